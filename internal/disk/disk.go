@@ -1,0 +1,141 @@
+// Package disk holds the few file operations that a store's durability rests on.
+//
+// Every write, sync, rename and removal in a store goes through here, so that
+// tests can fail or kill the process at each one through [Hook].
+package disk
+
+import (
+	"crypto/rand"
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+)
+
+// Op names an operation to [Hook].
+type Op string
+
+// The operations that [Hook] sees.
+const (
+	OpWrite    Op = "write"
+	OpSync     Op = "sync"
+	OpSyncDir  Op = "syncdir"
+	OpRename   Op = "rename"
+	OpRemove   Op = "remove"
+	OpTruncate Op = "truncate"
+	OpPoint    Op = "point"
+)
+
+// Hook runs before each operation, which fails with the hook's error if it
+// returns one. Only tests set it, and only while nothing else is running.
+var Hook func(op Op, path string) error
+
+func before(op Op, path string) error {
+	if Hook == nil {
+		return nil
+	}
+	if err := Hook(op, path); err != nil {
+		return &fs.PathError{Op: string(op), Path: path, Err: err}
+	}
+	return nil
+}
+
+// Point marks a named place at which a test may kill the process.
+func Point(name string) { _ = before(OpPoint, name) }
+
+// WriteAt writes all of p at off.
+func WriteAt(f *os.File, p []byte, off int64) error {
+	if err := before(OpWrite, f.Name()); err != nil {
+		return err
+	}
+	_, err := f.WriteAt(p, off)
+	return err
+}
+
+// Truncate cuts f to size.
+func Truncate(f *os.File, size int64) error {
+	if err := before(OpTruncate, f.Name()); err != nil {
+		return err
+	}
+	return f.Truncate(size)
+}
+
+// Sync makes f's bytes durable. After a failure the kernel may have dropped
+// them, so a second call that succeeds proves nothing.
+func Sync(f *os.File) error {
+	if err := before(OpSync, f.Name()); err != nil {
+		return err
+	}
+	return f.Sync()
+}
+
+// SyncDir makes the names in dir durable.
+func SyncDir(dir string) error {
+	if err := before(OpSyncDir, dir); err != nil {
+		return err
+	}
+	f, err := os.Open(dir)
+	if err != nil {
+		return err
+	}
+	defer f.Close()
+	return f.Sync()
+}
+
+// Rename moves from to to. The caller syncs the directory.
+func Rename(from, to string) error {
+	if err := before(OpRename, to); err != nil {
+		return err
+	}
+	return os.Rename(from, to)
+}
+
+// Remove deletes a file. One that is already gone is no error.
+func Remove(path string) error {
+	if err := before(OpRemove, path); err != nil {
+		return err
+	}
+	if err := os.Remove(path); !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	return nil
+}
+
+// MkdirAll creates dir and its missing parents, durably.
+func MkdirAll(dir string) error {
+	if _, err := os.Stat(dir); !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	parent := filepath.Dir(dir)
+	if err := MkdirAll(parent); err != nil {
+		return err
+	}
+	if err := os.Mkdir(dir, 0o777); err != nil && !errors.Is(err, fs.ErrExist) {
+		return err
+	}
+	return SyncDir(parent)
+}
+
+// TempSuffix ends the name of every file that [WriteFile] has yet to put in place.
+const TempSuffix = ".tmp"
+
+// WriteFile replaces path with data, atomically and durably.
+func WriteFile(path string, data []byte) error {
+	temp := path + "." + rand.Text()[:10] + TempSuffix
+	f, err := os.OpenFile(temp, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
+	if err != nil {
+		return err
+	}
+	defer f.Close()
+	if err = WriteAt(f, data, 0); err == nil {
+		err = Sync(f)
+	}
+	if err == nil {
+		err = Rename(temp, path)
+	}
+	if err != nil {
+		_ = os.Remove(temp)
+		return err
+	}
+	return SyncDir(filepath.Dir(path))
+}
