@@ -1,0 +1,71 @@
+package merge
+
+import "bytes"
+
+const (
+	markerOurs   = "<<<<<<< ours"
+	markerBase   = "||||||| original"
+	markerMiddle = "======="
+	markerTheirs = ">>>>>>> theirs"
+)
+
+// HasMarkers reports whether data still holds a conflict as Text writes it: a
+// line that opens one or a line that closes one. The middle line alone does not
+// count, since it also underlines headings.
+func HasMarkers(data []byte) bool {
+	for line := range bytes.Lines(bytes.TrimPrefix(data, []byte("\ufeff"))) {
+		switch string(bytes.TrimRight(line, " \t\r\n")) {
+		case markerOurs, markerBase, markerTheirs:
+			return true
+		}
+	}
+	return false
+}
+
+func appendConflict(out []byte, base, ours, theirs [][]byte, eol string) []byte {
+	section := func(marker string, lines [][]byte) {
+		out = append(endLine(out, eol), marker+eol...)
+		out = appendLines(out, lines)
+	}
+	section(markerOurs, ours)
+	section(markerBase, base)
+	section(markerMiddle, theirs)
+	section(markerTheirs, nil)
+	return out
+}
+
+func appendLines(out []byte, lines [][]byte) []byte {
+	for _, line := range lines {
+		out = append(out, line...)
+	}
+	return out
+}
+
+// endLine finishes the last line of out if it has no newline.
+func endLine(out []byte, eol string) []byte {
+	if len(out) > 0 && out[len(out)-1] != '\n' {
+		return append(out, eol...)
+	}
+	return out
+}
+
+// lineBefore returns the line before lines[i], or else the first, or else nil.
+func lineBefore(lines [][]byte, i int) []byte {
+	if len(lines) == 0 {
+		return nil
+	}
+	return lines[max(i-1, 0)]
+}
+
+// lineEnd returns CRLF if some sample ends that way and none ends in a bare LF.
+func lineEnd(samples ...[]byte) string {
+	eol := "\n"
+	for _, line := range samples {
+		if bytes.HasSuffix(line, []byte("\r\n")) {
+			eol = "\r\n"
+		} else if bytes.HasSuffix(line, []byte("\n")) {
+			return "\n"
+		}
+	}
+	return eol
+}

@@ -1,0 +1,52 @@
+package merge
+
+import (
+	"fmt"
+	"strings"
+)
+
+// Side names one of the two versions being merged, or neither.
+type Side int
+
+// The sides of a merge.
+const (
+	None Side = iota
+	Ours
+	Theirs
+)
+
+// ParseSide reads "ours", "theirs" or "none" in any letter case. The empty
+// string is None.
+func ParseSide(s string) (Side, error) {
+	switch strings.ToLower(s) {
+	case "", "none":
+		return None, nil
+	case "ours":
+		return Ours, nil
+	case "theirs":
+		return Theirs, nil
+	}
+	return None, fmt.Errorf("unknown side %q: use ours, theirs or none", s)
+}
+
+// String returns the name that ParseSide reads.
+func (s Side) String() string {
+	switch s {
+	case Ours:
+		return "ours"
+	case Theirs:
+		return "theirs"
+	default:
+		return "none"
+	}
+}
+
+// Options tunes a merge. The zero value reports every conflict.
+type Options struct {
+	// Prefer settles whatever still conflicts after the line merge.
+	Prefer Side
+	// Strict keeps git's rule, in a revert too: edits that touch conflict.
+	Strict bool
+	// Revert keeps an insertion that touches the other side's edit.
+	Revert bool
+}

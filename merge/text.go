@@ -1,0 +1,79 @@
+package merge
+
+import (
+	"bytes"
+	"slices"
+)
+
+// TextResult is the outcome of a line merge.
+type TextResult struct {
+	// Bytes is the merged file, with markers around each conflict.
+	Bytes []byte
+	// Conflicts counts the marked regions. Those settled by Prefer don't count.
+	Conflicts int
+	// Neighbours reports that the sides rewrote adjacent lines and both
+	// rewrites were kept, where git would have stopped with a conflict.
+	Neighbours bool
+}
+
+// Text merges the changes that ours and theirs made to base, line by line.
+func Text(base, ours, theirs []byte, o Options) TextResult {
+	m := textMerge{Options: o, base: Lines(base), ours: Lines(ours), theirs: Lines(theirs)}
+	m.Bytes = make([]byte, 0, max(len(ours), len(theirs)))
+	edits := append(editsOf(Ours, m.base, m.ours), editsOf(Theirs, m.base, m.theirs)...)
+	slices.SortFunc(edits, compareEdits)
+
+	done := 0
+	for len(edits) > 0 {
+		var r region
+		r, edits = nextRegion(edits)
+		m.write(m.base[done:r.start])
+		m.merge(r)
+		done = r.end
+	}
+	m.write(m.base[done:])
+	return m.TextResult
+}
+
+type textMerge struct {
+	Options
+	TextResult
+	base, ours, theirs [][]byte
+}
+
+func (m *textMerge) merge(r region) {
+	if len(r.edits) == 1 {
+		m.write(r.edits[0].lines)
+		return
+	}
+	ours, theirs := r.version(Ours, m.ours), r.version(Theirs, m.theirs)
+	if slices.EqualFunc(ours.lines, theirs.lines, bytes.Equal) {
+		m.write(ours.lines)
+		return
+	}
+	if ok, neighbours := r.separable(m.base, m.Options); ok {
+		m.Neighbours = m.Neighbours || neighbours
+		for _, e := range r.edits {
+			m.write(e.lines)
+		}
+		return
+	}
+	switch m.Prefer {
+	case Ours:
+		m.write(ours.lines)
+	case Theirs:
+		m.write(theirs.lines)
+	default:
+		m.Conflicts++
+		eol := lineEnd(lineBefore(m.ours, ours.B), lineBefore(m.theirs, theirs.B), lineBefore(m.base, 0))
+		m.Bytes = appendConflict(m.Bytes, m.base[r.start:r.end], ours.lines, theirs.lines, eol)
+	}
+}
+
+// write appends lines. A revert can put them after a restored last line that
+// has no newline; that line then gets one, so that the two stay apart.
+func (m *textMerge) write(lines [][]byte) {
+	if len(lines) > 0 {
+		m.Bytes = appendLines(endLine(m.Bytes, lineEnd(lines[0])), lines)
+	}
+}
