@@ -1,0 +1,30 @@
+GO      ?= go
+VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo devel)
+FLAGS    = -trimpath -ldflags '-X github.com/snap/snap/cli.version=$(VERSION)'
+
+LINT_VERSION = v2.15.0
+LINT_DIR     = $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/snap-dev/golangci-lint-$(LINT_VERSION)
+LINT        ?= $(LINT_DIR)/golangci-lint
+
+.PHONY: build test lint install demo clean
+
+build:
+	CGO_ENABLED=0 $(GO) build $(FLAGS) -o bin/snap ./cmd/snap
+
+test:
+	$(GO) test ./...
+
+lint: $(LINT)
+	$(LINT) run ./...
+
+$(LINT_DIR)/golangci-lint:
+	GOBIN=$(LINT_DIR) CGO_ENABLED=0 $(GO) install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(LINT_VERSION)
+
+install:
+	CGO_ENABLED=0 $(GO) install $(FLAGS) ./cmd/snap
+
+demo: build
+	scripts/demo.sh
+
+clean:
+	rm -rf bin

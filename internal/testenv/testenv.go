@@ -1,0 +1,61 @@
+// Package testenv gives tests the programs and the user they depend on.
+package testenv
+
+import (
+	"bytes"
+	"os"
+	"os/exec"
+	"slices"
+	"strings"
+	"testing"
+)
+
+// Need returns the path of program. Without it the test is skipped, or fails
+// when CI=true, so that CI never passes by skipping.
+func Need(t testing.TB, program string) string {
+	t.Helper()
+	path, err := exec.LookPath(program)
+	if err != nil {
+		if os.Getenv("CI") == "true" {
+			t.Fatalf("CI must install %s: %v", program, err)
+		}
+		t.Skipf("%s is not installed", program)
+	}
+	return path
+}
+
+// Git runs git in dir and returns its standard output, untrimmed. A non-zero
+// exit fails the test.
+func Git(t testing.TB, dir string, args ...string) string {
+	t.Helper()
+	var stderr bytes.Buffer
+	cmd := GitCommand(t, dir, args...)
+	cmd.Stderr = &stderr
+	out, err := cmd.Output()
+	if err != nil {
+		t.Fatalf("git %q: %v\n%s%s", args, err, out, &stderr)
+	}
+	return string(out)
+}
+
+// GitCommand prepares git for a test that feeds it input or expects it to
+// fail. It reads no user or system files, and has a fixed identity and clock.
+func GitCommand(t testing.TB, dir string, args ...string) *exec.Cmd {
+	t.Helper()
+	cmd := exec.Command(Need(t, "git"), args...)
+	cmd.Dir = dir
+	cmd.Env = slices.DeleteFunc(os.Environ(), func(v string) bool { return strings.HasPrefix(v, "GIT_") })
+	cmd.Env = append(cmd.Env,
+		"LC_ALL=C", "TZ=UTC",
+		"XDG_CONFIG_HOME="+os.DevNull, // Hides the global ignore and attributes files.
+		"GIT_CONFIG_GLOBAL="+os.DevNull, "GIT_CONFIG_NOSYSTEM=1", "GIT_ATTR_NOSYSTEM=1",
+		"GIT_CONFIG_COUNT=2",
+		"GIT_CONFIG_KEY_0=init.defaultBranch", "GIT_CONFIG_VALUE_0=main",
+		"GIT_CONFIG_KEY_1=maintenance.auto", "GIT_CONFIG_VALUE_1=false",
+		"GIT_TERMINAL_PROMPT=0",
+	)
+	for _, role := range []string{"GIT_AUTHOR", "GIT_COMMITTER"} {
+		cmd.Env = append(cmd.Env, role+"_NAME=Test", role+"_EMAIL=test@example.com", role+"_DATE=1700000000 +0000")
+	}
+	return cmd
+}

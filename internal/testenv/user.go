@@ -1,0 +1,93 @@
+package testenv
+
+import (
+	"bytes"
+	"io"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+)
+
+const nobody = 65534
+
+// AsUser lets a test depend on permissions, which root ignores:
+//
+//	if !testenv.AsUser(t) {
+//		return
+//	}
+//
+// For an ordinary user it returns true. For root it runs the calling test
+// again in a process with uid 65534, passes on that outcome and returns false.
+func AsUser(t *testing.T) bool {
+	t.Helper()
+	if os.Geteuid() != 0 {
+		return true
+	}
+	// Not t.TempDir: only root may enter its parent.
+	home, err := os.MkdirTemp("", "snap-user-")
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() {
+		if err := os.RemoveAll(home); err != nil {
+			t.Error(err)
+		}
+	})
+	binary := filepath.Join(home, "test")
+	if err := copySelf(binary); err != nil {
+		t.Fatal(err)
+	}
+	if err := os.Chown(home, nobody, nobody); err != nil {
+		t.Fatal(err)
+	}
+
+	pattern := "^" + strings.ReplaceAll(regexp.QuoteMeta(t.Name()), "/", "$/^") + "$"
+	cmd := exec.CommandContext(t.Context(), binary, "-test.v", "-test.run="+pattern)
+	if deadline, ok := t.Deadline(); ok {
+		cmd.Args = append(cmd.Args, "-test.timeout="+(time.Until(deadline)*9/10).String())
+	}
+	cmd.Env = append(os.Environ(), "HOME="+home, "TMPDIR="+home, "GOTMPDIR=", "GOCOVERDIR="+home)
+	cmd.SysProcAttr = &syscall.SysProcAttr{Credential: &syscall.Credential{Uid: nobody, Gid: nobody}}
+	out, err := cmd.CombinedOutput()
+	switch {
+	case err != nil:
+		t.Fatalf("as uid %d: %v\n%s", nobody, err, out)
+	case bytes.Contains(out, []byte("--- SKIP: "+t.Name()+" (")):
+		t.Skipf("as uid %d:\n%s", nobody, out)
+	case !bytes.Contains(out, []byte("--- PASS: "+t.Name()+" (")):
+		t.Fatalf("as uid %d, the test did not run:\n%s", nobody, out)
+	}
+	return false
+}
+
+// copySelf copies the test binary out of the build folder, which is root's alone.
+func copySelf(path string) error {
+	self, err := os.Executable()
+	if err != nil {
+		return err
+	}
+	src, err := os.Open(self)
+	if err != nil {
+		return err
+	}
+	defer src.Close()
+
+	// A child forked while the copy is open for writing would make running it
+	// fail with ETXTBSY.
+	syscall.ForkLock.RLock()
+	defer syscall.ForkLock.RUnlock()
+	dst, err := os.Create(path)
+	if err != nil {
+		return err
+	}
+	defer dst.Close()
+	if _, err := io.Copy(dst, src); err != nil {
+		return err
+	}
+	return dst.Chmod(0o755)
+}
