@@ -1,0 +1,131 @@
+package ignore
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+)
+
+// A verdict is a rule's line number, doubled, with the negated bit below it,
+// so that the greater of two verdicts wins. Zero means no match.
+type verdict int32
+
+const negated verdict = 1
+
+// A file is one parsed ignore file.
+type file struct {
+	parent       *file
+	prefix       string // Its directory: empty, or ending in a slash.
+	names, paths literals
+	globs        []rule
+}
+
+// literals holds the rules that have no wildcard, by their text.
+type literals map[string]literal
+
+type literal struct{ file, dir verdict }
+
+func (l literals) add(text string, v verdict, dirOnly bool) {
+	entry := l[text]
+	entry.dir = v
+	if !dirOnly {
+		entry.file = v
+	}
+	l[text] = entry
+}
+
+func (l literals) match(text string, isDir bool) verdict {
+	if isDir {
+		return l[text].dir
+	}
+	return l[text].file
+}
+
+type rule struct {
+	glob
+	verdict  verdict
+	dirOnly  bool
+	anchored bool // It matches the path below the file's directory, not the name.
+}
+
+func (f *file) match(rel, name string, isDir bool) verdict {
+	best := max(f.names.match(name, isDir), f.paths.match(rel, isDir))
+	for i := range slices.Backward(f.globs) {
+		r := &f.globs[i]
+		if r.verdict < best {
+			break
+		}
+		text := name
+		if r.anchored {
+			text = rel
+		}
+		if (isDir || !r.dirOnly) && r.match(text) {
+			return r.verdict
+		}
+	}
+	return best
+}
+
+func parseFile(parent *file, dir string, data []byte) (*file, error) {
+	if len(data) == 0 {
+		return parent, nil
+	}
+	if len(data) > MaxSize {
+		return nil, fmt.Errorf("an ignore file may hold at most %d MiB; use wildcards to shorten it", MaxSize>>20)
+	}
+	data, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), data)
+	if err != nil {
+		return nil, err
+	}
+	f := &file{parent: parent, names: literals{}, paths: literals{}}
+	if dir != "" {
+		f.prefix = dir + "/"
+	}
+	number := 0
+	for line := range strings.SplitSeq(string(data), "\n") {
+		number++
+		line, _, _ = strings.Cut(strings.TrimSuffix(line, "\r"), "\x00") // Git reads C strings.
+		line = trimSpaces(line)
+		if line == "" || line[0] == '#' {
+			continue
+		}
+		if len(line) > maxPattern {
+			return nil, fmt.Errorf("line %d: a pattern may hold at most %d bytes; put one on each line", number, maxPattern)
+		}
+		f.add(line, verdict(number)<<1)
+	}
+	return f, nil
+}
+
+func (f *file) add(pattern string, v verdict) {
+	pattern, negate := strings.CutPrefix(pattern, "!")
+	if negate {
+		v |= negated
+	}
+	pattern, dirOnly := strings.CutSuffix(pattern, "/")
+	anchored := strings.Contains(pattern, "/")
+	pattern = strings.TrimPrefix(pattern, "/")
+	switch {
+	case strings.ContainsAny(pattern, special):
+		if g, ok := compile(pattern); ok {
+			f.globs = append(f.globs, rule{g, v, dirOnly, anchored})
+		}
+	case anchored:
+		f.paths.add(pattern, v, dirOnly)
+	default:
+		f.names.add(pattern, v, dirOnly)
+	}
+}
+
+// trimSpaces removes trailing spaces, but for one that a backslash escapes.
+func trimSpaces(line string) string {
+	trimmed := strings.TrimRight(line, " ")
+	backslashes := len(trimmed) - len(strings.TrimRight(trimmed, `\`))
+	if backslashes%2 == 1 && len(trimmed) < len(line) {
+		return line[:len(trimmed)+1]
+	}
+	return trimmed
+}

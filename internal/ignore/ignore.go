@@ -1,0 +1,68 @@
+// Package ignore decides which paths .gitignore and .snapignore files exclude.
+//
+// Both have git's syntax and meaning. Names and patterns are bytes, and case
+// matters. A match takes time bounded by pattern length times path length.
+package ignore
+
+import (
+	"fmt"
+	"path"
+	"strings"
+)
+
+const (
+	// MaxSize is the largest ignore file, in bytes, that Child accepts.
+	MaxSize = 4 << 20
+
+	maxPattern = 16 << 10
+)
+
+// Rules holds the ignore files of one directory and those above it. It is
+// immutable and safe for concurrent use. A nil *Rules ignores nothing.
+type Rules struct {
+	git, snap *file // The deepest file of each kind.
+}
+
+// Child returns r with the ignore files of dir added; either may be empty.
+// dir is "" for the root, and otherwise slash-separated with no trailing slash.
+// Add a directory after its ancestors.
+func (r *Rules) Child(dir string, gitignore, snapignore []byte) (*Rules, error) {
+	if len(gitignore) == 0 && len(snapignore) == 0 {
+		return r, nil
+	}
+	var child Rules
+	if r != nil {
+		child = *r
+	}
+	var err error
+	if child.git, err = parseFile(child.git, dir, gitignore); err != nil {
+		return nil, fmt.Errorf("%q: %w", path.Join(dir, ".gitignore"), err)
+	}
+	if child.snap, err = parseFile(child.snap, dir, snapignore); err != nil {
+		return nil, fmt.Errorf("%q: %w", path.Join(dir, ".snapignore"), err)
+	}
+	return &child, nil
+}
+
+// Ignored reports whether the rules exclude path, which is relative to the
+// root. It judges that path alone: everything under an excluded directory is
+// excluded too, and the caller must not descend into one.
+//
+// A matching .snapignore rule wins over every .gitignore rule. Within a kind
+// the deepest file with a match wins, and within a file the last match.
+func (r *Rules) Ignored(path string, isDir bool) bool {
+	if r == nil {
+		return false
+	}
+	name := path[strings.LastIndexByte(path, '/')+1:]
+	for _, f := range [...]*file{r.snap, r.git} {
+		for ; f != nil; f = f.parent {
+			if rel, ok := strings.CutPrefix(path, f.prefix); ok {
+				if v := f.match(rel, name, isDir); v != 0 {
+					return v&negated == 0
+				}
+			}
+		}
+	}
+	return false
+}
