@@ -1,0 +1,259 @@
+package pack
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+
+	"github.com/snap/snap/internal/disk"
+	"github.com/snap/snap/objects"
+)
+
+// A block is closed once it holds this much. Trees are read one here and one
+// there, and are mostly ids that do not compress, so their blocks are smaller.
+const (
+	chunkBlockSize = 128 << 10
+	otherBlockSize = 32 << 10
+)
+
+var errClosed = errors.New("the batch is closed")
+
+// Batch writes objects to a store, and implements [objects.ReadWriter].
+//
+// From Begin to Close it shares the writers' lock, which gc needs alone before it
+// deletes anything. So an object that a batch found, and chose not to write, is
+// still there when its caller moves a label, provided that comes before Close.
+type Batch struct {
+	store *Store
+	lock  *disk.Lock
+
+	mu      sync.Mutex
+	pending map[objects.ID]pendingObject // not yet in an installed pack
+	chunks  lane
+	others  lane
+	err     error // the first failure, after which nothing succeeds
+
+	writing   sync.Mutex // taken before mu
+	builder   *builder
+	installed bool
+}
+
+type pendingObject struct {
+	block   *openBlock
+	ordinal uint16
+	kind    objects.Kind
+}
+
+// openBlock is a block in memory until it is written, and then a place in the pack being built.
+type openBlock struct {
+	*workBlock
+	file *file
+	at   extent
+}
+
+// workBlock is the reusable memory of a block being filled.
+type workBlock struct {
+	block
+	ids    []objects.ID
+	stored []byte
+}
+
+var workBlocks = sync.Pool{New: func() any { return new(workBlock) }}
+
+// Begin starts a batch, which the caller must close.
+func (s *Store) Begin() (*Batch, error) {
+	lock, err := disk.Shared(s.lockPath("writers"))
+	if err != nil {
+		return nil, err
+	}
+	if err := s.refresh(); err != nil {
+		lock.Release()
+		return nil, err
+	}
+	s.sweep()
+	b := &Batch{store: s, lock: lock, pending: map[objects.ID]pendingObject{}}
+	b.chunks.batch, b.others.batch = b, b
+	return b, nil
+}
+
+// Put implements [objects.Writer].
+func (b *Batch) Put(kind objects.Kind, data []byte) (objects.ID, error) {
+	return b.chunks.Put(kind, data)
+}
+
+// Lane implements [objects.Writer].
+func (b *Batch) Lane() objects.Lane { return &lane{batch: b} }
+
+// lane fills one block of chunks at a time. Other kinds share the batch's own
+// lane, so that walking trees never decompresses file content.
+type lane struct {
+	batch *Batch
+	open  *openBlock
+}
+
+func (l *lane) Lane() objects.Lane { return l.batch.Lane() }
+
+func (l *lane) Put(kind objects.Kind, data []byte) (objects.ID, error) {
+	if len(data) > objects.MaxSize {
+		return objects.ID{}, fmt.Errorf("a %s of %d bytes is over the limit of %d", kind, len(data), objects.MaxSize)
+	}
+	b, id, limit := l.batch, objects.Sum(kind, data), chunkBlockSize
+	if b.store.listed(b.store.current.Load(), kind, id) {
+		return id, nil
+	}
+	if kind != objects.KindChunk {
+		l, limit = &b.others, otherBlockSize
+	}
+	b.mu.Lock()
+	if _, ok := b.pending[id]; ok || b.err != nil {
+		defer b.mu.Unlock()
+		return id, b.err
+	}
+	if l.open == nil {
+		l.open = &openBlock{workBlock: workBlocks.Get().(*workBlock)}
+	}
+	open := l.open
+	b.pending[id] = pendingObject{open, uint16(len(open.ids)), kind}
+	open.add(kind, data)
+	open.ids = append(open.ids, id)
+	if len(open.content) < limit && len(open.ids) < maxBlockObjects {
+		b.mu.Unlock()
+		return id, nil
+	}
+	l.open = nil
+	b.mu.Unlock()
+	return id, b.write(open)
+}
+
+func (l *lane) Close() error {
+	l.batch.mu.Lock()
+	open := l.open
+	l.open = nil
+	l.batch.mu.Unlock()
+	if open == nil {
+		return nil
+	}
+	return l.batch.write(open)
+}
+
+// write compresses a block on the caller's goroutine and appends it to the pack.
+func (b *Batch) write(open *openBlock) error {
+	work := open.workBlock
+	work.stored = work.encode(work.stored, encoder)
+	return b.step(func() (err error) {
+		if b.builder == nil {
+			if b.builder, err = b.store.newBuilder(); err != nil {
+				return err
+			}
+		}
+		at, err := b.builder.write(work.stored)
+		if err != nil {
+			return err
+		}
+		for i, id := range work.ids {
+			b.builder.index = append(b.builder.index, record{id, at, uint16(i), work.members[i].kind})
+		}
+		b.mu.Lock()
+		*open = openBlock{file: b.builder.file, at: at}
+		b.mu.Unlock()
+		work.members, work.content, work.ids = work.members[:0], work.content[:0], work.ids[:0]
+		workBlocks.Put(work)
+		if b.builder.full() {
+			return b.install()
+		}
+		return nil
+	})
+}
+
+// step runs one change to the pack on disk, unless an earlier one failed.
+func (b *Batch) step(change func() error) error {
+	b.writing.Lock()
+	defer b.writing.Unlock()
+	if b.err != nil {
+		return b.err
+	}
+	err := change()
+	if err != nil {
+		b.mu.Lock()
+		b.err = err
+		b.mu.Unlock()
+	}
+	return err
+}
+
+func (b *Batch) install() error {
+	if err := b.builder.install(b.store); err != nil {
+		return err
+	}
+	b.mu.Lock()
+	for _, r := range b.builder.index {
+		delete(b.pending, r.id)
+	}
+	b.mu.Unlock()
+	err := b.builder.temp.Close()
+	b.builder, b.installed = nil, true
+	return err
+}
+
+// Get implements [objects.Reader].
+func (b *Batch) Get(kind objects.Kind, id objects.ID) ([]byte, error) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	switch p := b.pending[id]; {
+	case p.kind != kind:
+		b.mu.Unlock()
+		defer b.mu.Lock()
+		return b.store.Get(kind, id)
+	case p.block.workBlock != nil:
+		return slices.Clone(p.block.object(int(p.ordinal))), nil
+	default: // Holding mu keeps the temporary file open.
+		return b.store.read(p.block.file, record{id, p.block.at, p.ordinal, kind})
+	}
+}
+
+// Has implements [objects.Reader].
+func (b *Batch) Has(kind objects.Kind, id objects.ID) (bool, error) {
+	b.mu.Lock()
+	found := b.pending[id].kind == kind
+	b.mu.Unlock()
+	if found {
+		return true, nil
+	}
+	return b.store.Has(kind, id)
+}
+
+// Position is [Store.Position].
+func (b *Batch) Position(kind objects.Kind, id objects.ID) uint64 { return b.store.Position(kind, id) }
+
+// Sync makes durable everything that was put, once its lanes are closed. The batch stays open.
+func (b *Batch) Sync() error {
+	if err := errors.Join(b.chunks.Close(), b.others.Close()); err != nil {
+		return b.step(func() error { return err })
+	}
+	return b.step(func() error {
+		if b.builder != nil {
+			if err := b.install(); err != nil {
+				return err
+			}
+		}
+		// Even with nothing written, this batch may rely on a pack that another
+		// process has named and not yet made durable.
+		if err := disk.MkdirAll(b.store.dir()); err != nil {
+			return err
+		}
+		return disk.SyncDir(b.store.dir())
+	})
+}
+
+// Close drops what was not synced and rolls up small packs. It may be called twice.
+func (b *Batch) Close() {
+	if err := b.step(func() error { return errClosed }); errors.Is(err, errClosed) && b.installed {
+		_ = b.store.rollUp() // The packs are as good as before, and the next batch tries again.
+	}
+	if b.builder != nil {
+		b.builder.discard()
+	}
+	b.builder, b.installed = nil, false
+	b.lock.Release()
+}

@@ -1,0 +1,148 @@
+package pack
+
+import (
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"hash/crc32"
+	"runtime"
+	"slices"
+	"sync"
+
+	"github.com/klauspost/compress/zstd"
+
+	"github.com/snap/snap/objects"
+)
+
+// The codecs that a block may name.
+const (
+	codecRaw = iota
+	codecZstd
+)
+
+const (
+	blockHeaderSize = 19
+	maxBlockObjects = 1<<16 - 1
+	maxBlockSize    = 2 * objects.MaxSize // of the content, and of the stored form
+)
+
+var (
+	le         = binary.LittleEndian
+	castagnoli = sync.OnceValue(func() *crc32.Table { return crc32.MakeTable(crc32.Castagnoli) })
+
+	errBlock = errors.New("its block is damaged")
+)
+
+func checksum(data []byte) uint32 { return crc32.Checksum(data, castagnoli()) }
+
+// Objects carry their own hashes, so frames go without zstd's checksum.
+var encoder = sync.OnceValue(func() *zstd.Encoder {
+	return must(zstd.NewWriter(nil, zstd.WithEncoderCRC(false), zstd.WithWindowSize(1<<20),
+		zstd.WithLowerEncoderMem(true), zstd.WithEncoderConcurrency(min(runtime.GOMAXPROCS(0), 16))))
+})
+
+var decoder = sync.OnceValue(func() *zstd.Decoder {
+	return must(zstd.NewReader(nil, zstd.WithDecodeAllCapLimit(true), zstd.WithDecoderMaxMemory(maxBlockSize),
+		zstd.WithDecoderConcurrency(min(runtime.GOMAXPROCS(0), 16))))
+})
+
+// must is for constructors that fail only on options that are constant here.
+func must[T any](value T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return value
+}
+
+// member is one object of a block.
+type member struct {
+	kind       objects.Kind
+	start, end uint32
+}
+
+// block is objects that are compressed together.
+type block struct {
+	members []member
+	content []byte
+}
+
+func (b *block) add(kind objects.Kind, data []byte) {
+	start := len(b.content)
+	b.content = append(b.content, data...)
+	b.members = append(b.members, member{kind, uint32(start), uint32(len(b.content))})
+}
+
+func (b *block) object(ordinal int) []byte {
+	m := b.members[ordinal]
+	return b.content[m.start:m.end:m.end]
+}
+
+// encode writes the block's stored form over out.
+func (b *block) encode(out []byte, enc func() *zstd.Encoder) []byte {
+	out = append(out[:0], make([]byte, blockHeaderSize)...)
+	for _, m := range b.members {
+		out = binary.AppendUvarint(append(out, byte(m.kind)), uint64(m.end-m.start))
+	}
+	tableEnd := len(out)
+	out[4] = codecRaw
+	// A block this small saves less than setting up the encoder costs.
+	if len(b.content) >= 512 {
+		if out = enc().EncodeAll(b.content, out); len(out)-tableEnd < len(b.content) {
+			out[4] = codecZstd
+		}
+	}
+	if out[4] == codecRaw {
+		out = append(out[:tableEnd], b.content...)
+	}
+	le.PutUint16(out[5:], uint16(len(b.members)))
+	le.PutUint32(out[7:], uint32(tableEnd-blockHeaderSize))
+	le.PutUint32(out[11:], uint32(len(b.content)))
+	le.PutUint32(out[15:], uint32(len(out)-tableEnd))
+	le.PutUint32(out, checksum(out[4:tableEnd]))
+	return out
+}
+
+// storedSize is the length of the block whose header starts data, if that header is sound.
+func storedSize(header []byte) int64 {
+	return blockHeaderSize + int64(le.Uint32(header[7:])) + int64(le.Uint32(header[15:]))
+}
+
+// decodeBlock is the inverse of encode. A raw block keeps stored.
+func decodeBlock(stored []byte) (*block, error) {
+	if len(stored) < blockHeaderSize || storedSize(stored) != int64(len(stored)) {
+		return nil, errBlock
+	}
+	tableEnd, size := blockHeaderSize+int(le.Uint32(stored[7:])), le.Uint32(stored[11:])
+	if le.Uint32(stored) != checksum(stored[4:tableEnd]) || size > maxBlockSize {
+		return nil, errBlock
+	}
+	b := &block{members: make([]member, le.Uint16(stored[5:])), content: stored[tableEnd:]}
+	table, end := stored[blockHeaderSize:tableEnd], uint32(0)
+	for i := range b.members {
+		if len(table) < 2 {
+			return nil, errBlock
+		}
+		length, n := binary.Uvarint(table[1:])
+		kind := objects.Kind(table[0])
+		if n <= 0 || length > uint64(size-end) || !kind.Valid() {
+			return nil, errBlock
+		}
+		b.members[i] = member{kind, end, end + uint32(length)}
+		table, end = table[1+n:], b.members[i].end
+	}
+	switch stored[4] {
+	case codecRaw:
+	case codecZstd:
+		var err error
+		// The spare capacity lets the decoder copy in wide words.
+		if b.content, err = decoder().DecodeAll(b.content, slices.Grow([]byte(nil), int(size)+32)); err != nil {
+			return nil, fmt.Errorf("%w: %w", errBlock, err)
+		}
+	default:
+		return nil, fmt.Errorf("%w: unknown codec %d", errBlock, stored[4])
+	}
+	if len(table) != 0 || end != size || len(b.content) != int(size) {
+		return nil, errBlock
+	}
+	return b, nil
+}

@@ -1,0 +1,110 @@
+package pack
+
+import (
+	"crypto/rand"
+	"errors"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/snap/snap/internal/disk"
+)
+
+// A pack is closed at either limit: the first keeps offsets small and lets gc
+// work in little free space, the second bounds a writer's memory.
+const (
+	maxPackSize    = 512 << 20
+	maxPackObjects = 1 << 17
+)
+
+// builder writes one pack as a temporary file, which it keeps locked so that
+// sweep can tell it from that of a dead process.
+type builder struct {
+	*file
+	temp     *os.File
+	end      int64
+	flushing int64 // how far the kernel has been asked to write back
+	index    []record
+}
+
+func (s *Store) newBuilder() (*builder, error) {
+	if err := disk.MkdirAll(s.tempDir()); err != nil {
+		return nil, err
+	}
+	for {
+		// Names are random, so that a pack being deleted is never the one being written.
+		name := strings.ToLower(rand.Text())
+		temp, err := os.OpenFile(filepath.Join(s.tempDir(), name+packSuffix), os.O_RDWR|os.O_CREATE|os.O_EXCL, 0o444)
+		if err != nil {
+			return nil, err
+		}
+		b := &builder{file: newFile(name, temp), temp: temp}
+		if err = unix.Flock(int(temp.Fd()), unix.LOCK_EX); err == nil {
+			_, err = os.Stat(temp.Name())
+		}
+		if err == nil {
+			_, err = b.write([]byte(headMagic))
+		}
+		if err == nil {
+			return b, nil
+		}
+		// A sweep may come between creating the file and locking it.
+		if b.discard(); !errors.Is(err, os.ErrNotExist) {
+			return nil, err
+		}
+	}
+}
+
+func (b *builder) write(data []byte) (extent, error) {
+	at := extent{uint32(b.end), uint32(len(data))}
+	if err := disk.WriteAt(b.temp, data, b.end); err != nil {
+		return extent{}, err
+	}
+	if b.end += int64(len(data)); b.end-b.flushing >= 8<<20 {
+		startWriteBack(b.temp, b.flushing, b.end-b.flushing)
+		b.flushing = b.end
+	}
+	return at, nil
+}
+
+func (b *builder) full() bool { return b.end >= maxPackSize || len(b.index) >= maxPackObjects }
+
+// install makes the pack durable and gives it its final name. The caller syncs the folder.
+func (b *builder) install(s *Store) error {
+	if _, err := b.write(encodeIndex(b.index, b.end)); err != nil {
+		return err
+	}
+	if err := disk.Sync(b.temp); err != nil {
+		return err
+	}
+	disk.Point("pack-synced")
+	if err := disk.MkdirAll(s.dir()); err != nil {
+		return err
+	}
+	if err := disk.Rename(b.temp.Name(), s.path(b.name)); err != nil {
+		return err
+	}
+	return s.refresh()
+}
+
+func (b *builder) discard() {
+	_ = os.Remove(b.temp.Name()) // Otherwise the next sweep does.
+	_ = b.temp.Close()
+}
+
+// sweep removes the temporary files of processes that have died.
+func (s *Store) sweep() {
+	names, _ := listDir(s.tempDir()) // What cannot be swept now is swept next time.
+	for _, name := range names {
+		f, err := os.Open(filepath.Join(s.tempDir(), name))
+		if err != nil {
+			continue
+		}
+		if unix.Flock(int(f.Fd()), unix.LOCK_EX|unix.LOCK_NB) == nil {
+			_ = os.Remove(f.Name())
+		}
+		_ = f.Close()
+	}
+}

@@ -1,0 +1,105 @@
+package pack
+
+import (
+	"errors"
+	"slices"
+
+	"github.com/snap/snap/internal/disk"
+)
+
+const (
+	// Roll-up waits until it can replace this many packs, so most commits skip it.
+	rollUpAt = 8
+	// A pack this large is left alone, which bounds the pause that one commit can meet.
+	settledSize = 32 << 20
+)
+
+// toRollUp picks, from packs sorted by size, the smallest ones whose merging
+// leaves each pack at least twice as large as all smaller ones together. That
+// keeps the count logarithmic, and copies each byte a logarithmic number of times.
+func toRollUp(files []*file) []*file {
+	files = slices.DeleteFunc(slices.Clone(files), func(f *file) bool {
+		return f.size >= settledSize || f.count >= maxPackObjects || f.damaged.Load()
+	})
+	var smaller int64
+	n := 0
+	for i, f := range files {
+		if smaller < 2*settledSize && f.size < 2*smaller {
+			n = i + 1
+		}
+		smaller += f.size
+	}
+	if n < rollUpAt {
+		return nil
+	}
+	return files[:n]
+}
+
+// rollUp merges small packs. Its caller shares the writers' lock.
+func (s *Store) rollUp() error {
+	if toRollUp(s.current.Load().files) == nil {
+		return nil
+	}
+	lock, err := disk.TryExclusive(s.lockPath("rollup"))
+	if err != nil {
+		return err
+	}
+	defer lock.Release()
+	if err := s.refresh(); err != nil {
+		return err
+	}
+	files := toRollUp(s.current.Load().files)
+	if files == nil {
+		return nil
+	}
+	b, err := s.newBuilder()
+	if err != nil {
+		return err
+	}
+	defer b.discard()
+	for _, f := range files {
+		if err := b.copyPack(f); err != nil {
+			if errors.Is(err, errIndex) || errors.Is(err, errBlock) {
+				s.markDamaged(f)
+			}
+			return err
+		}
+	}
+	if err := b.install(s); err != nil {
+		return err
+	}
+	if err := disk.SyncDir(s.dir()); err != nil {
+		return err
+	}
+	disk.Point("rolled-up")
+	for _, f := range files {
+		if err := disk.Remove(s.path(f.name)); err != nil {
+			return err
+		}
+	}
+	return s.refresh()
+}
+
+// copyPack appends all the blocks of f as they are stored.
+func (b *builder) copyPack(f *file) error {
+	records, err := f.records()
+	if err != nil {
+		return err
+	}
+	shift := b.end - int64(len(headMagic))
+	for at := int64(len(headMagic)); at < f.indexOffset; {
+		data, err := f.read(at, min(1<<20, f.indexOffset-at))
+		if err == nil {
+			_, err = b.write(data)
+		}
+		if err != nil {
+			return err
+		}
+		at += int64(len(data))
+	}
+	for _, r := range records {
+		r.offset += uint32(shift)
+		b.index = append(b.index, r)
+	}
+	return nil
+}
