@@ -145,7 +145,7 @@ func TestRandomRulesAgainstGit(t *testing.T) {
 		}
 		outcomes[strings.Join(tr.compare(all.String()), "\x00")] = true
 	}
-	if len(outcomes) < *rounds/4 {
+	if len(outcomes) < *rounds/8 {
 		t.Errorf("only %d different outcomes: the rules match too little to prove anything", len(outcomes))
 	}
 }

@@ -1,0 +1,63 @@
+// Package reflog is an append-only log of checksummed records in one file.
+//
+// An append is one write and one fsync under a lock, and the last record is
+// read in constant time, so a log can be both a value and its history. Many
+// processes may use one log. Readers need no write access and take no lock, so
+// they may see a record just before its append returns, or fails.
+//
+// A crash during an append leaves a short or zero-filled tail. That is set
+// aside with a warning. Any other fault is a [*DamagedError], never a step back
+// to an earlier record.
+package reflog
+
+import (
+	"errors"
+	"fmt"
+	"sync/atomic"
+)
+
+// MaxRecord is the size of the largest record, in bytes.
+const MaxRecord = 64 << 20
+
+var (
+	// ErrUncertain marks a failed write that could not be undone.
+	ErrUncertain = errors.New("the write may or may not have landed")
+
+	// ErrRewritten reports that a [Cursor] no longer belongs to the log.
+	ErrRewritten = errors.New("the log was rewritten")
+)
+
+// DamagedError reports bytes that no crash could have left.
+type DamagedError struct {
+	Path   string
+	Offset int64 // Where the fault was noticed.
+	Reason string
+}
+
+func (e *DamagedError) Error() string {
+	return fmt.Sprintf("the log %q is damaged at byte %d: %s", e.Path, e.Offset, e.Reason)
+}
+
+// Log names a log, which need not exist yet. It holds nothing open, and is safe
+// for concurrent use. Records that it returns belong to the caller.
+type Log struct {
+	path, lockPath string
+	warn           func(string)
+	warned         atomic.Value // The latest warning, so that it is not repeated.
+}
+
+// New returns the log at path. All its users must agree on lockPath, a file
+// that is never replaced or removed. warn, if not nil, hears of torn tails.
+func New(path, lockPath string, warn func(string)) *Log {
+	return &Log{path: path, lockPath: lockPath, warn: warn}
+}
+
+func (l *Log) warnIfTorn(v *view) {
+	if !v.torn() || l.warn == nil {
+		return
+	}
+	text := fmt.Sprintf("set aside an unfinished write of %d bytes at byte %d of %q", v.size-v.end, v.end, l.path)
+	if l.warned.Swap(text) != text {
+		l.warn(text)
+	}
+}

@@ -1,0 +1,163 @@
+package reflog
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	"github.com/snap/snap/internal/disk"
+)
+
+// Append locks the log, passes its last record (nil if none) to next, and
+// durably adds the record that next returns. If that is empty, or next fails,
+// nothing is added. next must not call this log's methods.
+//
+// After an error the record is not in the log, unless the error is [ErrUncertain].
+func (l *Log) Append(next func(last []byte) ([]byte, error)) error {
+	return l.locked(func(v *view) error {
+		payload, err := next(v.last.payload)
+		switch {
+		case err != nil || len(payload) == 0:
+			return err
+		case v.file == nil:
+			return l.create(payload)
+		}
+		b, err := v.salt.appendRecord(nil, v.end, payload)
+		if err != nil {
+			return err
+		}
+		// Whoever put this file in place may have died before syncing its name.
+		if v.end <= v.initialSize {
+			if err := disk.SyncDir(filepath.Dir(l.path)); err != nil {
+				return err
+			}
+		}
+		if err = disk.WriteAt(v.file, b, v.end); err == nil {
+			err = disk.Sync(v.file)
+		}
+		if err != nil {
+			return undone(err, v.cut())
+		}
+		return nil
+	})
+}
+
+// Rewrite locks the log, passes all its records to edit, oldest first, and
+// atomically replaces them with those that edit returns. With none, the file is
+// removed. edit must not call this log's methods.
+//
+// After an error the log is as it was, unless the error is [ErrUncertain].
+func (l *Log) Rewrite(edit func(records [][]byte) ([][]byte, error)) error {
+	return l.locked(func(v *view) error {
+		var records [][]byte
+		err := v.forward(headerSize, func(r record) error {
+			records = append(records, r.payload)
+			return nil
+		})
+		if err != nil {
+			return err
+		}
+		if records, err = edit(records); err != nil {
+			return err
+		}
+		if len(records) > 0 {
+			err = l.replace(records)
+		} else if v.file != nil {
+			err = l.remove()
+		}
+		if err != nil && !l.isStill(v) {
+			return fmt.Errorf("%w: %w", ErrUncertain, err)
+		}
+		return err
+	})
+}
+
+// locked runs do as the only writer, on a log with no torn tail.
+func (l *Log) locked(do func(*view) error) error {
+	lock, err := disk.Exclusive(l.lockPath)
+	if err != nil {
+		return err
+	}
+	defer lock.Release()
+	v, err := openView(l.path, os.O_RDWR)
+	if err != nil {
+		return err
+	}
+	defer v.close()
+	if v.torn() {
+		l.warnIfTorn(v)
+		if err := v.saveTail(); err != nil {
+			return err
+		}
+		if err := v.cut(); err != nil {
+			return err
+		}
+	}
+	return do(v)
+}
+
+// saveTail copies a torn tail to a file beside the log, unless it is all zeros.
+func (v *view) saveTail() error {
+	if v.written <= v.end {
+		return nil
+	}
+	tail, err := v.read(v.end, v.written-v.end)
+	if err != nil {
+		return err
+	}
+	return disk.WriteFile(fmt.Sprintf("%s.%d-%08x.torn", v.file.Name(), v.end, v.salt.sum(v.end, tail)), tail)
+}
+
+// cut durably drops whatever follows the whole records.
+func (v *view) cut() error {
+	if err := disk.Truncate(v.file, v.end); err != nil {
+		return err
+	}
+	return disk.Sync(v.file)
+}
+
+func (l *Log) create(payload []byte) error {
+	err := l.replace([][]byte{payload})
+	if err != nil && !l.isStill(&view{}) {
+		return undone(err, l.remove())
+	}
+	return err
+}
+
+func (l *Log) replace(records [][]byte) error {
+	data, err := encodeFile(records)
+	if err != nil {
+		return err
+	}
+	if err := disk.MkdirAll(filepath.Dir(l.path)); err != nil {
+		return err
+	}
+	return disk.WriteFile(l.path, data)
+}
+
+func (l *Log) remove() error {
+	if err := disk.Remove(l.path); err != nil {
+		return err
+	}
+	return disk.SyncDir(filepath.Dir(l.path))
+}
+
+// isStill reports whether the log's path names v's file, or like v, none.
+func (l *Log) isStill(v *view) bool {
+	now, err := os.Stat(l.path)
+	if err != nil || v.file == nil {
+		return v.file == nil && errors.Is(err, fs.ErrNotExist)
+	}
+	was, err := v.file.Stat()
+	return err == nil && os.SameFile(was, now)
+}
+
+// undone is the error of a failed write, given how undoing it went.
+func undone(failure, undo error) error {
+	if undo != nil {
+		return fmt.Errorf("%w: %w; undoing it: %w", ErrUncertain, failure, undo)
+	}
+	return failure
+}
