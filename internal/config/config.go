@@ -1,0 +1,105 @@
+// Package config reads and writes snap's settings, which are kept in TOML files.
+//
+// Keys are written "section.name", in any letter case. An unknown key or a bad
+// value is an error, so that a misspelt sandbox setting cannot pass unnoticed.
+package config
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+)
+
+// The values of [Settings.Modes].
+const (
+	ModesFull       = "full"
+	ModesExecutable = "executable"
+)
+
+// Settings holds the value of every key. Load with no paths gives the defaults.
+type Settings struct {
+	UserName, UserEmail string
+	Modes               string
+	Pager               string
+	MergeStrict         bool
+	Sandbox             Sandbox
+	Retention           time.Duration
+
+	items []Item // In the order of keys.
+}
+
+// Sandbox holds the sandbox.* keys.
+type Sandbox struct {
+	Enabled, Network, RestrictReads bool
+	AllowWrite, AllowRead           []string
+}
+
+// Item is one setting, as text.
+type Item struct {
+	Key         string
+	Values      []string // Exactly one, unless IsList.
+	IsList      bool
+	Source      string // The file that set it, or "" for the default.
+	Description string
+}
+
+// KeyError reports an unknown key, or a value that its key does not allow.
+type KeyError struct {
+	Path   string // Empty if the key or value did not come from a file.
+	Key    string
+	Reason string // Ends with what is allowed.
+}
+
+func (e *KeyError) Error() string {
+	text := fmt.Sprintf("setting %.80q %s", e.Key, e.Reason)
+	if e.Path != "" {
+		return fmt.Sprintf("in %q: %s", e.Path, text)
+	}
+	return text
+}
+
+// Load lays each file over the defaults and the files before it; a list
+// replaces an earlier list. Missing files and empty paths are skipped.
+func Load(paths ...string) (Settings, error) {
+	s := defaults()
+	for _, path := range paths {
+		values, err := readFile(path)
+		if err != nil {
+			return Settings{}, err
+		}
+		if err := s.overlay(path, values); err != nil {
+			return Settings{}, err
+		}
+	}
+	return s, nil
+}
+
+func defaults() Settings {
+	s := Settings{items: make([]Item, len(keys))}
+	for _, k := range keys {
+		_, _ = s.assign("", k.name, k.initial) // A test proves that every default is allowed.
+	}
+	return s
+}
+
+func (s *Settings) overlay(path string, values map[string]any) error {
+	for _, name := range slices.Sorted(maps.Keys(values)) {
+		if _, err := s.assign(path, name, values[name]); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Get returns the setting named key, as it was loaded.
+func (s Settings) Get(key string) (Item, error) {
+	i, err := find("", key)
+	if err != nil {
+		return Item{}, err
+	}
+	return s.items[i], nil
+}
+
+// List returns every setting, sorted by key, as it was loaded.
+func (s Settings) List() []Item { return slices.Clone(s.items) }
