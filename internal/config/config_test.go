@@ -1,0 +1,159 @@
+package config
+
+import (
+	"errors"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"golang.org/x/text/encoding/unicode"
+)
+
+func must(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func file(t *testing.T, text string) string {
+	path := filepath.Join(t.TempDir(), "config.toml")
+	must(t, os.WriteFile(path, []byte(text), 0o644))
+	return path
+}
+
+func load(t *testing.T, paths ...string) Settings {
+	t.Helper()
+	s, err := Load(paths...)
+	must(t, err)
+	return s
+}
+
+func TestDefaults(t *testing.T) {
+	s := load(t, "", filepath.Join(t.TempDir(), "missing"))
+	if s.Modes != ModesFull || s.Retention != 30*24*time.Hour || s.MergeStrict ||
+		!s.Sandbox.Enabled || !s.Sandbox.Network || s.Sandbox.RestrictReads {
+		t.Errorf("%+v", s)
+	}
+	for i, item := range s.List() {
+		if item.Key != keys[i].name || item.Source != "" || i > 0 && item.Key <= keys[i-1].name {
+			t.Errorf("%s: a bad default, or out of order: %+v", keys[i].name, item)
+		}
+	}
+}
+
+func TestLaterFilesWin(t *testing.T) {
+	user := file(t, "[user]\nname = 'A'\nemail = 'a@example.com'\n[sandbox]\nallow-write = ['/a', '/b']\n")
+	store := file(t, "user.name = 'B'\nsandbox.allow-write = ['/c']\nsandbox.network = false\ngc.retention = 0\n")
+	s := load(t, user, store)
+	if s.UserName != "B" || s.UserEmail != "a@example.com" || s.Sandbox.Network || s.Retention != 0 ||
+		!slices.Equal(s.Sandbox.AllowWrite, []string{"/c"}) {
+		t.Errorf("%+v", s)
+	}
+	for key, want := range map[string]string{"User.Name": store, "user.email": user, "core.pager": ""} {
+		if item, err := s.Get(key); err != nil || item.Source != want {
+			t.Errorf("%s: %+v, %v", key, item, err)
+		}
+	}
+}
+
+func TestFilesAsPeopleSaveThem(t *testing.T) {
+	text := "\r\n# Me.\r\n[USER]\r\nName = 'Zoë'\r\n\r\n[Core]\r\nmodes = 'Executable'"
+	wide, err := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(text)
+	must(t, err)
+	for _, text := range []string{text, "\xef\xbb\xbf" + text, wide} {
+		if s := load(t, file(t, text)); s.UserName != "Zoë" || s.Modes != ModesExecutable {
+			t.Errorf("%q: %+v", text, s)
+		}
+	}
+}
+
+func TestBadFiles(t *testing.T) {
+	for text, want := range map[string]string{
+		"sandbox.netwrok = false":            `"sandbox.netwrok" is unknown; the settings are core.modes,`,
+		"core.modes = 'all'":                 "full or executable",
+		"merge.strict = 'maybe'":             "true or false",
+		"gc.retention = 30":                  "such as 30d",
+		"gc.retention = '-1d'":               "such as 30d",
+		"gc.retention = '999999999d'":        "such as 30d",
+		"sandbox.allow-read = ['/a', 1]":     "a list of paths",
+		"user.name = ['a', 'b']":             "one line",
+		"user.name.first = 'a'":              "one line",
+		`user.name = "a\nb"`:                 "one line",
+		"user.name = 'a'\nUser.NAME = 'b'":   "appears twice",
+		"[user]\nname = Ann":                 "line 2",
+		"user.name = 'Zo\xeb'":               "UTF-8",
+		"a = " + strings.Repeat("[", 60_000): "line 1",
+		strings.Repeat("\n", maxFileSize+1):  "at most 64 KiB",
+	} {
+		path := file(t, text)
+		if _, err := Load(path); err == nil || !strings.Contains(err.Error(), want) || !strings.Contains(err.Error(), path) {
+			t.Errorf("%.40q: %v", text, err)
+		}
+	}
+}
+
+func TestConcurrentSetsAllLand(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "new", "config.toml")
+	want := map[string][]string{
+		"User.Name": {`O'Hara "\n" [x] # y`}, "gc.retention": {"2w"}, "merge.strict": {"true"},
+		"sandbox.allow-read": {"/a b", "/c"}, "sandbox.allow-write": {},
+	}
+	var wg sync.WaitGroup
+	for key, values := range want {
+		wg.Go(func() {
+			if err := Set(path, key, values...); err != nil {
+				t.Error(err)
+			}
+		})
+	}
+	wg.Wait()
+	s := load(t, path)
+	for key, values := range want {
+		if item, err := s.Get(key); err != nil || item.Source != path || !slices.Equal(item.Values, values) {
+			t.Errorf("%s: %+v, %v", key, item, err)
+		}
+	}
+	must(t, Unset(path, "MERGE.strict"))
+	if s := load(t, path); s.MergeStrict || s.Retention != 14*24*time.Hour {
+		t.Errorf("%+v", s)
+	}
+}
+
+func TestRefusedEditsChangeNothing(t *testing.T) {
+	const text = "# Mine.\nuser.name = 'A'\n"
+	path := file(t, text)
+	for i, err := range []error{
+		Set(path, "user.nmae", "B"), Set(path, "user.name"), Set(path, "user.name", "B", "C"),
+		Set(path, "user.name", "\xff"), Set(path, "sandbox.allow-write", ""), Unset(path, "nope"),
+	} {
+		if _, ok := errors.AsType[*KeyError](err); !ok {
+			t.Errorf("case %d: %v", i, err)
+		}
+	}
+	if Set(path, "user.name", strings.Repeat("x", maxFileSize)) == nil {
+		t.Error("wrote a file too large to load")
+	}
+	must(t, Unset(path, "user.email"))
+	if got, _ := os.ReadFile(path); string(got) != text {
+		t.Errorf("the file is now %q", got)
+	}
+}
+
+func TestEditsMendAFileThroughALink(t *testing.T) {
+	for text, mend := range map[string]func(string) error{
+		"typo = 1":           func(path string) error { return Unset(path, "typo") },
+		"core.modes = 'all'": func(path string) error { return Set(path, "core.modes", "full") },
+	} {
+		target, link := file(t, "user.name = 'A'\n"+text), filepath.Join(t.TempDir(), "link")
+		must(t, os.Symlink(target, link))
+		must(t, mend(link))
+		if s := load(t, target); s.UserName != "A" {
+			t.Errorf("%+v", s)
+		}
+	}
+}

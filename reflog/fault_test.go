@@ -1,0 +1,90 @@
+package reflog
+
+import (
+	"errors"
+	"slices"
+	"syscall"
+	"testing"
+
+	"github.com/snap/snap/internal/disk"
+)
+
+// withFaults runs do, failing the disk operations whose number fails accepts,
+// and returns the operations that were tried.
+func withFaults(fails func(n int) bool, do func() error) (ops []disk.Op, err error) {
+	disk.Hook = func(op disk.Op, _ string) error {
+		if ops = append(ops, op); fails(len(ops) - 1) {
+			return syscall.EIO
+		}
+		return nil
+	}
+	defer func() { disk.Hook = nil }()
+	err = do()
+	return ops, err
+}
+
+func TestFaultAtEveryOperation(t *testing.T) {
+	const write, sync, rename, syncDir = disk.OpWrite, disk.OpSync, disk.OpRename, disk.OpSyncDir
+	add := func(f *fixture) error { return f.add("x") }
+	keep := func(n int) func(*fixture) error {
+		return func(f *fixture) error { return f.Rewrite(func(r [][]byte) ([][]byte, error) { return r[:n], nil }) }
+	}
+	ab := []string{"a", "b"}
+	for name, c := range map[string]struct {
+		before, after []string
+		torn          bool
+		do            func(*fixture) error
+		ops           []disk.Op
+		undoable      bool
+	}{
+		"create":  {nil, []string{"x"}, false, add, []disk.Op{syncDir, write, sync, rename, syncDir}, true},
+		"second":  {ab[:1], []string{"a", "x"}, false, add, []disk.Op{syncDir, write, sync}, true},
+		"append":  {ab, []string{"a", "b", "x"}, false, add, []disk.Op{write, sync}, true},
+		"torn":    {ab, []string{"a", "b", "x"}, true, add, []disk.Op{write, sync, rename, syncDir, disk.OpTruncate, sync, write, sync}, true},
+		"rewrite": {ab, ab[:1], false, keep(1), []disk.Op{write, sync, rename, syncDir}, false},
+		"remove":  {ab, nil, false, keep(0), []disk.Op{disk.OpRemove, syncDir}, false},
+	} {
+		t.Run(name, func(t *testing.T) {
+			run := func(fails func(int) bool) (*fixture, []disk.Op, error) {
+				f := newFixture(t, c.before...)
+				if c.torn {
+					f.plant(append(f.bytes(), 1, 2, 3))
+				}
+				ops, err := withFaults(fails, func() error { return c.do(f) })
+				return f, ops, err
+			}
+			f, ops, err := run(func(int) bool { return false })
+			if f.holds(c.after...); err != nil || !slices.Equal(ops, c.ops) {
+				t.Fatalf("without faults: %v, %v", ops, err)
+			}
+			for at := range c.ops {
+				f, _, err := run(func(n int) bool { return n == at })
+				uncertain := !c.undoable && at == len(c.ops)-1
+				if !errors.Is(err, syscall.EIO) || errors.Is(err, ErrUncertain) != uncertain {
+					t.Fatalf("one fault at %d: %v", at, err)
+				}
+				if !uncertain {
+					f.holds(c.before...)
+					f.must(c.do(f))
+				}
+				f.holds(c.after...)
+
+				f, _, err = run(func(n int) bool { return n >= at })
+				if !errors.Is(err, syscall.EIO) || at == len(c.ops)-1 && !errors.Is(err, ErrUncertain) {
+					t.Fatalf("lasting faults from %d: %v", at, err)
+				}
+				if !errors.Is(err, ErrUncertain) {
+					f.holds(c.before...)
+				}
+			}
+		})
+	}
+}
+
+func TestAnUnsyncedCutIsUncertain(t *testing.T) {
+	f := newFixture(t, "a", "b")
+	ops, err := withFaults(func(n int) bool { return n == 1 || n == 3 }, func() error { return f.add("x") })
+	if !errors.Is(err, ErrUncertain) || !slices.Equal(ops, []disk.Op{disk.OpWrite, disk.OpSync, disk.OpTruncate, disk.OpSync}) {
+		t.Errorf("%v: %v", ops, err)
+	}
+}
