@@ -1,0 +1,70 @@
+// Package workdir turns a directory into a snapshot, and a snapshot into a directory.
+//
+// It reaches every path from an open parent directory without following
+// symlinks, so nothing outside the root is read or written, and it never enters a
+// .git or a .snap.
+package workdir
+
+import (
+	"errors"
+	"io/fs"
+	"runtime"
+	"slices"
+	"strings"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/snap/snap/objects"
+)
+
+// Dir is a directory of real files.
+type Dir struct {
+	Root string
+	// Cache is the file that remembers what has been hashed; "" for none.
+	Cache string
+	// Clock is a file on Root's filesystem that may be touched to learn its time.
+	Clock string
+	// ExecutableOnly records modes as 0644 or 0755, whatever the umask.
+	ExecutableOnly bool
+	// Progress is told of files and bytes as they are read or written, from many goroutines.
+	Progress func(files int, bytes int64)
+}
+
+// Skipped is a path that was left as it was, and why.
+type Skipped struct {
+	Path   string
+	Reason string
+	// Failed is set when the path could not be read or written, and not when no snapshot can hold it.
+	Failed bool
+}
+
+func failure(path string, err error) Skipped {
+	if pathErr := (*fs.PathError)(nil); errors.As(err, &pathErr) {
+		err = pathErr.Err
+	}
+	return Skipped{path, err.Error(), true}
+}
+
+func sortSkipped(list []Skipped) {
+	slices.SortFunc(list, func(a, b Skipped) int { return strings.Compare(a.Path, b.Path) })
+}
+
+func (d *Dir) progress(files int, bytes int64) {
+	if d.Progress != nil {
+		d.Progress(files, bytes)
+	}
+}
+
+// mode is what a snapshot records of st's permissions.
+func (d *Dir) mode(st *unix.Stat_t) objects.Mode {
+	switch {
+	case !d.ExecutableOnly:
+		return objects.Mode(st.Mode) & objects.ModeMask
+	case st.Mode&0o100 != 0 || typeOf(st) == objects.Dir:
+		return 0o755
+	default:
+		return 0o644
+	}
+}
+
+func workerCount() int { return min(runtime.GOMAXPROCS(0), 16) }

@@ -1,0 +1,135 @@
+package workdir
+
+import (
+	"bytes"
+	"errors"
+	"io"
+	"os"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/snap/snap/objects"
+)
+
+// rereads is how often a file that changes while it is read is read again. After
+// that the last reading stands, and the next capture reads it afresh.
+const rereads = 2
+
+// leaf captures the file or symlink that is the ith name of d.
+func (w *worker) leaf(d *directory, i int, base objects.Entry, st *unix.Stat_t) {
+	cached := d.items[i]
+	content, settled := cached.Blob(), cached.stamp
+	if cached.stamp != stampOf(st) || !w.holds(content, base) {
+		var err error
+		w.clock.start()
+		content, settled, err = w.read(d.fd, cached.Name, st)
+		if unread := (readError{}); errors.As(err, &unread) {
+			w.unreadable(d, i, base, unread.error)
+			return
+		}
+		w.check(err)
+		w.progress(1, 0)
+	}
+	if typeOf(st) == objects.Symlink {
+		d.set(i, objects.SymlinkEntry(content), settled)
+		return
+	}
+	d.set(i, objects.FileEntry(content, w.mode(st)), settled)
+	if st.Nlink > 1 {
+		w.mu.Lock()
+		defer w.mu.Unlock()
+		w.inodes[d.pathOf(i)] = inode{deviceOf(st), st.Ino}
+	}
+}
+
+// holds reports whether content needs no storing. The cache knows ids, not
+// whether they were ever stored or have since been collected.
+func (w *worker) holds(content objects.Blob, base objects.Entry) bool {
+	return w.HashOnly || content == base.Blob() && base.Type != objects.Gitlink && !w.Distrust ||
+		objects.CheckBlob(w.store, content) == nil
+}
+
+// read stores the content of a file or symlink, and updates st to describe what was read.
+func (w *worker) read(dir int, name string, st *unix.Stat_t) (content objects.Blob, settled stamp, err error) {
+	for attempt := 0; ; attempt++ {
+		var after unix.Stat_t
+		content, err = readContent(w.lane, dir, name, st, &after, w.buffer(), func(n int) error {
+			w.progress(0, int64(n))
+			return w.ctx.Err()
+		})
+		if err == nil && stampOf(&after) == stampOf(st) {
+			return content, w.clock.settled(timesOf(st)), nil
+		}
+		if attempt == rereads || err != nil && !vanished(err) && !errors.Is(err, unix.EINVAL) {
+			return content, 0, err
+		}
+		if err := statAt(dir, name, st); err != nil {
+			return content, 0, readError{err}
+		}
+		if kind := typeOf(st); kind != objects.File && kind != objects.Symlink {
+			return content, 0, readError{errors.New("it changed its type while it was being read")}
+		}
+	}
+}
+
+// readContent writes to w the file or symlink that st describes, and fills in
+// after once it has been read. buf holds one chunk.
+func readContent(w objects.Writer, dir int, name string, st, after *unix.Stat_t, buf []byte, advance func(int) error) (objects.Blob, error) {
+	if typeOf(st) == objects.Symlink {
+		n, err := unix.Readlinkat(dir, name, buf[:objects.MaxTarget])
+		if err == nil {
+			err = statAt(dir, name, after)
+		}
+		if err != nil {
+			return objects.Blob{}, readError{err}
+		}
+		return objects.WriteBytes(w, buf[:n])
+	}
+	fd, err := openFileAt(dir, name)
+	if err != nil {
+		return objects.Blob{}, readError{err}
+	}
+	defer release(fd)
+	var content objects.Blob
+	if r := (fileReader{fd: fd, size: st.Size, advance: advance}); st.Size > objects.MaxChunk {
+		large := r // Only this copy goes to the heap.
+		content, err = objects.WriteBlob(w, &large)
+	} else {
+		for err == nil {
+			_, err = r.Read(buf[r.offset:])
+		}
+		if errors.Is(err, io.EOF) {
+			content, err = objects.WriteBytes(w, buf[:r.offset])
+		}
+	}
+	if err != nil {
+		return content, err
+	}
+	if err := unix.Fstat(fd, after); err != nil {
+		return content, readError{err}
+	}
+	return content, nil
+}
+
+// Open reads the content of the file, or the target of the symlink, at path.
+func (d *Dir) Open(path string) (io.ReadCloser, error) {
+	root, err := openRoot(d.Root)
+	if err != nil {
+		return nil, err
+	}
+	defer release(root)
+	c := cursor{root: root}
+	defer c.cut(0)
+	dir, name, err := c.parent(path)
+	if err == nil {
+		var fd int
+		if fd, err = openFileAt(dir, name); err == nil {
+			return os.NewFile(uintptr(fd), path), nil
+		}
+		target := make([]byte, objects.MaxTarget)
+		if n, err := unix.Readlinkat(dir, name, target); err == nil {
+			return io.NopCloser(bytes.NewReader(target[:n])), nil
+		}
+	}
+	return nil, &os.PathError{Op: "open", Path: path, Err: err}
+}

@@ -1,0 +1,250 @@
+package workdir
+
+import (
+	"fmt"
+	"slices"
+	"sync"
+	"sync/atomic"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/snap/snap/internal/ignore"
+	"github.com/snap/snap/objects"
+)
+
+// namesPerTask lets several workers share one very large directory.
+const namesPerTask = 256
+
+// worker is one goroutine of a scan.
+type worker struct {
+	*scan
+	lane objects.Lane
+	buf  []byte
+}
+
+func (w *worker) buffer() []byte {
+	if w.buf == nil {
+		w.buf = make([]byte, objects.MaxChunk)
+	}
+	return w.buf
+}
+
+// directory is one that is being scanned. Whoever finishes its last task writes its tree.
+type directory struct {
+	parent  *directory
+	index   int // in the parent's items
+	path    string
+	depth   int
+	stat    unix.Stat_t
+	base    objects.Entry
+	partial bool // only some of it is to be looked at
+
+	fd int
+	listing
+	baseEntries  []objects.Entry // read only when the cached items are not the base tree
+	itemsAreBase bool
+
+	pending    atomic.Int32
+	differs    atomic.Bool // its tree is not the cached one
+	stale      atomic.Bool // its record needs writing
+	hasIgnored atomic.Bool
+
+	rulesOnce sync.Once
+	rules     *ignore.Rules
+	excluded  bool
+	rulesErr  error
+}
+
+func (w *worker) open(d *directory) {
+	var err error
+	if d.depth > objects.MaxDepth {
+		err = fmt.Errorf("it is more than %d directories deep", objects.MaxDepth)
+	} else if err = w.ctx.Err(); err == nil {
+		d.fd, err = openDirAt(d.parent.fd, d.parent.items[d.index].Name)
+	}
+	if err != nil {
+		w.giveUp(d, err)
+		return
+	}
+	w.list(d)
+}
+
+// giveUp ends a directory that could not be listed.
+func (w *worker) giveUp(d *directory, err error) {
+	if d.parent == nil {
+		w.abort(fmt.Errorf("reading %s: %w", w.Root, err))
+		return
+	}
+	w.unreadable(d.parent, d.index, d.base, err)
+	w.done(d.parent)
+}
+
+// list finds the names in d, from the cache if d is unchanged, and starts on them.
+func (w *worker) list(d *directory) {
+	d.listing = w.cache.get(d.path)
+	if d.itemsAreBase = d.tree == d.base.Subtree() && !d.partial; !d.itemsAreBase {
+		var err error
+		d.baseEntries, err = objects.ReadTree(w.store, d.base.Subtree())
+		w.check(err)
+	}
+	if d.stamp != stampOf(&d.stat) {
+		d.stamp = w.clock.settled(timesOf(&d.stat))
+		names, err := readNames(d.fd, w.buffer())
+		if err != nil {
+			release(d.fd)
+			w.giveUp(d, err)
+			return
+		}
+		d.items = align(names, d.items)
+		d.differs.Store(true)
+	}
+	d.pending.Store(1)
+	for start := namesPerTask; start < len(d.items); start += namesPerTask {
+		d.pending.Add(1)
+		w.tasks.push(func(w *worker) { w.visitRange(d, start) })
+	}
+	w.visitRange(d, 0)
+}
+
+// align gives each name its cached item, if it has one.
+func align(names []string, cached []item) []item {
+	items := make([]item, len(names))
+	for i, name := range names {
+		for len(cached) > 0 && cached[0].Name < name {
+			cached = cached[1:]
+		}
+		if items[i].Name = name; len(cached) > 0 && cached[0].Name == name {
+			items[i] = cached[0]
+		}
+	}
+	return items
+}
+
+func (w *worker) visitRange(d *directory, start int) {
+	if w.ctx.Err() == nil {
+		for i := start; i < min(start+namesPerTask, len(d.items)); i++ {
+			w.visit(d, i)
+		}
+	}
+	w.done(d)
+}
+
+// set records what the ith name of d turned out to be.
+func (d *directory) set(i int, e objects.Entry, s stamp) {
+	it := &d.items[i]
+	if !it.Same(e) {
+		it.Type, it.Mode, it.Size, it.ID = e.Type, e.Mode, e.Size, e.ID
+		d.differs.Store(true)
+	}
+	if it.stamp != s {
+		it.stamp = s
+		d.stale.Store(true)
+	}
+}
+
+func (d *directory) pathOf(i int) string { return objects.Join(d.path, d.items[i].Name) }
+
+// unreadable leaves out a path that has vanished, and keeps the base entry of any other.
+func (w *worker) unreadable(d *directory, i int, base objects.Entry, err error) {
+	if vanished(err) {
+		base = objects.Entry{}
+	} else {
+		w.skip(failure(d.pathOf(i), err))
+	}
+	d.set(i, base, 0)
+}
+
+func (w *worker) visit(d *directory, i int) {
+	name, base := d.items[i].Name, d.items[i].Entry
+	if !d.itemsAreBase {
+		base = objects.Search(d.baseEntries, name)
+	}
+	if d.partial && !w.reaches(d.pathOf(i)) {
+		return
+	}
+	if objects.Reserved(name) {
+		if name != ".git" && name != ".snap" {
+			w.skip(Skipped{Path: d.pathOf(i), Reason: "some filesystems take this name for .git or .snap"})
+		}
+		return
+	}
+	var st unix.Stat_t
+	if err := statAt(d.fd, name, &st); err != nil {
+		w.unreadable(d, i, base, err)
+		return
+	}
+	kind := typeOf(&st)
+	// As in git, a file is not tracked for standing where a tracked directory did, nor the reverse.
+	tracked := base.Exists() && (kind == objects.Dir) == (base.Type == objects.Dir || base.Type == objects.Gitlink)
+	if !tracked && !w.admits(d, d.pathOf(i), kind == objects.Dir) {
+		d.set(i, objects.Entry{}, 0)
+		return
+	}
+	switch {
+	case kind == 0:
+		w.skip(Skipped{Path: d.pathOf(i), Reason: "a snapshot cannot hold a socket, pipe or device"})
+		d.set(i, objects.Entry{}, 0)
+	case kind != objects.Dir:
+		w.leaf(d, i, base, &st)
+	case base.Type == objects.Gitlink && !w.forced(d.pathOf(i)):
+		d.set(i, base, 0)
+	default:
+		sub := &directory{parent: d, index: i, path: d.pathOf(i), depth: d.depth + 1, stat: st, base: base}
+		sub.partial = d.partial && !w.covers(sub.path)
+		d.pending.Add(1)
+		w.tasks.push(func(w *worker) { w.open(sub) })
+	}
+}
+
+// done ends one task of d, and after the last one hands d's tree to its parent.
+func (w *worker) done(d *directory) {
+	for ; d.pending.Add(-1) == 0; d = d.parent {
+		release(d.fd)
+		if w.ctx.Err() == nil {
+			w.check(w.writeTree(d))
+		}
+		if d.parent == nil {
+			w.result.Snapshot.Files = d.tree
+			return
+		}
+		e := objects.DirEntry(d.tree, w.mode(&d.stat))
+		if d.partial && d.base.Type == objects.Dir {
+			e.Mode = d.base.Mode
+		}
+		// A new directory that holds nothing but ignored files is as good as ignored.
+		if d.tree == objects.EmptyTree() && d.base.Type != objects.Dir && (d.hasIgnored.Load() || d.partial) {
+			d.parent.hasIgnored.Store(true)
+			e = objects.Entry{}
+		}
+		d.parent.set(d.index, e, 0)
+	}
+}
+
+func (w *worker) writeTree(d *directory) (err error) {
+	if d.differs.Load() || !d.itemsAreBase || w.Distrust {
+		entries := make([]objects.Entry, 0, len(d.items))
+		for i, it := range d.items {
+			if it.Exists() && (!d.partial || w.reaches(d.pathOf(i))) {
+				entries = append(entries, it.Entry)
+			}
+		}
+		if d.partial {
+			entries = append(entries, slices.DeleteFunc(d.baseEntries, func(e objects.Entry) bool { return w.reaches(objects.Join(d.path, e.Name)) })...)
+			objects.SortEntries(entries)
+		}
+		cached := d.tree
+		if d.tree, err = objects.WriteTree(w.lane, entries); err != nil || d.partial {
+			return err
+		}
+		if d.tree != cached {
+			d.stale.Store(true)
+		}
+	}
+	if d.differs.Load() || d.stale.Load() {
+		w.cache.put(d.path, d.listing)
+	}
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.visited[d.path] = true
+	return nil
+}

@@ -1,0 +1,188 @@
+package workdir
+
+import (
+	"bufio"
+	"encoding/binary"
+	"errors"
+	"hash/crc32"
+	"os"
+	"path/filepath"
+	"sync"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/snap/snap/internal/disk"
+	"github.com/snap/snap/objects"
+)
+
+// item is one name in a directory, with its entry if it was captured.
+type item struct {
+	objects.Entry
+	stamp stamp // of the file when it held the entry's content
+}
+
+// listing is what the cache knows of one directory.
+type listing struct {
+	stamp stamp      // of the directory when items were all its names
+	tree  objects.ID // the tree that items make up; zero if unknown
+	items []item     // sorted
+}
+
+const (
+	cacheMagic   = "SNAPSTAT\x01\x00\x00\x00"
+	recordHeader = 12 // checksum, length of the path, length of the listing
+)
+
+var le = binary.LittleEndian
+
+// statCache is a mapped file of one record for each directory, where a later
+// record replaces an earlier one. A scan decodes each directory when it gets
+// there and appends those that changed. It is never synced: a record that does
+// not check out is as good as absent.
+type statCache struct {
+	path    string
+	data    []byte
+	records map[string][]byte
+	end     int // of the last whole record
+
+	mu      sync.Mutex
+	changed map[string][]byte
+}
+
+func openStatCache(path string) *statCache {
+	c := &statCache{path: path, records: map[string][]byte{}, changed: map[string][]byte{}}
+	f, err := os.Open(path)
+	if err != nil {
+		return c
+	}
+	defer f.Close()
+	if info, err := f.Stat(); err == nil && info.Size() > int64(len(cacheMagic)) {
+		c.data, _ = unix.Mmap(int(f.Fd()), 0, int(info.Size()), unix.PROT_READ, unix.MAP_SHARED)
+	}
+	if c.data == nil || string(c.data[:len(cacheMagic)]) != cacheMagic {
+		return c
+	}
+	for c.end = len(cacheMagic); len(c.data)-c.end >= recordHeader; {
+		rest := c.data[c.end:]
+		pathEnd := recordHeader + int(le.Uint32(rest[4:]))
+		size := pathEnd + int(le.Uint32(rest[8:]))
+		if size > len(rest) || size == pathEnd {
+			break
+		}
+		c.records[string(rest[recordHeader:pathEnd])] = rest[:size]
+		c.end += size
+	}
+	return c
+}
+
+func (c *statCache) close() {
+	if c.data != nil {
+		_ = unix.Munmap(c.data) // It fails only on an address that was never mapped.
+	}
+}
+
+func (c *statCache) get(dir string) listing {
+	record := c.records[dir]
+	const fixed = 8 + 32 + 4
+	if len(record) < recordHeader+len(dir)+fixed || le.Uint32(record) != crc32.ChecksumIEEE(record[4:]) {
+		return listing{}
+	}
+	body := record[recordHeader+len(dir):]
+	count := int(le.Uint32(body[40:]))
+	if count > len(body) {
+		return listing{}
+	}
+	l := listing{stamp(le.Uint64(body)), objects.ID(body[8:]), make([]item, count)}
+	body = body[fixed:]
+	text := string(body) // One copy serves every name.
+	for i := range l.items {
+		if len(body) < 3 {
+			return listing{}
+		}
+		it, nameEnd := &l.items[i], 3+int(le.Uint16(body[1:]))
+		size := nameEnd
+		if it.Type = objects.Type(body[0]); it.Exists() {
+			size += 2 + 8 + 8 + 32
+		}
+		if size > len(body) {
+			return listing{}
+		}
+		if it.Name = text[3:nameEnd]; it.Exists() {
+			b := body[nameEnd:]
+			it.Mode, it.Size, it.stamp, it.ID = objects.Mode(le.Uint16(b)), int64(le.Uint64(b[2:])), stamp(le.Uint64(b[10:])), objects.ID(b[18:])
+		}
+		body, text = body[size:], text[size:]
+	}
+	return l
+}
+
+func (c *statCache) put(dir string, l listing) {
+	if c.path == "" {
+		return
+	}
+	size := recordHeader + len(dir) + 44
+	for _, it := range l.items {
+		size += 53 + len(it.Name)
+	}
+	b := append(make([]byte, recordHeader, size), dir...)
+	b = le.AppendUint32(append(le.AppendUint64(b, uint64(l.stamp)), l.tree[:]...), uint32(len(l.items)))
+	for _, it := range l.items {
+		if b = append(le.AppendUint16(append(b, byte(it.Type)), uint16(len(it.Name))), it.Name...); it.Exists() {
+			b = le.AppendUint64(le.AppendUint64(le.AppendUint16(b, uint16(it.Mode)), uint64(it.Size)), uint64(it.stamp))
+			b = append(b, it.ID[:]...)
+		}
+	}
+	le.PutUint32(b[4:], uint32(len(dir)))
+	le.PutUint32(b[8:], uint32(len(b)-recordHeader-len(dir)))
+	le.PutUint32(b, crc32.ChecksumIEEE(b[4:]))
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.changed[dir] = b
+}
+
+// save writes what changed, if it can; the only cost of failing is a slower scan.
+// alive tells which directories are still worth remembering.
+func (c *statCache) save(alive func(dir string) bool) {
+	if len(c.changed) == 0 {
+		return
+	}
+	if _, err := os.Stat(filepath.Dir(c.path)); err != nil {
+		return
+	}
+	lock, err := disk.TryExclusive(c.path + ".lock")
+	if err != nil {
+		return
+	}
+	defer lock.Release()
+	kept := 0
+	for dir, record := range c.records {
+		if c.changed[dir] == nil && alive(dir) {
+			kept += len(record)
+		} else {
+			delete(c.records, dir)
+		}
+	}
+	// Others may have the file mapped, so it is only ever appended to or replaced.
+	if c.end > 0 && c.end == len(c.data) && c.end < 2*kept+1<<16 {
+		_ = writeRecords(c.path, os.O_APPEND, "", c.changed)
+	} else if temp := c.path + ".new"; writeRecords(temp, os.O_CREATE|os.O_TRUNC, cacheMagic, c.records, c.changed) == nil {
+		_ = os.Rename(temp, c.path)
+	} else {
+		_ = os.Remove(temp)
+	}
+}
+
+func writeRecords(path string, flag int, magic string, sets ...map[string][]byte) error {
+	f, err := os.OpenFile(path, os.O_WRONLY|flag, 0o666)
+	if err != nil {
+		return err
+	}
+	w := bufio.NewWriterSize(f, 1<<16) // It keeps its first error for Flush.
+	_, _ = w.WriteString(magic)
+	for _, records := range sets {
+		for _, record := range records {
+			_, _ = w.Write(record)
+		}
+	}
+	return errors.Join(w.Flush(), f.Close())
+}

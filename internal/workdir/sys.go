@@ -1,0 +1,172 @@
+package workdir
+
+import (
+	"errors"
+	"io"
+	"io/fs"
+	"slices"
+	"strings"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/snap/snap/objects"
+)
+
+// uninterrupted repeats a system call that a signal broke off, as happens on FUSE and network filesystems.
+func uninterrupted[T any](call func() (T, error)) (T, error) {
+	for {
+		if value, err := call(); !errors.Is(err, unix.EINTR) {
+			return value, err
+		}
+	}
+}
+
+func openAt(dir int, name string, flags int, mode uint32) (int, error) {
+	return uninterrupted(func() (int, error) {
+		return unix.Openat(dir, name, flags|unix.O_NOFOLLOW|unix.O_CLOEXEC, mode)
+	})
+}
+
+// openFileAt never blocks, even if a FIFO has just taken the file's place.
+func openFileAt(dir int, name string) (int, error) {
+	return openAt(dir, name, unix.O_RDONLY|unix.O_NONBLOCK, 0)
+}
+
+func openDirAt(dir int, name string) (int, error) {
+	return openAt(dir, name, unix.O_RDONLY|unix.O_DIRECTORY, 0)
+}
+
+func openRoot(root string) (int, error) {
+	fd, err := unix.Open(root, unix.O_RDONLY|unix.O_DIRECTORY|unix.O_CLOEXEC, 0)
+	if err != nil {
+		return -1, &fs.PathError{Op: "open", Path: root, Err: err}
+	}
+	return fd, nil
+}
+
+// release closes a descriptor that was only read through.
+func release(fd int) { _ = unix.Close(fd) }
+
+func statAt(dir int, name string, st *unix.Stat_t) error {
+	for {
+		if err := unix.Fstatat(dir, name, st, unix.AT_SYMLINK_NOFOLLOW); err == nil || !errors.Is(err, unix.EINTR) {
+			return err
+		}
+	}
+}
+
+// typeOf is zero for what no snapshot can hold.
+func typeOf(st *unix.Stat_t) objects.Type {
+	switch st.Mode & unix.S_IFMT {
+	case unix.S_IFREG:
+		return objects.File
+	case unix.S_IFDIR:
+		return objects.Dir
+	case unix.S_IFLNK:
+		return objects.Symlink
+	}
+	return 0
+}
+
+func readNames(dir int, buf []byte) (names []string, err error) {
+	for {
+		n, err := uninterrupted(func() (int, error) { return unix.ReadDirent(dir, buf) })
+		if err != nil || n <= 0 {
+			slices.Sort(names)
+			return slices.Compact(names), err
+		}
+		_, _, names = unix.ParseDirent(buf[:n], -1, names)
+	}
+}
+
+// readError is a failure to read a working file, as opposed to one to write the store.
+type readError struct{ error }
+
+func (e readError) Unwrap() error { return e.error }
+
+// fileReader reads the first size bytes of an open file, so that one that keeps growing still ends.
+type fileReader struct {
+	fd           int
+	offset, size int64
+	advance      func(n int) error
+}
+
+func (r *fileReader) Read(p []byte) (int, error) {
+	if r.offset >= r.size {
+		return 0, io.EOF
+	}
+	p = p[:min(int64(len(p)), r.size-r.offset)]
+	n, err := uninterrupted(func() (int, error) { return unix.Pread(r.fd, p, r.offset) })
+	if err != nil {
+		return 0, readError{err}
+	}
+	if n == 0 {
+		return 0, io.EOF
+	}
+	r.offset += int64(n)
+	return n, r.advance(n)
+}
+
+// fileWriter writes to an open file.
+type fileWriter struct {
+	fd      int
+	advance func(n int) error
+}
+
+func (w fileWriter) Write(p []byte) (done int, err error) {
+	for done < len(p) {
+		n, err := uninterrupted(func() (int, error) { return unix.Write(w.fd, p[done:]) })
+		if err != nil {
+			return done, err
+		}
+		done += n
+	}
+	return done, w.advance(done)
+}
+
+// cursor opens directories beneath a root one name at a time, and keeps the last path open.
+type cursor struct {
+	root  int
+	names []string
+	fds   []int
+}
+
+// dir returns a descriptor that is good until the cursor next moves.
+func (c *cursor) dir(path string) (int, error) {
+	fd, depth := c.root, 0
+	if path == "" {
+		return fd, nil
+	}
+	for name := range strings.SplitSeq(path, "/") {
+		if depth == len(c.names) || c.names[depth] != name {
+			c.cut(depth)
+			next, err := openDirAt(fd, name)
+			if err != nil {
+				return -1, err
+			}
+			c.names, c.fds = append(c.names, name), append(c.fds, next)
+		}
+		fd = c.fds[depth]
+		depth++
+	}
+	return fd, nil
+}
+
+// parent is dir for the directory that holds path, with path's last name.
+func (c *cursor) parent(path string) (int, string, error) {
+	dir, name := split(path)
+	fd, err := c.dir(dir)
+	return fd, name, err
+}
+
+func (c *cursor) cut(depth int) {
+	for _, fd := range c.fds[depth:] {
+		release(fd)
+	}
+	c.names, c.fds = c.names[:depth], c.fds[:depth]
+}
+
+func split(path string) (dir, name string) {
+	i := strings.LastIndexByte(path, '/')
+	return path[:max(i, 0)], path[i+1:]
+}

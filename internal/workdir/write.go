@@ -1,0 +1,190 @@
+package workdir
+
+import (
+	"cmp"
+	"errors"
+	"slices"
+	"strings"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/snap/snap/internal/disk"
+	"github.com/snap/snap/objects"
+)
+
+var (
+	errUnreadable = errors.New("it cannot be read, so it was left alone")
+	errChanged    = errors.New("it changed after it was saved, so it was left alone")
+	errInTheWay   = errors.New("something that could not be saved is in its place")
+)
+
+// tempName is where a file is written before it replaces name. It is fixed, so
+// that whoever finishes an interrupted restore can find it.
+func tempName(name string) string {
+	return ".snap-" + objects.Sum(objects.KindChunk, []byte(name)).Short() + ".tmp"
+}
+
+// RemoveTemporaries deletes what a killed Apply between these snapshots may have left.
+func (d *Dir) RemoveTemporaries(r objects.Reader, from, to objects.Snapshot) error {
+	p, err := newPlan(r, from, to)
+	if err != nil {
+		return err
+	}
+	root, err := openRoot(d.Root)
+	if err != nil {
+		return err
+	}
+	defer release(root)
+	c := cursor{root: root}
+	defer c.cut(0)
+	for _, w := range slices.Concat(p.writes, p.links) {
+		if dir, name, err := c.parent(w.path); err == nil && w.from.Exists() {
+			_ = unix.Unlinkat(dir, tempName(name), 0) // Nearly always there is none.
+		}
+	}
+	return nil
+}
+
+func (r *restore) writeAll(run []write) error {
+	c := &cursor{root: r.root}
+	defer c.cut(0)
+	for _, w := range run {
+		err := r.write(c, w)
+		if r.ctx.Err() != nil {
+			return r.ctx.Err()
+		}
+		if errors.Is(err, unix.EEXIST) {
+			err = errInTheWay
+		}
+		r.note(w.path, err)
+		r.progress(1, 0)
+	}
+	return nil
+}
+
+// write makes a new file under its own name, and a replacement under another
+// that is then renamed, so that other links to the old one keep their bytes.
+func (r *restore) write(c *cursor, w write) error {
+	dir, name, err := c.parent(w.path)
+	if err != nil {
+		return err
+	}
+	first := name
+	if w.from.Exists() {
+		first = tempName(name)
+	}
+	var st unix.Stat_t
+	// On a filesystem without hard links, a copy is the next best thing.
+	linked := w.leader != "" && r.link(dir, first, w) == nil
+	if !linked {
+		if err := r.create(dir, first, w.to, &st); err != nil {
+			return err
+		}
+	}
+	disk.Point("file-written")
+	if first != name {
+		if err = r.checkSaved(dir, w.path, w.from); err == nil || vanished(err) {
+			err = unix.Renameat(dir, first, dir, name)
+		}
+		if err != nil {
+			_ = unix.Unlinkat(dir, first, 0)
+			return err
+		}
+		// Renaming changed the ctime. Any other change is someone else's write.
+		mtime, ino := st.Mtim, st.Ino
+		if statAt(dir, name, &st) != nil || st.Mtim != mtime || st.Ino != ino {
+			return nil //nolint:nilerr // The file is in place, and just goes uncached.
+		}
+	}
+	if parent, _ := split(w.path); r.Cache != "" && !linked {
+		r.mu.Lock()
+		defer r.mu.Unlock()
+		r.written[parent] = append(r.written[parent], written{w.to, timesOf(&st)})
+	}
+	return nil
+}
+
+func (r *restore) link(dir int, name string, w write) error {
+	r.mu.Lock()
+	failed := slices.ContainsFunc(r.skipped, func(s Skipped) bool { return s.Path == w.leader })
+	r.mu.Unlock()
+	if failed {
+		return errInTheWay
+	}
+	c := cursor{root: r.root}
+	defer c.cut(0)
+	leaderDir, leader, err := c.parent(w.leader)
+	if err != nil {
+		return err
+	}
+	return unix.Linkat(leaderDir, leader, dir, name, 0)
+}
+
+// create makes a whole file or symlink where nothing is, or nothing at all.
+func (r *restore) create(dir int, name string, e objects.Entry, st *unix.Stat_t) error {
+	if e.Type == objects.Symlink {
+		target, err := objects.ReadBytes(r.store, e.Blob())
+		if err == nil {
+			err = unix.Symlinkat(string(target), dir, name)
+		}
+		if err != nil {
+			return err
+		}
+		return statAt(dir, name, st)
+	}
+	fd, err := openAt(dir, name, unix.O_WRONLY|unix.O_CREAT|unix.O_EXCL, offered(e.Mode))
+	if err != nil {
+		return err
+	}
+	err = objects.CopyBlob(fileWriter{fd, func(n int) error {
+		r.progress(0, int64(n))
+		return r.ctx.Err()
+	}}, r.store, e.Blob())
+	if err == nil {
+		err = r.fixMode(fd, e.Mode, st)
+	}
+	if err = cmp.Or(err, unix.Close(fd)); err != nil {
+		_ = unix.Unlinkat(dir, name, 0)
+	}
+	return err
+}
+
+// checkSaved fails unless the file at path still has the content of was, which the store holds.
+func (r *restore) checkSaved(dir int, path string, was objects.Entry) error {
+	parent, name := split(path)
+	var st, after unix.Stat_t
+	if err := statAt(dir, name, &st); err != nil {
+		return err
+	}
+	if it := r.cached(parent, name); it.stamp == stampOf(&st) && it.Blob() == was.Blob() {
+		return nil
+	}
+	if typeOf(&st) != was.Type {
+		return errChanged
+	}
+	buf := make([]byte, max(min(st.Size, objects.MaxChunk), objects.MaxTarget))
+	content, err := readContent(objects.NewHasher(nil), dir, name, &st, &after, buf, func(int) error { return nil })
+	switch {
+	case vanished(err):
+		return err
+	case err != nil:
+		return errUnreadable
+	case content != was.Blob() || stampOf(&st) != stampOf(&after):
+		return errChanged
+	}
+	return nil
+}
+
+func (r *restore) cached(dir, name string) item {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	l, ok := r.known[dir]
+	if !ok {
+		l = r.cache.get(dir)
+		r.known[dir] = l
+	}
+	if i, found := slices.BinarySearchFunc(l.items, name, func(it item, name string) int { return strings.Compare(it.Name, name) }); found {
+		return l.items[i]
+	}
+	return item{}
+}
