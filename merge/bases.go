@@ -43,8 +43,20 @@ func bases(h History, a []objects.ID, b objects.ID) ([]objects.ID, error) {
 
 // IsAncestor reports whether ancestor is of, or is reached from it through parents.
 func IsAncestor(h History, ancestor, of objects.ID) (bool, error) {
-	found, err := Bases(h, ancestor, of)
-	return len(found) == 1 && found[0] == ancestor, err
+	w := newWalk(h)
+	if err := w.mark(fromA, ancestor); err != nil {
+		return false, err
+	}
+	for from := []objects.ID{of}; ; {
+		if err := w.mark(fromB, from...); err != nil {
+			return false, err
+		}
+		c := w.next()
+		if c.id == ancestor {
+			return c.marks&fromB != 0, nil
+		}
+		from = c.parents
+	}
 }
 
 // BaseSnapshot returns the base for merging commits a and b, or nil if they are
