@@ -145,9 +145,10 @@ func (tr tree) checkOut(t *testing.T) string {
 	for path, it := range tr {
 		path = filepath.Join(dir, path)
 		must(t, os.MkdirAll(filepath.Dir(path), 0o755))
-		if it.typ == objects.Symlink {
+		switch it.typ {
+		case objects.Symlink:
 			must(t, os.Symlink(it.data, path))
-		} else if it.typ == objects.File {
+		case objects.File:
 			must(t, os.WriteFile(path, []byte(it.data), fs.FileMode(it.mode)))
 		}
 	}
