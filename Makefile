@@ -4,7 +4,7 @@ FLAGS    = -trimpath -ldflags '-X github.com/snap/snap/cli.version=$(VE
 
 LINT_VERSION = v2.15.0
 LINT_DIR     = $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/snap-dev/golangci-lint-$(LINT_VERSION)
-LINT        ?= $(LINT_DIR)/golangci-lint
+LINTER      ?= $(LINT_DIR)/golangci-lint
 
 .PHONY: build test lint install demo clean
 
@@ -14,8 +14,8 @@ build:
 test:
 	$(GO) test ./...
 
-lint: $(LINT)
-	$(LINT) run ./...
+lint: $(LINTER)
+	$(LINTER) run ./...
 
 $(LINT_DIR)/golangci-lint:
 	GOBIN=$(LINT_DIR) CGO_ENABLED=0 $(GO) install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(LINT_VERSION)
