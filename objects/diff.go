@@ -88,9 +88,17 @@ func compare(r Reader, a, b ID, dir string, depth int, visit func(Change) error)
 // else implies it: it comes or goes empty, or its mode changes. Where a directory
 // and a file trade places, the one is deleted and the other added, so no Change
 // pairs a directory with anything else.
-func Diff(r Reader, a, b ID, paths ...string) ([]Change, error) {
-	var changes []Change
-	err := Compare(r, a, b, func(c Change) error {
+func Diff(r Reader, a, b ID, paths ...string) (changes []Change, err error) {
+	err = EachChange(r, a, b, paths, func(c Change) error {
+		changes = append(changes, c)
+		return nil
+	})
+	return changes, err
+}
+
+// EachChange is [Diff] as a stream.
+func EachChange(r Reader, a, b ID, paths []string, visit func(Change) error) error {
+	return Compare(r, a, b, func(c Change) error {
 		if len(paths) > 0 && !slices.ContainsFunc(paths, func(p string) bool { return Within(c.Path, p) }) {
 			if slices.ContainsFunc(paths, func(p string) bool { return Within(p, c.Path) }) {
 				return nil
@@ -99,19 +107,20 @@ func Diff(r Reader, a, b ID, paths ...string) ([]Change, error) {
 		}
 		if (c.From.Type == Dir) == (c.To.Type == Dir) {
 			if c.To.Type != Dir || c.From.Mode != c.To.Mode {
-				changes = append(changes, c)
+				return visit(c)
 			}
 			return nil
 		}
 		if c.From.Exists() && c.From.Subtree() == EmptyTree() {
-			changes = append(changes, Change{Path: c.Path, From: c.From})
+			if err := visit(Change{Path: c.Path, From: c.From}); err != nil {
+				return err
+			}
 		}
 		if c.To.Exists() && c.To.Subtree() == EmptyTree() {
-			changes = append(changes, Change{Path: c.Path, To: c.To})
+			return visit(Change{Path: c.Path, To: c.To})
 		}
 		return nil
 	})
-	return changes, err
 }
 
 // Walk visits every entry beneath a tree, parents first. The visitor may return [Skip].

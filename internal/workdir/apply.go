@@ -50,6 +50,13 @@ func (d *Dir) Apply(ctx context.Context, store objects.Reader, from, to objects.
 	defer r.cache.close()
 	c := &cursor{root: root}
 	defer c.cut(0)
+	if d.Expect != nil {
+		var total int64
+		for _, w := range p.writes {
+			total += w.to.Size
+		}
+		d.Expect(total)
+	}
 
 	for _, dir := range p.dirs {
 		if dir.From.Type == objects.Dir && dir.From.Mode&0o700 != 0o700 {

@@ -26,6 +26,10 @@ type Dir struct {
 	Clock string
 	// ExecutableOnly records modes as 0644 or 0755, whatever the umask.
 	ExecutableOnly bool
+	// Private lists paths that are never captured: snap's own folders, when they lie inside Root.
+	Private []string
+	// Expect is told how many bytes a restore is about to write.
+	Expect func(bytes int64)
 	// Progress is told of files and bytes as they are read or written, from many goroutines.
 	Progress func(files int, bytes int64)
 }

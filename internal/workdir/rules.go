@@ -15,6 +15,10 @@ import (
 // admits decides whether an untracked path in d is captured. Tracked paths never
 // ask, so a scan that meets nothing new reads no ignore file.
 func (w *worker) admits(d *directory, path string, isDir bool) bool {
+	if slices.Contains(w.Private, path) {
+		d.hasIgnored.Store(true)
+		return false
+	}
 	if w.NoIgnore || w.forced(path) {
 		return true
 	}

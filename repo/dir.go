@@ -1,0 +1,194 @@
+package repo
+
+import (
+	"context"
+	"fmt"
+	"path/filepath"
+
+	"github.com/snap/snap/internal/config"
+	"github.com/snap/snap/internal/disk"
+	"github.com/snap/snap/internal/workdir"
+	"github.com/snap/snap/objects"
+)
+
+// Dir is a working directory: a workspace whose staged changes are real files.
+// Its methods take turns with those of other goroutines and processes.
+type Dir struct {
+	store   *Store
+	root    string
+	id      string
+	adopted dirState // stands in for a state that has not been, or cannot be, written
+}
+
+// Skipped is a path that was not captured or not restored.
+type Skipped struct {
+	Path   string
+	Reason string
+	// Failed is set if it could not be read or written, rather than left out by rule.
+	Failed bool
+}
+
+func (s *Store) newDir(root, id string) *Dir {
+	s.dir = &Dir{store: s, root: root, id: id}
+	return s.dir
+}
+
+// Store is the directory's store, in which HEAD and the current label are this directory's.
+func (d *Dir) Store() *Store { return d.store }
+
+// Root is the directory's absolute path, with symlinks resolved.
+func (d *Dir) Root() string { return d.root }
+
+// Close closes the store.
+func (d *Dir) Close() error { return d.store.Close() }
+
+// plainFiles is any directory, with no cache. task names the work in progress reports.
+func plainFiles(root, task string, settings config.Settings, o Options) *workdir.Dir {
+	return &workdir.Dir{
+		Root: root, ExecutableOnly: settings.Modes == config.ModesExecutable,
+		Expect:   func(bytes int64) { o.Progress(Progress{Task: task, ExpectedBytes: bytes}) },
+		Progress: func(files int, bytes int64) { o.Progress(Progress{Task: task, Files: files, Bytes: bytes}) },
+	}
+}
+
+func (d *Dir) files(task string) *workdir.Dir {
+	files := plainFiles(d.root, task, d.store.settings, d.store.options)
+	files.Cache, files.Clock = d.file("statcache"), workdir.ClockPath(d.root)
+	for _, own := range [...]string{d.store.options.Home, d.store.path} {
+		if rel, err := filepath.Rel(d.root, own); err == nil && filepath.IsLocal(rel) {
+			files.Private = append(files.Private, rel)
+		}
+	}
+	return files
+}
+
+// turn is one operation's exclusive hold on a directory.
+type turn struct {
+	*Workspace
+	dir   *Dir
+	state dirState
+	lock  *disk.Lock
+}
+
+// takeTurn waits for the directory, and finishes whatever a killed process left undone.
+func (d *Dir) takeTurn(ctx context.Context) (*turn, error) {
+	lock, err := disk.Exclusive(d.file("lock"))
+	if err != nil {
+		return nil, fmt.Errorf("cannot write to the store: %w", err)
+	}
+	b, err := d.store.begin()
+	if err != nil {
+		lock.Release()
+		return nil, err
+	}
+	t := &turn{Workspace: &Workspace{store: d.store, batch: b, owner: d.id}, dir: d, lock: lock}
+	if t.state, err = d.load(ctx); err == nil {
+		t.label, t.base = string(t.state.Label), t.state.Base
+		err = t.resume(ctx)
+	}
+	if err != nil {
+		t.end()
+		return nil, err
+	}
+	return t, nil
+}
+
+func (t *turn) end() {
+	t.lock.Release()
+	t.batch.Close()
+}
+
+// settle records that the files are now staged on at.
+func (t *turn) settle(ctx context.Context, at position) error {
+	t.state.position, t.state.Restoring = at, nil
+	t.label, t.base = string(at.Label), at.Base
+	// The files and the label have changed by now, so a cancelled caller must not stop the record.
+	return t.dir.save(context.WithoutCancel(ctx), t.state)
+}
+
+// here is the current label at another commit.
+func (t *turn) here(base Revision) position { return position{Label: t.state.Label, Base: base} }
+
+// tracked is the snapshot that supplies a capture's keys and tracked paths.
+func (p position) tracked(r objects.Reader) (objects.Snapshot, error) {
+	if p.Merge != nil {
+		return objects.ReadSnapshot(r, p.Merge.Staged)
+	}
+	return p.Base.snapshot(r)
+}
+
+// capture stores the files as they are now.
+func (t *turn) capture(ctx context.Context, o workdir.Options) (c workdir.Captured, err error) {
+	if o.Base == (objects.Snapshot{}) {
+		if o.Base, err = t.state.tracked(t.batch); err != nil {
+			return c, err
+		}
+	}
+	o.Distrust = t.store.packs.Damaged()
+	return t.dir.files("reading").Capture(ctx, t.batch, o)
+}
+
+// idle refuses to start something new in the middle of a merge.
+func (t *turn) idle() error {
+	if t.state.Merge != nil {
+		return refuse(ErrBusy, "a merge is in progress").try("settle its conflicts and `snap commit`, or `snap merge --abort`")
+	}
+	return nil
+}
+
+// current refuses to build on a base that the label has left.
+func (t *turn) current(ctx context.Context) error {
+	if t.label == "" {
+		return nil
+	}
+	head, err := t.store.labelHead(ctx, t.label)
+	if err != nil {
+		return err
+	}
+	return t.checkBase(head)
+}
+
+func skippedOf(list []workdir.Skipped) []Skipped {
+	out := make([]Skipped, len(list))
+	for i, s := range list {
+		out[i] = Skipped(s)
+	}
+	return out
+}
+
+// failures words the paths that could not be read or written.
+func failures(list []Skipped) (failed []string) {
+	for _, s := range list {
+		if s.Failed {
+			failed = append(failed, fmt.Sprintf("%q (%s)", s.Path, s.Reason))
+		}
+	}
+	return failed
+}
+
+func checkPaths(paths []string) error {
+	for _, path := range paths {
+		if _, err := objects.SplitPath(path); err != nil {
+			return invalid(err)
+		}
+	}
+	return nil
+}
+
+// requirePaths refuses a path that is in neither snapshot.
+func requirePaths(r objects.Reader, paths []string, a, b objects.Snapshot) error {
+	for _, path := range paths {
+		e, err := objects.Lookup(r, a.Files, path)
+		if err == nil && !e.Exists() {
+			e, err = objects.Lookup(r, b.Files, path)
+		}
+		if err != nil {
+			return err
+		}
+		if !e.Exists() {
+			return refuse(ErrNotFound, "%q does not exist, or is ignored", path).
+				try("check the spelling; a line `!PATH` in .snapignore tracks an ignored file")
+		}
+	}
+	return nil
+}

@@ -1,0 +1,98 @@
+package repo
+
+import (
+	"cmp"
+	"context"
+	"slices"
+
+	"github.com/snap/snap/internal/workdir"
+	"github.com/snap/snap/merge"
+	"github.com/snap/snap/objects"
+)
+
+// CommitOptions tunes [Dir.Commit].
+type CommitOptions struct {
+	Message      string   // made up from the changes if empty
+	Paths        []string // commit only these
+	NoIgnore     bool
+	AllowEmpty   bool
+	AllowMarkers bool // end a merge though conflict markers remain
+	RequestID    string
+}
+
+// Committed is the outcome of [Dir.Commit]. Skipped is set even when it fails.
+type Committed struct {
+	Published
+	Skipped []Skipped
+}
+
+// Commit publishes the files, as [Workspace.Publish] does, and ends any merge in
+// progress. A file that cannot be read stops it with [ErrUnreadable].
+func (d *Dir) Commit(ctx context.Context, o CommitOptions) (c Committed, err error) {
+	if err := cmp.Or(checkPaths(o.Paths), request{ref: results, id: o.RequestID}.check()); err != nil {
+		return c, err
+	}
+	t, err := d.takeTurn(ctx)
+	if err != nil {
+		return c, err
+	}
+	defer t.end()
+	if wholeTree(o.Paths) {
+		o.Paths = nil
+	} else if t.state.Merge != nil {
+		return c, refuse(ErrBusy, "a merge must be committed whole").try("run `snap commit` with no paths")
+	}
+	tracked, err := t.state.tracked(t.batch)
+	if err != nil {
+		return c, err
+	}
+	now, err := t.capture(ctx, workdir.Options{Base: tracked, Paths: o.Paths, NoIgnore: o.NoIgnore})
+	if err != nil {
+		return c, err
+	}
+	c.Skipped = skippedOf(now.Skipped)
+	if failed := failures(c.Skipped); len(failed) > 0 {
+		return c, refuse(ErrUnreadable, "cannot read %s", some(failed)).try("make it readable, or list it in .snapignore; nothing was committed")
+	}
+	if err := requirePaths(t.batch, o.Paths, tracked, now.Snapshot); err != nil {
+		return c, err
+	}
+	if pending := t.state.Merge; pending != nil {
+		if !o.AllowMarkers {
+			if err := pending.checkMarkers(t.batch, now.Snapshot); err != nil {
+				return c, err
+			}
+		}
+		o.Message, t.merging = cmp.Or(o.Message, string(pending.Message)), pending.Theirs
+		// Settling every conflict the other side's way changes nothing, yet must end the merge.
+		o.AllowEmpty = true
+	}
+	c.Published, err = t.commit(ctx, now.Snapshot, PublishOptions{Message: o.Message, AllowEmpty: o.AllowEmpty, RequestID: o.RequestID})
+	return c, err
+}
+
+// commit publishes a snapshot that the files already hold.
+func (t *turn) commit(ctx context.Context, now objects.Snapshot, o PublishOptions) (Published, error) {
+	t.stage(now)
+	t.edits = []string{now.ID().String()}
+	p, err := t.Publish(ctx, o)
+	if err != nil || p.Repeated {
+		return p, err
+	}
+	if err := t.settle(ctx, t.here(p.To)); err != nil && t.label == "" {
+		return p, err
+	}
+	return p, nil // With a label, the next command learns of the commit from its log.
+}
+
+func (m *pendingMerge) checkMarkers(r objects.Reader, now objects.Snapshot) error {
+	left, err := m.remaining(r, now, merge.StoreOpener(r))
+	left = slices.DeleteFunc(left, func(c Conflict) bool { return c.Kind != merge.ConflictText })
+	if err != nil || len(left) == 0 {
+		return err
+	}
+	return &ConflictError{
+		Conflicts: left, message: "conflict markers remain in " + some(conflictPaths(left)),
+		hint: "edit them out and commit again; `snap commit --allow-markers` keeps them, and `snap merge --abort` gives up",
+	}
+}

@@ -1,0 +1,72 @@
+package repo
+
+import (
+	"cmp"
+	"context"
+	"errors"
+
+	"github.com/snap/snap/refs"
+)
+
+// Reset is [Store.Reset], but when the label is the current one the files follow,
+// unless o.Soft. It ends any merge in progress. The Update is zero for another label.
+func (d *Dir) Reset(ctx context.Context, rev string, o ResetOptions) (m Move, u Update, err error) {
+	t, err := d.takeTurn(ctx)
+	if err != nil {
+		return m, u, err
+	}
+	defer t.end()
+	if o.Label = cmp.Or(o.Label, t.label); o.Label != t.label {
+		m, err = t.store.Reset(ctx, rev, o)
+		return m, u, err
+	}
+	req := o.request(rev)
+	if req.workspace = d.id; t.label == "" {
+		req.ref, req.message = results, cmp.Or(o.Message, "Reset to "+abbreviate(rev))
+	}
+	if err := req.check(); err != nil {
+		return m, u, err
+	}
+	if m, found, err := t.store.earlier(ctx, req); found || err != nil {
+		return m, u, err
+	}
+	target, move, err := t.planReset(ctx, req, rev, o, &m)
+	if err != nil {
+		return m, u, err
+	}
+	if o.Soft {
+		if err := move(); err != nil {
+			return m, u, err
+		}
+		u = Update{Label: t.label, From: t.base, To: target}
+		return m, u, t.settle(ctx, t.here(target))
+	}
+	to, err := target.snapshot(t.batch)
+	if err != nil {
+		return m, u, err
+	}
+	r, err := t.replace(ctx, "resetting to "+abbreviate(rev), to)
+	if err != nil {
+		return m, u, err
+	}
+	r.next, r.move = t.here(target), move
+	u, err = t.rewrite(ctx, r)
+	return m, u, err
+}
+
+// planReset returns the commit that a reset goes to, and the step that logs it in m.
+func (t *turn) planReset(ctx context.Context, req request, rev string, o ResetOptions, m *Move) (target Revision, move func() error, err error) {
+	if t.label == "" {
+		target, err = t.commitAt(ctx, rev)
+	} else {
+		to, resolveErr := t.store.resolve(ctx, rev)
+		head, headErr := t.store.labelHead(ctx, t.label)
+		if err = errors.Join(resolveErr, headErr); err == nil {
+			target, err = t.store.resetTarget(ctx, t.batch, head, to, o)
+		}
+	}
+	return target, func() (err error) {
+		*m, err = t.store.move(ctx, t.batch, req, func(refs.Target) (refs.Target, refs.Op, error) { return target.target(), refs.Reset, nil })
+		return err
+	}, err
+}

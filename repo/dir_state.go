@@ -1,0 +1,137 @@
+package repo
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strconv"
+
+	"github.com/snap/snap/merge"
+	"github.com/snap/snap/objects"
+	"github.com/snap/snap/reflog"
+)
+
+// rawString is a string that passes through JSON whatever its bytes.
+type rawString string
+
+func (s rawString) MarshalText() ([]byte, error) {
+	quoted := strconv.Quote(string(s))
+	return []byte(quoted[1 : len(quoted)-1]), nil
+}
+
+func (s *rawString) UnmarshalText(text []byte) error {
+	plain, err := strconv.Unquote(`"` + string(text) + `"`)
+	*s = rawString(plain)
+	return err
+}
+
+// dirState is what a store knows of one working directory. It is the last record of a log.
+type dirState struct {
+	Path     rawString
+	Identity string // tells a moved directory from a copy
+
+	position
+	// Seq is how many moves the label had when this was written. A later one that
+	// names this workspace was made by a process that died before it got here.
+	Seq       uint64
+	Restoring *restoring `json:",omitempty"`
+}
+
+// position is what the files are staged on.
+type position struct {
+	Label rawString // "" when detached
+	Base  Revision
+	Merge *pendingMerge `json:",omitempty"`
+}
+
+// pendingMerge is a merge that stopped for conflicts.
+type pendingMerge struct {
+	Theirs    Revision   // the second parent of the commit that will end it, if any
+	Message   rawString  // of that commit
+	Staged    objects.ID // the CA id with markers, which supplies the keys
+	Conflicts []pendingConflict
+	// Before is the CA id of the files when it began, and BeforeBase what they were staged on.
+	Before     objects.ID
+	BeforeBase Revision
+}
+
+type pendingConflict struct {
+	Path rawString
+	Key  bool
+	Kind merge.ConflictKind
+}
+
+// restoring is written before files are overwritten, so that the next command can finish the job.
+type restoring struct {
+	From, To  objects.ID // CA ids
+	Next      position
+	MovesHead bool // it counts only if the label's move was logged
+}
+
+func (d *Dir) file(name string) string { return filepath.Join(d.store.path, "workspaces", d.id, name) }
+
+func (d *Dir) stateLog() *reflog.Log {
+	return reflog.New(d.file("state"), d.file("state.lock"), d.store.options.Warn)
+}
+
+// read returns the state as it was written, and whether there is any.
+func (d *Dir) read() (state dirState, found bool, err error) {
+	record, err := d.stateLog().Last()
+	if err != nil || record == nil {
+		return d.adopted, false, err
+	}
+	if err := json.Unmarshal(record, &state); err != nil {
+		return state, false, fmt.Errorf("reading %s: %w", d.file("state"), err)
+	}
+	return state, true, nil
+}
+
+// load returns the state, with any move of this workspace that it does not yet reflect.
+func (d *Dir) load(ctx context.Context) (dirState, error) {
+	state, _, err := d.read()
+	if err != nil || state.Label == "" {
+		return state, err
+	}
+	for e, err := range d.store.refs.Log(ctx, labelRef(string(state.Label))) {
+		if err != nil || e.Seq <= state.Seq {
+			return state, err
+		}
+		if e.Workspace != d.id {
+			continue
+		}
+		if state.Seq = e.Seq; state.Restoring != nil {
+			state.Restoring.MovesHead = false
+		} else {
+			state.Base, state.Merge = revisionOf(e.To), nil
+		}
+		break
+	}
+	return state, nil
+}
+
+// save records the state durably.
+func (d *Dir) save(ctx context.Context, state dirState) error {
+	if state.Seq = 0; state.Label != "" {
+		head, err := d.store.refs.Head(ctx, labelRef(string(state.Label)))
+		if err != nil {
+			return err
+		}
+		state.Seq = head.Seq
+	}
+	record, err := json.Marshal(state)
+	if err != nil {
+		return err
+	}
+	const compactAt = 256 << 10
+	if info, statErr := os.Stat(d.file("state")); statErr == nil && info.Size() > compactAt {
+		err = d.stateLog().Rewrite(func([][]byte) ([][]byte, error) { return [][]byte{record}, nil })
+	} else {
+		err = d.stateLog().Append(func([]byte) ([]byte, error) { return record, nil })
+	}
+	if err == nil {
+		_ = d.writePointer(state.position) // The home folder's record finds the store without it.
+	}
+	return err
+}

@@ -1,0 +1,129 @@
+package repo
+
+import (
+	"context"
+	"io"
+
+	"github.com/snap/snap/internal/workdir"
+	"github.com/snap/snap/merge"
+	"github.com/snap/snap/objects"
+)
+
+// StatusOptions tunes [Dir.Status].
+type StatusOptions struct {
+	Against  string // the revision to compare with; the base if empty
+	Paths    []string
+	NoIgnore bool
+}
+
+// Status is how a working directory stands.
+type Status struct {
+	Label string   // "" when detached
+	Base  Revision // what the files are staged on; zero before the first commit
+	Head  Revision // the label's head, which differs from Base once someone else moves it
+	CA    objects.ID
+	Diff
+	Merging bool
+	// Conflicts are those of the merge in progress, less the text ones whose markers
+	// are gone. Only Path, Key and Kind are set.
+	Conflicts []Conflict
+	Skipped   []Skipped
+	Ignored   []string // a directory stands for all it holds
+}
+
+// Status compares the files with their base. It stores nothing, and needs no write access.
+func (d *Dir) Status(ctx context.Context, o StatusOptions) (Status, error) {
+	if err := checkPaths(o.Paths); err != nil {
+		return Status{}, err
+	}
+	state, err := d.settled(ctx)
+	if err != nil {
+		return Status{}, err
+	}
+	st := Status{Label: string(state.Label), Base: state.Base, Head: state.Base, Merging: state.Merge != nil}
+	if st.Label != "" {
+		if st.Head, err = d.store.labelHead(ctx, st.Label); err != nil {
+			return Status{}, err
+		}
+	}
+	against := state.Base
+	if o.Against != "" {
+		if against, err = d.store.Resolve(ctx, o.Against); err != nil {
+			return Status{}, err
+		}
+	}
+	store, files := objects.NewHasher(d.store.packs), d.files("reading")
+	from, err := against.snapshot(store)
+	if err != nil {
+		return Status{}, err
+	}
+	tracked, err := state.tracked(store)
+	if err != nil {
+		return Status{}, err
+	}
+	now, err := files.Capture(ctx, store, workdir.Options{Base: tracked, Paths: o.Paths, NoIgnore: o.NoIgnore, HashOnly: true})
+	if err != nil {
+		return Status{}, err
+	}
+	st.CA, st.Skipped, st.Ignored = now.Snapshot.ID(), skippedOf(now.Skipped), now.Ignored
+	open := workingOpener(store, files)
+	if st.Diff, err = diffSnapshots(store, from, now.Snapshot, o.Paths, open); err != nil {
+		return Status{}, err
+	}
+	st.Conflicts, err = state.Merge.remaining(store, now.Snapshot, open)
+	return st, err
+}
+
+// settled is the state for a reader, who takes a turn only if something was left undone.
+func (d *Dir) settled(ctx context.Context) (dirState, error) {
+	state, err := d.load(ctx)
+	if err != nil || state.Restoring == nil {
+		return state, err
+	}
+	t, err := d.takeTurn(ctx)
+	if err != nil {
+		return state, err
+	}
+	defer t.end()
+	return t.state, nil
+}
+
+// workingOpener reads from the store what it holds, and the rest from the files.
+func workingOpener(r objects.Reader, files *workdir.Dir) merge.Opener {
+	stored := merge.StoreOpener(r)
+	return func(path string, e objects.Entry, old bool) (io.ReadCloser, error) {
+		if old || objects.CheckBlob(r, e.Blob()) == nil {
+			return stored(path, e, old)
+		}
+		return files.Open(path)
+	}
+}
+
+// remaining lists the conflicts, less the text ones that no longer hold markers in now.
+func (m *pendingMerge) remaining(r objects.Reader, now objects.Snapshot, open merge.Opener) (left []Conflict, err error) {
+	if m == nil {
+		return nil, nil
+	}
+	for _, c := range m.Conflicts {
+		if c.Kind == merge.ConflictText {
+			tree, path := now.Files, string(c.Path)
+			if c.Key {
+				tree = now.Keys
+				path, _ = objects.KeyName(path) // It came from a key tree.
+			}
+			e, err := objects.Lookup(r, tree, path)
+			var text []byte
+			if err == nil && e.Type == objects.File {
+				text, _, err = open.ReadText(path, e, false)
+			}
+			if err != nil {
+				return nil, err
+			}
+			if !merge.HasMarkers(text) {
+				continue
+			}
+		}
+		left = append(left, Conflict{Path: string(c.Path), Key: c.Key, Kind: c.Kind})
+	}
+	return left, nil
+}

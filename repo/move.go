@@ -1,0 +1,193 @@
+package repo
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/snap/snap/internal/disk"
+	"github.com/snap/snap/internal/pack"
+	"github.com/snap/snap/objects"
+	"github.com/snap/snap/refs"
+)
+
+// Move is one entry of a reflog. One that changed nothing has From equal to To,
+// and is logged only if its caller gave a request id.
+type Move struct {
+	Label     string // "" for an unlabelled result
+	At        time.Time
+	Op        refs.Op
+	From, To  Revision
+	Message   string
+	RequestID string
+	Repeated  bool // it was made by an earlier call with the same request id
+}
+
+// results is the log of commits that no label names: detached runs, merge
+// results and the states saved before files were overwritten.
+var results = refs.Ref{Space: refs.System, Name: "results"}
+
+func labelRef(name string) refs.Ref { return refs.Ref{Space: refs.Labels, Name: name} }
+
+func moveOf(e refs.Entry) Move {
+	m := Move{e.Ref.Name, e.At, e.Op, revisionOf(e.From), revisionOf(e.To), e.Message, e.RequestID, false}
+	if e.Ref == results {
+		m.Label, m.From = "", Revision{}
+	}
+	return m
+}
+
+// request is a move that has yet to be made.
+type request struct {
+	ref       refs.Ref
+	message   string
+	id        string
+	workspace string   // set when a working directory's base follows the move
+	intent    []string // with ref, what makes two requests the same move
+}
+
+func (r request) entry() refs.Entry {
+	digest := objects.Sum(objects.KindChunk, fmt.Appendf(nil, "%q %q %q", r.ref.Space, r.ref.Name, r.intent))
+	return refs.Entry{Ref: r.ref, Message: r.message, RequestID: r.id, Workspace: r.workspace, Intent: [16]byte(digest[:])}
+}
+
+// check refuses a bad name or an overlong message before any work is done.
+func (r request) check() error {
+	err := r.entry().Check()
+	switch {
+	case err == nil:
+		return nil
+	case is[*refs.NameError](err):
+		return refuse(errors.Join(ErrInvalid, err), "%v", err).try("names follow git's rules for branches, such as `fix/login-2`")
+	default:
+		return refuse(errors.Join(ErrInvalid, err), "%v", err).try("shorten it; a commit's message may be longer")
+	}
+}
+
+// earlier returns the outcome of r if its id has been used before.
+func (s *Store) earlier(ctx context.Context, r request) (Move, bool, error) {
+	if r.id == "" {
+		return Move{}, false, nil
+	}
+	e, found, err := s.refs.Receipt(ctx, r.id)
+	if err != nil || !found {
+		return Move{}, false, err
+	}
+	if e.Intent != r.entry().Intent {
+		return Move{}, false, refuse(ErrInvalid, "the request id %q was already used for a different move", r.id).
+			try("use a new id; `snap receipt %s` shows the first move", r.id)
+	}
+	m := moveOf(e)
+	m.Repeated = true
+	return m, true, nil
+}
+
+// move is the only way that any label, tag or result is logged. It asks decide
+// where to go from the present head, makes b durable, and appends. If another
+// move comes first, it asks again.
+func (s *Store) move(ctx context.Context, b *pack.Batch, r request, decide func(head refs.Target) (refs.Target, refs.Op, error)) (Move, error) {
+	if err := r.check(); err != nil {
+		return Move{}, err
+	}
+	e := r.entry()
+	if r.id == "" {
+		e.RequestID = strings.ToLower(rand.Text())
+	} else {
+		// Two uses of one id may name different refs, so no ref's lock can order them.
+		stripe := objects.Sum(objects.KindChunk, []byte(r.id))[0] % 32
+		lock, err := disk.Exclusive(filepath.Join(s.path, "locks", fmt.Sprintf("request-%d", stripe)))
+		if err != nil {
+			return Move{}, err
+		}
+		defer lock.Release()
+		if m, found, err := s.earlier(ctx, r); found || err != nil {
+			return m, err
+		}
+	}
+	for {
+		head, err := s.refs.Head(ctx, r.ref)
+		if err != nil {
+			return Move{}, err
+		}
+		e.Seq, e.From, e.At = head.Seq+1, head.To, s.options.Now().Truncate(time.Millisecond)
+		if e.To, e.Op, err = decide(head.To); err != nil {
+			return Move{}, err
+		}
+		if e.From.IsZero() {
+			e.Op = refs.Create
+		}
+		if err := b.Sync(); err != nil {
+			return Move{}, fmt.Errorf("cannot write to the store: %w", err)
+		}
+		if e.To == e.From && r.id == "" {
+			e.RequestID = ""
+			return moveOf(e), nil
+		}
+		disk.Point("objects-durable")
+		switch err := s.refs.Append(ctx, e); {
+		case err == nil:
+			disk.Point("move-logged")
+			return moveOf(e), nil
+		case errors.Is(err, refs.ErrUncertain):
+			return Move{}, &AmbiguousError{e.RequestID, err}
+		case !errors.Is(err, refs.ErrRaced):
+			return Move{}, err
+		}
+	}
+}
+
+// keep logs a commit as an unlabelled result, so that it can be found again and outlives gc.
+func (s *Store) keep(ctx context.Context, b *pack.Batch, r request, commit Revision) (Move, error) {
+	r.ref = results
+	return s.move(ctx, b, r, func(refs.Target) (refs.Target, refs.Op, error) { return commit.target(), refs.Push, nil })
+}
+
+// subject shortens a commit message to what a reflog shows of it.
+func subject(message string) string {
+	const limit = 200
+	line, _, _ := strings.Cut(strings.TrimSpace(message), "\n")
+	if len(line) > limit {
+		return strings.ToValidUTF8(line[:limit], "") + "…"
+	}
+	return strings.TrimSpace(line)
+}
+
+// Reflog returns a label's moves, newest first, and at most limit of them if
+// that is positive. A label that never existed has none.
+func (s *Store) Reflog(ctx context.Context, label string, limit int) ([]Move, error) {
+	label, err := s.labelOrCurrent(ctx, label)
+	if err != nil {
+		return nil, err
+	}
+	return s.moves(ctx, labelRef(label), limit)
+}
+
+// Results is [Store.Reflog] for the commits that were logged without a label.
+func (s *Store) Results(ctx context.Context, limit int) ([]Move, error) {
+	return s.moves(ctx, results, limit)
+}
+
+func (s *Store) moves(ctx context.Context, ref refs.Ref, limit int) (moves []Move, err error) {
+	for e, err := range s.refs.Log(ctx, ref) {
+		if err != nil {
+			return nil, err
+		}
+		if moves = append(moves, moveOf(e)); len(moves) == limit {
+			break
+		}
+	}
+	return moves, nil
+}
+
+// Receipt answers "did it land?" with the move that a request id made, or [ErrNotFound].
+func (s *Store) Receipt(ctx context.Context, requestID string) (Move, error) {
+	e, found, err := s.refs.Receipt(ctx, requestID)
+	if err == nil && !found {
+		err = refuse(ErrNotFound, "no move was made with the request id %.300q", requestID).try("it is safe to repeat the request with the same id")
+	}
+	return moveOf(e), err
+}

@@ -1,0 +1,99 @@
+package repo
+
+import (
+	"context"
+	"errors"
+	"io"
+	"io/fs"
+	"os"
+
+	"github.com/snap/snap/internal/config"
+	"github.com/snap/snap/internal/workdir"
+	"github.com/snap/snap/objects"
+)
+
+// Checkout writes rev into dir, a plain directory that is missing or empty.
+func (s *Store) Checkout(ctx context.Context, rev, dir string) (u Update, err error) {
+	source, err := s.Snapshot(ctx, rev)
+	if err != nil {
+		return u, err
+	}
+	if err := requireEmpty(dir); err != nil {
+		return u, err
+	}
+	empty := objects.EmptySnapshot()
+	if err := objects.CheckSnapshot(s.packs, source.content, empty); err != nil {
+		return u, err
+	}
+	u.To = source.revision
+	if u.Tally, _, err = tally(s.packs, empty, source.content); err != nil {
+		return u, err
+	}
+	if err := os.MkdirAll(dir, 0o777); err != nil {
+		return u, err
+	}
+	skipped, err := plainFiles(dir, "writing", s.settings, s.options).Apply(ctx, s.packs, empty, source.content)
+	if u.Skipped = skippedOf(skipped); err != nil {
+		return u, err
+	}
+	return u, errIncomplete(u.Skipped, "once that is put right, check out again into an empty directory")
+}
+
+func requireEmpty(dir string) error {
+	f, err := os.Open(dir)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	defer f.Close()
+	if _, err := f.Readdirnames(1); errors.Is(err, io.EOF) {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	return refuse(ErrExists, "%s is not empty", dir).try("name a new or empty directory; `snap restore --from REV PATH` puts files back in a working directory")
+}
+
+// Hashed is a directory read afresh, with no cache.
+type Hashed struct {
+	CA      objects.ID
+	Skipped []Skipped
+	// Differences is how the directory differs from the revision given to [Store.Verify].
+	Differences Diff
+}
+
+// HashDir works out the CA id that committing dir to a new store would give, and needs no store.
+func HashDir(ctx context.Context, dir string, noIgnore bool, o Options) (Hashed, error) {
+	settings, err := config.Load(o.UserConfig)
+	if err != nil {
+		return Hashed{}, invalid(err)
+	}
+	return hashFiles(ctx, plainFiles(dir, "reading", settings, o.withDefaults()), nil, objects.EmptySnapshot(), noIgnore)
+}
+
+// Verify proves a restore. It rehashes the files of dir, takes keys and gitlinks
+// from rev, and lists what differs; the CA ids are equal if nothing does.
+func (s *Store) Verify(ctx context.Context, dir, rev string, noIgnore bool) (Hashed, error) {
+	against, err := s.Snapshot(ctx, rev)
+	if err != nil {
+		return Hashed{}, err
+	}
+	return hashFiles(ctx, plainFiles(dir, "reading", s.settings, s.options), s.packs, against.content, noIgnore)
+}
+
+func hashFiles(ctx context.Context, files *workdir.Dir, under objects.Reader, base objects.Snapshot, noIgnore bool) (Hashed, error) {
+	store := objects.NewHasher(under)
+	now, err := files.Capture(ctx, store, workdir.Options{Base: base, NoIgnore: noIgnore, HashOnly: true})
+	if err != nil {
+		return Hashed{}, err
+	}
+	h := Hashed{CA: now.Snapshot.ID(), Skipped: skippedOf(now.Skipped)}
+	if failed := failures(h.Skipped); len(failed) > 0 {
+		return Hashed{Skipped: h.Skipped}, refuse(ErrUnreadable, "cannot read %s", some(failed)).try("make it readable, or list it in .snapignore")
+	}
+	if under != nil {
+		h.Differences, err = diffSnapshots(store, base, now.Snapshot, nil, workingOpener(store, files))
+	}
+	return h, err
+}

@@ -1,0 +1,177 @@
+package repo
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/snap/snap/internal/config"
+	"github.com/snap/snap/internal/disk"
+	"github.com/snap/snap/internal/pack"
+	"github.com/snap/snap/objects"
+	"github.com/snap/snap/refs"
+)
+
+// DefaultLabel is a store's first label, and what HEAD means outside a working directory.
+const DefaultLabel = "main"
+
+const (
+	formatVersion = 1
+	formatLine    = "snap store %d\n"
+)
+
+// Options is all that the kernel knows of its surroundings. The zero value works for a [Store].
+type Options struct {
+	// Home is the folder where working directories keep their stores and are found by path.
+	Home string
+	// UserConfig is a settings file that the store's own is laid over.
+	UserConfig string
+	// Author names whoever commits. It is called only when needed.
+	Author func() (name, email string)
+	Now    func() time.Time
+	// Warn hears of what was recovered or set aside without being an error.
+	Warn func(message string)
+	// Progress hears of long work, from many goroutines.
+	Progress func(Progress)
+}
+
+// Progress is a step of long work. Its numbers add to those that came before.
+type Progress struct {
+	Task          string // "reading" or "writing"
+	Files         int
+	Bytes         int64
+	ExpectedBytes int64
+}
+
+func (o Options) withDefaults() Options {
+	if o.Author == nil {
+		o.Author = func() (string, string) { return "snap", "snap@localhost" }
+	}
+	if o.Now == nil {
+		o.Now = time.Now
+	}
+	if o.Warn == nil {
+		o.Warn = func(string) {}
+	}
+	if o.Progress == nil {
+		o.Progress = func(Progress) {}
+	}
+	return o
+}
+
+// Store is a history of snapshots. It is safe for concurrent use.
+type Store struct {
+	path     string
+	options  Options
+	settings config.Settings
+	packs    *pack.Store
+	refs     refs.Store
+	dir      *Dir // what HEAD means; nil for a store opened alone
+}
+
+// Init opens the store at path, first making one if the folder is missing or empty.
+func Init(path string, o Options) (*Store, error) {
+	if err := disk.MkdirAll(path); err != nil {
+		return nil, err
+	}
+	entries, err := os.ReadDir(path)
+	if err != nil {
+		return nil, err
+	}
+	for _, e := range entries {
+		if !strings.HasSuffix(e.Name(), disk.TempSuffix) && e.Name() != "lost+found" {
+			return Open(path, o)
+		}
+	}
+	if err := disk.WriteFile(filepath.Join(path, "format"), fmt.Appendf(nil, formatLine, formatVersion)); err != nil {
+		return nil, err
+	}
+	return Open(path, o)
+}
+
+// Open opens the store at path. Reading needs no write access.
+func Open(path string, o Options) (*Store, error) {
+	path, err := filepath.Abs(path)
+	if err != nil {
+		return nil, err
+	}
+	if err := checkFormat(path); err != nil {
+		return nil, err
+	}
+	s := &Store{path: path, options: o.withDefaults()}
+	if s.settings, err = config.Load(o.UserConfig, ConfigPath(path)); err != nil {
+		return nil, refuse(errors.Join(ErrInvalid, err), "%v", err).try("correct that file, or remove the setting with `snap config --unset KEY`")
+	}
+	s.refs = refs.NewFolder(filepath.Join(path, "refs"), s.options.Warn)
+	if s.packs, err = pack.Open(path); err != nil {
+		return nil, err
+	}
+	return s, nil
+}
+
+func checkFormat(path string) error {
+	text, err := os.ReadFile(filepath.Join(path, "format"))
+	if errors.Is(err, fs.ErrNotExist) {
+		return refuse(ErrNotFound, "%s is not a snap store", path).try("`snap init --store DIR` makes one in a new or empty folder")
+	} else if err != nil {
+		return err
+	}
+	var version int
+	if _, err := fmt.Sscanf(string(text), formatLine, &version); err != nil || version < formatVersion {
+		return refuse(ErrFormat, "%s does not name a store format", filepath.Join(path, "format")).
+			try("if this is a snap store, that file should hold the line %q", fmt.Sprintf(strings.TrimSpace(formatLine), formatVersion))
+	}
+	if version > formatVersion {
+		return refuse(ErrFormat, "the store %s has format %d, and this snap reads only up to format %d", path, version, formatVersion).
+			try("upgrade snap; the store has not been touched")
+	}
+	return nil
+}
+
+// ConfigPath is the settings file of the store at path.
+func ConfigPath(store string) string { return filepath.Join(store, "config.toml") }
+
+// Path is the store's folder.
+func (s *Store) Path() string { return s.path }
+
+// Close releases the store's open files.
+func (s *Store) Close() error {
+	s.packs.Close()
+	return nil
+}
+
+// begin starts writing. Until the batch is closed gc deletes nothing, so
+// revisions that a move relies on are resolved after it.
+func (s *Store) begin() (*pack.Batch, error) {
+	b, err := s.packs.Begin()
+	if err != nil {
+		return nil, fmt.Errorf("cannot write to the store: %w", err)
+	}
+	return b, nil
+}
+
+func (s *Store) signature() objects.Signature {
+	name, email := s.options.Author()
+	return objects.Signature{Name: name, Email: email, When: s.options.Now()}
+}
+
+// newCommit writes a snapshot and a commit of it. Zero parents are left out.
+func (s *Store) newCommit(b *pack.Batch, snapshot objects.Snapshot, c objects.Commit, parents ...Revision) (Revision, error) {
+	var err error
+	if c.Snapshot, err = objects.WriteSnapshot(b, snapshot); err != nil {
+		return Revision{}, err
+	}
+	for _, parent := range parents {
+		if !parent.Commit.IsZero() {
+			c.Parents = append(c.Parents, parent.Commit)
+		}
+	}
+	c.Committer = s.signature()
+	c.Author = c.Committer
+	id, err := objects.WriteCommit(b, c)
+	return Revision{Commit: id, CA: c.Snapshot}, err
+}
