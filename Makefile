@@ -6,7 +6,7 @@ LINT_VERSION = v2.15.0
 LINT_DIR     = $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/snap-dev/golangci-lint-$(LINT_VERSION)
 LINTER      ?= $(LINT_DIR)/golangci-lint
 
-.PHONY: build test lint install demo clean
+.PHONY: build test lint install demo bench clean
 
 build:
 	CGO_ENABLED=0 $(GO) build $(FLAGS) -o bin/snap ./cmd/snap
@@ -25,6 +25,9 @@ install:
 
 demo: build
 	scripts/demo.sh
+
+bench: build
+	$(GO) run ./internal/bench -tree '$(TREE)' $(BENCHFLAGS)
 
 clean:
 	rm -rf bin

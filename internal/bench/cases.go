@@ -1,0 +1,52 @@
+package main
+
+// Debian's kernel source ends its .gitignore with rules that ignore everything.
+const setUp = `
+git config --global user.name bench
+git config --global user.email bench@example.com
+git config --global core.untrackedCache true
+git config --global checkout.workers 0
+git config --global gc.auto 0
+git config --global maintenance.auto false
+cp -a "$TREE" tree
+rm -rf tree/.git tree/.snap
+if [ -f tree/.gitignore ]; then sed -i '/^# Debian packaging/,$d' tree/.gitignore; fi
+mkdir -p tree/bench/a/b
+echo start > tree/bench/a/b/edited
+`
+
+const (
+	warm      = "cd tree; find . -name .git -prune -o -type f -exec cat {} + > /dev/null\n"
+	sameFiles = `cd tree; if [ -d .git ]; then test "$($SNAP ls -r | grep -vc '/$')" -ge "$(git ls-files | wc -l)"; fi; $SNAP id --dir . --against HEAD`
+	committed = `cd tree
+[ -d .git ] || git init -q
+git add -A; git commit -q --allow-empty -m base
+$SNAP init -q; $SNAP commit -q --allow-empty -m base`
+	edit      = "date +%s%N >> tree/bench/a/b/edited"
+	snapHasIt = `cd tree; $SNAP cat HEAD:bench/a/b/edited | cmp - bench/a/b/edited`
+)
+
+var cases = []benchmark{
+	{name: "First commit of the tree", contenders: []contender{
+		{"snap", warm + `rm -rf "$SNAP_HOME" .snap; $SNAP init -q`, "cd tree; $SNAP commit -q -m first", sameFiles},
+		{"git", warm + "rm -rf .git; git init -q", "cd tree; git add -A; git commit -q -m first", `cd tree; test -z "$(git status --porcelain)"`},
+	}},
+	{name: "Commit of one changed file", quick: true, setUp: committed, contenders: []contender{
+		{"snap", edit, "cd tree; $SNAP commit -q -m one", snapHasIt},
+		{"git", edit, "cd tree; git add -A; git commit -q -m one", "cd tree; git show HEAD:bench/a/b/edited | cmp - bench/a/b/edited"},
+	}},
+	{name: "Clean status", quick: true, setUp: committed, contenders: []contender{
+		{"snap", "", "cd tree; $SNAP status -s > ../out", "test ! -s out"},
+		{"git", "", "cd tree; git status -s > ../out", "test ! -s out"},
+	}},
+	{
+		name:  "A 10 GiB random file",
+		setUp: "mkdir big; head -c 10G /dev/urandom > big/file",
+		contenders: []contender{
+			{"snap commit", "rm -rf big-home big-out big/.snap; SNAP_HOME=$SCRATCH/big-home $SNAP init -q big", "SNAP_HOME=$SCRATCH/big-home $SNAP -C big commit -q", ""},
+			{"snap checkout", "", "SNAP_HOME=$SCRATCH/big-home $SNAP -C big checkout -q main $SCRATCH/big-out", "cmp big/file big-out/file"},
+			{"cp and sync", "rm -rf big-out", "cp big/file big-out; sync big-out", "cmp big/file big-out"},
+		},
+		tearDown: "rm -rf big big-home big-out",
+	},
+}
