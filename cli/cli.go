@@ -1,0 +1,97 @@
+// Package cli is snap's command line: the only reader of flags, the environment
+// and the terminal. It translates to package repo, and holds no rules of its own.
+//
+// A command is a file with one function from *app to *cobra.Command, listed in
+// commands.go. It opens what it needs through the app, prints to a.out or with
+// a.emit, and returns its error for errors.go to show.
+package cli
+
+import (
+	"cmp"
+	"context"
+	"io"
+	"os"
+	"os/signal"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"syscall"
+	"time"
+
+	"github.com/snap/snap/repo"
+)
+
+// Env is all that a command knows of its process.
+type Env struct {
+	Args           []string // the program's name, then its arguments
+	Environ        []string // as from [os.Environ]
+	Dir            string   // the current folder; the process's if empty
+	Stdin          io.Reader
+	Stdout, Stderr io.Writer        // a terminal is recognised only as an [*os.File]
+	Now            func() time.Time // [time.Now] if nil
+}
+
+// Main runs the process's command line and returns its exit code. SIGINT or
+// SIGTERM asks the command to stop, and a second one kills the process.
+func Main() int {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	defer stop()
+	context.AfterFunc(ctx, stop)
+	return Run(ctx, Env{Args: os.Args, Environ: os.Environ(), Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr})
+}
+
+// Run runs one command line and returns its exit code: 0 done, 1 failed, 2 usage,
+// 3 the label moved, 4 conflicts.
+func Run(ctx context.Context, env Env) int {
+	if env.Now == nil {
+		env.Now = time.Now
+	}
+	if len(env.Args) == 0 {
+		env.Args = []string{"snap"}
+	}
+	a := &app{ctx: ctx, env: env, program: filepath.Base(env.Args[0])}
+	if a.name = a.program; strings.HasPrefix(a.program, "git-") {
+		a.name = "git " + strings.TrimPrefix(a.program, "git-")
+	}
+	a.openStreams()
+	err := a.execute(env.Args[1:])
+	// A stream that failed explains the command's error, if it has one.
+	err = cmp.Or(a.closeStreams(), err)
+	if a.opened != nil {
+		err = cmp.Or(err, a.opened.Close())
+	}
+	return a.report(err)
+}
+
+// app is one run of one command.
+type app struct {
+	ctx     context.Context
+	env     Env
+	program string // the file that was run
+	name    string // what the user types to run it
+
+	// The global flags.
+	chdir                []string
+	storeFlag            string
+	json, quiet, noPager bool
+	color                colorMode
+
+	out, err *output
+	errMutex sync.Mutex
+	pager    *pager
+	progress progress
+
+	cwd     string // absolute, after -C, with symlinks resolved
+	opened  *repo.Store
+	workdir *repo.Dir // nil for a store opened alone
+}
+
+func (a *app) getenv(key string) string {
+	for _, entry := range slices.Backward(a.env.Environ) {
+		if value, ok := strings.CutPrefix(entry, key+"="); ok {
+			return value
+		}
+	}
+	return ""
+}

@@ -1,0 +1,22 @@
+package cli
+
+import "github.com/spf13/cobra"
+
+type group struct {
+	title    string
+	commands []func(*app) *cobra.Command
+}
+
+func newGroup(title string, commands ...func(*app) *cobra.Command) group {
+	return group{title, commands}
+}
+
+// groups is every command, in the order of the help page.
+func groups() []group {
+	return []group{
+		newGroup("Record work", initCommand, statusCommand, commitCommand, restoreCommand),
+		newGroup("Read history", logCommand, showCommand, diffCommand, reflogCommand, lsCommand, catCommand, idCommand),
+		newGroup("Name, combine and move", labelCommand, tagCommand, switchCommand, checkoutCommand, mergeCommand, pullCommand, pushCommand, resetCommand),
+		newGroup("Script and set up", fsCommand, configCommand, completionCommand, versionCommand),
+	}
+}

@@ -1,0 +1,113 @@
+package cli
+
+import (
+	"cmp"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+)
+
+const conventions = `Revisions:
+  A label, tag, HEAD, commit id or CA id (or its first digits), then any of ~N,
+  ^N, @{N}, @{2h} and @{2026-01-31}. A CA id names content alone, with no history.
+
+Paths:
+  They are relative to the current folder, and :/ is the root. As in git, the
+  PATH of REV:PATH starts at the root unless it begins with ./ or ../.
+
+Scripts:
+  Exit codes are 0 done, 1 failed, 2 usage, 3 the label moved, 4 conflicts.
+  With --json the result is one object on stdout, and each warning or error is
+  one object on a line of stderr. Paths in it start at the root. A byte that is
+  not UTF-8 is written as U+FFFD and two hex digits, as is each byte of a real
+  U+FFFD, so no name is lost.
+
+Environment:
+  SNAP_HOME holds the stores ($XDG_DATA_HOME/snap). SNAP_AUTHOR_NAME,
+  SNAP_AUTHOR_EMAIL and SNAP_PAGER override the settings; see ` + "`snap config -h`."
+
+func helpCommand() *cobra.Command {
+	return &cobra.Command{
+		Use: "help [COMMAND]", Short: "Explain a command", Example: "snap help commit",
+		RunE: func(cmd *cobra.Command, args []string) error {
+			topic, rest, err := cmd.Root().Find(args)
+			if err != nil || len(rest) > 0 && topic.HasSubCommands() {
+				return cmp.Or(err, unknownCommand(topic, arg(rest, 0)))
+			}
+			return topic.Help()
+		},
+		ValidArgsFunction: func(cmd *cobra.Command, args []string, typed string) (names []string, _ cobra.ShellCompDirective) {
+			parent, _, _ := cmd.Root().Find(args)
+			for _, sub := range parent.Commands() {
+				if sub.IsAvailableCommand() && strings.HasPrefix(sub.Name(), typed) {
+					names = append(names, sub.Name())
+				}
+			}
+			return names, cobra.ShellCompDirectiveNoFileComp
+		},
+	}
+}
+
+// help prints a command's page. Its Long and Example are written for "snap", and not indented.
+func (a *app) help(cmd *cobra.Command) {
+	a.applyColor()
+	o := a.out
+	heading := func(title string) { o.printf("\n%s\n", o.paint(bold, title+":")) }
+	o.printf("%s.\n", cmd.Short)
+	if cmd.Long != "" {
+		o.printf("\n%s\n", a.rename(cmd.Long))
+	}
+	heading("Usage")
+	if cmd.HasSubCommands() {
+		o.printf("  %s COMMAND [flags]\n", cmd.CommandPath())
+	} else {
+		o.printf("  %s %s [flags]\n", cmd.Parent().CommandPath(), cmd.Use)
+	}
+	if len(cmd.Aliases) > 0 {
+		o.printf("  (also: %s)\n", strings.Join(cmd.Aliases, ", "))
+	}
+	for _, g := range append(cmd.Groups(), &cobra.Group{Title: "Commands"}) {
+		for i, sub := range commandsIn(cmd, g) {
+			if i == 0 {
+				heading(g.Title)
+			}
+			o.printf("  %s %s\n", o.paint(cyan, pad(sub.Name(), 11)), sub.Short)
+		}
+	}
+	heading("Examples")
+	for line := range strings.Lines(cmd.Example) {
+		command, comment, _ := strings.Cut(strings.TrimSuffix(line, "\n"), " # ")
+		if o.printf("  %s", strings.ReplaceAll(command, "snap ", a.name+" ")); comment != "" {
+			o.printf(" %s", o.paint(faint, "# "+comment))
+		}
+		o.printf("\n")
+	}
+	listFlags := func(title string, flags *pflag.FlagSet) {
+		if flags.HasAvailableFlags() {
+			heading(title)
+			o.printf("%s", flags.FlagUsages())
+		}
+	}
+	listFlags("Flags", cmd.LocalFlags())
+	listFlags("Global flags", cmd.InheritedFlags())
+	if !cmd.HasParent() {
+		for section := range strings.SplitSeq(conventions, "\n\n") {
+			title, text, _ := strings.Cut(section, ":\n")
+			heading(title)
+			o.printf("%s\n", a.rename(text))
+		}
+	}
+}
+
+func commandsIn(parent *cobra.Command, g *cobra.Group) (commands []*cobra.Command) {
+	for _, sub := range parent.Commands() {
+		if sub.GroupID == g.ID && sub.IsAvailableCommand() {
+			commands = append(commands, sub)
+		}
+	}
+	return commands
+}
+
+// rename gives the commands in backticks the name that this program was run by.
+func (a *app) rename(text string) string { return strings.ReplaceAll(text, "`snap ", "`"+a.name+" ") }

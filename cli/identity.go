@@ -1,0 +1,104 @@
+package cli
+
+import (
+	"bytes"
+	"cmp"
+	"fmt"
+	"os"
+	"os/user"
+	"path/filepath"
+	"strings"
+
+	gitconfig "github.com/go-git/go-git/v5/plumbing/format/config"
+)
+
+type identity struct{ name, email string }
+
+func (id identity) or(other identity) identity {
+	return identity{cmp.Or(id.name, other.name), cmp.Or(id.email, other.email)}
+}
+
+// author takes the name and the address each from the first source that has one.
+func (a *app) author() (name, email string) {
+	id := identity{a.getenv("SNAP_AUTHOR_NAME"), a.getenv("SNAP_AUTHOR_EMAIL")}
+	for _, source := range [...]func() identity{a.settingsIdentity, a.gitIdentity, systemIdentity} {
+		if id.name == "" || id.email == "" {
+			id = id.or(source())
+		}
+	}
+	return id.name, id.email
+}
+
+func (a *app) settingsIdentity() identity {
+	settings, _ := a.settings() // Opening the store has reported a bad file.
+	return identity{settings.UserName, settings.UserEmail}
+}
+
+func systemIdentity() identity {
+	login, name := "unknown", ""
+	if u, err := user.Current(); err == nil {
+		login, name = u.Username, u.Name
+	}
+	host, _ := os.Hostname()
+	return identity{cmp.Or(name, login), login + "@" + cmp.Or(host, "localhost")}
+}
+
+func (a *app) gitIdentity() identity {
+	files := []string{a.getenv("GIT_CONFIG_GLOBAL")}
+	if files[0] == "" {
+		files = []string{a.inHome(".gitconfig"), a.xdg("XDG_CONFIG_HOME", ".config", "git/config")}
+	}
+	id := identity{a.getenv("GIT_AUTHOR_NAME"), a.getenv("GIT_AUTHOR_EMAIL")}
+	for _, file := range append([]string{enclosingGitConfig(a.cwd)}, files...) {
+		id = id.or(a.readGitIdentity(file, 0))
+	}
+	return id
+}
+
+// readGitIdentity reads one file, and beneath it those it includes unconditionally.
+func (a *app) readGitIdentity(file string, depth int) identity {
+	const deepest = 3
+	text, err := os.ReadFile(file)
+	if err != nil || depth > deepest {
+		return identity{}
+	}
+	c := gitconfig.New()
+	err = gitconfig.NewDecoder(bytes.NewReader(bytes.TrimPrefix(text, []byte("\uFEFF")))).Decode(c)
+	id := identity{c.Section("user").Option("name"), c.Section("user").Option("email")}
+	if err != nil && (id.name == "" || id.email == "") {
+		a.warn(fmt.Sprintf("cannot read a name and address from %s: %v; `snap config --global user.name NAME` and user.email set them", file, err))
+	}
+	var included identity
+	for _, path := range c.Section("include").OptionAll("path") {
+		if rest, ok := strings.CutPrefix(path, "~/"); ok {
+			path = a.inHome(rest)
+		}
+		included = a.readGitIdentity(relativeTo(filepath.Dir(file), path), depth+1).or(included)
+	}
+	return id.or(included)
+}
+
+// enclosingGitConfig finds the settings of the git repository, linked worktree or submodule around dir.
+func enclosingGitConfig(dir string) string {
+	gitDir := filepath.Join(dir, ".git")
+	if _, err := os.Stat(gitDir); err != nil {
+		if dir == filepath.Dir(dir) {
+			return ""
+		}
+		return enclosingGitConfig(filepath.Dir(dir))
+	}
+	if link, err := os.ReadFile(gitDir); err == nil {
+		gitDir = relativeTo(dir, strings.TrimSpace(strings.TrimPrefix(string(link), "gitdir:")))
+	}
+	if link, err := os.ReadFile(filepath.Join(gitDir, "commondir")); err == nil {
+		gitDir = relativeTo(gitDir, strings.TrimSpace(string(link)))
+	}
+	return filepath.Join(gitDir, "config")
+}
+
+func relativeTo(dir, path string) string {
+	if path == "" || filepath.IsAbs(path) {
+		return path
+	}
+	return filepath.Join(dir, path)
+}

@@ -1,0 +1,56 @@
+package cli
+
+import (
+	"cmp"
+
+	"github.com/spf13/cobra"
+
+	"github.com/snap/snap/internal/wire"
+	"github.com/snap/snap/repo"
+)
+
+func initCommand(a *app) *cobra.Command {
+	return &cobra.Command{
+		Use:   "init [DIR]",
+		Short: "Start recording a folder",
+		Long: `No file is changed, and a git checkout is left as it is. The history is kept
+outside the folder, under $SNAP_HOME or at --store, so that deleting the files
+cannot take it too. Several folders may share one store.`,
+		Example: `snap init
+snap init site --store /srv/history   # keep the history there, or join it`,
+		Args: takes(0, 1),
+		RunE: func(_ *cobra.Command, args []string) error {
+			d, created, err := repo.InitDir(a.ctx, a.abs(cmp.Or(arg(args, 0), ".")), a.namedStore(), a.options())
+			if err != nil {
+				return err
+			}
+			a.opened = d.Store()
+			label, base, err := a.opened.Head(a.ctx)
+			if err != nil {
+				return err
+			}
+			if a.json {
+				return a.emit(struct {
+					Root    wire.Text  `json:"root"`
+					Store   wire.Text  `json:"store"`
+					Label   *wire.Text `json:"label"`
+					Created bool       `json:"created"`
+				}{wire.Text(d.Root()), wire.Text(a.opened.Path()), labelOf(label), created})
+			}
+			verb := "Already recording"
+			if created {
+				verb = "Recording"
+			}
+			a.confirm("%s %s\nIts history is kept in %s", verb, quotePath(d.Root()), quotePath(a.opened.Path()))
+			if !base.IsZero() {
+				return nil
+			}
+			if _, err := a.opened.Label(a.ctx, label); err == nil {
+				a.hint("the store already has a label %q; `snap pull` brings its files here", label)
+			} else {
+				a.hint("`snap commit` takes the first snapshot")
+			}
+			return nil
+		},
+	}
+}

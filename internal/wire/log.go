@@ -1,0 +1,53 @@
+package wire
+
+import (
+	"context"
+	"slices"
+
+	"github.com/snap/snap/objects"
+	"github.com/snap/snap/refs"
+	"github.com/snap/snap/repo"
+)
+
+// LogRequest asks for a label's moves: all of them, or the newest Limit.
+type LogRequest struct {
+	Label Text `json:"label"`
+	Limit *int `json:"limit,omitempty"`
+}
+
+// LogReply lists moves, oldest first.
+type LogReply struct {
+	Label Text       `json:"label"`
+	Log   []LogEntry `json:"log"`
+}
+
+// LogEntry is one move. From and To are CA ids, null where the label did not exist.
+type LogEntry struct {
+	At         int64       `json:"at"` // Unix milliseconds
+	From       *objects.ID `json:"from"`
+	To         *objects.ID `json:"to"`
+	Op         refs.Op     `json:"op"`
+	Message    Text        `json:"message,omitempty"`
+	FromCommit *objects.ID `json:"from_commit"`
+	ToCommit   *objects.ID `json:"to_commit"`
+}
+
+// Log answers fs_log. An unknown label has an empty log.
+func Log(ctx context.Context, s *repo.Store, r LogRequest) (LogReply, error) {
+	if err := require("label", r.Label); err != nil {
+		return LogReply{}, err
+	}
+	limit := 0
+	if r.Limit != nil {
+		if limit = *r.Limit; limit < 0 {
+			return LogReply{}, badRequest("limit cannot be negative")
+		} else if limit == 0 {
+			return LogReply{r.Label, []LogEntry{}}, nil
+		}
+	}
+	moves, err := s.Reflog(ctx, string(r.Label), limit)
+	slices.Reverse(moves)
+	return LogReply{r.Label, List(moves, func(m repo.Move) LogEntry {
+		return LogEntry{m.At.UnixMilli(), nullable(m.From.CA), nullable(m.To.CA), m.Op, Text(m.Message), nullable(m.From.Commit), nullable(m.To.Commit)}
+	})}, err
+}

@@ -1,0 +1,100 @@
+package wire
+
+import (
+	"cmp"
+	"context"
+
+	"github.com/snap/snap/internal/patch"
+	"github.com/snap/snap/merge"
+	"github.com/snap/snap/objects"
+	"github.com/snap/snap/repo"
+)
+
+// MergeRequest combines two versions and moves no label.
+type MergeRequest struct {
+	Ours   Text   `json:"ours"`
+	Theirs Text   `json:"theirs"`
+	Base   Text   `json:"base,omitempty"`
+	Prefer string `json:"prefer,omitempty"`
+}
+
+// MergeReply has a Version if its Status is Merged, and otherwise Conflicts.
+type MergeReply struct {
+	Status Status `json:"status"`
+	*Version
+	Conflicts []Conflict `json:"conflicts,omitempty"`
+	// Neighbours lists the paths that git would have stopped at, for edits to neighbouring lines.
+	Neighbours []Text `json:"neighbours,omitempty"`
+}
+
+// Conflict is a path or key that needs a decision. Each side is a content id, or null.
+type Conflict struct {
+	Path       Text               `json:"path"`
+	Base       *objects.ID        `json:"base"`
+	Ours       *objects.ID        `json:"ours"`
+	Theirs     *objects.ID        `json:"theirs"`
+	Kind       merge.ConflictKind `json:"kind"`
+	Key        bool               `json:"key,omitempty"`
+	OursPath   Text               `json:"ours_path,omitempty"`
+	TheirsPath Text               `json:"theirs_path,omitempty"`
+	*TextConflict
+}
+
+// TextConflict is the whole file with markers, and each side's unified diff from the base.
+type TextConflict struct {
+	Markers    Text `json:"markers"`
+	DiffOurs   Text `json:"diff_ours"`
+	DiffTheirs Text `json:"diff_theirs"`
+}
+
+// Merge answers fs_merge. Conflicts are a reply, not an error.
+func Merge(ctx context.Context, s *repo.Store, r MergeRequest) (MergeReply, error) {
+	if err := cmp.Or(require("ours", r.Ours), require("theirs", r.Theirs)); err != nil {
+		return MergeReply{}, err
+	}
+	prefer, err := merge.ParseSide(r.Prefer)
+	if err != nil {
+		return MergeReply{}, badRequest(err.Error())
+	}
+	merged, err := s.Merge(ctx, string(r.Ours), string(r.Theirs), repo.MergeOptions{Base: string(r.Base), Prefer: prefer})
+	if err != nil {
+		return MergeReply{}, err
+	}
+	return MergeReplyOf(merged)
+}
+
+// MergeReplyOf translates m, reading the files of its text conflicts.
+func MergeReplyOf(m repo.Merged) (reply MergeReply, err error) {
+	reply = MergeReply{Merged, VersionOf(m.Revision), List(m.Conflicts, conflictOf), List(m.Neighbours, TextOf)}
+	for i, c := range m.Conflicts {
+		if reply.Status = Conflicted; c.Kind == merge.ConflictText {
+			if reply.Conflicts[i].TextConflict, err = readConflict(c, m.Open); err != nil {
+				return MergeReply{}, err
+			}
+		}
+	}
+	return reply, nil
+}
+
+func conflictOf(c repo.Conflict) Conflict {
+	id := func(e *objects.Entry) *objects.ID {
+		if e == nil {
+			return nil
+		}
+		return &e.ID
+	}
+	return Conflict{Text(c.Path), id(c.Base), id(c.Ours), id(c.Theirs), c.Kind, c.Key, Text(c.OursPath), Text(c.TheirsPath), nil}
+}
+
+func readConflict(c repo.Conflict, open merge.Opener) (_ *TextConflict, err error) {
+	read := func(e *objects.Entry) (text []byte) {
+		if e != nil && err == nil {
+			text, _, err = open.ReadText(c.Path, *e, true)
+		}
+		return text
+	}
+	markers, base, ours, theirs := read(c.Merged), read(c.Base), read(c.Ours), read(c.Theirs)
+	return &TextConflict{
+		Text(markers), Text(patch.Unified(base, ours, "original", "ours")), Text(patch.Unified(base, theirs, "original", "theirs")),
+	}, err
+}
