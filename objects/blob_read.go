@@ -41,29 +41,29 @@ func eachChunk(r Reader, b Blob, use func([]byte) error) error {
 	})
 }
 
-// Skip, returned by a visitor, leaves out what is beneath the thing visited.
+// Skip is returned by a visitor to leave out what is beneath the thing visited.
 var Skip = errors.New("skip") //nolint:revive,staticcheck // A signal like fs.SkipDir, not a failure.
 
 // WalkBlob visits each list and chunk of b in file order, parents first. It reads only lists.
 func WalkBlob(r Reader, b Blob, visit func(Kind, Blob) error) error {
-	return walkBlob(r, b.Kind(), b, anyLevel, visit)
+	return walkBlob(r, b.Kind(), b, anyLevel, true, visit)
 }
 
-func walkBlob(r Reader, kind Kind, b Blob, level int, visit func(Kind, Blob) error) error {
+func walkBlob(r Reader, kind Kind, b Blob, level int, final bool, visit func(Kind, Blob) error) error {
 	if err := visit(kind, b); errors.Is(err, Skip) {
 		return nil
 	} else if err != nil || kind == KindChunk {
 		return err
 	}
-	l, err := loadList(r, b, level)
+	l, err := loadList(r, b, level, final)
 	if err != nil {
 		return err
 	}
 	if l.level == 0 {
 		kind = KindChunk
 	}
-	for _, part := range l.parts {
-		if err := walkBlob(r, kind, part, l.level-1, visit); err != nil {
+	for i, part := range l.parts {
+		if err := walkBlob(r, kind, part, l.level-1, final && i == len(l.parts)-1, visit); err != nil {
 			return err
 		}
 	}
@@ -135,7 +135,7 @@ func (br *blobReader) locate(off int64) (Blob, int64, error) {
 	}
 	for depth := 0; ; depth++ {
 		if depth == len(br.path) || off < br.path[depth].start || off >= br.path[depth].end {
-			l, err := loadList(br.r, part, level)
+			l, err := loadList(br.r, part, level, start+part.Size == br.root.Size)
 			if err != nil {
 				return Blob{}, 0, err
 			}

@@ -47,7 +47,7 @@ func WriteBlob(w Writer, r io.Reader) (blob Blob, err error) {
 	}
 	defer func() {
 		for _, s := range running {
-			<-s.done
+			_ = <-s.done //nolint:staticcheck // An earlier failure is being returned.
 		}
 	}()
 

@@ -71,13 +71,17 @@ func decodeList(d *decoder) list {
 const anyLevel = -1
 
 // loadList reads the list that a parent describes as b, at the given level.
-func loadList(r Reader, b Blob, level int) (list, error) {
+// Only a final list, which ends the file, may stop short of a boundary.
+func loadList(r Reader, b Blob, level int, final bool) (list, error) {
 	l, err := load(r, KindList, b.ID, decodeList)
 	if err != nil {
 		return list{}, err
 	}
 	if l.size() != b.Size || level != anyLevel && l.level != level || level == anyLevel && len(l.parts) < 2 {
 		return list{}, &CorruptError{KindList, b.ID, "its size or level is not what refers to it says"}
+	}
+	if n := len(l.parts); !final && !endsList(l.parts[n-1], n) {
+		return list{}, &CorruptError{KindList, b.ID, "it stops short of a boundary"}
 	}
 	return l, nil
 }

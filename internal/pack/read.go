@@ -143,7 +143,7 @@ type Match struct {
 }
 
 // Matches lists the objects of the given kinds whose ids start with prefix,
-// which is 1 to 64 lower-case hex digits.
+// which is 1 to 64 lower-case hex digits. A damaged index is an error only if nothing matches.
 func (s *Store) Matches(prefix string, kinds ...objects.Kind) ([]Match, error) {
 	var low, high objects.ID
 	padding := 2*len(low) - len(prefix)
@@ -155,6 +155,7 @@ func (s *Store) Matches(prefix string, kinds ...objects.Kind) ([]Match, error) {
 		return nil, err
 	}
 	var matches []Match
+	var damage error
 	for _, f := range s.current.Load().files {
 		err := s.scan(f, low, prefixOf(high), func(r record) bool {
 			if r.id.Compare(high) > 0 {
@@ -167,8 +168,11 @@ func (s *Store) Matches(prefix string, kinds ...objects.Kind) ([]Match, error) {
 		})
 		if err != nil {
 			s.markDamaged(f)
-			return nil, fmt.Errorf("pack %s: %w", f.name, err)
+			damage = fmt.Errorf("pack %s: %w", f.name, err)
 		}
+	}
+	if len(matches) == 0 {
+		return nil, damage
 	}
 	return matches, nil
 }

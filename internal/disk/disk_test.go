@@ -1,0 +1,97 @@
+package disk
+
+import (
+	"errors"
+	"os"
+	"path/filepath"
+	"slices"
+	"syscall"
+	"testing"
+)
+
+func check(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func hook(t *testing.T, h func(Op, string) error) {
+	Hook = h
+	t.Cleanup(func() { Hook = nil })
+}
+
+func TestWriteFileIsDurableBeforeItIsNamed(t *testing.T) {
+	var ops []Op
+	hook(t, func(op Op, _ string) error {
+		ops = append(ops, op)
+		return nil
+	})
+	check(t, WriteFile(filepath.Join(t.TempDir(), "f"), []byte("x")))
+	if want := []Op{OpWrite, OpSync, OpRename, OpSyncDir}; !slices.Equal(ops, want) {
+		t.Errorf("%v, want %v", ops, want)
+	}
+}
+
+func TestAFailedWriteFileLeavesOneWholeVersion(t *testing.T) {
+	for failing, want := range map[Op]string{OpWrite: "old", OpSync: "old", OpRename: "old", OpSyncDir: "new"} {
+		dir := t.TempDir()
+		path := filepath.Join(dir, "f")
+		check(t, os.WriteFile(path, []byte("old"), 0o666))
+		hook(t, func(op Op, _ string) error {
+			if op == failing {
+				return syscall.ENOSPC
+			}
+			return nil
+		})
+		err := WriteFile(path, []byte("new"))
+		got, _ := os.ReadFile(path)
+		if entries, _ := os.ReadDir(dir); !errors.Is(err, syscall.ENOSPC) || string(got) != want || len(entries) != 1 {
+			t.Errorf("failing %s: %v, content %q, files %v", failing, err, got, entries)
+		}
+	}
+}
+
+func TestMkdirAllSyncsEachNewName(t *testing.T) {
+	root := t.TempDir()
+	var synced []string
+	hook(t, func(_ Op, path string) error {
+		synced = append(synced, path)
+		return nil
+	})
+	for range 2 {
+		check(t, MkdirAll(filepath.Join(root, "a", "b")))
+	}
+	if want := []string{root, filepath.Join(root, "a")}; !slices.Equal(synced, want) {
+		t.Errorf("synced %v, want %v", synced, want)
+	}
+	check(t, Remove(filepath.Join(root, "absent")))
+}
+
+func TestLocks(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "locks", "l")
+	busy := func() bool {
+		l, err := TryExclusive(path)
+		if l.Release(); !errors.Is(err, ErrBusy) {
+			check(t, err)
+		}
+		return err != nil
+	}
+	first, err := Shared(path)
+	check(t, err)
+	second, err := Shared(path)
+	check(t, err)
+	first.Release()
+	if first.Release(); !busy() {
+		t.Error("one reader's release freed the other's hold")
+	}
+	second.Release()
+	only, err := Exclusive(path)
+	check(t, err)
+	if !busy() {
+		t.Error("two exclusive holds")
+	}
+	if only.Release(); busy() {
+		t.Error("the lock outlives its release")
+	}
+}

@@ -1,0 +1,127 @@
+package objects
+
+import (
+	"maps"
+	"reflect"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+)
+
+// These ids are the format. They were worked out apart from this package, with
+// b3sum and the layouts in docs/format.md, and can never change.
+var frozen = map[string]string{
+	"empty file":     "af1349b9f5f9a1a6a0404dea36dcc9499bcb25c9adc112b7cc9a93cae41f3262",
+	"small file":     "8e4c7c1b99dbfd50e7a95185fead5ee1448fa904a2fdd778eaf5f2dbfd629a99",
+	"largest chunk":  "27af64d3b275b47d9f2b477b5ebeeb618b62901643b241192e98fbd9e57c5e5e",
+	"smallest list":  "80ac3e18758bb15c8158d556b7ca7b0350b80f6fad5ff337e61d8e6e5e2d3103",
+	"list of lists":  "fb0daadbeb79d4dd3c490f9ed1a89dab832510767cd021e271a06b612c8b09ff",
+	"zeros":          "57d66ca95fde69e55656017ddccd3729a7342aea07019f2b9dca023d93bd6b58",
+	"empty tree":     "276d1acabb8dc7cda6046f1252c86222e871ab266191caa5b8e75a3a7d35d698",
+	"small tree":     "ed6bf3e3d7b82e29436b2132be8769d0ba1ef99dc9e5a07f7f364902425e3eef",
+	"split tree":     "44f0258bf10400666ce5798c376ed0e7f3754644a9220538a56543585f4aa37a",
+	"links":          "9ca8cc5bf4ef6b0f24e6609cb88fabfc7c694cd0fc6f32896e2e5affc9bb165c",
+	"empty snapshot": "6d2e840d468a2424aad6bef8566aaab9a0fea63c558bc17440c71e774dcd5530",
+	"snapshot":       "00635268fab63b547a065f0d6c26e933e5e412fc65a29010d29f2d796c62a690",
+	"first commit":   "6b60a044bd52502d954cd4a211fc4ae189608b5db92035ce547d4a53f39d0bd4",
+	"full commit":    "2e9d005a0d6f5654935540f39ac43e938fab2330fcaefc4ae702b60620c3e91d",
+	"tag":            "9bf7ffa4d2ad19ac7abbed28028dcdc1799a728f5277be8cb6c450d5a0d9e990",
+}
+
+func signature() Signature {
+	return Signature{"Test", "test@example.com", time.Unix(1700000000, 123e6).In(time.FixedZone("", -12600))}
+}
+
+func fullCommit(ids map[string]ID) Commit {
+	who := signature()
+	return Commit{
+		Snapshot: ids["snapshot"], Parents: []ID{ids["first commit"]}, Generation: 2, Shallow: true,
+		Author: who, Committer: who, Message: "second\xff", Origin: Origin{"git", ids["small tree"]},
+		Span: &Span{"s1", "build", "make", []string{"-j", "2"}, "dir", SpanFailed, -1, who.When, who.When.Add(time.Second)},
+	}
+}
+
+// vectors stores an example of everything.
+func vectors(s *Memory) map[string]ID {
+	data, who := stream(12<<20), signature()
+	hello := must(WriteBytes(s, []byte("hello\n")))
+	ids := map[string]ID{
+		"empty file":     must(WriteBytes(s, nil)).ID,
+		"small file":     hello.ID,
+		"largest chunk":  must(WriteBytes(s, data[:MaxChunk])).ID,
+		"smallest list":  must(WriteBytes(s, data[:MaxChunk+1])).ID,
+		"list of lists":  must(WriteBytes(s, data)).ID,
+		"zeros":          must(WriteBytes(s, make([]byte, 1<<20))).ID,
+		"empty tree":     must(WriteTree(s, nil)),
+		"split tree":     must(WriteTree(s, numbered(1000))),
+		"empty snapshot": EmptySnapshot().ID(),
+	}
+	files := must(WriteTree(s, []Entry{
+		named("a", FileEntry(hello, 0o644)),
+		named("b", FileEntry(hello, 0o666)),
+		named("dir", DirEntry(EmptyTree(), 0o700)),
+		named("link", SymlinkEntry(must(WriteBytes(s, []byte("a"))))),
+		{Name: "mod", Type: Gitlink, Size: 20, ID: ID{1, 2, 3}},
+		named("n\x80", FileEntry(hello, 0o775)),
+	}))
+	keys := must(WriteTree(s, []Entry{named(must(KeyName(".a/b")), FileEntry(hello, KeyMode))}))
+	ids["small tree"], ids["links"] = files, must(WriteLinks(s, files, Links{{"b", "a"}}))
+	ids["snapshot"] = must(WriteSnapshot(s, Snapshot{files, keys, ids["links"]}))
+	ids["first commit"] = must(WriteCommit(s, Commit{Snapshot: ids["snapshot"], Author: who, Committer: who, Message: "first"}))
+	ids["full commit"] = must(WriteCommit(s, fullCommit(ids)))
+	ids["tag"] = must(WriteTag(s, Tag{Kind: KindCommit, Target: ids["full commit"], Name: "v1", Tagger: who, Message: "note"}))
+	return ids
+}
+
+func TestFrozenIDs(t *testing.T) {
+	s := NewMemory()
+	ids := vectors(s)
+	for _, name := range slices.Sorted(maps.Keys(frozen)) {
+		if ids[name].String() != frozen[name] {
+			t.Errorf("%s: %s, want %s", name, ids[name], frozen[name])
+		}
+	}
+	want := fullCommit(ids)
+	if got := must(ReadCommit(s, ids["full commit"])); !reflect.DeepEqual(got, want) {
+		t.Errorf("the commit reads back as %+v", got)
+	}
+	if got := must(DecodeSpan(EncodeSpan(*want.Span))); !reflect.DeepEqual(got, *want.Span) {
+		t.Errorf("the span reads back as %+v", got)
+	}
+}
+
+func TestFrozenCutPoints(t *testing.T) {
+	s := NewMemory()
+	want := []int{19512, 48514, 36769, 20886, 72847, 78789, 118462, 50572, 66457, 76613, 66858, 93691, 70631, 100699, 66423, 60853}
+	if got := must(chunkSizes(s, must(WriteBytes(s, stream(1<<20))))); !slices.Equal(got, want) {
+		t.Errorf("chunks %v, want %v", got, want)
+	}
+}
+
+func TestNoFileCanPoseAsAnotherKind(t *testing.T) {
+	data, seen := leafOf(file("a", "")), map[ID]bool{}
+	for kind := KindChunk; kind.Valid(); kind++ {
+		seen[Sum(kind, data)] = true
+		seen[Sum(KindChunk, append([]byte("snap v1 "+kind.String()), data...))] = true
+	}
+	if len(seen) != 2*int(KindTag) {
+		t.Errorf("%d distinct ids for %d kinds", len(seen), KindTag)
+	}
+	s := NewMemory()
+	if _, err := ReadTree(s, must(WriteBytes(s, data)).ID); err == nil {
+		t.Error("a file was read as a tree")
+	}
+}
+
+func TestParseID(t *testing.T) {
+	text := frozen["tag"]
+	if got := must(ParseID(strings.ToUpper(text))); got.String() != text {
+		t.Errorf("got %s", got)
+	}
+	for _, bad := range []string{"", text[1:], text + "00", "g" + text[1:]} {
+		if _, err := ParseID(bad); err == nil {
+			t.Errorf("%q parses", bad)
+		}
+	}
+}
