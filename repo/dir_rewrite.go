@@ -30,6 +30,7 @@ type rewrite struct {
 	present objects.Snapshot
 	target  objects.Snapshot
 	next    position
+	prepare func() error // runs once the target is known to be whole; may be nil
 	move    func() error // moves the current label; nil to leave it
 }
 
@@ -59,6 +60,11 @@ func (t *turn) rewrite(ctx context.Context, r rewrite) (u Update, err error) {
 	}
 	if err := workdir.Verify(ctx, t.batch, r.present, r.target); err != nil {
 		return Update{}, err
+	}
+	if r.prepare != nil {
+		if err := r.prepare(); err != nil {
+			return Update{}, err
+		}
 	}
 	if u.Tally, _, err = tally(t.batch, r.present, r.target); err != nil {
 		return Update{}, err
@@ -90,6 +96,9 @@ func (t *turn) rewrite(ctx context.Context, r rewrite) (u Update, err error) {
 		} else if err != nil {
 			return Update{}, errors.Join(err, t.settle(ctx, t.state.position))
 		}
+		if err := t.confirmIntent(ctx); err != nil {
+			return Update{}, err
+		}
 	}
 	skipped, err := files.Apply(ctx, t.batch, r.present, r.target)
 	if err != nil {
@@ -101,6 +110,16 @@ func (t *turn) rewrite(ctx context.Context, r rewrite) (u Update, err error) {
 		return u, err
 	}
 	return u, errIncomplete(u.Skipped, "once that is put right, `snap restore PATH` writes them; until then they show as changes")
+}
+
+// confirmIntent makes the intent count when its move changed nothing, and so was not logged.
+func (t *turn) confirmIntent(ctx context.Context) error {
+	state, err := t.dir.load(ctx)
+	if err != nil || !state.Restoring.MovesHead {
+		return err
+	}
+	state.Restoring.MovesHead = false
+	return t.dir.save(ctx, state)
 }
 
 func errIncomplete(skipped []Skipped, hint string) error {

@@ -52,13 +52,10 @@ func (d *Dir) Switch(ctx context.Context, name string, o SwitchOptions) (Update,
 		plan = t.replace
 	}
 	r, err := plan(ctx, "switching to "+abbreviate(name), to)
-	if err == nil {
-		err = create()
-	}
 	if err != nil {
 		return Update{}, err
 	}
-	r.next = next
+	r.next, r.prepare = next, create
 	return t.rewrite(ctx, r)
 }
 

@@ -83,7 +83,7 @@ func (d *Dir) Apply(ctx context.Context, store objects.Reader, from, to objects.
 		err = r.writeAll(p.links)
 	}
 	for _, dir := range slices.Backward(p.dirs) {
-		if dir.To.Type == objects.Dir && (dir.To.Mode != dir.From.Mode || dir.To.Mode&0o700 != 0o700) {
+		if dir.To.Type == objects.Dir && (dir.From.Type != objects.Dir || dir.To.Mode != dir.From.Mode || dir.To.Mode&0o700 != 0o700) {
 			r.note(dir.Path, r.chmodDir(c, dir.Path, dir.To.Mode))
 		}
 	}

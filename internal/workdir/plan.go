@@ -69,6 +69,10 @@ func (p *plan) relink(r objects.Reader, from, to objects.Snapshot) error {
 	for i, w := range p.writes {
 		planned[w.path] = i
 	}
+	plannedDirs := map[string]bool{"": true}
+	for _, dir := range p.dirs {
+		plannedDirs[dir.Path] = true
+	}
 	in := func(groups objects.Links, group []string) bool {
 		i, found := slices.BinarySearchFunc(groups, group[0], func(g []string, first string) int { return strings.Compare(g[0], first) })
 		return found && slices.Equal(groups[i], group)
@@ -85,6 +89,9 @@ func (p *plan) relink(r objects.Reader, from, to objects.Snapshot) error {
 			if _, ok := planned[path]; !ok && e.Type == objects.File {
 				planned[path] = len(p.writes)
 				p.writes = append(p.writes, write{path: path, from: e, to: e})
+				if err := p.addParent(r, to.Files, path, plannedDirs); err != nil {
+					return err
+				}
 			}
 		}
 	}
@@ -98,6 +105,17 @@ func (p *plan) relink(r objects.Reader, from, to objects.Snapshot) error {
 	}
 	p.writes = slices.DeleteFunc(p.writes, func(w write) bool { return w.leader != "" })
 	return nil
+}
+
+// addParent plans for the directory that holds path though it does not differ, since it may be read-only.
+func (p *plan) addParent(r objects.Reader, root objects.ID, path string, planned map[string]bool) error {
+	dir, _ := split(path)
+	if planned[dir] {
+		return nil
+	}
+	e, err := objects.Lookup(r, root, dir)
+	planned[dir], p.dirs = true, append(p.dirs, objects.Change{Path: dir, From: e, To: e})
+	return err
 }
 
 // positioner is a store that can tell the cheapest order in which to read it.

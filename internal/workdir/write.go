@@ -164,6 +164,7 @@ func (r *restore) checkSaved(dir int, path string, was objects.Entry) error {
 	}
 	buf := make([]byte, max(min(st.Size, objects.MaxChunk), objects.MaxTarget))
 	content, err := readContent(objects.NewHasher(nil), dir, name, &st, &after, buf, func(int) error { return nil })
+	after.Ctim = st.Ctim // It moves when another worker replaces another name of this file.
 	switch {
 	case vanished(err):
 		return err

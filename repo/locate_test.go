@@ -1,0 +1,146 @@
+package repo_test
+
+import (
+	"errors"
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+	"testing"
+
+	"github.com/snap/snap/internal/testenv"
+	"github.com/snap/snap/repo"
+)
+
+func TestHistorySurvivesDeletingEverything(t *testing.T) {
+	w := newWork(t)
+	w.fork("side")
+	head := w.commit(tree{"d/f": "1"})
+	check(t, os.RemoveAll(w.path(".snap")))
+	w.at(w.path("d")).clean(head)
+	must(os.Stat(w.path(".snap/pointer")))
+
+	check(t, errors.Join(os.RemoveAll(w.Root()), os.Mkdir(w.Root(), 0o777)))
+	again := w.at(w.Root())
+	must(again.Restore(ctx, "", []string{""}))
+	again.clean(head)
+	equal(t, "label", again.status().Label, "side")
+}
+
+func TestAMovedDirectoryKeepsItsHistory(t *testing.T) {
+	w := newWork(t)
+	w.fork("side")
+	first, elsewhere := w.commit(tree{"f": "1"}), filepath.Join(tempDir(t), "moved\x80")
+	check(t, os.Rename(w.Root(), elsewhere))
+	moved := w.at(elsewhere)
+	moved.clean(first)
+	second := moved.commit(tree{"f": "2"})
+	equal(t, "head", moved.head("side"), second)
+
+	check(t, os.RemoveAll(moved.path(".snap")))
+	w.at(elsewhere).clean(second)
+	check(t, os.Mkdir(w.Root(), 0o777))
+	refused(t, errOf(repo.OpenDir(ctx, w.Root(), w.options)), repo.ErrNotWorkspace)
+}
+
+func TestACopyIsASecondWorkspace(t *testing.T) {
+	w := newWork(t)
+	first, elsewhere := w.commit(tree{"f": "1"}), tempDir(t)
+	check(t, os.CopyFS(elsewhere, os.DirFS(w.Root())))
+	second := w.commit(tree{"f": "2"})
+	copied := w.at(elsewhere)
+	equal(t, "store", copied.Store().Path(), w.Store().Path())
+	copied.clean(first)
+	copied.write(tree{"g": "1"})
+	equal(t, "head", as[*repo.RejectedError](t, errOf(copied.Commit(ctx, repo.CommitOptions{}))).Current, second)
+	must(copied.Pull(ctx, repo.MergeOptions{}))
+	third := copied.commit(nil)
+	copied.fork("side")
+	w.at(w.Root()).clean(second)
+	equal(t, "the original's label", w.status().Label, "main")
+	must(w.Pull(ctx, repo.MergeOptions{}))
+	w.clean(third)
+}
+
+func TestARewrittenPointerIsNotBelieved(t *testing.T) {
+	w, other := newWork(t), newWork(t)
+	head := w.commit(tree{"f": "1"})
+	for _, pointer := range []string{"junk", string(must(os.ReadFile(other.path(".snap/pointer"))))} {
+		w.write(tree{".snap/pointer": pointer})
+		w.at(w.Root()).clean(head)
+	}
+}
+
+func TestAStoreElsewhere(t *testing.T) {
+	w, store, dir := newWork(t), tempDir(t), tempDir(t)
+	initDir := func(store string) (bool, error) {
+		d, created, err := repo.InitDir(ctx, dir, store, w.options)
+		if err == nil {
+			err = d.Close()
+		}
+		return created, err
+	}
+	refused(t, errOf(initDir(filepath.Join(dir, "store"))), repo.ErrInvalid)
+	equal(t, "created", must(initDir(store)), true)
+	equal(t, "created again", must(initDir("")), false)
+	refused(t, errOf(initDir(w.Store().Path())), repo.ErrExists)
+	head := w.at(dir).commit(tree{"f": "1"})
+
+	moved := filepath.Join(tempDir(t), "store")
+	check(t, os.Rename(store, moved))
+	refused(t, errOf(repo.OpenDir(ctx, dir, w.options)), repo.ErrNotFound)
+	must(initDir(moved))
+	w.at(dir).clean(head)
+	checkStore(t, moved)
+}
+
+func TestAHomeFolderInsideTheDirectoryIsNotCaptured(t *testing.T) {
+	w := newWork(t)
+	outer := filepath.Dir(w.options.Home)
+	d, _, err := repo.InitDir(ctx, outer, "", w.options)
+	check(t, errors.Join(err, d.Close()))
+	around := w.at(outer)
+	around.expectStored(around.commit(tree{"f": "1"}), tree{"f": "1", "work": "/"})
+	checkStore(t, around.Store().Path())
+}
+
+func TestWhatIsNoStoreIsLeftUntouched(t *testing.T) {
+	for want, files := range map[error]tree{repo.ErrNotFound: {"notes": "mine"}, repo.ErrFormat: {"format": "snap store 2\n"}} {
+		dir := tempDir(t)
+		files.write(t, dir)
+		before := readTree(t, dir)
+		refused(t, errOf(repo.Open(dir, repo.Options{})), want)
+		refused(t, errOf(repo.Init(dir, repo.Options{})), want)
+		refused(t, errOf(repo.OpenDir(ctx, dir, repo.Options{Home: tempDir(t)})), repo.ErrNotWorkspace)
+		expect(t, dir, before)
+	}
+}
+
+func TestAStoreThatIsNotWritableCanBeRead(t *testing.T) {
+	if !testenv.AsUser(t) {
+		return
+	}
+	w := newWork(t)
+	head, copied := w.commit(tree{"f": "1"}), tempDir(t)
+	check(t, filepath.WalkDir(w.options.Home, func(path string, e fs.DirEntry, _ error) error {
+		return os.Chmod(path, must(e.Info()).Mode()&^0o222)
+	}))
+	before := readTree(t, w.options.Home)
+	check(t, os.CopyFS(copied, os.DirFS(w.Root())))
+	for _, reader := range []*work{w.at(w.Root()), w.at(copied)} {
+		reader.clean(head)
+		reader.expectStored(head, tree{"f": "1"})
+		equal(t, "moves", reader.ops("main"), "create")
+		reader.write(tree{"f": "2"})
+		equal(t, "changes", len(reader.status().Changes), 1)
+		for _, err := range []error{errOf(reader.Commit(ctx, repo.CommitOptions{})), errOf(reader.Restore(ctx, "", []string{"f"}))} {
+			if !errors.Is(err, fs.ErrPermission) {
+				t.Errorf("writing: %v", err)
+			}
+		}
+		reader.expect(tree{"f": "2"})
+	}
+	if !maps.Equal(readTree(t, w.options.Home), before) {
+		t.Error("the store changed")
+	}
+}
