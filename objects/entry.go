@@ -30,6 +30,17 @@ type Mode uint16
 // ModeMask leaves out group-write and other-write, so that umasks 022 and 002 agree.
 const ModeMask Mode = 0o755
 
+// ExecutableOnly is the mode that keeps nothing of m but whether a file's owner may execute it.
+func (m Mode) ExecutableOnly(t Type) Mode {
+	switch {
+	case t == Dir || t == File && m&0o100 != 0:
+		return 0o755
+	case t == File:
+		return 0o644
+	}
+	return 0
+}
+
 // Limits on what a tree may hold.
 const (
 	MaxName   = 4096 // bytes in one name

@@ -91,10 +91,22 @@ func tally(r objects.Reader, from, to objects.Snapshot) (t Tally, summary string
 		}
 		return nil
 	})
+	if err != nil {
+		return t, "", err
+	}
 	verb := "Update"
 	switch t.Total() {
 	case 0:
-		return t, "Change no files", err
+		keys, err := objects.Diff(r, from.Keys, to.Keys)
+		switch {
+		case len(keys) == 0:
+			return t, "Change no files", err
+		case len(keys) > 1:
+			return t, "Update " + plural(len(keys), "key"), err
+		case keys[0].To.Exists():
+			return t, "Set key " + objects.KeyOf(keys[0].Path), err
+		}
+		return t, "Delete key " + objects.KeyOf(keys[0].Path), err
 	case t.Added:
 		verb = "Add"
 	case t.Deleted:

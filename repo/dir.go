@@ -70,8 +70,21 @@ type turn struct {
 	lock  *disk.Lock
 }
 
-// takeTurn waits for the directory, and finishes whatever a killed process left undone.
+// takeTurn is joinTurn for what cannot happen beside an action.
 func (d *Dir) takeTurn(ctx context.Context) (*turn, error) {
+	t, err := d.joinTurn(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if err := t.alone(); err != nil {
+		t.end()
+		return nil, err
+	}
+	return t, nil
+}
+
+// joinTurn waits for the directory, and finishes whatever a killed process left undone.
+func (d *Dir) joinTurn(ctx context.Context) (*turn, error) {
 	lock, err := disk.Exclusive(d.file("lock"))
 	if err != nil {
 		return nil, fmt.Errorf("cannot write to the store: %w", err)
@@ -85,6 +98,9 @@ func (d *Dir) takeTurn(ctx context.Context) (*turn, error) {
 	if t.state, err = d.load(ctx); err == nil {
 		t.label, t.base = string(t.state.Label), t.state.Base
 		err = t.resume(ctx)
+	}
+	if err == nil {
+		err = t.reap(ctx)
 	}
 	if err != nil {
 		t.end()

@@ -74,7 +74,13 @@ func (d *Dir) Commit(ctx context.Context, o CommitOptions) (c Committed, err err
 // commit publishes a snapshot that the files already hold.
 func (t *turn) commit(ctx context.Context, now objects.Snapshot, o PublishOptions) (Published, error) {
 	t.stage(now)
-	t.edits = []string{now.ID().String()}
+	t.edits = now.ID()
+	return t.publish(ctx, o)
+}
+
+// publish commits what is staged, and makes that the directory's base.
+func (t *turn) publish(ctx context.Context, o PublishOptions) (Published, error) {
+	o.Detach = false
 	p, err := t.Publish(ctx, o)
 	if err != nil || p.Repeated {
 		return p, err

@@ -136,6 +136,15 @@ func OpenDir(ctx context.Context, path string, o Options) (*Dir, error) {
 	if err := d.attach(ctx, p, known); err != nil {
 		return nil, errors.Join(err, s.Close())
 	}
+	// Whatever the caller came for, a span whose process has died is closed now,
+	// before later edits can be mistaken for its own.
+	if state, _, err := d.read(); err == nil && state.Span != nil && !state.Span.Hooked {
+		if t, err := d.joinTurn(ctx); err == nil {
+			t.end()
+		} else if !errors.Is(err, fs.ErrPermission) && !errors.Is(err, syscall.EROFS) {
+			s.options.Warn("an interrupted run could not be recorded yet: " + err.Error())
+		}
+	}
 	return d, nil
 }
 

@@ -37,6 +37,7 @@ type dirState struct {
 	// names this workspace was made by a process that died before it got here.
 	Seq       uint64
 	Restoring *restoring `json:",omitempty"`
+	Span      *openSpan  `json:",omitempty"`
 }
 
 // position is what the files are staged on.

@@ -23,6 +23,7 @@ type Status struct {
 	Head  Revision // the label's head, which differs from Base once someone else moves it
 	CA    objects.ID
 	Diff
+	Running *objects.Span // the action under way, if any
 	Merging bool
 	// Conflicts are those of the merge in progress, less the text ones whose markers
 	// are gone. Only Path, Key and Kind are set.
@@ -41,6 +42,9 @@ func (d *Dir) Status(ctx context.Context, o StatusOptions) (Status, error) {
 		return Status{}, err
 	}
 	st := Status{Label: string(state.Label), Base: state.Base, Head: state.Base, Merging: state.Merge != nil}
+	if state.Span != nil {
+		st.Running = new(state.Span.span())
+	}
 	if st.Label != "" {
 		if st.Head, err = d.store.labelHead(ctx, st.Label); err != nil {
 			return Status{}, err
@@ -80,7 +84,7 @@ func (d *Dir) settled(ctx context.Context) (dirState, error) {
 	if err != nil || state.Restoring == nil {
 		return state, err
 	}
-	t, err := d.takeTurn(ctx)
+	t, err := d.joinTurn(ctx)
 	if err != nil {
 		return state, err
 	}

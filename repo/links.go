@@ -28,6 +28,49 @@ func (l *linkGroups) add(groups objects.Links, keep func(path string) bool) {
 	}
 }
 
+// names lists every name of the file at path, path included.
+func (l *linkGroups) names(path string) []string {
+	names := []string{path}
+	if n, linked := l.group[path]; linked {
+		for other, m := range l.group {
+			if m == n && other != path {
+				names = append(names, other)
+			}
+		}
+	}
+	return names
+}
+
+func (l *linkGroups) join(existing, path string) {
+	if _, linked := l.group[existing]; !linked {
+		l.group[existing] = l.next
+		l.next++
+	}
+	l.group[path] = l.group[existing]
+}
+
+func (l *linkGroups) rename(from, to string) {
+	for path, n := range maps.Clone(l.group) {
+		if objects.Within(path, from) {
+			delete(l.group, path)
+			l.group[to+path[len(from):]] = n
+		}
+	}
+}
+
+// loadLinks returns the workspace's groups for editing.
+func (w *Workspace) loadLinks() (*linkGroups, error) {
+	if w.links == nil {
+		groups, err := objects.ReadLinks(w.batch, w.unedited)
+		if err != nil {
+			return nil, err
+		}
+		w.links = new(linkGroups)
+		w.links.add(groups, func(string) bool { return true })
+	}
+	return w.links, nil
+}
+
 func (l *linkGroups) list() objects.Links {
 	members := map[int][]string{}
 	for path, n := range l.group {

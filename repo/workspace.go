@@ -21,9 +21,10 @@ type Workspace struct {
 	base  Revision
 
 	files, keys *objects.Editor
-	linksID     objects.ID // the staged groups, until links is loaded
-	links       *linkGroups
-	edits       []string // what was asked for, to recognise a repeated request
+	unedited    objects.Snapshot // what those started from
+	links       *linkGroups      // nil until an edit needs them
+	edits       objects.ID       // a digest of what was asked for, to recognise a repeated request
+	willRetry   bool             // a rejected commit is about to be made again, so it need not be kept
 
 	owner   string   // the working directory that this stages for, if any
 	merging Revision // a second parent for the next commit
@@ -70,7 +71,7 @@ func (s *Store) newWorkspace(b *pack.Batch, label string, base Revision) (*Works
 // stage replaces all that is staged.
 func (w *Workspace) stage(s objects.Snapshot) {
 	w.files, w.keys = objects.NewEditor(w.batch, s.Files), objects.NewEditor(w.batch, s.Keys)
-	w.linksID, w.links = s.Links, nil
+	w.unedited, w.links = s, nil
 }
 
 // staged writes the trees of what is staged.
@@ -81,7 +82,7 @@ func (w *Workspace) staged() (s objects.Snapshot, err error) {
 	if s.Keys, err = w.keys.Tree(); err != nil {
 		return s, err
 	}
-	if s.Links = w.linksID; w.links != nil {
+	if s.Links = w.unedited.Links; w.links != nil {
 		s.Links, err = objects.WriteLinks(w.batch, s.Files, w.links.list())
 	}
 	return s, err
@@ -104,7 +105,8 @@ type PublishOptions struct {
 	Expected   string
 	Detach     bool // log the commit as an unlabelled result
 	AllowEmpty bool // commit even if nothing changed
-	Span       *objects.Span
+	// Span is the action that made the changes. Only its Name is needed.
+	Span *objects.Span
 	// RequestID makes the call safe to repeat: the same edits with the same id
 	// return the first outcome.
 	RequestID string
@@ -119,12 +121,33 @@ type Published struct {
 // Publish commits what is staged and advances the label. If the label is no
 // longer at the base it fails with a [*RejectedError], and keeps the commit as an
 // unlabelled result. If nothing changed it fails with [ErrUnchanged].
-func (w *Workspace) Publish(ctx context.Context, o PublishOptions) (p Published, err error) {
-	s := w.store
-	r := request{ref: labelRef(w.label), id: o.RequestID, workspace: w.owner, intent: append([]string{"publish", o.Message}, w.edits...)}
+// A span is logged in each of these cases.
+func (w *Workspace) Publish(ctx context.Context, o PublishOptions) (Published, error) {
+	if o.Span == nil {
+		return w.record(ctx, o)
+	}
+	span, err := w.store.completeSpan(*o.Span)
+	if err != nil {
+		return Published{}, err
+	}
+	o.Span = &span
+	p, err := w.record(ctx, o)
+	if p.Repeated || w.willRetry && is[*RejectedError](err) {
+		return p, err
+	}
+	return p, w.store.logPublished(span, p.To, err)
+}
+
+func (w *Workspace) request(o PublishOptions) request {
+	r := request{ref: labelRef(w.label), id: o.RequestID, workspace: w.owner, intent: []string{"publish", o.Message, w.edits.String()}}
 	if w.label == "" || o.Detach {
 		r.ref = results
 	}
+	return r
+}
+
+func (w *Workspace) record(ctx context.Context, o PublishOptions) (p Published, err error) {
+	s, r := w.store, w.request(o)
 	if err := r.check(); err != nil {
 		return p, err
 	}
@@ -158,7 +181,7 @@ func (w *Workspace) Publish(ctx context.Context, o PublishOptions) (p Published,
 		return p, err
 	}
 	if p.Move, err = w.advance(ctx, r, commit, expected); err != nil {
-		if rejected, ok := errors.AsType[*RejectedError](err); ok {
+		if rejected, ok := errors.AsType[*RejectedError](err); ok && !w.willRetry {
 			if _, err := s.keep(ctx, w.batch, request{message: "rejected: " + r.message}, commit); err != nil {
 				return p, err
 			}
@@ -167,7 +190,7 @@ func (w *Workspace) Publish(ctx context.Context, o PublishOptions) (p Published,
 		return p, err
 	}
 	if !p.Repeated {
-		w.base, w.merging, w.edits = commit, Revision{}, nil
+		w.base, w.merging, w.edits = commit, Revision{}, objects.ID{}
 	}
 	return p, nil
 }

@@ -61,14 +61,11 @@ func (d *Dir) progress(files int, bytes int64) {
 
 // mode is what a snapshot records of st's permissions.
 func (d *Dir) mode(st *unix.Stat_t) objects.Mode {
-	switch {
-	case !d.ExecutableOnly:
-		return objects.Mode(st.Mode) & objects.ModeMask
-	case st.Mode&0o100 != 0 || typeOf(st) == objects.Dir:
-		return 0o755
-	default:
-		return 0o644
+	mode := objects.Mode(st.Mode) & objects.ModeMask
+	if d.ExecutableOnly {
+		return mode.ExecutableOnly(typeOf(st))
 	}
+	return mode
 }
 
 func workerCount() int { return min(runtime.GOMAXPROCS(0), 16) }
