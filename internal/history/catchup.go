@@ -1,0 +1,170 @@
+package history
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/snap/snap/objects"
+	"github.com/snap/snap/reflog"
+	"github.com/snap/snap/refs"
+)
+
+// spanLog is the name of the span log's cursor. A ref's has a slash in it.
+const spanLog = "spans"
+
+var errMore = errors.New("the log has more")
+
+// backlog is what the index has yet to read.
+type backlog struct {
+	cursors map[string]string
+	refs    []refs.Entry // the heads that have moved
+	spans   reflog.Cursor
+	any     bool
+}
+
+func logName(ref refs.Ref) string { return fmt.Sprint(ref.Space, "/", ref.Name) }
+
+// cursorAt tells an entry from one with the same number in a log that expired and began again.
+func cursorAt(e refs.Entry) string { return fmt.Sprint(e.Seq, " ", e.RequestID, " ", e.To.ID) }
+
+// backlog reads only the end of each log.
+func (x *Index) backlog(src Source) (b backlog, err error) {
+	b.cursors = map[string]string{}
+	var log, cursor string
+	if err := x.each("SELECT log, cursor FROM _cursors", nil, func() error { b.cursors[log] = cursor; return nil }, &log, &cursor); err != nil {
+		return b, err
+	}
+	for _, space := range [...]refs.Space{refs.Labels, refs.Tags, refs.System} {
+		heads, err := src.Refs.List(x.ctx, space)
+		if err != nil {
+			return b, err
+		}
+		b.refs = append(b.refs, slices.DeleteFunc(heads, func(e refs.Entry) bool { return b.cursors[logName(e.Ref)] == cursorAt(e) })...)
+	}
+	b.any = len(b.refs) > 0
+	for _, head := range src.Heads {
+		_, known, err := x.find(head)
+		if err != nil {
+			return b, err
+		}
+		b.any = b.any || !known && !head.IsZero()
+	}
+	copy(b.spans[:], b.cursors[spanLog])
+	switch _, err = src.Spans.Since(b.spans, func([]byte) error { return errMore }); {
+	case errors.Is(err, errMore):
+		b.any, err = true, nil
+	case errors.Is(err, reflog.ErrRewritten):
+		err = errDamaged // It lists spans that have expired.
+	}
+	return b, err
+}
+
+// catchUp adds all that is new in one transaction, and writes nothing if nothing is.
+func (x *Index) catchUp(src Source) error {
+	if b, err := x.backlog(src); err != nil || !b.any {
+		return err
+	}
+	if _, err := x.conn.ExecContext(x.ctx, "PRAGMA cache_size = -32768; BEGIN IMMEDIATE"); err != nil {
+		return err
+	}
+	// Another process may have done the work while this one waited.
+	b, err := x.backlog(src)
+	if err != nil {
+		return err
+	}
+	made, err := x.addSpans(src, b.spans)
+	if err != nil {
+		return err
+	}
+	if err := x.addHeld(src.Objects, src.Heads...); err != nil {
+		return err
+	}
+	for _, head := range b.refs {
+		if err := x.addMoves(src, head, b.cursors[logName(head.Ref)]); err != nil {
+			return err
+		}
+	}
+	slices.Reverse(made)
+	if err := x.addHeld(src.Objects, made...); err != nil {
+		return err
+	}
+	return x.exec("COMMIT")
+}
+
+func (x *Index) setCursor(log string, cursor []byte) error {
+	return x.exec("INSERT OR REPLACE INTO _cursors VALUES (?, ?)", log, cursor)
+}
+
+// addMoves indexes all that a ref has pointed at, so that what the index holds does not depend on when it was read.
+func (x *Index) addMoves(src Source, head refs.Entry, cursor string) error {
+	for e, err := range src.Refs.Log(x.ctx, head.Ref) {
+		if err != nil {
+			return err
+		}
+		if cursorAt(e) == cursor {
+			break
+		}
+		kind, id := e.To.Kind, e.To.ID
+		for kind == objects.KindTag {
+			tag, err := objects.ReadTag(src.Objects, id)
+			if _, expired := errors.AsType[*objects.MissingError](err); err != nil && !expired {
+				return err
+			}
+			kind, id = tag.Kind, tag.Target
+		}
+		if kind == objects.KindCommit {
+			if err := x.addHeld(src.Objects, id); err != nil {
+				return err
+			}
+		}
+	}
+	return x.setCursor(logName(head.Ref), []byte(cursorAt(head)))
+}
+
+// addSpans reads the span log, and returns the commits that it names.
+func (x *Index) addSpans(src Source, from reflog.Cursor) (made []objects.ID, err error) {
+	cursor, err := src.Spans.Since(from, func(record []byte) error {
+		span, commit, err := src.DecodeSpan(record)
+		if err != nil {
+			return err
+		}
+		if !commit.IsZero() {
+			made = append(made, commit)
+		}
+		return x.addSpan(span, span.Status != objects.SpanRunning)
+	})
+	if err != nil {
+		return nil, err
+	}
+	return made, x.setCursor(spanLog, cursor[:])
+}
+
+// addSpan replaces what is known of a span if that was still running, or if supersede is set.
+func (x *Index) addSpan(s objects.Span, supersede bool) error {
+	return x.exec(`INSERT INTO _spans VALUES (NULL, ?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10) ON CONFLICT (id) DO UPDATE SET
+		(run, name, args, dir, status, exit_code, started, ended, encoded) = (?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10)
+		WHERE ?11 OR status = 'running'`,
+		s.ID, s.Run, s.Name, jsonArray(s.Args), s.Dir, string(s.Status), s.ExitCode, s.Start.UnixMilli(), s.End.UnixMilli(), objects.EncodeSpan(s), supersede)
+}
+
+// jsonArray passes on bytes that are not UTF-8, as SQLite does and encoding/json does not.
+func jsonArray(words []string) string {
+	quoted := make([]string, len(words))
+	for i, word := range words {
+		var b []byte
+		for _, c := range []byte(word) {
+			switch {
+			case c == '"' || c == '\\':
+				b = append(b, '\\', c)
+			case c < ' ':
+				b = fmt.Appendf(b, `\u%04x`, c)
+			default:
+				b = append(b, c)
+			}
+		}
+		quoted[i] = `"` + string(b) + `"`
+	}
+	return "[" + strings.Join(quoted, ",") + "]"
+}

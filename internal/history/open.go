@@ -1,0 +1,151 @@
+// Package history indexes commits, spans and changed paths in SQLite.
+//
+// The index is a cache. Writers never touch it: each reader first brings it up to
+// date from the logs, and makes it anew if it is missing, damaged or of another version.
+package history
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"net/url"
+	"os"
+	"path/filepath"
+
+	"modernc.org/sqlite"
+	sqlite3 "modernc.org/sqlite/lib"
+
+	"github.com/snap/snap/internal/disk"
+	"github.com/snap/snap/objects"
+	"github.com/snap/snap/reflog"
+	"github.com/snap/snap/refs"
+)
+
+// Source is the store that an index describes.
+type Source struct {
+	Dir        string // the absolute path of the folder for the index
+	Objects    objects.Reader
+	Refs       refs.Store
+	Spans      *reflog.Log
+	DecodeSpan func(record []byte) (objects.Span, objects.ID, error)
+	// Heads are commits to index whether or not a log names them, the main line first.
+	Heads []objects.ID
+}
+
+var (
+	errAbsent      = errors.New("there is no history index of this version")
+	errDamaged     = errors.New("the history index is damaged")
+	errUnavailable = errors.New("the history index cannot be written")
+)
+
+// Read calls read with an index that holds all that was logged before the call.
+// If the index proves damaged meanwhile, read is called again with a new one.
+// Where the folder cannot be written, the index is a temporary one.
+//
+// Every user holds a shared lock, and the files are made or removed only under an
+// exclusive one. Among the users, SQLite's own locks order the writes.
+func Read(ctx context.Context, src Source, read func(*Index) error) error {
+	err := readShared(ctx, src, read)
+	if unusable(err) && !unwritable(err) {
+		if err = remake(ctx, src, !errors.Is(err, errAbsent)); err == nil {
+			err = readShared(ctx, src, read)
+		}
+	}
+	if !unusable(err) {
+		return err
+	}
+	// SQLite keeps a database with no name in memory, and then in a file that it has already unlinked.
+	return withIndex(ctx, "", func(x *Index) error {
+		if err := x.create(); err != nil {
+			return err
+		}
+		return x.catchUpAndRead(src, read)
+	})
+}
+
+func (src Source) file() string { return filepath.Join(src.Dir, "history.db") }
+func (src Source) lock() string { return filepath.Join(src.Dir, "history.lock") }
+
+func (src Source) address(mode string) string {
+	// Waiting for another process to catch up is never slower than doing the same work.
+	const query = "&_pragma=busy_timeout(86400000)&_pragma=synchronous(NORMAL)"
+	return (&url.URL{Scheme: "file", Path: src.file(), RawQuery: "mode=" + mode + query}).String()
+}
+
+func readShared(ctx context.Context, src Source, read func(*Index) error) error {
+	lock, err := disk.Shared(src.lock())
+	if err != nil {
+		return errors.Join(errUnavailable, err)
+	}
+	defer lock.Release()
+	return withCurrent(ctx, src, func(x *Index) error { return x.catchUpAndRead(src, read) })
+}
+
+// withCurrent opens the index, provided that there is one of this version.
+func withCurrent(ctx context.Context, src Source, use func(*Index) error) error {
+	if _, err := os.Stat(src.file()); err != nil {
+		return errAbsent
+	}
+	return withIndex(ctx, src.address("rw"), func(x *Index) error {
+		var found int
+		if _, err := x.row("PRAGMA user_version", nil, &found); err != nil {
+			return err
+		}
+		if found != version {
+			return errAbsent
+		}
+		return use(x)
+	})
+}
+
+// remake leaves an empty index, unless another process has just made the one that was absent.
+func remake(ctx context.Context, src Source, damaged bool) error {
+	lock, err := disk.Exclusive(src.lock())
+	if err != nil {
+		return errors.Join(errUnavailable, err)
+	}
+	defer lock.Release()
+	if !damaged && withCurrent(ctx, src, func(*Index) error { return nil }) == nil {
+		return nil
+	}
+	for _, suffix := range [...]string{"", "-wal", "-shm", "-journal"} {
+		if err := os.Remove(src.file() + suffix); err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return errors.Join(errUnavailable, err)
+		}
+	}
+	return withIndex(ctx, src.address("rwc"), (*Index).create)
+}
+
+func (x *Index) create() error {
+	_, err := x.conn.ExecContext(x.ctx, fmt.Sprintf("PRAGMA journal_mode = WAL; BEGIN; %s PRAGMA user_version = %d; COMMIT", schema, version))
+	return err
+}
+
+func (x *Index) catchUpAndRead(src Source, read func(*Index) error) error {
+	if err := x.catchUp(src); err != nil {
+		return err
+	}
+	// One transaction sees one state, whatever others add meanwhile. Closing ends it.
+	if err := x.exec("BEGIN"); err != nil {
+		return err
+	}
+	return read(x)
+}
+
+// code is SQLite's primary result code for err, or 0.
+func code(err error) int {
+	if e, ok := errors.AsType[*sqlite.Error](err); ok {
+		return e.Code() & 0xff
+	}
+	return 0
+}
+
+// unusable reports whether err is the fault of the index, so that another might do.
+func unusable(err error) bool {
+	return code(err) != 0 || errors.Is(err, errAbsent) || errors.Is(err, errDamaged) || errors.Is(err, errUnavailable)
+}
+
+func unwritable(err error) bool {
+	return errors.Is(err, errUnavailable) || code(err) == sqlite3.SQLITE_FULL || code(err) == sqlite3.SQLITE_BUSY
+}

@@ -1,0 +1,83 @@
+package repo
+
+import (
+	"context"
+	"time"
+
+	"github.com/snap/snap/internal/history"
+	"github.com/snap/snap/objects"
+)
+
+// RunSummary is a run as a timeline shows it.
+type RunSummary struct {
+	Name string
+	// Status is the first of running, interrupted, failed and ok that any of its spans has.
+	Status     objects.SpanStatus
+	Start, End time.Time // of its first span and of its last
+	SpanCount  int
+	FileCount  int // the distinct paths that it wrote, counting a rename once
+}
+
+// Run is all that one run did, on any label.
+type Run struct {
+	RunSummary
+	Spans       []SpanRecord // oldest first
+	Paths, Keys []string     // what it wrote, sorted, with both names of what it renamed
+}
+
+func summaryOf(r history.Run) RunSummary {
+	return RunSummary{r.Name, r.Status, time.UnixMilli(r.Start).UTC(), time.UnixMilli(r.End).UTC(), r.Spans, r.Files}
+}
+
+// Runs lists the runs, the last to start first, and at most limit of them if that is positive.
+func (s *Store) Runs(ctx context.Context, limit int) (runs []RunSummary, err error) {
+	var found []history.Run
+	err = s.readHistory(ctx, objects.ID{}, func(x *history.Index) (err error) {
+		found, err = x.Runs(limit)
+		return err
+	})
+	for _, r := range found {
+		runs = append(runs, summaryOf(r))
+	}
+	return runs, err
+}
+
+// Run returns the run with a name, or [ErrNotFound].
+func (s *Store) Run(ctx context.Context, name string) (r Run, err error) {
+	err = s.readHistory(ctx, objects.ID{}, func(x *history.Index) error {
+		summary, err := findRun(x, name)
+		if err != nil {
+			return err
+		}
+		r = Run{RunSummary: summaryOf(summary)}
+		if r.Paths, r.Keys, err = x.Touched(name); err != nil {
+			return err
+		}
+		return x.Spans(name, func(span objects.Span, commit objects.ID) { r.Spans = append(r.Spans, SpanRecord{span, commit}) })
+	})
+	return r, err
+}
+
+func findRun(x *history.Index, name string) (history.Run, error) {
+	r, found, err := x.Run(name)
+	if err == nil && !found {
+		err = refuse(ErrNotFound, "there is no run %.200q", name).try("`snap runs` lists the runs")
+	}
+	return r, err
+}
+
+// runCommits lists a run's commits that are in the history of head, newest first.
+func (s *Store) runCommits(ctx context.Context, run string, head Revision) ([]Commit, error) {
+	var ids []objects.ID
+	err := s.readHistory(ctx, head.Commit, func(x *history.Index) (err error) {
+		if _, err = findRun(x, run); err == nil {
+			ids, err = x.RunCommits(run, head.Commit)
+		}
+		return err
+	})
+	commits := make([]Commit, len(ids))
+	for i := 0; i < len(ids) && err == nil; i++ {
+		commits[i], err = s.commitAt(ids[i])
+	}
+	return commits, err
+}
