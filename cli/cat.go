@@ -36,6 +36,15 @@ func (a *app) cat(at location) error {
 	if err != nil {
 		return err
 	}
+	return a.printContent(content, struct {
+		*wire.Version
+		Path wire.Text `json:"path"`
+		*entryJSON
+	}{wire.VersionOf(at.snapshot.Revision()), wire.Text(at.path), entryOf(at.entry)})
+}
+
+// printContent streams stored bytes. With --json they are one more field of the struct about.
+func (a *app) printContent(content *io.SectionReader, about any) error {
 	copyTo := func(w io.Writer) error {
 		_, err := io.CopyBuffer(a.untilStopped(w), content, make([]byte, max(1, min(content.Size(), 1<<20))))
 		return err
@@ -43,12 +52,7 @@ func (a *app) cat(at location) error {
 	switch o := a.out; {
 	case a.json:
 		// The object is left open, so that the content can stream into it.
-		head := o.encode(struct {
-			*wire.Version
-			Path wire.Text `json:"path"`
-			*entryJSON
-		}{wire.VersionOf(at.snapshot.Revision()), wire.Text(at.path), entryOf(at.entry)})
-		o.put(append(bytes.TrimSuffix(head, []byte("}")), `,"base64":"`...))
+		o.put(append(bytes.TrimSuffix(o.encode(about), []byte("}")), `,"base64":"`...))
 		encoder := base64.NewEncoder(base64.StdEncoding, o)
 		if err := cmp.Or(copyTo(encoder), encoder.Close()); err != nil {
 			return err

@@ -14,9 +14,9 @@ func newGroup(title string, commands ...func(*app) *cobra.Command) group {
 // groups is every command, in the order of the help page.
 func groups() []group {
 	return []group{
-		newGroup("Record work", initCommand, statusCommand, commitCommand, restoreCommand),
+		newGroup("Record work", initCommand, statusCommand, commitCommand, restoreCommand, revertCommand),
 		newGroup("Read history", logCommand, showCommand, diffCommand, reflogCommand, lsCommand, catCommand, idCommand),
 		newGroup("Name, combine and move", labelCommand, tagCommand, switchCommand, checkoutCommand, mergeCommand, pullCommand, pushCommand, resetCommand),
-		newGroup("Script and set up", fsCommand, configCommand, completionCommand, versionCommand),
+		newGroup("Script and set up", kvCommand, receiptCommand, fsCommand, configCommand, completionCommand, versionCommand),
 	}
 }

@@ -8,6 +8,8 @@ import (
 
 	"github.com/snap/snap/internal/patch"
 	"github.com/snap/snap/internal/wire"
+	"github.com/snap/snap/merge"
+	"github.com/snap/snap/objects"
 	"github.com/snap/snap/repo"
 )
 
@@ -69,12 +71,36 @@ func (v *diffView) print(a *app, d repo.Diff) error {
 		defer painter.flush()
 		w = painter
 	}
-	for _, line := range otherChanges(d) {
-		o.printf("%s\n", o.paint(faint, "# "+line))
+	for i, line := range otherChanges(d) {
+		if o.printf("%s\n", o.paint(faint, "# "+line)); i < len(d.Keys) {
+			if err := printValueDiff(o, d.Keys[i], d.OpenKey); err != nil {
+				return err
+			}
+		}
 	}
 	for _, c := range d.Changes {
 		if err := patch.Write(a.untilStopped(w), c, d.Open, v.Options); err != nil {
 			return err
+		}
+	}
+	return nil
+}
+
+// printValueDiff shows the hunks of a key's value as comments, which `git apply` skips.
+func printValueDiff(o *output, c objects.Change, open merge.Opener) error {
+	var sides [2][]byte
+	for i, e := range [...]objects.Entry{c.From, c.To} {
+		if e.Exists() {
+			text, isText, err := open.ReadText(c.Path, e, i == 0)
+			if sides[i] = text; err != nil || !isText {
+				return err
+			}
+		}
+	}
+	_, hunks, _ := strings.Cut(string(patch.Unified(sides[0], sides[1], "a", "b")), "+++ b\n")
+	for line := range strings.Lines(hunks) {
+		if line[0] != '\\' {
+			o.printf("%s\n", o.paint(faint, "# "+strings.TrimSuffix(line, "\n")))
 		}
 	}
 	return nil

@@ -40,6 +40,8 @@ snap merge main idea   # would they merge?`,
 			return usage("a merge needs no --continue").try("`snap commit` ends it")
 		case err != nil:
 			return err
+		case abort:
+			return a.abortMerge("merge")
 		case len(args) == 2:
 			return a.mergeRevisions(args[0], args[1], o)
 		}
@@ -47,18 +49,24 @@ snap merge main idea   # would they merge?`,
 		if err != nil {
 			return err
 		}
-		if !abort {
-			m, err := d.Merge(a.ctx, args[0], o)
-			return a.reportMerge(m, resetBack(m.Update), err)
-		}
-		u, err := d.AbortMerge(a.ctx)
-		if refused(err) {
-			return err
-		}
-		a.confirm("Gave up the merge")
-		return a.reportUpdate(u, "", err)
+		m, err := d.Merge(a.ctx, args[0], o)
+		return a.reportMerge(m, resetBack(m.Update), err)
 	}
 	return cmd
+}
+
+// abortMerge gives up the merge or revert in progress.
+func (a *app) abortMerge(what string) error {
+	d, err := a.dir()
+	if err != nil {
+		return err
+	}
+	u, err := d.AbortMerge(a.ctx)
+	if refused(err) {
+		return err
+	}
+	a.confirm("Gave up the %s", what)
+	return a.reportUpdate(u, "", err)
 }
 
 func addMergeRules(cmd *cobra.Command, o *repo.MergeOptions) {

@@ -118,6 +118,9 @@ func (a *app) printStatus(st repo.Status) {
 	} else if st.Head != st.Base {
 		o.printf("The label has moved to %s\n", a.titled(st.Head))
 	}
+	if span := st.Running; span != nil {
+		o.printf("%s of run %s is under way.\n", span.Name, o.paint(cyan, span.Run))
+	}
 	if st.Merging {
 		o.printf("A merge is in progress.\n")
 	}
@@ -130,7 +133,7 @@ func (a *app) printStatus(st repo.Status) {
 		}
 	}
 	section("Conflicts", wire.List(st.Conflicts, func(c repo.Conflict) painted {
-		return o.paint(red, pad(string(c.Kind)+":", 11)+" "+conflictName(c, a.shownPath))
+		return o.paint(red, pad(string(c.Kind)+":", 16)+conflictName(c, a.shownPath))
 	}))
 	section("Changes to be committed", append(wire.List(settledChanges(st), func(c objects.Change) painted {
 		return o.paint(kindOf(c).color, pad(kindOf(c).word+":", 12)+changedNames(c, a.shownPath, " -> "))

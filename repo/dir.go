@@ -68,6 +68,8 @@ type turn struct {
 	dir   *Dir
 	state dirState
 	lock  *disk.Lock
+	// reverting keeps uncommitted insertions that touch the lines being undone.
+	reverting bool
 }
 
 // takeTurn is joinTurn for what cannot happen beside an action.

@@ -163,7 +163,9 @@ func (t *turn) rebase(ctx context.Context, what string, to objects.Snapshot, o M
 	if err != nil {
 		return rewrite{}, merge.Result{}, err
 	}
-	result, err := merge.Snapshots(t.batch, &base, now.Snapshot, to, t.store.mergeRules(o))
+	rules := t.store.mergeRules(o)
+	rules.Revert = t.reverting
+	result, err := merge.Snapshots(t.batch, &base, now.Snapshot, to, rules)
 	return rewrite{what: what, present: now.Snapshot, target: result.Snapshot}, result, err
 }
 

@@ -24,6 +24,7 @@ type Workspace struct {
 	unedited    objects.Snapshot // what those started from
 	links       *linkGroups      // nil until an edit needs them
 	edits       objects.ID       // a digest of what was asked for, to recognise a repeated request
+	summary     string           // the message, if the caller gives none
 	willRetry   bool             // a rejected commit is about to be made again, so it need not be kept
 
 	owner   string   // the working directory that this stages for, if any
@@ -174,7 +175,7 @@ func (w *Workspace) record(ctx context.Context, o PublishOptions) (p Published, 
 	if p.Tally, summary, err = tally(w.batch, base, snapshot); err != nil {
 		return p, err
 	}
-	message := cmp.Or(o.Message, summary)
+	message := cmp.Or(o.Message, w.summary, summary)
 	r.message = subject(message)
 	commit, err := s.newCommit(w.batch, snapshot, objects.Commit{Message: message, Span: o.Span}, w.base, w.merging)
 	if err != nil {

@@ -39,6 +39,10 @@ var cases = []benchmark{
 		{"snap", "", "cd tree; $SNAP status -s > ../out", "test ! -s out"},
 		{"git", "", "cd tree; git status -s > ../out", "test ! -s out"},
 	}},
+	{name: "A recorded command that changes nothing", quick: true, setUp: committed, contenders: []contender{
+		{"snap status", "", "cd tree; $SNAP status -s > ../out", "test ! -s out"},
+		{"snap exec -- true", "", "cd tree; $SNAP exec -q --result ../out -- true", `grep -q '"exit_code": *0' out; rm out`},
+	}},
 	{
 		name:  "A 10 GiB random file",
 		setUp: "mkdir big; head -c 10G /dev/urandom > big/file",

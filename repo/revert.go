@@ -1,0 +1,244 @@
+package repo
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/snap/snap/merge"
+	"github.com/snap/snap/objects"
+)
+
+// RevertOptions says what to undo: at most one of Commit, Run and To. With none, it is the last commit.
+type RevertOptions struct {
+	Commit string // a revision; for a merge, what it brought to its first parent
+	Run    string // every commit of this run
+	To     string // all that has happened since this revision
+	// Paths limits the undo to these, by their present names, and leaves keys alone.
+	Paths   []string
+	Prefer  merge.Side // Ours keeps the later work, and Theirs the undo
+	Strict  bool
+	DryRun  bool // only work out the Diff
+	Message string
+}
+
+// Reverted is the outcome of a revert.
+type Reverted struct {
+	MergeUpdate
+	Commits []Commit // what was undone, newest first; none for To
+	Diff    Diff     // set by a dry run
+}
+
+// undo is a revert that has been worked out.
+type undo struct {
+	merge.Result
+	commits []Commit
+	what    string
+	message string
+}
+
+// Revert undoes a commit or a run with a new commit, keeping all later work, and
+// carries uncommitted changes along. Overlapping edits end as in [Dir.Merge]. If
+// nothing is left to undo it fails with [ErrUnchanged].
+func (d *Dir) Revert(ctx context.Context, o RevertOptions) (Reverted, error) {
+	if o.DryRun {
+		_, head, err := d.store.Head(ctx)
+		if err != nil {
+			return Reverted{}, err
+		}
+		return d.store.previewRevert(ctx, head, o)
+	}
+	t, err := d.takeTurn(ctx)
+	if err != nil {
+		return Reverted{}, err
+	}
+	defer t.end()
+	if err := cmp.Or(t.idle(), t.current(ctx)); err != nil {
+		return Reverted{}, err
+	}
+	u, err := d.store.planRevert(ctx, t.batch, t.base, o)
+	if err != nil {
+		return Reverted{}, err
+	}
+	t.reverting = true
+	m, err := t.conclude(ctx, u.what, u.Result, u.message, Revision{})
+	return Reverted{MergeUpdate: m, Commits: u.commits}, err
+}
+
+// Revert is [Dir.Revert] for a label, and touches no file. A conflict changes nothing.
+func (s *Store) Revert(ctx context.Context, label string, o RevertOptions, publish PublishOptions) (r Reverted, err error) {
+	head, err := s.Label(ctx, label)
+	if err != nil {
+		return r, err
+	}
+	if o.DryRun {
+		return s.previewRevert(ctx, head.Revision, o)
+	}
+	publish.Message = cmp.Or(publish.Message, o.Message)
+	p, err := s.Edit(ctx, head.Name, publish, func(w *Workspace) error {
+		w.note("revert", o.Commit, o.Run, o.To, fmt.Sprintf("%q", o.Paths))
+		if _, repeated, err := s.earlier(ctx, w.request(publish)); repeated || err != nil {
+			return err
+		}
+		u, err := s.planRevert(ctx, w.batch, w.base, o)
+		if err != nil {
+			return err
+		}
+		if len(u.Conflicts) > 0 {
+			return u.conflictError()
+		}
+		r.Commits, r.Neighbours, w.summary = u.commits, u.Neighbours, u.message
+		w.stage(u.Snapshot)
+		return nil
+	})
+	if err != nil {
+		return Reverted{}, err
+	}
+	r.Outcome, r.Label, r.From, r.To, r.Tally = MergeCommit, head.Name, p.From, p.To, p.Tally
+	return r, nil
+}
+
+func (u undo) conflictError() error {
+	return &ConflictError{
+		Conflicts: u.Conflicts, message: fmt.Sprintf("%s conflicts with later changes to %s", u.what, some(conflictPaths(u.Conflicts))),
+		hint: "nothing has changed; --prefer ours keeps the later changes, and --prefer theirs undoes them too",
+	}
+}
+
+func (s *Store) previewRevert(ctx context.Context, head Revision, o RevertOptions) (Reverted, error) {
+	scratch := objects.NewOverlay(s.packs)
+	u, err := s.planRevert(ctx, scratch, head, o)
+	if err != nil {
+		return Reverted{}, err
+	}
+	now, err := head.snapshot(scratch)
+	if err != nil {
+		return Reverted{}, err
+	}
+	r := Reverted{Commits: u.commits}
+	r.Outcome, r.From, r.To, r.Neighbours = MergeCommit, head, Revision{CA: u.Snapshot.ID()}, u.Neighbours
+	if r.Diff, err = diffSnapshots(scratch, now, u.Snapshot, nil, merge.StoreOpener(scratch)); err == nil && len(u.Conflicts) > 0 {
+		r.Outcome, err = Conflicted, u.conflictError()
+	}
+	return r, err
+}
+
+func (s *Store) planRevert(ctx context.Context, b objects.ReadWriter, head Revision, o RevertOptions) (u undo, err error) {
+	if len(slices.DeleteFunc([]string{o.Commit, o.Run, o.To}, func(s string) bool { return s == "" })) > 1 {
+		return u, refuse(ErrInvalid, "a revert undoes a commit, a run or all since a revision, but only one of them")
+	}
+	if err := checkPaths(o.Paths); err != nil {
+		return u, err
+	}
+	if head.IsZero() {
+		return u, refuse(ErrNotFound, "there are no commits to undo")
+	}
+	now, err := head.snapshot(b)
+	if err != nil {
+		return u, err
+	}
+	if u, err = s.chooseUndo(ctx, b, head, o); err != nil {
+		return u, err
+	}
+	if o.To == "" {
+		rules := s.mergeRules(MergeOptions{Prefer: o.Prefer, Strict: o.Strict})
+		rules.Revert = true
+		if u.Result, err = s.invert(b, now, u.commits, rules); err != nil {
+			return u, err
+		}
+	}
+	if !wholeTree(o.Paths) {
+		if err := u.limit(b, now, o.Paths); err != nil {
+			return u, err
+		}
+	}
+	if u.Snapshot == now && len(u.Conflicts) == 0 {
+		return u, refuse(ErrUnchanged, "%s would change nothing", u.what).try("it may be undone already; `snap log --stat` shows what each commit did")
+	}
+	u.message = cmp.Or(o.Message, u.message)
+	return u, nil
+}
+
+// chooseUndo finds the commits to undo or, for o.To, the snapshot to return to.
+func (s *Store) chooseUndo(ctx context.Context, b objects.Reader, head Revision, o RevertOptions) (u undo, err error) {
+	switch {
+	case o.To != "":
+		to, err := s.resolveWhole(ctx, o.To, head)
+		if err == nil {
+			u.Snapshot, err = to.snapshot(b)
+		}
+		u.what, u.message = "reverting to "+abbreviate(o.To), "Revert to "+to.Short()
+		return u, err
+	case o.Run != "":
+		u.commits, err = s.runCommits(ctx, o.Run, head)
+		if err == nil && len(u.commits) == 0 {
+			err = refuse(ErrUnchanged, "run %q made no commit in this history", o.Run).try("`snap show --run %s` shows what it did", o.Run)
+		}
+		u.what, u.message = fmt.Sprintf("reverting run %q", o.Run), "Revert run "+o.Run
+	default:
+		var c Commit
+		c, err = s.ReadCommit(ctx, cmp.Or(o.Commit, head.String()))
+		u.commits = []Commit{c}
+		u.what, u.message = "reverting "+c.ID.Short(), `Revert "`+subject(c.Message)+`"`
+	}
+	var body strings.Builder
+	for _, c := range u.commits {
+		fmt.Fprintf(&body, "\nThis reverts commit %s.", c.ID)
+	}
+	u.message += "\n" + body.String()
+	return u, err
+}
+
+// invert takes commits, newest first, out of now. Each is a three-way merge from
+// the commit towards its parent, and an unbroken series counts as one.
+func (s *Store) invert(b objects.ReadWriter, now objects.Snapshot, commits []Commit, rules merge.Options) (merge.Result, error) {
+	all := merge.Result{Snapshot: now}
+	for len(commits) > 0 {
+		n := 1
+		for n < len(commits) && len(commits[n-1].Parents) > 0 && commits[n-1].Parents[0] == commits[n].ID {
+			n++
+		}
+		parent, err := s.firstParent(commits[n-1].Commit)
+		if err != nil {
+			return all, err
+		}
+		after, before, err := snapshots(b, commits[0].Revision(), parent)
+		if err != nil {
+			return all, err
+		}
+		step, err := merge.Snapshots(b, &after, all.Snapshot, before, rules)
+		if err != nil {
+			return all, err
+		}
+		for _, c := range step.Conflicts {
+			if !slices.ContainsFunc(all.Conflicts, func(seen Conflict) bool { return seen.Path == c.Path && seen.Key == c.Key }) {
+				all.Conflicts = append(all.Conflicts, c)
+			}
+		}
+		all.Snapshot, all.Neighbours, commits = step.Snapshot, append(all.Neighbours, step.Neighbours...), commits[n:]
+	}
+	slices.Sort(all.Neighbours)
+	all.Neighbours = slices.Compact(all.Neighbours)
+	return all, nil
+}
+
+// limit keeps only the part of an undo that lies within paths.
+func (u *undo) limit(b objects.ReadWriter, now objects.Snapshot, paths []string) (err error) {
+	if err := requirePaths(b, paths, now, u.Snapshot); err != nil {
+		return err
+	}
+	outside := func(path string) bool {
+		return !slices.ContainsFunc(paths, func(p string) bool { return objects.Within(path, p) })
+	}
+	u.Neighbours = slices.DeleteFunc(u.Neighbours, outside)
+	u.Conflicts = slices.DeleteFunc(u.Conflicts, func(c Conflict) bool { return c.Key || outside(c.Path) })
+	for _, c := range u.Conflicts { // A conflict may have set a file aside under another name.
+		paths = append(slices.Clip(paths), slices.DeleteFunc([]string{c.OursPath, c.TheirsPath}, func(p string) bool { return p == "" })...)
+	}
+	first, rest, _ := strings.Cut(u.message, "\n")
+	u.message = strings.TrimSpace(first + " in " + some(paths) + "\n" + rest)
+	u.Snapshot, err = graft(b, now, u.Snapshot, paths)
+	return err
+}

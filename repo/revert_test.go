@@ -1,0 +1,161 @@
+package repo_test
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/snap/snap/internal/testenv"
+	"github.com/snap/snap/objects"
+	"github.com/snap/snap/repo"
+)
+
+// run records what act does as one span of a run.
+func (w *work) run(name string, exitCode int, act func()) repo.Recorded {
+	w.t.Helper()
+	action, err := w.Begin(ctx, repo.SpanOptions{Run: name, Name: "test"})
+	check(w.t, err)
+	act()
+	r, err := action.End(ctx, exitCode)
+	check(w.t, err)
+	return r
+}
+
+func (w *work) runWriting(name string, files tree) repo.Recorded {
+	w.t.Helper()
+	return w.run(name, 0, func() { w.write(files) })
+}
+
+func (w *work) revertRun(name string) {
+	w.t.Helper()
+	check(w.t, errOf(w.Revert(ctx, repo.RevertOptions{Run: name})))
+}
+
+// numbered is twenty lines, with the given ones edited.
+func numbered(edited ...int) string {
+	var b strings.Builder
+	for i := 1; i <= 20; i++ {
+		fmt.Fprintln(&b, i, slices.Contains(edited, i))
+	}
+	return b.String()
+}
+
+func TestRevertKeepsLaterWork(t *testing.T) {
+	w := newWork(t)
+	w.commit(tree{"sub/f": numbered(), "other": "0"})
+	w.runWriting("one", tree{"sub/f": numbered(1)})
+	w.runWriting("two", tree{"sub/f": numbered(1, 20), "other": "2"})
+	w.at(w.path("sub")).revertRun("one")
+	w.expect(tree{"sub/f": numbered(20), "other": "2"})
+	refused(t, errOf(w.Revert(ctx, repo.RevertOptions{Run: "one"})), repo.ErrUnchanged)
+}
+
+func TestRevertUndoesEverySpanOfARunAcrossARename(t *testing.T) {
+	w := newWork(t)
+	w.commit(tree{"f": numbered()})
+	w.runWriting("one", tree{"f": numbered(1)})
+	w.runWriting("one", tree{"f": numbered(1, 5), "new/deep/file": "x"})
+	w.runWriting("two", tree{"f": numbered(1, 5, 10)})
+	w.runWriting("one", tree{"f": numbered(1, 5, 10, 15)})
+	w.commit(tree{"f": gone, "g": numbered(1, 5, 10, 15, 20)})
+	w.revertRun("one")
+	w.expect(tree{"g": numbered(10, 20)})
+}
+
+func TestAPersonsLineBelongsToNoRun(t *testing.T) {
+	for run, want := range map[string]string{"one": "start\nperson\ntwo\n", "two": "start\none\nperson\n"} {
+		w := newWork(t)
+		w.commit(tree{"log": "start\n"})
+		w.runWriting("one", tree{"log": "start\none\n"})
+		w.write(tree{"log": "start\none\nperson\n"})
+		second := w.runWriting("two", tree{"log": "start\none\nperson\ntwo\n"})
+		equal(t, "span of the edit between", must(w.Store().ReadCommit(ctx, second.Earlier.String())).Span, nil)
+		w.revertRun(run)
+		w.expect(tree{"log": want})
+	}
+}
+
+func TestRevertKeepsAnUncommittedLine(t *testing.T) {
+	w := newWork(t)
+	base := w.commit(tree{"log": "start\n"})
+	w.runWriting("one", tree{"log": "start\none\n"})
+	w.write(tree{"log": "start\none\nperson\n"})
+	w.revertRun("one")
+	w.expect(tree{"log": "start\nperson\n"})
+	equal(t, "committed", w.head("main").CA, base.CA)
+}
+
+func TestAFailedRunIsRecordedAndUndone(t *testing.T) {
+	w := newWork(t)
+	base := w.commit(tree{"a": "a", "b": "b"})
+	r := w.run("bad", 3, func() { check(t, errors.Join(os.Remove(w.path("a")), os.Chmod(w.path("b"), 0o600))) })
+	span := must(w.Store().ReadCommit(ctx, "")).Span
+	equal(t, "span", fmt.Sprint(span.Run, span.Status, span.ExitCode), fmt.Sprint("bad", objects.SpanFailed, 3))
+	equal(t, "tally", r.Tally, repo.Tally{Modified: 1, Deleted: 1})
+	w.revertRun("bad")
+	w.expect(tree{"a": "a", "b": "b"})
+	equal(t, "CA id", w.status().CA, base.CA)
+}
+
+func TestARunCannotExposeAnIgnoredFile(t *testing.T) {
+	w := newWork(t)
+	w.commit(tree{".gitignore": ".env\n", ".env": "secret"})
+	r := w.runWriting("one", tree{".gitignore": ""})
+	equal(t, "named", len(r.Skipped) == 1 && r.Skipped[0].Path == ".env", true)
+	w.expectStored(r.Revision, tree{".gitignore": ""})
+	w.revertRun("one")
+	w.expect(tree{".gitignore": ".env\n", ".env": "secret"})
+	w.clean(w.head("main"))
+}
+
+func TestARunThatLocksAFile(t *testing.T) {
+	if !testenv.AsUser(t) {
+		return
+	}
+	w := newWork(t)
+	w.commit(tree{"a": "a", "b": "b"})
+	r := w.run("one", 0, func() { check(t, errors.Join(os.Remove(w.path("a")), os.Chmod(w.path("b"), 0))) })
+	equal(t, "named", len(r.Skipped) == 1 && r.Skipped[0].Path == "b", true)
+	w.revertRun("one")
+	equal(t, "a", string(must(os.ReadFile(w.path("a")))), "a")
+	equal(t, "mode of b", must(os.Stat(w.path("b"))).Mode(), 0)
+}
+
+func TestOneActionAtATime(t *testing.T) {
+	w := newWork(t)
+	base := w.commit(tree{"a": "a"})
+	idle := w.run("one", 0, func() {
+		other := w.at(w.Root())
+		refused(t, errOf(other.Begin(ctx, repo.SpanOptions{Name: "second"})), repo.ErrBusy)
+		refused(t, errOf(other.Commit(ctx, repo.CommitOptions{})), repo.ErrBusy)
+		refused(t, errOf(other.EndSpan(ctx, 0)), repo.ErrBusy)
+		equal(t, "running", other.status().Running.Run, "one")
+	})
+	equal(t, "a span that changed nothing", idle.Changed || w.head("main") != base, false)
+
+	must(w.BeginSpan(ctx, repo.SpanOptions{Run: "forgotten", Name: "hook"}))
+	w.write(tree{"a": "hooked"})
+	refused(t, errOf(w.BeginSpan(ctx, repo.SpanOptions{Name: "next"})), repo.ErrBusy)
+	must(w.BeginSpan(ctx, repo.SpanOptions{Name: "next", Takeover: true}))
+	span := must(w.Store().ReadCommit(ctx, "")).Span
+	equal(t, "taken over", span.Run == "forgotten" && span.Status == objects.SpanInterrupted, true)
+	must(w.EndSpan(ctx, 0))
+	refused(t, errOf(w.EndSpan(ctx, 0)), repo.ErrNotFound)
+}
+
+func TestARunOutlivesAMovedLabel(t *testing.T) {
+	w := newWork(t)
+	w.commit(tree{"a": "a"})
+	action := must(w.Begin(ctx, repo.SpanOptions{Run: "slow", Name: "test"}))
+	w.write(tree{"a": "changed"})
+	must(w.Store().WriteFile(ctx, "main", "b", text("b"), repo.PublishOptions{}))
+	as[*repo.RejectedError](t, errOf(action.End(ctx, 0)))
+	must(w.Pull(ctx, repo.MergeOptions{}))
+	w.commit(nil)
+	w.expect(tree{"a": "changed", "b": "b"})
+	w.revertRun("slow")
+	w.expect(tree{"a": "a", "b": "b"})
+}
