@@ -82,6 +82,8 @@ func (t *turn) destination(ctx context.Context, name string, o SwitchOptions) (p
 		hint := "`snap switch -c %s` makes it, and `snap label` lists the labels"
 		if _, err := t.store.Resolve(ctx, name); err == nil {
 			hint = "`snap switch --detach %s` goes to that revision, on no label"
+		} else if err := (request{ref: labelRef(name)}).check(); err != nil {
+			return position{}, err
 		}
 		err = refuse(ErrNotFound, "there is no label %q", name).try(hint, name)
 	}

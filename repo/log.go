@@ -12,7 +12,7 @@ import (
 type Commit struct {
 	ID objects.ID
 	objects.Commit
-	// Follows is Parents as a log shows them: the nearest ancestors that it does not leave out for their paths.
+	// Follows is Parents as a log shows them: the nearest ancestors that it lists.
 	Follows []objects.ID
 }
 

@@ -98,7 +98,7 @@ func (s *Store) mayPush(ctx context.Context, label string, head Revision, expect
 		return err
 	}
 	catchUp := "snap merge " + label
-	if current, _, _ := s.Head(ctx); current == label && s.dir != nil {
+	if current, base, _ := s.Head(ctx); current == label && base != head {
 		catchUp = "snap pull"
 	}
 	return &RejectedError{

@@ -52,11 +52,14 @@ func (w *walk) from(tips ...objects.ID) iter.Seq2[Commit, error] {
 		err := w.start(tips)
 		for err == nil && w.ready.Len() > 0 {
 			n := heap.Pop(&w.ready).(*walkNode)
-			if err = w.explore(n.Generation); err != nil || !yield(n.Commit, nil) {
+			if err = w.explore(n.Generation); err == nil {
+				err = w.release(n.Follows)
+			}
+			n.Follows = slices.DeleteFunc(n.Follows, func(id objects.ID) bool { return w.nodes[id].hidden })
+			if err != nil || !yield(n.Commit, nil) {
 				break
 			}
 			delete(w.nodes, n.ID)
-			err = w.release(n.Follows)
 		}
 		if err != nil {
 			yield(Commit{}, err)
