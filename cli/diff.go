@@ -28,7 +28,9 @@ snap diff v1 v2 | git apply`,
 			if err := cmp.Or(err, view.settle(a, cmd, true)); err != nil {
 				return err
 			}
-			if from, to, isRange := strings.Cut(arg(revisions, 0), ".."); isRange {
+			if from, to, isRange := strings.Cut(arg(revisions, 0), ".."); strings.HasPrefix(to, ".") {
+				return usage("A...B is not supported").try("`snap log -p %s..%s` shows what only the second has", from, to[1:])
+			} else if isRange {
 				revisions = append([]string{from, to}, revisions[1:]...)
 			}
 			if len(revisions) > 2 {

@@ -95,8 +95,8 @@ func describe(err error) errorJSON {
 		e.RequestID = wire.Text(ambiguous.RequestID)
 	}
 	if errors.Is(err, context.Canceled) {
-		e.ExitCode = exitInterrupted
-		if e.Error == wire.Text(context.Canceled.Error()) {
+		// A wrapped one says how far the work had got.
+		if e.ExitCode = exitInterrupted; errors.Unwrap(err) == nil {
 			e.Error = "interrupted"
 		}
 	}

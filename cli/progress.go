@@ -16,6 +16,7 @@ import (
 const (
 	progressDelay = 500 * time.Millisecond
 	progressTick  = 100 * time.Millisecond
+	eraseLine     = "\r\x1b[K"
 )
 
 // progress draws a bar for work that lasts. Workers only add to counters, and one goroutine draws.
@@ -77,18 +78,26 @@ func (p *progress) draw(stop <-chan struct{}) {
 		return
 	case <-time.After(progressDelay):
 	}
-	// The total grows as files are found, so the bar counts in hundredths and is never let finish.
-	bar := progressbar.NewOptions(100, progressbar.OptionSetWriter(p.terminal), progressbar.OptionSetWidth(20),
-		progressbar.OptionSetPredictTime(false), progressbar.OptionSetElapsedTime(false), progressbar.OptionShowDescriptionAtLineEnd())
+	newBar := func(steps int) *progressbar.ProgressBar {
+		return progressbar.NewOptions(steps, progressbar.OptionSetWriter(p.terminal), progressbar.OptionSetWidth(20),
+			progressbar.OptionSetPredictTime(false), progressbar.OptionSetElapsedTime(false),
+			progressbar.OptionSetSpinnerChangeInterval(0), progressbar.OptionShowDescriptionAtLineEnd())
+	}
+	spinner, bar := newBar(-1), newBar(100)
+	defer fmt.Fprint(p.terminal, eraseLine)
 	for {
 		t := p.task.Load()
 		done, expected := t.bytes.Load(), t.expected.Load()
-		_ = bar.Set(int(min(99, 100*done/max(1, expected))))
-		bar.Describe(fmt.Sprintf("%s %s files, %s of %s", t.name, humanize.Comma(t.files.Load()),
-			humanize.IBytes(uint64(done)), humanize.IBytes(uint64(max(done, expected)))))
+		text := fmt.Sprintf("%s %s files, %s", t.name, humanize.Comma(t.files.Load()), humanize.IBytes(uint64(done)))
+		// Files are read as they are found, so reading has no total to take a share of.
+		if fmt.Fprint(p.terminal, eraseLine); done >= expected {
+			spinner.Describe(text)
+		} else {
+			_ = bar.Set(int(100 * done / expected))
+			bar.Describe(text + " of " + humanize.IBytes(uint64(expected)))
+		}
 		select {
 		case <-stop:
-			_ = bar.Clear()
 			return
 		case <-time.After(progressTick):
 		}
