@@ -1,0 +1,73 @@
+package wire
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"math/rand/v2"
+	"strings"
+	"testing"
+
+	"github.com/snap/snap/repo"
+)
+
+func TestTextSurvivesJSON(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 2))
+	pieces := []string{"a", "80", "\x80", "\xc3", "ö", "\uFFFD", "\xef\xbf", "\"", "\\", "\n", "\x00"}
+	for range 5000 {
+		var text, back Text
+		for range random.IntN(6) {
+			text += Text(pieces[random.IntN(len(pieces))])
+		}
+		// Passing through a plain string stands for any other program's parser.
+		var plain string
+		relay(t, text, &plain)
+		if relay(t, plain, &back); back != text {
+			t.Fatalf("%q came back as %q", text, back)
+		}
+	}
+}
+
+func TestTextSpelling(t *testing.T) {
+	for text, want := range map[Text]string{"größe \"x\"": "größe \"x\"", "n\x80": "n\uFFFD80", "\uFFFD": "\uFFFDef\uFFFDbf\uFFFDbd"} {
+		var got string
+		if relay(t, text, &got); got != want {
+			t.Errorf("%q is spelt %q, want %q", text, got, want)
+		}
+	}
+	var got Text
+	if relay(t, "\uFFFDzz\uFFFD8", &got); got != "\uFFFDzz\uFFFD8" {
+		t.Errorf("a lone U+FFFD was read as %q", got)
+	}
+}
+
+func relay(t *testing.T, from, to any) {
+	t.Helper()
+	data, err := json.Marshal(from)
+	if err := cmp.Or(err, json.Unmarshal(data, to)); err != nil {
+		t.Fatal(err)
+	}
+}
+
+func TestBadRequestsAreInvalid(t *testing.T) {
+	s, err := repo.Init(t.TempDir(), repo.Options{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer s.Close()
+	ctx := t.Context()
+	for want, err := range map[string]error{
+		"label is required":        errorOf(Pull(ctx, s, PullRequest{})),
+		"name is required":         errorOf(Label(ctx, s, LabelRequest{ID: "main"})),
+		"ca_id is required":        errorOf(Push(ctx, s, PushRequest{Label: "main"})),
+		"theirs is required":       errorOf(Merge(ctx, s, MergeRequest{Ours: "main"})),
+		"both":                     errorOf(Merge(ctx, s, MergeRequest{Ours: "a", Theirs: "b", Prefer: "both"})),
+		"limit cannot be negative": errorOf(Log(ctx, s, LogRequest{Label: "main", Limit: new(-1)})),
+	} {
+		if !errors.Is(err, repo.ErrInvalid) || !strings.Contains(err.Error(), want) {
+			t.Errorf("got %v, want an invalid request: %s", err, want)
+		}
+	}
+}
+
+func errorOf[Reply any](_ Reply, err error) error { return err }
