@@ -2,7 +2,6 @@ package cli
 
 import (
 	"cmp"
-	"errors"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -40,9 +39,7 @@ snap commit -m "Subject" -m "Body." docs   # only what is under docs`,
 		}
 		o.Paths, o.Message = paths, strings.Join(paragraphs, "\n\n")
 		c, err := d.Commit(a.ctx, o)
-		if a.warnSkipped(c.Skipped); errors.Is(err, repo.ErrUnchanged) {
-			return fail("%v", err).try("--allow-empty commits anyway; `snap status --ignored` lists what is left out")
-		} else if err != nil {
+		if a.warnSkipped(c.Skipped); err != nil {
 			return err
 		}
 		if a.json {

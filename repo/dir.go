@@ -2,6 +2,7 @@ package repo
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"path/filepath"
 
@@ -187,7 +188,7 @@ func failures(list []Skipped) (failed []string) {
 func checkPaths(paths []string) error {
 	for _, path := range paths {
 		if _, err := objects.SplitPath(path); err != nil {
-			return invalid(err)
+			return refuse(errors.Join(ErrInvalid, err), "%v", err).try("a path is relative to the root, and cannot lead into .git or .snap")
 		}
 	}
 	return nil

@@ -169,7 +169,7 @@ func (w *Workspace) record(ctx context.Context, o PublishOptions) (p Published, 
 	}
 	if snapshot == base && w.merging.IsZero() && !o.AllowEmpty {
 		// Syncing keeps any good copies that were stored in place of damaged ones.
-		return p, cmp.Or(w.batch.Sync(), error(refuse(ErrUnchanged, "nothing to commit")))
+		return p, cmp.Or(w.batch.Sync(), error(refuse(ErrUnchanged, "nothing to commit").try("--allow-empty commits anyway; `snap status --ignored` lists what is left out")))
 	}
 	var summary string
 	if p.Tally, summary, err = tally(w.batch, base, snapshot); err != nil {

@@ -43,8 +43,8 @@ func TestSnapshotIsAFilesystem(t *testing.T) {
 	})
 	s := must(w.Store().Snapshot(ctx, "sdk"))
 	equal(t, "through a link", string(must(fs.ReadFile(s, "hollow/dir/c"))), "deep")
-	refused(t, errOf(s.Open("loop")), syscall.ELOOP)
-	refused(t, errOf(s.Open("a/out")), fs.ErrNotExist)
+	equal(t, "a loop", errors.Is(errOf(s.Open("loop")), syscall.ELOOP), true)
+	equal(t, "a way out", errors.Is(errOf(s.Open("a/out")), fs.ErrNotExist), true)
 }
 
 func TestWorkspaceAndDirectoryReachOneID(t *testing.T) {
@@ -85,7 +85,9 @@ func TestBadEditsChangeNothing(t *testing.T) {
 		{ws.Mkdir("g"), repo.ErrExists},
 		{ws.DeleteKey("k"), repo.ErrNotFound},
 	} {
-		refused(t, c.got, c.want)
+		if !errors.Is(c.got, c.want) {
+			t.Errorf("got %v, want %v", c.got, c.want)
+		}
 	}
 	equal(t, "staged", must(ws.Snapshot()).Revision().CA, base.CA)
 	refused(t, errOf(ws.Publish(ctx, repo.PublishOptions{})), repo.ErrUnchanged)
