@@ -15,7 +15,9 @@ func newGroup(title string, commands ...func(*app) *cobra.Command) group {
 func groups() []group {
 	return []group{
 		newGroup("Record work", initCommand, statusCommand, commitCommand, restoreCommand, revertCommand),
+		newGroup("Run and record", execCommand, spanCommand),
 		newGroup("Read history", logCommand, showCommand, diffCommand, reflogCommand, lsCommand, catCommand, idCommand),
+		newGroup("Find out what wrote what", explainCommand, blameCommand, runsCommand, queryCommand),
 		newGroup("Name, combine and move", labelCommand, tagCommand, switchCommand, checkoutCommand, mergeCommand, pullCommand, pushCommand, resetCommand),
 		newGroup("Script and set up", kvCommand, receiptCommand, fsCommand, configCommand, completionCommand, versionCommand),
 	}

@@ -1,0 +1,89 @@
+// Package exec runs an unmodified program in a sandbox, and records what it changed.
+//
+// [Record] does both in a working directory. [Prepare] and [Process.Run] only run
+// the program, for a caller that keeps its own record.
+package exec
+
+import (
+	"cmp"
+	"context"
+	"io"
+	"os"
+	"path/filepath"
+
+	"github.com/snap/snap/repo"
+)
+
+// The exit codes of a program that never ran, as env(1) has them.
+const (
+	ExitFailed        = 125 // snap's own failure
+	ExitNotExecutable = 126
+	ExitNotFound      = 127
+)
+
+// Command is a program and all that it gets from its caller.
+type Command struct {
+	Args []string // the program, found in the PATH of Env, then its arguments
+	Dir  string   // absolute
+	Env  []string // the whole environment; it is never recorded
+
+	Stdin          io.Reader // an [*os.File] is handed over as it is
+	Stdout, Stderr io.Writer
+
+	// Signals are those that this process receives. The program shares its process
+	// group, so each is passed on unless it was sent to the group. With Signals
+	// set, a program that suspends itself on a terminal suspends this process too.
+	Signals <-chan os.Signal
+
+	Sandbox *Sandbox     // nil for none
+	Warn    func(string) // told of what the sandbox cannot enforce; may be nil
+
+	// Starting, if set, is called just before the program gets the streams.
+	Starting func()
+}
+
+// Error says why a program was not started.
+type Error struct {
+	ExitCode int
+	Err      error
+	Hint     string // the next step
+}
+
+func (e *Error) Error() string { return e.Err.Error() }
+
+func (e *Error) Unwrap() error { return e.Err }
+
+// Options name the record of a command.
+type Options struct {
+	Run     string // made up if empty
+	Message string // of the commit; the command line if empty
+}
+
+// Record runs c in d as a span, whose ExitCode is the program's. Edits made
+// beforehand are committed first, once it is known that the program exists and
+// the sandbox is sound. ctx can cancel only that: once the program has started,
+// c.Signals stop it, and it is recorded however it ends.
+//
+// If the span began, it is in the result even when there is an error.
+func Record(ctx context.Context, d *repo.Dir, c Command, o Options) (repo.Recorded, error) {
+	p, err := Prepare(c, d.Root(), d.Store().Path())
+	if err != nil {
+		return repo.Recorded{}, err
+	}
+	defer p.Close()
+	dir, err := filepath.Rel(d.Root(), c.Dir)
+	if err != nil {
+		return repo.Recorded{}, err
+	}
+	if dir == "." {
+		dir = ""
+	}
+	action, err := d.Begin(ctx, repo.SpanOptions{Run: o.Run, Name: filepath.Base(c.Args[0]), Args: c.Args, Dir: dir, Message: o.Message})
+	if err != nil {
+		return repo.Recorded{}, err
+	}
+	code, runErr := p.Run()
+	p.Close() // The temporary folder may lie in the working directory.
+	r, err := action.End(ctx, code)
+	return r, cmp.Or(err, runErr)
+}

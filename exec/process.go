@@ -1,0 +1,144 @@
+package exec
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	osexec "os/exec"
+	"slices"
+	"syscall"
+	"time"
+
+	"github.com/snap/snap/internal/sandbox"
+)
+
+// outputGrace is how long a stream that is not a file stays open for children that outlive the program.
+const outputGrace = 5 * time.Second
+
+// Process is a command that is ready to run once.
+type Process struct {
+	command Command
+	path    string
+	sandbox *sandbox.Sandbox
+	temp    string
+}
+
+// Prepare finds the program and builds its sandbox, in which the folder root is
+// writable and the folder store is out of reach. Close the result.
+func Prepare(c Command, root, store string) (*Process, error) {
+	if len(c.Args) == 0 {
+		return nil, &Error{ExitFailed, errors.New("no program was named"), "give the command and its arguments"}
+	}
+	if c.Warn == nil {
+		c.Warn = func(string) {}
+	}
+	// Of two entries with one name, the later counts.
+	c.Env = slices.Clone(c.Env)
+	if !sameFile(getenv(c.Env, "PWD"), c.Dir) {
+		c.Env = append(c.Env, "PWD="+c.Dir)
+	}
+	path, err := find(c)
+	if err != nil {
+		return nil, err
+	}
+	p := &Process{command: c, path: path}
+	if c.Sandbox != nil {
+		if err := p.confine(root, store); err != nil {
+			p.Close()
+			return nil, sandboxError(err)
+		}
+	}
+	return p, nil
+}
+
+// Run runs the program and returns its exit code, which is 128+n if signal n
+// ended it. There is a code to report even when there is an error.
+func (p *Process) Run() (int, error) {
+	c := p.command
+	cmd := &osexec.Cmd{
+		Path: p.path, Args: c.Args, Dir: c.Dir, Env: c.Env,
+		Stdin: c.Stdin, Stdout: c.Stdout, Stderr: c.Stderr, WaitDelay: outputGrace,
+	}
+	if c.Starting != nil {
+		c.Starting()
+	}
+	relay := newRelay(c.Signals)
+	defer relay.close()
+	select {
+	case s := <-c.Signals:
+		if n, ok := s.(syscall.Signal); ok {
+			return 128 + int(n), nil // It came too early for the program to get it.
+		}
+	default:
+	}
+	wait, err := p.sandbox.Start(cmd)
+	if err != nil {
+		e := startError(c.Args[0], err)
+		return e.ExitCode, e
+	}
+	err = relay.until(wait, cmd.Process)
+	if cmd.ProcessState == nil {
+		return ExitFailed, err
+	}
+	if _, exited := errors.AsType[*osexec.ExitError](err); exited || errors.Is(err, osexec.ErrWaitDelay) {
+		err = nil
+	}
+	if n, ok := killedBy(cmd.ProcessState); ok {
+		return 128 + int(n), err
+	}
+	return cmd.ProcessState.ExitCode(), err
+}
+
+// Close removes the temporary folder. It may be called again.
+func (p *Process) Close() {
+	if p.sandbox != nil {
+		_ = p.sandbox.Close() // It holds no data.
+	}
+	if p.temp != "" {
+		if err := removeTree(p.temp); err != nil {
+			p.command.Warn("the command's temporary folder is left behind: " + err.Error())
+		}
+	}
+	p.sandbox, p.temp, p.path = nil, "", "" // With no path, nothing can run unconfined.
+}
+
+func killedBy(state *os.ProcessState) (syscall.Signal, bool) {
+	status, _ := state.Sys().(syscall.WaitStatus)
+	return status.Signal(), status.Signaled()
+}
+
+func startError(name string, err error) *Error {
+	cause, ok := errors.AsType[*fs.PathError](err)
+	if !ok || cause.Op != "fork/exec" {
+		return sandboxError(err)
+	}
+	e := &Error{ExitCode: ExitNotExecutable, Err: fmt.Errorf("cannot run %s: %w", name, cause.Err)}
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
+		e.ExitCode, e.Hint = ExitNotFound, "the interpreter that it names is missing; check its #! line"
+	case errors.Is(err, syscall.ENOEXEC):
+		e.Hint = "a script needs a first line such as #!/bin/sh"
+	case errors.Is(err, fs.ErrPermission):
+		e.Hint = "if reads are restricted, name its interpreter and libraries with --allow-read"
+	}
+	return e
+}
+
+// removeTree also removes read-only folders, such as a Go module cache.
+func removeTree(dir string) error {
+	if os.RemoveAll(dir) == nil {
+		return nil
+	}
+	_ = os.Chmod(dir, 0o700) // Whatever fails here fails again below.
+	if root, err := os.OpenRoot(dir); err == nil {
+		defer root.Close()
+		_ = fs.WalkDir(root.FS(), ".", func(path string, entry fs.DirEntry, err error) error {
+			if err == nil && entry.IsDir() {
+				_ = root.Chmod(path, 0o700)
+			}
+			return nil
+		})
+	}
+	return os.RemoveAll(dir)
+}

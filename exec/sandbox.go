@@ -1,0 +1,125 @@
+package exec
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/snap/snap/internal/sandbox"
+	"github.com/snap/snap/objects"
+)
+
+// Sandbox limits a program and its children. They may always write the workspace,
+// a private TMPDIR, a cache folder kept for each store, the usual devices, and
+// the files open as their output. All paths are absolute.
+type Sandbox struct {
+	// Home is snap's home folder. It holds the cache folder, and is otherwise out of reach.
+	Home string
+	// UserConfig is the user's settings file, if any. It stays read-only, or one
+	// command could loosen the sandbox of the next.
+	UserConfig string
+
+	AllowWrite    []string
+	AllowRead     []string // adds to the system's folders under RestrictReads
+	RestrictReads bool
+	NoNetwork     bool
+}
+
+var (
+	devices = []string{
+		"/dev/null", "/dev/zero", "/dev/full", "/dev/random", "/dev/urandom",
+		"/dev/tty", "/dev/ptmx", "/dev/pts", "/dev/shm", "/dev/dtracehelper",
+	}
+	systemPaths = []string{
+		"/bin", "/sbin", "/usr", "/lib", "/lib32", "/lib64", "/etc", "/proc", "/sys", "/nix/store",
+		"/etc/resolv.conf", // often a symlink out of /etc
+		"/System", "/Library", "/opt/homebrew", "/private/var/db/timezone", "/private/var/select",
+	}
+	// cacheVariables move tools' caches to folders within the private one.
+	cacheVariables = []struct{ name, folder string }{
+		{"XDG_CACHE_HOME", ""},
+		{"GOCACHE", "go-build"},
+		{"GOPATH", "go"}, // The checksum database's cache has no variable of its own.
+		{"GOMODCACHE", "go/pkg/mod"},
+		{"PIP_CACHE_DIR", "pip"},
+		{"npm_config_cache", "npm"},
+		{"NPM_CONFIG_CACHE", "npm"},
+	}
+)
+
+// confine makes the private folders and the sandbox.
+func (p *Process) confine(root, store string) (err error) {
+	c, s := &p.command, p.command.Sandbox
+	if !filepath.IsAbs(s.Home) {
+		return errors.New("the sandbox needs the absolute path of snap's home folder")
+	}
+	cache := filepath.Join(s.Home, "cache", objects.Sum(objects.KindChunk, []byte(store)).String()[:16])
+	if err := os.MkdirAll(cache, 0o700); err != nil {
+		return fmt.Errorf("cannot make the command's cache folder: %w", err)
+	}
+	tempRoot := getenv(c.Env, "TMPDIR")
+	if !filepath.IsAbs(tempRoot) {
+		tempRoot = "/tmp"
+	}
+	if p.temp, err = os.MkdirTemp(tempRoot, "snap-"); err != nil {
+		return fmt.Errorf("cannot make the command's temporary folder under TMPDIR: %w", err)
+	}
+	c.Env = s.redirect(c.Env, root, cache, p.temp)
+
+	policy := sandbox.Policy{
+		Own:           []string{root, cache, p.temp},
+		Write:         slices.Concat(existing(devices), s.AllowWrite),
+		Read:          slices.Concat(existing(systemPaths), s.AllowRead, []string{p.path}),
+		RestrictReads: s.RestrictReads, NoNetwork: s.NoNetwork,
+		Hidden: []string{store, s.Home},
+	}
+	if s.UserConfig != "" {
+		policy.ReadOnly = []string{s.UserConfig}
+	}
+	for _, stream := range [...]any{c.Stdin, c.Stdout, c.Stderr} {
+		if f, ok := stream.(*os.File); ok {
+			policy.Streams = append(policy.Streams, f)
+		}
+	}
+	if p.sandbox, err = sandbox.New(policy); err != nil {
+		return err
+	}
+	for _, note := range p.sandbox.Notes {
+		c.Warn(note)
+	}
+	return nil
+}
+
+// redirect points tools at the private folders. A cache that was put somewhere writable stays there.
+func (s *Sandbox) redirect(env []string, root, cache, temp string) []string {
+	writable := append([]string{root}, s.AllowWrite...)
+	for _, v := range cacheVariables {
+		path := getenv(env, v.name)
+		if !slices.ContainsFunc(writable, func(dir string) bool { return sandbox.Within(path, dir) }) {
+			env = append(env, v.name+"="+filepath.Join(cache, v.folder))
+		}
+	}
+	for _, name := range [...]string{"TMP", "TEMP", "GOTMPDIR"} {
+		if getenv(env, name) != "" {
+			env = append(env, name+"="+temp)
+		}
+	}
+	return append(env, "TMPDIR="+temp)
+}
+
+func existing(paths []string) []string {
+	return slices.DeleteFunc(slices.Clone(paths), func(path string) bool {
+		_, err := os.Stat(path)
+		return err != nil
+	})
+}
+
+func sandboxError(err error) *Error {
+	hint := "--no-sandbox runs and records the command with no protection"
+	if !errors.Is(err, sandbox.ErrUnavailable) {
+		hint = "change that path, or " + hint
+	}
+	return &Error{ExitFailed, err, hint}
+}
