@@ -13,17 +13,25 @@ import (
 func showCommand(a *app) *cobra.Command {
 	var view commitView
 	var noPatch bool
+	var run string
 	cmd := &cobra.Command{
-		Use:   "show [REV | REV:PATH] [-- PATH...]",
-		Short: "Show a commit and its changes, or a file as it was",
+		Use:   "show [REV | REV:PATH | --run RUN] [-- PATH...]",
+		Short: "Show a commit or a run and its changes, or a file as it was",
 		Example: `snap show
 snap show v1 --stat
+snap show --run night-1 --stat
 snap show HEAD~2:README.md`,
 		ValidArgsFunction: a.completeRevisionsOrFiles,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			s, revisions, paths, err := a.revisionsAndPaths(cmd, args)
 			if err != nil {
 				return err
+			}
+			if view.paths = paths; cmd.Flags().Changed("run") {
+				if len(revisions) > 0 {
+					return misuse(cmd, "--run takes no revision")
+				}
+				return a.showRun(cmd, run, &view, !noPatch)
 			}
 			if len(revisions) > 1 {
 				return misuse(cmd, "unexpected argument %q", revisions[1])
@@ -36,7 +44,7 @@ snap show HEAD~2:README.md`,
 			if err := cmp.Or(err, view.settle(a, cmd, !noPatch), view.loadNames(a)); err != nil {
 				return err
 			}
-			if view.paths = paths; a.json {
+			if a.json {
 				result, err := view.json(a, c)
 				if err != nil {
 					return err
@@ -54,6 +62,8 @@ snap show HEAD~2:README.md`,
 	}
 	view.addFlags(cmd)
 	cmd.Flags().BoolVarP(&noPatch, "no-patch", "s", false, "leave out the changes")
+	cmd.Flags().StringVar(&run, "run", "", "show every action of `RUN`")
+	completeFlag(cmd, "run", a.completeRuns)
 	return cmd
 }
 

@@ -4,7 +4,10 @@ import (
 	"cmp"
 	"context"
 	"database/sql"
+	"database/sql/driver"
 	"errors"
+
+	"modernc.org/sqlite"
 )
 
 // Index is one connection to an index. It is valid only during [Read], on one goroutine.
@@ -12,15 +15,28 @@ type Index struct {
 	ctx        context.Context
 	conn       *sql.Conn
 	statements map[string]*sql.Stmt
+	emit       func(row []driver.Value) error // hears of each call to rowFunction
 }
 
+// connector opens a database with a driver of its own, whose functions no other connection sees.
+type connector struct {
+	sqlite  sqlite.Driver
+	address string
+}
+
+func (c *connector) Driver() driver.Driver                        { return &c.sqlite }
+func (c *connector) Connect(context.Context) (driver.Conn, error) { return c.sqlite.Open(c.address) }
+
 func withIndex(ctx context.Context, address string, use func(*Index) error) error {
-	db, err := sql.Open("sqlite", address)
+	x, c := &Index{ctx: ctx, statements: map[string]*sql.Stmt{}}, &connector{address: address}
+	err := c.sqlite.RegisterScalarFunction(rowFunction, -1, func(_ *sqlite.FunctionContext, row []driver.Value) (driver.Value, error) {
+		return nil, x.emit(row)
+	})
 	if err != nil {
 		return err
 	}
+	db := sql.OpenDB(c)
 	defer func() { _ = db.Close() }() // What was committed is safe, and the rest is not wanted.
-	x := &Index{ctx: ctx, statements: map[string]*sql.Stmt{}}
 	if x.conn, err = db.Conn(ctx); err != nil {
 		return err
 	}

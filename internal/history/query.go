@@ -1,0 +1,148 @@
+package history
+
+import (
+	"database/sql/driver"
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	"modernc.org/sqlite"
+	sqlite3 "modernc.org/sqlite/lib"
+)
+
+const (
+	rowFunction = "_row"
+	maxQuery    = 1 << 20
+	maxValue    = 128 << 20
+)
+
+// QueryError reports a query that is malformed, or that does more than read.
+type QueryError struct{ Reason string }
+
+func (e *QueryError) Error() string { return e.Reason }
+
+func errNotReading() error {
+	return &QueryError{"a query may only read: it must be a SELECT, WITH or VALUES statement"}
+}
+
+// Statement checks that text is one statement that asks for rows, and returns it without its semicolon.
+func Statement(text string) (string, error) {
+	if len(text) > maxQuery {
+		return "", &QueryError{fmt.Sprintf("a query may have at most %d bytes", maxQuery)}
+	}
+	if strings.Contains(text, "\x00") {
+		return "", &QueryError{"a query cannot hold a NUL byte"}
+	}
+	token := regexp.MustCompile(`(?s)--[^\n]*|/\*.*?(\*/|$)|'[^']*'|"[^"]*"|` + "`[^`]*`" + `|\[[^\]]*\]|\w+|[^\s\x{feff}]`)
+	start, end, ended := 0, 0, false
+	for _, at := range token.FindAllStringIndex(text, -1) {
+		switch word := text[at[0]:at[1]]; {
+		case strings.HasPrefix(word, "--"), strings.HasPrefix(word, "/*"):
+		case word == ";":
+			ended = end > 0
+		case ended:
+			return "", &QueryError{"a query must be one statement"}
+		case end > 0:
+			end = at[1]
+		case slices.Contains([]string{"select", "with", "values"}, strings.ToLower(word)):
+			start, end = at[0], at[1]
+		default:
+			return "", errNotReading()
+		}
+	}
+	if end == 0 {
+		return "", &QueryError{"the query is empty"}
+	}
+	return text[start:end], nil
+}
+
+// onlyReading is the authorizer that SQLite asks about each part of a statement.
+func onlyReading(action sqlite.AuthorizerActionCode, name, _, _, _ string) sqlite.AuthorizerReturnCode {
+	switch {
+	case action == sqlite.AuthSelect, action == sqlite.AuthRead, action == sqlite.AuthFunction, action == sqlite.AuthRecursive,
+		action == sqlite.AuthPragma && name == "table_info":
+		return sqlite.AuthorizerOK
+	}
+	return sqlite.AuthorizerDeny
+}
+
+// Query runs a statement that [Statement] returned, and must be the last use of x.
+// It calls header just before the first row, or at the end if there is none, and
+// stops once either function returns false.
+func (x *Index) Query(statement string, args []any, header func([]string) bool, row func([]any) bool) error {
+	columns, err := x.restrictTo(statement)
+	if err != nil {
+		return blameQuery(err)
+	}
+	var started, stopped bool
+	x.emit = func(values []driver.Value) error {
+		if len(values) != len(columns) {
+			return errors.New("no such function: " + rowFunction)
+		}
+		copied := make([]any, len(values))
+		for i, value := range values {
+			copied[i] = value
+		}
+		stopped = !started && !header(columns) || !row(copied)
+		if started = true; stopped {
+			return errors.New("stopped")
+		}
+		return nil
+	}
+	// The driver can interrupt a query only until its first row, but an Exec until its
+	// end. So the rows leave through a function, while the Exec is still running.
+	names := make([]string, len(columns))
+	for i := range names {
+		names[i] = fmt.Sprint("c", i)
+	}
+	_, err = x.conn.ExecContext(x.ctx, fmt.Sprintf("WITH _query(%[1]s) AS (%[2]s) SELECT %[3]s(%[1]s) FROM _query", strings.Join(names, ","), statement, rowFunction), args...)
+	switch err = blameQuery(err); {
+	case stopped:
+		return nil
+	case started && unusable(err):
+		// Reading again would repeat rows.
+		return fmt.Errorf("the history index failed part of the way through; remove the store's cache folder: %s", err.Error())
+	case err == nil && !started:
+		header(columns)
+	}
+	return err
+}
+
+// restrictTo makes the connection read-only for good, and returns the names of the statement's columns.
+func (x *Index) restrictTo(statement string) (columns []string, err error) {
+	if err := x.exec("PRAGMA query_only = ON"); err != nil {
+		return nil, err
+	}
+	if _, err := sqlite.Limit(x.conn, sqlite3.SQLITE_LIMIT_LENGTH, maxValue); err != nil {
+		return nil, err
+	}
+	err = x.conn.Raw(func(raw any) error {
+		conn := raw.(interface {
+			sqlite.AuthorizerRegisterer
+			ColumnInfo(query string) ([]sqlite.ColumnInfo, error)
+		})
+		if err := conn.RegisterAuthorizer(onlyReading); err != nil {
+			return err
+		}
+		found, err := conn.ColumnInfo(statement)
+		for _, column := range found {
+			columns = append(columns, column.Name)
+		}
+		return err
+	})
+	return columns, err
+}
+
+// blameQuery lays every error but damage on the query, so that a typo costs no rebuild.
+func blameQuery(err error) error {
+	switch code(err) {
+	case 0, sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB:
+		return err
+	case sqlite3.SQLITE_AUTH, sqlite3.SQLITE_READONLY:
+		return errNotReading()
+	}
+	reason := strings.TrimPrefix(err.Error(), "SQL logic error: ")
+	return &QueryError{"the query failed: " + strings.TrimSuffix(reason, fmt.Sprintf(" (%d)", code(err)))}
+}
