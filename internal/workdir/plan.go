@@ -165,7 +165,7 @@ func Verify(ctx context.Context, r objects.Reader, from, to objects.Snapshot) er
 
 // Obstacles lists the paths where going from one snapshot to the other would
 // displace something on disk that from may not hold, such as an ignored file.
-func (d *Dir) Obstacles(r objects.Reader, from, to objects.Snapshot) (paths []string, err error) {
+func (d *Dir) Obstacles(r objects.Reader, from, to objects.Snapshot) ([]string, error) {
 	root, err := openRoot(d.Root)
 	if err != nil {
 		return nil, err
@@ -173,6 +173,16 @@ func (d *Dir) Obstacles(r objects.Reader, from, to objects.Snapshot) (paths []st
 	defer release(root)
 	c := cursor{root: root}
 	defer c.cut(0)
+	return FindObstacles(r, from, to, func(path string) (found, isDir bool) {
+		var st unix.Stat_t
+		dir, name, err := c.parent(path)
+		found = err == nil && statAt(dir, name, &st) == nil
+		return found, typeOf(&st) == objects.Dir
+	})
+}
+
+// FindObstacles is [Dir.Obstacles] for any files, given a way to look at a path.
+func FindObstacles(r objects.Reader, from, to objects.Snapshot, look func(path string) (found, isDir bool)) (paths []string, err error) {
 	err = objects.Compare(r, from.Files, to.Files, func(change objects.Change) error {
 		switch {
 		case isDirLike(change.From) && isLeaf(change.To):
@@ -183,14 +193,11 @@ func (d *Dir) Obstacles(r objects.Reader, from, to objects.Snapshot) (paths []st
 		case change.From.Exists():
 			return objects.Skip
 		}
-		var st unix.Stat_t
-		if dir, name, err := c.parent(change.Path); err != nil || statAt(dir, name, &st) != nil {
-			return objects.Skip
-		}
-		if typeOf(&st) == objects.Dir && isDirLike(change.To) {
+		if found, isDir := look(change.Path); isDir && isDirLike(change.To) {
 			return nil
+		} else if found {
+			paths = append(paths, change.Path)
 		}
-		paths = append(paths, change.Path)
 		return objects.Skip
 	})
 	return paths, err

@@ -8,6 +8,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/snap/snap/internal/ignore"
 	"github.com/snap/snap/objects"
 )
 
@@ -19,7 +20,7 @@ const rereads = 2
 func (w *worker) leaf(d *directory, i int, base objects.Entry, st *unix.Stat_t) {
 	cached := d.items[i]
 	content, settled := cached.Blob(), cached.stamp
-	if cached.stamp != stampOf(st) || !w.holds(content, base) {
+	if cached.stamp != stampOf(st) || !w.Stored(w.store, content, base) {
 		var err error
 		w.clock.start()
 		content, settled, err = w.read(d.fd, cached.Name, st)
@@ -36,17 +37,8 @@ func (w *worker) leaf(d *directory, i int, base objects.Entry, st *unix.Stat_t) 
 	}
 	d.set(i, objects.FileEntry(content, w.mode(st)), settled)
 	if st.Nlink > 1 {
-		w.mu.Lock()
-		defer w.mu.Unlock()
-		w.inodes[d.pathOf(i)] = inode{deviceOf(st), st.Ino}
+		w.Linked(d.pathOf(i), FileID{deviceOf(st), st.Ino})
 	}
-}
-
-// holds reports whether content needs no storing. The cache knows ids, not
-// whether they were ever stored or have since been collected.
-func (w *worker) holds(content objects.Blob, base objects.Entry) bool {
-	return w.HashOnly || content == base.Blob() && base.Type != objects.Gitlink && !w.Distrust ||
-		objects.CheckBlob(w.store, content) == nil
 }
 
 // read stores the content of a file or symlink, and updates st to describe what was read.
@@ -132,4 +124,20 @@ func (d *Dir) Open(path string) (io.ReadCloser, error) {
 		}
 	}
 	return nil, &os.PathError{Op: "open", Path: path, Err: err}
+}
+
+// readRules reads an ignore file. As in git, a symlink is not one.
+func (d *directory) readRules(name string) ([]byte, error) {
+	fd, err := openFileAt(d.fd, name)
+	if vanished(err) {
+		return nil, nil
+	} else if err != nil {
+		return nil, err
+	}
+	defer release(fd)
+	var st unix.Stat_t
+	if err := unix.Fstat(fd, &st); err != nil || typeOf(&st) != objects.File {
+		return nil, err
+	}
+	return io.ReadAll(&fileReader{fd: fd, size: min(st.Size, ignore.MaxSize+1), advance: func(int) error { return nil }})
 }

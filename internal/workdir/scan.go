@@ -3,12 +3,10 @@ package workdir
 import (
 	"fmt"
 	"slices"
-	"sync"
 	"sync/atomic"
 
 	"golang.org/x/sys/unix"
 
-	"github.com/snap/snap/internal/ignore"
 	"github.com/snap/snap/objects"
 )
 
@@ -31,28 +29,20 @@ func (w *worker) buffer() []byte {
 
 // directory is one that is being scanned. Whoever finishes its last task writes its tree.
 type directory struct {
-	parent  *directory
-	index   int // in the parent's items
-	path    string
-	depth   int
-	stat    unix.Stat_t
-	base    objects.Entry
-	partial bool // only some of it is to be looked at
+	*Scope
+	parent *directory
+	index  int // in the parent's items
+	depth  int
+	stat   unix.Stat_t
 
 	fd int
 	listing
 	baseEntries  []objects.Entry // read only when the cached items are not the base tree
 	itemsAreBase bool
 
-	pending    atomic.Int32
-	differs    atomic.Bool // its tree is not the cached one
-	stale      atomic.Bool // its record needs writing
-	hasIgnored atomic.Bool
-
-	rulesOnce sync.Once
-	rules     *ignore.Rules
-	excluded  bool
-	rulesErr  error
+	pending atomic.Int32
+	differs atomic.Bool // its tree is not the cached one
+	stale   atomic.Bool // its record needs writing
 }
 
 func (w *worker) open(d *directory) {
@@ -75,16 +65,16 @@ func (w *worker) giveUp(d *directory, err error) {
 		w.abort(fmt.Errorf("reading %s: %w", w.Root, err))
 		return
 	}
-	w.unreadable(d.parent, d.index, d.base, err)
+	w.unreadable(d.parent, d.index, d.Base, err)
 	w.done(d.parent)
 }
 
 // list finds the names in d, from the cache if d is unchanged, and starts on them.
 func (w *worker) list(d *directory) {
-	d.listing = w.cache.get(d.path)
-	if d.itemsAreBase = d.tree == d.base.Subtree() && !d.partial; !d.itemsAreBase {
+	d.listing, d.ReadRules = w.cache.get(d.Path), d.readRules
+	if d.itemsAreBase = d.tree == d.Base.Subtree() && !d.Partial; !d.itemsAreBase {
 		var err error
-		d.baseEntries, err = objects.ReadTree(w.store, d.base.Subtree())
+		d.baseEntries, err = objects.ReadTree(w.store, d.Base.Subtree())
 		w.check(err)
 	}
 	if d.stamp != stampOf(&d.stat) {
@@ -142,14 +132,14 @@ func (d *directory) set(i int, e objects.Entry, s stamp) {
 	}
 }
 
-func (d *directory) pathOf(i int) string { return objects.Join(d.path, d.items[i].Name) }
+func (d *directory) pathOf(i int) string { return objects.Join(d.Path, d.items[i].Name) }
 
 // unreadable leaves out a path that has vanished, and keeps the base entry of any other.
 func (w *worker) unreadable(d *directory, i int, base objects.Entry, err error) {
 	if vanished(err) {
 		base = objects.Entry{}
 	} else {
-		w.skip(failure(d.pathOf(i), err))
+		w.Skip(failure(d.pathOf(i), err))
 	}
 	d.set(i, base, 0)
 }
@@ -159,13 +149,7 @@ func (w *worker) visit(d *directory, i int) {
 	if !d.itemsAreBase {
 		base = objects.Search(d.baseEntries, name)
 	}
-	if d.partial && !w.reaches(d.pathOf(i)) {
-		return
-	}
-	if objects.Reserved(name) {
-		if name != ".git" && name != ".snap" {
-			w.skip(Skipped{Path: d.pathOf(i), Reason: "some filesystems take this name for .git or .snap"})
-		}
+	if !w.Reaches(d.Scope, name) || w.Reserved(d.Scope, name) {
 		return
 	}
 	var st unix.Stat_t
@@ -173,24 +157,13 @@ func (w *worker) visit(d *directory, i int) {
 		w.unreadable(d, i, base, err)
 		return
 	}
-	kind := typeOf(&st)
-	// As in git, a file is not tracked for standing where a tracked directory did, nor the reverse.
-	tracked := base.Exists() && (kind == objects.Dir) == (base.Type == objects.Dir || base.Type == objects.Gitlink)
-	if !tracked && !w.admits(d, d.pathOf(i), kind == objects.Dir) {
-		d.set(i, objects.Entry{}, 0)
-		return
-	}
-	switch {
-	case kind == 0:
-		w.skip(Skipped{Path: d.pathOf(i), Reason: "a snapshot cannot hold a socket, pipe or device"})
-		d.set(i, objects.Entry{}, 0)
-	case kind != objects.Dir:
+	switch read, instead := w.Decide(d.Scope, name, typeOf(&st), base); {
+	case !read:
+		d.set(i, instead, 0)
+	case typeOf(&st) != objects.Dir:
 		w.leaf(d, i, base, &st)
-	case base.Type == objects.Gitlink && !w.forced(d.pathOf(i)):
-		d.set(i, base, 0)
 	default:
-		sub := &directory{parent: d, index: i, path: d.pathOf(i), depth: d.depth + 1, stat: st, base: base}
-		sub.partial = d.partial && !w.covers(sub.path)
+		sub := &directory{Scope: w.Enter(d.Scope, name, base), parent: d, index: i, depth: d.depth + 1, stat: st}
 		d.pending.Add(1)
 		w.tasks.push(func(w *worker) { w.open(sub) })
 	}
@@ -204,36 +177,26 @@ func (w *worker) done(d *directory) {
 			w.check(w.writeTree(d))
 		}
 		if d.parent == nil {
-			w.result.Snapshot.Files = d.tree
 			return
 		}
-		e := objects.DirEntry(d.tree, w.mode(&d.stat))
-		if d.partial && d.base.Type == objects.Dir {
-			e.Mode = d.base.Mode
-		}
-		// A new directory that holds nothing but ignored files is as good as ignored.
-		if d.tree == objects.EmptyTree() && d.base.Type != objects.Dir && (d.hasIgnored.Load() || d.partial) {
-			d.parent.hasIgnored.Store(true)
-			e = objects.Entry{}
-		}
-		d.parent.set(d.index, e, 0)
+		d.parent.set(d.index, d.Leave(d.tree, w.mode(&d.stat)), 0)
 	}
 }
 
 func (w *worker) writeTree(d *directory) (err error) {
 	if d.differs.Load() || !d.itemsAreBase || w.Distrust {
 		entries := make([]objects.Entry, 0, len(d.items))
-		for i, it := range d.items {
-			if it.Exists() && (!d.partial || w.reaches(d.pathOf(i))) {
+		for _, it := range d.items {
+			if it.Exists() && w.Reaches(d.Scope, it.Name) {
 				entries = append(entries, it.Entry)
 			}
 		}
-		if d.partial {
-			entries = append(entries, slices.DeleteFunc(d.baseEntries, func(e objects.Entry) bool { return w.reaches(objects.Join(d.path, e.Name)) })...)
+		if d.Partial {
+			entries = append(entries, slices.DeleteFunc(d.baseEntries, func(e objects.Entry) bool { return w.Reaches(d.Scope, e.Name) })...)
 			objects.SortEntries(entries)
 		}
 		cached := d.tree
-		if d.tree, err = objects.WriteTree(w.lane, entries); err != nil || d.partial {
+		if d.tree, err = objects.WriteTree(w.lane, entries); err != nil || d.Partial {
 			return err
 		}
 		if d.tree != cached {
@@ -241,10 +204,10 @@ func (w *worker) writeTree(d *directory) (err error) {
 		}
 	}
 	if d.differs.Load() || d.stale.Load() {
-		w.cache.put(d.path, d.listing)
+		w.cache.put(d.Path, d.listing)
 	}
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	w.visited[d.path] = true
+	w.scan.mu.Lock()
+	defer w.scan.mu.Unlock()
+	w.visited[d.Path] = true
 	return nil
 }

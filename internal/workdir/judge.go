@@ -1,0 +1,277 @@
+package workdir
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+
+	"github.com/snap/snap/internal/ignore"
+	"github.com/snap/snap/objects"
+)
+
+// Options says what to capture.
+type Options struct {
+	// Base supplies the keys, the gitlinks, the paths that stay tracked though
+	// ignored, and the entry of any path that is not read. The store holds all of it.
+	Base objects.Snapshot
+	// Paths, if any, are all that is looked at.
+	Paths []string
+	// Force lists paths to capture, with all they hold, even if they are ignored.
+	Force []string
+	// Withhold lists, sorted, untracked paths to leave out and name, even if no rule ignores them.
+	Withhold []string
+	NoIgnore bool
+	// HashOnly says that the store keeps no content, so a file whose id is known need not be read.
+	HashOnly bool
+	// Distrust checks that the store holds even the files that equal Base's.
+	Distrust bool
+}
+
+// Captured is a directory as a snapshot. Its lists are sorted, and a directory in one stands for all it holds.
+type Captured struct {
+	Snapshot objects.Snapshot
+	Skipped  []Skipped
+	Ignored  []string
+	Unseen   []string // each .git, .snap and submodule
+}
+
+// Judge decides what one capture takes in, whether of real files or of a mount.
+// It is safe for concurrent use.
+type Judge struct {
+	Options
+	private      []string
+	paths, force pathSet
+
+	mu     sync.Mutex
+	result Captured
+	links  map[string]FileID
+}
+
+// FileID is the same for all the names of one file.
+type FileID struct{ Device, Inode uint64 }
+
+// NewJudge starts a capture. It never takes the private paths.
+func NewJudge(o Options, private []string) *Judge {
+	return &Judge{Options: o, private: private, paths: newPathSet(o.Paths), force: newPathSet(o.Force), links: map[string]FileID{}}
+}
+
+// Scope is a directory being captured.
+type Scope struct {
+	Parent *Scope
+	Path   string
+	Base   objects.Entry
+	// ReadRules returns the directory's ignore file of that name, or nothing.
+	ReadRules func(name string) ([]byte, error)
+	// Partial is set if only some of it is to be looked at.
+	Partial bool
+
+	hasIgnored atomic.Bool
+	once       sync.Once
+	rules      *ignore.Rules
+	excluded   bool
+	err        error
+}
+
+// Enter describes the directory called name in parent, or the root for a nil parent.
+func (j *Judge) Enter(parent *Scope, name string, base objects.Entry) *Scope {
+	if parent == nil {
+		return &Scope{Base: objects.DirEntry(j.Base.Files, objects.ModeMask), Partial: !j.covers("")}
+	}
+	s := &Scope{Parent: parent, Path: objects.Join(parent.Path, name), Base: base}
+	s.Partial = parent.Partial && !j.covers(s.Path)
+	return s
+}
+
+// Leave returns the entry of a directory whose tree is done, or none.
+func (s *Scope) Leave(tree objects.ID, mode objects.Mode) objects.Entry {
+	// A new directory that holds nothing but ignored files is as good as ignored.
+	if tree == objects.EmptyTree() && s.Base.Type != objects.Dir && (s.hasIgnored.Load() || s.Partial) {
+		s.Parent.hasIgnored.Store(true)
+		return objects.Entry{}
+	}
+	if s.Partial && s.Base.Type == objects.Dir {
+		mode = s.Base.Mode
+	}
+	return objects.DirEntry(tree, mode)
+}
+
+// covers reports whether all of path is to be looked at.
+func (j *Judge) covers(path string) bool { return len(j.paths) == 0 || j.paths.holds(path) }
+
+// Reaches reports whether any of name is to be looked at. If not, its base entry stands.
+func (j *Judge) Reaches(s *Scope, name string) bool {
+	return !s.Partial || j.paths.touches(objects.Join(s.Path, name))
+}
+
+// Reserved reports whether name must not even be looked at.
+func (j *Judge) Reserved(s *Scope, name string) bool {
+	if !objects.Reserved(name) {
+		return false
+	}
+	if path := objects.Join(s.Path, name); name == ".git" || name == ".snap" {
+		j.list(&j.result.Unseen, path)
+	} else {
+		j.Skip(Skipped{Path: path, Reason: "some filesystems take this name for .git or .snap"})
+	}
+	return true
+}
+
+// Decide says whether to read what is called name, whose type is zero if no
+// snapshot can hold it. If not, instead is its entry.
+func (j *Judge) Decide(s *Scope, name string, kind objects.Type, base objects.Entry) (read bool, instead objects.Entry) {
+	// As in git, a file is not tracked for standing where a tracked directory did, nor the reverse.
+	tracked := base.Exists() && (kind == objects.Dir) == isDirLike(base)
+	switch {
+	case !tracked && !j.admits(s, objects.Join(s.Path, name), kind == objects.Dir):
+	case kind == 0:
+		j.Skip(Skipped{Path: objects.Join(s.Path, name), Reason: "a snapshot cannot hold a socket, pipe or device"})
+	case kind == objects.Dir && base.Type == objects.Gitlink && !j.force.touches(objects.Join(s.Path, name)):
+		j.list(&j.result.Unseen, objects.Join(s.Path, name))
+		return false, base
+	default:
+		return true, objects.Entry{}
+	}
+	return false, objects.Entry{}
+}
+
+// admits decides on an untracked path. Tracked paths never ask, so a capture that
+// meets nothing new reads no ignore file.
+func (j *Judge) admits(s *Scope, path string, isDir bool) bool {
+	private := slices.Contains(j.private, path)
+	if !private && (j.NoIgnore || j.force.touches(path)) {
+		return true
+	}
+	s.loadRules()
+	switch _, withheld := slices.BinarySearch(j.Withhold, path); {
+	case private:
+	case s.err != nil:
+		j.Skip(Skipped{path, s.err.Error(), true})
+	case s.excluded || s.rules.Ignored(path, isDir):
+		j.list(&j.result.Ignored, path)
+	case withheld:
+		j.Skip(Skipped{Path: path, Reason: "it was ignored when the action began"})
+	default:
+		return true
+	}
+	s.hasIgnored.Store(true)
+	return false
+}
+
+func (s *Scope) loadRules() {
+	s.once.Do(func() {
+		if p := s.Parent; p != nil {
+			p.loadRules()
+			s.rules, s.err = p.rules, p.err
+			// A submodule is entered only to save what a restore would overwrite.
+			s.excluded = p.excluded || p.rules.Ignored(s.Path, true) || s.Base.Type == objects.Gitlink
+		}
+		if s.excluded || s.err != nil {
+			return
+		}
+		var files [2][]byte
+		for i, name := range [...]string{".gitignore", ".snapignore"} {
+			var err error
+			if files[i], err = s.ReadRules(name); err != nil {
+				s.err = fmt.Errorf("cannot tell whether it is ignored: %s: %w", objects.Join(s.Path, name), err)
+				return
+			}
+		}
+		s.rules, s.err = s.rules.Child(s.Path, files[0], files[1])
+	})
+}
+
+// Stored reports whether known content needs no storing. Knowing an id does not
+// say that it was ever stored, or has not since been collected.
+func (j *Judge) Stored(r objects.Reader, content objects.Blob, base objects.Entry) bool {
+	return j.HashOnly || content == base.Blob() && isLeaf(base) && !j.Distrust || objects.CheckBlob(r, content) == nil
+}
+
+func (j *Judge) list(paths *[]string, path string) {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	*paths = append(*paths, path)
+}
+
+// Skip names a path that is not captured.
+func (j *Judge) Skip(skipped Skipped) {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	j.result.Skipped = append(j.result.Skipped, skipped)
+}
+
+// Linked notes that the file at path has other names.
+func (j *Judge) Linked(path string, id FileID) {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	if j.covers(path) {
+		j.links[path] = id
+	}
+}
+
+// Finish returns the capture whose root is files.
+func (j *Judge) Finish(store objects.ReadWriter, files objects.ID) (c Captured, err error) {
+	c = j.result
+	sortSkipped(c.Skipped)
+	slices.Sort(c.Ignored)
+	slices.Sort(c.Unseen)
+	c.Snapshot = objects.Snapshot{Files: files, Keys: j.Base.Keys}
+	groups, err := j.groups(store)
+	if err == nil {
+		c.Snapshot.Links, err = objects.WriteLinks(store, files, groups)
+	}
+	return c, err
+}
+
+// groups gathers the names of each file. A member of a base group that was not
+// read stays with the others of that group.
+func (j *Judge) groups(r objects.Reader) (all objects.Links, err error) {
+	groups := map[FileID][]string{}
+	for path, id := range j.links {
+		groups[id] = append(groups[id], path)
+	}
+	var base objects.Links
+	if len(j.paths) > 0 || len(j.result.Skipped) > 0 {
+		base, err = objects.ReadLinks(r, j.Base)
+	}
+	for _, group := range base {
+		unread := slices.DeleteFunc(slices.Clone(group), func(path string) bool {
+			return j.covers(path) && !slices.ContainsFunc(j.result.Skipped, func(k Skipped) bool { return k.Failed && objects.Within(path, k.Path) })
+		})
+		if i := slices.IndexFunc(group, func(path string) bool { return j.links[path] != FileID{} }); i >= 0 {
+			groups[j.links[group[i]]] = append(groups[j.links[group[i]]], unread...)
+		} else {
+			all = append(all, unread)
+		}
+	}
+	for _, group := range groups {
+		if len(group) > 1 {
+			all = append(all, group)
+		}
+	}
+	return all, err
+}
+
+// pathSet is sorted paths, each of which stands for all that lies beneath it.
+type pathSet []string
+
+func newPathSet(paths []string) pathSet { return slices.Sorted(slices.Values(paths)) }
+
+func (set pathSet) holds(path string) bool {
+	for ; len(set) > 0; path, _ = split(path) {
+		if _, found := slices.BinarySearch(set, path); found || path == "" {
+			return found
+		}
+	}
+	return false
+}
+
+// touches reports whether the set holds path or something beneath it.
+func (set pathSet) touches(path string) bool {
+	if len(set) == 0 {
+		return false
+	}
+	i, _ := slices.BinarySearch(set, path+"/")
+	return i < len(set) && strings.HasPrefix(set[i], path+"/") || set.holds(path)
+}
