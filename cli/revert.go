@@ -38,6 +38,7 @@ snap revert --to before-upgrade   # everything since`,
 	addPrefer(cmd, &o.Prefer)
 	addGitFlag(cmd, "no-edit", "")
 	completeFlag(cmd, "to", a.completeRevisions(many))
+	completeFlag(cmd, "run", a.completeRuns)
 	cmd.MarkFlagsMutuallyExclusive("run", "to", "abort")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		_, revisions, paths, err := a.revisionsAndPaths(cmd, args)

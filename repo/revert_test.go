@@ -152,7 +152,7 @@ func TestARunOutlivesAMovedLabel(t *testing.T) {
 	action := must(w.Begin(ctx, repo.SpanOptions{Run: "slow", Name: "test"}))
 	w.write(tree{"a": "changed"})
 	must(w.Store().WriteFile(ctx, "main", "b", text("b"), repo.PublishOptions{}))
-	as[*repo.RejectedError](t, errOf(action.End(ctx, 0)))
+	_ = as[*repo.RejectedError](t, errOf(action.End(ctx, 0)))
 	must(w.Pull(ctx, repo.MergeOptions{}))
 	w.commit(nil)
 	w.expect(tree{"a": "changed", "b": "b"})

@@ -117,6 +117,8 @@ func checkFormat(path string) error {
 	text, err := os.ReadFile(filepath.Join(path, "format"))
 	if errors.Is(err, fs.ErrNotExist) {
 		return refuse(ErrNotFound, "%s is not a snap store", path).try("`snap init --store DIR` makes one in a new or empty folder")
+	} else if errors.Is(err, fs.ErrPermission) {
+		return refuse(err, "cannot read the store: %v", err).try("check its permissions; a command under `snap exec` is kept out of the store on purpose")
 	} else if err != nil {
 		return err
 	}

@@ -139,5 +139,5 @@ func TestOneCallWritesAllLandAndRepeatSafely(t *testing.T) {
 	undone := must(s.Revert(ctx, "sdk", repo.RevertOptions{}, revert))
 	equal(t, "repeated revert", must(s.Revert(ctx, "sdk", repo.RevertOptions{}, revert)).To, undone.To)
 	equal(t, "moves", len(must(s.Reflog(ctx, "sdk", 0))), 10)
-	as[*repo.RejectedError](t, errOf(s.Remove(ctx, "sdk", "1", repo.PublishOptions{Expected: first.To.String()})))
+	_ = as[*repo.RejectedError](t, errOf(s.Remove(ctx, "sdk", "1", repo.PublishOptions{Expected: first.To.String()})))
 }
