@@ -4,21 +4,22 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"path/filepath"
 
-	"github.com/snap/snap/internal/config"
 	"github.com/snap/snap/internal/disk"
 	"github.com/snap/snap/internal/workdir"
 	"github.com/snap/snap/objects"
 )
 
-// Dir is a working directory: a workspace whose staged changes are real files.
+// Dir is a working directory: a workspace whose staged changes are real files, or a mount.
 // Its methods take turns with those of other goroutines and processes.
 type Dir struct {
 	store   *Store
 	root    string
 	id      string
 	adopted dirState // stands in for a state that has not been, or cannot be, written
+
+	mounted bool
+	staged  stagedFiles // set if mounted
 }
 
 // Skipped is a path that was not captured or not restored.
@@ -42,26 +43,6 @@ func (d *Dir) Root() string { return d.root }
 
 // Close closes the store.
 func (d *Dir) Close() error { return d.store.Close() }
-
-// plainFiles is any directory, with no cache. task names the work in progress reports.
-func plainFiles(root, task string, settings config.Settings, o Options) *workdir.Dir {
-	return &workdir.Dir{
-		Root: root, ExecutableOnly: settings.Modes == config.ModesExecutable,
-		Expect:   func(bytes int64) { o.Progress(Progress{Task: task, ExpectedBytes: bytes}) },
-		Progress: func(files int, bytes int64) { o.Progress(Progress{Task: task, Files: files, Bytes: bytes}) },
-	}
-}
-
-func (d *Dir) files(task string) *workdir.Dir {
-	files := plainFiles(d.root, task, d.store.settings, d.store.options)
-	files.Cache, files.Clock = d.file("statcache"), workdir.ClockPath(d.root)
-	for _, own := range [...]string{d.store.options.Home, d.store.path} {
-		if rel, err := filepath.Rel(d.root, own); err == nil && filepath.IsLocal(rel) {
-			files.Private = append(files.Private, rel)
-		}
-	}
-	return files
-}
 
 // turn is one operation's exclusive hold on a directory.
 type turn struct {
@@ -119,10 +100,15 @@ func (t *turn) end() {
 
 // settle records that the files are now staged on at.
 func (t *turn) settle(ctx context.Context, at position) error {
+	moved := at.Base != t.state.Base
 	t.state.position, t.state.Restoring = at, nil
 	t.label, t.base = string(at.Label), at.Base
 	// The files and the label have changed by now, so a cancelled caller must not stop the record.
-	return t.dir.save(context.WithoutCancel(ctx), t.state)
+	err := t.dir.save(context.WithoutCancel(ctx), t.state)
+	if err == nil && moved {
+		t.dir.unstage(at.Base)
+	}
+	return err
 }
 
 // here is the current label at another commit.

@@ -25,6 +25,8 @@ type pointer struct {
 	Workspace string
 	Identity  string    `json:",omitempty"` // in the home folder
 	Position  *position `json:",omitempty"` // in .snap: where a copy starts from
+
+	mount *mountRecord
 }
 
 func parsePointer(data []byte, err error) *pointer {
@@ -42,6 +44,9 @@ func homePointerPath(home, root string) string {
 // findPointer returns the nearest working directory at or above start, and whether the home folder knows it.
 func findPointer(home, start string) (root string, p *pointer, known bool) {
 	for root = start; ; root = filepath.Dir(root) {
+		if m := readMountRecord(mountRecordPath(home, root)); m != nil && !m.Parked {
+			return root, &pointer{Store: m.Store, Workspace: mountWorkspace(root), mount: m}, true
+		}
 		local := parsePointer(workdir.ReadPointer(root))
 		filed := parsePointer(os.ReadFile(homePointerPath(home, root)))
 		if filed != nil && (local == nil || filed.Identity == workdir.Identity(root)) {
@@ -60,7 +65,7 @@ func findPointer(home, start string) (root string, p *pointer, known bool) {
 
 func hasFiledAncestor(home, dir string) bool {
 	for ; dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
-		if _, err := os.Stat(homePointerPath(home, filepath.Dir(dir))); err == nil {
+		if _, err := os.Stat(homePointerPath(home, filepath.Dir(dir))); err == nil || readMountRecord(mountRecordPath(home, filepath.Dir(dir))) != nil {
 			return true
 		}
 	}
@@ -88,7 +93,7 @@ func realPath(path string) (string, error) {
 
 func locate(path string, o *Options) (start, root string, p *pointer, known bool, err error) {
 	if o.Home == "" {
-		return "", "", nil, false, refuse(ErrInvalid, "a working directory needs a home folder for its store").try("set SNAP_HOME")
+		return "", "", nil, false, errNoHome()
 	}
 	if o.Home, err = realPath(o.Home); err == nil {
 		start, err = realPath(path)
@@ -109,6 +114,10 @@ func FindStore(path string, o Options) (string, error) {
 		return "", errNotWorkspace(start)
 	}
 	return string(p.Store), nil
+}
+
+func errNoHome() error {
+	return refuse(ErrInvalid, "a working directory or a mount needs a home folder").try("set SNAP_HOME")
 }
 
 func errNotWorkspace(path string) error {
@@ -149,7 +158,11 @@ func OpenDir(ctx context.Context, path string, o Options) (*Dir, error) {
 }
 
 // attach brings the two pointers and the state into agreement with where the directory now is.
-func (d *Dir) attach(ctx context.Context, p *pointer, known bool) error {
+func (d *Dir) attach(ctx context.Context, p *pointer, known bool) (err error) {
+	if d.mounted = p.mount != nil; d.mounted {
+		d.staged, err = p.mount.client()
+		return err
+	}
 	state, found, err := d.read()
 	if err != nil {
 		return err

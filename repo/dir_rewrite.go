@@ -188,8 +188,10 @@ func (t *turn) resume(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if err := t.dir.files("writing").RemoveTemporaries(t.batch, from, to); err != nil {
-		return err
+	if files, onDisk := t.dir.files("writing").(*workdir.Dir); onDisk {
+		if err := files.RemoveTemporaries(t.batch, from, to); err != nil {
+			return err
+		}
 	}
 	now, err := t.capture(ctx, workdir.Options{Base: from})
 	if err != nil {

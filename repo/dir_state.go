@@ -131,7 +131,7 @@ func (d *Dir) save(ctx context.Context, state dirState) error {
 	} else {
 		err = d.stateLog().Append(func([]byte) ([]byte, error) { return record, nil })
 	}
-	if err == nil {
+	if err == nil && !d.mounted {
 		_ = d.writePointer(state.position) // The home folder's record finds the store without it.
 	}
 	return err

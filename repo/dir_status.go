@@ -32,7 +32,7 @@ type Status struct {
 	Ignored   []string // a directory stands for all it holds
 }
 
-// Status compares the files with their base. It stores nothing, and needs no write access.
+// Status compares the files with their base. Except in a mount it stores nothing, and needs no write access.
 func (d *Dir) Status(ctx context.Context, o StatusOptions) (Status, error) {
 	if err := checkPaths(o.Paths); err != nil {
 		return Status{}, err
@@ -70,7 +70,7 @@ func (d *Dir) Status(ctx context.Context, o StatusOptions) (Status, error) {
 		return Status{}, err
 	}
 	st.CA, st.Skipped, st.Ignored = now.Snapshot.ID(), skippedOf(now.Skipped), now.Ignored
-	open := workingOpener(store, files)
+	open := workingOpener(store, d.root)
 	if st.Diff, err = diffSnapshots(store, from, now.Snapshot, o.Paths, open); err != nil {
 		return Status{}, err
 	}
@@ -93,13 +93,13 @@ func (d *Dir) settled(ctx context.Context) (dirState, error) {
 }
 
 // workingOpener reads from the store what it holds, and the rest from the files.
-func workingOpener(r objects.Reader, files *workdir.Dir) merge.Opener {
+func workingOpener(r objects.Reader, root string) merge.Opener {
 	stored := merge.StoreOpener(r)
 	return func(path string, e objects.Entry, old bool) (io.ReadCloser, error) {
 		if old || objects.CheckBlob(r, e.Blob()) == nil {
 			return stored(path, e, old)
 		}
-		return files.Open(path)
+		return (&workdir.Dir{Root: root}).Open(path)
 	}
 }
 

@@ -100,6 +100,8 @@ func Hint(err error) string {
 		return "the store is damaged; committing a good copy of a damaged file stores it again"
 	case is[*reflog.DamagedError](err):
 		return "the store is damaged; put that log back from a backup"
+	case errors.Is(err, syscall.ENOTCONN):
+		return "if this is a mount whose server has stopped, nothing is lost: leave it, and mount it again; `snap mount` lists the mounts"
 	case errors.Is(err, syscall.ENOSPC), errors.Is(err, syscall.EDQUOT):
 		return "free some space, then run the command again"
 	}

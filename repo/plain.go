@@ -18,7 +18,7 @@ func (s *Store) Checkout(ctx context.Context, rev, dir string) (u Update, err er
 	if err != nil {
 		return u, err
 	}
-	if err := requireEmpty(dir); err != nil {
+	if err := requireEmpty(dir, "name a new or empty directory; `snap restore --from REV PATH` puts files back in a working directory"); err != nil {
 		return u, err
 	}
 	empty := objects.EmptySnapshot()
@@ -39,7 +39,7 @@ func (s *Store) Checkout(ctx context.Context, rev, dir string) (u Update, err er
 	return u, errIncomplete(u.Skipped, "once that is put right, check out again into an empty directory")
 }
 
-func requireEmpty(dir string) error {
+func requireEmpty(dir, hint string) error {
 	f, err := os.Open(dir)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil
@@ -52,7 +52,7 @@ func requireEmpty(dir string) error {
 	} else if err != nil {
 		return err
 	}
-	return refuse(ErrExists, "%s is not empty", dir).try("name a new or empty directory; `snap restore --from REV PATH` puts files back in a working directory")
+	return refuse(ErrExists, "%s is not empty", dir).try("%s", hint)
 }
 
 // Hashed is a directory read afresh, with no cache.
@@ -93,7 +93,7 @@ func hashFiles(ctx context.Context, files *workdir.Dir, under objects.Reader, ba
 		return Hashed{Skipped: h.Skipped}, refuse(ErrUnreadable, "cannot read %s", some(failed)).try("make it readable, or list it in .snapignore")
 	}
 	if under != nil {
-		h.Differences, err = diffSnapshots(store, base, now.Snapshot, nil, workingOpener(store, files))
+		h.Differences, err = diffSnapshots(store, base, now.Snapshot, nil, workingOpener(store, files.Root))
 	}
 	return h, err
 }

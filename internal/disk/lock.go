@@ -21,14 +21,22 @@ func Exclusive(path string) (*Lock, error) { return acquire(path, (*flock.Flock)
 func Shared(path string) (*Lock, error) { return acquire(path, (*flock.Flock).RLock) }
 
 // TryExclusive is [Exclusive], but fails with [ErrBusy] rather than wait.
-func TryExclusive(path string) (*Lock, error) {
-	return acquire(path, func(f *flock.Flock) error {
-		held, err := f.TryLock()
+func TryExclusive(path string) (*Lock, error) { return acquire(path, orBusy((*flock.Flock).TryLock)) }
+
+// TryShared is [Shared], but fails with [ErrBusy] rather than wait. It makes no folder.
+func TryShared(path string) (*Lock, error) {
+	lock := &Lock{flock.New(path, flock.SetPermissions(0o666))}
+	return lock, orBusy((*flock.Flock).TryRLock)(lock.file)
+}
+
+func orBusy(try func(*flock.Flock) (bool, error)) func(*flock.Flock) error {
+	return func(f *flock.Flock) error {
+		held, err := try(f)
 		if err == nil && !held {
 			return ErrBusy
 		}
 		return err
-	})
+	}
 }
 
 func acquire(path string, take func(*flock.Flock) error) (*Lock, error) {

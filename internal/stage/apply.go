@@ -1,0 +1,165 @@
+package stage
+
+import (
+	"context"
+	"slices"
+
+	"github.com/snap/snap/internal/workdir"
+	"github.com/snap/snap/objects"
+)
+
+// Obstacles is [workdir.Dir.Obstacles].
+func (t *Tree) Obstacles(r objects.Reader, from, to objects.Snapshot) ([]string, error) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return workdir.FindObstacles(r, from, to, func(path string) (found, isDir bool) {
+		n, _ := t.find(path) // Apply reports what cannot be read.
+		return n != nil, n != nil && n.isDir()
+	})
+}
+
+// Apply is [workdir.Dir.Apply], in one step and with no content read. A replaced
+// file is a new node with the present time, as it would be in a real directory.
+func (t *Tree) Apply(_ context.Context, r objects.Reader, from, to objects.Snapshot) (skipped []workdir.Skipped, err error) {
+	var removed []*node
+	remove := func(e edge, n *node) {
+		t.unlink(e, n)
+		t.markStale(e.dir, e.name)
+		t.markStale(n, "")
+		removed = append(removed, n)
+	}
+	var apply func(dir *node, from, to objects.ID) error
+	apply = func(dir *node, from, to objects.ID) error {
+		return objects.DiffDir(r, from, to, func(name string, was, want objects.Entry) error {
+			e := edge{dir, name}
+			n, err := t.child(dir, name)
+			if err != nil {
+				return err
+			}
+			wantsDir := want.Type == objects.Dir || want.Type == objects.Gitlink
+			switch {
+			case n == nil:
+			case n.isDir():
+				if !n.pinned && !wantsDir && n.stored.ID == was.Subtree() && n.refs == 0 && len(n.children) == 0 {
+					remove(e, n)
+					break
+				}
+				if err := apply(n, was.Subtree(), want.Subtree()); err != nil {
+					return err
+				}
+				if wantsDir {
+					t.chmod(n, modeOf(want))
+					return nil
+				}
+				if empty, err := t.isEmpty(n); err != nil {
+					return err
+				} else if empty {
+					remove(e, n)
+				}
+			default:
+				if content, known := t.contentOf(n); known && content == was.Blob() && n.kind() == was.Type {
+					remove(e, n)
+				}
+			}
+			if n, err = t.child(dir, name); n == nil && want.Exists() {
+				t.place(e, t.freshNode(want))
+			} else if n != nil && (want.Exists() || !n.isDir()) {
+				skipped = append(skipped, workdir.Skipped{Path: e.path(), Reason: "what is there has not been saved, so it was left alone", Failed: true})
+			}
+			return err
+		})
+	}
+	err = t.changeUnseen(func() error {
+		if err := apply(t.root, from.Files, to.Files); err != nil {
+			return err
+		}
+		err := t.relink(from, to)
+		for _, n := range removed {
+			t.free(n)
+		}
+		return err
+	})
+	return skipped, err
+}
+
+func (t *Tree) place(e edge, n *node) {
+	t.attach(e, n)
+	t.markStale(e.dir, e.name)
+	t.markStale(n, "")
+}
+
+func (t *Tree) chmod(n *node, mode uint32) {
+	if objects.Mode(n.Mode)&objects.ModeMask != objects.Mode(mode)&objects.ModeMask {
+		t.pin(n)
+		n.Mode = mode
+		t.touch(n, false)
+		t.markStale(n, "")
+	}
+}
+
+// relink makes each hard-link group of to one node, and splits the groups of from
+// that it lacks. Every such node is pinned, so a name that loads lazily has no twin.
+func (t *Tree) relink(from, to objects.Snapshot) error {
+	before, err := objects.ReadLinks(t.config.Store, from)
+	if err != nil {
+		return err
+	}
+	after, err := objects.ReadLinks(t.config.Store, to)
+	if err != nil {
+		return err
+	}
+	kept := map[string][]string{}
+	for _, group := range after {
+		kept[group[0]] = group
+	}
+	for _, group := range before {
+		if slices.Equal(group, kept[group[0]]) {
+			continue
+		}
+		for _, path := range group {
+			if err := t.share(to, []string{path}); err != nil {
+				return err
+			}
+		}
+	}
+	for _, group := range after {
+		if err := t.share(to, group); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// share makes paths the only names of one node, leaving out any that does not hold what s says.
+func (t *Tree) share(s objects.Snapshot, paths []string) error {
+	want, err := objects.Lookup(t.config.Store, s.Files, paths[0])
+	if err != nil || want.Type != objects.File {
+		return err
+	}
+	var nodes []*node
+	var edges []edge
+	for _, path := range paths {
+		n, err := t.find(path)
+		if err != nil {
+			return err
+		}
+		if n == nil {
+			continue
+		}
+		if content, known := t.contentOf(n); known && content == want.Blob() && n.kind() == objects.File {
+			t.pin(n)
+			nodes, edges = append(nodes, n), append(edges, n.names[slices.IndexFunc(n.names, func(e edge) bool { return e.path() == path })])
+		}
+	}
+	if len(nodes) == 0 || len(nodes[0].names) == len(nodes) && len(slices.Compact(slices.Clone(nodes))) == 1 {
+		return nil
+	}
+	shared := t.freshNode(want)
+	shared.Mtime = nodes[0].Mtime
+	for i, n := range nodes {
+		t.detach(edges[i], n)
+		t.markStale(n, "")
+		t.place(edges[i], shared)
+	}
+	return nil
+}

@@ -1,0 +1,228 @@
+package stage
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"crypto/subtle"
+	"encoding/gob"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"sync"
+	"syscall"
+	"time"
+
+	"github.com/snap/snap/internal/pack"
+	"github.com/snap/snap/internal/workdir"
+	"github.com/snap/snap/objects"
+)
+
+// Endpoint is how another process reaches a tree. The token keeps out whoever
+// cannot read the store, such as other users and sandboxed commands.
+type Endpoint struct{ Address, Token string }
+
+type operation int
+
+const (
+	opCapture operation = iota + 1
+	opObstacles
+	opApply
+	opSettle
+	opWrites
+)
+
+// A connection carries the token, one call and one reply. Objects travel through the store.
+type call struct {
+	Op       operation
+	Options  workdir.Options
+	From, To objects.Snapshot
+	At       int64
+}
+
+type reply struct {
+	Captured workdir.Captured
+	Paths    []string
+	Skipped  []workdir.Skipped
+	Writes   uint64
+	Err      string
+	Errno    syscall.Errno
+}
+
+// Server lets other processes capture and change a tree.
+type Server struct {
+	Endpoint
+	listener net.Listener
+	running  sync.WaitGroup
+}
+
+// Listen serves t until the result is closed.
+func Listen(t *Tree, packs *pack.Store) (s *Server, err error) {
+	s = &Server{Endpoint: Endpoint{socketPrefix + rand.Text(), rand.Text()}}
+	if s.listener, err = net.Listen("unix", s.Address); err != nil {
+		return nil, err
+	}
+	s.running.Go(func() {
+		for {
+			conn, err := s.listener.Accept()
+			if errors.Is(err, net.ErrClosed) {
+				return
+			} else if err == nil {
+				s.running.Go(func() { s.serve(conn, t, packs) })
+			}
+		}
+	})
+	return s, nil
+}
+
+// Close waits for the calls under way.
+func (s *Server) Close() {
+	_ = s.listener.Close() // It fails only if it is closed already.
+	s.running.Wait()
+}
+
+func (s *Server) serve(conn net.Conn, t *Tree, packs *pack.Store) {
+	defer conn.Close()
+	token, c := make([]byte, len(s.Token)), call{}
+	_ = conn.SetReadDeadline(time.Now().Add(10 * time.Second))
+	if _, err := io.ReadFull(conn, token); err != nil || subtle.ConstantTimeCompare(token, []byte(s.Token)) != 1 || gob.NewDecoder(conn).Decode(&c) != nil {
+		return
+	}
+	// A caller that gives up closes the connection, and a capture must then let go of the tree.
+	ctx, cancel := context.WithCancel(context.Background())
+	defer cancel()
+	_ = conn.SetReadDeadline(time.Time{})
+	go func() {
+		_, _ = conn.Read(make([]byte, 1))
+		cancel()
+	}()
+	r, err := c.run(ctx, t, packs)
+	if err != nil {
+		r.Err = err.Error()
+		r.Errno, _ = errors.AsType[syscall.Errno](err)
+	}
+	_ = gob.NewEncoder(conn).Encode(r) // If the caller has gone, there is nobody to tell.
+}
+
+func (c call) run(ctx context.Context, t *Tree, packs *pack.Store) (r reply, err error) {
+	switch c.Op {
+	case opCapture:
+		b, err := packs.Begin()
+		if err != nil {
+			return r, err
+		}
+		defer b.Close()
+		c.Options.HashOnly = false
+		if r.Captured, err = t.Capture(ctx, b, c.Options); err != nil {
+			return r, err
+		}
+		return r, b.Sync()
+	case opObstacles:
+		r.Paths, err = t.Obstacles(packs, c.From, c.To)
+	case opApply:
+		r.Skipped, err = t.Apply(ctx, packs, c.From, c.To)
+	case opSettle:
+		err = t.Settle(c.To, c.At)
+	case opWrites:
+		r.Writes = t.Writes()
+	default:
+		err = errors.New("the mount is served by another version of snap")
+	}
+	return r, err
+}
+
+// Client is a [Tree] that another process has mounted at Root.
+type Client struct {
+	Endpoint
+	Root string
+}
+
+type remoteError struct {
+	message string
+	errno   syscall.Errno
+}
+
+func (e remoteError) Error() string { return e.message }
+func (e remoteError) Unwrap() error { return e.errno }
+
+func (c Client) call(ctx context.Context, request call) (r reply, err error) {
+	conn, err := net.Dial("unix", c.Address)
+	if err == nil {
+		defer conn.Close()
+		defer context.AfterFunc(ctx, func() { _ = conn.Close() })()
+		if _, err = io.WriteString(conn, c.Token); err == nil {
+			err = gob.NewEncoder(conn).Encode(request)
+		}
+	}
+	if err == nil {
+		err = gob.NewDecoder(conn).Decode(&r)
+	}
+	switch {
+	case err != nil:
+		return r, cmp.Or(ctx.Err(), fmt.Errorf("the server of the mount does not answer (%w): %w", syscall.ENOTCONN, err))
+	case r.Err != "":
+		return r, remoteError{r.Err, r.Errno}
+	}
+	return r, nil
+}
+
+// Capture is [Tree.Capture]. The server writes the objects to the store, even if o.HashOnly.
+func (c Client) Capture(ctx context.Context, _ objects.ReadWriter, o workdir.Options) (workdir.Captured, error) {
+	if err := c.drain(ctx); err != nil {
+		return workdir.Captured{}, err
+	}
+	r, err := c.call(ctx, call{Op: opCapture, Options: o})
+	return r.Captured, err
+}
+
+// drain has the kernel hand over the pages that were written through mappings.
+// syncfs(2) starts that but, on FUSE, need not wait. A statfs(2) queues behind
+// the writes, so they are over once one passes with no write beside it.
+func (c Client) drain(ctx context.Context) error {
+	before, err := c.call(ctx, call{Op: opWrites})
+	if err != nil {
+		return err
+	}
+	if err := flushPages(c.Root); err != nil {
+		return err
+	}
+	// A program that never stops writing must not hold up the capture.
+	for deadline, quiet := time.Now().Add(2*time.Second), 0; quiet < 2 && time.Now().Before(deadline); quiet++ {
+		if err := syscall.Statfs(c.Root, new(syscall.Statfs_t)); err != nil && !errors.Is(err, syscall.EINTR) {
+			return err
+		}
+		after, err := c.call(ctx, call{Op: opWrites})
+		if err != nil {
+			return err
+		}
+		if after.Writes != before.Writes {
+			before, quiet = after, -1
+			time.Sleep(2 * time.Millisecond)
+		}
+	}
+	return nil
+}
+
+// Obstacles is [Tree.Obstacles]. Like Apply, it needs both snapshots to be in the store.
+func (c Client) Obstacles(r objects.Reader, from, to objects.Snapshot) ([]string, error) {
+	if b, ok := r.(*pack.Batch); ok {
+		if err := b.Sync(); err != nil {
+			return nil, err
+		}
+	}
+	answer, err := c.call(context.Background(), call{Op: opObstacles, From: from, To: to})
+	return answer.Paths, err
+}
+
+// Apply is [Tree.Apply].
+func (c Client) Apply(ctx context.Context, _ objects.Reader, from, to objects.Snapshot) ([]workdir.Skipped, error) {
+	r, err := c.call(ctx, call{Op: opApply, From: from, To: to})
+	return r.Skipped, err
+}
+
+// Settle is [Tree.Settle].
+func (c Client) Settle(committed objects.Snapshot, at int64) error {
+	_, err := c.call(context.Background(), call{Op: opSettle, To: committed, At: at})
+	return err
+}

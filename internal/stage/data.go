@@ -1,0 +1,273 @@
+package stage
+
+import (
+	"cmp"
+	"errors"
+	"io"
+	"os"
+	"path/filepath"
+	"strconv"
+	"syscall"
+	"time"
+
+	"github.com/snap/snap/internal/disk"
+	"github.com/snap/snap/objects"
+)
+
+// blockSize is how much of a stored file is copied when a write first touches it.
+const blockSize = 64 << 10
+
+// staged is a file whose bytes are partly or wholly in a sparse data file of the
+// same size. Below limit they come from the store, except in the copied blocks.
+type staged struct {
+	limit  int64
+	copied map[int64]bool
+	target string // a symlink has this instead of a data file
+
+	content objects.Blob // what it last captured as, while it is in Tree.hashed
+	writing bool         // the journal has a time from this spell of writes
+}
+
+func (t *Tree) dataPath(ino uint64) string {
+	return filepath.Join(t.dataDir(), strconv.FormatUint(ino, 16))
+}
+
+func (t *Tree) data(n *node) (*os.File, error) {
+	if f, ok := t.files.Get(n.Ino); ok {
+		return f, nil
+	}
+	// Unlike os.OpenFile, this does not offer the file to the poller, which costs four more system calls.
+	fd, err := syscall.Open(t.dataPath(n.Ino), syscall.O_RDWR|syscall.O_CREAT|syscall.O_CLOEXEC, 0o600)
+	if err != nil {
+		return nil, err
+	}
+	f := os.NewFile(uintptr(fd), t.dataPath(n.Ino))
+	t.files.Add(n.Ino, f)
+	return f, nil
+}
+
+// removeData deletes a data file that the journal no longer needs.
+func (t *Tree) removeData(n *node) {
+	delete(t.hashed, n)
+	t.files.Remove(n.Ino)
+	_ = os.Remove(t.dataPath(n.Ino)) // Otherwise the next recovery does.
+}
+
+// edit readies a file for a change of its bytes.
+func (t *Tree) edit(n *node) (*os.File, error) {
+	if n.kind() != objects.File {
+		return nil, syscall.EINVAL
+	}
+	f, err := t.data(n)
+	if err == nil && n.staged == nil {
+		if err = cmp.Or(disk.Truncate(f, 0), disk.Truncate(f, n.Size)); err == nil {
+			t.pin(n)
+			n.staged = &staged{limit: n.Size}
+			t.journal.reset(n)
+		}
+	}
+	delete(t.hashed, n)
+	return f, err
+}
+
+func (t *Tree) reader(b objects.Blob) *io.SectionReader {
+	if b.Kind() == objects.KindChunk {
+		return objects.OpenBlob(t.config.Store, b)
+	}
+	r, ok := t.readers.Get(b)
+	if !ok {
+		r = objects.OpenBlob(t.config.Store, b)
+		t.readers.Add(b, r)
+	}
+	return r
+}
+
+// Read fills p from a file or a symlink's target, and returns less only at its end.
+func (t *Tree) Read(ino uint64, p []byte, off int64) (got int, err error) {
+	var stored *objects.Blob
+	err = t.look(ino, func(n *node) (err error) {
+		if p = p[:max(0, min(int64(len(p)), n.Size-off))]; n.staged == nil {
+			stored = new(n.stored)
+			return nil
+		}
+		got, err = content{t, n}.ReadAt(p, off)
+		return err
+	})
+	if stored != nil && len(p) > 0 { // Stored content never changes, so this needs no lock.
+		return t.reader(*stored).ReadAt(p, off)
+	}
+	return got, err
+}
+
+// content reads a node within its size, with the lock held.
+type content struct {
+	t *Tree
+	n *node
+}
+
+func (c content) ReadAt(p []byte, off int64) (done int, err error) {
+	s := c.n.staged
+	if s == nil {
+		return c.t.reader(c.n.stored).ReadAt(p, off)
+	}
+	if s.target != "" {
+		return copy(p, s.target[min(off, c.n.Size):]), nil
+	}
+	for done < len(p) && err == nil {
+		part, source := p[done:], io.ReaderAt(nil)
+		if off < s.limit {
+			part = part[:min(int64(len(part)), blockSize-off%blockSize, s.limit-off)]
+		}
+		if off < s.limit && !s.copied[off/blockSize] {
+			source = c.t.reader(c.n.stored)
+		} else if source, err = c.t.data(c.n); err != nil {
+			break
+		}
+		var n int
+		if n, err = source.ReadAt(part, off); errors.Is(err, io.EOF) {
+			err = io.ErrUnexpectedEOF // Someone has cut the data file.
+		}
+		done, off = done+n, off+int64(n)
+	}
+	return done, err
+}
+
+// Write puts all of p at off.
+func (t *Tree) Write(ino uint64, p []byte, off int64) error {
+	return t.change(ino, func(n *node) error {
+		t.writes++
+		return t.write(n, p, off)
+	})
+}
+
+func (t *Tree) write(n *node, p []byte, off int64) error {
+	f, err := t.edit(n)
+	if err != nil {
+		return err
+	}
+	s, end := n.staged, off+int64(len(p))
+	for block := off / blockSize; block*blockSize < min(end, s.limit) && off < s.limit; block++ {
+		if s.copied[block] {
+			continue
+		}
+		old := make([]byte, min(blockSize, s.limit-block*blockSize))
+		if _, err := t.reader(n.stored).ReadAt(old, block*blockSize); err != nil {
+			return err
+		}
+		if err := disk.WriteAt(f, old, block*blockSize); err != nil {
+			return err
+		}
+		s.markCopied(block)
+		t.journal.block(n, block)
+	}
+	if err := disk.WriteAt(f, p, off); err != nil {
+		_ = disk.Truncate(f, n.Size) // Part of it may have made the file longer.
+		return err
+	}
+	// The data file keeps the size, so most writes need nothing in the journal.
+	if n.Size = max(n.Size, end); !s.writing {
+		s.writing = true
+		t.touch(n, true)
+		return nil
+	}
+	t.pin(n)
+	n.Mtime = time.Now().UnixNano()
+	n.Ctime = n.Mtime
+	return nil
+}
+
+func (s *staged) markCopied(block int64) {
+	if s.copied == nil {
+		s.copied = map[int64]bool{}
+	}
+	s.copied[block] = true
+}
+
+// unchanged reports whether a range is still as it is stored.
+func (s *staged) unchanged(start, end int64) bool {
+	for block := start / blockSize; block*blockSize < end && end <= s.limit; block++ {
+		if s.copied[block] {
+			return false
+		}
+	}
+	return end <= s.limit
+}
+
+func (t *Tree) resize(n *node, size int64) error {
+	f, err := t.edit(n)
+	if err == nil {
+		err = disk.Truncate(f, size)
+	}
+	if err == nil {
+		n.Size, n.staged.limit = size, min(n.staged.limit, size)
+		t.touch(n, true)
+	}
+	return err
+}
+
+// Allocate is fallocate(2) with no promise of space: it makes the file reach the
+// end of the range unless keepSize, and if zero makes the range read as zeros.
+func (t *Tree) Allocate(ino uint64, off, length int64, keepSize, zero bool) error {
+	return t.change(ino, func(n *node) (err error) {
+		end, zeros := min(off+length, n.Size), make([]byte, blockSize)
+		for at := off; zero && at < end && err == nil; at += blockSize {
+			err = t.write(n, zeros[:min(blockSize, end-at)], at)
+		}
+		if err == nil && !keepSize && off+length > n.Size {
+			err = t.resize(n, off+length)
+		}
+		return err
+	})
+}
+
+// Stat returns a node's status.
+func (t *Tree) Stat(ino uint64) (a Attr, err error) {
+	err = t.look(ino, func(n *node) error {
+		a = n.attr()
+		return nil
+	})
+	return a, err
+}
+
+// SetAttr lets set change a node's size, permissions, owner and times.
+func (t *Tree) SetAttr(ino uint64, set func(*Attr)) (a Attr, err error) {
+	err = t.change(ino, func(n *node) error {
+		a = n.Attr
+		if set(&a); a.Size != n.Size {
+			if err := t.resize(n, a.Size); err != nil {
+				return err
+			}
+		}
+		t.pin(n)
+		if set(&n.Attr); n.staged != nil {
+			n.staged.writing = false
+		}
+		t.touch(n, false)
+		a = n.attr()
+		return nil
+	})
+	return a, err
+}
+
+// Sync makes a node's bytes durable, and every name in the tree.
+func (t *Tree) Sync(ino uint64) error {
+	return t.change(ino, func(n *node) error {
+		if n.staged != nil && n.kind() == objects.File {
+			f, err := t.data(n)
+			if err != nil {
+				return err
+			}
+			if err := cmp.Or(disk.Sync(f), disk.SyncDir(t.dataDir())); err != nil {
+				return err
+			}
+		}
+		return t.journal.sync()
+	})
+}
+
+// Writes counts the calls of [Tree.Write].
+func (t *Tree) Writes() uint64 {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return t.writes
+}

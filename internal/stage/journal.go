@@ -1,0 +1,152 @@
+package stage
+
+import (
+	"cmp"
+	"encoding/binary"
+	"hash/crc32"
+	"os"
+	"path/filepath"
+
+	"github.com/snap/snap/internal/disk"
+)
+
+// A journal is frames, each a length, a checksum and the records of one change.
+// A record states how a node or name now is, so recovery reads nothing from the store.
+const (
+	journalMagic = "SNAPSTAG\x01\x00\x00\x00"
+	frameHeader  = 12 // the length, its checksum, and that of the records
+
+	recordNode  = 'n'
+	recordEdge  = 'e'
+	recordBlock = 'b' // a block was copied
+	recordReset = 'r' // no block has been
+)
+
+var le = binary.LittleEndian
+
+// journal differs from a reflog in that only fsync(2) in the mount syncs it.
+type journal struct {
+	file         *os.File
+	end, synced  int64
+	checkpointed int64
+	pending      []byte // a frame that has yet to be written
+}
+
+func (j *journal) record(kind byte, text string, numbers ...int64) {
+	if len(j.pending) == 0 {
+		j.pending = append(j.pending, make([]byte, frameHeader)...)
+	}
+	j.pending = append(j.pending, kind, byte(len(numbers)))
+	for _, v := range numbers {
+		j.pending = binary.AppendVarint(j.pending, v)
+	}
+	j.pending = append(binary.AppendUvarint(j.pending, uint64(len(text))), text...)
+}
+
+// notStaged is the limit written for a node whose content is all in the store.
+const notStaged = -1
+
+func (j *journal) node(n *node) {
+	limit, target := int64(notStaged), ""
+	if n.staged != nil {
+		limit, target = n.staged.limit, n.staged.target
+	}
+	j.record(recordNode, string(n.stored.ID[:])+target, int64(n.Ino), int64(n.Mode), int64(n.UID), int64(n.GID), int64(n.Rdev),
+		n.Atime, n.Mtime, n.Ctime, n.stored.Size, limit)
+}
+
+// edge records that a name now leads to ino, or to nothing for 0.
+func (j *journal) edge(e edge, ino uint64) {
+	j.record(recordEdge, e.name, int64(e.dir.Ino), int64(ino))
+}
+
+func (j *journal) block(n *node, block int64) { j.record(recordBlock, "", int64(n.Ino), block) }
+
+func (j *journal) reset(n *node) {
+	j.record(recordReset, "", int64(n.Ino))
+	j.node(n)
+}
+
+func (j *journal) frame() []byte {
+	le.PutUint32(j.pending, uint32(len(j.pending)-frameHeader))
+	le.PutUint32(j.pending[4:], crc32.ChecksumIEEE(j.pending[:4]))
+	le.PutUint32(j.pending[8:], crc32.ChecksumIEEE(j.pending[frameHeader:]))
+	return j.pending
+}
+
+func (j *journal) flush() error {
+	if len(j.pending) == 0 || j.file == nil {
+		return nil
+	}
+	if err := disk.WriteAt(j.file, j.frame(), j.end); err != nil {
+		return err
+	}
+	j.end, j.pending = j.end+int64(len(j.pending)), j.pending[:0]
+	return nil
+}
+
+func (j *journal) sync() error {
+	if err := j.flush(); err != nil || j.synced == j.end {
+		return err
+	}
+	if err := disk.Sync(j.file); err != nil {
+		return err
+	}
+	j.synced = j.end
+	return nil
+}
+
+func (j *journal) overgrown() bool { return j.end > 8<<20+4*j.checkpointed }
+
+func (t *Tree) journalPath() string { return filepath.Join(t.config.Dir, "journal") }
+
+// checkpoint replaces the journal with one frame that describes every pinned node.
+func (t *Tree) checkpoint() error {
+	var j journal
+	var pinned []*node
+	t.root.each(func(n *node) {
+		if n.pinned {
+			pinned = append(pinned, n)
+		}
+	})
+	for _, n := range t.known { // One with no name may yet be given one.
+		if n != t.root && len(n.names) == 0 {
+			pinned = append(pinned, n)
+		}
+	}
+	for _, n := range pinned {
+		if j.node(n); n.staged != nil {
+			for block := range n.staged.copied {
+				j.block(n, block)
+			}
+		}
+	}
+	for _, dir := range pinned {
+		for name, child := range dir.children {
+			if child == nil {
+				j.edge(edge{dir, name}, 0)
+			} else if child.pinned {
+				j.edge(edge{dir, name}, child.Ino)
+			}
+		}
+	}
+	data := append([]byte(journalMagic), j.frame()...)
+	t.journal.checkpointed = t.journal.end // If this fails, do not try again at once.
+	f, err := os.OpenFile(t.journalPath()+disk.TempSuffix, os.O_RDWR|os.O_CREATE|os.O_TRUNC, 0o600)
+	if err != nil {
+		return err
+	}
+	if err = cmp.Or(disk.WriteAt(f, data, 0), disk.Sync(f)); err == nil {
+		err = disk.Rename(f.Name(), t.journalPath())
+	}
+	if err != nil {
+		_ = f.Close()
+		return err
+	}
+	if t.journal.file != nil {
+		_ = t.journal.file.Close() // It has been replaced.
+	}
+	size := int64(len(data))
+	t.journal = journal{file: f, end: size, synced: size, checkpointed: size}
+	return disk.SyncDir(t.config.Dir)
+}

@@ -1,0 +1,240 @@
+package stage
+
+import (
+	"cmp"
+	"slices"
+	"syscall"
+
+	"github.com/snap/snap/objects"
+)
+
+// MaxName is the longest name that can be made, as on the filesystems that a snapshot will be checked out to.
+const MaxName = 255
+
+// Lookup finds a name, and counts a reference to it for [Tree.Forget].
+func (t *Tree) Lookup(dir uint64, name string) (a Attr, err error) {
+	err = t.look(dir, func(d *node) error {
+		n, err := t.existing(d, name)
+		if err == nil {
+			a = t.hold(n)
+		}
+		return err
+	})
+	return a, err
+}
+
+func (t *Tree) existing(dir *node, name string) (*node, error) {
+	n, err := t.child(dir, name)
+	switch {
+	case n != nil || err != nil:
+		return n, err
+	case len(name) > MaxName:
+		return nil, syscall.ENAMETOOLONG
+	}
+	return nil, syscall.ENOENT
+}
+
+// vacant fails unless e can be made.
+func (t *Tree) vacant(e edge) error {
+	switch n, err := t.child(e.dir, e.name); {
+	case err != nil:
+		return err
+	case n != nil:
+		return syscall.EEXIST
+	case len(e.name) > MaxName:
+		return syscall.ENAMETOOLONG
+	case e.dir != t.root && len(e.dir.names) == 0:
+		return syscall.ENOENT
+	}
+	return nil
+}
+
+// Make creates a node of any type, and counts a reference to it. target is for a
+// symlink. With no name it makes a file that [Tree.Link] can name later.
+func (t *Tree) Make(dir uint64, name string, mode, rdev uint32, target string) (a Attr, err error) {
+	err = t.change(dir, func(d *node) error {
+		if err := t.vacant(edge{d, name}); err != nil {
+			return err
+		}
+		n := t.freshNode(objects.DirEntry(objects.EmptyTree(), 0))
+		if n.Mode, n.Rdev = mode, rdev; n.kind() == objects.File || n.kind() == objects.Symlink {
+			n.stored, n.staged, n.Size = objects.Blob{}, &staged{target: target}, int64(len(target))
+		}
+		if name != "" {
+			t.attach(edge{d, name}, n)
+		}
+		a = t.hold(n)
+		return nil
+	})
+	return a, err
+}
+
+// Link gives a node another name, and counts a reference to it.
+func (t *Tree) Link(ino, dir uint64, name string) (a Attr, err error) {
+	err = t.change(ino, func(n *node) error {
+		d := t.known[dir]
+		if d == nil {
+			return syscall.ESTALE
+		}
+		if n.isDir() {
+			return syscall.EPERM
+		}
+		if err := t.vacant(edge{d, name}); err != nil {
+			return err
+		}
+		t.touch(n, false)
+		t.attach(edge{d, name}, n)
+		a = t.hold(n)
+		return nil
+	})
+	return a, err
+}
+
+// Remove is rmdir(2) if isDir, and else unlink(2). The node lives on until it is forgotten.
+func (t *Tree) Remove(dir uint64, name string, isDir bool) error {
+	return t.change(dir, func(d *node) error {
+		n, err := t.existing(d, name)
+		if err == nil {
+			err = t.replaceable(n, isDir)
+		}
+		if err == nil {
+			t.unlink(edge{d, name}, n)
+		}
+		return err
+	})
+}
+
+// replaceable fails unless n can make way for a directory if isDir, or else for a file.
+func (t *Tree) replaceable(n *node, isDir bool) error {
+	switch {
+	case n.isDir() && !isDir:
+		return syscall.EISDIR
+	case !n.isDir() && isDir:
+		return syscall.ENOTDIR
+	case !isDir:
+		return nil
+	}
+	if empty, err := t.isEmpty(n); err != nil || empty {
+		return err
+	}
+	return syscall.ENOTEMPTY
+}
+
+func (t *Tree) unlink(e edge, n *node) {
+	t.touch(n, false)
+	t.detach(e, n)
+}
+
+// RenameMode is a form of rename(2).
+type RenameMode int
+
+// The forms of rename.
+const (
+	Replace RenameMode = iota
+	NoReplace
+	Exchange
+)
+
+// Rename moves a name.
+func (t *Tree) Rename(dir uint64, name string, newDir uint64, newName string, mode RenameMode) error {
+	return t.change(dir, func(d *node) error {
+		from, to := edge{d, name}, edge{t.known[newDir], newName}
+		if to.dir == nil {
+			return syscall.ESTALE
+		}
+		n, err := t.existing(d, name)
+		if err != nil {
+			return err
+		}
+		old, err := t.child(to.dir, newName)
+		switch {
+		case err != nil:
+		case old == nil && mode == Exchange:
+			err = syscall.ENOENT
+		case old == nil || mode == NoReplace:
+			err = t.vacant(to)
+		case old.Ino == n.Ino:
+			return nil
+		case mode == Replace:
+			err = t.replaceable(old, n.isDir())
+		}
+		if err == nil && (n.holds(to.dir) || mode == Exchange && old.holds(d)) {
+			err = syscall.EINVAL
+		}
+		if err != nil {
+			return err
+		}
+		t.unlink(from, n)
+		if old != nil {
+			t.unlink(to, old)
+		}
+		if t.attach(to, n); mode == Exchange {
+			t.attach(from, old)
+		}
+		return nil
+	})
+}
+
+// holds reports whether dir is n or lies beneath it.
+func (n *node) holds(dir *node) bool {
+	for dir != n && len(dir.names) > 0 {
+		dir = dir.names[0].dir
+	}
+	return dir == n
+}
+
+// listed is a name and its place in a listing.
+type listed struct {
+	cookie uint64
+	name   string
+}
+
+// ReadDir lists a directory from after cookie, "." and ".." first, until visit
+// returns false. A name's cookie never changes, so one that stays throughout is
+// listed exactly once whatever else comes and goes. If hold is set, a reference is
+// counted to each but the dots that visit accepts.
+func (t *Tree) ReadDir(dir, cookie uint64, hold bool, visit func(name string, cookie uint64, a Attr) bool) error {
+	return t.look(dir, func(d *node) error {
+		parent := d
+		if len(d.names) > 0 {
+			parent = d.names[0].dir
+		}
+		if cookie < 1 && !visit(".", 1, d.attr()) || cookie < 2 && !visit("..", 2, parent.attr()) {
+			return nil
+		}
+		if err := t.arrange(d); err != nil {
+			return err
+		}
+		start, _ := slices.BinarySearchFunc(d.order, cookie+1, func(l listed, cookie uint64) int { return cmp.Compare(l.cookie, cookie) })
+		for _, l := range d.order[start:] {
+			n, err := t.child(d, l.name)
+			if err != nil || n != nil && !visit(l.name, l.cookie, n.attr()) {
+				return err
+			}
+			if n != nil && hold {
+				t.hold(n)
+			}
+		}
+		return nil
+	})
+}
+
+func (t *Tree) arrange(dir *node) error {
+	if dir.order != nil {
+		return nil
+	}
+	entries, err := t.listing(dir.stored.ID)
+	if err != nil {
+		return err
+	}
+	for name := range dir.children {
+		if !objects.Search(entries, name).Exists() {
+			dir.order = append(dir.order, listed{nameHash(dir.Ino, name), name})
+		}
+	}
+	for _, e := range entries {
+		dir.order = append(dir.order, listed{nameHash(dir.Ino, e.Name), e.Name})
+	}
+	slices.SortFunc(dir.order, func(a, b listed) int { return cmp.Compare(a.cookie, b.cookie) })
+	return nil
+}

@@ -1,0 +1,273 @@
+package stage
+
+import (
+	"encoding/binary"
+	"slices"
+	"syscall"
+	"time"
+
+	"github.com/snap/snap/objects"
+)
+
+// Attr is a node's status. Times are Unix nanoseconds, and Mode is as in stat(2).
+type Attr struct {
+	Ino                  uint64
+	Size                 int64
+	Atime, Mtime, Ctime  int64
+	Mode, UID, GID, Rdev uint32
+	Links                uint32
+}
+
+// node is a file, directory, symlink or special file.
+type node struct {
+	Attr
+	// stored is a directory's tree, or the content that a file or symlink has or started from.
+	stored objects.Blob
+	staged *staged // nil if stored is all of it
+	names  []edge
+	refs   uint64 // held by the kernel
+	pinned bool
+
+	// For a directory:
+	children map[string]*node // overrides the tree; nil for a name that was removed
+	order    []listed         // for reading it; nil when a name has been added
+	origin   string           // its path in the history, if dated
+	dated    bool
+	born     int64      // the time of its stored children, if not dated
+	settled  objects.ID // a tree that it is known to capture as, with nothing left out
+}
+
+// edge is one name of a node.
+type edge struct {
+	dir  *node
+	name string
+}
+
+func (n *node) isDir() bool { return n.Mode&syscall.S_IFMT == syscall.S_IFDIR }
+
+// kind is zero for what no snapshot can hold.
+func (n *node) kind() objects.Type {
+	switch n.Mode & syscall.S_IFMT {
+	case syscall.S_IFREG:
+		return objects.File
+	case syscall.S_IFDIR:
+		return objects.Dir
+	case syscall.S_IFLNK:
+		return objects.Symlink
+	}
+	return 0
+}
+
+func (n *node) attr() Attr {
+	a := n.Attr
+	// A directory has 1, which tells find(1) and its kind that subdirectories are not counted.
+	if a.Links = uint32(len(n.names)); n.Ino == RootIno {
+		a.Links = 1
+	}
+	return a
+}
+
+func (e edge) path() string {
+	if len(e.dir.names) == 0 {
+		return e.name
+	}
+	return objects.Join(e.dir.names[0].path(), e.name)
+}
+
+// each visits n and all that is in memory beneath it, parents first.
+func (n *node) each(visit func(*node)) {
+	visit(n)
+	for name, child := range n.children {
+		if child != nil && child.names[0] == (edge{n, name}) {
+			child.each(visit)
+		}
+	}
+}
+
+func modeOf(e objects.Entry) uint32 {
+	switch e.Type {
+	case objects.File:
+		return syscall.S_IFREG | uint32(e.Mode)
+	case objects.Symlink:
+		return syscall.S_IFLNK | 0o777
+	case objects.Gitlink:
+		return syscall.S_IFDIR | 0o755
+	default:
+		return syscall.S_IFDIR | uint32(e.Mode)
+	}
+}
+
+func (t *Tree) newNode(ino uint64, e objects.Entry, at int64) *node {
+	n := &node{Attr: Attr{Ino: ino, Atime: at, Mtime: at, Ctime: at, Mode: modeOf(e), UID: t.uid, GID: t.gid}, born: at}
+	if n.stored = e.Blob(); n.isDir() {
+		n.stored = objects.Blob{ID: e.Subtree()}
+	}
+	n.Size = n.stored.Size
+	return n
+}
+
+// freshNode makes a node that is new to the tree, and so far has no name.
+func (t *Tree) freshNode(e objects.Entry) *node {
+	t.lastIno++
+	n := t.newNode(t.lastIno, e, time.Now().UnixNano())
+	n.pinned = true
+	return n
+}
+
+// nameHash is the inode number of a stored child, which so stays the same with
+// nothing remembered, and any child's place in a listing. Fresh nodes count up from below.
+func nameHash(dir uint64, name string) uint64 {
+	var buf [64]byte
+	sum := objects.Sum(objects.KindChunk, append(binary.LittleEndian.AppendUint64(buf[:0], dir), name...))
+	return binary.LittleEndian.Uint64(sum[:])>>3 | 1<<61
+}
+
+func (t *Tree) listing(tree objects.ID) ([]objects.Entry, error) {
+	entries, ok := t.listings.Get(tree)
+	if ok {
+		return entries, nil
+	}
+	entries, err := objects.ReadTree(t.config.Store, tree)
+	if err == nil {
+		t.listings.Add(tree, entries)
+	}
+	return entries, err
+}
+
+// child returns what is called name in dir, or nil. A node that was not in
+// memory is not kept unless it is then held or pinned.
+func (t *Tree) child(dir *node, name string) (*node, error) {
+	if !dir.isDir() {
+		return nil, syscall.ENOTDIR
+	}
+	if n, ok := dir.children[name]; ok {
+		return n, nil
+	}
+	entries, err := t.listing(dir.stored.ID)
+	e := objects.Search(entries, name)
+	if err != nil || !e.Exists() {
+		return nil, err
+	}
+	n := t.newNode(nameHash(dir.Ino, name), e, t.age(dir, e))
+	if n.names = []edge{{dir, e.Name}}; n.isDir() && dir.dated {
+		n.origin, n.dated = objects.Join(dir.origin, name), true
+	}
+	return n, nil
+}
+
+// find is child for a path.
+func (t *Tree) find(path string) (n *node, err error) {
+	names, err := objects.SplitPath(path)
+	n = t.root
+	for i := 0; i < len(names) && n != nil && err == nil; i++ {
+		if !n.isDir() {
+			return nil, nil
+		}
+		n, err = t.child(n, names[i])
+	}
+	return n, err
+}
+
+func (dir *node) put(name string, child *node) {
+	if dir.children == nil {
+		dir.children = map[string]*node{}
+	}
+	dir.children[name] = child
+}
+
+// hold counts one more reference by the kernel.
+func (t *Tree) hold(n *node) Attr {
+	if n.refs++; !n.pinned {
+		n.names[0].dir.put(n.names[0].name, n)
+	}
+	t.known[n.Ino] = n
+	return n.attr()
+}
+
+// Forget drops references that the kernel held, and frees what is then unused.
+func (t *Tree) Forget(ino, refs uint64) {
+	_ = t.look(ino, func(n *node) error { // One that is not known needs no forgetting.
+		if n.refs -= min(refs, n.refs); n.refs > 0 || n == t.root {
+			return nil
+		}
+		delete(t.known, ino)
+		n.order = nil
+		t.free(n)
+		for !n.pinned && n.refs == 0 && len(n.children) == 0 {
+			e := n.names[0]
+			delete(e.dir.children, e.name)
+			n = e.dir
+		}
+		return nil
+	})
+}
+
+// free deletes the staged bytes of a node that can no longer be reached.
+func (t *Tree) free(n *node) {
+	if len(n.names) == 0 && n.refs == 0 && n.staged != nil && t.journal.flush() == nil {
+		t.removeData(n)
+	}
+}
+
+// pin keeps n for good, because it is about to change. Its ancestors' captures are then out of date.
+func (t *Tree) pin(n *node) {
+	n.settled = objects.ID{}
+	for _, e := range n.names {
+		t.pin(e.dir)
+	}
+	if !n.pinned {
+		n.pinned = true
+		n.names[0].dir.put(n.names[0].name, n)
+		t.journal.node(n)
+		t.journal.edge(n.names[0], n.Ino)
+	}
+}
+
+// touch marks n as changed now, in content too if modified.
+func (t *Tree) touch(n *node, modified bool) {
+	t.pin(n)
+	if n.Ctime = time.Now().UnixNano(); modified {
+		n.Mtime = n.Ctime
+	}
+	t.journal.node(n)
+}
+
+// attach gives the pinned node n a name that is free.
+func (t *Tree) attach(e edge, n *node) {
+	t.touch(e.dir, true)
+	t.journal.node(n)
+	t.journal.edge(e, n.Ino)
+	e.dir.put(e.name, n)
+	e.dir.order = nil
+	if n.names = append(n.names, e); len(n.names) > 1 {
+		t.linked[n] = true
+	}
+}
+
+// detach takes a name from n.
+func (t *Tree) detach(e edge, n *node) {
+	t.pin(n)
+	t.touch(e.dir, true)
+	t.journal.edge(e, 0)
+	if entries, err := t.listing(e.dir.stored.ID); err != nil || objects.Search(entries, e.name).Exists() {
+		e.dir.put(e.name, nil)
+	} else {
+		delete(e.dir.children, e.name)
+	}
+	if n.names = slices.DeleteFunc(n.names, func(other edge) bool { return other == e }); len(n.names) < 2 {
+		delete(t.linked, n)
+	}
+}
+
+func (t *Tree) isEmpty(dir *node) (bool, error) {
+	for _, child := range dir.children {
+		if child != nil {
+			return false, nil
+		}
+	}
+	entries, err := t.listing(dir.stored.ID)
+	return err == nil && !slices.ContainsFunc(entries, func(e objects.Entry) bool {
+		_, removed := dir.children[e.Name]
+		return !removed
+	}), err
+}

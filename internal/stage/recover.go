@@ -1,0 +1,141 @@
+package stage
+
+import (
+	"bytes"
+	"encoding/binary"
+	"fmt"
+	"hash/crc32"
+	"os"
+	"path/filepath"
+
+	"github.com/snap/snap/objects"
+)
+
+// recover rebuilds the pinned nodes from the journal. A last frame that is cut
+// short or zero-filled was never acknowledged. Any other fault is an error.
+func (t *Tree) recover() error {
+	data, err := os.ReadFile(t.journalPath())
+	if err != nil {
+		return err
+	}
+	damaged := fmt.Errorf("%s is damaged; the bytes of the files that were staged are in %s", t.journalPath(), t.dataDir())
+	data, ok := bytes.CutPrefix(data, []byte(journalMagic))
+	if !ok {
+		return damaged
+	}
+	nodes := map[uint64]*node{}
+	for written := len(bytes.TrimRight(data, "\x00")); written >= frameHeader; {
+		size := frameHeader + int(le.Uint32(data))
+		if le.Uint32(data[4:]) != crc32.ChecksumIEEE(data[:4]) {
+			return damaged
+		}
+		whole := size <= len(data) && le.Uint32(data[8:]) == crc32.ChecksumIEEE(data[frameHeader:size])
+		if !whole && size > written {
+			break
+		}
+		if !whole || !t.replay(data[frameHeader:size], nodes) {
+			return damaged
+		}
+		data, written = data[size:], written-size
+	}
+	if t.root = nodes[RootIno]; t.root == nil || !t.root.isDir() {
+		return damaged
+	}
+	t.root.dated = true
+	used := map[string]bool{}
+	if err := t.adopt(t.root, used); err != nil {
+		return err
+	}
+	files, err := os.ReadDir(t.dataDir())
+	for _, f := range files {
+		if !used[f.Name()] {
+			_ = os.Remove(filepath.Join(t.dataDir(), f.Name())) // It only takes up space.
+		}
+	}
+	return err
+}
+
+func (t *Tree) replay(frame []byte, nodes map[uint64]*node) bool {
+	for len(frame) > 2 {
+		kind, v := frame[0], make([]int64, frame[1])
+		frame = frame[2:]
+		for i := range v {
+			var n int
+			if v[i], n = binary.Varint(frame); n <= 0 {
+				return false
+			}
+			frame = frame[n:]
+		}
+		length, n := binary.Uvarint(frame)
+		if n <= 0 || length > uint64(len(frame)-n) || len(v) == 0 || !t.replayRecord(kind, v, frame[n:n+int(length)], nodes) {
+			return false
+		}
+		frame = frame[n+int(length):]
+	}
+	return len(frame) == 0
+}
+
+func (t *Tree) replayRecord(kind byte, v []int64, text []byte, nodes map[uint64]*node) bool {
+	ino := uint64(v[0])
+	n := nodes[ino]
+	if n == nil {
+		n = &node{pinned: true, born: t.opened}
+		if nodes[ino] = n; ino < 1<<61 {
+			t.lastIno = max(t.lastIno, ino)
+		}
+	}
+	switch {
+	case kind == recordNode && len(v) == 10 && len(text) >= len(objects.ID{}):
+		n.Attr = Attr{Ino: ino, Size: v[8], Atime: v[5], Mtime: v[6], Ctime: v[7], Mode: uint32(v[1]), UID: uint32(v[2]), GID: uint32(v[3]), Rdev: uint32(v[4])}
+		if n.stored = (objects.Blob{ID: objects.ID(text), Size: v[8]}); v[9] == notStaged {
+			n.staged = nil
+			break
+		}
+		if n.staged == nil {
+			n.staged = new(staged)
+		}
+		n.staged.limit, n.staged.target = v[9], string(text[len(objects.ID{}):])
+	case kind == recordEdge && len(v) == 2:
+		n.put(string(text), nodes[uint64(v[1])])
+	case kind == recordBlock && len(v) == 2 && n.staged != nil:
+		n.staged.markCopied(v[1])
+	case kind == recordReset:
+		n.staged = nil
+	default:
+		return false
+	}
+	return true
+}
+
+// adopt gives names to what dir holds, and sizes to staged files.
+func (t *Tree) adopt(dir *node, used map[string]bool) error {
+	for name, n := range dir.children {
+		if n == nil {
+			continue
+		}
+		if n.names = append(n.names, edge{dir, name}); len(n.names) > 1 {
+			t.linked[n] = true
+			continue
+		}
+		switch n.origin, n.dated = objects.Join(dir.origin, name), true; {
+		case n.isDir():
+			if err := t.adopt(n, used); err != nil {
+				return err
+			}
+		case n.staged == nil:
+		case n.kind() == objects.Symlink:
+			n.Size = int64(len(n.staged.target))
+		default:
+			f, err := t.data(n)
+			if err != nil {
+				return err
+			}
+			info, err := f.Stat()
+			if err != nil {
+				return err
+			}
+			n.Size, n.staged.limit, used[info.Name()] = info.Size(), min(n.staged.limit, info.Size()), true
+		}
+	}
+	return nil
+}

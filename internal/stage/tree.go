@@ -1,0 +1,179 @@
+// Package stage keeps a workspace as a tree of inodes, for a mount to serve.
+//
+// The tree starts as a snapshot and loads lazily. A node that has never been
+// changed exists only while the kernel remembers it. One that has is pinned, along
+// with its ancestors, and described in a journal; its new bytes are in a file of
+// its own. So capturing costs what has changed, and killing the process loses nothing.
+//
+// Methods fail with a [syscall.Errno] where a filesystem would, and are safe for concurrent use.
+package stage
+
+import (
+	"errors"
+	"io"
+	"os"
+	"path/filepath"
+	"sync"
+	"syscall"
+	"time"
+
+	lru "github.com/hashicorp/golang-lru/v2"
+
+	"github.com/snap/snap/internal/disk"
+	"github.com/snap/snap/objects"
+)
+
+// RootIno is the inode number of the root.
+const RootIno = 1
+
+// Config is what a [Tree] needs.
+type Config struct {
+	Dir   string // holds the journal and the staged bytes
+	Store objects.Reader
+	// Start is what the tree holds if Dir has no journal.
+	Start objects.Snapshot
+	// History lists the root's trees, newest first, to date files by. It is called once, when first needed.
+	History        func() []Version
+	ExecutableOnly bool
+}
+
+// Tree is a changeable view of a snapshot.
+type Tree struct {
+	config   Config
+	opened   int64
+	uid, gid uint32
+
+	listings *lru.Cache[objects.ID, []objects.Entry]
+	readers  *lru.Cache[objects.Blob, *io.SectionReader]
+
+	mu       sync.Mutex
+	root     *node
+	known    map[uint64]*node // to the kernel
+	linked   map[*node]bool   // have several names
+	hashed   map[*node]bool   // staged, and captured since they were last written
+	lastIno  uint64
+	journal  journal
+	files    *lru.Cache[uint64, *os.File]
+	ages     *lru.Cache[string, *dirAges]
+	writes   uint64
+	stale    []Stale
+	onChange func([]Stale)
+}
+
+// Stale is something that the kernel may have cached, and that has changed behind its back.
+type Stale struct {
+	Ino  uint64
+	Name string // an entry of the directory Ino; "" for the node's own attributes
+}
+
+func newCache[K comparable, V any](size int, evicted func(K, V)) *lru.Cache[K, V] {
+	cache, _ := lru.NewWithEvict(size, evicted) // It fails only on a size below 1.
+	return cache
+}
+
+// Open recovers the tree in c.Dir, or starts one. The caller makes sure that nobody else has it open.
+func Open(c Config) (*Tree, error) {
+	t := &Tree{
+		config: c, opened: time.Now().UnixNano(), uid: uint32(os.Getuid()), gid: uint32(os.Getgid()), lastIno: RootIno,
+		known: map[uint64]*node{}, linked: map[*node]bool{}, hashed: map[*node]bool{},
+		listings: newCache[objects.ID, []objects.Entry](512, nil),
+		readers:  newCache[objects.Blob, *io.SectionReader](32, nil),
+		ages:     newCache[string, *dirAges](512, nil),
+		files:    newCache(128, func(_ uint64, f *os.File) { _ = f.Close() }), // A later fsync reports any write that failed.
+	}
+	if err := disk.MkdirAll(t.dataDir()); err != nil {
+		return nil, err
+	}
+	err := t.recover()
+	if errors.Is(err, os.ErrNotExist) {
+		t.root = t.newNode(RootIno, objects.DirEntry(c.Start.Files, objects.ModeMask), t.opened)
+		t.root.pinned, t.root.dated = true, true
+		err = t.relink(objects.EmptySnapshot(), c.Start)
+	}
+	if err == nil {
+		t.known[RootIno] = t.root
+		err = t.checkpoint()
+	}
+	if err != nil {
+		return nil, errors.Join(err, t.Close())
+	}
+	return t, nil
+}
+
+func (t *Tree) dataDir() string { return filepath.Join(t.config.Dir, "data") }
+
+// Dir is the folder that holds what is staged.
+func (t *Tree) Dir() string { return t.config.Dir }
+
+// OnChange names who must hear of stale things. It is called with no lock held.
+func (t *Tree) OnChange(tell func([]Stale)) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.onChange = tell
+}
+
+// Close releases the open files. What is staged stays on disk.
+func (t *Tree) Close() error {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.files.Purge()
+	if t.journal.file == nil {
+		return nil
+	}
+	return errors.Join(t.journal.sync(), t.journal.file.Close())
+}
+
+// Len counts the nodes in memory.
+func (t *Tree) Len() (n int) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.root.each(func(*node) { n++ })
+	return n
+}
+
+// look runs read on a node that the kernel knows.
+func (t *Tree) look(ino uint64, read func(*node) error) error {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	n := t.known[ino]
+	if n == nil {
+		return syscall.ESTALE
+	}
+	return read(n)
+}
+
+// change is look for an edit, all of which reaches the journal or none. Once made
+// it cannot be refused, so if the journal fails it is the next change that is.
+func (t *Tree) change(ino uint64, edit func(*node) error) error {
+	return t.look(ino, func(n *node) error {
+		if err := t.journal.flush(); err != nil {
+			return err
+		}
+		err := edit(n)
+		if t.journal.flush() == nil && t.journal.overgrown() {
+			_ = t.checkpoint() // The old journal is as good.
+		}
+		return err
+	})
+}
+
+// changeUnseen is change for an edit that the kernel did not ask for, and must be told of.
+func (t *Tree) changeUnseen(edit func() error) error {
+	var stale []Stale
+	var tell func([]Stale)
+	err := t.change(RootIno, func(*node) error {
+		err := edit()
+		stale, tell, t.stale = t.stale, t.onChange, nil
+		return errors.Join(err, t.journal.sync())
+	})
+	if tell != nil {
+		tell(stale)
+	}
+	return err
+}
+
+func (t *Tree) markStale(n *node, name string) {
+	if t.known[n.Ino] == n {
+		t.stale = append(t.stale, Stale{n.Ino, name})
+	}
+}

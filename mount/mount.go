@@ -1,0 +1,171 @@
+// Package mount serves a snapshot as a writable directory over FUSE.
+//
+// It only translates between the kernel and a workspace. Inside a mount,
+// [repo.OpenDir] gives a working directory like any other, but one that knows
+// what has changed without looking.
+package mount
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"log"
+	"os"
+	"os/exec"
+	"runtime"
+	"sync"
+	"syscall"
+
+	"github.com/hanwen/go-fuse/v2/fuse"
+
+	"github.com/snap/snap/internal/stage"
+	"github.com/snap/snap/repo"
+)
+
+var (
+	// ErrNoFUSE reports that this machine or user cannot mount.
+	ErrNoFUSE = errors.New("FUSE is not available")
+	// ErrInUse reports a mount that some process still has open or stands in.
+	ErrInUse = errors.New("the mount is in use")
+)
+
+// Options tunes [Serve].
+type Options struct {
+	repo.MountOptions
+	// Log hears of failures that a program in the mount sees only as EIO.
+	Log io.Writer
+}
+
+// Server is a mount that this process serves. The process must not start a child
+// whose working directory is in the mount: until it has run, the child holds up the
+// runtime that has to answer it.
+type Server struct {
+	*repo.Mount
+	fuse *fuse.Server
+}
+
+// Serve mounts rev at dir, and returns once it is ready. Call [Server.Wait].
+func Serve(ctx context.Context, store *repo.Store, rev, dir string, o Options) (*Server, error) {
+	if o.Log == nil {
+		o.Log = io.Discard
+	}
+	k := &kernel{log: log.New(o.Log, "", log.LstdFlags)}
+	m, err := store.Mount(ctx, rev, dir, k, o.MountOptions)
+	if err != nil {
+		return nil, err
+	}
+	return &Server{m, k.server}, nil
+}
+
+// Wait serves until the directory is unmounted, and then is [repo.Mount.Close].
+// If ctx ends first, the mount is taken away at once and served until its last user has gone.
+func (s *Server) Wait(ctx context.Context) (repo.Unmounted, error) {
+	stop := context.AfterFunc(ctx, func() { _ = detach(s.Dir, true) }) // It fails only if someone else came first.
+	s.fuse.Wait()
+	stop()
+	return s.Close(ctx)
+}
+
+// Unmount is [repo.Unmount] for FUSE. It works from any process.
+func Unmount(ctx context.Context, dir string, discard bool, o repo.Options) (repo.Unmounted, error) {
+	return repo.Unmount(ctx, dir, new(kernel), discard, o)
+}
+
+// kernel implements [repo.Filesystem].
+type kernel struct {
+	log    *log.Logger
+	server *fuse.Server
+}
+
+func (k *kernel) Attach(tree *stage.Tree, dir string, readOnly bool) (err error) {
+	if err := available(); err != nil {
+		return err
+	}
+	options := &fuse.MountOptions{
+		FsName: "snap", Name: "snap", Logger: k.log, Options: []string{"default_permissions", "noatime"},
+		MaxWrite: 1 << 20, MaxBackground: 64, DisableXAttrs: true, DisableSplice: true,
+		EnableSymlinkCaching: true, ExplicitDataCacheControl: true,
+	}
+	if readOnly {
+		options.Options = append(options.Options, "ro")
+	}
+	fs := &filesystem{RawFileSystem: fuse.NewDefaultRawFileSystem(), tree: tree, log: k.log}
+	if k.server, err = fuse.NewServer(fs, dir, options); err != nil {
+		return fmt.Errorf("%w: cannot mount %s: %w", ErrNoFUSE, dir, err)
+	}
+	tree.OnChange(func(stale []stage.Stale) { invalidate(k.server, stale) })
+	go k.server.Serve()
+	if err := k.server.WaitMount(); err != nil {
+		return errors.Join(err, k.server.Unmount())
+	}
+	return nil
+}
+
+// invalidate makes the kernel ask again. That it no longer has a thing cached is no failure.
+func invalidate(server *fuse.Server, stale []stage.Stale) {
+	listings := map[uint64]bool{}
+	for _, s := range stale {
+		if s.Name == "" {
+			server.InodeNotify(s.Ino, -1, 0)
+		} else {
+			server.EntryNotify(s.Ino, s.Name)
+			listings[s.Ino] = true
+		}
+	}
+	for dir := range listings {
+		server.InodeNotify(dir, 0, 0)
+	}
+}
+
+var fusermount = sync.OnceValues(func() (string, error) {
+	if path, err := exec.LookPath("fusermount3"); err == nil {
+		return path, nil
+	}
+	return exec.LookPath("/bin/fusermount3")
+})
+
+func available() error {
+	if runtime.GOOS != "linux" {
+		return nil
+	}
+	if _, err := fusermount(); err != nil {
+		return fmt.Errorf("%w: fusermount3 is not installed (it is in the package fuse3)", ErrNoFUSE)
+	}
+	device, err := os.OpenFile("/dev/fuse", os.O_RDWR, 0)
+	if err != nil {
+		return fmt.Errorf("%w: %w", ErrNoFUSE, err)
+	}
+	return device.Close()
+}
+
+func (*kernel) Detach(dir string, dead bool) error {
+	// After a restart, a dead mount is no mount at all. statfs(2) is never answered from a cache.
+	if dead && !errors.Is(syscall.Statfs(dir, new(syscall.Statfs_t)), syscall.ENOTCONN) {
+		return nil
+	}
+	return detach(dir, dead)
+}
+
+func detach(dir string, lazily bool) error {
+	cmd := exec.Command("/sbin/umount", dir)
+	if runtime.GOOS == "linux" {
+		program, err := fusermount()
+		if err != nil {
+			return fmt.Errorf("%w: %w", ErrNoFUSE, err)
+		}
+		if cmd = exec.Command(program, "-u", dir); lazily {
+			cmd = exec.Command(program, "-u", "-z", dir)
+		}
+	}
+	cmd.Dir, cmd.Env = "/", []string{"LC_ALL=C"}
+	switch out, err := cmd.CombinedOutput(); {
+	case err == nil:
+		return nil
+	case bytes.Contains(out, []byte("busy")):
+		return fmt.Errorf("cannot unmount %s: %w", dir, ErrInUse)
+	default:
+		return fmt.Errorf("cannot unmount %s: %s: %w", dir, bytes.TrimSpace(out), err)
+	}
+}

@@ -1,0 +1,361 @@
+package repo
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"io/fs"
+	"os"
+	"slices"
+	"sync"
+
+	"github.com/snap/snap/internal/config"
+	"github.com/snap/snap/internal/disk"
+	"github.com/snap/snap/internal/stage"
+	"github.com/snap/snap/internal/workdir"
+	"github.com/snap/snap/objects"
+)
+
+// datedCommits is how far back a mount looks for the commit that last wrote a file.
+const datedCommits = 1000
+
+// MountOptions tunes [Store.Mount].
+type MountOptions struct {
+	ReadOnly bool
+	Detach   bool // pin a label's head, so that commits in the mount do not move it
+}
+
+// Filesystem puts a workspace in front of the kernel. Package mount has the one for FUSE.
+type Filesystem interface {
+	// Attach starts serving tree at the empty directory dir.
+	Attach(tree *stage.Tree, dir string, readOnly bool) error
+	// Detach unmounts dir. It fails if dir is in use, unless its server is dead.
+	Detach(dir string, dead bool) error
+}
+
+// Mount is a workspace that this process serves as a directory. Other processes
+// that open the directory with [OpenDir] work on it through this one.
+type Mount struct {
+	Dir   string
+	Label string // "" when pinned
+	Base  Revision
+	// Recovered is set if it goes on from a mount whose server died. If that
+	// one was of another revision, its changes are in Saved instead.
+	Recovered bool
+	Saved     Revision
+
+	dir     *Dir
+	record  *mountRecord
+	tree    *stage.Tree
+	lock    *disk.Lock
+	control *stage.Server
+}
+
+// Mount serves rev at path, which is made if it is missing and must be empty. A
+// label is mounted at its head, and anything else pinned. Once the filesystem has
+// been unmounted, call [Mount.Close].
+func (s *Store) Mount(ctx context.Context, rev, path string, fsys Filesystem, o MountOptions) (m *Mount, err error) {
+	if s.options.Home == "" {
+		return nil, errNoHome()
+	}
+	if path, err = mountPoint(path); err != nil {
+		return nil, err
+	}
+	if isInside(path, s.path) {
+		return nil, refuse(ErrInvalid, "%s is inside the store", path).try("mount it somewhere else")
+	}
+	starting, err := lockMountPoint(s.options.Home, path)
+	if err != nil {
+		return nil, err
+	}
+	defer starting.Release()
+	w, err := s.Workspace(ctx, rev)
+	if err != nil {
+		return nil, err
+	}
+	defer w.Close()
+	if w.base.IsZero() && rev != "" && rev != DefaultLabel { // A mistyped name must not look like an empty snapshot.
+		_, err := s.Resolve(ctx, rev)
+		return nil, err
+	}
+	at := position{Label: rawString(w.label), Base: w.base}
+	if o.Detach {
+		at.Label = ""
+	}
+	last := readMountRecord(mountRecordPath(s.options.Home, path))
+	if err := errors.Join(w.batch.Sync(), s.clearMountPoint(path, last, fsys)); err != nil {
+		return nil, err
+	}
+	record := &mountRecord{Dir: rawString(path), Store: rawString(s.path), Rev: rawString(abbreviate(rev)), ReadOnly: o.ReadOnly, PID: os.Getpid()}
+	if m, err = s.openMount(ctx, record, at); err != nil {
+		return nil, err
+	}
+	m.Recovered = last != nil && !last.Parked && (at.Label != "" && m.Label == string(at.Label) || at.Label == "" && m.Label == "" && last.Rev == record.Rev)
+	if err := m.start(ctx, at, fsys); err != nil {
+		if last != nil {
+			return nil, errors.Join(err, m.release())
+		}
+		_, closeErr := m.finish(ctx, false)
+		return nil, errors.Join(err, closeErr)
+	}
+	return m, nil
+}
+
+// clearMountPoint makes path an empty directory, taking away a dead mount of this store.
+func (s *Store) clearMountPoint(path string, last *mountRecord, fsys Filesystem) error {
+	switch {
+	case last == nil || last.Parked:
+	case last.state() == Mounted:
+		return refuse(ErrExists, "%s is mounted already", path).try("`snap switch` inside it changes what it shows, and `snap unmount %s` ends it", path)
+	case string(last.Store) != s.path:
+		return refuse(ErrBusy, "a mount of another store stopped at %s", path).try("`snap unmount %s` saves its changes", path)
+	default:
+		if err := fsys.Detach(path, true); err != nil {
+			return err
+		}
+	}
+	if err := requireEmpty(path, "a mount would hide what is there; name a new or empty directory"); err != nil {
+		return err
+	}
+	return os.MkdirAll(path, 0o777)
+}
+
+// openMount takes over the workspace of a mount point, which starts at the given position if it is new.
+func (s *Store) openMount(ctx context.Context, record *mountRecord, start position) (m *Mount, err error) {
+	own := *s
+	m = &Mount{Dir: string(record.Dir), record: record, dir: own.newDir(string(record.Dir), mountWorkspace(string(record.Dir)))}
+	if m.lock, err = disk.Exclusive(record.file("server.lock")); err != nil {
+		return nil, err
+	}
+	defer func() {
+		if err != nil {
+			m.lock.Release()
+		}
+	}()
+	m.dir.mounted, m.dir.adopted = true, dirState{Path: record.Dir, position: start}
+	if _, found, err := m.dir.read(); err != nil {
+		return m, err
+	} else if !found {
+		// With no state, any stage is what a finished mount was killed while deleting.
+		if err := errors.Join(os.RemoveAll(m.dir.file("stage")), m.dir.save(ctx, m.dir.adopted)); err != nil {
+			return m, err
+		}
+	}
+	state, err := m.dir.load(ctx)
+	if err != nil {
+		return m, err
+	}
+	content, err := state.tracked(s.packs)
+	if err != nil {
+		return m, err
+	}
+	m.Label, m.Base = string(state.Label), state.Base
+	m.tree, err = stage.Open(stage.Config{
+		Dir: m.dir.file("stage"), Store: s.packs, Start: content, ExecutableOnly: s.settings.Modes == config.ModesExecutable,
+		History: sync.OnceValue(func() []stage.Version { return s.rootVersions(m.Base) }),
+	})
+	m.dir.staged = m.tree
+	return m, err
+}
+
+func (m *Mount) start(ctx context.Context, at position, fsys Filesystem) (err error) {
+	if !m.Recovered && (m.Label != string(at.Label) || m.Base != at.Base) {
+		if err := m.moveTo(ctx, at); err != nil {
+			return err
+		}
+	}
+	if m.control, err = stage.Listen(m.tree, m.dir.store.packs); err != nil {
+		return err
+	}
+	endpoint, err := json.Marshal(m.control.Endpoint)
+	if err == nil {
+		err = os.WriteFile(m.record.file("endpoint"), endpoint, 0o600)
+	}
+	if err == nil {
+		err = m.record.write(m.dir.store.options.Home)
+	}
+	if err != nil {
+		return err
+	}
+	return fsys.Attach(m.tree, m.Dir, m.record.ReadOnly)
+}
+
+// moveTo puts an earlier mount's workspace on another revision, keeping what no snapshot holds.
+func (m *Mount) moveTo(ctx context.Context, at position) error {
+	t, err := m.lastTurn(ctx)
+	if err != nil {
+		return err
+	}
+	defer t.end()
+	to, err := at.Base.snapshot(t.batch)
+	if err != nil {
+		return err
+	}
+	r, err := t.replace(ctx, "mounting "+string(m.record.Rev)+" at "+m.Dir, to)
+	if err != nil {
+		return err
+	}
+	r.next, m.Label, m.Base = at, string(at.Label), at.Base
+	u, err := t.rewrite(ctx, r)
+	m.Saved = u.Saved
+	return err
+}
+
+// lastTurn is a turn on a workspace that nothing can be writing to any more.
+func (m *Mount) lastTurn(ctx context.Context) (*turn, error) {
+	t, err := m.dir.joinTurn(ctx)
+	if err == nil && t.state.Span != nil {
+		if err = t.interrupt(ctx); err != nil {
+			t.end()
+		}
+	}
+	return t, err
+}
+
+// rootVersions lists the trees that the root has had along first parents, as far as they can be read.
+func (s *Store) rootVersions(at Revision) (versions []stage.Version) {
+	for id, n := at.Commit, 0; !id.IsZero(); n++ {
+		c, err := s.readCommit(id)
+		var content objects.Snapshot
+		if err == nil {
+			content, err = objects.ReadSnapshot(s.packs, c.Snapshot)
+		}
+		if last := len(versions) - 1; last >= 0 && (err != nil || n == datedCommits) {
+			versions[last].Since = 0
+			break
+		} else if err != nil {
+			break
+		} else if last < 0 || versions[last].Tree != content.Files {
+			versions = append(versions, stage.Version{Tree: content.Files})
+		}
+		if versions[len(versions)-1].Since, id = c.Committer.When.UnixNano(), (objects.ID{}); len(c.Parents) > 0 {
+			id = c.Parents[0]
+		}
+	}
+	return versions
+}
+
+func (m *Mount) release() error {
+	if m.control != nil {
+		m.control.Close()
+	}
+	defer m.lock.Release()
+	return m.tree.Close()
+}
+
+// Unmounted is what became of a mount's contents.
+type Unmounted struct {
+	Dir   string
+	Saved Revision // an unlabelled result, if there were unpublished changes
+	// LeftOut lists what no snapshot holds, such as ignored files and .git. Unless
+	// it was discarded, the next mount at Dir shows it again.
+	LeftOut []string
+}
+
+// Close ends a mount whose filesystem has been unmounted. If that was done by
+// [Unmount], which reports the outcome itself, the result is zero.
+func (m *Mount) Close(ctx context.Context) (Unmounted, error) {
+	ending, err := disk.TryExclusive(m.record.file("ending.lock"))
+	if errors.Is(err, disk.ErrBusy) {
+		return Unmounted{}, m.release()
+	} else if err != nil {
+		return Unmounted{}, errors.Join(err, m.release())
+	}
+	defer ending.Release()
+	return m.finish(context.WithoutCancel(ctx), false)
+}
+
+// Unmount ends the mount at path, whether or not its server is alive. Unpublished
+// changes are saved. What a snapshot leaves out stays staged, unless discard is set.
+func Unmount(ctx context.Context, path string, fsys Filesystem, discard bool, o Options) (u Unmounted, err error) {
+	if path, err = mountPoint(path); err != nil {
+		return u, err
+	}
+	starting, err := lockMountPoint(o.Home, path)
+	if err != nil {
+		return u, err
+	}
+	defer starting.Release()
+	notMounted := refuse(ErrNotFound, "%s is not a snap mount", path).try("`snap mount` lists the mounts")
+	record := readMountRecord(mountRecordPath(o.Home, path))
+	if record == nil {
+		return u, notMounted
+	}
+	if errors.Is(checkFormat(string(record.Store)), ErrNotFound) && record.state() != Mounted {
+		return Unmounted{Dir: path}, errors.Join(fsys.Detach(path, true), disk.Remove(mountRecordPath(o.Home, path)))
+	}
+	s, err := Open(string(record.Store), o)
+	if err != nil {
+		return u, err
+	}
+	defer s.Close()
+	// Holding this tells the server to leave the rest to us.
+	ending, err := disk.Exclusive(record.file("ending.lock"))
+	if err != nil {
+		return u, err
+	}
+	defer ending.Release()
+	if record = readMountRecord(mountRecordPath(o.Home, path)); record == nil {
+		return u, notMounted
+	}
+	if state := record.state(); state != Parked {
+		if err := fsys.Detach(path, state == Stopped); err != nil {
+			return u, err
+		}
+	}
+	m, err := s.openMount(ctx, record, position{})
+	if err != nil {
+		return u, err
+	}
+	return m.finish(context.WithoutCancel(ctx), discard)
+}
+
+// finish saves the changes, and then parks or deletes the workspace.
+func (m *Mount) finish(ctx context.Context, discard bool) (Unmounted, error) {
+	home := m.dir.store.options.Home
+	u, err := m.save(ctx, discard)
+	if m.record.Parked = len(u.LeftOut) > 0 && !discard; err != nil || m.record.Parked {
+		if err == nil {
+			err = m.record.write(home)
+		}
+		return u, errors.Join(err, m.release())
+	}
+	// The state goes first: without it, what remains of the rest is never read.
+	if err := disk.Remove(m.dir.file("state")); err != nil {
+		return u, errors.Join(err, m.release())
+	}
+	defer m.release() //nolint:errcheck // It closes files that are deleted.
+	if err := os.RemoveAll(m.dir.file("")); err != nil && !errors.Is(err, fs.ErrExist) {
+		return u, err
+	}
+	return u, disk.Remove(mountRecordPath(home, m.Dir))
+}
+
+func (m *Mount) save(ctx context.Context, discard bool) (u Unmounted, err error) {
+	t, err := m.lastTurn(ctx)
+	if err != nil {
+		return u, err
+	}
+	defer t.end()
+	now, err := t.capture(ctx, workdir.Options{})
+	if err != nil {
+		return u, err
+	}
+	u = Unmounted{Dir: m.Dir, LeftOut: slices.Concat(now.Ignored, now.Unseen)}
+	for _, skipped := range now.Skipped {
+		u.LeftOut = append(u.LeftOut, skipped.Path)
+	}
+	slices.Sort(u.LeftOut)
+	r := rewrite{what: "unmounting " + m.Dir, present: now.Snapshot, next: t.here(t.base)}
+	if r.target, err = t.base.snapshot(t.batch); err != nil {
+		return u, err
+	}
+	if discard || len(u.LeftOut) == 0 {
+		u.Saved, err = t.savePresent(ctx, r)
+		return u, err
+	}
+	// Taking the changes out leaves only what the next mount should add to its revision.
+	update, err := t.rewrite(ctx, r)
+	u.Saved = update.Saved
+	return u, err
+}

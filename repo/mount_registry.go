@@ -1,0 +1,146 @@
+package repo
+
+import (
+	"encoding/json"
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/snap/snap/internal/disk"
+	"github.com/snap/snap/internal/stage"
+)
+
+// MountState says whether a mount is being served.
+type MountState string
+
+// The states of a mount.
+const (
+	Mounted MountState = "mounted"
+	Stopped MountState = "stopped" // its server died, and all that was staged is still there
+	Parked  MountState = "parked"  // it was unmounted, and what no snapshot holds is still staged
+)
+
+// MountInfo describes a mount that the home folder knows.
+type MountInfo struct {
+	Dir, Store string
+	Rev        string // as it was asked for
+	ReadOnly   bool
+	State      MountState
+	PID        int // of the server, while it is Mounted
+}
+
+// mountRecord leads from a mount point to its store. A mount holds no .snap, so this is the only way.
+type mountRecord struct {
+	Dir, Store, Rev  rawString
+	ReadOnly, Parked bool
+	PID              int
+}
+
+func mountRecordPath(home, dir string) string {
+	return filepath.Join(home, "mounts", filepath.Base(homePointerPath(home, dir))+".json")
+}
+
+// mountWorkspace is the same for each mount at one path, so the next one finds what was left staged.
+func mountWorkspace(dir string) string {
+	return "mount-" + filepath.Base(homePointerPath("", dir))[:16]
+}
+
+func readMountRecord(path string) *mountRecord {
+	var r mountRecord
+	if data, err := os.ReadFile(path); err != nil || json.Unmarshal(data, &r) != nil {
+		return nil
+	}
+	return &r
+}
+
+func (r *mountRecord) write(home string) error {
+	data, err := json.Marshal(r)
+	if err != nil {
+		return err
+	}
+	return disk.WriteFile(mountRecordPath(home, string(r.Dir)), data)
+}
+
+func (r *mountRecord) file(name string) string {
+	return filepath.Join(string(r.Store), "workspaces", mountWorkspace(string(r.Dir)), name)
+}
+
+func (r *mountRecord) state() MountState {
+	if r.Parked {
+		return Parked
+	}
+	// Shared holds do not exclude each other, so two that ask at once do not take one another for the server.
+	lock, err := disk.TryShared(r.file("server.lock"))
+	if lock.Release(); errors.Is(err, disk.ErrBusy) {
+		return Mounted
+	}
+	return Stopped
+}
+
+// client reaches the mount's server.
+func (r *mountRecord) client() (c stage.Client, err error) {
+	if r.state() != Mounted {
+		return c, refuse(ErrNotWorkspace, "the server of the mount at %s has stopped", r.Dir).
+			try("nothing is lost: `snap mount %s %s` goes on from where it was, and `snap unmount %s` saves its changes", r.Rev, r.Dir, r.Dir)
+	}
+	c.Root = string(r.Dir)
+	data, err := os.ReadFile(r.file("endpoint"))
+	if err == nil {
+		err = json.Unmarshal(data, &c.Endpoint)
+	}
+	return c, err
+}
+
+func mountRecords(home string) (records []*mountRecord, err error) {
+	entries, err := os.ReadDir(filepath.Join(home, "mounts"))
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	}
+	for _, e := range entries {
+		if !strings.HasSuffix(e.Name(), ".json") {
+			continue
+		}
+		if r := readMountRecord(filepath.Join(home, "mounts", e.Name())); r != nil {
+			records = append(records, r)
+		}
+	}
+	return records, err
+}
+
+// Mounts lists the mounts that o.Home knows, sorted by directory.
+func Mounts(o Options) (mounts []MountInfo, err error) {
+	records, err := mountRecords(o.Home)
+	for _, r := range records {
+		m := MountInfo{Dir: string(r.Dir), Store: string(r.Store), Rev: string(r.Rev), ReadOnly: r.ReadOnly, State: r.state()}
+		if m.State == Mounted {
+			m.PID = r.PID
+		}
+		mounts = append(mounts, m)
+	}
+	slices.SortFunc(mounts, func(a, b MountInfo) int { return strings.Compare(a.Dir, b.Dir) })
+	return mounts, err
+}
+
+// mountPoint is realPath for a directory that may be a dead mount, which cannot be looked at.
+func mountPoint(path string) (string, error) {
+	path, err := filepath.Abs(path)
+	if err != nil {
+		return "", err
+	}
+	if resolved, err := realPath(path); err == nil {
+		return resolved, nil
+	}
+	parent, err := realPath(filepath.Dir(path))
+	return filepath.Join(parent, filepath.Base(path)), err
+}
+
+// lockMountPoint orders the starting and ending of mounts at dir. A few locks serve every path.
+func lockMountPoint(home, dir string) (*disk.Lock, error) {
+	if err := os.MkdirAll(home, 0o700); err != nil {
+		return nil, err
+	}
+	return disk.Exclusive(filepath.Join(home, "mounts", "locks", filepath.Base(homePointerPath(home, dir))[:2]))
+}
