@@ -37,8 +37,8 @@ func checksum(data []byte) uint32 { return crc32.Checksum(data, castagnoli()) }
 
 // Objects carry their own hashes, so frames go without zstd's checksum.
 var encoder = sync.OnceValue(func() *zstd.Encoder {
-	return must(zstd.NewWriter(nil, zstd.WithEncoderLevel(zstd.SpeedFastest), zstd.WithEncoderCRC(false), zstd.WithWindowSize(1<<20),
-		zstd.WithLowerEncoderMem(true), zstd.WithEncoderConcurrency(min(runtime.GOMAXPROCS(0), 16))))
+	return must(zstd.NewWriter(nil, zstd.WithEncoderLevel(zstd.SpeedFastest), zstd.WithEncoderCRC(false),
+		zstd.WithEncoderConcurrency(min(runtime.GOMAXPROCS(0), 16))))
 })
 
 var decoder = sync.OnceValue(func() *zstd.Decoder {

@@ -47,7 +47,8 @@ func (d *Dir) Capture(ctx context.Context, store objects.ReadWriter, o Options) 
 	s.tasks.changed.L = &s.tasks.mu
 	s.tasks.push(func(w *worker) { w.list(root) })
 	var workers sync.WaitGroup
-	for range workerCount() {
+	// Twice as many as there are cores keeps those busy while files come from the disk.
+	for range 2 * workerCount() {
 		workers.Go(func() {
 			w := &worker{scan: s, lane: store.Lane()}
 			s.tasks.drain(w)
