@@ -19,6 +19,7 @@ func groups() []group {
 		newGroup("Read history", logCommand, showCommand, diffCommand, reflogCommand, lsCommand, catCommand, idCommand),
 		newGroup("Find out what wrote what", explainCommand, blameCommand, runsCommand, queryCommand),
 		newGroup("Name, combine and move", labelCommand, tagCommand, switchCommand, checkoutCommand, mergeCommand, pullCommand, pushCommand, resetCommand),
+		newGroup("Mount", mountCommand, unmountCommand),
 		newGroup("Script and set up", kvCommand, receiptCommand, fsCommand, configCommand, completionCommand, versionCommand),
 	}
 }

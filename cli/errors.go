@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -81,7 +82,7 @@ func (a *app) report(err error) int {
 }
 
 func describe(err error) errorJSON {
-	e := errorJSON{Error: wire.Text(err.Error()), Hint: wire.Text(repo.Hint(err)), ExitCode: exitFailed}
+	e := errorJSON{Error: wire.Text(err.Error()), Hint: wire.Text(cmp.Or(repo.Hint(err), mountHint(err))), ExitCode: exitFailed}
 	if f, ok := errors.AsType[*failure](err); ok {
 		e.Hint, e.ExitCode = wire.Text(f.hint), f.code
 	}

@@ -11,6 +11,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/snap/snap/exec"
+	"github.com/snap/snap/internal/wire"
+	"github.com/snap/snap/repo"
 )
 
 func execCommand(a *app) *cobra.Command {
@@ -24,10 +26,15 @@ commit, even if it fails. It may write only the working directory, a private
 TMPDIR and a private cache folder. Ignored files and .git are not recorded.
 
 The exit code is the command's, or 128+N after signal N. It is 127 if the command
-is not found, 126 if it cannot be run, and 125 if snap itself fails.`,
+is not found, 126 if it cannot be run, and 125 if snap itself fails.
+
+With --fs it runs in a private mount instead, so many can run at once. Its commit
+is on no label. If it succeeds, --push merges that into the label, or exits 4 and
+keeps it if the two conflict.`,
 		Example: `snap exec -- make generate
 snap exec --run night-1 --allow-write ~/.agent -- agent "fix the tests"
-snap exec --no-network --result ../result.json -- go test ./...`,
+snap exec --no-network --result ../result.json -- go test ./...
+snap exec --fs main --push -- make generate`,
 	}
 	f.add(cmd)
 	cmd.Flags().SetInterspersed(false)
@@ -37,10 +44,17 @@ snap exec --no-network --result ../result.json -- go test ./...`,
 		if len(args) == 0 {
 			return misused(cmd, errors.New("no command was given"))
 		}
+		if f.fs == "" && (f.push || f.noIgnore || cmd.Flags().Changed("fs")) {
+			return misused(cmd, errors.New("--fs needs a revision, and --push and --no-ignore need --fs"))
+		}
 		return execFailure(a.applyFlags()) // Applied here, a bad -C exits 125 too.
 	}
 	cmd.RunE = func(_ *cobra.Command, args []string) error {
-		code, err := a.record(args, f)
+		record := a.recordHere
+		if f.fs != "" {
+			record = a.recordInMount
+		}
+		code, err := record(args, f)
 		if err != nil || code == 0 {
 			return execFailure(err)
 		}
@@ -50,14 +64,18 @@ snap exec --no-network --result ../result.json -- go test ./...`,
 }
 
 type execFlags struct {
-	run, result string
-	paragraphs  []string
-	sandbox     sandboxFlags
+	run, result, fs string
+	push, noIgnore  bool
+	paragraphs      []string
+	sandbox         sandboxFlags
 }
 
 func (f *execFlags) add(cmd *cobra.Command) {
 	addRunFlags(cmd, &f.run, &f.paragraphs)
 	cmd.Flags().StringVar(&f.result, "result", "", "write the outcome to `FILE` as JSON")
+	cmd.Flags().StringVar(&f.fs, "fs", "", "run it in a private mount of `REV`")
+	cmd.Flags().BoolVar(&f.push, "push", false, "with --fs, advance that label to the result")
+	cmd.Flags().BoolVar(&f.noIgnore, "no-ignore", false, "with --fs, record ignored files too")
 	f.sandbox.add(cmd)
 }
 
@@ -68,13 +86,17 @@ func addRunFlags(cmd *cobra.Command, run *string, paragraphs *[]string) {
 
 func (a *app) runName(flag string) string { return cmp.Or(flag, a.getenv("SNAP_RUN")) }
 
-// record runs a command in the working directory, and returns its exit code.
-func (a *app) record(args []string, f execFlags) (int, error) {
+func (a *app) recordHere(args []string, f execFlags) (int, error) {
 	d, err := a.dir()
 	if err != nil {
 		return 0, err
 	}
-	c := exec.Command{Args: args, Dir: a.cwd, Env: a.env.Environ, Stdin: a.env.Stdin, Stdout: a.env.Stdout, Stderr: a.env.Stderr, Warn: a.warn}
+	return a.record(d, a.cwd, args, f, func(repo.Recorded) (*wire.Version, error) { return nil, nil })
+}
+
+// record runs a command in the folder cwd of d, has push publish it, and returns its exit code.
+func (a *app) record(d *repo.Dir, cwd string, args []string, f execFlags, push func(repo.Recorded) (*wire.Version, error)) (code int, err error) {
+	c := exec.Command{Args: args, Dir: cwd, Env: a.env.Environ, Stdin: a.env.Stdin, Stdout: a.env.Stdout, Stderr: a.env.Stderr, Warn: a.warn}
 	if c.Sandbox, err = a.sandbox(f.sandbox, d.Root()); err != nil {
 		return 0, err
 	}
@@ -87,10 +109,18 @@ func (a *app) record(args []string, f execFlags) (int, error) {
 	defer signal.Stop(signals)
 	c.Signals, c.Starting = signals, a.progress.clear
 
-	r, err := exec.Record(a.ctx, d, c, exec.Options{Run: a.runName(f.run), Message: strings.Join(f.paragraphs, "\n\n")})
+	r, err := exec.Record(a.ctx, d, c, exec.Options{Run: a.runName(f.run), Message: strings.Join(f.paragraphs, "\n\n"), NoIgnore: f.noIgnore})
+	outcome := recordedOf(r)
+	if err == nil {
+		outcome.Pushed, err = push(r)
+	}
 	if _, notStarted := errors.AsType[*exec.Error](err); err == nil || r.Changed || notStarted && r.Span.ID != "" {
-		err = cmp.Or(err, result.write(recordedOf(r)))
-		a.summarise(r)
+		err = cmp.Or(err, result.write(outcome))
+		if f.fs != "" {
+			a.summariseDetached(r, outcome, f)
+		} else {
+			a.summarise(r)
+		}
 	}
 	return r.Span.ExitCode, err
 }
@@ -116,8 +146,8 @@ func execFailure(err error) error {
 	f := &failure{code: exec.ExitFailed, message: string(e.Error), hint: string(e.Hint)}
 	if start, ok := errors.AsType[*exec.Error](err); ok {
 		f.code, f.hint = exitCode(start.ExitCode), start.Hint
-	} else if e.ExitCode == exitInterrupted {
-		f.code = exitInterrupted
+	} else if e.ExitCode == exitInterrupted || e.ExitCode == exitConflicts {
+		f.code = e.ExitCode
 	}
 	return f
 }

@@ -20,6 +20,7 @@ type recordedJSON struct {
 	Files    tallyJSON     `json:"files"`
 	Earlier  *wire.Version `json:"earlier"`
 	Skipped  []skippedJSON `json:"skipped"`
+	Pushed   *wire.Version `json:"pushed,omitempty"` // the label's new head
 }
 
 func recordedOf(r repo.Recorded) recordedJSON {
@@ -35,12 +36,38 @@ func recordedOf(r repo.Recorded) recordedJSON {
 
 // summarise tells what an action did on stderr, since stdout is the action's.
 func (a *app) summarise(r repo.Recorded) {
-	if a.json {
-		a.stderr(func(o *output) { o.json(recordedOf(r)) })
+	if a.printRecorded(r, recordedOf(r)) && r.Changed {
+		a.hint("`snap show %s` shows it; `snap revert %[1]s` undoes it", r.Short())
+	}
+}
+
+// summariseDetached is summarise for an action in a private mount.
+func (a *app) summariseDetached(r repo.Recorded, outcome recordedJSON, f execFlags) {
+	if !a.printRecorded(r, outcome) || r.IsZero() {
 		return
 	}
+	a.stderr(func(o *output) {
+		o.printf("CA id %s\n", r.CA.String())
+		if outcome.Pushed != nil {
+			o.printf("Label %s is now at %s\n", o.paint(green, f.fs), o.paint(yellow, outcome.Pushed.Commit.Short()))
+		}
+	})
+	switch {
+	case r.Changed && !f.push:
+		a.hint("no label has moved; `snap merge %s` brings it in", r.Short())
+	case r.Changed && r.Span.ExitCode != 0:
+		a.hint("a command that fails is not pushed; `snap merge %s` brings it in", r.Short())
+	}
+}
+
+// printRecorded reports whether more text may follow.
+func (a *app) printRecorded(r repo.Recorded, outcome recordedJSON) bool {
+	if a.json {
+		a.stderr(func(o *output) { o.json(outcome) })
+		return false
+	}
 	if a.warnSkipped(r.Skipped); a.quiet {
-		return
+		return false
 	}
 	a.stderr(func(o *output) {
 		if !r.Earlier.IsZero() {
@@ -57,7 +84,5 @@ func (a *app) summarise(r repo.Recorded) {
 			o.printf(" and changed nothing\n")
 		}
 	})
-	if r.Changed {
-		a.hint("`snap show %s` shows it; `snap revert %[1]s` undoes it", r.Short())
-	}
+	return true
 }

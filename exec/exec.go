@@ -55,8 +55,9 @@ func (e *Error) Unwrap() error { return e.Err }
 
 // Options name the record of a command.
 type Options struct {
-	Run     string // made up if empty
-	Message string // of the commit; the command line if empty
+	Run      string // made up if empty
+	Message  string // of the commit; the command line if empty
+	NoIgnore bool   // record the files that it makes even if they are ignored
 }
 
 // Record runs c in d as a span, whose ExitCode is the program's. Edits made
@@ -78,7 +79,7 @@ func Record(ctx context.Context, d *repo.Dir, c Command, o Options) (repo.Record
 	if dir == "." {
 		dir = ""
 	}
-	action, err := d.Begin(ctx, repo.SpanOptions{Run: o.Run, Name: filepath.Base(c.Args[0]), Args: c.Args, Dir: dir, Message: o.Message})
+	action, err := d.Begin(ctx, repo.SpanOptions{Run: o.Run, Name: filepath.Base(c.Args[0]), Args: c.Args, Dir: dir, Message: o.Message, NoIgnore: o.NoIgnore})
 	if err != nil {
 		return repo.Recorded{}, err
 	}

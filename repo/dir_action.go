@@ -24,6 +24,8 @@ type SpanOptions struct {
 	Message string // of its commit; the name and arguments if empty
 	// Takeover ends a span that [Dir.BeginSpan] left open, as interrupted, rather than refuse.
 	Takeover bool
+	// NoIgnore records the files that the action makes even if they are ignored.
+	NoIgnore bool
 }
 
 // Recorded is an action and what it did.
@@ -43,7 +45,8 @@ type openSpan struct {
 	Message rawString
 	Earlier Revision
 	// Hooked is set if no process stands behind it. Otherwise it lives as long as the action lock is held.
-	Hooked bool
+	Hooked   bool
+	NoIgnore bool `json:",omitempty"`
 }
 
 // Action is a span that this process is carrying out. If the process dies, the
@@ -123,7 +126,7 @@ func (d *Dir) begin(ctx context.Context, o SpanOptions, owner *Action) (r Record
 	}
 	span.Start = d.store.options.Now()
 	span.End = span.Start
-	t.state.Span = &openSpan{objects.EncodeSpan(span), rawString(cmp.Or(o.Message, commandLine(span))), earlier.To, owner == nil}
+	t.state.Span = &openSpan{objects.EncodeSpan(span), rawString(cmp.Or(o.Message, commandLine(span))), earlier.To, owner == nil, o.NoIgnore}
 	if err := d.save(ctx, t.state); err != nil {
 		return r, err
 	}
@@ -181,7 +184,7 @@ func (t *turn) closeSpan(ctx context.Context, status objects.SpanStatus, exitCod
 	if err != nil {
 		return r, err
 	}
-	now, err := t.capture(ctx, workdir.Options{Withhold: ignored})
+	now, err := t.capture(ctx, workdir.Options{Withhold: ignored, NoIgnore: open.NoIgnore})
 	if err != nil {
 		return r, err
 	}

@@ -23,6 +23,9 @@ const datedCommits = 1000
 type MountOptions struct {
 	ReadOnly bool
 	Detach   bool // pin a label's head, so that commits in the mount do not move it
+	// Private is for a mount that no other will follow. When it ends, what a snapshot
+	// leaves out is dropped, and its directory is removed.
+	Private bool
 }
 
 // Filesystem puts a workspace in front of the kernel. Package mount has the one for FUSE.
@@ -86,7 +89,7 @@ func (s *Store) Mount(ctx context.Context, rev, path string, fsys Filesystem, o 
 	if err := errors.Join(w.batch.Sync(), s.clearMountPoint(path, last, fsys)); err != nil {
 		return nil, err
 	}
-	record := &mountRecord{Dir: rawString(path), Store: rawString(s.path), Rev: rawString(abbreviate(rev)), ReadOnly: o.ReadOnly, PID: os.Getpid()}
+	record := &mountRecord{Dir: rawString(path), Store: rawString(s.path), Rev: rawString(abbreviate(rev)), ReadOnly: o.ReadOnly, Private: o.Private, PID: os.Getpid()}
 	if m, err = s.openMount(ctx, record, at); err != nil {
 		return nil, err
 	}
@@ -313,6 +316,10 @@ func Unmount(ctx context.Context, path string, fsys Filesystem, discard bool, o 
 // finish saves the changes, and then parks or deletes the workspace.
 func (m *Mount) finish(ctx context.Context, discard bool) (Unmounted, error) {
 	home := m.dir.store.options.Home
+	if m.record.Private {
+		discard = true
+		defer os.Remove(m.Dir)
+	}
 	u, err := m.save(ctx, discard)
 	if m.record.Parked = len(u.LeftOut) > 0 && !discard; err != nil || m.record.Parked {
 		if err == nil {

@@ -36,6 +36,7 @@ type MountInfo struct {
 type mountRecord struct {
 	Dir, Store, Rev  rawString
 	ReadOnly, Parked bool
+	Private          bool `json:",omitempty"`
 	PID              int
 }
 

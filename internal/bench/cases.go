@@ -33,7 +33,7 @@ find go -type f -exec cat {} + | wc -c > go.bytes
 $SNAP init -q go; $SNAP -C go commit -q --no-ignore`
 	snapMount      = "$SNAP -C go mount -q main ../mnt\n"
 	snapUnmount    = "$SNAP unmount -q --discard mnt"
-	overlayMount   = "mkdir -p mnt upper work; tar -C go -cf - . | wc -c; fuse-overlayfs -o lowerdir=go,upperdir=upper,workdir=work mnt >/dev/null 2>&1\n"
+	overlayMount   = "mkdir -p mnt upper work; fuse-overlayfs -o lowerdir=go,upperdir=upper,workdir=work mnt >/dev/null 2>&1\n"
 	overlayUnmount = "fusermount3 -u mnt; rm -rf upper work"
 	readAll        = "find mnt -name .snap -prune -o -type f -exec cat {} + | wc -c > out"
 	readCheck      = "cmp out go.bytes\n"
