@@ -130,7 +130,7 @@ func TestCommandsWorkInsideAMount(t *testing.T) {
 	sh.exits(0, `cd $M/d; snap diff; snap commit -m second`, "+one")
 	sh.prints(`snap pull -q; head -1 f; sed -i 8s/8/eight/ f; snap commit -qm third`, "one\n")
 	sh.exits(3, `cd $M; sed -i 4s/4/four/ f; snap commit -m stale`, "snap pull")
-	sh.prints(`cd $M; snap pull -q; snap commit -qm fourth; xargs < f`, "one 2 3 four 5 6 7 eight\n")
+	sh.prints(`cd $M; snap pull -q 2>/dev/null; snap commit -qm fourth; xargs < f`, "one 2 3 four 5 6 7 eight\n")
 	sh.prints(`cd $M; snap exec -q --run r -- sh -c 'rm d/g; echo 9 >> f'; snap revert -q --run r; cat d/g; wc -l < f`, "new\n8\n")
 	sh.prints(`cd $M; snap switch -qc side main~4; echo s > s; snap commit -qm side; snap merge -q main; snap push -q --label main; head -1 f; snap cat main:s`, "one\ns\n")
 	sh.prints(`cd $M; snap reset -q HEAD^1~1; ls; head -1 f; snap status -s`, "a.o\nd\nf\none\n")
