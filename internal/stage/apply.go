@@ -112,26 +112,28 @@ func (t *Tree) relink(from, to objects.Snapshot) error {
 	for _, group := range after {
 		kept[group[0]] = group
 	}
+	same := map[string]bool{}
 	for _, group := range before {
-		if slices.Equal(group, kept[group[0]]) {
+		if same[group[0]] = slices.Equal(group, kept[group[0]]); same[group[0]] {
 			continue
 		}
 		for _, path := range group {
-			if err := t.share(to, []string{path}); err != nil {
+			if err := t.share(to, []string{path}, true); err != nil {
 				return err
 			}
 		}
 	}
 	for _, group := range after {
-		if err := t.share(to, group); err != nil {
+		if err := t.share(to, group, !same[group[0]]); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-// share makes paths the only names of one node, leaving out any that does not hold what s says.
-func (t *Tree) share(s objects.Snapshot, paths []string) error {
+// share makes paths the names of one node, leaving out any that does not hold what s says.
+// Unless alone is set, a node that has them all already may keep others, such as ignored ones.
+func (t *Tree) share(s objects.Snapshot, paths []string, alone bool) error {
 	want, err := objects.Lookup(t.config.Store, s.Files, paths[0])
 	if err != nil || want.Type != objects.File {
 		return err
@@ -151,7 +153,7 @@ func (t *Tree) share(s objects.Snapshot, paths []string) error {
 			nodes, edges = append(nodes, n), append(edges, n.names[slices.IndexFunc(n.names, func(e edge) bool { return e.path() == path })])
 		}
 	}
-	if len(nodes) == 0 || len(nodes[0].names) == len(nodes) && len(slices.Compact(slices.Clone(nodes))) == 1 {
+	if len(nodes) == 0 || (!alone || len(nodes[0].names) == len(nodes)) && len(slices.Compact(slices.Clone(nodes))) == 1 {
 		return nil
 	}
 	shared := t.freshNode(want)
@@ -160,6 +162,9 @@ func (t *Tree) share(s objects.Snapshot, paths []string) error {
 		t.detach(edges[i], n)
 		t.markStale(n, "")
 		t.place(edges[i], shared)
+	}
+	for _, n := range nodes {
+		t.free(n)
 	}
 	return nil
 }

@@ -183,7 +183,7 @@ func (t *Tree) Settle(committed objects.Snapshot, at int64) error {
 				settled = append(settled, n)
 			}
 		}
-		err := t.journal.sync()
+		err := t.syncJournal()
 		for _, n := range settled {
 			if err == nil {
 				t.removeData(n)

@@ -25,7 +25,8 @@ type staged struct {
 	target string // a symlink has this instead of a data file
 
 	content objects.Blob // what it last captured as, while it is in Tree.hashed
-	writing bool         // the journal has a time from this spell of writes
+	writing bool         // the journal has a time from this spell of writes, and the data file has the last
+	durable bool         // the data file may have been synced
 }
 
 func (t *Tree) dataPath(ino uint64) string {
@@ -66,6 +67,7 @@ func (t *Tree) edit(n *node) (*os.File, error) {
 			t.journal.reset(n)
 		}
 	}
+	t.pin(n)
 	delete(t.hashed, n)
 	return f, err
 }
@@ -170,7 +172,6 @@ func (t *Tree) write(n *node, p []byte, off int64) error {
 		t.touch(n, true)
 		return nil
 	}
-	t.pin(n)
 	n.Mtime = time.Now().UnixNano()
 	n.Ctime = n.Mtime
 	return nil
@@ -257,11 +258,12 @@ func (t *Tree) Sync(ino uint64) error {
 			if err != nil {
 				return err
 			}
+			n.staged.durable = true
 			if err := cmp.Or(disk.Sync(f), disk.SyncDir(t.dataDir())); err != nil {
 				return err
 			}
 		}
-		return t.journal.sync()
+		return t.syncJournal()
 	})
 }
 

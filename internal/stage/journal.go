@@ -10,16 +10,18 @@ import (
 	"github.com/snap/snap/internal/disk"
 )
 
-// A journal is frames, each a length, a checksum and the records of one change.
+// A journal is frames, each a length, a checksum, the records of one change and frameEnd.
 // A record states how a node or name now is, so recovery reads nothing from the store.
 const (
 	journalMagic = "SNAPSTAG\x01\x00\x00\x00"
-	frameHeader  = 12 // the length, its checksum, and that of the records
+	frameHeader  = 12  // the length, its checksum, and that of the rest
+	frameEnd     = '.' // not zero, so a damaged last frame differs from one that a crash left zero-filled
 
 	recordNode  = 'n'
 	recordEdge  = 'e'
 	recordBlock = 'b' // a block was copied
 	recordReset = 'r' // no block has been
+	recordUsed  = 'u' // the highest inode number given out
 )
 
 var le = binary.LittleEndian
@@ -30,6 +32,7 @@ type journal struct {
 	end, synced  int64
 	checkpointed int64
 	pending      []byte // a frame that has yet to be written
+	doubtful     bool   // a sync has failed, so the file may lack anything
 }
 
 func (j *journal) record(kind byte, text string, numbers ...int64) {
@@ -47,12 +50,14 @@ func (j *journal) record(kind byte, text string, numbers ...int64) {
 const notStaged = -1
 
 func (j *journal) node(n *node) {
-	limit, target := int64(notStaged), ""
+	limit, writing, target := int64(notStaged), int64(0), ""
 	if n.staged != nil {
-		limit, target = n.staged.limit, n.staged.target
+		if limit, target = n.staged.limit, n.staged.target; n.staged.writing {
+			writing = 1
+		}
 	}
 	j.record(recordNode, string(n.stored.ID[:])+target, int64(n.Ino), int64(n.Mode), int64(n.UID), int64(n.GID), int64(n.Rdev),
-		n.Atime, n.Mtime, n.Ctime, n.stored.Size, limit)
+		n.Atime, n.Mtime, n.Ctime, n.stored.Size, limit, writing)
 }
 
 // edge records that a name now leads to ino, or to nothing for 0.
@@ -68,28 +73,35 @@ func (j *journal) reset(n *node) {
 }
 
 func (j *journal) frame() []byte {
-	le.PutUint32(j.pending, uint32(len(j.pending)-frameHeader))
-	le.PutUint32(j.pending[4:], crc32.ChecksumIEEE(j.pending[:4]))
-	le.PutUint32(j.pending[8:], crc32.ChecksumIEEE(j.pending[frameHeader:]))
-	return j.pending
+	frame := append(j.pending, frameEnd) //nolint:gocritic // More records may yet take that byte's place.
+	le.PutUint32(frame, uint32(len(frame)-frameHeader))
+	le.PutUint32(frame[4:], crc32.ChecksumIEEE(frame[:4]))
+	le.PutUint32(frame[8:], crc32.ChecksumIEEE(frame[frameHeader:]))
+	return frame
 }
 
 func (j *journal) flush() error {
 	if len(j.pending) == 0 || j.file == nil {
 		return nil
 	}
-	if err := disk.WriteAt(j.file, j.frame(), j.end); err != nil {
+	frame := j.frame()
+	if err := disk.WriteAt(j.file, frame, j.end); err != nil {
 		return err
 	}
-	j.end, j.pending = j.end+int64(len(j.pending)), j.pending[:0]
+	j.end, j.pending = j.end+int64(len(frame)), frame[:0]
 	return nil
 }
 
-func (j *journal) sync() error {
+func (t *Tree) syncJournal() error {
+	j := &t.journal
+	if j.doubtful {
+		return t.checkpoint()
+	}
 	if err := j.flush(); err != nil || j.synced == j.end {
 		return err
 	}
 	if err := disk.Sync(j.file); err != nil {
+		j.doubtful = true
 		return err
 	}
 	j.synced = j.end
@@ -103,6 +115,7 @@ func (t *Tree) journalPath() string { return filepath.Join(t.config.Dir, "journa
 // checkpoint replaces the journal with one frame that describes every pinned node.
 func (t *Tree) checkpoint() error {
 	var j journal
+	j.record(recordUsed, "", int64(t.lastIno))
 	var pinned []*node
 	t.root.each(func(n *node) {
 		if n.pinned {
@@ -148,5 +161,7 @@ func (t *Tree) checkpoint() error {
 	}
 	size := int64(len(data))
 	t.journal = journal{file: f, end: size, synced: size, checkpointed: size}
-	return disk.SyncDir(t.config.Dir)
+	err = disk.SyncDir(t.config.Dir)
+	t.journal.doubtful = err != nil
+	return err
 }

@@ -204,7 +204,11 @@ func (t *Tree) Forget(ino, refs uint64) {
 
 // free deletes the staged bytes of a node that can no longer be reached.
 func (t *Tree) free(n *node) {
-	if len(n.names) == 0 && n.refs == 0 && n.staged != nil && t.journal.flush() == nil {
+	if len(n.names) > 0 || n.refs > 0 || n.staged == nil {
+		return
+	}
+	// A power cut must not bring back the name of a synced file without its bytes.
+	if t.journal.flush() == nil && (!n.staged.durable || t.syncJournal() == nil) {
 		t.removeData(n)
 	}
 }

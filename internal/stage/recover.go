@@ -3,6 +3,7 @@ package stage
 import (
 	"bytes"
 	"encoding/binary"
+	"errors"
 	"fmt"
 	"hash/crc32"
 	"os"
@@ -14,45 +15,54 @@ import (
 // recover rebuilds the pinned nodes from the journal. A last frame that is cut
 // short or zero-filled was never acknowledged. Any other fault is an error.
 func (t *Tree) recover() error {
-	data, err := os.ReadFile(t.journalPath())
+	files, err := os.ReadDir(t.dataDir())
 	if err != nil {
 		return err
 	}
-	damaged := fmt.Errorf("%s is damaged; the bytes of the files that were staged are in %s", t.journalPath(), t.dataDir())
+	data, err := os.ReadFile(t.journalPath())
+	if errors.Is(err, os.ErrNotExist) && len(files) > 0 {
+		return t.damaged()
+	} else if err != nil {
+		return err
+	}
 	data, ok := bytes.CutPrefix(data, []byte(journalMagic))
 	if !ok {
-		return damaged
+		return t.damaged()
 	}
 	nodes := map[uint64]*node{}
 	for written := len(bytes.TrimRight(data, "\x00")); written >= frameHeader; {
 		size := frameHeader + int(le.Uint32(data))
 		if le.Uint32(data[4:]) != crc32.ChecksumIEEE(data[:4]) {
-			return damaged
+			return t.damaged()
 		}
 		whole := size <= len(data) && le.Uint32(data[8:]) == crc32.ChecksumIEEE(data[frameHeader:size])
 		if !whole && size > written {
 			break
 		}
 		if !whole || !t.replay(data[frameHeader:size], nodes) {
-			return damaged
+			return t.damaged()
 		}
 		data, written = data[size:], written-size
 	}
 	if t.root = nodes[RootIno]; t.root == nil || !t.root.isDir() {
-		return damaged
+		return t.damaged()
 	}
 	t.root.dated = true
 	used := map[string]bool{}
 	if err := t.adopt(t.root, used); err != nil {
 		return err
 	}
-	files, err := os.ReadDir(t.dataDir())
 	for _, f := range files {
 		if !used[f.Name()] {
 			_ = os.Remove(filepath.Join(t.dataDir(), f.Name())) // It only takes up space.
 		}
 	}
-	return err
+	return nil
+}
+
+func (t *Tree) damaged() error {
+	return fmt.Errorf("%s is damaged; the bytes of the files that were staged are in %s, and moving %s elsewhere lets the mount go on without them",
+		t.journalPath(), t.dataDir(), t.Dir())
 }
 
 func (t *Tree) replay(frame []byte, nodes map[uint64]*node) bool {
@@ -72,30 +82,36 @@ func (t *Tree) replay(frame []byte, nodes map[uint64]*node) bool {
 		}
 		frame = frame[n+int(length):]
 	}
-	return len(frame) == 0
+	return len(frame) == 1 && frame[0] == frameEnd
 }
 
 func (t *Tree) replayRecord(kind byte, v []int64, text []byte, nodes map[uint64]*node) bool {
 	ino := uint64(v[0])
-	n := nodes[ino]
-	if n == nil {
-		n = &node{pinned: true, born: t.opened}
-		if nodes[ino] = n; ino < 1<<61 {
-			t.lastIno = max(t.lastIno, ino)
-		}
+	if ino < 1<<61 {
+		t.lastIno = max(t.lastIno, ino)
 	}
+	n := nodes[ino]
 	switch {
-	case kind == recordNode && len(v) == 10 && len(text) >= len(objects.ID{}):
+	case ino == 0:
+		return false
+	case kind == recordUsed:
+	case kind == recordNode && len(v) == 11 && len(text) >= len(objects.ID{}) && v[8] >= 0 && v[9] >= notStaged:
+		if n == nil {
+			n = &node{pinned: true, born: t.opened}
+			nodes[ino] = n
+		}
 		n.Attr = Attr{Ino: ino, Size: v[8], Atime: v[5], Mtime: v[6], Ctime: v[7], Mode: uint32(v[1]), UID: uint32(v[2]), GID: uint32(v[3]), Rdev: uint32(v[4])}
 		if n.stored = (objects.Blob{ID: objects.ID(text), Size: v[8]}); v[9] == notStaged {
 			n.staged = nil
 			break
 		}
 		if n.staged == nil {
-			n.staged = new(staged)
+			n.staged = &staged{durable: true}
 		}
-		n.staged.limit, n.staged.target = v[9], string(text[len(objects.ID{}):])
-	case kind == recordEdge && len(v) == 2:
+		n.staged.limit, n.staged.writing, n.staged.target = v[9], v[10] != 0, string(text[len(objects.ID{}):])
+	case n == nil:
+		return false
+	case kind == recordEdge && len(v) == 2 && n.isDir() && (v[1] == 0 || nodes[uint64(v[1])] != nil):
 		n.put(string(text), nodes[uint64(v[1])])
 	case kind == recordBlock && len(v) == 2 && n.staged != nil:
 		n.staged.markCopied(v[1])
@@ -112,6 +128,9 @@ func (t *Tree) adopt(dir *node, used map[string]bool) error {
 	for name, n := range dir.children {
 		if n == nil {
 			continue
+		}
+		if n == t.root || n.isDir() && len(n.names) > 0 || !n.isDir() && len(n.children) > 0 {
+			return t.damaged()
 		}
 		if n.names = append(n.names, edge{dir, name}); len(n.names) > 1 {
 			t.linked[n] = true
@@ -135,6 +154,10 @@ func (t *Tree) adopt(dir *node, used map[string]bool) error {
 				return err
 			}
 			n.Size, n.staged.limit, used[info.Name()] = info.Size(), min(n.staged.limit, info.Size()), true
+			if at := info.ModTime().UnixNano(); n.staged.writing && at > n.Mtime {
+				n.Mtime, n.Ctime = at, at
+			}
+			n.staged.writing = false
 		}
 	}
 	return nil

@@ -120,7 +120,8 @@ func (t *Tree) Close() error {
 	if t.journal.file == nil {
 		return nil
 	}
-	return errors.Join(t.journal.sync(), t.journal.file.Close())
+	err := t.syncJournal()
+	return errors.Join(err, t.journal.file.Close())
 }
 
 // Len counts the nodes in memory.
@@ -164,7 +165,7 @@ func (t *Tree) changeUnseen(edit func() error) error {
 	err := t.change(RootIno, func(*node) error {
 		err := edit()
 		stale, tell, t.stale = t.stale, t.onChange, nil
-		return errors.Join(err, t.journal.sync())
+		return errors.Join(err, t.syncJournal())
 	})
 	if tell != nil {
 		tell(stale)
