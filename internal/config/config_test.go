@@ -157,3 +157,28 @@ func TestEditsMendAFileThroughALink(t *testing.T) {
 		}
 	}
 }
+
+func TestEditsKeepCommentsAndLayout(t *testing.T) {
+	for _, c := range []struct{ before, key, value, after string }{
+		{"# Me.\n[User]\n  Name  =  \"A\" # short\n", "user.name", "B", "# Me.\n[User]\n  Name  =  'B' # short\n"},
+		{"[user] # me\r\n\r\n# Rest.\r\n[core]", "user.name", "B", "[user] # me\r\nname = 'B'\r\n\r\n# Rest.\r\n[core]\r\n"},
+		{"user.email = 'e' # work\n[core]\n", "user.name", "B", "user.email = 'e' # work\nuser.name = 'B'\n[core]\n"},
+		{"# name = 'A'", "user.name", "B", "# name = 'A'\n\n[user]\nname = 'B'\n"},
+		{"[sandbox]\nallow-read = [\n'/a',\n]\n# End.\n", "sandbox.allow-read", "/b", "[sandbox]\nallow-read = ['/b']\n# End.\n"},
+		{"[user]\n# Who.\n  name = 'A'\nemail = 'e'\n", "user.name", "", "[user]\n# Who.\nemail = 'e'\n"},
+		{"user.name = 'A' # who\n", "user.name", "", "# who\n"},
+	} {
+		path := file(t, c.before)
+		if c.value == "" {
+			must(t, Unset(path, c.key))
+		} else {
+			must(t, Set(path, c.key, c.value))
+		}
+		if got, _ := os.ReadFile(path); string(got) != c.after {
+			t.Errorf("%q became %q, not %q", c.before, got, c.after)
+		}
+	}
+	if err := Set(file(t, "user = {name = 'A'}"), "user.name", "B"); err == nil || !strings.Contains(err.Error(), "braces") {
+		t.Errorf("an inline table: %v", err)
+	}
+}

@@ -20,22 +20,31 @@ const maxFileSize = 64 << 10
 
 // readFile returns a file's values by their dotted, lower-case keys.
 func readFile(path string) (map[string]any, error) {
-	values := map[string]any{}
+	data, err := readText(path)
+	if err != nil {
+		return nil, err
+	}
+	return parse(path, data)
+}
+
+// readText returns a file as UTF-8. A missing one is empty.
+func readText(path string) ([]byte, error) {
 	file, err := os.Open(path)
 	if errors.Is(err, fs.ErrNotExist) {
-		return values, nil
+		return nil, nil
 	}
 	if err != nil {
 		return nil, err
 	}
 	defer file.Close()
-	data, err := io.ReadAll(io.LimitReader(transform.NewReader(file, unicode.BOMOverride(transform.Nop)), maxFileSize+1))
-	if err != nil {
-		return nil, err
+	return io.ReadAll(io.LimitReader(transform.NewReader(file, unicode.BOMOverride(transform.Nop)), maxFileSize+1))
+}
+
+func parse(path string, data []byte) (map[string]any, error) {
+	if len(data) > maxFileSize {
+		return nil, fmt.Errorf("in %q: a settings file may hold at most %d KiB", path, maxFileSize>>10)
 	}
-	if err := checkSize(path, data); err != nil {
-		return nil, err
-	}
+	values := map[string]any{}
 	var table map[string]any
 	if err := toml.Unmarshal(data, &table); err != nil {
 		if syntax, ok := errors.AsType[*toml.DecodeError](err); ok {
@@ -45,13 +54,6 @@ func readFile(path string) (map[string]any, error) {
 		return nil, fmt.Errorf("in %q: %w", path, err)
 	}
 	return values, flatten(path, values, "", table)
-}
-
-func checkSize(path string, data []byte) error {
-	if len(data) > maxFileSize {
-		return fmt.Errorf("in %q: a settings file may hold at most %d KiB", path, maxFileSize>>10)
-	}
-	return nil
 }
 
 // flatten descends only into sections. A deeper table is a bad value.
@@ -74,13 +76,19 @@ func flatten(path string, values map[string]any, prefix string, table map[string
 
 // Set gives key a value in the file at path, creating the file if need be. A
 // list takes any number of values, and other keys take one. The file is
-// replaced atomically, under a lock, and its comments are not kept.
+// replaced atomically, under a lock, and its comments and layout are kept.
 func Set(path, key string, values ...string) error {
 	s := defaults()
-	if _, err := s.assign("", key, values); err != nil {
+	stored, err := s.assign("", key, values)
+	if err != nil {
 		return err
 	}
-	return edit(path, func(file map[string]any) { file[strings.ToLower(key)] = values })
+	line, err := toml.Marshal(map[string]any{"v": stored})
+	if err != nil {
+		return err
+	}
+	_, value, _ := strings.Cut(string(line), "=")
+	return edit(path, key, strings.TrimSpace(value))
 }
 
 // Unset removes key from the file at path, as [Set] would write it. It also
@@ -94,11 +102,12 @@ func Unset(path, key string) error {
 		_, err := find("", key)
 		return err
 	}
-	return edit(path, func(file map[string]any) { delete(file, strings.ToLower(key)) })
+	return edit(path, key, "")
 }
 
-// edit judges the file only after the change, which may be what mends it.
-func edit(path string, change func(map[string]any)) error {
+// edit gives key a value, spelt as TOML, or removes it for "". It judges the
+// settings only after the change, which may be what mends them.
+func edit(path, key, value string) error {
 	// A link into someone's dotfiles stays a link.
 	if target, err := filepath.EvalSymlinks(path); err == nil {
 		path = target
@@ -108,29 +117,24 @@ func edit(path string, change func(map[string]any)) error {
 		return err
 	}
 	defer lock.Release()
-	values, err := readFile(path)
+	data, err := readText(path)
 	if err != nil {
 		return err
 	}
-	change(values)
-
+	if _, err := parse(path, data); err != nil {
+		return err
+	}
+	text, ok := splice(string(data), strings.ToLower(key), value)
+	if !ok {
+		return &KeyError{path, key, "belongs to a table written in braces; change it in an editor"}
+	}
+	values, err := parse(path, []byte(text))
+	if err != nil {
+		return err
+	}
 	s := defaults()
-	sections := map[string]map[string]any{}
-	for key, value := range values {
-		section, name, _ := strings.Cut(key, ".")
-		if sections[section] == nil {
-			sections[section] = map[string]any{}
-		}
-		if sections[section][name], err = s.assign(path, key, value); err != nil {
-			return err
-		}
-	}
-	data, err := toml.Marshal(sections)
-	if err != nil {
+	if err := s.overlay(path, values); err != nil {
 		return err
 	}
-	if err := checkSize(path, data); err != nil {
-		return err
-	}
-	return disk.WriteFile(path, data)
+	return disk.WriteFile(path, []byte(text))
 }
