@@ -66,6 +66,9 @@ func (a *app) explainConflict(c repo.Conflict) string {
 	if c.Kind == merge.ConflictBinary {
 		parts = append(parts, "ours is kept")
 	}
+	if c.Kind == merge.ConflictRename && c.Base == nil {
+		parts = append(parts, "added to a folder that the other side renamed")
+	}
 	for _, side := range [...]struct {
 		name, path string
 		entry      *objects.Entry

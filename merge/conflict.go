@@ -19,14 +19,15 @@ const (
 	// moves to path~ours or path~theirs.
 	ConflictFileDirectory ConflictKind = "file/directory"
 	// ConflictRename: one side renamed a file that the other deleted or gave
-	// another name. Every new name is kept.
+	// another name. Every new name is kept. With no Base, one side added the file
+	// to a directory that the other renamed, and it moves there if its name is free.
 	ConflictRename ConflictKind = "rename"
 )
 
 // Conflict is a path that needs a decision.
 type Conflict struct {
 	// Path is the path, or the key if Key is set. For ConflictRename it is the
-	// name that the file had in the base.
+	// name that the file had in the base, or was added under.
 	Path string
 	Key  bool
 	Kind ConflictKind

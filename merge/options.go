@@ -49,4 +49,7 @@ type Options struct {
 	Strict bool
 	// Revert keeps an insertion that touches the other side's edit.
 	Revert bool
+	// Directories moves a file that one side added to a directory which the other
+	// renamed, and makes that a conflict. Otherwise it stays where it was added.
+	Directories bool
 }

@@ -45,7 +45,10 @@ func (m merger) snapshots(base *objects.Snapshot, ours, theirs objects.Snapshot)
 		return Result{Snapshot: merged}, nil
 	}
 	files, keys := m.newTreeMerge(), m.newTreeMerge()
-	roots, err := files.followRenames(trees{base.Files, ours.Files, theirs.Files})
+	roots, err := files.followDirectories(trees{base.Files, ours.Files, theirs.Files})
+	if err == nil {
+		roots, err = files.followRenames(roots)
+	}
 	if err != nil {
 		return Result{}, err
 	}

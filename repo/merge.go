@@ -71,6 +71,19 @@ func (s *Store) Merge(ctx context.Context, ours, theirs string, o MergeOptions) 
 	return merged, err
 }
 
+// MergeBases returns the newest commits that both revisions descend from. Unrelated ones have none.
+func (s *Store) MergeBases(ctx context.Context, a, b string) ([]objects.ID, error) {
+	left, err := s.ReadCommit(ctx, a)
+	if err != nil {
+		return nil, err
+	}
+	right, err := s.ReadCommit(ctx, b)
+	if err != nil {
+		return nil, err
+	}
+	return merge.Bases(s.readCommit, left.ID, right.ID)
+}
+
 // abbreviate shortens a revision as typed, for a message.
 func abbreviate(rev string) string {
 	if id, err := objects.ParseID(rev); err == nil {
@@ -110,7 +123,9 @@ func (s *Store) mergeRevisions(ctx context.Context, b objects.ReadWriter, ours, 
 	if err != nil {
 		return merge.Result{}, err
 	}
-	return merge.Snapshots(b, base, left, right, s.mergeRules(o))
+	rules := s.mergeRules(o)
+	rules.Directories = true
+	return merge.Snapshots(b, base, left, right, rules)
 }
 
 func (s *Store) mergeRules(o MergeOptions) merge.Options {
