@@ -47,6 +47,13 @@ type rewrite struct {
 func (t *turn) rewrite(ctx context.Context, r rewrite) (u Update, err error) {
 	u = Update{Label: string(r.next.Label), From: t.base, To: r.next.Base}
 	files := t.dir.files("writing")
+	tracked, err := t.state.tracked(t.batch)
+	if err != nil {
+		return Update{}, err
+	}
+	if r.present, err = spare(t.batch, tracked, r.present, r.target); err != nil {
+		return Update{}, err
+	}
 	obstacles, err := files.Obstacles(t.batch, r.present, r.target)
 	if err != nil {
 		return Update{}, err
