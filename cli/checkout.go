@@ -64,6 +64,11 @@ func (a *app) checkout(rev, dir string) error {
 	if info, err := os.Stat(a.abs(dir)); err == nil && !info.IsDir() {
 		return fail("%s is not a folder", quotePath(dir)).try("`snap checkout %s -- %s` puts that file back", rev, quotePath(dir))
 	}
+	// In git these words put a path back, and a whole tree under its name is never what was meant.
+	if inside, _ := a.treePath(dir); a.workdir != nil && inside != "" && a.holds(rev, dir) {
+		return fail("%s is a path in %s, so the whole snapshot does not belong there", quotePath(dir), rev).
+			try("`snap checkout %s -- %s` puts that path back", rev, quotePath(dir))
+	}
 	u, err := a.opened.Checkout(a.ctx, rev, a.abs(dir))
 	if refused(err) {
 		return err

@@ -2,7 +2,6 @@ package cli
 
 import (
 	"cmp"
-	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -17,6 +16,7 @@ func diffCommand(a *app) *cobra.Command {
 		Short: "Show changes as a patch",
 		Long: `With no revision it compares the last commit with the files, new ones included;
 with one, that revision with the files; with two, or A..B, one with the other.
+A...B shows what B has changed since it parted from A.
 In a pipe, binary changes are written whole, so that git can apply the patch.`,
 		Example: `snap diff
 snap diff main idea --stat
@@ -28,10 +28,12 @@ snap diff v1 v2 | git apply`,
 			if err := cmp.Or(err, view.settle(a, cmd, true)); err != nil {
 				return err
 			}
-			if from, to, isRange := strings.Cut(arg(revisions, 0), ".."); strings.HasPrefix(to, ".") {
-				return usage("A...B is not supported").try("`snap log -p %s..%s` shows what only the second has", from, to[1:])
-			} else if isRange {
-				revisions = append([]string{from, to}, revisions[1:]...)
+			if len(revisions) > 0 {
+				ends, err := a.diffEnds(revisions[0])
+				if err != nil {
+					return err
+				}
+				revisions = append(ends, revisions[1:]...)
 			}
 			if len(revisions) > 2 {
 				return misuse(cmd, "unexpected argument %q", revisions[2])

@@ -3,6 +3,7 @@ package cli
 import (
 	"cmp"
 	"iter"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -16,9 +17,9 @@ func logCommand(a *app) *cobra.Command {
 	var all, drawGraph bool
 	var limit int
 	cmd := &cobra.Command{
-		Use:   "log [REV | A..B]... [-- PATH...]",
+		Use:   "log [REV | A..B | A...B]... [-- PATH...]",
 		Short: "List commits, newest first",
-		Long:  "A..B is the history of B without that of A. A merge shows its changes from its\nfirst parent.",
+		Long:  "A..B is the history of B without that of A, and A...B is what only one of them\nhas. A merge shows its changes from its first parent.",
 		Example: `snap log --oneline --graph --all
 snap log -3 --stat
 snap log main..idea    # what idea has that main lacks
@@ -30,6 +31,9 @@ snap log -p -- go.mod  # every change to one file`,
 				return err
 			}
 			if err := cmp.Or(view.settle(a, cmd, false), view.loadNames(a)); err != nil {
+				return err
+			}
+			if revisions, err = a.logRanges(revisions); err != nil {
 				return err
 			}
 			view.paths = paths
@@ -103,6 +107,9 @@ func (a *app) printLog(view *commitView, commits iter.Seq2[repo.Commit, error], 
 		if o.terminal && time.Since(flushed) > progressTick {
 			flushed, _ = time.Now(), o.flush()
 		}
+	}
+	if first && strings.ContainsAny(strings.Join(view.paths, ""), "*?[") {
+		a.hint("a path is not a pattern: leave it unquoted for the shell to expand, or name its folder")
 	}
 	return nil
 }

@@ -97,9 +97,26 @@ func (a *app) revisionsAndPaths(cmd *cobra.Command, args []string) (s *repo.Stor
 
 // isPath reports whether an argument that could be a revision is better read as a path.
 func (a *app) isPath(typed string) bool {
-	if _, err := os.Lstat(a.abs(typed)); err != nil {
-		return strings.HasPrefix(typed, ":/")
+	if strings.HasPrefix(typed, ":/") {
+		return true
+	}
+	if _, err := os.Lstat(a.abs(typed)); err != nil && !a.holds("", typed) {
+		return false
 	}
 	_, err := a.opened.Resolve(a.ctx, typed)
 	return err != nil
+}
+
+// holds reports whether rev has something at a typed path, which may be gone from the disk.
+func (a *app) holds(rev, typed string) bool {
+	inside, err := a.treePath(typed)
+	if err != nil {
+		return false
+	}
+	snapshot, err := a.opened.Snapshot(a.ctx, rev)
+	if err != nil {
+		return false
+	}
+	e, err := snapshot.Entry(inside)
+	return err == nil && e.Exists()
 }

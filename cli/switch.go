@@ -13,6 +13,7 @@ func switchCommand(a *app) *cobra.Command {
 		Short: "Go to another label",
 		Long:  "Uncommitted changes come along. If they would clash with what is there, nothing\nis done.",
 		Example: `snap switch main
+snap switch -                # back to where the last switch came from
 snap switch -c idea          # make the label here, and go to it
 snap switch -c hotfix v1     # make it at v1
 snap switch --detach main~3  # look around, on no label`,

@@ -38,6 +38,7 @@ type dirState struct {
 	Seq       uint64
 	Restoring *restoring `json:",omitempty"`
 	Span      *openSpan  `json:",omitempty"`
+	Previous  *position  `json:",omitempty"` // where the last switch came from
 }
 
 // position is what the files are staged on.

@@ -14,7 +14,7 @@ type SwitchOptions struct {
 	Discard bool   // drop uncommitted changes, once saved, rather than carry them along
 }
 
-// Switch puts the directory on another label.
+// Switch puts the directory on another label. The name "-" is where the last switch came from.
 func (d *Dir) Switch(ctx context.Context, name string, o SwitchOptions) (Update, error) {
 	t, err := d.takeTurn(ctx)
 	if err != nil {
@@ -24,9 +24,21 @@ func (d *Dir) Switch(ctx context.Context, name string, o SwitchOptions) (Update,
 	if err := t.idle(); err != nil && !o.Discard {
 		return Update{}, err
 	}
+	if name == "-" && !o.Create {
+		previous := t.state.Previous
+		if previous == nil {
+			return Update{}, refuse(ErrNotFound, "this directory has not switched yet, so there is nowhere to go back to").try("`snap label` lists the labels")
+		}
+		if name = string(previous.Label); name == "" {
+			name, o.Detach = previous.Base.String(), true
+		}
+	}
 	next, err := t.destination(ctx, name, o)
 	if err != nil {
 		return Update{}, err
+	}
+	if next.Label != t.state.Label || next.Base != t.base && t.label == "" {
+		t.state.Previous = &position{Label: t.state.Label, Base: t.base}
 	}
 	create := func() error {
 		if !o.Create || next.Base.IsZero() {

@@ -184,8 +184,11 @@ func (s *Store) resolveID(text string) (Revision, error) {
 	const shortest = 4
 	prefix := strings.ToLower(text)
 	if len(prefix) < shortest || len(prefix) > 64 || strings.Trim(prefix, "0123456789abcdef") != "" {
-		return Revision{}, refuse(ErrNotFound, "unknown revision %.200q: no label or tag has that name", text).
-			try("`snap label` lists labels, and `snap tag` lists tags")
+		hint := "`snap label` lists labels, and `snap tag` lists tags"
+		if strings.ContainsAny(text, "./") {
+			hint += "; a path that no longer exists goes after --"
+		}
+		return Revision{}, refuse(ErrNotFound, "unknown revision %.200q: no label or tag has that name", text).try("%s", hint)
 	}
 	if empty := objects.EmptySnapshot().ID(); prefix == empty.String() {
 		return Revision{CA: empty}, nil
