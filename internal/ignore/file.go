@@ -87,7 +87,11 @@ func parseFile(parent *file, dir string, data []byte) (*file, error) {
 	number := 0
 	for line := range strings.SplitSeq(string(data), "\n") {
 		number++
-		line, _, _ = strings.Cut(strings.TrimSuffix(line, "\r"), "\x00") // Git reads C strings.
+		line, cut, _ := strings.Cut(strings.TrimSuffix(line, "\r"), "\x00") // Git reads C strings.
+		// So "*.log" in UTF-16, as Windows PowerShell appends it, would leave every new file out.
+		if line == "*" && strings.Count(cut, "\x00") > 1 {
+			return nil, fmt.Errorf("line %d is UTF-16 with no byte-order mark, and would ignore everything; save it as UTF-8", number)
+		}
 		line = trimSpaces(line)
 		if line == "" || line[0] == '#' {
 			continue

@@ -99,3 +99,10 @@ func FuzzRules(f *testing.F) {
 		}
 	})
 }
+
+func TestAppendedUTF16IsRefused(t *testing.T) {
+	_, err := (*Rules)(nil).Child("", []byte("out\n*\x00.\x00o\x00\r\x00\n\x00"), nil)
+	if err == nil || !strings.Contains(err.Error(), "line 2 is UTF-16") {
+		t.Errorf("got %v", err)
+	}
+}
