@@ -58,9 +58,13 @@ func (t *turn) rewrite(ctx context.Context, r rewrite) (u Update, err error) {
 	if err != nil {
 		return Update{}, err
 	}
+	var displaced []string
 	if len(obstacles) > 0 {
 		again, err := t.capture(ctx, workdir.Options{Base: r.present, Paths: obstacles, Force: obstacles})
 		if err != nil {
+			return Update{}, err
+		}
+		if displaced, err = newLeaves(t.batch, r.present, again.Snapshot); err != nil {
 			return Update{}, err
 		}
 		r.present = again.Snapshot
@@ -106,6 +110,9 @@ func (t *turn) rewrite(ctx context.Context, r rewrite) (u Update, err error) {
 		if err := t.confirmIntent(ctx); err != nil {
 			return Update{}, err
 		}
+	}
+	if len(displaced) > 0 && !u.Saved.IsZero() {
+		t.store.options.Warn(fmt.Sprintf("%s replaces ignored files, which are saved in %s: %s", r.what, u.Saved.Short(), some(displaced)))
 	}
 	skipped, err := files.Apply(ctx, t.batch, r.present, r.target)
 	if err != nil {

@@ -2,6 +2,7 @@ package repo
 
 import (
 	"path"
+	"strconv"
 
 	"github.com/snap/snap/internal/ignore"
 	"github.com/snap/snap/objects"
@@ -40,6 +41,17 @@ func spare(s objects.ReadWriter, tracked, present, target objects.Snapshot) (obj
 		return present, err
 	}
 	return graft(s, present, tracked, spared)
+}
+
+// newLeaves quotes the paths of the files and symlinks that only after has.
+func newLeaves(r objects.Reader, before, after objects.Snapshot) (paths []string, err error) {
+	err = objects.Compare(r, before.Files, after.Files, func(c objects.Change) error {
+		if !c.From.Exists() && c.To.Type != objects.Dir {
+			paths = append(paths, strconv.Quote(c.Path))
+		}
+		return nil
+	})
+	return paths, err
 }
 
 // treeRules is the ignore files of a stored tree.
