@@ -42,10 +42,13 @@ func (a *app) restore(from string, typed []string) error {
 	if refused(err) {
 		return err
 	}
-	if u.Tally.Total() == 0 {
-		a.confirm("No file differs from %s", orHead(from))
-	} else {
+	switch {
+	case u.Tally.Total() > 0:
 		a.confirm("Restored from %s", orHead(from))
+	case len(u.Skipped) > 0:
+		a.confirm("No file was restored")
+	default:
+		a.confirm("No file differs from %s", orHead(from))
 	}
 	return a.reportUpdate(u, "", err)
 }

@@ -61,6 +61,9 @@ func (a *app) switchTo(name string, o repo.SwitchOptions) error {
 	default:
 		a.confirm("Switched to label %s, at %s", label, a.titled(u.To))
 	}
+	for _, path := range u.Neighbours {
+		a.warn("your changes to " + a.shownPath(path) + " are next to lines that differ there, and both were kept")
+	}
 	var back string
 	switch {
 	case u.From == u.To, u.From.IsZero():

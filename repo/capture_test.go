@@ -156,7 +156,10 @@ func TestAnUnreadablePathStopsACommitAndIsLeftAloneByARestore(t *testing.T) {
 		t.Errorf("%v; skipped %+v", err, c.Skipped)
 	}
 	equal(t, "head", w.head("main"), second)
-	if u := w.reset(first); len(u.Skipped) != 1 || u.Skipped[0].Path != "f" {
+	if u := must(w.Restore(ctx, "", []string{"f"})); len(u.Skipped) != 1 || u.Skipped[0].Path != "f" {
+		t.Errorf("a restore skipped %+v", u.Skipped)
+	}
+	if u := w.reset(first); len(u.Skipped) != 2 || u.Skipped[0].Path != "f" || u.Skipped[1].Path != "d" {
 		t.Errorf("skipped %+v", u.Skipped)
 	}
 	check(t, errors.Join(os.Chmod(w.path("d"), 0o755), os.Chmod(w.path("f"), 0o644)))

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/snap/snap/merge"
 	"github.com/snap/snap/objects"
@@ -91,8 +92,12 @@ func (t *turn) conclude(ctx context.Context, what string, result merge.Result, m
 		return MergeUpdate{}, err
 	}
 	u, err := t.advanceFiles(ctx, what, commit, message)
-	u.Neighbours = result.Neighbours
+	u.Neighbours = union(u.Neighbours, result.Neighbours)
 	return MergeUpdate{MergeCommit, u}, err
+}
+
+func union(a, b []string) []string {
+	return slices.Compact(slices.Sorted(slices.Values(slices.Concat(a, b))))
 }
 
 // advanceFiles moves the label and the files to a commit that descends from the base.
@@ -126,7 +131,7 @@ func (t *turn) stopForConflicts(ctx context.Context, r rewrite, result merge.Res
 	if err != nil && !errors.Is(err, ErrIncomplete) {
 		return MergeUpdate{}, err
 	}
-	u.Neighbours = result.Neighbours
+	u.Neighbours = union(u.Neighbours, result.Neighbours)
 	return MergeUpdate{Conflicted, u}, cmp.Or(err, error(&ConflictError{
 		Conflicts: result.Conflicts, message: fmt.Sprintf("%s left %s", r.what, plural(len(result.Conflicts), "conflict")),
 		hint: "edit those files and `snap commit`, or go back with `snap merge --abort`",
@@ -166,7 +171,6 @@ func (d *Dir) Pull(ctx context.Context, o MergeOptions) (MergeUpdate, error) {
 		return t.stopForConflicts(ctx, r, result, cmp.Or(r.next.Merge, &pendingMerge{BeforeBase: t.base}))
 	}
 	u, err := t.rewrite(ctx, r)
-	u.Neighbours = result.Neighbours
 	return MergeUpdate{FastForward, u}, err
 }
 

@@ -2,6 +2,7 @@ package repo
 
 import (
 	"context"
+	"slices"
 
 	"github.com/snap/snap/objects"
 )
@@ -32,5 +33,8 @@ func (d *Dir) Restore(ctx context.Context, rev string, paths []string) (Update, 
 		return Update{}, err
 	}
 	r.next = t.state.position
+	r.unread = slices.DeleteFunc(r.unread, func(s Skipped) bool {
+		return !slices.ContainsFunc(paths, func(p string) bool { return objects.Within(s.Path, p) || objects.Within(p, s.Path) })
+	})
 	return t.rewrite(ctx, r)
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/snap/snap/internal/disk"
 	"github.com/snap/snap/internal/workdir"
@@ -32,6 +33,9 @@ type rewrite struct {
 	next    position
 	prepare func() error // runs once the target is known to be whole; may be nil
 	move    func() error // moves the current label; nil to leave it
+
+	unread     []Skipped // what present may be wrong about
+	neighbours []string  // of the merge that made target
 }
 
 // rewrite is the only way that working files are overwritten. Its order is what makes that safe:
@@ -45,7 +49,7 @@ type rewrite struct {
 //
 // A failure before 5 changes no file. After a crash, resume goes on from 4.
 func (t *turn) rewrite(ctx context.Context, r rewrite) (u Update, err error) {
-	u = Update{Label: string(r.next.Label), From: t.base, To: r.next.Base}
+	u = Update{Label: string(r.next.Label), From: t.base, To: r.next.Base, Neighbours: r.neighbours}
 	files := t.dir.files("writing")
 	tracked, err := t.state.tracked(t.batch)
 	if err != nil {
@@ -119,7 +123,7 @@ func (t *turn) rewrite(ctx context.Context, r rewrite) (u Update, err error) {
 		return u, fmt.Errorf("%s stopped partway, and the next command here will finish it: %w", r.what, err)
 	}
 	disk.Point("files-restored")
-	u.Skipped = skippedOf(skipped)
+	u.Skipped = withUnread(skippedOf(skipped), r.unread)
 	if err := t.settle(ctx, r.next); err != nil {
 		return u, err
 	}
@@ -180,13 +184,28 @@ func (t *turn) rebase(ctx context.Context, what string, to objects.Snapshot, o M
 	rules := t.store.mergeRules(o)
 	rules.Revert = t.reverting
 	result, err := merge.Snapshots(t.batch, &base, now.Snapshot, to, rules)
-	return rewrite{what: what, present: now.Snapshot, target: result.Snapshot}, result, err
+	return rewrite{what: what, present: now.Snapshot, target: result.Snapshot, neighbours: result.Neighbours}, result, err
 }
 
 // replace returns the present files, and to in place of them.
 func (t *turn) replace(ctx context.Context, what string, to objects.Snapshot) (rewrite, error) {
 	now, err := t.capture(ctx, workdir.Options{})
-	return rewrite{what: what, present: now.Snapshot, target: to}, err
+	unread := slices.DeleteFunc(skippedOf(now.Skipped), func(s Skipped) bool { return !s.Failed })
+	return rewrite{what: what, present: now.Snapshot, target: to, unread: unread}, err
+}
+
+// withUnread adds the paths that were left alone only because they could not be read.
+func withUnread(skipped, unread []Skipped) []Skipped {
+	named := map[string]bool{}
+	for _, s := range skipped {
+		named[s.Path] = true
+	}
+	for _, s := range unread {
+		if !named[s.Path] {
+			skipped = append(skipped, Skipped{Path: s.Path, Reason: s.Reason})
+		}
+	}
+	return skipped
 }
 
 // resume finishes a rewrite that was cut short.
