@@ -75,7 +75,7 @@ func (m *treeMerge) findStrays(dir string, t trees, added map[Side][]objects.Cha
 }
 
 // directoryNames maps each directory that was given a file to the one that took
-// more of its files than any other did.
+// more of its files than any other did, or to itself if there is a tie.
 func (m *treeMerge) directoryNames(base, mover objects.ID, gone []string, added []objects.Change) (map[string]string, error) {
 	votes := map[string]map[string]int{}
 	for _, c := range added {
@@ -105,7 +105,7 @@ func (m *treeMerge) directoryNames(base, mover objects.ID, gone []string, added 
 			if n > most {
 				most, names[from] = n, to
 			} else if n == most {
-				delete(names, from)
+				names[from] = from
 			}
 		}
 	}

@@ -29,7 +29,7 @@ func TestFilesAddedToARenamedDirectory(t *testing.T) {
 		"a directory":     {moved, plus(base, "d/t/n"), plus(moved, "d/t/n"), ""},
 		"name taken":      {plus(moved, "e/n"), plus(base, "d/n"), plus(moved, "e/n", "d/n"), "rename d/n d/n"},
 		"to the root":     {state{"a": "a", "s/b": "b"}, plus(base, "d/n"), state{"a": "a", "s/b": "b", "n": "new"}, "rename d/n n"},
-		"split evenly":    {state{"e/a": "a", "f/s/b": "b"}, plus(base, "d/n"), state{"e/a": "a", "f/s/b": "b", "d/n": "new"}, ""},
+		"split evenly":    {state{"e/a": "a", "f/s/b": "b"}, plus(base, "d/n"), state{"e/a": "a", "f/s/b": "b", "d/n": "new"}, "rename d/n d/n"},
 		"still there":     {state{"e/a": "a", "d/s/b": "b"}, plus(base, "d/n"), state{"e/a": "a", "d/s/b": "b", "d/n": "new"}, ""},
 		"deleted":         {state{}, plus(base, "d/n"), state{"d/n": "new"}, ""},
 	} {
