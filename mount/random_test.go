@@ -47,10 +47,10 @@ func describeFile(f *os.File) string {
 	return fmt.Sprintf("mode %o, %d links, %d bytes, %d read, sum %x", st.Mode, st.Nlink, st.Size, n, crc32.ChecksumIEEE(data[:n]))
 }
 
-// describe gives all that the two sides must agree on, and the paths that exist.
-func (s *side) describe() (text string, names []string) {
+// describe gives all that the two sides must agree on, and the paths of each type.
+func (s *side) describe() (text string, names map[fs.FileMode][]string) {
 	var b strings.Builder
-	firstName := map[uint64]string{}
+	firstName, names := map[uint64]string{}, map[fs.FileMode][]string{}
 	err := fs.WalkDir(os.DirFS(s.root), ".", func(name string, e fs.DirEntry, err error) error {
 		if err != nil || name == "." {
 			return err
@@ -58,7 +58,9 @@ func (s *side) describe() (text string, names []string) {
 			return fs.SkipDir
 		}
 		st := stat(s.root, name)
-		names, firstName[st.Ino] = append(names, name), cmp.Or(firstName[st.Ino], name)
+		if firstName[st.Ino] = cmp.Or(firstName[st.Ino], name); e.Name() != ".gitignore" {
+			names[e.Type()] = append(names[e.Type()], name)
+		}
 		fmt.Fprintf(&b, "%s (%s) %v %o ", name, firstName[st.Ino], e.Type(), st.Mode)
 		if e.Type().IsRegular() {
 			f := must(os.Open(s.path(name)))
@@ -86,26 +88,35 @@ func (s *side) with(name string, flags int, use func(*os.File) error) error {
 func errOf[T any](_ T, err error) error { return err }
 
 // randomOperation mostly picks paths that exist, and sizes on either side of a block and a chunk.
-func randomOperation(r *rand.Rand, existing []string) (string, func(*side) error) {
-	letter := func() string { return string(rune('a' + r.IntN(4))) }
-	old := func() string {
-		if len(existing) == 0 || r.IntN(10) == 0 {
+func randomOperation(r *rand.Rand, existing map[fs.FileMode][]string) (string, func(*side) error) {
+	letter := func() string { return string(rune('a' + r.IntN(6))) }
+	old := func(types ...fs.FileMode) string {
+		names := existing[types[r.IntN(len(types))]]
+		if len(names) == 0 {
 			return letter()
 		}
-		return existing[r.IntN(len(existing))]
+		return names[r.IntN(len(names))]
 	}
+	const file, dir, link = fs.FileMode(0), fs.ModeDir, fs.ModeSymlink
 	size := func() int64 {
 		return max(0, [...]int64{0, 100, 4096, 64 << 10, 128 << 10, r.Int64N(400 << 10)}[r.IntN(6)]+r.Int64N(3)-1)
 	}
-	from, to := old(), [...]string{letter(), old(), filepath.Join(old(), letter()), filepath.Join(filepath.Dir(old()), letter())}[r.IntN(4)]
+	from, victim := old(file, file, file, file, file, file, dir, link), old(file, dir, link)
+	to := [...]string{letter(), old(file, dir, link), filepath.Join(old(dir), letter()), filepath.Join(old(dir), letter())}[r.IntN(4)]
 	slot, off, data := r.IntN(3), size(), make([]byte, size())
 	must(rand.NewChaCha8([32]byte{byte(r.Uint32()), byte(r.Uint32())}).Read(data))
 	mode, target := 0o700|os.FileMode(r.Uint32())&0o055, letter()
 	put := func(f *os.File) error { return errOf(f.Write(data)) }
 	putAt := func(f *os.File) error { return errOf(f.WriteAt(data, off)) }
+	held := func(s *side) *os.File {
+		if s.open[slot] == nil {
+			s.open[slot], _ = os.OpenFile(s.path(from), os.O_RDWR, 0)
+		}
+		return s.open[slot]
+	}
 	rename := func(flags uint) func(*side) error {
 		return func(s *side) error {
-			return unix.Renameat2(unix.AT_FDCWD, s.path(from), unix.AT_FDCWD, s.path(to), flags)
+			return unix.Renameat2(unix.AT_FDCWD, s.path(victim), unix.AT_FDCWD, s.path(to), flags)
 		}
 	}
 	allocate := func(how uint32) func(*side) error {
@@ -119,6 +130,7 @@ func randomOperation(r *rand.Rand, existing []string) (string, func(*side) error
 	}{
 		{"create", func(s *side) error { return s.with(to, os.O_WRONLY|os.O_CREATE|os.O_EXCL, put) }},
 		{"overwrite", func(s *side) error { return s.with(to, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, put) }},
+		{"create if missing", func(s *side) error { return s.with(to, os.O_WRONLY|os.O_CREATE, putAt) }},
 		{"append", func(s *side) error { return s.with(from, os.O_WRONLY|os.O_APPEND, put) }},
 		{"write at", func(s *side) error { return s.with(from, os.O_WRONLY, putAt) }},
 		{"truncate", func(s *side) error { return os.Truncate(s.path(from), off) }},
@@ -136,7 +148,7 @@ func randomOperation(r *rand.Rand, existing []string) (string, func(*side) error
 		}},
 		{"mkdir", func(s *side) error { return os.Mkdir(s.path(to), mode) }},
 		{"mkdir -p", func(s *side) error { return os.MkdirAll(s.path(filepath.Join(to, target)), mode) }},
-		{"rmdir", func(s *side) error { return unix.Rmdir(s.path(from)) }},
+		{"rmdir", func(s *side) error { return unix.Rmdir(s.path(victim)) }},
 		{"unlink", func(s *side) error { return unix.Unlink(s.path(from)) }},
 		{"rename", rename(0)},
 		{"rename without replacing", rename(unix.RENAME_NOREPLACE)},
@@ -145,18 +157,24 @@ func randomOperation(r *rand.Rand, existing []string) (string, func(*side) error
 			return unix.Linkat(unix.AT_FDCWD, s.path(from), unix.AT_FDCWD, s.path(to), unix.AT_SYMLINK_FOLLOW)
 		}},
 		{"symlink", func(s *side) error { return os.Symlink(target, s.path(to)) }},
-		{"chmod", func(s *side) error { return os.Chmod(s.path(from), mode) }},
-		{"open", func(s *side) (err error) {
-			_ = s.open[slot].Close()
-			s.open[slot], err = os.OpenFile(s.path(from), os.O_RDWR, 0)
-			return err
+		{"chmod", func(s *side) error { return os.Chmod(s.path(victim), mode) }},
+		{"ignore", func(s *side) error {
+			rules := s.path(filepath.Join(filepath.Dir(from), ".gitignore"))
+			_ = os.Remove(rules)
+			return write(rules, target+"\n")
 		}},
-		{"pwrite", func(s *side) error { return putAt(s.open[slot]) }},
-		{"ftruncate", func(s *side) error { return s.open[slot].Truncate(off) }},
-		{"fchmod", func(s *side) error { return s.open[slot].Chmod(mode) }},
+		{"open and unlink", func(s *side) error {
+			_ = s.open[slot].Close()
+			s.open[slot] = nil
+			held(s)
+			return unix.Unlink(s.path(from))
+		}},
+		{"pwrite", func(s *side) error { return putAt(held(s)) }},
+		{"ftruncate", func(s *side) error { return held(s).Truncate(off) }},
+		{"fchmod", func(s *side) error { return held(s).Chmod(mode) }},
 	}
 	op := operations[r.IntN(len(operations))]
-	return fmt.Sprintf("%s (from %s, to %s, descriptor %d, offset %d, %d bytes)", op.name, from, to, slot, off, len(data)), op.run
+	return fmt.Sprintf("%s (from %s or %s, to %s, descriptor %d, offset %d, %d bytes)", op.name, from, victim, to, slot, off, len(data)), op.run
 }
 
 func cause(err error) string {
@@ -177,13 +195,16 @@ func compareRandomly(t *testing.T, r *rand.Rand) {
 	got, want := &side{root: f.dir}, &side{root: oracle.Root()}
 	closeAll := func() { got.closeAll(); want.closeAll() }
 	defer closeAll()
-	var history, existing []string
+	var history []string
+	var existing map[fs.FileMode][]string
+	const steps = 400
+	succeeded := 0
 	commit := func() {
 		id := must(oracle.Commit(ctx, repo.CommitOptions{AllowEmpty: true})).To.CA
 		equal(t, "CA id", f.commit().CA, id)
 		history = append(history, id.String())
 	}
-	for step := range 500 {
+	for step := range steps {
 		var what string
 		switch n := r.IntN(100); {
 		case n < 3:
@@ -212,7 +233,10 @@ func compareRandomly(t *testing.T, r *rand.Rand) {
 		default:
 			var run func(*side) error
 			what, run = randomOperation(r, existing)
-			equal(t, "outcome", cause(run(got)), cause(run(want)))
+			err := run(want)
+			if equal(t, "outcome", cause(run(got)), cause(err)); err == nil {
+				succeeded++
+			}
 		}
 		var wanted string
 		wanted, existing = want.describe()
@@ -221,4 +245,7 @@ func compareRandomly(t *testing.T, r *rand.Rand) {
 		}
 	}
 	commit()
+	if succeeded < steps/3 {
+		t.Errorf("only %d operations succeeded, which proves little", succeeded)
+	}
 }

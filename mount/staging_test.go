@@ -3,10 +3,14 @@
 package mount_test
 
 import (
+	"cmp"
+	"fmt"
 	"io/fs"
 	"math/rand/v2"
 	"os"
 	"path/filepath"
+	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -65,4 +69,70 @@ func TestUnmountSavesTheWorkOfADeadServer(t *testing.T) {
 	out := filepath.Join(t.TempDir(), "saved")
 	must(f.store.Checkout(ctx, f.unmount().Saved.Commit.String(), out))
 	equal(t, "saved", paths(out)+": "+read(out, "a")+", "+read(out, "c"), "a c: base more, new")
+}
+
+func TestKillAmidWritersAndCommits(t *testing.T) {
+	f := mounted(t)
+	content := func(name string) string { return strings.Repeat(name, 3000) }
+	var closed []string
+	for round := range 3 {
+		dir, done := f.path(fmt.Sprint(round)), make(chan string)
+		check(t, os.Mkdir(dir, 0o755))
+		var writers sync.WaitGroup
+		for writer := range 4 {
+			writers.Go(func() {
+				for i := 0; ; i++ {
+					name := fmt.Sprintf("%d/%d-%d", round, writer, i)
+					if cmp.Or(write(f.path(name+".new"), content(name)), os.Rename(f.path(name+".new"), f.path(name))) != nil {
+						return
+					}
+					done <- name
+				}
+			})
+		}
+		go func() { writers.Wait(); close(done) }()
+		var commits sync.WaitGroup
+		d, count := f.workspace(), 0
+		for name := range done {
+			closed = append(closed, name)
+			if count++; count == 400 {
+				f.kill()
+			} else if count < 400 && count%50 == 0 {
+				commits.Go(func() { _, _ = d.Commit(ctx, repo.CommitOptions{}) }) // The kill may cut it short.
+			}
+		}
+		commits.Wait()
+		if count < 400 {
+			t.Fatalf("the writers failed after %d files", count)
+		}
+		f.mount("main")
+		f.everywhere(func(dir string) {
+			for _, name := range closed {
+				equal(t, name+" is whole", read(dir, name) == content(name), true)
+			}
+		})
+	}
+}
+
+func TestWhatASnapshotLeavesOutStaysStaged(t *testing.T) {
+	f := mounted(t, ".gitignore", "out/\n")
+	shell(t, f.dir, "mkdir out; printf built > out/o; mkfifo pipe; printf new > f")
+	equal(t, "through the pipe", shell(t, f.dir, "printf x > pipe & cat pipe"), "x")
+	f.commit()
+	equal(t, "left out", fmt.Sprint(f.unmount().LeftOut), "[out pipe]")
+	f.mount("main")
+	equal(t, "next mount", paths(f.dir)+": "+read(f.dir, "out/o"), ".gitignore f out out/o pipe: built")
+}
+
+func TestPullReachesWhatTheKernelHasCached(t *testing.T) {
+	f := mounted(t, "d/changed", "old", "d/kept", "same")
+	open := must(os.Open(f.path("d/changed")))
+	defer open.Close()
+	equal(t, "before", shell(t, f.path("d"), "test ! -e new; ls; cat *"), "changed\nkept\noldsame")
+	kept := *stat(f.dir, "d/kept")
+	f.publish("d/changed", "NEW", "d/new", "added")
+	must(f.workspace().Pull(ctx, repo.MergeOptions{}))
+	equal(t, "after", shell(t, f.path("d"), "test -e new; ls; cat *"), "changed\nkept\nnew\nNEWsameadded")
+	equal(t, "an open file keeps its bytes", read(fmt.Sprint("/proc/self/fd/", open.Fd())), "old")
+	equal(t, "an untouched file's status", *stat(f.dir, "d/kept"), kept)
 }

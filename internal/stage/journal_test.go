@@ -194,3 +194,23 @@ func TestSyncedBytesOutlastTheirDurableName(t *testing.T) {
 		}
 	}
 }
+
+func TestCompactionKeepsAFileThatHasYetToBeNamed(t *testing.T) {
+	tree := open(t, "a")
+	ino := tree.ino("a")
+	check(t, tree.Write(ino, []byte("x"), 1))
+	unnamed := tree.create("", "later")
+	for last := int64(0); tree.journal.end > last; {
+		last = tree.journal.end
+		must(tree.SetAttr(ino, func(*Attr) {}))
+		if last > 16<<20 {
+			t.Fatal("the journal is never compacted")
+		}
+	}
+	must(tree.Link(unnamed, RootIno, "named"))
+	again := must(recovered(t, tree, journalOf(tree)))
+	defer again.Close()
+	if must(again.snapshot()) != must(tree.snapshot()) {
+		t.Error("recovery gives other files")
+	}
+}

@@ -168,11 +168,11 @@ func (t *Tree) find(path string) (n *node, err error) {
 	return n, err
 }
 
-func (dir *node) put(name string, child *node) {
-	if dir.children == nil {
-		dir.children = map[string]*node{}
+func (n *node) put(name string, child *node) {
+	if n.children == nil {
+		n.children = map[string]*node{}
 	}
-	dir.children[name] = child
+	n.children[name] = child
 }
 
 // hold counts one more reference by the kernel.
