@@ -2,6 +2,8 @@ GO      ?= go
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo devel)
 FLAGS    = -trimpath -ldflags '-X github.com/snap/snap/cli.version=$(VERSION)'
 
+BINDIR  ?= $(or $(shell $(GO) env GOBIN),$(firstword $(subst :, ,$(shell $(GO) env GOPATH)))/bin)
+
 LINT_VERSION = v2.15.0
 LINT_DIR     = $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/snap-dev/golangci-lint-$(LINT_VERSION)
 LINTER      ?= $(LINT_DIR)/golangci-lint
@@ -21,7 +23,9 @@ $(LINT_DIR)/golangci-lint:
 	GOBIN=$(LINT_DIR) CGO_ENABLED=0 $(GO) install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(LINT_VERSION)
 
 install:
-	CGO_ENABLED=0 $(GO) install $(FLAGS) ./cmd/snap
+	CGO_ENABLED=0 $(GO) build $(FLAGS) -o '$(BINDIR)/snap' ./cmd/snap
+	ln -sf snap '$(BINDIR)/git-snap'
+	ln -sf snap '$(BINDIR)/git-remote-snap'
 
 demo: build
 	scripts/demo.sh

@@ -54,8 +54,12 @@ func Run(ctx context.Context, env Env) int {
 	if a.name = a.program; strings.HasPrefix(a.program, "git-") {
 		a.name = "git " + strings.TrimPrefix(a.program, "git-")
 	}
+	args := env.Args[1:]
+	if strings.HasPrefix(a.program, "git-remote-") {
+		a.name, args = "snap", append([]string{"git", "remote-helper", "--"}, args...)
+	}
 	a.openStreams()
-	err := a.execute(env.Args[1:])
+	err := a.execute(args)
 	// A stream that failed explains the command's error, if it has one.
 	err = cmp.Or(a.closeStreams(), err)
 	if a.opened != nil {

@@ -29,7 +29,7 @@ func (a *app) recordInMount(args []string, f execFlags) (int, error) {
 	if err != nil {
 		return 0, fail("cannot make a folder to mount under TMPDIR: %v", err)
 	}
-	defer os.Remove(root)
+	defer os.Remove(root) //nolint:errcheck // A mount that started removes it itself.
 	_, release, err := a.spawnMount(cmp.Or(label.Name, f.fs), root, repo.MountOptions{Detach: true, Private: true})
 	if err != nil {
 		return 0, err

@@ -7,6 +7,7 @@ import (
 	"os"
 	"os/user"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	gitconfig "github.com/go-git/go-git/v5/plumbing/format/config"
@@ -44,38 +45,39 @@ func systemIdentity() identity {
 }
 
 func (a *app) gitIdentity() identity {
+	id := identity{a.getenv("GIT_AUTHOR_NAME"), a.getenv("GIT_AUTHOR_EMAIL")}
+	a.readGitConfigs(func(file string, c *gitconfig.Config, err error) {
+		found := identity{c.Section("user").Option("name"), c.Section("user").Option("email")}
+		if id = id.or(found); err != nil && (found.name == "" || found.email == "") {
+			a.warn(fmt.Sprintf("cannot read a name and address from %s: %v; `snap config --global user.name NAME` and user.email set them", file, err))
+		}
+	})
+	return id
+}
+
+// readGitConfigs visits git's settings, the strongest first, with as much as could be parsed of each.
+func (a *app) readGitConfigs(visit func(file string, c *gitconfig.Config, err error)) {
 	files := []string{a.getenv("GIT_CONFIG_GLOBAL")}
 	if files[0] == "" {
 		files = []string{a.inHome(".gitconfig"), a.xdg("XDG_CONFIG_HOME", ".config", "git/config")}
 	}
-	id := identity{a.getenv("GIT_AUTHOR_NAME"), a.getenv("GIT_AUTHOR_EMAIL")}
 	for _, file := range append([]string{enclosingGitConfig(a.cwd)}, files...) {
-		id = id.or(a.readGitIdentity(file, 0))
+		a.readGitConfig(file, 0, visit)
 	}
-	return id
 }
 
-// readGitIdentity reads one file, and beneath it those it includes unconditionally.
-func (a *app) readGitIdentity(file string, depth int) identity {
+// readGitConfig reads one file, and beneath it those it includes unconditionally.
+func (a *app) readGitConfig(file string, depth int, visit func(string, *gitconfig.Config, error)) {
 	const deepest = 3
 	text, err := os.ReadFile(file)
 	if err != nil || depth > deepest {
-		return identity{}
+		return
 	}
 	c := gitconfig.New()
-	err = gitconfig.NewDecoder(bytes.NewReader(bytes.TrimPrefix(text, []byte("\uFEFF")))).Decode(c)
-	id := identity{c.Section("user").Option("name"), c.Section("user").Option("email")}
-	if err != nil && (id.name == "" || id.email == "") {
-		a.warn(fmt.Sprintf("cannot read a name and address from %s: %v; `snap config --global user.name NAME` and user.email set them", file, err))
+	visit(file, c, gitconfig.NewDecoder(bytes.NewReader(bytes.TrimPrefix(text, []byte("\uFEFF")))).Decode(c))
+	for _, path := range slices.Backward(a.hostPaths(filepath.Dir(file), c.Section("include").OptionAll("path"))) {
+		a.readGitConfig(path, depth+1, visit)
 	}
-	var included identity
-	for _, path := range c.Section("include").OptionAll("path") {
-		if rest, ok := strings.CutPrefix(path, "~/"); ok {
-			path = a.inHome(rest)
-		}
-		included = a.readGitIdentity(relativeTo(filepath.Dir(file), path), depth+1).or(included)
-	}
-	return id.or(included)
 }
 
 // enclosingGitConfig finds the settings of the git repository, linked worktree or submodule around dir.

@@ -1,45 +1,16 @@
 package cli
 
 import (
-	"encoding/json"
 	"fmt"
 	"os"
 	"os/exec"
-	"path/filepath"
 	"strings"
 	"sync"
 	"syscall"
 	"testing"
-	"time"
 
 	"github.com/snap/snap/internal/testenv"
 )
-
-// shell runs scripts in which snap is a real process. They start in a working
-// directory whose label main holds f, of eight lines, and ignores *.o.
-type shell struct {
-	*testing.T
-	root    string
-	environ []string
-}
-
-func newShell(t *testing.T) *shell {
-	root, err := filepath.EvalSymlinks(t.TempDir())
-	if err != nil {
-		t.Fatal(err)
-	}
-	sh := &shell{t, root, []string{
-		"PATH=" + os.Getenv("PATH"), "HOME=" + root + "/home", "SNAP_HOME=" + root + "/snap-home", "TMPDIR=" + root + "/tmp", "M=" + root + "/m",
-		"SNAP_AUTHOR_NAME=Tester", "SNAP_AUTHOR_EMAIL=tester@example.com",
-	}}
-	for _, dir := range []string{"w", "tmp", "home"} {
-		if err := os.Mkdir(filepath.Join(root, dir), 0o755); err != nil {
-			t.Fatal(err)
-		}
-	}
-	sh.must(`seq 8 > f; echo '*.o' > .gitignore; snap init -q; snap commit -qm first`)
-	return sh
-}
 
 func newMountShell(t *testing.T) *shell {
 	testenv.Need(t, "fusermount3")
@@ -51,60 +22,6 @@ func newMountShell(t *testing.T) *shell {
 		}
 	})
 	return sh
-}
-
-func (sh *shell) command(script string) *exec.Cmd {
-	cmd := exec.CommandContext(sh.Context(), "sh", "-ec", script)
-	cmd.Dir, cmd.Env, cmd.WaitDelay = sh.root+"/w", sh.environ, time.Second
-	return cmd
-}
-
-// run returns stdout and stderr together.
-func (sh *shell) run(script string) (string, int) {
-	cmd := sh.command(script)
-	out, _ := cmd.CombinedOutput() // The exit code tells.
-	return string(out), cmd.ProcessState.ExitCode()
-}
-
-func (sh *shell) must(script string) string {
-	sh.Helper()
-	return sh.exits(0, script)
-}
-
-// exits also requires each of wanted in the output.
-func (sh *shell) exits(code int, script string, wanted ...string) string {
-	sh.Helper()
-	out, got := sh.run(script)
-	if got != code {
-		sh.Fatalf("%s\nexited %d, not %d:\n%s", script, got, code, out)
-	}
-	for _, want := range wanted {
-		if !strings.Contains(out, want) {
-			sh.Fatalf("%s\ndid not print %q:\n%s", script, want, out)
-		}
-	}
-	return out
-}
-
-func (sh *shell) prints(script, want string) {
-	sh.Helper()
-	if got := sh.must(script); got != want {
-		sh.Fatalf("%s\nprinted %q, not %q", script, got, want)
-	}
-}
-
-func (sh *shell) decode(script string, into any) {
-	sh.Helper()
-	if out := sh.must(script); json.Unmarshal([]byte(out), into) != nil {
-		sh.Fatalf("%s\nprinted no JSON: %s", script, out)
-	}
-}
-
-// until waits for a script to succeed, for as long as the test may run.
-func (sh *shell) until(script string) {
-	for _, code := sh.run(script); code != 0; _, code = sh.run(script) {
-		time.Sleep(20 * time.Millisecond)
-	}
 }
 
 func (sh *shell) kernelMounts() (dirs []string) {

@@ -29,8 +29,8 @@ type progress struct {
 }
 
 type task struct {
-	name                   string
-	files, bytes, expected atomic.Int64
+	name                            string
+	files, commits, bytes, expected atomic.Int64
 }
 
 func (p *progress) add(step repo.Progress) {
@@ -39,6 +39,7 @@ func (p *progress) add(step repo.Progress) {
 		t = p.begin(step.Task)
 	}
 	t.files.Add(int64(step.Files))
+	t.commits.Add(int64(step.Commits))
 	t.bytes.Add(step.Bytes)
 	t.expected.Add(step.ExpectedBytes)
 }
@@ -88,7 +89,13 @@ func (p *progress) draw(stop <-chan struct{}) {
 	for {
 		t := p.task.Load()
 		done, expected := t.bytes.Load(), t.expected.Load()
-		text := fmt.Sprintf("%s %s files, %s", t.name, humanize.Comma(t.files.Load()), humanize.IBytes(uint64(done)))
+		text := t.name + " "
+		if n := t.commits.Load(); n > 0 {
+			text += humanize.Comma(n) + " commits, "
+		} else if n := t.files.Load(); n > 0 {
+			text += humanize.Comma(n) + " files, "
+		}
+		text += humanize.IBytes(uint64(done))
 		// Files are read as they are found, so reading has no total to take a share of.
 		if fmt.Fprint(p.terminal, eraseLine); done >= expected {
 			spinner.Describe(text)

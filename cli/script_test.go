@@ -32,7 +32,7 @@ func TestMain(m *testing.M) {
 	run := func() {
 		os.Exit(Run(context.Background(), Env{Args: os.Args, Environ: os.Environ(), Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr, Now: fixedNow}))
 	}
-	testscript.Main(m, map[string]func(){"snap": run, "git-snap": run, "snap-main": func() { os.Exit(Main()) }})
+	testscript.Main(m, map[string]func(){"snap": run, "git-snap": run, "git-remote-snap": run, "snap-main": func() { os.Exit(Main()) }})
 }
 
 func TestTranscripts(t *testing.T) {

@@ -42,11 +42,16 @@ func (d *decoder) origin() Origin {
 	return o
 }
 
+// CutGeneration is above the generation of any commit whose whole history is known,
+// so a shallow commit stays above its parents when they are found.
+const CutGeneration = 1 << 40
+
 // Commit places a snapshot in history.
 type Commit struct {
 	Snapshot ID
 	Parents  []ID
-	// Generation is 1 for a commit with no parents, else one more than its parents' highest.
+	// Generation is 1 for a commit with no parents, else one more than its parents'
+	// highest. A shallow commit's is at least [CutGeneration].
 	Generation uint64
 	// Shallow marks an imported commit some of whose parents were not to be had.
 	Shallow   bool
@@ -76,7 +81,7 @@ func decodeCommit(d *decoder) Commit {
 		c.Parents = append(c.Parents, d.id())
 	}
 	c.Generation, c.Shallow = d.uint(math.MaxInt64), d.bool()
-	if c.Generation == 0 || (c.Generation == 1) != (len(c.Parents) == 0) {
+	if c.Generation == 0 || (c.Generation == 1) != (len(c.Parents) == 0 && !c.Shallow) || c.Shallow && c.Generation < CutGeneration {
 		d.fail("its generation does not fit its parents")
 	}
 	c.Author, c.Committer, c.Message = d.signature(), d.signature(), d.string()
@@ -90,7 +95,9 @@ func decodeCommit(d *decoder) Commit {
 
 // WriteCommit stores c, working out its Generation from its parents.
 func WriteCommit(s ReadWriter, c Commit) (ID, error) {
-	c.Generation = 1
+	if c.Generation = 1; c.Shallow {
+		c.Generation = CutGeneration
+	}
 	for _, id := range c.Parents {
 		parent, err := ReadCommit(s, id)
 		if err != nil {

@@ -25,8 +25,8 @@ var frozen = map[string]string{
 	"empty snapshot": "6d2e840d468a2424aad6bef8566aaab9a0fea63c558bc17440c71e774dcd5530",
 	"snapshot":       "00635268fab63b547a065f0d6c26e933e5e412fc65a29010d29f2d796c62a690",
 	"first commit":   "6b60a044bd52502d954cd4a211fc4ae189608b5db92035ce547d4a53f39d0bd4",
-	"full commit":    "2e9d005a0d6f5654935540f39ac43e938fab2330fcaefc4ae702b60620c3e91d",
-	"tag":            "9bf7ffa4d2ad19ac7abbed28028dcdc1799a728f5277be8cb6c450d5a0d9e990",
+	"full commit":    "4dcffcfc79cce1b52f0b26023678801e93e95225930e43393a204f153befd4b7",
+	"tag":            "11eb815b390f6d2c2d7dd6dfcefcd67e5419b869fd776e0c09efb637ce0380af",
 }
 
 func signature() Signature {
@@ -36,7 +36,7 @@ func signature() Signature {
 func fullCommit(ids map[string]ID) Commit {
 	who := signature()
 	return Commit{
-		Snapshot: ids["snapshot"], Parents: []ID{ids["first commit"]}, Generation: 2, Shallow: true,
+		Snapshot: ids["snapshot"], Parents: []ID{ids["first commit"]}, Generation: CutGeneration, Shallow: true,
 		Author: who, Committer: who, Message: "second\xff", Origin: Origin{"git", ids["small tree"]},
 		Span: &Span{"s1", "build", "make", []string{"-j", "2"}, "dir", SpanFailed, -1, who.When, who.When.Add(time.Second)},
 	}

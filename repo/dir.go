@@ -129,7 +129,7 @@ func (t *turn) capture(ctx context.Context, o workdir.Options) (c workdir.Captur
 			return c, err
 		}
 	}
-	o.Distrust = t.store.packs.Damaged()
+	o.Distrust, o.Rules = t.store.packs.Damaged(), t.store.settings.Ignore
 	return t.dir.files("reading").Capture(ctx, t.batch, o)
 }
 

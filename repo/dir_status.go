@@ -65,7 +65,7 @@ func (d *Dir) Status(ctx context.Context, o StatusOptions) (Status, error) {
 	if err != nil {
 		return Status{}, err
 	}
-	now, err := files.Capture(ctx, store, workdir.Options{Base: tracked, Paths: o.Paths, NoIgnore: o.NoIgnore, HashOnly: true})
+	now, err := files.Capture(ctx, store, workdir.Options{Base: tracked, Paths: o.Paths, Rules: d.store.settings.Ignore, NoIgnore: o.NoIgnore, HashOnly: true})
 	if err != nil {
 		return Status{}, err
 	}

@@ -19,10 +19,6 @@ type Commit struct {
 // Revision names c.
 func (c Commit) Revision() Revision { return Revision{c.ID, c.Snapshot} }
 
-func (s *Store) readCommit(id objects.ID) (objects.Commit, error) {
-	return objects.ReadCommit(s.packs, id)
-}
-
 func (s *Store) firstParent(c objects.Commit) (Revision, error) {
 	if len(c.Parents) == 0 {
 		return Revision{}, nil

@@ -318,7 +318,7 @@ func (m *Mount) finish(ctx context.Context, discard bool) (Unmounted, error) {
 	home := m.dir.store.options.Home
 	if m.record.Private {
 		discard = true
-		defer os.Remove(m.Dir)
+		defer os.Remove(m.Dir) //nolint:errcheck // It is empty, or else not ours to remove.
 	}
 	u, err := m.save(ctx, discard)
 	if m.record.Parked = len(u.LeftOut) > 0 && !discard; err != nil || m.record.Parked {

@@ -69,7 +69,7 @@ func HashDir(ctx context.Context, dir string, noIgnore bool, o Options) (Hashed,
 	if err != nil {
 		return Hashed{}, invalid(err)
 	}
-	return hashFiles(ctx, plainFiles(dir, "reading", settings, o.withDefaults()), nil, objects.EmptySnapshot(), noIgnore)
+	return hashFiles(ctx, plainFiles(dir, "reading", settings, o.withDefaults()), nil, workdir.Options{Base: objects.EmptySnapshot(), Rules: settings.Ignore, NoIgnore: noIgnore})
 }
 
 // Verify proves a restore. It rehashes the files of dir, takes keys and gitlinks
@@ -79,12 +79,13 @@ func (s *Store) Verify(ctx context.Context, dir, rev string, noIgnore bool) (Has
 	if err != nil {
 		return Hashed{}, err
 	}
-	return hashFiles(ctx, plainFiles(dir, "reading", s.settings, s.options), s.packs, against.content, noIgnore)
+	return hashFiles(ctx, plainFiles(dir, "reading", s.settings, s.options), s.packs, workdir.Options{Base: against.content, Rules: s.settings.Ignore, NoIgnore: noIgnore})
 }
 
-func hashFiles(ctx context.Context, files *workdir.Dir, under objects.Reader, base objects.Snapshot, noIgnore bool) (Hashed, error) {
+func hashFiles(ctx context.Context, files *workdir.Dir, under objects.Reader, o workdir.Options) (Hashed, error) {
+	o.HashOnly = true
 	store := objects.NewHasher(under)
-	now, err := files.Capture(ctx, store, workdir.Options{Base: base, NoIgnore: noIgnore, HashOnly: true})
+	now, err := files.Capture(ctx, store, o)
 	if err != nil {
 		return Hashed{}, err
 	}
@@ -93,7 +94,7 @@ func hashFiles(ctx context.Context, files *workdir.Dir, under objects.Reader, ba
 		return Hashed{Skipped: h.Skipped}, refuse(ErrUnreadable, "cannot read %s", some(failed)).try("make it readable, or list it in .snapignore")
 	}
 	if under != nil {
-		h.Differences, err = diffSnapshots(store, base, now.Snapshot, nil, workingOpener(store, files.Root))
+		h.Differences, err = diffSnapshots(store, o.Base, now.Snapshot, nil, workingOpener(store, files.Root))
 	}
 	return h, err
 }

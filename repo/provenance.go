@@ -20,7 +20,7 @@ func (s *Store) readHistory(ctx context.Context, also objects.ID, read func(*his
 		return err
 	}
 	return history.Read(ctx, history.Source{
-		Dir: filepath.Join(s.path, "cache"), Objects: s.packs, Refs: s.refs, Spans: s.spanLog(),
+		Dir: filepath.Join(s.path, "cache"), Objects: joined{s.packs, s}, Refs: s.refs, Spans: s.spanLog(),
 		Heads: []objects.ID{main.Commit, head.Commit, also},
 		DecodeSpan: func(record []byte) (objects.Span, objects.ID, error) {
 			r, err := decodeSpanRecord(record)

@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"syscall"
 	"time"
 
 	"github.com/snap/snap/internal/config"
@@ -41,8 +42,9 @@ type Options struct {
 
 // Progress is a step of long work. Its numbers add to those that came before.
 type Progress struct {
-	Task          string // "reading" or "writing"
+	Task          string // such as "reading" or "writing"
 	Files         int
+	Commits       int
 	Bytes         int64
 	ExpectedBytes int64
 }
@@ -70,6 +72,7 @@ type Store struct {
 	settings config.Settings
 	packs    *pack.Store
 	refs     refs.Store
+	grafts   *grafts
 	dir      *Dir // what HEAD means; nil for a store opened alone
 }
 
@@ -102,7 +105,7 @@ func Open(path string, o Options) (*Store, error) {
 	if err := checkFormat(path); err != nil {
 		return nil, err
 	}
-	s := &Store{path: path, options: o.withDefaults()}
+	s := &Store{path: path, options: o.withDefaults(), grafts: new(grafts)}
 	if s.settings, err = config.Load(o.UserConfig, ConfigPath(path)); err != nil {
 		return nil, refuse(errors.Join(ErrInvalid, err), "%v", err).try("correct that file, or remove the setting with `snap config --unset KEY`")
 	}
@@ -115,11 +118,12 @@ func Open(path string, o Options) (*Store, error) {
 
 func checkFormat(path string) error {
 	text, err := os.ReadFile(filepath.Join(path, "format"))
-	if errors.Is(err, fs.ErrNotExist) {
+	switch {
+	case errors.Is(err, fs.ErrNotExist), errors.Is(err, syscall.ENOTDIR):
 		return refuse(ErrNotFound, "%s is not a snap store", path).try("`snap init --store DIR` makes one in a new or empty folder")
-	} else if errors.Is(err, fs.ErrPermission) {
+	case errors.Is(err, fs.ErrPermission):
 		return refuse(err, "cannot read the store: %v", err).try("check its permissions; a command under `snap exec` is kept out of the store on purpose")
-	} else if err != nil {
+	case err != nil:
 		return err
 	}
 	var version int
@@ -149,6 +153,7 @@ func (s *Store) Close() error {
 // begin starts writing. Until the batch is closed gc deletes nothing, so
 // revisions that a move relies on are resolved after it.
 func (s *Store) begin() (*pack.Batch, error) {
+	s.grafts.forget()
 	b, err := s.packs.Begin()
 	if err != nil {
 		return nil, fmt.Errorf("cannot write to the store: %w", err)

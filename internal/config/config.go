@@ -21,6 +21,7 @@ const (
 type Settings struct {
 	UserName, UserEmail string
 	Modes               string
+	Ignore              []string
 	Pager               string
 	MergeStrict         bool
 	Sandbox             Sandbox

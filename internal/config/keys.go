@@ -15,6 +15,8 @@ type key struct {
 
 // keys is every setting, sorted by name.
 var keys = []key{
+	{"core.ignore", []string{}, "more ignore rules, which those in .gitignore and .snapignore override",
+		func(s *Settings) field { return list(&s.Ignore) }},
 	{"core.modes", ModesFull, "which permission bits a snapshot records: full or executable",
 		func(s *Settings) field { return choice(&s.Modes, ModesFull, ModesExecutable) }},
 	{"core.pager", "", "the program that pages long output",

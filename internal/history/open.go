@@ -109,12 +109,30 @@ func remake(ctx context.Context, src Source, damaged bool) error {
 	if !damaged && withCurrent(ctx, src, func(*Index) error { return nil }) == nil {
 		return nil
 	}
-	for _, suffix := range [...]string{"", "-wal", "-shm", "-journal"} {
-		if err := os.Remove(src.file() + suffix); err != nil && !errors.Is(err, fs.ErrNotExist) {
-			return errors.Join(errUnavailable, err)
-		}
+	if err := src.remove(); err != nil {
+		return errors.Join(errUnavailable, err)
 	}
 	return withIndex(ctx, src.address("rwc"), (*Index).create)
+}
+
+func (src Source) remove() error {
+	for _, suffix := range [...]string{"", "-wal", "-shm", "-journal"} {
+		if err := os.Remove(src.file() + suffix); err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return err
+		}
+	}
+	return nil
+}
+
+// Discard removes the index in dir, for when history has changed other than by growing at its tips.
+func Discard(dir string) error {
+	src := Source{Dir: dir}
+	lock, err := disk.Exclusive(src.lock())
+	if err != nil {
+		return err
+	}
+	defer lock.Release()
+	return src.remove()
 }
 
 func (x *Index) create() error {

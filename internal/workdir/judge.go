@@ -22,6 +22,8 @@ type Options struct {
 	Force []string
 	// Withhold lists, sorted, untracked paths to leave out and name, even if no rule ignores them.
 	Withhold []string
+	// Rules are ignore rules for the root, which those in files override.
+	Rules    []string
 	NoIgnore bool
 	// HashOnly says that the store keeps no content, so a file whose id is known need not be read.
 	HashOnly bool
@@ -143,7 +145,7 @@ func (j *Judge) admits(s *Scope, path string, isDir bool) bool {
 	if !private && (j.NoIgnore || j.force.touches(path)) {
 		return true
 	}
-	s.loadRules()
+	s.loadRules(j.Rules)
 	switch _, withheld := slices.BinarySearch(j.Withhold, path); {
 	case private:
 	case s.err != nil:
@@ -159,13 +161,15 @@ func (j *Judge) admits(s *Scope, path string, isDir bool) bool {
 	return false
 }
 
-func (s *Scope) loadRules() {
+func (s *Scope) loadRules(root []string) {
 	s.once.Do(func() {
 		if p := s.Parent; p != nil {
-			p.loadRules()
+			p.loadRules(root)
 			s.rules, s.err = p.rules, p.err
 			// A submodule is entered only to save what a restore would overwrite.
 			s.excluded = p.excluded || p.rules.Ignored(s.Path, true) || s.Base.Type == objects.Gitlink
+		} else {
+			s.rules, s.err = s.rules.Child("", []byte(strings.Join(root, "\n")), nil)
 		}
 		if s.excluded || s.err != nil {
 			return

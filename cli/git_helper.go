@@ -1,0 +1,189 @@
+package cli
+
+import (
+	"bufio"
+	"cmp"
+	"errors"
+	"os"
+	"os/exec"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/snap/snap/repo"
+)
+
+// remoteHelperCommand speaks the protocol of gitremote-helpers(7), with the
+// capabilities fetch and push: objects go straight into and out of GIT_DIR.
+func remoteHelperCommand(a *app) *cobra.Command {
+	return &cobra.Command{
+		Use: "remote-helper REMOTE PATH", Short: "Answer git, which runs this as git-remote-snap", Hidden: true,
+		Example: `git clone snap::path/to/project   # git runs snap itself`,
+		Args:    takes(1, 2),
+		RunE: func(_ *cobra.Command, args []string) (err error) {
+			path := a.abs(strings.TrimPrefix(args[len(args)-1], "snap://"))
+			if a.opened, err = repo.Open(path, a.options()); errors.Is(err, repo.ErrNotFound) {
+				if _, statErr := os.Stat(path); statErr == nil {
+					if a.workdir, err = repo.OpenDir(a.ctx, path, a.options()); err == nil {
+						a.opened = a.workdir.Store()
+					}
+				}
+			}
+			if err != nil {
+				return err
+			}
+			return a.answerGit(bufio.NewScanner(a.env.Stdin))
+		},
+	}
+}
+
+func (a *app) answerGit(lines *bufio.Scanner) (err error) {
+	for err == nil && lines.Scan() && lines.Text() != "" {
+		switch command, _, _ := strings.Cut(lines.Text(), " "); command {
+		case "capabilities":
+			a.tellGit("fetch", "push", "option", "")
+		case "option":
+			a.setGitOption(strings.Fields(lines.Text()))
+		case "list":
+			err = a.listForGit()
+		case "fetch":
+			err = a.fetchForGit(readBatch(lines))
+		case "push":
+			err = a.pushForGit(readBatch(lines))
+		default:
+			err = fail("git asked for %.80q, which snap does not know", lines.Text())
+		}
+		err = cmp.Or(err, a.out.flush())
+	}
+	return cmp.Or(err, lines.Err())
+}
+
+func (a *app) tellGit(lines ...string) { a.out.put([]byte(strings.Join(lines, "\n") + "\n")) }
+
+func (a *app) setGitOption(words []string) {
+	switch arg(words, 1) {
+	case "verbosity", "progress", "followtags", "cloning":
+		a.tellGit("ok")
+	case "depth", "deepen-since", "deepen-not", "filter":
+		a.warn("snap sends the whole history; git's option " + arg(words, 1) + " has no effect")
+		fallthrough
+	default:
+		a.tellGit("unsupported")
+	}
+}
+
+// readBatch returns the last word of this line and of each that follows, up to a blank one.
+func readBatch(lines *bufio.Scanner) (words []string) {
+	for more := true; more && lines.Text() != ""; more = lines.Scan() {
+		words = append(words, lines.Text()[strings.LastIndexByte(lines.Text(), ' ')+1:])
+	}
+	return words
+}
+
+// gitHead is the branch that a clone starts on, or "".
+func (a *app) gitHead() string {
+	labels, _ := a.opened.Labels(a.ctx) // Listing them for git reports a failure.
+	current, _, _ := a.opened.Head(a.ctx)
+	for _, name := range [...]string{current, repo.DefaultLabel, "master"} {
+		if slices.ContainsFunc(labels, func(l repo.Label) bool { return l.Name == name }) {
+			return repo.GitRef{Name: name}.FullName()
+		}
+	}
+	if len(labels) == 0 {
+		return ""
+	}
+	return repo.GitRef{Name: labels[0].Name}.FullName()
+}
+
+func (a *app) listForGit() error {
+	all, err := a.opened.GitRefs(a.ctx)
+	if err != nil {
+		return err
+	}
+	for _, r := range all {
+		a.tellGit(r.Git + " " + r.FullName())
+		if r.Peeled != "" {
+			a.tellGit(r.Peeled + " " + r.FullName() + "^{}") // With this, git fetches the tags on what it fetches.
+		}
+	}
+	if head := a.gitHead(); head != "" {
+		a.tellGit("@" + head + " HEAD")
+	}
+	a.tellGit("")
+	return nil
+}
+
+func (a *app) gitDir() (string, error) {
+	if dir := a.getenv("GIT_DIR"); dir != "" {
+		return relativeTo(a.env.Dir, dir), nil
+	}
+	return "", fail("GIT_DIR is not set").try("git runs this helper itself, as in `git clone snap::PATH`")
+}
+
+func (a *app) fetchForGit(names []string) error {
+	dir, err := a.gitDir()
+	if err != nil {
+		return err
+	}
+	for i, name := range names {
+		if name == "HEAD" {
+			names[i] = a.gitHead()
+		} else if !strings.HasPrefix(name, "refs/") {
+			return fail("snap cannot fetch a bare git id").try("name a branch or tag")
+		}
+	}
+	if _, err := a.opened.ExportGit(a.ctx, dir, repo.GitOptions{Refs: names, ObjectsOnly: true}); err != nil {
+		return err
+	}
+	a.tellGit("")
+	return nil
+}
+
+func (a *app) pushForGit(specs []string) error {
+	dir, err := a.gitDir()
+	if err != nil {
+		return err
+	}
+	for _, spec := range specs {
+		spec, force := strings.CutPrefix(spec, "+")
+		at := strings.LastIndexByte(spec, ':')
+		from, to := spec[:max(at, 0)], spec[at+1:]
+		if err := a.pushOneForGit(dir, from, to, force); err != nil {
+			a.tellGit("error " + to + " " + strings.Join(strings.Fields(err.Error()), " "))
+		} else {
+			a.tellGit("ok " + to)
+		}
+	}
+	a.tellGit("")
+	return a.ctx.Err()
+}
+
+func (a *app) pushOneForGit(dir, from, to string, force bool) error {
+	tag, isTag := strings.CutPrefix(to, "refs/tags/")
+	label, isLabel := strings.CutPrefix(to, "refs/heads/")
+	switch {
+	case !isTag && !isLabel:
+		return errors.New("snap keeps only branches and tags")
+	case from == "" && isTag:
+		return a.opened.DeleteTag(a.ctx, tag)
+	case from == "":
+		_, err := a.opened.DeleteLabel(a.ctx, label, repo.LabelOptions{Message: "Deleted by git push"})
+		return err
+	}
+	// git passes on whatever the user typed, such as HEAD~2.
+	resolve := exec.CommandContext(a.ctx, "git", "rev-parse", "--verify", "--end-of-options", from)
+	resolve.Env, resolve.Dir = a.env.Environ, a.env.Dir
+	id, err := resolve.Output()
+	if err != nil {
+		return err
+	}
+	t, err := a.opened.ImportGit(a.ctx, dir, repo.GitOptions{Refs: []string{strings.TrimSpace(string(id)) + ":" + to}, Force: force})
+	if len(t.Refs) == 1 && (t.Refs[0].Outcome == repo.RefAhead || t.Refs[0].Outcome == repo.RefDiverged) {
+		if isTag {
+			return errors.New("already exists")
+		}
+		return errors.New("fetch first") // git knows these words, and adds its own advice.
+	}
+	return err
+}

@@ -1,0 +1,146 @@
+package repo
+
+import (
+	"context"
+	"path/filepath"
+	"sync"
+
+	"github.com/snap/snap/internal/history"
+	"github.com/snap/snap/internal/pack"
+	"github.com/snap/snap/objects"
+	"github.com/snap/snap/refs"
+)
+
+// A commit that was imported without all its parents is cut. When they turn up, its
+// id must not change, so a twin of it records them and is read in its place. Each
+// entry of this log names a cut commit in its message, and leads to its newest twin,
+// or at first to itself.
+var graftLog = refs.Ref{Space: refs.System, Name: "grafts"}
+
+// grafts caches that log. Only a history with a cut in it ever looks here.
+type grafts struct {
+	sync.Mutex
+	twins       map[objects.ID]objects.ID // nil until it is read
+	generations map[objects.ID]uint64
+}
+
+func (g *grafts) forget() {
+	g.Lock()
+	defer g.Unlock()
+	g.twins, g.generations = nil, nil
+}
+
+// twins maps each cut commit to the one that is read for it. The map is never changed.
+func (s *Store) twins() (map[objects.ID]objects.ID, error) {
+	s.grafts.Lock()
+	defer s.grafts.Unlock()
+	if s.grafts.twins != nil {
+		return s.grafts.twins, nil
+	}
+	twins := map[objects.ID]objects.ID{}
+	for e, err := range s.refs.Log(context.Background(), graftLog) {
+		if err != nil {
+			return nil, err
+		}
+		if cut, err := objects.ParseID(e.Message); err == nil && twins[cut].IsZero() {
+			twins[cut] = e.To.ID
+		}
+	}
+	s.grafts.twins = twins
+	return twins, nil
+}
+
+// graft logs that cut is to be read as twin.
+func (s *Store) graft(ctx context.Context, b *pack.Batch, cut, twin objects.ID) error {
+	c, err := objects.ReadCommit(b, twin)
+	if err != nil {
+		return err
+	}
+	defer s.grafts.forget()
+	_, err = s.move(ctx, b, request{ref: graftLog, message: cut.String()}, func(refs.Target) (refs.Target, refs.Op, error) {
+		return Revision{twin, c.Snapshot}.target(), refs.Push, nil
+	})
+	if err != nil || cut == twin {
+		return err
+	}
+	return history.Discard(filepath.Join(s.path, "cache"))
+}
+
+// joined reads each cut commit's twin in its place.
+type joined struct {
+	objects.Reader
+	store *Store
+}
+
+func (j joined) Get(kind objects.Kind, id objects.ID) ([]byte, error) {
+	if kind == objects.KindCommit {
+		twins, err := j.store.twins()
+		if err != nil {
+			return nil, err
+		}
+		if twin, ok := twins[id]; ok {
+			id = twin
+		}
+	}
+	return j.Reader.Get(kind, id)
+}
+
+func (s *Store) readCommit(id objects.ID) (objects.Commit, error) { return s.commitIn(s.packs, id) }
+
+// commitIn reads a commit with all the parents that are known, and a generation above theirs.
+func (s *Store) commitIn(r objects.Reader, id objects.ID) (objects.Commit, error) {
+	c, err := objects.ReadCommit(r, id)
+	if err != nil || c.Generation < objects.CutGeneration {
+		return c, err
+	}
+	if twins, err := s.twins(); err != nil || !anyJoined(twins) {
+		return c, err
+	}
+	r = joined{r, s}
+	if c, err = objects.ReadCommit(r, id); err == nil {
+		c.Generation, err = s.generation(r, id)
+	}
+	return c, err
+}
+
+func anyJoined(twins map[objects.ID]objects.ID) bool {
+	for cut, twin := range twins {
+		if cut != twin {
+			return true
+		}
+	}
+	return false
+}
+
+// generation numbers a commit afresh. The walk stays above the cuts, since all
+// that lies beneath them was numbered with its whole history known.
+func (s *Store) generation(r objects.Reader, tip objects.ID) (uint64, error) {
+	s.grafts.Lock()
+	known := s.grafts.generations
+	s.grafts.generations = nil // While it is borrowed, another goroutine makes its own.
+	s.grafts.Unlock()
+	if known == nil {
+		known = map[objects.ID]uint64{}
+	}
+	for stack := []objects.ID{tip}; known[tip] == 0; {
+		id := stack[len(stack)-1]
+		c, err := objects.ReadCommit(r, id)
+		if err != nil {
+			return 0, err
+		}
+		generation, waiting := c.Generation, len(stack)
+		for _, parent := range c.Parents {
+			if generation >= objects.CutGeneration && known[parent] == 0 {
+				stack = append(stack, parent)
+			}
+			generation = max(generation, known[parent]+1)
+		}
+		if len(stack) == waiting {
+			known[id], stack = generation, stack[:waiting-1]
+		}
+	}
+	s.grafts.Lock()
+	defer s.grafts.Unlock()
+	s.grafts.generations = known
+	return known[tip], nil
+}
