@@ -1,6 +1,10 @@
 GO      ?= go
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo devel)
-FLAGS    = -trimpath -ldflags '-X github.com/snap/snap/cli.version=$(VERSION)'
+FLAGS    = -ldflags '-X github.com/snap/snap/cli.version=$(VERSION)'
+
+# One configuration for building, linting and testing, so that they share Go's cache.
+export CGO_ENABLED = 0
+export GOFLAGS += -trimpath
 
 BINDIR  ?= $(or $(shell $(GO) env GOBIN),$(firstword $(subst :, ,$(shell $(GO) env GOPATH)))/bin)
 
@@ -11,7 +15,7 @@ LINTER      ?= $(LINT_DIR)/golangci-lint
 .PHONY: build test lint install demo bench clean
 
 build:
-	CGO_ENABLED=0 $(GO) build $(FLAGS) -o bin/snap ./cmd/snap
+	$(GO) build $(FLAGS) -o bin/snap ./cmd/snap
 
 test:
 	$(GO) test ./...
@@ -20,10 +24,10 @@ lint: $(LINTER)
 	$(LINTER) run ./...
 
 $(LINT_DIR)/golangci-lint:
-	GOBIN=$(LINT_DIR) CGO_ENABLED=0 $(GO) install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(LINT_VERSION)
+	GOBIN=$(LINT_DIR) $(GO) install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(LINT_VERSION)
 
 install:
-	CGO_ENABLED=0 $(GO) build $(FLAGS) -o '$(BINDIR)/snap' ./cmd/snap
+	$(GO) build $(FLAGS) -o '$(BINDIR)/snap' ./cmd/snap
 	ln -sf snap '$(BINDIR)/git-snap'
 	ln -sf snap '$(BINDIR)/git-remote-snap'
 

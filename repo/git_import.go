@@ -133,9 +133,7 @@ func chooseGitRefs(git *gitbridge.Repository, specs []string) (chosen []GitRef, 
 // convertGit imports what each ref names, and with head, also the commit that git's HEAD is at.
 func (s *Store) convertGit(ctx context.Context, im *gitbridge.Importer, list []GitRef, withHead bool) (targets []refs.Target, head *position, err error) {
 	twins, err := s.twins()
-	for _, cut := range slices.SortedFunc(maps.Keys(twins), objects.ID.Compare) {
-		im.Cut = append(im.Cut, cut)
-	}
+	im.Cut = slices.SortedFunc(maps.Keys(twins), objects.ID.Compare)
 	convert := func(id gitbridge.Hash) (refs.Target, Revision, error) {
 		converted, err := im.Import(ctx, id)
 		if err != nil {

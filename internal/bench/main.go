@@ -39,7 +39,7 @@ func run(snap, tree, only string, runs int) error {
 	if err != nil {
 		return err
 	}
-	defer os.RemoveAll(scratch)
+	defer os.RemoveAll(scratch) //nolint:errcheck // It is a temporary folder.
 	sh := shell{dir: scratch, env: append(os.Environ(),
 		"SNAP="+must(filepath.Abs(snap)), "TREE="+must(filepath.Abs(tree)), "SCRATCH="+scratch, "SNAP_HOME="+scratch+"/home",
 		"XDG_CONFIG_HOME="+scratch+"/config", "GIT_CONFIG_GLOBAL="+scratch+"/gitconfig", "GIT_CONFIG_NOSYSTEM=1")}

@@ -74,7 +74,7 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 
 func TestBadFiles(t *testing.T) {
 	for text, want := range map[string]string{
-		"sandbox.netwrok = false":            `"sandbox.netwrok" is unknown; the settings are core.modes,`,
+		"sandbox.netwrok = false":            `"sandbox.netwrok" is unknown; the settings are core.ignore, core.modes,`,
 		"core.modes = 'all'":                 "full or executable",
 		"merge.strict = 'maybe'":             "true or false",
 		"gc.retention = 30":                  "such as 30d",

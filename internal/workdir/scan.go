@@ -206,8 +206,8 @@ func (w *worker) writeTree(d *directory) (err error) {
 	if d.differs.Load() || d.stale.Load() {
 		w.cache.put(d.Path, d.listing)
 	}
-	w.scan.mu.Lock()
-	defer w.scan.mu.Unlock()
+	w.mu.Lock()
+	defer w.mu.Unlock()
 	w.visited[d.Path] = true
 	return nil
 }
