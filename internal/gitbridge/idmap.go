@@ -2,7 +2,9 @@ package gitbridge
 
 import (
 	"database/sql"
+	"encoding/binary"
 	"errors"
+	"hash/crc32"
 	"net/url"
 	"os"
 	"path/filepath"
@@ -23,6 +25,33 @@ type pair struct {
 	imports, exports bool
 }
 
+// sum guards a stored pair, since SQLite does not notice a flipped bit.
+func (p pair) sum() int64 {
+	b := append(append(append(make([]byte, 0, 96), p.git[:]...), p.snap[:]...), p.annex[:]...)
+	b = binary.LittleEndian.AppendUint64(b, uint64(p.size))
+	b, _ = binary.Append(b, binary.LittleEndian, []bool{p.imports, p.exports}) // Booleans have a fixed size.
+	return int64(crc32.ChecksumIEEE(b))
+}
+
+var errBadPair = errors.New("a pair does not match its checksum")
+
+const selectPairs = "SELECT git, snap, size, annex, imports, exports, sum FROM pairs2"
+
+func scanPair(rows *sql.Rows) (p pair, err error) {
+	var git, snap, annex []byte
+	var sum int64
+	if err := rows.Scan(&git, &snap, &p.size, &annex, &p.imports, &p.exports, &sum); err != nil {
+		return p, err
+	}
+	copy(p.git[:], git)
+	copy(p.snap[:], snap)
+	copy(p.annex[:], annex)
+	if p.sum() != sum {
+		return p, errBadPair
+	}
+	return p, nil
+}
+
 // IDMap remembers conversions, so that each is done once. It is a cache: all of it
 // can be worked out again, so whatever goes wrong with its file only makes it forget.
 type IDMap struct {
@@ -35,11 +64,13 @@ type IDMap struct {
 	unsaved       []pair
 }
 
+// A row is never updated, only replaced, so damage cannot acquire a fresh checksum.
 const schema = `
-CREATE TABLE IF NOT EXISTS pairs1 (
-	git BLOB, snap BLOB, size INTEGER, annex BLOB, imports INTEGER, exports INTEGER, PRIMARY KEY (git, snap)
+CREATE TABLE IF NOT EXISTS pairs2 (
+	git BLOB, snap BLOB, size INTEGER, annex BLOB, imports INTEGER, exports INTEGER, sum INTEGER,
+	PRIMARY KEY (git, snap, imports, exports)
 ) WITHOUT ROWID;
-CREATE INDEX IF NOT EXISTS pairs1_snap ON pairs1 (snap) WHERE exports`
+CREATE INDEX IF NOT EXISTS pairs2_snap ON pairs2 (snap) WHERE exports`
 
 // OpenIDMap opens the map in the file at path.
 func OpenIDMap(path string) *IDMap {
@@ -61,14 +92,13 @@ func (m *IDMap) open() (err error) {
 	if _, err := m.db.Exec(schema); err != nil {
 		return err
 	}
-	const columns = "SELECT git, snap, size, annex, imports, exports FROM pairs1 WHERE "
-	if m.ofGit, err = m.db.Prepare(columns + "git = ? AND imports"); err != nil {
+	if m.ofGit, err = m.db.Prepare(selectPairs + " WHERE git = ? AND imports"); err != nil {
 		return err
 	}
-	if m.ofSnap, err = m.db.Prepare(columns + "snap = ? AND exports"); err != nil {
+	if m.ofSnap, err = m.db.Prepare(selectPairs + " WHERE snap = ? AND exports"); err != nil {
 		return err
 	}
-	return m.db.QueryRow("SELECT NOT EXISTS (SELECT 1 FROM pairs1)").Scan(&m.empty)
+	return m.db.QueryRow("SELECT NOT EXISTS (SELECT 1 FROM pairs2)").Scan(&m.empty)
 }
 
 // Close forgets what has not been saved.
@@ -85,45 +115,54 @@ func (m *IDMap) discard() {
 	_ = os.Remove(m.path + "-journal")
 }
 
-func (m *IDMap) query(statement *sql.Stmt, key []byte) (p pair, found bool) {
+// query returns the whole pairs that statement finds. The caller checks that they are
+// the ones it asked for, since a damaged index can lead to any row.
+func (m *IDMap) query(statement *sql.Stmt, key []byte) (found []pair) {
 	if m.db == nil || m.empty {
-		return p, false
+		return nil
 	}
-	var git, snap, annex []byte
-	if err := statement.QueryRow(key).Scan(&git, &snap, &p.size, &annex, &p.imports, &p.exports); err != nil {
-		if !errors.Is(err, sql.ErrNoRows) {
-			m.discard()
+	rows, err := statement.Query(key)
+	if err == nil {
+		defer rows.Close()
+		for rows.Next() {
+			if p, err := scanPair(rows); err == nil {
+				found = append(found, p)
+			}
 		}
-		return p, false
+		err = rows.Err()
 	}
-	copy(p.git[:], git)
-	copy(p.snap[:], snap)
-	copy(p.annex[:], annex)
-	return p, true
+	if err != nil {
+		m.discard()
+	}
+	return found
 }
 
 // byGit returns what a git object imports as. One from an earlier process counts only if held says so.
 func (m *IDMap) byGit(id Hash, held func(pair) bool) (pair, bool) {
-	p, ok := m.imported[id]
-	if !ok {
-		if p, ok = m.query(m.ofGit, id[:]); ok && held(p) {
+	if p, ok := m.imported[id]; ok {
+		return p, true
+	}
+	for _, p := range m.query(m.ofGit, id[:]) {
+		if p.git == id && p.imports && held(p) {
 			m.imported[id] = p
-		} else {
-			ok = false
+			return p, true
 		}
 	}
-	return p, ok
+	return pair{}, false
 }
 
-// bySnap returns what a snap object exports as.
+// bySnap returns what a snap object exports as, preferring a pair that holds both ways.
 func (m *IDMap) bySnap(id objects.ID) (pair, bool) {
-	p, ok := m.exported[id]
-	if !ok {
-		if p, ok = m.query(m.ofSnap, id[:]); ok {
-			m.exported[id] = p
+	best, ok := m.exported[id]
+	if ok {
+		return best, true
+	}
+	for _, p := range m.query(m.ofSnap, id[:]) {
+		if p.snap == id && p.exports && !best.imports {
+			best, ok, m.exported[id] = p, true, p
 		}
 	}
-	return p, ok
+	return best, ok
 }
 
 func (m *IDMap) add(p pair) {
@@ -156,8 +195,7 @@ func (m *IDMap) insert() error {
 		return err
 	}
 	defer tx.Rollback() //nolint:errcheck // After a commit there is nothing to roll back.
-	insert, err := tx.Prepare(`INSERT INTO pairs1 VALUES (?, ?, ?, ?, ?, ?)
-		ON CONFLICT DO UPDATE SET imports = imports OR excluded.imports, exports = exports OR excluded.exports, annex = excluded.annex`)
+	insert, err := tx.Prepare("INSERT OR REPLACE INTO pairs2 VALUES (?, ?, ?, ?, ?, ?, ?)")
 	if err != nil {
 		return err
 	}
@@ -166,7 +204,7 @@ func (m *IDMap) insert() error {
 		if !p.annex.IsZero() {
 			annex = p.annex[:]
 		}
-		if _, err := insert.Exec(p.git[:], p.snap[:], p.size, annex, p.imports, p.exports); err != nil {
+		if _, err := insert.Exec(p.git[:], p.snap[:], p.size, annex, p.imports, p.exports, p.sum()); err != nil {
 			return err
 		}
 	}
