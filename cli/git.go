@@ -144,7 +144,11 @@ func (a *app) reportGit(verb string, t repo.GitTransfer, err error) error {
 		}
 		a.confirm(" %s %s %s", a.out.paint(look, pad(string(r.Outcome), len("diverged"))), a.out.paint(yellow, r.Git[:12]), r.Name)
 	}
-	a.confirm("%s %s and %s; %s up to date", verb, plural(t.Commits, "commit"), plural(newTags, "new tag"), plural(unchanged, "name"))
+	summary := fmt.Sprintf("%s %s and %s", verb, plural(t.Commits, "commit"), plural(newTags, "new tag"))
+	if unchanged > 0 {
+		summary += "; " + plural(unchanged, "name") + " up to date"
+	}
+	a.confirm("%s", summary)
 	_ = a.out.flush() // Only to keep the order.
 	for _, l := range t.LeftOut {
 		if verb == "Imported" {

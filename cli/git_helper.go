@@ -6,6 +6,7 @@ import (
 	"errors"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -22,7 +23,8 @@ func remoteHelperCommand(a *app) *cobra.Command {
 		Example: `git clone snap::path/to/project   # git runs snap itself`,
 		Args:    takes(1, 2),
 		RunE: func(_ *cobra.Command, args []string) (err error) {
-			path := a.abs(strings.TrimPrefix(args[len(args)-1], "snap://"))
+			typed := strings.TrimPrefix(args[len(args)-1], "snap://")
+			path := a.abs(typed)
 			if a.opened, err = repo.Open(path, a.options()); errors.Is(err, repo.ErrNotFound) {
 				if _, statErr := os.Stat(path); statErr == nil {
 					if a.workdir, err = repo.OpenDir(a.ctx, path, a.options()); err == nil {
@@ -33,17 +35,27 @@ func remoteHelperCommand(a *app) *cobra.Command {
 			if err != nil {
 				return err
 			}
-			return a.answerGit(bufio.NewScanner(a.env.Stdin))
+			return a.answerGit(bufio.NewScanner(a.env.Stdin), func() error {
+				if filepath.IsAbs(typed) || len(args) == 1 {
+					return nil
+				}
+				// git does this for its own paths. Read from inside the clone, a relative one would lead astray.
+				_, err := a.runGit("config", "remote."+args[0]+".url", "snap::"+path)
+				return err
+			})
 		},
 	}
 }
 
-func (a *app) answerGit(lines *bufio.Scanner) (err error) {
+func (a *app) answerGit(lines *bufio.Scanner, onClone func() error) (err error) {
 	for err == nil && lines.Scan() && lines.Text() != "" {
 		switch command, _, _ := strings.Cut(lines.Text(), " "); command {
 		case "capabilities":
 			a.tellGit("fetch", "push", "option", "")
 		case "option":
+			if lines.Text() == "option cloning true" {
+				err = onClone()
+			}
 			a.setGitOption(strings.Fields(lines.Text()))
 		case "list":
 			err = a.listForGit()
@@ -60,6 +72,13 @@ func (a *app) answerGit(lines *bufio.Scanner) (err error) {
 }
 
 func (a *app) tellGit(lines ...string) { a.out.put([]byte(strings.Join(lines, "\n") + "\n")) }
+
+func (a *app) runGit(args ...string) (string, error) {
+	git := exec.CommandContext(a.ctx, "git", args...)
+	git.Env, git.Dir = a.env.Environ, a.env.Dir
+	out, err := git.Output()
+	return strings.TrimSpace(string(out)), err
+}
 
 func (a *app) setGitOption(words []string) {
 	switch arg(words, 1) {
@@ -172,13 +191,11 @@ func (a *app) pushOneForGit(dir, from, to string, force bool) error {
 		return err
 	}
 	// git passes on whatever the user typed, such as HEAD~2.
-	resolve := exec.CommandContext(a.ctx, "git", "rev-parse", "--verify", "--end-of-options", from)
-	resolve.Env, resolve.Dir = a.env.Environ, a.env.Dir
-	id, err := resolve.Output()
+	id, err := a.runGit("rev-parse", "--verify", "--end-of-options", from)
 	if err != nil {
 		return err
 	}
-	t, err := a.opened.ImportGit(a.ctx, dir, repo.GitOptions{Refs: []string{strings.TrimSpace(string(id)) + ":" + to}, Force: force})
+	t, err := a.opened.ImportGit(a.ctx, dir, repo.GitOptions{Refs: []string{id + ":" + to}, Force: force})
 	if len(t.Refs) == 1 && (t.Refs[0].Outcome == repo.RefAhead || t.Refs[0].Outcome == repo.RefDiverged) {
 		if isTag {
 			return errors.New("already exists")

@@ -169,5 +169,6 @@ func TestGitClonesFetchesAndPushes(t *testing.T) {
 	sh.exits(1, `snap commit -q --allow-empty -m ours; cd $C; git commit -q --allow-empty -m theirs; git push`, "rejected")
 	sh.prints(`git -C $C push -qf origin main :old :v1; snap log -1 --oneline main | grep -c theirs; snap label; snap tag | xargs`, "1\n* main\nv2 v3\n")
 	sh.prints(history+`git -C $G push -q snap::$(echo $SNAP_HOME/stores/s-*) --all; git clone -q snap::$S ../back; git -C ../back rev-parse HEAD > ../id; git -C $G rev-parse HEAD | cmp - ../id`, "")
+	sh.must(`cd ..; git clone -q -o up snap::s relative; cd relative; git fetch -q up`)
 	sh.exits(128, `git clone snap::/nowhere ../none`, "not a snap store")
 }
