@@ -81,6 +81,8 @@ type app struct {
 	json, quiet, noPager bool
 	color                colorMode
 
+	yes bool // the answer to any question, for the commands that have --yes
+
 	out, err *output
 	errMutex sync.Mutex
 	pager    *pager

@@ -25,6 +25,7 @@ snap commit -m "Subject" -m "Body." docs   # only what is under docs`,
 	cmd.Flags().StringArrayVarP(&paragraphs, "message", "m", nil, "use `TEXT` as the message; each -m is a paragraph")
 	cmd.Flags().BoolVar(&o.AllowEmpty, "allow-empty", false, "commit even if nothing has changed")
 	cmd.Flags().BoolVar(&o.AllowMarkers, "allow-markers", false, "end a merge though conflict markers remain")
+	a.addYes(cmd, "make a first commit of a home folder without asking")
 	addNoIgnore(cmd, &o.NoIgnore)
 	addRequestID(cmd, &o.RequestID)
 	addGitFlag(cmd, "all", "a")

@@ -66,6 +66,9 @@ func (a *app) options() repo.Options {
 	o := repo.Options{
 		Home:       a.abs(cmp.Or(a.getenv("SNAP_HOME"), a.xdg("XDG_DATA_HOME", ".local/share", "snap"))),
 		UserConfig: a.userConfig(), Author: sync.OnceValues(a.author), Now: a.env.Now, Warn: a.warn,
+		UserHome: a.getenv("HOME"), ConfirmFirst: func(root string) bool {
+			return a.agrees("Record everything under %s? It holds your whole home folder, and could fill the disk.", quotePath(root))
+		},
 	}
 	if a.err.terminal && !a.quiet && !a.json && a.getenv("TERM") != "dumb" {
 		a.progress.terminal, o.Progress = a.env.Stderr, a.progress.add

@@ -1,6 +1,7 @@
 package repo
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -52,6 +53,7 @@ type turn struct {
 	lock  *disk.Lock
 	// reverting keeps uncommitted insertions that touch the lines being undone.
 	reverting bool
+	confirmed bool // a first snapshot has been agreed to
 }
 
 // takeTurn is joinTurn for what cannot happen beside an action.
@@ -124,6 +126,9 @@ func (p position) tracked(r objects.Reader) (objects.Snapshot, error) {
 
 // capture stores the files as they are now.
 func (t *turn) capture(ctx context.Context, o workdir.Options) (c workdir.Captured, err error) {
+	if err := t.confirmFirst(ctx); err != nil {
+		return c, err
+	}
 	if o.Base == (objects.Snapshot{}) {
 		if o.Base, err = t.state.tracked(t.batch); err != nil {
 			return c, err
@@ -131,6 +136,24 @@ func (t *turn) capture(ctx context.Context, o workdir.Options) (c workdir.Captur
 	}
 	o.Distrust, o.Rules = t.store.packs.Damaged(), t.store.settings.Ignore
 	return t.dir.files("reading").Capture(ctx, t.batch, o)
+}
+
+// confirmFirst asks before the first snapshot of a folder that could fill the disk.
+// A span or a rewrite that is under way was agreed to when it began.
+func (t *turn) confirmFirst(ctx context.Context) error {
+	o, root := t.store.options, t.dir.root
+	if !t.base.IsZero() || t.confirmed || t.dir.mounted || t.state.Span != nil || t.state.Restoring != nil {
+		return nil
+	}
+	home, err := realPath(cmp.Or(o.UserHome, "/"))
+	if root != "/" && (err != nil || !isInside(home, root)) {
+		return nil
+	}
+	if t.confirmed = o.ConfirmFirst != nil && o.ConfirmFirst(root); t.confirmed {
+		return nil
+	}
+	return cmp.Or(ctx.Err(), error(refuse(ErrInvalid, "a first snapshot of %s would copy your whole home folder, and could fill the disk", root).
+		try("run `snap init` in the project's own folder; or list what to leave out in .snapignore, and go ahead with `snap commit --yes`")))
 }
 
 // idle refuses to start something new in the middle of a merge.

@@ -31,6 +31,10 @@ type Options struct {
 	Home string
 	// UserConfig is a settings file that the store's own is laid over.
 	UserConfig string
+	// UserHome is the user's own folder. It, or a folder above it, is seldom meant to be
+	// recorded whole, so its first snapshot is refused unless ConfirmFirst agrees.
+	UserHome     string
+	ConfirmFirst func(root string) bool
 	// Author names whoever commits. It is called only when needed.
 	Author func() (name, email string)
 	Now    func() time.Time
