@@ -1,4 +1,4 @@
-// Command bench times snap beside its peers, in turn and on the same data, and
+// Command bench measures snap beside its peers, in turn and on the same data, and
 // prints medians, spread, peak memory and ratios. `make bench` runs it.
 package main
 
@@ -7,31 +7,72 @@ import (
 	"flag"
 	"fmt"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"regexp"
 	"slices"
-	"syscall"
-	"time"
+
+	"github.com/dustin/go-humanize"
 )
 
+var (
+	snap    = flag.String("snap", "bin/snap", "the binary to measure")
+	tree    = flag.String("tree", "", "a large source tree, which is copied and not changed")
+	gitRepo = flag.String("git", "", "a git repository with a long history, which is cloned and not changed")
+	size    = flag.String("size", "10 GiB", "the size of the large file")
+	commits = flag.Int("commits", 100_000, "how many commits make a long history")
+	only    = flag.String("only", "", "run only the cases whose names match this expression")
+	runs    = flag.Int("runs", 3, "how often to run each slow case; quick ones run five times as often")
+)
+
+const setUp = `
+git config --global user.name bench
+git config --global user.email bench@example.com
+git config --global core.untrackedCache true
+git config --global checkout.workers 0
+git config --global gc.auto 0
+git config --global maintenance.auto false
+`
+
 func main() {
-	snap := flag.String("snap", "bin/snap", "the binary to measure")
-	tree := flag.String("tree", "", "a large source tree, which is copied and not changed")
-	only := flag.String("only", "", "run only the cases whose names match this expression")
-	runs := flag.Int("runs", 3, "how often to run each slow case; quick ones run five times as often")
-	flag.Parse()
-	if err := run(*snap, *tree, *only, *runs); err != nil {
+	var err error
+	if flag.Parse(); flag.NArg() > 0 {
+		err = runTool(flag.Args())
+	} else {
+		err = run()
+	}
+	if err != nil {
 		fmt.Fprintln(os.Stderr, "bench:", err)
 		os.Exit(1)
 	}
 }
 
-func run(snap, tree, only string, runs int) error {
-	if tree == "" {
-		return errors.New("name a source tree, as in `make bench TREE=path/to/linux`")
+// choose returns the cases that are wanted and have their input.
+func choose(bytes uint64) (chosen []benchmark, err error) {
+	wanted, err := regexp.Compile(*only)
+	if err != nil {
+		return nil, err
 	}
-	wanted, err := regexp.Compile(only)
+	for _, c := range slices.Concat(treeCases, largeCases(bytes), mountCases, gitCases, historyCases(*commits)) {
+		switch {
+		case !wanted.MatchString(c.name):
+		case c.needs != "" && flag.Lookup(c.needs).Value.String() == "":
+			fmt.Fprintf(os.Stderr, "bench: skipping %q, which needs -%s\n", c.name, c.needs)
+		default:
+			chosen = append(chosen, c)
+		}
+	}
+	if len(chosen) == 0 {
+		return nil, errors.New("no case is left to run")
+	}
+	return chosen, nil
+}
+
+func run() error {
+	bytes, err := humanize.ParseBytes(*size)
+	if err != nil || bytes < 1<<20 || *commits < 100 || *runs < 1 {
+		return errors.New("-size must be at least 1 MiB, -commits at least 100, and -runs at least 1")
+	}
+	cases, err := choose(bytes)
 	if err != nil {
 		return err
 	}
@@ -41,17 +82,18 @@ func run(snap, tree, only string, runs int) error {
 	}
 	defer os.RemoveAll(scratch) //nolint:errcheck // It is a temporary folder.
 	sh := shell{dir: scratch, env: append(os.Environ(),
-		"SNAP="+must(filepath.Abs(snap)), "TREE="+must(filepath.Abs(tree)), "SCRATCH="+scratch, "SNAP_HOME="+scratch+"/home",
+		"SNAP="+must(filepath.Abs(*snap)), "BENCH="+must(os.Executable()), "TREE="+must(filepath.Abs(*tree)), "REPO="+must(filepath.Abs(*gitRepo)),
+		"SCRATCH="+scratch, "SNAP_HOME="+scratch+"/home", "SNAP_STORE=",
 		"XDG_CONFIG_HOME="+scratch+"/config", "GIT_CONFIG_GLOBAL="+scratch+"/gitconfig", "GIT_CONFIG_NOSYSTEM=1")}
+	// A case that fails may leave its mount. If there is none, this fails, and no matter.
+	defer sh.run("fusermount3 -uz mnt") //nolint:errcheck // As above.
 	if _, err := sh.run(setUp); err != nil {
 		return err
 	}
-	fmt.Println("| Work | Program | Median | Range | Peak memory | Time against the first |\n| --- | --- | --- | --- | --- | --- |")
+	fmt.Println("| Work | Program | Median | Range | Peak memory | Against the first |\n| --- | --- | --- | --- | --- | --- |")
 	for _, c := range cases {
-		if wanted.MatchString(c.name) {
-			if err := c.measure(sh, runs); err != nil {
-				return fmt.Errorf("%s: %w", c.name, err)
-			}
+		if err := c.measure(sh, *runs); err != nil {
+			return fmt.Errorf("%s: %w", c.name, err)
 		}
 	}
 	return nil
@@ -59,80 +101,7 @@ func run(snap, tree, only string, runs int) error {
 
 func must(path string, err error) string {
 	if err != nil {
-		panic(err) // Only a deleted current folder does this.
+		panic(err) // Only a deleted current folder or binary does this.
 	}
 	return path
-}
-
-// benchmark is one piece of work, done by several programs. All its fields but name are shell scripts.
-type benchmark struct {
-	name       string
-	quick      bool
-	setUp      string
-	contenders []contender
-	tearDown   string
-}
-
-// contender times only run. check must fail unless the work was really done.
-type contender struct{ name, before, run, check string }
-
-type sample struct {
-	elapsed time.Duration
-	peakKiB int64
-}
-
-func (b benchmark) measure(sh shell, runs int) error {
-	if _, err := sh.run(b.setUp); err != nil {
-		return err
-	}
-	warmUps := 0
-	if b.quick {
-		runs, warmUps = 5*runs, 2
-	}
-	samples := make([][]sample, len(b.contenders))
-	for round := range warmUps + runs {
-		for i, c := range b.contenders {
-			_, beforeErr := sh.run(c.before + "\nsync")
-			s, runErr := sh.run(c.run)
-			_, checkErr := sh.run(c.check)
-			if err := errors.Join(beforeErr, runErr, checkErr); err != nil {
-				return err
-			}
-			if round >= warmUps {
-				samples[i] = append(samples[i], s)
-			}
-		}
-	}
-	var first time.Duration
-	for i, c := range b.contenders {
-		var times []time.Duration
-		var peak int64
-		for _, s := range samples[i] {
-			times, peak = append(times, s.elapsed.Round(100*time.Microsecond)), max(peak, s.peakKiB)
-		}
-		slices.Sort(times)
-		median := times[len(times)/2]
-		if i == 0 {
-			first = median
-		}
-		fmt.Printf("| %s | %s | %v | %v to %v | %d MiB | %.2f |\n", b.name, c.name, median, times[0], times[len(times)-1], peak>>10, float64(median)/float64(first))
-	}
-	_, err := sh.run(b.tearDown)
-	return err
-}
-
-type shell struct {
-	dir string
-	env []string
-}
-
-func (sh shell) run(script string) (sample, error) {
-	cmd := exec.Command("sh", "-ec", script)
-	cmd.Dir, cmd.Env = sh.dir, sh.env
-	start := time.Now()
-	out, err := cmd.CombinedOutput()
-	if err != nil {
-		return sample{}, fmt.Errorf("%w: %s\n%s", err, script, out)
-	}
-	return sample{time.Since(start), cmd.ProcessState.SysUsage().(*syscall.Rusage).Maxrss}, nil
 }

@@ -1,0 +1,109 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"os/exec"
+	"slices"
+	"strconv"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/dustin/go-humanize"
+)
+
+// benchmark is one piece of work, done by several programs.
+type benchmark struct {
+	name  string
+	needs string // the flag that names its input, if any
+	quick bool
+	bytes bool // each run prints a number of bytes, which is reported in place of its time
+
+	setUp, tearDown string // shell scripts
+	contenders      []contender
+}
+
+// contender is a name and three shell scripts. Only run is measured, and check must
+// fail unless the work was really done.
+type contender struct{ name, before, run, check string }
+
+type sample struct {
+	value   int64 // nanoseconds or bytes
+	peakKiB int64 // of the largest single process
+	output  string
+}
+
+func (b benchmark) measure(sh shell, runs int) error {
+	if _, err := sh.run(b.setUp); err != nil {
+		return err
+	}
+	warmUps := 0
+	if b.quick {
+		runs, warmUps = 5*runs, 2
+	}
+	samples := make([][]sample, len(b.contenders))
+	for round := range warmUps + runs {
+		for i, c := range b.contenders {
+			_, beforeErr := sh.run(c.before + "\nsync")
+			s, runErr := sh.run(c.run)
+			_, checkErr := sh.run(c.check)
+			if b.bytes && runErr == nil {
+				s.value, runErr = strconv.ParseInt(strings.TrimSpace(s.output), 10, 64)
+			}
+			if err := errors.Join(beforeErr, runErr, checkErr); err != nil {
+				return err
+			}
+			if round >= warmUps {
+				samples[i] = append(samples[i], s)
+			}
+		}
+	}
+	b.report(samples)
+	_, err := sh.run(b.tearDown)
+	return err
+}
+
+func (b benchmark) report(samples [][]sample) {
+	var first int64
+	for i, c := range b.contenders {
+		var values []int64
+		var peak int64
+		for _, s := range samples[i] {
+			values, peak = append(values, s.value), max(peak, s.peakKiB)
+		}
+		slices.Sort(values)
+		median, memory := values[len(values)/2], fmt.Sprintf("%d MiB", peak>>10)
+		if i == 0 {
+			first = median
+		}
+		if b.bytes {
+			memory = ""
+		}
+		fmt.Printf("| %s | %s | %s | %s to %s | %s | %.2f |\n",
+			b.name, c.name, b.format(median), b.format(values[0]), b.format(values[len(values)-1]), memory, float64(median)/float64(first))
+	}
+}
+
+func (b benchmark) format(value int64) string {
+	if b.bytes {
+		return humanize.IBytes(uint64(value))
+	}
+	return time.Duration(value).Round(100 * time.Microsecond).String()
+}
+
+type shell struct {
+	dir string
+	env []string
+}
+
+func (sh shell) run(script string) (sample, error) {
+	cmd := exec.Command("sh", "-ec", script)
+	cmd.Dir, cmd.Env = sh.dir, sh.env
+	start := time.Now()
+	out, err := cmd.CombinedOutput()
+	if err != nil {
+		return sample{}, fmt.Errorf("%w: %s\n%s", err, script, out)
+	}
+	return sample{int64(time.Since(start)), cmd.ProcessState.SysUsage().(*syscall.Rusage).Maxrss, string(out)}, nil
+}
