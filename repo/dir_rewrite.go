@@ -124,8 +124,11 @@ func (t *turn) rewrite(ctx context.Context, r rewrite) (u Update, err error) {
 	}
 	disk.Point("files-restored")
 	u.Skipped = withUnread(skippedOf(skipped), r.unread)
-	if err := t.settle(ctx, r.next); err != nil {
+	if err := t.settle(ctx, r.next); err != nil && r.move == nil {
 		return u, err
+	} else if err != nil {
+		// The label has moved and the files have followed, so to fail now would mislead.
+		t.store.options.Warn(fmt.Sprintf("%s is done, but the next command here will have to record that: %v", r.what, err))
 	}
 	return u, errIncomplete(u.Skipped, "once that is put right, `snap restore PATH` writes them; until then they show as changes")
 }

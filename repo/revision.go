@@ -115,6 +115,9 @@ func (s *Store) parent(r Revision, n int, text string) (Revision, error) {
 func (s *Store) Head(ctx context.Context) (label string, at Revision, err error) {
 	if s.dir != nil {
 		state, err := s.dir.load(ctx)
+		if intent := state.Restoring; intent != nil && !intent.MovesHead {
+			state.position = intent.Next // Whatever next uses the files finishes going there first.
+		}
 		return string(state.Label), state.Base, err
 	}
 	r, err := s.labelHead(ctx, DefaultLabel)
