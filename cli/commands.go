@@ -21,7 +21,7 @@ func groups() []group {
 		newGroup("Name, combine and move", labelCommand, tagCommand, switchCommand, checkoutCommand, mergeCommand, pullCommand, pushCommand, resetCommand),
 		newGroup("Mount", mountCommand, unmountCommand),
 		newGroup("Share", gitCommand),
-		newGroup("Keep the store", storesCommand),
+		newGroup("Keep the store", gcCommand, fsckCommand, duCommand, storesCommand),
 		newGroup("Script and set up", kvCommand, receiptCommand, fsCommand, configCommand, completionCommand, versionCommand),
 	}
 }

@@ -102,6 +102,18 @@ func (a *app) store() (s *repo.Store, err error) {
 	return a.opened, err
 }
 
+// storeAlone opens the store and not the working directory, whose state may be damaged.
+func (a *app) storeAlone() (_ *repo.Store, err error) {
+	path := a.namedStore()
+	if path == "" {
+		path, err = repo.FindStore(a.cwd, a.options())
+	}
+	if err == nil {
+		a.opened, err = repo.Open(path, a.options())
+	}
+	return a.opened, err
+}
+
 // dir opens the working directory, for a command that reads or writes its files.
 func (a *app) dir() (*repo.Dir, error) {
 	s, err := a.store()

@@ -1,5 +1,7 @@
 package objects
 
+import "sync"
+
 // Snapshot is the whole state of a directory and its keys. Its id is the CA id.
 type Snapshot struct {
 	Files ID // a tree
@@ -9,6 +11,8 @@ type Snapshot struct {
 
 // EmptySnapshot has no files and no keys. Reading it needs no store.
 func EmptySnapshot() Snapshot { return Snapshot{Files: EmptyTree(), Keys: EmptyTree()} }
+
+var emptySnapshotID = sync.OnceValue(func() ID { return EmptySnapshot().ID() })
 
 // ID is the CA id.
 func (s Snapshot) ID() ID { return Sum(KindSnapshot, s.encode()) }
@@ -41,8 +45,8 @@ func WriteSnapshot(w Writer, s Snapshot) (ID, error) {
 
 // ReadSnapshot loads the snapshot with a CA id.
 func ReadSnapshot(r Reader, id ID) (Snapshot, error) {
-	if empty := EmptySnapshot(); id == empty.ID() {
-		return empty, nil
+	if id == emptySnapshotID() {
+		return EmptySnapshot(), nil
 	}
 	return load(r, KindSnapshot, id, decodeSnapshot)
 }

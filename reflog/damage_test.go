@@ -17,9 +17,9 @@ import (
 var sample = []string{"first", "\x00\x00\x00", "last\x00"}
 
 // frozen holds "one" and "two" under the salt "saltsalt".
-const frozen = "736e6170206c6f670100000073616c7473616c743400000000000000fc65cb21" +
-	"030000001d2ad4e46f6e651087e45203000000a5" +
-	"030000009efccaeb74776fce3c6d2703000000a5"
+const frozen = "736e6170206c6f670100000073616c7473616c74400000000000000096fad1095400000000000000444bc348" +
+	"030000009c67dee16f6e65d715fe5803000000a5" +
+	"03000000154686cc74776fbf1d966903000000a5"
 
 func TestFrozenFormat(t *testing.T) {
 	data, _ := hex.DecodeString(frozen)
@@ -90,11 +90,11 @@ func TestEveryCutOpensAtTheLastWholeRecord(t *testing.T) {
 			f.holds(sample[:kept]...)
 			f.must(f.add("next"))
 			f.holds(append(sample[:kept:kept], "next")...)
-			if len(f.warnings) != min(1, len(data)-end) {
+			if len(f.warnings) != min(1, len(data)-end+len(sample)-kept) {
 				t.Fatalf("cut at %d, %d zeros: warnings %q", size, zeros, f.warnings)
 			}
 			var saved []byte
-			if names, _ := filepath.Glob(f.path + ".*.torn"); len(names) == 1 {
+			if names, _ := filepath.Glob(f.path + ".*.lost"); len(names) == 1 {
 				saved, _ = os.ReadFile(names[0])
 			}
 			if !bytes.Equal(saved, bytes.TrimRight(data[end:], "\x00")) {

@@ -1,6 +1,7 @@
 package reflog
 
 import (
+	"bytes"
 	"crypto/rand"
 	"encoding/binary"
 	"fmt"
@@ -11,9 +12,10 @@ const (
 	magic   = "snap log"
 	version = 1
 
-	headerSize  = 32 // Magic, version, salt, initial size, checksum.
-	leaderSize  = 8  // Length, checksum of the length.
-	trailerSize = 9  // Checksum of the payload, length, end mark.
+	markOffset  = 32 // After magic, version, salt, initial size and checksum.
+	headerSize  = markOffset + 12
+	leaderSize  = 8 // Length, checksum of the length.
+	trailerSize = 9 // Checksum of the payload, length, end mark.
 	overhead    = leaderSize + trailerSize
 
 	// endMark has four bits set, so a flipped bit cannot make a whole record
@@ -58,7 +60,14 @@ func encodeFile(records [][]byte) (b []byte, err error) {
 	copy(b[12:], s[:])
 	le.PutUint64(b[20:], uint64(len(b)))
 	le.PutUint32(b[28:], crc32.ChecksumIEEE(b[:28]))
+	copy(b[markOffset:], s.mark(int64(len(b))))
 	return b, nil
+}
+
+// mark spells how much of the file is known to be durable. It is what tells a file
+// that was cut between two records from a shorter log.
+func (s salt) mark(size int64) []byte {
+	return le.AppendUint32(le.AppendUint64(nil, uint64(size)), s.sum(size, nil))
 }
 
 func (v *view) readHeader() error {
@@ -70,9 +79,12 @@ func (v *view) readHeader() error {
 		return v.damaged(0, "its header is wrong")
 	case le.Uint32(b[8:]) != version:
 		return fmt.Errorf("the log %q has format %d and this snap reads format %d; upgrade snap",
-			v.file.Name(), le.Uint32(b[8:]), version)
+			v.path, le.Uint32(b[8:]), version)
 	}
 	v.salt, v.initialSize = salt(b[12:]), int64(le.Uint64(b[20:]))
+	if v.acknowledged = int64(le.Uint64(b[markOffset:])); !bytes.Equal(b[markOffset:], v.salt.mark(v.acknowledged)) {
+		return v.damaged(markOffset, "its header is wrong")
+	}
 	return nil
 }
 

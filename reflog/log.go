@@ -6,7 +6,7 @@
 // they may see a record just before its append returns, or fails.
 //
 // A crash during an append leaves a short or zero-filled tail. That is set
-// aside with a warning. Any other fault is a [*DamagedError], never a step back
+// aside with a warning, as is the end of a file that was cut. Any other fault is a [*DamagedError], never a step back
 // to an earlier record.
 package reflog
 
@@ -57,6 +57,9 @@ func (l *Log) warnIfTorn(v *view) {
 		return
 	}
 	text := fmt.Sprintf("set aside an unfinished write of %d bytes at byte %d of %q", v.size-v.end, v.end, l.path)
+	if v.end < v.acknowledged {
+		text = fmt.Sprintf("the log %q has lost its last records, from byte %d on; `snap fsck --repair` finds any commit that they named", l.path, v.end)
+	}
 	if l.warned.Swap(text) != text {
 		l.warn(text)
 	}

@@ -12,13 +12,15 @@ const minWindow, maxWindow = 2 << 10, 128 << 10
 
 // A view is a log's file as it stood when it was opened.
 type view struct {
-	file        *os.File // Nil if there is no log.
-	salt        salt
-	initialSize int64
-	size        int64
-	end         int64  // Of the whole records. A torn tail lies between end and size.
-	written     int64  // Of a torn tail, without its zero fill.
-	last        record // Zero if there is none.
+	file         *os.File // Nil if there is no log.
+	path         string
+	salt         salt
+	acknowledged int64 // The size that the header says was durable. It may lag.
+	initialSize  int64
+	size         int64
+	end          int64  // Of the whole records. A torn tail lies between end and size.
+	written      int64  // Of a torn tail, without its zero fill.
+	last         record // Zero if there is none.
 
 	window      []byte
 	windowStart int64
@@ -32,7 +34,7 @@ func openView(path string, flag int) (*view, error) {
 	if err != nil {
 		return nil, err
 	}
-	v := &view{file: file}
+	v := &view{file: file, path: path}
 	if err := v.findEnd(); err != nil {
 		v.close()
 		return nil, err
@@ -46,10 +48,10 @@ func (v *view) close() {
 	}
 }
 
-func (v *view) torn() bool { return v.end < v.size }
+func (v *view) torn() bool { return v.end < max(v.size, v.acknowledged) }
 
 func (v *view) damaged(offset int64, reason string) error {
-	return &DamagedError{v.file.Name(), offset, reason}
+	return &DamagedError{v.path, offset, reason}
 }
 
 func isDamaged(err error) bool {

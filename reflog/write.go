@@ -40,6 +40,8 @@ func (l *Log) Append(next func(last []byte) ([]byte, error)) error {
 		if err != nil {
 			return undone(err, v.cut())
 		}
+		// The record is durable. The mark needs no sync, since it may lag.
+		_, _ = v.file.WriteAt(v.salt.mark(v.end+int64(len(b))), markOffset)
 		return nil
 	})
 }
@@ -98,22 +100,32 @@ func (l *Log) locked(do func(*view) error) error {
 	return do(v)
 }
 
-// saveTail copies a torn tail to a file beside the log, unless it is all zeros.
+// saveTail copies a torn tail to a file beside the log, unless it is all zeros. If records
+// were lost the file is made even so, to tell a repair.
 func (v *view) saveTail() error {
-	if v.written <= v.end {
+	if v.written <= v.end && v.acknowledged <= v.end {
 		return nil
 	}
-	tail, err := v.read(v.end, v.written-v.end)
+	tail, err := v.read(v.end, max(0, v.written-v.end))
 	if err != nil {
 		return err
 	}
-	return disk.WriteFile(fmt.Sprintf("%s.%d-%08x.torn", v.file.Name(), v.end, v.salt.sum(v.end, tail)), tail)
+	suffix := tornSuffix
+	if v.acknowledged > v.end {
+		suffix = lostSuffix
+	}
+	return disk.WriteFile(fmt.Sprintf("%s.%d-%08x%s", v.path, v.end, v.salt.sum(v.end, tail), suffix), tail)
 }
 
 // cut durably drops whatever follows the whole records.
 func (v *view) cut() error {
 	if err := disk.Truncate(v.file, v.end); err != nil {
 		return err
+	}
+	if v.acknowledged > v.end {
+		if err := disk.WriteAt(v.file, v.salt.mark(v.end), markOffset); err != nil {
+			return err
+		}
 	}
 	return disk.Sync(v.file)
 }

@@ -9,6 +9,7 @@ import (
 	"context"
 	"errors"
 	"iter"
+	"time"
 
 	"github.com/snap/snap/reflog"
 )
@@ -66,4 +67,10 @@ type Store interface {
 	// Receipt searches every log for the entry with requestID, and returns the
 	// earliest if there are several. The empty id is never found.
 	Receipt(ctx context.Context, requestID string) (Entry, bool, error)
+
+	// Expire durably drops what x forgets, and counts the entries that went.
+	Expire(ctx context.Context, x Expiry) (int, error)
+
+	// Horizon is the time up to which entries may have expired, or zero.
+	Horizon(ctx context.Context) (time.Time, error)
 }

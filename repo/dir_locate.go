@@ -188,6 +188,13 @@ func (d *Dir) attach(ctx context.Context, p *pointer, known bool) (err error) {
 		if p.Position != nil {
 			state.position = *p.Position
 		}
+		if b, err := d.store.begin(); err == nil {
+			defer b.Close()
+			if errors.Is(d.store.checkWhole(ctx, Revision{}, resolved{Revision: state.Base}), ErrNotFound) {
+				d.store.options.Warn("this copy was staged on a commit that has since expired, so all its files count as new")
+				state.position = position{Label: state.Label}
+			}
+		}
 	}
 	if err := d.register(ctx, state); !errors.Is(err, fs.ErrPermission) && !errors.Is(err, syscall.EROFS) {
 		return err

@@ -56,6 +56,13 @@ func (d *Dir) Status(ctx context.Context, o StatusOptions) (Status, error) {
 			return Status{}, err
 		}
 	}
+	if d.mounted { // Its server stores what it captures, and gc must leave that alone until it has been read.
+		b, err := d.store.begin()
+		if err != nil {
+			return Status{}, err
+		}
+		defer b.Close()
+	}
 	store, files := objects.NewHasher(d.store.packs), d.files("reading")
 	from, err := against.snapshot(store)
 	if err != nil {

@@ -22,6 +22,7 @@ var (
 	ErrDirty        = errors.New("uncommitted changes are in the way")
 	ErrBusy         = errors.New("something else is under way") // a merge or an action must end first
 	ErrUnreadable   = errors.New("a file cannot be read")
+	ErrDamaged      = errors.New("the store is damaged")
 	ErrIncomplete   = errors.New("some files were not written") // the rest were, and the result says which
 )
 
@@ -97,13 +98,13 @@ func Hint(err error) string {
 	}
 	switch {
 	case is[*objects.MissingError](err), is[*objects.CorruptError](err):
-		return "the store is damaged; committing a good copy of a damaged file stores it again"
+		return "the store is damaged; `snap fsck` says what is affected and what helps"
 	case is[*reflog.DamagedError](err):
-		return "the store is damaged; put that log back from a backup"
+		return "the store is damaged; `snap fsck --repair` keeps what is whole in that log"
 	case errors.Is(err, syscall.ENOTCONN):
 		return "if this is a mount whose server has stopped, nothing is lost: leave it, and mount it again; `snap mount` lists the mounts"
 	case errors.Is(err, syscall.ENOSPC), errors.Is(err, syscall.EDQUOT):
-		return "free some space, then run the command again"
+		return "free some space, then run the command again; `snap du` shows what `snap gc` would free"
 	}
 	return ""
 }

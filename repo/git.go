@@ -141,8 +141,10 @@ func (r GitRef) ref() refs.Ref {
 
 // gitIDs opens the cache of conversions.
 func (s *Store) gitIDs() *gitbridge.IDMap {
-	return gitbridge.OpenIDMap(filepath.Join(s.path, "cache", "git.db"))
+	return gitbridge.OpenIDMap(s.gitIDsPath())
 }
+
+func (s *Store) gitIDsPath() string { return filepath.Join(s.path, "cache", "git.db") }
 
 // checkpoints counts commits, and calls save now and then, so that an interruption costs little.
 func (s *Store) checkpoints(task string, count *int, save func() error) func() error {

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
@@ -39,6 +40,14 @@ func moveOf(e refs.Entry) Move {
 		m.Label, m.From = "", Revision{}
 	}
 	return m
+}
+
+// held lists what an entry keeps in the store. Where a system log came from is unrelated to where it went.
+func held(e refs.Entry) []refs.Target {
+	if e.Ref.Space == refs.System {
+		return []refs.Target{e.To}
+	}
+	return slices.DeleteFunc([]refs.Target{e.To, e.From}, refs.Target.IsZero)
 }
 
 // request is a move that has yet to be made.
@@ -186,8 +195,17 @@ func (s *Store) moves(ctx context.Context, ref refs.Ref, limit int) (moves []Mov
 // Receipt answers "did it land?" with the move that a request id made, or [ErrNotFound].
 func (s *Store) Receipt(ctx context.Context, requestID string) (Move, error) {
 	e, found, err := s.refs.Receipt(ctx, requestID)
-	if err == nil && !found {
-		err = refuse(ErrNotFound, "no move was made with the request id %.300q", requestID).try("it is safe to repeat the request with the same id")
+	if err != nil || found {
+		return moveOf(e), err
 	}
-	return moveOf(e), err
+	horizon, err := s.refs.Horizon(ctx)
+	switch {
+	case err != nil:
+		return Move{}, err
+	case horizon.IsZero():
+		return Move{}, refuse(ErrNotFound, "no move was made with the request id %.300q", requestID).try("it is safe to repeat the request with the same id")
+	}
+	since := horizon.In(s.options.Now().Location()).Format(time.DateTime)
+	return Move{}, refuse(ErrNotFound, "no move was made with the request id %.300q since %s, and the logs before then have expired", requestID, since).
+		try("if the request is newer than that, it is safe to repeat with the same id")
 }

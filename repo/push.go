@@ -171,8 +171,8 @@ func (s *Store) findLogged(ctx context.Context, ref refs.Ref, want Revision) (Re
 		if err != nil {
 			return Revision{}, err
 		}
-		for _, r := range [...]Revision{revisionOf(e.To), revisionOf(e.From)} {
-			if r == want || want.Commit.IsZero() && r.CA == want.CA {
+		for _, t := range held(e) {
+			if r := revisionOf(t); r == want || want.Commit.IsZero() && r.CA == want.CA {
 				return r, nil
 			}
 		}

@@ -1,6 +1,7 @@
 package config
 
 import (
+	"errors"
 	"math"
 	"slices"
 	"strconv"
@@ -57,6 +58,15 @@ func boolean(to *bool) field {
 		*to = i%2 == 1
 		return *to, i >= 0
 	})
+}
+
+// ParseDuration reads a length of time as a setting spells it.
+func ParseDuration(text string) (d time.Duration, err error) {
+	f := duration(&d)
+	if _, ok := f.set([]string{text}); !ok {
+		return 0, errors.New("it takes " + f.allowed)
+	}
+	return d, nil
 }
 
 func duration(to *time.Duration) field {

@@ -5,11 +5,12 @@
 package disk
 
 import (
-	"crypto/rand"
 	"errors"
 	"io/fs"
 	"os"
 	"path/filepath"
+
+	"golang.org/x/sys/unix"
 )
 
 // Op names an operation to [Hook].
@@ -119,10 +120,48 @@ func MkdirAll(dir string) error {
 // TempSuffix ends the name of every file that [WriteFile] has yet to put in place.
 const TempSuffix = ".tmp"
 
-// WriteFile replaces path with data, atomically and durably.
+// claim creates and locks the file at path, or takes over the one that a dead process left there.
+func claim(path string) (*os.File, error) {
+	for {
+		f, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|unix.O_NOFOLLOW, 0o666)
+		if err != nil {
+			return nil, err
+		}
+		if err = unix.Flock(int(f.Fd()), unix.LOCK_EX); err == nil && isNamed(f) {
+			if err = f.Truncate(0); err == nil {
+				return f, nil
+			}
+		}
+		if _ = f.Close(); err != nil {
+			return nil, err
+		}
+	}
+}
+
+// isNamed reports whether f has not been renamed or removed since it was opened.
+func isNamed(f *os.File) bool {
+	opened, err := f.Stat()
+	named, lookErr := os.Stat(f.Name())
+	return err == nil && lookErr == nil && os.SameFile(opened, named)
+}
+
+// Sweep removes a temporary file unless its writer, who keeps it locked, is alive.
+func Sweep(path string) {
+	f, err := os.Open(path)
+	if err != nil {
+		return
+	}
+	defer f.Close()
+	if unix.Flock(int(f.Fd()), unix.LOCK_EX|unix.LOCK_NB) == nil && isNamed(f) {
+		_ = os.Remove(path) // The next sweep tries again.
+	}
+}
+
+// WriteFile replaces path with data, atomically and durably. What a killed call
+// leaves behind is reused by the next.
 func WriteFile(path string, data []byte) error {
-	temp := path + "." + rand.Text()[:10] + TempSuffix
-	f, err := os.OpenFile(temp, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
+	temp := path + TempSuffix
+	f, err := claim(temp)
 	if err != nil {
 		return err
 	}

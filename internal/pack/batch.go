@@ -63,7 +63,17 @@ var workBlocks = sync.Pool{New: func() any { return new(workBlock) }}
 
 // Begin starts a batch, which the caller must close.
 func (s *Store) Begin() (*Batch, error) {
-	lock, err := disk.Shared(s.lockPath("writers"))
+	gate, err := disk.Shared(s.lockPath(gateLock))
+	if err != nil {
+		return nil, err
+	}
+	defer gate.Release()
+	return s.Join()
+}
+
+// Join is Begin for work that another open batch is waiting on, which gc must not hold back.
+func (s *Store) Join() (*Batch, error) {
+	lock, err := disk.Shared(s.lockPath(writersLock))
 	if err != nil {
 		return nil, err
 	}
@@ -71,7 +81,7 @@ func (s *Store) Begin() (*Batch, error) {
 		lock.Release()
 		return nil, err
 	}
-	s.sweep()
+	s.Sweep()
 	b := &Batch{store: s, lock: lock, pending: map[objects.ID]pendingObject{}}
 	b.chunks.batch, b.others.batch = b, b
 	return b, nil
@@ -143,16 +153,13 @@ func (b *Batch) write(open *openBlock) error {
 	work.stored = work.encode(work.stored, encoder)
 	return b.step(func() (err error) {
 		if b.builder == nil {
-			if b.builder, err = b.store.newBuilder(); err != nil {
+			if b.builder, err = b.store.newBuilder(""); err != nil {
 				return err
 			}
 		}
-		at, err := b.builder.write(work.stored)
-		if err != nil {
+		at := extent{uint32(b.builder.end), uint32(len(work.stored))}
+		if err := b.builder.add(work.stored, work.members, work.ids); err != nil {
 			return err
-		}
-		for i, id := range work.ids {
-			b.builder.index = append(b.builder.index, record{id, at, uint16(i), work.members[i].kind})
 		}
 		b.mu.Lock()
 		*open = openBlock{file: b.builder.file, at: at}

@@ -10,6 +10,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/snap/snap/internal/disk"
+	"github.com/snap/snap/objects"
 )
 
 // A pack is closed at either limit: the first keeps offsets small and lets gc
@@ -20,7 +21,7 @@ const (
 )
 
 // builder writes one pack as a temporary file, which it keeps locked so that
-// sweep can tell it from that of a dead process.
+// Sweep can tell it from that of a dead process.
 type builder struct {
 	*file
 	temp     *os.File
@@ -29,13 +30,13 @@ type builder struct {
 	index    []record
 }
 
-func (s *Store) newBuilder() (*builder, error) {
+func (s *Store) newBuilder(prefix string) (*builder, error) {
 	if err := disk.MkdirAll(s.tempDir()); err != nil {
 		return nil, err
 	}
 	for {
 		// Names are random, so that a pack being deleted is never the one being written.
-		name := strings.ToLower(rand.Text())
+		name := prefix + strings.ToLower(rand.Text())
 		temp, err := os.OpenFile(filepath.Join(s.tempDir(), name+packSuffix), os.O_RDWR|os.O_CREATE|os.O_EXCL, 0o444)
 		if err != nil {
 			return nil, err
@@ -69,6 +70,17 @@ func (b *builder) write(data []byte) (extent, error) {
 	return at, nil
 }
 
+// add appends a block, and indexes each member whose id is not zero.
+func (b *builder) add(stored []byte, members []member, ids []objects.ID) error {
+	at, err := b.write(stored)
+	for i, id := range ids {
+		if !id.IsZero() {
+			b.index = append(b.index, record{id, at, uint16(i), members[i].kind})
+		}
+	}
+	return err
+}
+
 func (b *builder) full() bool { return b.end >= maxPackSize || len(b.index) >= maxPackObjects }
 
 // install makes the pack durable and gives it its final name. The caller syncs the folder.
@@ -94,17 +106,10 @@ func (b *builder) discard() {
 	_ = b.temp.Close()
 }
 
-// sweep removes the temporary files of processes that have died.
-func (s *Store) sweep() {
+// Sweep removes the temporary files of processes that have died.
+func (s *Store) Sweep() {
 	names, _ := listDir(s.tempDir()) // What cannot be swept now is swept next time.
 	for _, name := range names {
-		f, err := os.Open(filepath.Join(s.tempDir(), name))
-		if err != nil {
-			continue
-		}
-		if unix.Flock(int(f.Fd()), unix.LOCK_EX|unix.LOCK_NB) == nil {
-			_ = os.Remove(f.Name())
-		}
-		_ = f.Close()
+		disk.Sweep(filepath.Join(s.tempDir(), name))
 	}
 }

@@ -82,7 +82,7 @@ func (s *Store) Get(kind objects.Kind, id objects.ID) ([]byte, error) {
 			if found {
 				return data, nil
 			}
-			if err != nil {
+			if err != nil && !gone(err) {
 				s.markDamaged(f)
 				failure = &objects.CorruptError{Kind: kind, ID: id, Reason: fmt.Sprintf("in pack %s, %v", f.name, err)}
 			}
@@ -98,15 +98,15 @@ func (s *Store) Get(kind objects.Kind, id objects.ID) ([]byte, error) {
 
 // Has implements [objects.Reader].
 func (s *Store) Has(kind objects.Kind, id objects.ID) (bool, error) {
-	l := s.current.Load()
-	if s.listed(l, kind, id) {
-		return true, nil
+	for {
+		l := s.current.Load()
+		if s.listed(l, kind, id) {
+			return true, nil
+		}
+		if err := s.refresh(); err != nil || s.current.Load() == l {
+			return false, err
+		}
 	}
-	if err := s.refresh(); err != nil {
-		return false, err
-	}
-	fresh := s.current.Load()
-	return fresh != l && s.listed(fresh, kind, id), nil
 }
 
 // listed reports whether a pack of l can be relied on to hold the object.
@@ -116,10 +116,10 @@ func (s *Store) listed(l *listing, kind objects.Kind, id objects.ID) bool {
 		if found && f.damaged.Load() {
 			_, found, err = s.readFrom(f, kind, id)
 		}
-		if err != nil {
-			s.markDamaged(f)
-		} else if found {
+		if found {
 			return true
+		} else if err != nil && !gone(err) {
+			s.markDamaged(f)
 		}
 	}
 	return false
@@ -166,7 +166,9 @@ func (s *Store) Matches(prefix string, kinds ...objects.Kind) ([]Match, error) {
 			}
 			return true
 		})
-		if err != nil {
+		if gone(err) {
+			return s.Matches(prefix, kinds...)
+		} else if err != nil {
 			s.markDamaged(f)
 			damage = fmt.Errorf("pack %s: %w", f.name, err)
 		}

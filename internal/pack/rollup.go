@@ -19,7 +19,7 @@ const (
 // keeps the count logarithmic, and copies each byte a logarithmic number of times.
 func toRollUp(files []*file) []*file {
 	files = slices.DeleteFunc(slices.Clone(files), func(f *file) bool {
-		return f.size >= settledSize || f.count >= maxPackObjects || f.damaged.Load()
+		return f.size >= settledSize || f.count >= maxPackObjects || f.damaged.Load() || f.isHistory()
 	})
 	var smaller int64
 	n := 0
@@ -40,7 +40,7 @@ func (s *Store) rollUp() error {
 	if toRollUp(s.current.Load().files) == nil {
 		return nil
 	}
-	lock, err := disk.TryExclusive(s.lockPath("rollup"))
+	lock, err := disk.TryExclusive(s.lockPath(upkeepLock))
 	if err != nil {
 		return err
 	}
@@ -52,7 +52,7 @@ func (s *Store) rollUp() error {
 	if files == nil {
 		return nil
 	}
-	b, err := s.newBuilder()
+	b, err := s.newBuilder("")
 	if err != nil {
 		return err
 	}
@@ -68,16 +68,8 @@ func (s *Store) rollUp() error {
 	if err := b.install(s); err != nil {
 		return err
 	}
-	if err := disk.SyncDir(s.dir()); err != nil {
-		return err
-	}
 	disk.Point("rolled-up")
-	for _, f := range files {
-		if err := disk.Remove(s.path(f.name)); err != nil {
-			return err
-		}
-	}
-	return s.refresh()
+	return s.remove("roll-up-removed", files)
 }
 
 // copyPack appends all the blocks of f as they are stored.

@@ -43,7 +43,7 @@ type listing struct {
 
 // Open reads the store whose folder is root.
 func Open(root string) (*Store, error) {
-	s := &Store{root: root, pages: newCache[page](16 << 20), blocks: newCache[*block](32 << 20)}
+	s := &Store{root: root, pages: newCache[page](16 << 20), blocks: newCache[*block](48 << 20)}
 	s.current.Store(&listing{})
 	return s, s.refresh()
 }
@@ -51,9 +51,13 @@ func Open(root string) (*Store, error) {
 // Close releases the open packs.
 func (s *Store) Close() {
 	for _, f := range s.current.Swap(&listing{}).files {
-		if osFile, ok := f.source.(*os.File); ok {
-			_ = osFile.Close() // It was synced when written.
-		}
+		f.close()
+	}
+}
+
+func (f *file) close() {
+	if osFile, ok := f.source.(*os.File); ok {
+		_ = osFile.Close() // It was synced when written.
 	}
 }
 
@@ -61,10 +65,11 @@ func (s *Store) dir() string                 { return filepath.Join(s.root, "pac
 func (s *Store) tempDir() string             { return filepath.Join(s.root, "tmp") }
 func (s *Store) lockPath(name string) string { return filepath.Join(s.root, "locks", name) }
 func (s *Store) path(name string) string     { return filepath.Join(s.dir(), name+packSuffix) }
+func (s *Store) markPath(name string) string { return filepath.Join(s.dir(), name+damagedSuffix) }
 
 // refresh lists the folder until two listings agree, since one taken during a
-// roll-up may miss both the old packs and the new. A pack that is gone stays open
-// for reads under way, and is closed when it is garbage collected.
+// roll-up may miss both the old packs and the new. A pack that is gone is closed,
+// which frees its space. A read that is under way then starts again.
 func (s *Store) refresh() error {
 	s.refreshing.Lock()
 	defer s.refreshing.Unlock()
@@ -88,7 +93,7 @@ func (s *Store) refresh() error {
 				continue
 			}
 			f := known[name]
-			if f == nil {
+			if delete(known, name); f == nil {
 				if f, err = s.openFile(name); errors.Is(err, errIndex) {
 					next.unreadable[name] = err
 					continue
@@ -105,6 +110,9 @@ func (s *Store) refresh() error {
 		}
 		slices.SortFunc(next.files, func(a, b *file) int { return cmp.Compare(a.size, b.size) })
 		s.current.Store(next)
+		for _, f := range known {
+			f.close()
+		}
 	}
 }
 
@@ -138,10 +146,13 @@ func (s *Store) openFile(name string) (*file, error) {
 	return f, nil
 }
 
+// gone reports whether a read failed only because its pack has been removed.
+func gone(err error) bool { return errors.Is(err, fs.ErrClosed) || errors.Is(err, fs.ErrNotExist) }
+
 func (s *Store) markDamaged(f *file) {
 	if !f.damaged.Swap(true) {
 		// On a store that cannot be written, there is no writer to warn either.
-		_ = os.WriteFile(filepath.Join(s.dir(), f.name+damagedSuffix), nil, 0o666)
+		_ = os.WriteFile(s.markPath(f.name), nil, 0o666)
 	}
 }
 
@@ -149,5 +160,5 @@ func (s *Store) markDamaged(f *file) {
 // that history refers to may need storing again.
 func (s *Store) Damaged() bool {
 	l := s.current.Load()
-	return len(l.unreadable) > 0 || slices.ContainsFunc(l.files, func(f *file) bool { return f.damaged.Load() })
+	return len(l.unreadable) > 0 || s.lost() || slices.ContainsFunc(l.files, func(f *file) bool { return f.damaged.Load() })
 }

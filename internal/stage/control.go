@@ -108,7 +108,7 @@ func (s *Server) serve(conn net.Conn, t *Tree, packs *pack.Store) {
 func (c call) run(ctx context.Context, t *Tree, packs *pack.Store) (r reply, err error) {
 	switch c.Op {
 	case opCapture:
-		b, err := packs.Begin()
+		b, err := packs.Join()
 		if err != nil {
 			return r, err
 		}
@@ -167,7 +167,8 @@ func (c Client) call(ctx context.Context, request call) (r reply, err error) {
 	return r, nil
 }
 
-// Capture is [Tree.Capture]. The server writes the objects to the store, even if o.HashOnly.
+// Capture is [Tree.Capture]. The server writes the objects to the store, even if
+// o.HashOnly, so the caller must have a batch open.
 func (c Client) Capture(ctx context.Context, _ objects.ReadWriter, o workdir.Options) (workdir.Captured, error) {
 	if err := c.drain(ctx); err != nil {
 		return workdir.Captured{}, err

@@ -25,24 +25,9 @@ func (t *Tree) recover() error {
 	} else if err != nil {
 		return err
 	}
-	data, ok := bytes.CutPrefix(data, []byte(journalMagic))
-	if !ok {
-		return t.damaged()
-	}
-	nodes := map[uint64]*node{}
-	for written := len(bytes.TrimRight(data, "\x00")); written >= frameHeader; {
-		size := frameHeader + int(le.Uint32(data))
-		if le.Uint32(data[4:]) != crc32.ChecksumIEEE(data[:4]) {
-			return t.damaged()
-		}
-		whole := size <= len(data) && le.Uint32(data[8:]) == crc32.ChecksumIEEE(data[frameHeader:size])
-		if !whole && size > written {
-			break
-		}
-		if !whole || !t.replay(data[frameHeader:size], nodes) {
-			return t.damaged()
-		}
-		data, written = data[size:], written-size
+	nodes, err := t.replayAll(data)
+	if err != nil {
+		return err
 	}
 	if t.root = nodes[RootIno]; t.root == nil || !t.root.isDir() {
 		return t.damaged()
@@ -58,6 +43,30 @@ func (t *Tree) recover() error {
 		}
 	}
 	return nil
+}
+
+// replayAll returns every node that a journal mentions, as it last was.
+func (t *Tree) replayAll(data []byte) (map[uint64]*node, error) {
+	data, ok := bytes.CutPrefix(data, []byte(journalMagic))
+	if !ok {
+		return nil, t.damaged()
+	}
+	nodes := map[uint64]*node{}
+	for written := len(bytes.TrimRight(data, "\x00")); written >= frameHeader; {
+		size := frameHeader + int(le.Uint32(data))
+		if le.Uint32(data[4:]) != crc32.ChecksumIEEE(data[:4]) {
+			return nil, t.damaged()
+		}
+		whole := size <= len(data) && le.Uint32(data[8:]) == crc32.ChecksumIEEE(data[frameHeader:size])
+		if !whole && size > written {
+			break
+		}
+		if !whole || !t.replay(data[frameHeader:size], nodes) {
+			return nil, t.damaged()
+		}
+		data, written = data[size:], written-size
+	}
+	return nodes, nil
 }
 
 func (t *Tree) damaged() error {

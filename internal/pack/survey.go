@@ -1,0 +1,186 @@
+package pack
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"iter"
+	"slices"
+	"strings"
+
+	"github.com/snap/snap/objects"
+)
+
+// Use is what the marker knows of an object that must be kept.
+type Use struct {
+	Path   uint64 // equal for the versions of one path, and close for similar names
+	Order  uint32 // in which it was found
+	Size   uint32
+	Owner  uint32 // the marker's own, to add up sizes by
+	Kind   objects.Kind
+	Recent bool // it belongs to a snapshot that should stay quick to read
+
+	counted bool
+}
+
+// Live is the objects that must be kept.
+type Live map[objects.ID]Use
+
+// historyPrefix starts the name of a pack whose blocks each hold versions of few paths.
+const historyPrefix = "history-"
+
+func (f *file) isHistory() bool { return strings.HasPrefix(f.name, historyPrefix) }
+
+// share is how the stored bytes of a pack divide. A second copy of an object counts as dead.
+type share struct {
+	*file
+	recent, old, dead int64
+	deadObjects       int
+}
+
+func (s share) live() int64 { return s.recent + s.old }
+
+// waste is what rewriting the pack would drop or compress better.
+func (s share) waste() int64 {
+	if s.isHistory() {
+		return s.dead
+	}
+	return s.dead + s.old
+}
+
+// Survey is where the bytes of a store's packs go.
+type Survey struct {
+	Recent, History, Dead int64
+	// Collectable is the part of Dead that is worth rewriting packs for, and Objects counts it.
+	Collectable int64
+	Objects     int
+
+	chosen []share // the emptiest first
+}
+
+// Listing is the packs that a store held at one moment.
+type Listing struct{ files []*file }
+
+// List returns the packs that are there now.
+func (s *Store) List() (Listing, error) {
+	err := s.refresh()
+	return Listing{s.current.Load().files}, err
+}
+
+// Size is the bytes of all its packs.
+func (l Listing) Size() (total int64) {
+	for _, f := range l.files {
+		total += f.size
+	}
+	return total
+}
+
+// Survey weighs each pack against live, telling count of each live object's stored
+// bytes, and chooses the packs to rewrite: with all set, every one.
+func (l Listing) Survey(ctx context.Context, live Live, all bool, count func(Use, int64)) (sv Survey, err error) {
+	// Of two copies, the one that counts is the one least worth moving.
+	files := slices.Clone(l.files)
+	slices.Reverse(files)
+	slices.SortStableFunc(files, func(a, b *file) int { return cmp.Compare(a.rank(), b.rank()) })
+	var spared []share
+	var moved int64
+	for _, f := range files {
+		s, err := weigh(f, live, count)
+		if errors.Is(err, errIndex) {
+			continue // It is for a repair to salvage.
+		} else if err = cmp.Or(err, ctx.Err()); err != nil {
+			return sv, err
+		}
+		sv.Recent, sv.History, sv.Dead = sv.Recent+s.recent, sv.History+s.old, sv.Dead+s.dead
+		const cheap, tolerated = 8 << 20, 20 // A large pack may waste a twentieth.
+		if all || f.damaged.Load() || s.waste() > f.size/tolerated || s.waste() > 0 && f.size < cheap {
+			sv.choose(s)
+			moved += s.old
+		} else if f.isHistory() {
+			spared = append(spared, s)
+		}
+	}
+	// Earlier history joins the new if it is no larger, so each byte is packed again only a few times.
+	for _, s := range slices.Backward(spared) {
+		if s.size <= moved && s.size < settledSize {
+			sv.choose(s)
+			moved += s.size
+		}
+	}
+	slices.SortStableFunc(sv.chosen, func(a, b share) int { return cmp.Compare(a.live()<<16/a.size, b.live()<<16/b.size) })
+	return sv, nil
+}
+
+func (sv *Survey) choose(s share) {
+	sv.chosen, sv.Collectable, sv.Objects = append(sv.chosen, s), sv.Collectable+s.dead, sv.Objects+s.deadObjects
+}
+
+func (f *file) rank() int {
+	switch {
+	case f.damaged.Load():
+		return 2
+	case f.isHistory():
+		return 0
+	}
+	return 1
+}
+
+// byBlock sorts records, and yields those of each block together.
+func byBlock(records []record) iter.Seq[[]record] {
+	slices.SortFunc(records, func(a, b record) int { return cmp.Compare(a.offset, b.offset) })
+	return func(yield func([]record) bool) {
+		for rest := records; len(rest) > 0; {
+			n := 1
+			for n < len(rest) && rest[n].offset == rest[0].offset {
+				n++
+			}
+			if !yield(rest[:n]) {
+				return
+			}
+			rest = rest[n:]
+		}
+	}
+}
+
+// weigh shares each block's bytes among its objects by their sizes.
+func weigh(f *file, live Live, count func(Use, int64)) (share, error) {
+	s := share{file: f}
+	records, err := f.records()
+	if err != nil {
+		return s, err
+	}
+	var uses []Use
+	for block := range byBlock(records) {
+		var content int64
+		uses = uses[:0]
+		for _, r := range block {
+			if use, ok := live[r.id]; ok && !use.counted {
+				use.counted = true
+				live[r.id], uses, content = use, append(uses, use), content+int64(use.Size)
+			}
+		}
+		if s.deadObjects += len(block) - len(uses); len(uses) > 0 && len(uses) < len(block) {
+			header, err := f.read(int64(block[0].offset), blockHeaderSize)
+			if err != nil {
+				return s, err
+			}
+			content = max(content, int64(le.Uint32(header[11:])))
+		}
+		for _, use := range uses {
+			stored := recordSize + int64(block[0].length)*int64(use.Size)/max(content, 1)
+			if count(use, stored); use.Recent {
+				s.recent += stored
+			} else {
+				s.old += stored
+			}
+		}
+	}
+	if s.deadObjects > 0 {
+		s.dead = max(1, f.size-s.live())
+	} else if s.recent > 0 {
+		s.recent = f.size - s.old
+	} else {
+		s.old = f.size
+	}
+	return s, nil
+}
