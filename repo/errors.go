@@ -16,6 +16,7 @@ var (
 	ErrNotFound     = fs.ErrNotExist // no such store, revision, label, path or key
 	ErrExists       = fs.ErrExist    // the name is taken
 	ErrInvalid      = fs.ErrInvalid  // the request is malformed or past a limit
+	ErrDenied       = errors.New("denied by policy")
 	ErrNotWorkspace = errors.New("not a working directory")
 	ErrFormat       = errors.New("unknown store format")
 	ErrUnchanged    = errors.New("nothing has changed") // there is nothing to publish

@@ -25,7 +25,8 @@ type Move struct {
 	From, To  Revision
 	Message   string
 	RequestID string
-	Repeated  bool // it was made by an earlier call with the same request id
+	Actor     string // as given to [WithActor]
+	Repeated  bool   // it was made by an earlier call with the same request id
 }
 
 // results is the log of commits that no label names: detached runs, merge
@@ -35,7 +36,7 @@ var results = refs.Ref{Space: refs.System, Name: "results"}
 func labelRef(name string) refs.Ref { return refs.Ref{Space: refs.Labels, Name: name} }
 
 func moveOf(e refs.Entry) Move {
-	m := Move{e.Ref.Name, e.At, e.Op, revisionOf(e.From), revisionOf(e.To), e.Message, e.RequestID, false}
+	m := Move{e.Ref.Name, e.At, e.Op, revisionOf(e.From), revisionOf(e.To), e.Message, e.RequestID, e.Actor, false}
 	if e.Ref == results {
 		m.Label, m.From = "", Revision{}
 	}
@@ -103,6 +104,7 @@ func (s *Store) move(ctx context.Context, b *pack.Batch, r request, decide func(
 		return Move{}, err
 	}
 	e := r.entry()
+	e.Actor = actorOf(ctx)
 	if r.id == "" {
 		e.RequestID = strings.ToLower(rand.Text())
 	} else {

@@ -35,6 +35,9 @@ type Options struct {
 	// recorded whole, so its first snapshot is refused unless ConfirmFirst agrees.
 	UserHome     string
 	ConfirmFirst func(root string) bool
+	// Policies says who may read and move labels: JSON, or the path of a file of it.
+	// Both it and the store's policy.json setting must allow a call.
+	Policies string
 	// Author names whoever commits. It is called only when needed.
 	Author func() (name, email string)
 	Now    func() time.Time
