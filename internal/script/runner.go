@@ -1,0 +1,178 @@
+// Package script runs JavaScript against a snapshot, within limits and with no way to the host.
+//
+// Each execution is a span on a workspace. One that succeeds is published as an
+// unlabelled result, and any other leaves only its span. Records of executions
+// live in memory, and the oldest are forgotten.
+package script
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/snap/snap/repo"
+)
+
+// ErrBusy means that no more executions can start for now.
+var ErrBusy = errors.New("too many executions are running")
+
+// Runner runs scripts on one store. It is safe for concurrent use.
+type Runner struct {
+	store  *repo.Store
+	limits Config
+	active sync.WaitGroup
+
+	mu         sync.Mutex
+	closed     bool
+	running    int
+	executions map[string]*execution
+	finished   []string // ids, in the order in which they will be forgotten
+}
+
+// NewRunner returns a runner, which must be closed before s is.
+func NewRunner(s *repo.Store, c Config) *Runner {
+	return &Runner{store: s, limits: c.withDefaults(), executions: map[string]*execution{}}
+}
+
+// Close cancels the executions that are running, and waits for them to end.
+func (r *Runner) Close() {
+	r.mu.Lock()
+	r.closed = true
+	for _, e := range r.executions {
+		e.cancel(errCancelled)
+	}
+	r.mu.Unlock()
+	r.active.Wait()
+}
+
+// Start begins an execution, which keeps the values of ctx but outlives it.
+func (r *Runner) Start(ctx context.Context, q StartRequest) (Started, error) {
+	limits, err := r.limits.forRequest(q)
+	if err != nil {
+		return Started{}, err
+	}
+	if err := r.reserve(); err != nil {
+		return Started{}, err
+	}
+	e, err := begin(ctx, r.store, q, limits)
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if err != nil {
+		r.release()
+		return Started{}, err
+	}
+	ctx, e.cancel = context.WithCancelCause(context.WithoutCancel(ctx))
+	if r.closed {
+		e.cancel(errCancelled)
+	}
+	r.executions[e.id] = e
+	go func() { r.finish(e, e.run(ctx, q.Code)) }()
+	return Started{e.id}, nil
+}
+
+func (r *Runner) reserve() error {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	switch {
+	case r.closed:
+		return refuse(ErrBusy, "snap is shutting down, and starts no more executions")
+	case r.running >= r.limits.Running:
+		return refuse(ErrBusy, "the limit of %d running executions is reached; wait for one to end, or cancel one", r.limits.Running)
+	}
+	r.running++
+	r.active.Add(1)
+	return nil
+}
+
+// release undoes reserve. The caller holds r.mu.
+func (r *Runner) release() {
+	r.running--
+	r.active.Done()
+}
+
+func (r *Runner) finish(e *execution, final Execution) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	e.state = final
+	e.cancel(nil)
+	close(e.done)
+	if r.finished = append(r.finished, e.id); len(r.finished) > r.limits.Records {
+		delete(r.executions, r.finished[0])
+		r.finished = r.finished[1:]
+	}
+	r.release()
+}
+
+func (r *Runner) find(id string) (*execution, error) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if e, ok := r.executions[strings.ToLower(id)]; ok {
+		return e, nil
+	}
+	return nil, refuse(repo.ErrNotFound, "there is no execution %.64q; only the last %d to end are remembered, until snap stops", id, r.limits.Records)
+}
+
+func (r *Runner) state(e *execution) Execution {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return e.state
+}
+
+// Get returns an execution as it is now.
+func (r *Runner) Get(_ context.Context, q IDRequest) (Execution, error) {
+	e, err := r.find(q.ID)
+	if err != nil {
+		return Execution{}, err
+	}
+	return r.state(e), nil
+}
+
+// Wait returns an execution once it has ended. If ctx ends first, the execution goes on.
+func (r *Runner) Wait(ctx context.Context, q IDRequest) (Execution, error) {
+	e, err := r.find(q.ID)
+	if err != nil {
+		return Execution{}, err
+	}
+	return r.wait(ctx, e)
+}
+
+func (r *Runner) wait(ctx context.Context, e *execution) (Execution, error) {
+	select {
+	case <-e.done:
+		return r.state(e), nil
+	case <-ctx.Done():
+		return r.state(e), ctx.Err()
+	}
+}
+
+// List returns every execution that is remembered.
+func (r *Runner) List(context.Context, struct{}) (List, error) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	all := make([]Summary, 0, len(r.executions))
+	for _, e := range r.executions {
+		all = append(all, e.state.Summary)
+	}
+	slices.SortFunc(all, func(a, b Summary) int { return a.StartedAt.Compare(b.StartedAt) })
+	return List{all}, nil
+}
+
+// Cancel stops an execution and waits for it to end. That it ended by itself first is no error.
+func (r *Runner) Cancel(ctx context.Context, q IDRequest) (Cancelled, error) {
+	e, err := r.find(q.ID)
+	if err != nil {
+		return Cancelled{}, err
+	}
+	wasRunning := r.state(e).Status == Running
+	e.cancel(errCancelled)
+	final, err := r.wait(ctx, e)
+	if err != nil {
+		return Cancelled{}, err
+	}
+	if !wasRunning || final.Status != Interrupted {
+		return Cancelled{Error: new("the execution has already ended, as " + string(final.Status))}, nil
+	}
+	return Cancelled{OK: true}, nil
+}

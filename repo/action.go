@@ -1,0 +1,27 @@
+package repo
+
+import (
+	"time"
+
+	"github.com/snap/snap/objects"
+)
+
+// EmptyWorkspace stages on the empty snapshot, detached.
+func (s *Store) EmptyWorkspace() (*Workspace, error) {
+	b, err := s.begin()
+	if err != nil {
+		return nil, err
+	}
+	w, err := s.newWorkspace(b, "", Revision{})
+	if err != nil {
+		b.Close()
+	}
+	return w, err
+}
+
+// StartSpan checks the span of an action that is about to begin, and fills in all but its end. It logs nothing.
+func (s *Store) StartSpan(span objects.Span) (objects.Span, error) {
+	span, err := s.completeSpan(span)
+	span.End = time.Time{}
+	return span, err
+}
