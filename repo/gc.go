@@ -81,8 +81,8 @@ func (s *Store) GC(ctx context.Context, o GCOptions) (c Collected, err error) {
 	c.Before = start.Size()
 	err = s.expire(ctx, x, &c)
 	if errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT) {
-		// Rewriting a log needs a little room, which packs that are dead already may give.
-		if err = s.collect(ctx, o, false, &c); err == nil {
+		// Rewriting a log needs a little room, which the reserve and packs that are dead already may give.
+		if err = cmp.Or(disk.Remove(reservePath(s.path)), s.collect(ctx, o, false, &c)); err == nil {
 			err = s.expire(ctx, x, &c)
 		}
 	}
@@ -93,6 +93,7 @@ func (s *Store) GC(ctx context.Context, o GCOptions) (c Collected, err error) {
 	if err := s.collect(ctx, o, true, &c); err != nil {
 		return c, err
 	}
+	reserve(s.path)
 	end, err := s.packs.List()
 	c.After = end.Size()
 	return c, err

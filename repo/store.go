@@ -100,6 +100,7 @@ func Init(path string, o Options) (*Store, error) {
 	if err := disk.WriteFile(filepath.Join(path, "format"), fmt.Appendf(nil, formatLine, formatVersion)); err != nil {
 		return nil, err
 	}
+	reserve(path)
 	return Open(path, o)
 }
 
