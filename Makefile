@@ -12,13 +12,24 @@ LINT_VERSION = v2.15.0
 LINT_DIR     = $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/snap-dev/golangci-lint-$(LINT_VERSION)
 LINTER      ?= $(LINT_DIR)/golangci-lint
 
-.PHONY: build test lint install demo bench clean
+FUZZTIME ?= 10s
+
+.PHONY: build test race stress lint install demo bench clean
 
 build:
 	$(GO) build $(FLAGS) -o bin/snap ./cmd/snap
 
 test:
 	$(GO) test ./...
+
+race:
+	CGO_ENABLED=1 $(GO) test -race ./internal/pack ./reflog ./refs ./internal/stage ./internal/workdir ./repo ./internal/stress
+
+stress:
+	SNAP_STRESS=1 $(GO) test -count=1 -timeout=1h -v ./internal/stress
+	grep -r --include='*_test.go' -o '^func Fuzz[A-Za-z0-9]*' . | while IFS=': ' read -r file _ target; do \
+		$(GO) test -run='^$$' -fuzz="^$$target\$$" -fuzztime=$(FUZZTIME) -fuzzminimizetime=10x "$${file%/*}" || exit; \
+	done
 
 lint: $(LINTER)
 	$(LINTER) run ./...
