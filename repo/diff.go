@@ -24,6 +24,7 @@ func (d Diff) Empty() bool { return len(d.Changes)+len(d.Keys) == 0 && !d.Links 
 
 // Diff compares two revisions, or only the given paths of them.
 func (s *Store) Diff(ctx context.Context, from, to string, paths ...string) (Diff, error) {
+	ctx = s.askOnce(ctx)
 	a, err := s.Resolve(ctx, from)
 	if err != nil {
 		return Diff{}, err

@@ -108,6 +108,10 @@ func (d *Dir) begin(ctx context.Context, o SpanOptions, owner *Action) (r Record
 	if err := cmp.Or(t.alone(), t.idle(), t.current(ctx)); err != nil {
 		return r, err
 	}
+	// An action that could not be recorded had better not start.
+	if err := t.mayPush(ctx, objects.ID{}); err != nil {
+		return r, err
+	}
 	now, err := t.capture(ctx, workdir.Options{})
 	if err != nil {
 		return r, err
@@ -198,6 +202,9 @@ func (t *turn) closeSpan(ctx context.Context, status objects.SpanStatus, exitCod
 		rejected.hint = "the run is recorded; `snap pull` and then `snap commit` put it on the label"
 		return r, cmp.Or(t.settle(ctx, at), err)
 	}
+	if errors.Is(err, ErrDenied) { // The span ends all the same, and its changes stay uncommitted.
+		return r, cmp.Or(t.store.logSpan(r.Span, objects.ID{}), t.settle(ctx, t.state.position), err)
+	}
 	if errors.Is(err, ErrUnchanged) {
 		return r, t.settle(ctx, t.state.position)
 	}
@@ -240,7 +247,7 @@ func (t *turn) reap(ctx context.Context) error {
 
 func (t *turn) interrupt(ctx context.Context) error {
 	r, err := t.closeSpan(ctx, objects.SpanInterrupted, -1)
-	if err != nil && !is[*RejectedError](err) {
+	if err != nil && !is[*RejectedError](err) && !errors.Is(err, ErrDenied) {
 		return err
 	}
 	note := fmt.Sprintf("%q of run %q was interrupted", r.Span.Name, r.Span.Run)

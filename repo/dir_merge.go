@@ -80,6 +80,9 @@ func (t *turn) upToDate() MergeUpdate {
 // conclude commits a clean result, and writes out a conflicted one to be settled.
 func (t *turn) conclude(ctx context.Context, what string, result merge.Result, message string, second Revision) (MergeUpdate, error) {
 	if len(result.Conflicts) > 0 {
+		if err := t.mayPush(ctx, objects.ID{}); err != nil {
+			return MergeUpdate{}, err
+		}
 		r, err := t.carry(ctx, what, result.Snapshot)
 		if err != nil {
 			return MergeUpdate{}, err
@@ -102,6 +105,10 @@ func union(a, b []string) []string {
 
 // advanceFiles moves the label and the files to a commit that descends from the base.
 func (t *turn) advanceFiles(ctx context.Context, what string, commit Revision, message string) (Update, error) {
+	ctx = t.store.askOnce(ctx)
+	if err := t.mayPush(ctx, commit.CA); err != nil {
+		return Update{}, err
+	}
 	to, err := commit.snapshot(t.batch)
 	if err != nil {
 		return Update{}, err

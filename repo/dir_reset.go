@@ -30,8 +30,12 @@ func (d *Dir) Reset(ctx context.Context, rev string, o ResetOptions) (m Move, u 
 	if m, found, err := t.store.earlier(ctx, req); found || err != nil {
 		return m, u, err
 	}
+	ctx = t.store.askOnce(ctx)
 	target, move, err := t.planReset(ctx, req, rev, o, &m)
 	if err != nil {
+		return m, u, err
+	}
+	if err := t.store.mayMove(ctx, req, target.CA); err != nil {
 		return m, u, err
 	}
 	if o.Soft {

@@ -41,6 +41,10 @@ func (d *Dir) Status(ctx context.Context, o StatusOptions) (Status, error) {
 	if err != nil {
 		return Status{}, err
 	}
+	ctx = d.store.askOnce(ctx)
+	if err := d.store.mayPullAt(ctx, string(state.Label), state.Base); err != nil {
+		return Status{}, err
+	}
 	st := Status{Label: string(state.Label), Base: state.Base, Head: state.Base, Merging: state.Merge != nil}
 	if state.Span != nil {
 		st.Running = new(state.Span.span())

@@ -3,6 +3,7 @@ package repo
 import (
 	"context"
 
+	"github.com/snap/snap/internal/policy"
 	"github.com/snap/snap/refs"
 )
 
@@ -44,7 +45,7 @@ func (d *Dir) Switch(ctx context.Context, name string, o SwitchOptions) (Update,
 		if !o.Create || next.Base.IsZero() {
 			return nil
 		}
-		_, err := t.store.move(ctx, t.batch, request{ref: labelRef(name)}, func(head refs.Target) (refs.Target, refs.Op, error) {
+		_, err := t.store.move(ctx, t.batch, request{ref: labelRef(name), op: policy.Label}, func(head refs.Target) (refs.Target, refs.Op, error) {
 			return next.Base.target(), refs.Create, errLabelExists(name, revisionOf(head))
 		})
 		return err
@@ -98,6 +99,8 @@ func (t *turn) destination(ctx context.Context, name string, o SwitchOptions) (p
 			return position{}, err
 		}
 		err = refuse(ErrNotFound, "there is no label %q", name).try(hint, name)
+	default:
+		err = t.store.mayPull(ctx, name)
 	}
 	return position{Label: rawString(name), Base: head}, err
 }

@@ -92,6 +92,7 @@ func (s *Store) GitRefs(ctx context.Context) (all []GitRef, err error) {
 }
 
 func (s *Store) outgoing(ctx context.Context, specs []string) (list []outgoing, err error) {
+	ctx = s.askOnce(ctx)
 	add := func(name string, isTag, follows bool, to refs.Target) error {
 		out := outgoing{GitRef{Name: name, Tag: isTag}, gitbridge.Target{Kind: to.Kind, ID: to.ID}, follows}
 		_, out.Revision, err = s.gitTarget(s.packs, out.target)
@@ -110,9 +111,13 @@ func (s *Store) outgoing(ctx context.Context, specs []string) (list []outgoing, 
 		}
 	}
 	for _, space := range [...]refs.Space{refs.Labels, refs.Tags} {
-		heads, err := s.refs.List(ctx, space)
+		isTag := space == refs.Tags
+		if !isTag && len(specs) > 0 {
+			continue
+		}
+		heads, err := s.pullable(ctx, space)
 		for _, e := range heads {
-			if isTag := space == refs.Tags; err == nil && !e.To.IsZero() && (isTag || len(specs) == 0) {
+			if err == nil {
 				err = add(e.Ref.Name, isTag, len(specs) > 0, e.To)
 			}
 		}
@@ -128,6 +133,9 @@ func (s *Store) readExportSpec(ctx context.Context, spec string) (name string, i
 	from, as, renamed := SplitPath(spec)
 	for _, ref := range refsCalled(from) {
 		head, err := s.refs.Head(ctx, ref)
+		if err == nil && to.IsZero() && !head.To.IsZero() {
+			err = s.mayPull(ctx, ref.Name)
+		}
 		if err != nil {
 			return "", false, to, err
 		}

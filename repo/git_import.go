@@ -3,6 +3,7 @@ package repo
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"path/filepath"
@@ -14,6 +15,7 @@ import (
 	"github.com/snap/snap/internal/disk"
 	"github.com/snap/snap/internal/gitbridge"
 	"github.com/snap/snap/internal/pack"
+	"github.com/snap/snap/internal/policy"
 	"github.com/snap/snap/merge"
 	"github.com/snap/snap/objects"
 	"github.com/snap/snap/refs"
@@ -164,7 +166,10 @@ func (s *Store) convertGit(ctx context.Context, im *gitbridge.Importer, list []G
 }
 
 func (s *Store) importRef(ctx context.Context, b *pack.Batch, r *GitRef, target refs.Target, source string, force bool) error {
-	req := request{ref: r.ref(), message: subject("Import from " + source)}
+	req := request{ref: r.ref(), message: subject("Import from " + source), force: force}
+	if r.Tag {
+		req.op = policy.Label
+	}
 	err := req.check()
 	if err == nil && !r.Tag && target.Kind != objects.KindCommit {
 		err = refuse(ErrInvalid, "only a commit can be a label's head")
@@ -189,6 +194,9 @@ func (s *Store) importRef(ctx context.Context, b *pack.Batch, r *GitRef, target 
 		}
 		return head, refs.Push, err
 	})
+	if errors.Is(err, ErrDenied) {
+		r.Outcome, r.Reason = RefRefused, err.Error()
+	}
 	if err == nil && r.Outcome == RefDiverged && !r.IsZero() {
 		_, err = s.keep(ctx, b, request{message: subject("git's " + r.Name + " in " + source)}, r.Revision)
 	}

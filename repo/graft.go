@@ -57,7 +57,7 @@ func (s *Store) graft(ctx context.Context, b *pack.Batch, cut, twin objects.ID) 
 		return err
 	}
 	defer s.grafts.forget()
-	_, err = s.move(ctx, b, request{ref: graftLog, message: cut.String()}, func(refs.Target) (refs.Target, refs.Op, error) {
+	_, err = s.move(ctx, b, request{ref: graftLog, message: cut.String(), own: true}, func(refs.Target) (refs.Target, refs.Op, error) {
 		return Revision{twin, c.Snapshot}.target(), refs.Push, nil
 	})
 	if err != nil || cut == twin {

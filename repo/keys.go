@@ -83,6 +83,9 @@ func (d *Dir) Tracked(ctx context.Context) (*Snapshot, error) {
 	if err != nil {
 		return nil, err
 	}
+	if err := d.store.mayPullAt(ctx, string(state.Label), state.Base); err != nil {
+		return nil, err
+	}
 	content, err := state.tracked(d.store.packs)
 	if err != nil {
 		return nil, err

@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"github.com/snap/snap/internal/pack"
+	"github.com/snap/snap/internal/policy"
 	"github.com/snap/snap/internal/revision"
 	"github.com/snap/snap/refs"
 )
@@ -15,14 +16,12 @@ type Label struct {
 	Revision
 }
 
-// Labels lists the labels, sorted by name.
+// Labels lists the labels that the policy lets the caller pull, sorted by name.
 func (s *Store) Labels(ctx context.Context) ([]Label, error) {
-	heads, err := s.refs.List(ctx, refs.Labels)
+	heads, err := s.pullable(ctx, refs.Labels)
 	var labels []Label
 	for _, e := range heads {
-		if !e.To.IsZero() {
-			labels = append(labels, Label{e.Ref.Name, revisionOf(e.To)})
-		}
+		labels = append(labels, Label{e.Ref.Name, revisionOf(e.To)})
 	}
 	return labels, err
 }
@@ -32,6 +31,9 @@ func (s *Store) Labels(ctx context.Context) ([]Label, error) {
 func (s *Store) Label(ctx context.Context, name string) (Label, error) {
 	name, err := s.labelOrCurrent(ctx, name)
 	if err != nil {
+		return Label{}, err
+	}
+	if err := s.mayPull(ctx, name); err != nil {
 		return Label{}, err
 	}
 	head, err := s.labelHead(ctx, name)
@@ -81,6 +83,7 @@ type LabelOptions struct {
 // SetLabel makes a label at rev, which forks it and copies nothing.
 func (s *Store) SetLabel(ctx context.Context, name, rev string, o LabelOptions) (Move, error) {
 	r := request{ref: labelRef(name), message: o.Message, id: o.RequestID, intent: []string{"label", rev, fmt.Sprint(o.Force)}}
+	r.op, r.force = policy.Label, o.Force
 	return s.moveTo(ctx, r, rev, func(b *pack.Batch, head Revision, to resolved) (Revision, refs.Op, error) {
 		if err := errLabelExists(name, head); err != nil && !o.Force {
 			return Revision{}, "", err
@@ -108,7 +111,7 @@ func (s *Store) deleteRef(ctx context.Context, r request, missing error) (Move, 
 		return Move{}, err
 	}
 	defer b.Close()
-	r.intent = []string{"delete"}
+	r.op, r.intent = policy.Label, []string{"delete"}
 	return s.move(ctx, b, r, func(head refs.Target) (refs.Target, refs.Op, error) {
 		if head.IsZero() {
 			return refs.Target{}, "", missing
@@ -140,6 +143,9 @@ func (s *Store) moveTo(ctx context.Context, r request, rev string, rule labelRul
 	}
 	return s.move(ctx, b, r, func(head refs.Target) (refs.Target, refs.Op, error) {
 		commit, op, err := rule(b, revisionOf(head), to)
+		if err != nil {
+			commit = to.Revision
+		}
 		return commit.target(), op, err
 	})
 }

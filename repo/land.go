@@ -24,8 +24,8 @@ func (s *Store) Land(ctx context.Context, rev, label string, o MergeOptions) (Mo
 		return Move{}, err
 	}
 	defer b.Close()
-	work, err := s.resolveWhole(ctx, commit.ID.String(), Revision{})
-	if err != nil {
+	work := commit.Revision()
+	if err := s.checkWhole(ctx, Revision{}, resolved{Revision: work}); err != nil {
 		return Move{}, err
 	}
 	r := request{ref: labelRef(label), message: subject(commit.Message)}
@@ -46,7 +46,7 @@ func (s *Store) Land(ctx context.Context, rev, label string, o MergeOptions) (Mo
 			}
 		}
 		if err != nil {
-			return target, refs.Push, err
+			return work.target(), refs.Push, err
 		}
 		message := cmp.Or(o.Message, fmt.Sprintf("Merge %s into %s", work.Short(), label))
 		merged, err := s.newCommit(b, result.Snapshot, objects.Commit{Message: message}, head, work)

@@ -2,6 +2,7 @@ package repo
 
 import (
 	"context"
+	"errors"
 	"iter"
 	"strings"
 
@@ -60,6 +61,7 @@ func (s *Store) Log(ctx context.Context, o LogOptions) iter.Seq2[Commit, error] 
 }
 
 func (s *Store) logTips(ctx context.Context, o LogOptions, w *walk) (tips []objects.ID, err error) {
+	ctx = s.askOnce(ctx)
 	if len(o.Revisions) == 0 && !o.All {
 		o.Revisions = []string{""}
 	}
@@ -81,8 +83,13 @@ func (s *Store) logTips(ctx context.Context, o LogOptions, w *walk) (tips []obje
 	if !o.All {
 		return tips, nil
 	}
-	_, head, err := s.Head(ctx)
+	current, head, err := s.Head(ctx)
 	if err != nil {
+		return nil, err
+	}
+	if err := s.mayPullAt(ctx, current, head); err == nil {
+		tips = append(tips, head.Commit)
+	} else if !errors.Is(err, errSaidNo) {
 		return nil, err
 	}
 	labels, err := s.Labels(ctx)
@@ -90,7 +97,6 @@ func (s *Store) logTips(ctx context.Context, o LogOptions, w *walk) (tips []obje
 		return nil, err
 	}
 	tags, err := s.Tags(ctx)
-	tips = append(tips, head.Commit)
 	for _, label := range labels {
 		tips = append(tips, label.Commit)
 	}

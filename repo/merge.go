@@ -41,6 +41,7 @@ func (s *Store) Merge(ctx context.Context, ours, theirs string, o MergeOptions) 
 		return Merged{}, err
 	}
 	defer b.Close()
+	ctx = s.askOnce(ctx)
 	var sides [2]Revision
 	for i, rev := range [...]string{ours, theirs} {
 		if sides[i], err = s.resolveWhole(ctx, rev, sides[0]); err != nil {
@@ -65,6 +66,9 @@ func (s *Store) Merge(ctx context.Context, ours, theirs string, o MergeOptions) 
 	}
 	message := cmp.Or(o.Message, fmt.Sprintf("Merge %s into %s", abbreviate(theirs), abbreviate(ours)))
 	if merged.Revision, err = s.newCommit(b, result.Snapshot, objects.Commit{Message: message}, slices.Compact(sides[:])...); err != nil {
+		return Merged{}, err
+	}
+	if err := s.mayMove(ctx, request{ref: results}, merged.CA); err != nil {
 		return Merged{}, err
 	}
 	_, err = s.keep(ctx, b, request{message: subject(message)}, merged.Revision)

@@ -1,6 +1,7 @@
 package repo
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -12,6 +13,7 @@ import (
 
 	"github.com/snap/snap/internal/disk"
 	"github.com/snap/snap/internal/pack"
+	"github.com/snap/snap/internal/policy"
 	"github.com/snap/snap/objects"
 	"github.com/snap/snap/refs"
 )
@@ -58,6 +60,10 @@ type request struct {
 	id        string
 	workspace string   // set when a working directory's base follows the move
 	intent    []string // with ref, what makes two requests the same move
+
+	op    policy.Op // what the policy is asked about; a push if empty
+	force bool      // the caller has lifted a rule
+	own   bool      // the kernel's own record, which no policy may refuse
 }
 
 func (r request) entry() refs.Entry {
@@ -97,12 +103,14 @@ func (s *Store) earlier(ctx context.Context, r request) (Move, bool, error) {
 }
 
 // move is the only way that any label, tag or result is logged. It asks decide
-// where to go from the present head, makes b durable, and appends. If another
-// move comes first, it asks again.
+// where to go from the present head, asks the policy, makes b durable, and
+// appends. If another move comes first, it asks again. Even when decide fails it
+// names the target that was wanted, for a denial comes before any other refusal.
 func (s *Store) move(ctx context.Context, b *pack.Batch, r request, decide func(head refs.Target) (refs.Target, refs.Op, error)) (Move, error) {
 	if err := r.check(); err != nil {
 		return Move{}, err
 	}
+	ctx = s.askOnce(ctx)
 	e := r.entry()
 	e.Actor = actorOf(ctx)
 	if r.id == "" {
@@ -125,7 +133,8 @@ func (s *Store) move(ctx context.Context, b *pack.Batch, r request, decide func(
 			return Move{}, err
 		}
 		e.Seq, e.From, e.At = head.Seq+1, head.To, s.options.Now().Truncate(time.Millisecond)
-		if e.To, e.Op, err = decide(head.To); err != nil {
+		e.To, e.Op, err = decide(head.To)
+		if err := cmp.Or(s.mayMove(ctx, r, e.To.Snapshot), err); err != nil {
 			return Move{}, err
 		}
 		if e.From.IsZero() {
@@ -152,8 +161,9 @@ func (s *Store) move(ctx context.Context, b *pack.Batch, r request, decide func(
 }
 
 // keep logs a commit as an unlabelled result, so that it can be found again and outlives gc.
+// No policy refuses it, so that work can always be saved.
 func (s *Store) keep(ctx context.Context, b *pack.Batch, r request, commit Revision) (Move, error) {
-	r.ref = results
+	r.ref, r.own = results, true
 	return s.move(ctx, b, r, func(refs.Target) (refs.Target, refs.Op, error) { return commit.target(), refs.Push, nil })
 }
 
@@ -174,11 +184,17 @@ func (s *Store) Reflog(ctx context.Context, label string, limit int) ([]Move, er
 	if err != nil {
 		return nil, err
 	}
+	if err := s.mayPull(ctx, label); err != nil {
+		return nil, err
+	}
 	return s.moves(ctx, labelRef(label), limit)
 }
 
 // Results is [Store.Reflog] for the commits that were logged without a label.
 func (s *Store) Results(ctx context.Context, limit int) ([]Move, error) {
+	if err := s.MayReadAll(ctx); err != nil {
+		return nil, err
+	}
 	return s.moves(ctx, results, limit)
 }
 
@@ -197,8 +213,14 @@ func (s *Store) moves(ctx context.Context, ref refs.Ref, limit int) (moves []Mov
 // Receipt answers "did it land?" with the move that a request id made, or [ErrNotFound].
 func (s *Store) Receipt(ctx context.Context, requestID string) (Move, error) {
 	e, found, err := s.refs.Receipt(ctx, requestID)
-	if err != nil || found {
-		return moveOf(e), err
+	if err != nil {
+		return Move{}, err
+	}
+	if m := moveOf(e); found {
+		if err := s.mayPullAt(ctx, m.Label, m.To); err != nil {
+			return Move{}, err
+		}
+		return m, nil
 	}
 	horizon, err := s.refs.Horizon(ctx)
 	switch {

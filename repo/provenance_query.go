@@ -14,6 +14,9 @@ import (
 // An error from either function ends the query and is returned. A statement that is
 // malformed, or would do anything but read, is [ErrInvalid].
 func (s *Store) Query(ctx context.Context, sql string, header func(columns []string) error, row func(values []any) error, args ...any) error {
+	if err := s.MayReadAll(ctx); err != nil {
+		return err
+	}
 	var stopped error // It is kept from the index, which would take an SQLite error for its own.
 	goOn := func(err error) bool { stopped = err; return err == nil }
 	statement, err := history.Statement(sql)

@@ -31,6 +31,9 @@ func summaryOf(r history.Run) RunSummary {
 
 // Runs lists the runs, the last to start first, and at most limit of them if that is positive.
 func (s *Store) Runs(ctx context.Context, limit int) (runs []RunSummary, err error) {
+	if err := s.MayReadAll(ctx); err != nil {
+		return nil, err
+	}
 	var found []history.Run
 	err = s.readHistory(ctx, objects.ID{}, func(x *history.Index) (err error) {
 		found, err = x.Runs(limit)
@@ -44,6 +47,9 @@ func (s *Store) Runs(ctx context.Context, limit int) (runs []RunSummary, err err
 
 // Run returns the run with a name, or [ErrNotFound].
 func (s *Store) Run(ctx context.Context, name string) (r Run, err error) {
+	if err := s.MayReadAll(ctx); err != nil {
+		return r, err
+	}
 	err = s.readHistory(ctx, objects.ID{}, func(x *history.Index) error {
 		summary, err := findRun(x, name)
 		if err != nil {

@@ -26,6 +26,7 @@ type PushOptions struct {
 // Push advances a label to rev, or fails with a [*RejectedError]. A bare CA id
 // becomes a commit that descends from the head, so no history is dropped.
 func (s *Store) Push(ctx context.Context, rev string, o PushOptions) (Move, error) {
+	ctx = s.askOnce(ctx)
 	wanted, err := s.Resolve(ctx, rev)
 	if err != nil {
 		return Move{}, err
@@ -44,7 +45,7 @@ func (s *Store) Push(ctx context.Context, rev string, o PushOptions) (Move, erro
 	if err != nil {
 		return Move{}, err
 	}
-	r.ref = labelRef(o.Label)
+	r.ref, r.force = labelRef(o.Label), o.Force
 	return s.moveTo(ctx, r, rev, func(b *pack.Batch, head Revision, to resolved) (Revision, refs.Op, error) {
 		op := refs.Force
 		if !o.Force {

@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"github.com/snap/snap/internal/pack"
+	"github.com/snap/snap/internal/policy"
 	"github.com/snap/snap/refs"
 )
 
@@ -18,7 +19,10 @@ type ResetOptions struct {
 }
 
 func (o ResetOptions) request(rev string) request {
-	return request{ref: labelRef(o.Label), message: o.Message, id: o.RequestID, intent: []string{"reset", rev, fmt.Sprint(o.AllowUnlogged)}}
+	return request{
+		ref: labelRef(o.Label), message: o.Message, id: o.RequestID, op: policy.Reset, force: o.AllowUnlogged,
+		intent: []string{"reset", rev, fmt.Sprint(o.AllowUnlogged)},
+	}
 }
 
 // Reset moves a label to a revision in its reflog, or to a commit that is an

@@ -44,7 +44,10 @@ type undo struct {
 // nothing is left to undo it fails with [ErrUnchanged].
 func (d *Dir) Revert(ctx context.Context, o RevertOptions) (Reverted, error) {
 	if o.DryRun {
-		_, head, err := d.store.Head(ctx)
+		label, head, err := d.store.Head(ctx)
+		if err == nil {
+			err = d.store.mayPullAt(ctx, label, head)
+		}
 		if err != nil {
 			return Reverted{}, err
 		}
@@ -55,7 +58,7 @@ func (d *Dir) Revert(ctx context.Context, o RevertOptions) (Reverted, error) {
 		return Reverted{}, err
 	}
 	defer t.end()
-	if err := cmp.Or(t.idle(), t.current(ctx)); err != nil {
+	if err := cmp.Or(d.store.mayPullAt(ctx, t.label, t.base), t.idle(), t.current(ctx)); err != nil {
 		return Reverted{}, err
 	}
 	u, err := d.store.planRevert(ctx, t.batch, t.base, o)
@@ -179,7 +182,11 @@ func (s *Store) chooseUndo(ctx context.Context, b objects.Reader, head Revision,
 		u.what, u.message = fmt.Sprintf("reverting run %q", o.Run), "Revert run "+o.Run
 	default:
 		var c Commit
-		c, err = s.ReadCommit(ctx, cmp.Or(o.Commit, head.String()))
+		if o.Commit == "" {
+			c, err = s.commitAt(head.Commit)
+		} else {
+			c, err = s.ReadCommit(ctx, o.Commit)
+		}
 		u.commits = []Commit{c}
 		u.what, u.message = "reverting "+c.ID.Short(), `Revert "`+subject(c.Message)+`"`
 	}

@@ -1,6 +1,7 @@
 package repo
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"strings"
@@ -67,7 +68,10 @@ func SplitPath(text string) (rev, path string, found bool) { return revision.Spl
 // Resolve finds what a revision names. The empty string is HEAD.
 func (s *Store) Resolve(ctx context.Context, rev string) (Revision, error) {
 	r, err := s.resolve(ctx, rev)
-	return r.Revision, err
+	if err != nil {
+		return Revision{}, err
+	}
+	return r.Revision, nil
 }
 
 func (s *Store) resolve(ctx context.Context, text string) (r resolved, err error) {
@@ -111,7 +115,7 @@ func (s *Store) parent(r Revision, n int, text string) (Revision, error) {
 
 // Head returns the current label ("" if detached) and the commit that HEAD names
 // (zero before the first). In a working directory that is the commit which the
-// files were staged on, even if the label has since moved.
+// files were staged on, even if the label has since moved. No policy is asked.
 func (s *Store) Head(ctx context.Context) (label string, at Revision, err error) {
 	if s.dir != nil {
 		state, err := s.dir.load(ctx)
@@ -127,6 +131,9 @@ func (s *Store) Head(ctx context.Context) (label string, at Revision, err error)
 func (s *Store) resolveName(ctx context.Context, name string) (resolved, error) {
 	if name == revision.Head {
 		label, r, err := s.Head(ctx)
+		if err == nil {
+			err = s.mayPullAt(ctx, label, r)
+		}
 		if err == nil && r.IsZero() {
 			err = refuse(ErrNotFound, "label %q has no commits yet", label).try("`snap commit` makes the first")
 		}
@@ -134,6 +141,9 @@ func (s *Store) resolveName(ctx context.Context, name string) (resolved, error) 
 	}
 	for _, ref := range refsCalled(name) {
 		head, err := s.refs.Head(ctx, ref)
+		if err == nil && !head.To.IsZero() {
+			err = s.mayPull(ctx, ref.Name)
+		}
 		switch {
 		case err != nil:
 			return resolved{}, err
@@ -146,6 +156,11 @@ func (s *Store) resolveName(ctx context.Context, name string) (resolved, error) 
 		}
 	}
 	r, err := s.resolveID(name)
+	if err == nil {
+		err = s.mayPullAt(ctx, "", r)
+	} else if called := refsCalled(name); len(called) > 0 { // A denied name is denied whether or not it exists.
+		err = cmp.Or(s.mayPull(ctx, called[len(called)-1].Name), err)
+	}
 	return resolved{Revision: r}, err
 }
 
@@ -217,6 +232,9 @@ func (s *Store) resolveID(text string) (Revision, error) {
 func (s *Store) resolveEarlier(ctx context.Context, label string, back revision.Back) (resolved, error) {
 	label, err := s.labelOrCurrent(ctx, label)
 	if err != nil {
+		return resolved{}, err
+	}
+	if err := s.mayPull(ctx, label); err != nil {
 		return resolved{}, err
 	}
 	var oldest refs.Entry

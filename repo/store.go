@@ -80,6 +80,7 @@ type Store struct {
 	packs    *pack.Store
 	refs     refs.Store
 	grafts   *grafts
+	guards   []guard
 	dir      *Dir // what HEAD means; nil for a store opened alone
 }
 
@@ -117,6 +118,7 @@ func Open(path string, o Options) (*Store, error) {
 	if s.settings, err = config.Load(o.UserConfig, ConfigPath(path)); err != nil {
 		return nil, refuse(errors.Join(ErrInvalid, err), "%v", err).try("correct that file, or remove the setting with `snap config --unset KEY`")
 	}
+	s.guards = guardsOf(o.Policies, s.settings.Policy)
 	s.refs = refs.NewFolder(filepath.Join(path, "refs"), s.options.Warn)
 	if s.packs, err = pack.Open(path); err != nil {
 		return nil, err

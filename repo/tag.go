@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 
+	"github.com/snap/snap/internal/policy"
 	"github.com/snap/snap/objects"
 	"github.com/snap/snap/refs"
 )
@@ -15,9 +16,9 @@ type Tag struct {
 	Message string // its annotation, if any
 }
 
-// Tags lists the tags, sorted by name.
+// Tags lists the tags that the policy lets the caller pull, sorted by name.
 func (s *Store) Tags(ctx context.Context) ([]Tag, error) {
-	heads, err := s.refs.List(ctx, refs.Tags)
+	heads, err := s.pullable(ctx, refs.Tags)
 	if err != nil {
 		return nil, err
 	}
@@ -34,9 +35,7 @@ func (s *Store) Tags(ctx context.Context) ([]Tag, error) {
 				return nil, err
 			}
 		}
-		if !e.To.IsZero() {
-			tags = append(tags, tag)
-		}
+		tags = append(tags, tag)
 	}
 	return tags, nil
 }
@@ -49,7 +48,7 @@ type TagOptions struct {
 
 // CreateTag names rev for good. It copies nothing.
 func (s *Store) CreateTag(ctx context.Context, name, rev string, o TagOptions) (Tag, error) {
-	r := request{ref: refs.Ref{Space: refs.Tags, Name: name}, id: o.RequestID, intent: []string{"tag", rev, o.Message}}
+	r := request{ref: refs.Ref{Space: refs.Tags, Name: name}, id: o.RequestID, op: policy.Label, intent: []string{"tag", rev, o.Message}}
 	if err := r.check(); err != nil {
 		return Tag{}, err
 	}
@@ -64,7 +63,7 @@ func (s *Store) CreateTag(ctx context.Context, name, rev string, o TagOptions) (
 	}
 	m, err := s.move(ctx, b, r, func(head refs.Target) (refs.Target, refs.Op, error) {
 		if !head.IsZero() {
-			return refs.Target{}, "", refuse(ErrExists, "tag %q already exists, and a tag never moves", name).
+			return to.target(), "", refuse(ErrExists, "tag %q already exists, and a tag never moves", name).
 				try("choose another name, or delete it first with `snap tag -d %s`", name)
 		}
 		commit, err := s.anyCommit(ctx, b, Revision{}, to, o.Message)

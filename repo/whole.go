@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"github.com/snap/snap/objects"
+	"github.com/snap/snap/refs"
 )
 
 // checkWhole fails unless the store holds all that to refers to. An id alone
@@ -29,13 +30,15 @@ func (s *Store) checkWhole(ctx context.Context, known Revision, to resolved) (er
 	if len(c.Parents) == 1 && c.Parents[0] == known.Commit {
 		return s.checkSnapshot(to.Revision, known)
 	}
-	labels, err := s.Labels(ctx)
+	labels, err := s.refs.List(ctx, refs.Labels)
 	if err != nil {
 		return err
 	}
 	w := s.newWalk(ctx, nil)
 	for _, label := range labels {
-		w.hide(label.Commit)
+		if !label.To.IsZero() {
+			w.hide(label.To.ID)
+		}
 	}
 	for c, err := range w.from(to.Commit) {
 		if err != nil {

@@ -152,6 +152,11 @@ func (w *Workspace) record(ctx context.Context, o PublishOptions) (p Published, 
 	if err := r.check(); err != nil {
 		return p, err
 	}
+	if o.Detach && w.label != "" { // The result is a copy of the label under another id.
+		if err := s.mayPull(ctx, w.label); err != nil {
+			return p, err
+		}
+	}
 	if m, found, err := s.earlier(ctx, r); found || err != nil {
 		return Published{Move: m}, err
 	}

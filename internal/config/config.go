@@ -24,6 +24,7 @@ type Settings struct {
 	Ignore              []string
 	Pager               string
 	MergeStrict         bool
+	Policy              string
 	Sandbox             Sandbox
 	Retention           time.Duration
 

@@ -3,6 +3,7 @@ package config
 import (
 	"errors"
 	"math"
+	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -34,6 +35,14 @@ func line(to *string) field {
 	return single("one line of UTF-8 text", func(text string) (any, bool) {
 		*to = text
 		return text, isLine(text)
+	})
+}
+
+// document refuses a relative path, whose meaning would change with the current directory.
+func document(to *string) field {
+	return single("a JSON object, or the absolute path of a file that holds one", func(text string) (any, bool) {
+		*to = strings.TrimSpace(strings.TrimPrefix(text, "\ufeff"))
+		return *to, utf8.ValidString(*to) && (*to == "" || filepath.IsAbs(*to) || (*to)[0] == '{')
 	})
 }
 

@@ -25,6 +25,8 @@ var keys = []key{
 		func(s *Settings) field { return duration(&s.Retention) }},
 	{"merge.strict", false, "treat changes to neighbouring lines as conflicts, as git does",
 		func(s *Settings) field { return boolean(&s.MergeStrict) }},
+	{"policy.json", "", "who may read and move labels: JSON, or the absolute path of a file of it",
+		func(s *Settings) field { return document(&s.Policy) }},
 	{"sandbox.allow-read", []string{}, "more paths that a command may read when reads are restricted",
 		func(s *Settings) field { return list(&s.Sandbox.AllowRead) }},
 	{"sandbox.allow-write", []string{}, "more paths that a command may write",

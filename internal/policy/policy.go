@@ -1,0 +1,166 @@
+// Package policy decides who may read and move labels, by asking a chain of
+// embedded Rego programs and OPA servers.
+package policy
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net/url"
+	"os"
+	"strings"
+	"time"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+)
+
+const (
+	timeout = 5 * time.Second // for each answer
+	maxSize = 4 << 20         // of a file or a reply
+)
+
+// Op is the kind of call that a policy is asked about.
+type Op string
+
+// The kinds of call.
+const (
+	Pull  Op = "pull"
+	Push  Op = "push"
+	Reset Op = "reset"
+	Label Op = "label"
+)
+
+// Input is one question. An empty string reaches the policy as null.
+type Input struct {
+	Op                Op
+	Label, CA, Caller string
+	Force             bool
+}
+
+func (in Input) document() map[string]any {
+	doc := map[string]any{"force": in.Force}
+	for key, value := range map[string]string{"op": string(in.Op), "label": in.Label, "ca_id": in.CA, "caller": in.Caller} {
+		if doc[key] = value; value == "" {
+			doc[key] = nil
+		}
+	}
+	return doc
+}
+
+// A judge is one source of answers.
+type judge struct {
+	name   string
+	allows func(context.Context, Input) (bool, error)
+}
+
+// Chain is a list of policies. It is safe for concurrent use, and an empty one allows everything.
+type Chain struct {
+	oneIsEnough bool
+	judges      []judge
+}
+
+type chainJSON struct {
+	Mode     string       `json:"mode"`
+	Policies []sourceJSON `json:"policies"`
+}
+
+type sourceJSON struct {
+	URL        string `json:"url"`
+	Rule       string `json:"rule"`
+	PolicyPath string `json:"policy_path"`
+}
+
+// Load reads a chain from JSON, or from the file that text names, and compiles
+// its Rego. It calls no server.
+func Load(text string) (*Chain, error) {
+	data := []byte(strings.TrimPrefix(text, "\ufeff"))
+	if bytes.HasPrefix(bytes.TrimSpace(data), []byte("{")) {
+		return parse(data)
+	}
+	data, err := readText(text)
+	if err != nil {
+		return nil, err
+	}
+	c, err := parse(data)
+	if err != nil {
+		return nil, fmt.Errorf("in %q: %w", text, err)
+	}
+	return c, nil
+}
+
+func parse(data []byte) (*Chain, error) {
+	var file *struct {
+		Chain chainJSON `json:"fs_snapshot"`
+	}
+	decoder := json.NewDecoder(bytes.NewReader(data))
+	decoder.DisallowUnknownFields()
+	if err := decoder.Decode(&file); err != nil && !errors.Is(err, io.EOF) {
+		return nil, fmt.Errorf("malformed JSON: %w", err)
+	}
+	if _, err := decoder.Token(); file == nil || !errors.Is(err, io.EOF) {
+		return nil, errors.New("expected exactly one JSON object")
+	}
+	mode := cmp.Or(file.Chain.Mode, "all")
+	if mode != "all" && mode != "any" {
+		return nil, fmt.Errorf("the mode cannot be %.80q; it takes all or any", mode)
+	}
+	c := &Chain{oneIsEnough: mode == "any"}
+	for i, source := range file.Chain.Policies {
+		j, err := source.load()
+		if err != nil {
+			return nil, fmt.Errorf("policy %d: %w", i+1, err)
+		}
+		c.judges = append(c.judges, j)
+	}
+	return c, nil
+}
+
+func (s sourceJSON) load() (judge, error) {
+	u, err := url.Parse(s.URL)
+	switch {
+	case err != nil:
+		return judge{}, fmt.Errorf("malformed url: %w", errors.Unwrap(err)) // The wrapper repeats any password.
+	case u.Scheme == "file" && (u.Host == "" || u.Host == "localhost") && u.Path != "":
+		return embedded(u.Path, cmp.Or(s.Rule, "data.mcp.fs_snapshot.allow"))
+	case (u.Scheme == "http" || u.Scheme == "https") && u.Host != "":
+		return remote(u.JoinPath("v1/data", cmp.Or(s.PolicyPath, "mcp/fs_snapshot"))), nil
+	}
+	return judge{}, fmt.Errorf("the url cannot be %.200q; it takes file:///ABSOLUTE/PATH, http://HOST or https://HOST", u.Redacted())
+}
+
+// Allows asks each policy in turn until the answer is settled. An error from any that is asked refuses.
+func (c *Chain) Allows(ctx context.Context, in Input) (bool, error) {
+	for _, j := range c.judges {
+		ctx, cancel := context.WithTimeout(ctx, timeout)
+		allowed, err := j.allows(ctx, in)
+		cancel()
+		if err != nil && errors.Is(ctx.Err(), context.DeadlineExceeded) {
+			return false, fmt.Errorf("%s did not answer in time", j.name)
+		} else if err != nil {
+			return false, fmt.Errorf("%s: %w", j.name, err)
+		}
+		if allowed == c.oneIsEnough {
+			return allowed, nil
+		}
+	}
+	return !c.oneIsEnough || len(c.judges) == 0, nil
+}
+
+// readText returns a file as UTF-8.
+func readText(path string) ([]byte, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	data, err := io.ReadAll(io.LimitReader(transform.NewReader(file, unicode.BOMOverride(transform.Nop)), maxSize+1))
+	if len(data) > maxSize {
+		return nil, fmt.Errorf("%q is larger than %d MiB", path, maxSize>>20)
+	}
+	return data, err
+}
