@@ -130,11 +130,14 @@ func TestDamageGivesTheRightBytesOrAnError(t *testing.T) {
 				t.Fatalf("with no damage: %+v", right)
 			}
 			image, tried := must(readFiles(os.DirFS(s.store.Path()))), 0
+			// A directory whose whole state is cut off becomes a new workspace, and rewrites these.
+			home, local := must(readFiles(os.DirFS(s.path("home")))), must(readFiles(os.DirFS(s.path("work/.snap"))))
 			maps.DeleteFunc(image, func(_ string, data []byte) bool { return len(data) == 0 })
 			for _, path := range slices.Sorted(maps.Keys(image)) {
 				isLog, isPack := bytes.HasPrefix(image[path], []byte("snap log")), strings.HasSuffix(path, ".pack")
 				for _, h := range harms(random, image[path], isLog) {
 					check(t, os.RemoveAll(s.store.Path()), image.with(files{path: h.to(image[path])}).write(s.store.Path()))
+					check(t, home.write(s.path("home")), local.write(s.path("work/.snap")))
 					got, what := surveyOf(s.place, s.acked), fmt.Sprintf("%s (%d bytes) with %+v", path, len(image[path]), h)
 					steppedBack := isLog && h.flip == 0 && got.warned.Load()
 					if strings.HasPrefix(path, "cache/") && h.flip != 0 {
