@@ -45,7 +45,7 @@ func evaluate(ctx context.Context, code string, w *repo.Workspace, out *console,
 	h := host{files: newFiles(w, limits), console: out, limits: limits}
 	err := runVM(ctx, code, limits.HeapMB<<20, h.call)
 	for _, path := range h.files.dropStreams() {
-		out.print(fmt.Appendf(nil, "[%q was not written, because its stream was not closed]\n", path))
+		out.write(fmt.Appendf(nil, "[%q was not written, because its stream was not closed]\n", path))
 	}
 	if err != nil {
 		return "", err
@@ -59,7 +59,7 @@ func evaluate(ctx context.Context, code string, w *repo.Workspace, out *console,
 func (h *host) call(name string, a arguments) (any, error) {
 	switch name {
 	case "print":
-		h.console.print(a[0])
+		h.console.write(a[0])
 	case "done":
 		if len(a[0]) > h.limits.ResultBytes {
 			halt(fmt.Errorf("the result has %d bytes, and the limit is %d; write it to a file instead", len(a[0]), h.limits.ResultBytes))

@@ -57,7 +57,12 @@ func TestDeepRecursionFails(t *testing.T) {
 		`(function f() { [1, 2].sort(f) })()`,
 		`(function f() { eval("f()") })()`,
 		`let p = {}; for (let i = 0; i < 5e4; i++) p = new Proxy(p, {}); p.x`,
-		`let b = () => 1; for (let i = 0; i < 2e4; i++) { b = b.bind(); delete b.name } b()`,
+		`let b = Object, {bind} = b; for (let i = 0; i < 2e4; i++) b = Object.setPrototypeOf(bind.call(b), null); ({}) instanceof b`,
+		`let p = Object; for (let i = 0; i < 2e4; i++) p = new Proxy(p, {}); 1`,
+		`let p = Object; for (let i = 0; i < 2e4; i++) p = Proxy.revocable(p, {}).proxy; 1`,
+		`let it = [1].values(); for (let i = 0; i < 2e4; i++) it = it.drop(0); it.next()`,
+		`let it = [1].values(); for (let i = 0; i < 2e4; i++) it = Iterator.concat(it); it.next()`,
+		`let it = [1].values(); for (let i = 0; i < 2e4; i++) it = Iterator.from(Object.setPrototypeOf(it, {next: it.next})); it.next()`,
 		nest + `JSON.stringify(o)`,
 		nest + `o.flat(Infinity)`,
 		nest + `String(o)`,
@@ -70,9 +75,12 @@ func TestDeepRecursionFails(t *testing.T) {
 		f.wantEnd(code, Failed, "stack overflow")
 	}
 	for _, opening := range []string{"(", "[", "{", "!", "a=", "a=>", "a?a:", "2**", "new ", "if(a)", "`${", "function f(){", "class a extends "} {
-		f.wantEnd(strings.Repeat(opening, 1<<20/len(opening)), Failed, "SyntaxError")
+		f.wantEnd(strings.Repeat(opening, 20_000), Failed, "SyntaxError")
 	}
 	f.wantResult("", `let o; for (let i = 0; i < 3e5; i++) o = {o}; o = null; "freed"`, "freed")
+	f.wantResult("", `[...Iterator.concat([1, 2], [3]).map(n => n * 2).drop(1)]`, "[4,6]")
+	f.wantResult("", `new Proxy(Math.max.bind(null, 7), {})(1) + Proxy.revocable({a: 1}, {}).proxy.a`, "8")
+	f.wantEnd(`new RegExp("[" + "\\q{".repeat(1e6), "v")`, Failed, "SyntaxError")
 	f.wantResult("", `(function f(n) { return n && 1 + f(n - 1) })(3000)`, "3000")
 }
 

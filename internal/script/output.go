@@ -18,8 +18,8 @@ type console struct {
 	limit int
 }
 
-// print adds text, and reports whether there is room for more.
-func (c *console) print(text []byte) bool {
+// write adds text, and reports whether there is room for more.
+func (c *console) write(text []byte) bool {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	room := c.limit - c.text.Len()

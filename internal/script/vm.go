@@ -2,7 +2,7 @@ package script
 
 import (
 	"context"
-	_ "embed" // for the prelude
+	_ "embed" // for the JavaScript
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -16,6 +16,9 @@ import (
 
 //go:embed prelude.js
 var prelude string
+
+//go:embed guards.js
+var guards string
 
 const (
 	valueSize = int(unsafe.Sizeof(js.TJSValue{}))
@@ -99,6 +102,9 @@ func (v *vm) close() {
 }
 
 func (v *vm) run(code string) {
+	if v.eval("<snap>", guards, 0).Ftag == js.EJS_TAG_EXCEPTION {
+		halt(errors.New("the JavaScript engine failed to start"))
+	}
 	call := js.XJS_NewCFunction2(v.tls, v.context, cFunc(onCall), 0, 0, js.EJS_CFUNC_generic, 0)
 	hooks := v.call(v.eval("<snap>", prelude, 0), call)
 	settle, fail := js.XJS_GetPropertyUint32(v.tls, v.context, hooks, 0), js.XJS_GetPropertyUint32(v.tls, v.context, hooks, 1)
