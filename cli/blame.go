@@ -114,19 +114,19 @@ type blameLineJSON struct {
 
 // emitBlame describes each commit once, beside the lines.
 func (a *app) emitBlame(path string, first int, lines []repo.BlameLine) error {
-	items, writers := make([]blameLineJSON, len(lines)), map[objects.ID]writerJSON{}
+	items, writers := make([]blameLineJSON, len(lines)), map[objects.ID]wire.Writer{}
 	for i, l := range lines {
 		items[i] = blameLineJSON{Line: first + i, Text: wire.Text(l.Text), SourcePath: wire.Text(l.Path), SourceLine: l.Number}
 		if c := l.Commit; c != nil {
 			if _, seen := writers[c.ID]; !seen {
-				writers[c.ID] = writerOf(*c)
+				writers[c.ID] = wire.WriterOf(*c)
 			}
 			items[i].Commit, items[i].Run = &c.ID, writers[c.ID].Run
 		}
 	}
 	return a.emit(struct {
-		Path    wire.Text                 `json:"path"`
-		Lines   []blameLineJSON           `json:"lines"`
-		Commits map[objects.ID]writerJSON `json:"commits"`
+		Path    wire.Text                  `json:"path"`
+		Lines   []blameLineJSON            `json:"lines"`
+		Commits map[objects.ID]wire.Writer `json:"commits"`
 	}{wire.Text(path), items, writers})
 }

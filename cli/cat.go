@@ -39,8 +39,8 @@ func (a *app) cat(at location) error {
 	return a.printContent(content, struct {
 		*wire.Version
 		Path wire.Text `json:"path"`
-		*entryJSON
-	}{wire.VersionOf(at.snapshot.Revision()), wire.Text(at.path), entryOf(at.entry)})
+		*wire.Entry
+	}{wire.VersionOf(at.snapshot.Revision()), wire.Text(at.path), wire.EntryOf(at.entry)})
 }
 
 // printContent streams stored bytes. With --json they are one more field of the struct about.

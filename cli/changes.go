@@ -9,24 +9,25 @@ import (
 	"github.com/snap/snap/repo"
 )
 
-// changeKind is how a kind of change is named: in a short list, in a long one, and in JSON.
+// changeKind is how a kind of change is named, in a short list and in a long one.
 type changeKind struct {
-	letter, word, json string
-	color              style
+	letter, word string
+	color        style
 }
 
 func kindOf(c objects.Change) changeKind {
-	switch {
-	case c.OldPath != "":
-		return changeKind{"R", "renamed", "renamed", cyan}
-	case !c.From.Exists():
-		return changeKind{"A", "added", "added", green}
-	case !c.To.Exists():
-		return changeKind{"D", "deleted", "deleted", red}
-	case c.From.Type != c.To.Type:
-		return changeKind{"T", "typechange", "type-changed", magenta}
+	switch status := wire.StatusOf(c); status {
+	case "renamed":
+		return changeKind{"R", status, cyan}
+	case "added":
+		return changeKind{"A", status, green}
+	case "deleted":
+		return changeKind{"D", status, red}
+	case "type-changed":
+		return changeKind{"T", "typechange", magenta}
+	default:
+		return changeKind{"M", status, yellow}
 	}
-	return changeKind{"M", "modified", "modified", yellow}
 }
 
 // changedPath is the path of a change, with a slash if it is a directory.
@@ -57,32 +58,13 @@ func otherChanges(d repo.Diff) (lines []string) {
 }
 
 type diffJSON struct {
-	Changes      []changeJSON `json:"changes"`
-	Keys         []changeJSON `json:"keys"`
-	LinksChanged bool         `json:"links_changed"`
-}
-
-type changeJSON struct {
-	Path    wire.Text  `json:"path"`
-	OldPath wire.Text  `json:"old_path,omitempty"`
-	Status  string     `json:"status"`
-	From    *entryJSON `json:"from"`
-	To      *entryJSON `json:"to"`
-	Lines   *linesJSON `json:"lines,omitempty"`
-	Patch   wire.Text  `json:"patch,omitempty"`
-}
-
-type linesJSON struct {
-	Added   int  `json:"added"`
-	Deleted int  `json:"deleted"`
-	Binary  bool `json:"binary"`
+	Changes      []wire.Change `json:"changes"`
+	Keys         []wire.Change `json:"keys"`
+	LinksChanged bool          `json:"links_changed"`
 }
 
 func diffOf(d repo.Diff) *diffJSON {
-	changeOf := func(c objects.Change) changeJSON {
-		return changeJSON{Path: wire.Text(c.Path), OldPath: wire.Text(c.OldPath), Status: kindOf(c).json, From: entryOf(c.From), To: entryOf(c.To)}
-	}
-	return &diffJSON{wire.List(d.Changes, changeOf), wire.List(d.Keys, changeOf), d.Links}
+	return &diffJSON{wire.List(d.Changes, wire.ChangeOf), wire.List(d.Keys, wire.ChangeOf), d.Links}
 }
 
 // patchPainter colours a patch line by line.

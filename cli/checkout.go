@@ -78,9 +78,9 @@ func (a *app) checkout(rev, dir string) error {
 		a.out.json(struct {
 			*wire.Version
 			Dir     wire.Text     `json:"dir"`
-			Files   tallyJSON     `json:"files"`
+			Files   wire.Tally    `json:"files"`
 			Skipped []skippedJSON `json:"skipped"`
-		}{wire.VersionOf(u.To), wire.Text(a.abs(dir)), tallyJSON(u.Tally), wire.List(u.Skipped, skippedOf)})
+		}{wire.VersionOf(u.To), wire.Text(a.abs(dir)), wire.Tally(u.Tally), wire.List(u.Skipped, skippedOf)})
 	}
 	a.confirm("Checked out %s into %s: %s", a.id(u.To), quotePath(dir), plural(u.Tally.Total(), "file"))
 	return err

@@ -10,6 +10,7 @@ import (
 	"cmp"
 	"context"
 	"io"
+	"log/slog"
 	"os"
 	"os/signal"
 	"path/filepath"
@@ -82,6 +83,9 @@ type app struct {
 	color                colorMode
 
 	yes bool // the answer to any question, for the commands that have --yes
+
+	policies string       // --policies-json
+	served   *slog.Logger // set if the store is being served
 
 	out, err *output
 	errMutex sync.Mutex

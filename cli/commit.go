@@ -46,9 +46,9 @@ snap commit -m "Subject" -m "Body." docs   # only what is under docs`,
 		if a.json {
 			return a.emit(struct {
 				moveJSON
-				Files   tallyJSON     `json:"files"`
+				Files   wire.Tally    `json:"files"`
 				Skipped []skippedJSON `json:"skipped"`
-			}{moveOf(c.Move), tallyJSON(c.Tally), wire.List(c.Skipped, skippedOf)})
+			}{moveOf(c.Move), wire.Tally(c.Tally), wire.List(c.Skipped, skippedOf)})
 		}
 		a.confirm("[%s %s] %s", a.out.paint(green, cmp.Or(c.Label, "no label")), a.id(c.To), c.Message)
 		a.confirmTally(c.Tally)

@@ -2,7 +2,6 @@ package cli
 
 import (
 	"strings"
-	"time"
 
 	"github.com/spf13/cobra"
 
@@ -108,28 +107,18 @@ func printMessage(o *output, message string) {
 
 type commitJSON struct {
 	*wire.Version
-	Parents   []objects.ID  `json:"parents"`
-	Author    signatureJSON `json:"author"`
-	Committer signatureJSON `json:"committer"`
-	Message   wire.Text     `json:"message"`
-	Labels    []wire.Text   `json:"labels"`
-	Tags      []wire.Text   `json:"tags"`
+	Parents   []objects.ID   `json:"parents"`
+	Author    wire.Signature `json:"author"`
+	Committer wire.Signature `json:"committer"`
+	Message   wire.Text      `json:"message"`
+	Labels    []wire.Text    `json:"labels"`
+	Tags      []wire.Text    `json:"tags"`
 	*diffJSON
-}
-
-type signatureJSON struct {
-	Name  wire.Text `json:"name"`
-	Email wire.Text `json:"email"`
-	At    string    `json:"at"`
-}
-
-func signatureOf(s objects.Signature) signatureJSON {
-	return signatureJSON{wire.Text(s.Name), wire.Text(s.Email), s.When.Format(time.RFC3339Nano)}
 }
 
 func (v *commitView) json(a *app, c repo.Commit) (commitJSON, error) {
 	result := commitJSON{
-		wire.VersionOf(c.Revision()), append([]objects.ID{}, c.Parents...), signatureOf(c.Author), signatureOf(c.Committer),
+		wire.VersionOf(c.Revision()), append([]objects.ID{}, c.Parents...), wire.SignatureOf(c.Author), wire.SignatureOf(c.Committer),
 		wire.Text(c.Message), wire.List(v.labels[c.ID], wire.TextOf), wire.List(v.tags[c.ID], wire.TextOf), nil,
 	}
 	if !v.wanted() {

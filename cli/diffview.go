@@ -114,7 +114,7 @@ func (v *diffView) json(a *app, d repo.Diff) (*diffJSON, error) {
 			if err != nil {
 				return nil, err
 			}
-			result.Changes[i].Lines = new(linesJSON(stat))
+			result.Changes[i].Lines = new(wire.Lines(stat))
 		}
 		if v.patch {
 			var text strings.Builder

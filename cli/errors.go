@@ -8,7 +8,6 @@ import (
 	"syscall"
 
 	"github.com/snap/snap/internal/wire"
-	"github.com/snap/snap/repo"
 )
 
 // exitCode, as an error, ends a command that has already said all there is to say.
@@ -48,14 +47,8 @@ func (f *failure) try(format string, args ...any) *failure {
 func (f *failure) Error() string { return f.message }
 
 type errorJSON struct {
-	Error    wire.Text `json:"error"`
-	Hint     wire.Text `json:"hint,omitempty"`
-	ExitCode exitCode  `json:"exit_code"`
-	Label    wire.Text `json:"label,omitempty"`
-	*wire.Rejection
-	Kept      *wire.Version  `json:"kept,omitempty"`
-	Conflicts []conflictJSON `json:"conflicts,omitempty"`
-	RequestID wire.Text      `json:"request_id,omitempty"`
+	wire.Failure
+	ExitCode exitCode `json:"exit_code"`
 }
 
 // report is the one place where errors are shown. It returns the exit code.
@@ -82,20 +75,17 @@ func (a *app) report(err error) int {
 }
 
 func describe(err error) errorJSON {
-	e := errorJSON{Error: wire.Text(err.Error()), Hint: wire.Text(cmp.Or(repo.Hint(err), mountHint(err))), ExitCode: exitFailed}
+	e := errorJSON{wire.FailureOf(err), exitFailed}
+	e.Hint = cmp.Or(e.Hint, wire.Text(mountHint(err)))
 	if f, ok := errors.AsType[*failure](err); ok {
 		e.Hint, e.ExitCode = wire.Text(f.hint), f.code
 	}
-	if rejected, ok := errors.AsType[*repo.RejectedError](err); ok {
-		e.ExitCode, e.Label, e.Rejection, e.Kept = exitMoved, wire.Text(rejected.Label), wire.RejectionOf(rejected), wire.VersionOf(rejected.Kept)
-	}
-	if conflict, ok := errors.AsType[*repo.ConflictError](err); ok {
-		e.ExitCode, e.Conflicts = exitConflicts, wire.List(conflict.Conflicts, conflictOf)
-	}
-	if ambiguous, ok := errors.AsType[*repo.AmbiguousError](err); ok {
-		e.RequestID = wire.Text(ambiguous.RequestID)
-	}
-	if errors.Is(err, context.Canceled) {
+	switch {
+	case e.Rejection != nil:
+		e.ExitCode = exitMoved
+	case e.Conflicts != nil:
+		e.ExitCode = exitConflicts
+	case errors.Is(err, context.Canceled):
 		// A wrapped one says how far the work had got.
 		if e.ExitCode = exitInterrupted; errors.Unwrap(err) == nil {
 			e.Error = "interrupted"

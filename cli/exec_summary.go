@@ -17,7 +17,7 @@ type recordedJSON struct {
 	Span     string        `json:"span"`
 	Label    *wire.Text    `json:"label"`
 	Changed  bool          `json:"changed"`
-	Files    tallyJSON     `json:"files"`
+	Files    wire.Tally    `json:"files"`
 	Earlier  *wire.Version `json:"earlier"`
 	Skipped  []skippedJSON `json:"skipped"`
 	Pushed   *wire.Version `json:"pushed,omitempty"` // the label's new head
@@ -26,7 +26,7 @@ type recordedJSON struct {
 func recordedOf(r repo.Recorded) recordedJSON {
 	j := recordedJSON{
 		Run: wire.Text(r.Span.Run), ExitCode: r.Span.ExitCode, Span: r.Span.ID, Label: labelOf(r.Label), Changed: r.Changed,
-		Files: tallyJSON(r.Tally), Earlier: wire.VersionOf(r.Earlier), Skipped: wire.List(r.Skipped, skippedOf),
+		Files: wire.Tally(r.Tally), Earlier: wire.VersionOf(r.Earlier), Skipped: wire.List(r.Skipped, skippedOf),
 	}
 	if !r.IsZero() {
 		j.CA, j.Commit = &r.CA, &r.Commit

@@ -32,9 +32,9 @@ snap explain notes.txt v1`,
 			}
 			if writes = firstN(writes, limit); a.json {
 				return a.emit(struct {
-					Path   wire.Text   `json:"path"`
-					Writes []writeJSON `json:"writes"`
-				}{wire.Text(path), wire.List(writes, writeOf)})
+					Path   wire.Text    `json:"path"`
+					Writes []wire.Write `json:"writes"`
+				}{wire.Text(path), wire.List(writes, wire.WriteOf)})
 			}
 			a.page()
 			for i, w := range writes {
@@ -120,38 +120,4 @@ func (a *app) hintBelow(format string, args ...any) {
 	} else if !a.quiet {
 		a.out.printf("%s %s\n", a.out.paint(cyan, "hint:"), a.rename(fmt.Sprintf(format, args...)))
 	}
-}
-
-// writerJSON is a commit and the action behind it, if any.
-type writerJSON struct {
-	*wire.Version
-	Author  signatureJSON `json:"author"`
-	Message wire.Text     `json:"message"`
-	Run     *wire.Text    `json:"run"`
-	Span    *actionJSON   `json:"span"`
-}
-
-func writerOf(c repo.Commit) writerJSON {
-	w := writerJSON{Version: wire.VersionOf(c.Revision()), Author: signatureOf(c.Author), Message: wire.Text(c.Message)}
-	if c.Span != nil {
-		w.Run, w.Span = new(wire.Text(c.Span.Run)), new(actionOf(*c.Span))
-	}
-	return w
-}
-
-type writeJSON struct {
-	writerJSON
-	Changes []pathChangeJSON `json:"changes"`
-}
-
-type pathChangeJSON struct {
-	Path    wire.Text `json:"path"`
-	OldPath wire.Text `json:"old_path,omitempty"`
-	Status  string    `json:"status"`
-}
-
-func writeOf(w repo.Write) writeJSON {
-	return writeJSON{writerOf(w.Commit), wire.List(w.Changes, func(c repo.PathChange) pathChangeJSON {
-		return pathChangeJSON{wire.Text(c.Path), wire.Text(c.OldPath), c.Status}
-	})}
 }

@@ -1,37 +1,14 @@
 package cli
 
 import (
-	"fmt"
 	"time"
 
 	"github.com/snap/snap/internal/wire"
-	"github.com/snap/snap/merge"
-	"github.com/snap/snap/objects"
 	"github.com/snap/snap/refs"
 	"github.com/snap/snap/repo"
 )
 
 // The shapes that several commands print. They only ever gain fields.
-
-type entryJSON struct {
-	Type string     `json:"type"`
-	Mode string     `json:"mode"`
-	Size int64      `json:"size"`
-	ID   objects.ID `json:"id"`
-}
-
-func entryOf(e objects.Entry) *entryJSON {
-	if !e.Exists() {
-		return nil
-	}
-	return &entryJSON{e.Type.String(), fmt.Sprintf("%04o", e.Mode), e.Size, e.ID}
-}
-
-type tallyJSON struct {
-	Added    int `json:"added"`
-	Modified int `json:"modified"`
-	Deleted  int `json:"deleted"`
-}
 
 type skippedJSON struct {
 	Path   wire.Text `json:"path"`
@@ -42,14 +19,6 @@ type skippedJSON struct {
 func skippedOf(s repo.Skipped) skippedJSON {
 	return skippedJSON{wire.Text(s.Path), wire.Text(s.Reason), s.Failed}
 }
-
-type conflictJSON struct {
-	Path wire.Text          `json:"path"`
-	Kind merge.ConflictKind `json:"kind"`
-	Key  bool               `json:"key,omitempty"`
-}
-
-func conflictOf(c repo.Conflict) conflictJSON { return conflictJSON{wire.Text(c.Path), c.Kind, c.Key} }
 
 // moveJSON is a move of a label, to its Version.
 type moveJSON struct {

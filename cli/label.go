@@ -99,7 +99,7 @@ func (a *app) listLabels(verbose, onlyCurrent bool) error {
 		return err
 	}
 	if a.json {
-		reply, err := wire.Ls(a.ctx, a.opened)
+		reply, err := wire.Ls.Call(a.ctx, &wire.Service{Store: a.opened}, struct{}{})
 		if err != nil {
 			return err
 		}

@@ -54,8 +54,8 @@ func (a *app) list(at location, how listing) (err error) {
 		case a.json:
 			list.add(struct {
 				Path wire.Text `json:"path"`
-				*entryJSON
-			}{wire.Text(path), entryOf(e)})
+				*wire.Entry
+			}{wire.Text(path), wire.EntryOf(e)})
 		default:
 			if err := a.printEntry(at, path, e, how.long); err != nil {
 				return err

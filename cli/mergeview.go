@@ -24,9 +24,9 @@ func (a *app) reportMerge(m repo.MergeUpdate, back string, err error) error {
 		a.out.json(struct {
 			Status repo.MergeOutcome `json:"status"`
 			updateJSON
-			Conflicts  []conflictJSON `json:"conflicts"`
-			Neighbours []wire.Text    `json:"neighbours"`
-		}{m.Outcome, updateOf(m.Update), wire.List(conflicts, conflictOf), wire.List(m.Neighbours, wire.TextOf)})
+			Conflicts  []wire.ConflictName `json:"conflicts"`
+			Neighbours []wire.Text         `json:"neighbours"`
+		}{m.Outcome, updateOf(m.Update), wire.List(conflicts, wire.ConflictNameOf), wire.List(m.Neighbours, wire.TextOf)})
 	}
 	a.printMergeNotes(conflicts, m.Neighbours)
 	switch label := a.out.paint(green, cmp.Or(m.Label, "no label")); m.Outcome {

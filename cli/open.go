@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"strings"
 	"sync"
 	"syscall"
 
@@ -70,7 +71,12 @@ func (a *app) options() repo.Options {
 			return a.agrees("Record everything under %s? It holds your whole home folder, and could fill the disk.", quotePath(root))
 		},
 	}
-	if a.err.terminal && !a.quiet && !a.json && a.getenv("TERM") != "dumb" {
+	if o.Policies = a.policies; a.policies != "" && !strings.Contains(a.policies, "{") {
+		o.Policies = a.abs(a.policies)
+	}
+	if a.served != nil {
+		o.Warn, o.ConfirmFirst = func(message string) { a.served.Warn(message) }, func(string) bool { return false }
+	} else if a.err.terminal && !a.quiet && !a.json && a.getenv("TERM") != "dumb" {
 		a.progress.terminal, o.Progress = a.env.Stderr, a.progress.add
 	}
 	return o

@@ -74,10 +74,10 @@ func (a *app) reset(rev string, o repo.ResetOptions) (err error) {
 	if a.json {
 		a.out.json(struct {
 			moveJSON
-			Files   tallyJSON     `json:"files"`
+			Files   wire.Tally    `json:"files"`
 			Saved   *wire.Version `json:"saved"`
 			Skipped []skippedJSON `json:"skipped"`
-		}{moveOf(m), tallyJSON(u.Tally), wire.VersionOf(u.Saved), wire.List(u.Skipped, skippedOf)})
+		}{moveOf(m), wire.Tally(u.Tally), wire.VersionOf(u.Saved), wire.List(u.Skipped, skippedOf)})
 	}
 	a.confirmMove(m)
 	var back string

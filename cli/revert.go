@@ -91,6 +91,6 @@ func (a *app) showDryRun(r repo.Reverted, stat bool, outcome error) error {
 		Status repo.MergeOutcome `json:"status"`
 		*wire.Version
 		*diffJSON
-		Conflicts []conflictJSON `json:"conflicts"`
-	}{r.Outcome, wire.VersionOf(r.To), changes, wire.List(conflicts, conflictOf)}), outcome)
+		Conflicts []wire.ConflictName `json:"conflicts"`
+	}{r.Outcome, wire.VersionOf(r.To), changes, wire.List(conflicts, wire.ConflictNameOf)}), outcome)
 }

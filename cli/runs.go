@@ -33,8 +33,8 @@ snap runs -5 --json`,
 				return err
 			case a.json:
 				return a.emit(struct {
-					Runs []runSummaryJSON `json:"runs"`
-				}{wire.List(firstN(runs, limit), runSummaryOf)})
+					Runs []wire.RunSummary `json:"runs"`
+				}{wire.List(firstN(runs, limit), wire.RunSummaryOf)})
 			case len(runs) == 0:
 				a.hint("there are no runs yet; `snap exec -- COMMAND` records one")
 			case limit != 0:
@@ -105,30 +105,4 @@ func (a *app) completeRuns(_ *cobra.Command, _ []string, typed string) (names []
 		}
 	}
 	return names, directive
-}
-
-type runSummaryJSON struct {
-	Run    wire.Text          `json:"run"`
-	Status objects.SpanStatus `json:"status"`
-	periodJSON
-	SpanCount int `json:"span_count"`
-	FileCount int `json:"file_count"`
-}
-
-// periodJSON has no end or duration while it lasts.
-type periodJSON struct {
-	Started  time.Time  `json:"started"`
-	Ended    *time.Time `json:"ended"`
-	Duration *int64     `json:"duration_ms"`
-}
-
-func periodOf(status objects.SpanStatus, start, end time.Time) periodJSON {
-	if status == objects.SpanRunning {
-		return periodJSON{Started: start.UTC()}
-	}
-	return periodJSON{start.UTC(), new(end.UTC()), new(end.Sub(start).Milliseconds())}
-}
-
-func runSummaryOf(r repo.RunSummary) runSummaryJSON {
-	return runSummaryJSON{wire.Text(r.Name), r.Status, periodOf(r.Status, r.Start, r.End), r.SpanCount, r.FileCount}
 }

@@ -101,23 +101,9 @@ func shellWord(word string) string {
 	return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
 }
 
-type actionJSON struct {
-	ID       wire.Text          `json:"id"`
-	Name     wire.Text          `json:"name"`
-	Args     []wire.Text        `json:"args"`
-	Dir      wire.Text          `json:"dir"`
-	Status   objects.SpanStatus `json:"status"`
-	ExitCode int                `json:"exit_code"`
-	periodJSON
-}
-
-func actionOf(s objects.Span) actionJSON {
-	return actionJSON{wire.Text(s.ID), wire.Text(s.Name), wire.List(s.Args, wire.TextOf), wire.Text(s.Dir), s.Status, s.ExitCode, periodOf(s.Status, s.Start, s.End)}
-}
-
 func (a *app) emitRun(r repo.Run, view *commitView) error {
 	type step struct {
-		actionJSON
+		wire.Action
 		Commit *objects.ID `json:"commit"`
 		CA     *objects.ID `json:"ca_id"`
 		*diffJSON
@@ -125,7 +111,7 @@ func (a *app) emitRun(r repo.Run, view *commitView) error {
 	steps := make([]step, len(r.Spans))
 	for i, span := range r.Spans {
 		c, d, err := a.spanChanges(span, view)
-		if steps[i].actionJSON = actionOf(span.Span); !span.Commit.IsZero() {
+		if steps[i].Action = wire.ActionOf(span.Span); !span.Commit.IsZero() {
 			steps[i].Commit, steps[i].CA = &c.ID, &c.Snapshot
 		}
 		if err == nil && view.wanted() {
@@ -136,9 +122,9 @@ func (a *app) emitRun(r repo.Run, view *commitView) error {
 		}
 	}
 	return a.emit(struct {
-		runSummaryJSON
+		wire.RunSummary
 		Paths []wire.Text `json:"paths"`
 		Keys  []wire.Text `json:"keys"`
 		Spans []step      `json:"spans"`
-	}{runSummaryOf(r.RunSummary), wire.List(r.Paths, wire.TextOf), wire.List(r.Keys, wire.TextOf), steps})
+	}{wire.RunSummaryOf(r.RunSummary), wire.List(r.Paths, wire.TextOf), wire.List(r.Keys, wire.TextOf), steps})
 }

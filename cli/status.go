@@ -64,16 +64,16 @@ type statusJSON struct {
 	Head  *wire.Version `json:"head"`
 	Clean bool          `json:"clean"`
 	*diffJSON
-	Merging   bool           `json:"merging"`
-	Conflicts []conflictJSON `json:"conflicts"`
-	Skipped   []skippedJSON  `json:"skipped"`
-	Ignored   []wire.Text    `json:"ignored,omitempty"`
+	Merging   bool                `json:"merging"`
+	Conflicts []wire.ConflictName `json:"conflicts"`
+	Skipped   []skippedJSON       `json:"skipped"`
+	Ignored   []wire.Text         `json:"ignored,omitempty"`
 }
 
 func statusOf(st repo.Status) statusJSON {
 	return statusJSON{
 		labelOf(st.Label), st.CA, wire.VersionOf(st.Base), wire.VersionOf(st.Head), st.Empty() && !st.Merging, diffOf(st.Diff),
-		st.Merging, wire.List(st.Conflicts, conflictOf), wire.List(st.Skipped, skippedOf), wire.List(st.Ignored, wire.TextOf),
+		st.Merging, wire.List(st.Conflicts, wire.ConflictNameOf), wire.List(st.Skipped, skippedOf), wire.List(st.Ignored, wire.TextOf),
 	}
 }
 

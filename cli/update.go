@@ -14,7 +14,7 @@ type updateJSON struct {
 	Label *wire.Text `json:"label"`
 	*wire.Version
 	From    *wire.Version `json:"from"`
-	Files   tallyJSON     `json:"files"`
+	Files   wire.Tally    `json:"files"`
 	Saved   *wire.Version `json:"saved"`
 	Skipped []skippedJSON `json:"skipped"`
 }
@@ -22,7 +22,7 @@ type updateJSON struct {
 func updateOf(u repo.Update) updateJSON {
 	return updateJSON{
 		labelOf(u.Label), wire.VersionOf(u.To), wire.VersionOf(u.From),
-		tallyJSON(u.Tally), wire.VersionOf(u.Saved), wire.List(u.Skipped, skippedOf),
+		wire.Tally(u.Tally), wire.VersionOf(u.Saved), wire.List(u.Skipped, skippedOf),
 	}
 }
 

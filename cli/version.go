@@ -19,14 +19,19 @@ func versionCommand(a *app) *cobra.Command {
 	}
 }
 
-func (a *app) printVersion() error {
+func versionText() string {
 	v := version
 	if v == "" {
 		if info, ok := debug.ReadBuildInfo(); ok {
 			v = strings.Trim(info.Main.Version, "()")
 		}
 	}
-	if v = cmp.Or(v, "devel"); a.json {
+	return cmp.Or(v, "devel")
+}
+
+func (a *app) printVersion() error {
+	v := versionText()
+	if a.json {
 		return a.emit(struct {
 			Version  string `json:"version"`
 			Go       string `json:"go"`

@@ -16,12 +16,26 @@ func Need(t testing.TB, program string) string {
 	t.Helper()
 	path, err := exec.LookPath(program)
 	if err != nil {
-		if os.Getenv("CI") == "true" {
-			t.Fatalf("CI must install %s: %v", program, err)
-		}
-		t.Skipf("%s is not installed", program)
+		lacks(t, program+" is not installed")
 	}
 	return path
+}
+
+// NeedPath is [Need] for a file or folder that an environment variable names.
+func NeedPath(t testing.TB, variable string) string {
+	t.Helper()
+	if _, err := os.Stat(os.Getenv(variable)); err != nil {
+		lacks(t, variable+" names nothing; .ci/run shows how to install it")
+	}
+	return os.Getenv(variable)
+}
+
+func lacks(t testing.TB, what string) {
+	t.Helper()
+	if os.Getenv("CI") == "true" {
+		t.Fatalf("CI must install what a test needs: %s", what)
+	}
+	t.Skipf("%s", what)
 }
 
 // Git runs git in dir and returns its standard output, untrimmed. A non-zero

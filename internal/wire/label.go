@@ -3,6 +3,8 @@ package wire
 import (
 	"cmp"
 	"context"
+	"errors"
+	"fmt"
 
 	"github.com/snap/snap/repo"
 )
@@ -18,9 +20,8 @@ type LsReply struct {
 	Labels []Name `json:"labels"`
 }
 
-// Ls answers fs_ls.
-func Ls(ctx context.Context, s *repo.Store) (LsReply, error) {
-	labels, err := s.Labels(ctx)
+func (s *Service) ls(ctx context.Context, _ struct{}) (LsReply, error) {
+	labels, err := s.Store.Labels(ctx)
 	return LsReply{List(labels, func(l repo.Label) Name { return Name{Text(l.Name), VersionOf(l.Revision)} })}, err
 }
 
@@ -32,51 +33,53 @@ type Head struct {
 
 // PullRequest asks for a label's head.
 type PullRequest struct {
-	Label Text `json:"label"`
+	Label Text `json:"label" jsonschema:"the label's name, such as main"`
 }
 
-// Pull answers fs_pull. An unknown label is [repo.ErrNotFound].
-func Pull(ctx context.Context, s *repo.Store, r PullRequest) (Head, error) {
+// An unknown label is [repo.ErrNotFound].
+func (s *Service) pull(ctx context.Context, r PullRequest) (Head, error) {
 	if err := require("label", r.Label); err != nil {
 		return Head{}, err
 	}
-	label, err := s.Label(ctx, string(r.Label))
+	label, err := s.Store.Label(ctx, string(r.Label))
 	return Head{Text(label.Name), VersionOf(label.Revision)}, err
 }
 
 // LabelRequest creates or repoints a label.
 type LabelRequest struct {
-	Name      Text   `json:"name"`
-	ID        Text   `json:"ca_id"`
-	Message   Text   `json:"message,omitempty"`
-	RequestID string `json:"request_id,omitempty"`
+	Name      Text   `json:"name" jsonschema:"the label to make or repoint"`
+	ID        Text   `json:"ca_id" jsonschema:"a CA id or commit id"`
+	Message   Text   `json:"message,omitempty" jsonschema:"a note for the reflog, of at most 4096 bytes"`
+	RequestID string `json:"request_id,omitempty" jsonschema:"any unique text; repeating the call with it returns the first outcome"`
 }
 
-// Label answers fs_label.
-func Label(ctx context.Context, s *repo.Store, r LabelRequest) (Head, error) {
+func (s *Service) label(ctx context.Context, r LabelRequest) (Head, error) {
 	if err := cmp.Or(require("name", r.Name), require("ca_id", r.ID)); err != nil {
 		return Head{}, err
 	}
-	m, err := s.SetLabel(ctx, string(r.Name), string(r.ID), repo.LabelOptions{Force: true, Message: string(r.Message), RequestID: r.RequestID})
+	m, err := s.Store.SetLabel(ctx, string(r.Name), string(r.ID), repo.LabelOptions{Force: true, Message: string(r.Message), RequestID: r.RequestID})
 	return Head{Text(m.Label), VersionOf(m.To)}, err
 }
 
 // ResetRequest moves a label back.
 type ResetRequest struct {
-	Label         Text   `json:"label"`
-	ID            Text   `json:"ca_id"`
-	AllowUnlogged bool   `json:"allow_unlogged,omitempty"`
-	Message       Text   `json:"message,omitempty"`
-	RequestID     string `json:"request_id,omitempty"`
+	Label         Text   `json:"label" jsonschema:"the label to move"`
+	ID            Text   `json:"ca_id" jsonschema:"a CA id or commit id from its log"`
+	AllowUnlogged bool   `json:"allow_unlogged,omitempty" jsonschema:"accept a target that is not in its log"`
+	Message       Text   `json:"message,omitempty" jsonschema:"a note for the reflog, of at most 4096 bytes"`
+	RequestID     string `json:"request_id,omitempty" jsonschema:"any unique text; repeating the call with it returns the first outcome"`
 }
 
-// Reset answers fs_reset. An unlogged target is [repo.ErrInvalid].
-func Reset(ctx context.Context, s *repo.Store, r ResetRequest) (Head, error) {
+// An unlogged target is [repo.ErrInvalid].
+func (s *Service) reset(ctx context.Context, r ResetRequest) (Head, error) {
 	if err := cmp.Or(require("label", r.Label), require("ca_id", r.ID)); err != nil {
 		return Head{}, err
 	}
-	m, err := s.Reset(ctx, string(r.ID), repo.ResetOptions{
+	m, err := s.Store.Reset(ctx, string(r.ID), repo.ResetOptions{
 		Label: string(r.Label), AllowUnlogged: r.AllowUnlogged, Message: string(r.Message), RequestID: r.RequestID,
 	})
+	if errors.Is(err, repo.ErrNotFound) && !r.AllowUnlogged {
+		err = badRequest(fmt.Sprintf("%.200q is not in the reflog of %q: %v", r.ID, r.Label, err))
+	}
 	return Head{Text(m.Label), VersionOf(m.To)}, err
 }

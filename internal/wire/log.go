@@ -11,8 +11,8 @@ import (
 
 // LogRequest asks for a label's moves: all of them, or the newest Limit.
 type LogRequest struct {
-	Label Text `json:"label"`
-	Limit *int `json:"limit,omitempty"`
+	Label Text `json:"label" jsonschema:"the label's name"`
+	Limit *int `json:"limit,omitempty" jsonschema:"keep only this many of the newest moves"`
 }
 
 // LogReply lists moves, oldest first.
@@ -32,8 +32,8 @@ type LogEntry struct {
 	ToCommit   *objects.ID `json:"to_commit"`
 }
 
-// Log answers fs_log. An unknown label has an empty log.
-func Log(ctx context.Context, s *repo.Store, r LogRequest) (LogReply, error) {
+// An unknown label has an empty log.
+func (s *Service) log(ctx context.Context, r LogRequest) (LogReply, error) {
 	if err := require("label", r.Label); err != nil {
 		return LogReply{}, err
 	}
@@ -45,7 +45,7 @@ func Log(ctx context.Context, s *repo.Store, r LogRequest) (LogReply, error) {
 			return LogReply{r.Label, []LogEntry{}}, nil
 		}
 	}
-	moves, err := s.Reflog(ctx, string(r.Label), limit)
+	moves, err := s.Store.Reflog(ctx, string(r.Label), limit)
 	slices.Reverse(moves)
 	return LogReply{r.Label, List(moves, func(m repo.Move) LogEntry {
 		return LogEntry{m.At.UnixMilli(), nullable(m.From.CA), nullable(m.To.CA), m.Op, Text(m.Message), nullable(m.From.Commit), nullable(m.To.Commit)}

@@ -12,10 +12,10 @@ import (
 
 // MergeRequest combines two versions and moves no label.
 type MergeRequest struct {
-	Ours   Text   `json:"ours"`
-	Theirs Text   `json:"theirs"`
-	Base   Text   `json:"base,omitempty"`
-	Prefer string `json:"prefer,omitempty"`
+	Ours   Text   `json:"ours" jsonschema:"a CA id, commit id or label"`
+	Theirs Text   `json:"theirs" jsonschema:"a CA id, commit id or label"`
+	Base   Text   `json:"base,omitempty" jsonschema:"what both sides started from; commits find their own, but CA ids need it to merge by line"`
+	Prefer string `json:"prefer,omitempty" jsonschema:"ours, theirs or none: the side that wins what still conflicts"`
 }
 
 // MergeReply has a Version if its Status is Merged, and otherwise Conflicts.
@@ -47,8 +47,8 @@ type TextConflict struct {
 	DiffTheirs Text `json:"diff_theirs"`
 }
 
-// Merge answers fs_merge. Conflicts are a reply, not an error.
-func Merge(ctx context.Context, s *repo.Store, r MergeRequest) (MergeReply, error) {
+// Conflicts are a reply, not an error.
+func (s *Service) merge(ctx context.Context, r MergeRequest) (MergeReply, error) {
 	if err := cmp.Or(require("ours", r.Ours), require("theirs", r.Theirs)); err != nil {
 		return MergeReply{}, err
 	}
@@ -56,7 +56,7 @@ func Merge(ctx context.Context, s *repo.Store, r MergeRequest) (MergeReply, erro
 	if err != nil {
 		return MergeReply{}, badRequest(err.Error())
 	}
-	merged, err := s.Merge(ctx, string(r.Ours), string(r.Theirs), repo.MergeOptions{Base: string(r.Base), Prefer: prefer})
+	merged, err := s.Store.Merge(ctx, string(r.Ours), string(r.Theirs), repo.MergeOptions{Base: string(r.Base), Prefer: prefer})
 	if err != nil {
 		return MergeReply{}, err
 	}

@@ -22,13 +22,13 @@ const (
 
 // PushRequest advances a label, which is the current one if none is named.
 type PushRequest struct {
-	ID        Text   `json:"ca_id"`
-	Label     Text   `json:"label,omitempty"`
-	Expected  Text   `json:"expected,omitempty"`
-	Force     bool   `json:"force,omitempty"`
-	Detach    bool   `json:"detach,omitempty"`
-	Message   Text   `json:"message,omitempty"`
-	RequestID string `json:"request_id,omitempty"`
+	ID        Text   `json:"ca_id" jsonschema:"the CA id or commit id to publish"`
+	Label     Text   `json:"label,omitempty" jsonschema:"the label to advance; the current one if absent"`
+	Expected  Text   `json:"expected,omitempty" jsonschema:"the id that the label must still be at; needed to push a CA id to a label that exists"`
+	Force     bool   `json:"force,omitempty" jsonschema:"skip that check"`
+	Detach    bool   `json:"detach,omitempty" jsonschema:"keep the snapshot, and move no label"`
+	Message   Text   `json:"message,omitempty" jsonschema:"a note for the reflog, of at most 4096 bytes"`
+	RequestID string `json:"request_id,omitempty" jsonschema:"any unique text; repeating the call with it returns the first outcome"`
 }
 
 // PushReply has a Rejection if its Status is Rejected, and otherwise a Version.
@@ -50,12 +50,12 @@ func RejectionOf(e *repo.RejectedError) *Rejection {
 	return &Rejection{nullable(e.Current.CA), nullable(e.Current.Commit)}
 }
 
-// Push answers fs_push. A rejection is a reply, not an error.
-func Push(ctx context.Context, s *repo.Store, r PushRequest) (PushReply, error) {
+// A rejection is a reply, not an error.
+func (s *Service) push(ctx context.Context, r PushRequest) (PushReply, error) {
 	if err := require("ca_id", r.ID); err != nil {
 		return PushReply{}, err
 	}
-	m, err := s.Push(ctx, string(r.ID), repo.PushOptions{
+	m, err := s.Store.Push(ctx, string(r.ID), repo.PushOptions{
 		Label: string(r.Label), Expected: string(r.Expected), Force: r.Force, Detach: r.Detach, Message: string(r.Message), RequestID: r.RequestID,
 	})
 	if rejected, ok := errors.AsType[*repo.RejectedError](err); ok {

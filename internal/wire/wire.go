@@ -1,5 +1,5 @@
-// Package wire holds the JSON that `snap fs`, HTTP and MCP share, and translates
-// each request into a call on the kernel. Replies only ever gain fields.
+// Package wire holds the JSON shapes of every surface, and the operations that HTTP, MCP
+// and `snap fs` share. Each translates a request into calls on the kernel. Replies only ever gain fields.
 package wire
 
 import (

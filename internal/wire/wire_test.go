@@ -57,12 +57,12 @@ func TestBadRequestsAreInvalid(t *testing.T) {
 	defer s.Close()
 	ctx := t.Context()
 	for want, err := range map[string]error{
-		"label is required":        errorOf(Pull(ctx, s, PullRequest{})),
-		"name is required":         errorOf(Label(ctx, s, LabelRequest{ID: "main"})),
-		"ca_id is required":        errorOf(Push(ctx, s, PushRequest{Label: "main"})),
-		"theirs is required":       errorOf(Merge(ctx, s, MergeRequest{Ours: "main"})),
-		"both":                     errorOf(Merge(ctx, s, MergeRequest{Ours: "a", Theirs: "b", Prefer: "both"})),
-		"limit cannot be negative": errorOf(Log(ctx, s, LogRequest{Label: "main", Limit: new(-1)})),
+		"label is required":        errorOf(Pull.Call(ctx, &Service{Store: s}, PullRequest{})),
+		"name is required":         errorOf(Label.Call(ctx, &Service{Store: s}, LabelRequest{ID: "main"})),
+		"ca_id is required":        errorOf(Push.Call(ctx, &Service{Store: s}, PushRequest{Label: "main"})),
+		"theirs is required":       errorOf(Merge.Call(ctx, &Service{Store: s}, MergeRequest{Ours: "main"})),
+		"both":                     errorOf(Merge.Call(ctx, &Service{Store: s}, MergeRequest{Ours: "a", Theirs: "b", Prefer: "both"})),
+		"limit cannot be negative": errorOf(Log.Call(ctx, &Service{Store: s}, LogRequest{Label: "main", Limit: new(-1)})),
 	} {
 		if !errors.Is(err, repo.ErrInvalid) || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want an invalid request: %s", err, want)

@@ -1,0 +1,73 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"io"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/snap/snap/internal/script"
+	"github.com/snap/snap/internal/wire"
+)
+
+func fsExec(t *fsTarget) *cobra.Command {
+	var r script.StartRequest
+	cmd := &cobra.Command{
+		Use:   "exec CODE",
+		Short: "Run JavaScript on a snapshot, and move no label",
+		Long: `It prints the finished execution: "result" is the script's value, and "fs" the CA id
+that it produced. Console output goes to stderr. A script that fails exits 1.
+With - for CODE, it is read from stdin.`,
+		Example: `snap fs exec --fs main "await fs.writeFile('/out.txt', 'hello'); 'done'"`,
+		Args:    takes(1, 1), ValidArgsFunction: cobra.NoFileCompletions,
+	}
+	cmd.Flags().StringVar(&r.FS, "fs", "", "start from the label or id `HANDLE`")
+	cmd.Flags().StringVar(&r.Run, "run", "", "record it under the run `NAME` ($SNAP_RUN)")
+	cmd.Flags().IntVar(&r.TimeoutSecs, "timeout", 0, "stop it after `SECONDS` (default 30)")
+	cmd.Flags().IntVar(&r.HeapMB, "memory", 0, "let it hold `MIB` of memory (default 128)")
+	cmd.RunE = func(_ *cobra.Command, args []string) error {
+		if r.Code, r.Run = args[0], cmp.Or(r.Run, t.getenv("SNAP_RUN")); r.Code == "-" {
+			code, err := io.ReadAll(io.LimitReader(t.env.Stdin, 4<<20)) // The runner's own limit is lower.
+			if r.Code = string(code); err != nil {
+				return err
+			}
+		}
+		started, err := fsCall(t.ctx, t, wire.RunJS, r)
+		if err != nil {
+			return err
+		}
+		e, err := t.await(script.IDRequest(started))
+		if err != nil {
+			_, _ = fsCall(context.WithoutCancel(t.ctx), t, wire.CancelExecution, script.IDRequest(started)) // Otherwise it times out.
+			return err
+		}
+		if t.out.json(e); e.Status != script.Completed {
+			return exitFailed
+		}
+		return nil
+	}
+	return cmd
+}
+
+// await passes on a script's console until it ends.
+func (t *fsTarget) await(id script.IDRequest) (script.Execution, error) {
+	for at, pause := 0, time.Millisecond; ; pause = min(2*pause, 200*time.Millisecond) {
+		page, err := fsCall(t.ctx, t, wire.GetExecutionOutput, script.OutputRequest{ID: id.ID, ByteOffset: &at, ByteLimit: 64 << 10})
+		if err != nil {
+			return script.Execution{}, err
+		}
+		t.stderr(func(o *output) { o.printf("%s", page.Data) })
+		if at = page.NextByteOffset; at < page.TotalBytes {
+			continue
+		} else if page.Status != script.Running {
+			return fsCall(t.ctx, t, wire.GetExecution, id)
+		}
+		select {
+		case <-t.ctx.Done():
+			return script.Execution{}, t.ctx.Err()
+		case <-time.After(pause):
+		}
+	}
+}

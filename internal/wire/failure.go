@@ -1,0 +1,47 @@
+package wire
+
+import (
+	"errors"
+
+	"github.com/snap/snap/merge"
+	"github.com/snap/snap/repo"
+)
+
+// Failure is an error.
+type Failure struct {
+	Error Text `json:"error"`
+	Hint  Text `json:"hint,omitempty"`
+	Label Text `json:"label,omitempty"`
+	*Rejection
+	Kept      *Version       `json:"kept,omitempty"`
+	Conflicts []ConflictName `json:"conflicts,omitempty"`
+	RequestID Text           `json:"request_id,omitempty"`
+}
+
+// ConflictName is a conflict without its content.
+type ConflictName struct {
+	Path Text               `json:"path"`
+	Kind merge.ConflictKind `json:"kind"`
+	Key  bool               `json:"key,omitempty"`
+}
+
+// ConflictNameOf translates c.
+func ConflictNameOf(c repo.Conflict) ConflictName { return ConflictName{Text(c.Path), c.Kind, c.Key} }
+
+// FailureOf translates an error of the kernel, or unwraps one that a [Client] received.
+func FailureOf(err error) Failure {
+	if remote, ok := errors.AsType[*RemoteError](err); ok {
+		return remote.Failure
+	}
+	f := Failure{Error: Text(err.Error()), Hint: Text(repo.Hint(err))}
+	if rejected, ok := errors.AsType[*repo.RejectedError](err); ok {
+		f.Label, f.Rejection, f.Kept = Text(rejected.Label), RejectionOf(rejected), VersionOf(rejected.Kept)
+	}
+	if conflict, ok := errors.AsType[*repo.ConflictError](err); ok {
+		f.Conflicts = List(conflict.Conflicts, ConflictNameOf)
+	}
+	if ambiguous, ok := errors.AsType[*repo.AmbiguousError](err); ok {
+		f.RequestID = Text(ambiguous.RequestID)
+	}
+	return f
+}

@@ -1,0 +1,115 @@
+package wire
+
+import (
+	"cmp"
+	"context"
+
+	"github.com/snap/snap/objects"
+	"github.com/snap/snap/repo"
+)
+
+type explainRequest struct {
+	Path Text `json:"path" jsonschema:"a file or directory, which may since have been deleted"`
+	Source
+	Paging
+}
+
+type explainReply struct {
+	Path Text `json:"path"`
+	Page
+	Writes []Write `json:"writes"`
+}
+
+func (s *Service) explain(ctx context.Context, r explainRequest) (explainReply, error) {
+	return observe(ctx, s, "explain", r.Run, func() (explainReply, error) {
+		rev, err := s.revision(ctx, r.Label)
+		if err = cmp.Or(r.check(), require("path", r.Path), err); err != nil {
+			return explainReply{}, err
+		}
+		writes, err := s.Store.Explain(ctx, rev, inside(r.Path), r.end()+1)
+		return explainReply{Text(inside(r.Path)), r.of(len(writes)), List(pageOf(r.Paging, writes), func(w repo.Write) Write {
+			w.Changes = w.Changes[:min(len(w.Changes), usualItems)] // fs_diff lists them all.
+			return WriteOf(w)
+		})}, err
+	}, r.Path)
+}
+
+type timelineReply struct {
+	Page
+	Runs []RunSummary `json:"runs"`
+}
+
+func (s *Service) timeline(ctx context.Context, r Paging) (timelineReply, error) {
+	return observe(ctx, s, "timeline", "", func() (timelineReply, error) {
+		if err := r.check(); err != nil {
+			return timelineReply{}, err
+		}
+		runs, err := s.Store.Runs(ctx, r.end()+1)
+		return timelineReply{r.of(len(runs)), List(pageOf(r, runs), RunSummaryOf)}, err
+	})
+}
+
+type showRunRequest struct {
+	Run Text `json:"run" jsonschema:"its name, as timeline and explain give it"`
+	Paging
+}
+
+type step struct {
+	Action
+	Commit *objects.ID `json:"commit"`
+}
+
+type showRunReply struct {
+	RunSummary
+	Page
+	Paths []Text `json:"paths"`
+	Keys  []Text `json:"keys"`
+	Spans []step `json:"spans"`
+}
+
+func (s *Service) showRun(ctx context.Context, r showRunRequest) (showRunReply, error) {
+	return observe(ctx, s, "show_run", "", func() (showRunReply, error) {
+		if err := cmp.Or(r.check(), require("run", r.Run)); err != nil {
+			return showRunReply{}, err
+		}
+		run, err := s.Store.Run(ctx, string(r.Run))
+		return showRunReply{
+			RunSummaryOf(run.RunSummary), r.of(max(len(run.Paths), len(run.Keys), len(run.Spans))),
+			List(pageOf(r.Paging, run.Paths), TextOf), List(pageOf(r.Paging, run.Keys), TextOf),
+			List(pageOf(r.Paging, run.Spans), func(s repo.SpanRecord) step { return step{ActionOf(s.Span), nullable(s.Commit)} }),
+		}, err
+	}, r.Run)
+}
+
+type toolStatsRequest struct {
+	Run Text `json:"run,omitempty" jsonschema:"count only the actions of this run"`
+	Paging
+}
+
+type toolStat struct {
+	Name    Text  `json:"name"`
+	Calls   int64 `json:"calls"`
+	Failed  int64 `json:"failed"`
+	Total   int64 `json:"total_ms"`
+	Longest int64 `json:"max_ms"`
+}
+
+type toolStatsReply struct {
+	Page
+	Tools []toolStat `json:"tools"` // the most used first
+}
+
+func (s *Service) toolStats(ctx context.Context, r toolStatsRequest) (toolStatsReply, error) {
+	const query = `SELECT name, count(*), sum(status IN ('failed', 'interrupted')), sum(duration_ms), max(duration_ms)
+		FROM spans WHERE ?1 = '' OR run = ?1 GROUP BY name ORDER BY 2 DESC, 1`
+	return observe(ctx, s, "tool_stats", "", func() (toolStatsReply, error) {
+		var all []toolStat
+		err := s.Store.Query(ctx, query, func([]string) error { all = nil; return r.check() }, func(row []any) error {
+			name, _ := row[0].(string)
+			number := func(i int) int64 { n, _ := row[i].(int64); return n }
+			all = append(all, toolStat{Text(name), number(1), number(2), number(3), number(4)})
+			return nil
+		}, string(r.Run))
+		return toolStatsReply{r.of(len(all)), append([]toolStat{}, pageOf(r.Paging, all)...)}, err
+	})
+}

@@ -1,0 +1,140 @@
+package wire
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/http"
+	"reflect"
+	"strings"
+	"sync"
+
+	"github.com/snap/snap/internal/script"
+	"github.com/snap/snap/repo"
+)
+
+// Service is what operations work on.
+type Service struct {
+	Store *repo.Store
+	// Dir, if set, is a working directory of Store that is kept in step with its label.
+	Dir     *repo.Dir
+	Scripts *script.Runner
+	// Run groups the calls that name none. If it is empty, each change is a run of its own.
+	Run string
+
+	inStep sync.Mutex
+}
+
+// Effect is the most that an operation does to a store.
+type Effect int
+
+// The effects. Even what is overwritten stays in history.
+const (
+	Reads Effect = iota
+	Adds
+	Overwrites
+)
+
+// Route describes an operation to every surface.
+type Route struct {
+	Tool        string
+	Pattern     string // for HTTP: a method, a space and a path
+	Effect      Effect
+	Description string
+}
+
+// Endpoint is an [Operation] of any type.
+type Endpoint interface {
+	Describe() (route Route, request, reply reflect.Type)
+	// Invoke takes a request in JSON, and gives the reply with its HTTP status.
+	Invoke(ctx context.Context, s *Service, request []byte) (reply json.RawMessage, status int, err error)
+}
+
+// Operation is one call, the same over HTTP, MCP and `snap fs`.
+type Operation[Request, Reply any] struct {
+	Route
+	call func(*Service, context.Context, Request) (Reply, error)
+}
+
+func operation[Request, Reply any](tool, pattern string, effect Effect, call func(*Service, context.Context, Request) (Reply, error), description string) Operation[Request, Reply] {
+	return Operation[Request, Reply]{Route{tool, pattern, effect, description}, call}
+}
+
+// Call carries the operation out.
+func (o Operation[Request, Reply]) Call(ctx context.Context, s *Service, r Request) (reply Reply, err error) {
+	if s.Dir == nil || strings.Contains(o.Tool, "execution") { // Looking at a script's progress touches no label.
+		return o.call(s, ctx, r)
+	}
+	s.inStep.Lock()
+	defer s.inStep.Unlock()
+	err = s.Dir.InStep(ctx, o.Tool, o.Effect == Reads, func() (err error) {
+		reply, err = o.call(s, ctx, r)
+		return err
+	})
+	return reply, err
+}
+
+// Describe implements [Endpoint].
+func (o Operation[Request, Reply]) Describe() (Route, reflect.Type, reflect.Type) {
+	return o.Route, reflect.TypeFor[Request](), reflect.TypeFor[Reply]()
+}
+
+// Invoke implements [Endpoint].
+func (o Operation[Request, Reply]) Invoke(ctx context.Context, s *Service, request []byte) (json.RawMessage, int, error) {
+	var r Request
+	if err := Decode(request, &r); err != nil {
+		return nil, 0, err
+	}
+	reply, err := o.Call(ctx, s, r)
+	if err != nil {
+		return nil, 0, err
+	}
+	status := http.StatusOK
+	switch reply := any(reply).(type) {
+	case script.Started:
+		status = http.StatusAccepted
+	case script.Cancelled:
+		if !reply.OK {
+			status = http.StatusBadRequest
+		}
+	case PushReply:
+		if reply.Status == Rejected {
+			status = http.StatusConflict
+		}
+	}
+	return Encode(reply), status, nil
+}
+
+// Decode reads a request. Nothing at all is an empty one.
+func Decode[Request any](data []byte, into *Request) error {
+	if data = bytes.TrimSpace(bytes.TrimPrefix(data, []byte("\ufeff"))); len(data) == 0 {
+		return nil
+	}
+	err := json.Unmarshal(data, into)
+	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok && wrong.Field != "" {
+		return badRequest(fmt.Sprintf("%s cannot be this JSON %s", wrong.Field[strings.LastIndex(wrong.Field, ".")+1:], wrong.Value))
+	} else if ok {
+		return badRequest("the request must be a JSON object")
+	} else if err != nil {
+		return badRequest("the request is not valid JSON: " + err.Error())
+	}
+	return nil
+}
+
+// Encode spells a reply, which is always of a type that can be.
+func Encode[Reply any](reply Reply) json.RawMessage {
+	var b bytes.Buffer
+	encoder := json.NewEncoder(&b)
+	encoder.SetEscapeHTML(false)
+	if err := encoder.Encode(reply); err != nil {
+		panic(err)
+	}
+	return bytes.TrimSuffix(b.Bytes(), []byte("\n"))
+}
+
+// ofScripts makes a method of the runner one of the service.
+func ofScripts[Request, Reply any](call func(*script.Runner, context.Context, Request) (Reply, error)) func(*Service, context.Context, Request) (Reply, error) {
+	return func(s *Service, ctx context.Context, r Request) (Reply, error) { return call(s.Scripts, ctx, r) }
+}

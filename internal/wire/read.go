@@ -1,0 +1,175 @@
+package wire
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"io"
+	"strings"
+
+	"github.com/snap/snap/internal/patch"
+	"github.com/snap/snap/objects"
+	"github.com/snap/snap/repo"
+)
+
+type statRequest struct {
+	Path Text `json:"path" jsonschema:"from the root of the snapshot"`
+	Source
+}
+
+type readRequest struct {
+	statRequest
+	Range
+}
+
+type readReply struct {
+	*Version
+	Path Text `json:"path"`
+	Content
+}
+
+func (s *Service) read(ctx context.Context, r readRequest) (readReply, error) {
+	return look(ctx, s, "fs_read", r.Source, func(at *repo.Snapshot) (reply readReply, err error) {
+		content, err := at.Content(inside(r.Path))
+		if err == nil {
+			reply.Content, err = r.read(content)
+		}
+		reply.Version, reply.Path = VersionOf(at.Revision()), Text(inside(r.Path))
+		return reply, err
+	}, r.Path)
+}
+
+// Stream is all of a file or value.
+type Stream struct {
+	*io.SectionReader
+	ID objects.ID // of the content
+}
+
+// OpenFile is fs_read as a stream.
+func (s *Service) OpenFile(ctx context.Context, from Source, path Text) (Stream, error) {
+	return look(ctx, s, "fs_read", from, func(at *repo.Snapshot) (Stream, error) {
+		e, _ := at.Entry(inside(path)) // Content fails in the same way.
+		content, err := at.Content(inside(path))
+		return Stream{content, e.ID}, err
+	}, path)
+}
+
+type pathEntry struct {
+	Path Text `json:"path"`
+	*Entry
+}
+
+type statReply struct {
+	*Version
+	pathEntry
+}
+
+func (s *Service) stat(ctx context.Context, r statRequest) (statReply, error) {
+	return look(ctx, s, "fs_stat", r.Source, func(at *repo.Snapshot) (statReply, error) {
+		e, err := at.Entry(inside(r.Path))
+		return statReply{VersionOf(at.Revision()), pathEntry{Text(inside(r.Path)), EntryOf(e)}}, err
+	}, r.Path)
+}
+
+type listRequest struct {
+	Path      Text `json:"path,omitempty" jsonschema:"the directory; the root if absent"`
+	Recursive bool `json:"recursive,omitempty" jsonschema:"list what its subdirectories hold too"`
+	Source
+	Paging
+}
+
+type listReply struct {
+	*Version
+	Page
+	Entries []pathEntry `json:"entries"`
+}
+
+var errFull = errors.New("the page is full")
+
+func (s *Service) list(ctx context.Context, r listRequest) (listReply, error) {
+	return look(ctx, s, "fs_list", r.Source, func(at *repo.Snapshot) (listReply, error) {
+		reply, n := listReply{Version: VersionOf(at.Revision()), Entries: []pathEntry{}}, 0
+		err := at.Walk(inside(r.Path), func(path string, e objects.Entry) error {
+			if n++; n > r.end() {
+				return errFull
+			} else if n > r.Offset {
+				reply.Entries = append(reply.Entries, pathEntry{Text(path), EntryOf(e)})
+			}
+			if !r.Recursive {
+				return objects.Skip
+			}
+			return cmp.Or(r.check(), ctx.Err())
+		})
+		if reply.Page = r.of(n); errors.Is(err, errFull) {
+			err = nil
+		}
+		return reply, cmp.Or(r.check(), err)
+	}, r.Path)
+}
+
+type diffRequest struct {
+	From  Text   `json:"from,omitempty" jsonschema:"a label, tag or id; the parent of the other side if absent"`
+	To    Text   `json:"to,omitempty" jsonschema:"a label, tag or id; the label if absent"`
+	Paths []Text `json:"paths,omitempty" jsonschema:"compare only these files and directories"`
+	Patch bool   `json:"patch,omitempty" jsonschema:"add each change's unified diff, up to 64 KiB of it"`
+	Source
+	Paging
+}
+
+type diffReply struct {
+	Total        int  `json:"total"`
+	TotalKeys    int  `json:"total_keys"`
+	LinksChanged bool `json:"links_changed"`
+	Page
+	Changes []Change `json:"changes"`
+	Keys    []Change `json:"keys"`
+}
+
+func (s *Service) diff(ctx context.Context, r diffRequest) (diffReply, error) {
+	return observe(ctx, s, "fs_diff", r.Run, func() (diffReply, error) {
+		d, err := s.compare(ctx, r)
+		if err = cmp.Or(r.check(), err); err != nil {
+			return diffReply{}, err
+		}
+		changes, room := pageOf(r.Paging, d.Changes), mostBytes
+		reply := diffReply{
+			len(d.Changes), len(d.Keys), d.Links, r.of(max(len(d.Changes), len(d.Keys))), List(changes, ChangeOf), List(pageOf(r.Paging, d.Keys), ChangeOf),
+		}
+		for i := 0; r.Patch && i < len(changes); i++ {
+			text := &clipped{room: min(room, usualBytes)}
+			if err := patch.Write(text, changes[i], d.Open, patch.Options{Context: patch.DefaultContext}); err != nil && !errors.Is(err, errFull) {
+				return reply, err
+			}
+			reply.Changes[i].Patch, reply.Changes[i].PatchCut, room = Text(text.text.String()), text.room < 0, room-text.text.Len()
+		}
+		return reply, nil
+	}, r.From, r.To)
+}
+
+func (s *Service) compare(ctx context.Context, r diffRequest) (repo.Diff, error) {
+	to, err := s.revision(ctx, cmp.Or(r.To, r.Label))
+	if err != nil {
+		return repo.Diff{}, err
+	} else if r.From != "" {
+		return s.Store.Diff(ctx, string(r.From), to, List(r.Paths, inside)...)
+	}
+	c, err := s.Store.ReadCommit(ctx, to)
+	if err != nil {
+		return repo.Diff{}, err
+	}
+	return s.Store.Changes(ctx, c, List(r.Paths, inside)...)
+}
+
+// clipped keeps the start of what is written to it.
+type clipped struct {
+	text strings.Builder
+	room int
+}
+
+func (c *clipped) Write(p []byte) (int, error) {
+	n, _ := c.text.Write(p[:max(0, min(len(p), c.room))])
+	if c.room -= len(p); c.room < 0 {
+		return n, errFull
+	}
+	return n, nil
+}

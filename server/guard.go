@@ -1,0 +1,112 @@
+package server
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"net/http"
+	"net/netip"
+	"net/url"
+	"strings"
+	"time"
+
+	"github.com/snap/snap/internal/wire"
+	"github.com/snap/snap/repo"
+)
+
+// guarded keeps out web pages, strangers and clients that stall.
+//
+// A page on another site shows in Origin or Sec-Fetch-Site. One that has pointed its
+// own name at this machine looks like the same site, but shows in Host; where there
+// are tokens it has none, so there any Host will do.
+func (s *Server) guarded(next http.Handler) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		w.Header().Set("X-Content-Type-Options", "nosniff")
+		w.Header().Set("Content-Security-Policy", "default-src 'none'; sandbox")
+		w.Header().Set("Cross-Origin-Resource-Policy", "same-origin")
+		control := http.NewResponseController(w)
+		w = &pacedWriter{w, pace{extend: control.SetWriteDeadline, stall: s.options.Stall}}
+		_, known := s.caller(r.Header)
+		switch site := r.Header.Get("Sec-Fetch-Site"); {
+		case r.Header.Get("Origin") != "" || site != "" && site != "none":
+			fail(w, refusal{http.StatusForbidden, "a web page may not use this server", ""})
+		case len(s.options.Tokens) == 0 && !isLoopback(r.Host):
+			fail(w, refusal{http.StatusForbidden, fmt.Sprintf("the host %.100q is not this machine's loopback", r.Host), "start the server with --tokens to reach it by another name"})
+		case !known && r.URL.Path != "/healthz":
+			w.Header().Set("WWW-Authenticate", `Bearer realm="snap"`)
+			fail(w, refusal{http.StatusUnauthorized, "the request has no bearer token that this server knows", "send `Authorization: Bearer SECRET`; snap sends $SNAP_TOKEN"})
+		default:
+			if r.ContentLength != 0 {
+				body := r.Body
+				defer func() { r.Body = body }() // net/http looks at its own reader afterwards.
+				r.Body = &pacedBody{body, pace{extend: control.SetReadDeadline, stall: s.options.Stall}}
+			}
+			next.ServeHTTP(w, r)
+		}
+	})
+}
+
+func isLoopback(host string) bool {
+	name := (&url.URL{Host: host}).Hostname()
+	address, err := netip.ParseAddr(name)
+	return strings.EqualFold(name, "localhost") || err == nil && address.IsLoopback()
+}
+
+// admit names the caller to the kernel, unless its token does not allow the effect.
+func (s *Server) admit(ctx context.Context, header http.Header, effect wire.Effect) (context.Context, error) {
+	who, _ := s.caller(header) // guarded has turned strangers away.
+	if who.ReadOnly && effect != wire.Reads {
+		return nil, refusal{http.StatusForbidden, fmt.Sprintf("the token %q is read-only", who.Name), ""}
+	}
+	return repo.WithActor(ctx, who.Name), nil
+}
+
+// stride is how many bytes earn a client more time.
+const stride = 32 << 10
+
+// pace counts only the time spent waiting for the client.
+type pace struct {
+	extend func(time.Time) error
+	stall  time.Duration
+	waited time.Duration
+	moved  int
+}
+
+func (p *pace) move(transfer func([]byte) (int, error), data []byte) (int, error) {
+	start := time.Now()
+	_ = p.extend(start.Add(p.stall - p.waited)) // Only a recorder in a test has no deadline to set.
+	n, err := transfer(data)
+	if p.waited, p.moved = p.waited+time.Since(start), p.moved+n; p.moved >= stride {
+		p.waited, p.moved = 0, 0
+	}
+	return n, err
+}
+
+type pacedBody struct {
+	io.ReadCloser
+	pace
+}
+
+func (b *pacedBody) Read(p []byte) (int, error) {
+	n, err := b.move(b.ReadCloser.Read, p)
+	if err == io.EOF { // From here on, a deadline would cancel the work instead.
+		_ = b.extend(time.Time{})
+	} else if err != nil {
+		err = bodyError{err}
+	}
+	return n, err
+}
+
+type pacedWriter struct {
+	http.ResponseWriter
+	pace
+}
+
+func (w *pacedWriter) Write(p []byte) (written int, err error) {
+	for n := 0; written < len(p) && err == nil; written += n {
+		n, err = w.move(w.ResponseWriter.Write, p[written:min(len(p), written+stride)])
+	}
+	return written, err
+}
+
+func (w *pacedWriter) Unwrap() http.ResponseWriter { return w.ResponseWriter }

@@ -1,0 +1,181 @@
+package server
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"io"
+	"net/http"
+	"reflect"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/google/jsonschema-go/jsonschema"
+	"github.com/prometheus/client_golang/prometheus/promhttp"
+
+	"github.com/snap/snap/internal/wire"
+)
+
+// route is one HTTP handler with its description. The mux and the OpenAPI document are both made from these.
+type route struct {
+	wire.Route
+	request, reply reflect.Type // nil for none, or for raw bytes
+	uploads        bool         // the body is raw bytes, so the request is in the query
+	handle         func(w http.ResponseWriter, r *http.Request, request []byte) error
+}
+
+func (s *Server) routes() (all []route) {
+	for _, e := range wire.Endpoints() {
+		about, request, replyType := e.Describe()
+		all = append(all, route{Route: about, request: request, reply: replyType, handle: func(w http.ResponseWriter, r *http.Request, request []byte) error {
+			body, status, err := e.Invoke(r.Context(), s.service, request)
+			if err == nil {
+				reply(w, status, body)
+			}
+			return err
+		}})
+	}
+	document := sync.OnceValue(s.openAPI)
+	return append(all,
+		download("read_file", "/api/fs/content/{path...}", "a file", s.service.OpenFile),
+		upload("write_file", "/api/fs/content/{path...}", "a file", s.service.WriteFile),
+		download("read_value", "/api/kv/content/{path...}", "a key's value", s.service.OpenValue),
+		upload("write_value", "/api/kv/content/{path...}", "a key's value", s.service.WriteValue),
+		plain("health", "GET /healthz", "Answers 200 while the server is up. It needs no token.",
+			http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { reply(w, http.StatusOK, []byte(`{"status":"ok"}`)) })),
+		plain("metrics", "GET /metrics", "Prometheus metrics.", promhttp.HandlerFor(s.metrics.registry, promhttp.HandlerOpts{})),
+		plain("openapi", "GET /openapi.json", "This document.",
+			http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { reply(w, http.StatusOK, wire.Encode(document())) })),
+		plain("mcp", "POST /mcp", "MCP over streamable HTTP.", s.mcpHandler()),
+	)
+}
+
+func plain(name, pattern, description string, h http.Handler) route {
+	return route{Route: wire.Route{Tool: name, Pattern: pattern, Description: description}, handle: func(w http.ResponseWriter, r *http.Request, _ []byte) error {
+		h.ServeHTTP(w, r)
+		return nil
+	}}
+}
+
+// download serves stored bytes as something that no browser will show or run.
+func download(name, path, what string, open func(context.Context, wire.Source, wire.Text) (wire.Stream, error)) route {
+	return route{
+		Route:   wire.Route{Tool: name, Pattern: "GET " + path, Description: "Stream " + what + ". It honours Range, and its ETag is the content id."},
+		request: reflect.TypeFor[wire.Source](),
+		handle: func(w http.ResponseWriter, r *http.Request, request []byte) error {
+			var from wire.Source
+			if err := wire.Decode(request, &from); err != nil {
+				return err
+			}
+			content, err := open(r.Context(), from, wire.Text(r.PathValue("path")))
+			if err != nil {
+				return err
+			}
+			w.Header().Set("Content-Type", "application/octet-stream")
+			w.Header().Set("Content-Disposition", "attachment")
+			w.Header().Set("ETag", `"`+content.ID.String()+`"`)
+			http.ServeContent(w, r, "", time.Time{}, content)
+			return nil
+		},
+	}
+}
+
+func upload(name, path, what string, write func(context.Context, wire.Target, wire.Text, io.Reader) (wire.Changed, error)) route {
+	return route{
+		Route:   wire.Route{Tool: name, Pattern: "PUT " + path, Effect: wire.Overwrites, Description: "Stream the body into " + what + ", as one commit."},
+		request: reflect.TypeFor[wire.Target](), reply: reflect.TypeFor[wire.Changed](), uploads: true,
+		handle: func(w http.ResponseWriter, r *http.Request, request []byte) error {
+			var to wire.Target
+			if err := wire.Decode(request, &to); err != nil {
+				return err
+			}
+			changed, err := write(r.Context(), to, wire.Text(r.PathValue("path")), r.Body)
+			if err == nil {
+				reply(w, http.StatusOK, wire.Encode(changed))
+			}
+			return err
+		},
+	}
+}
+
+func (s *Server) mux() http.Handler {
+	mux := http.NewServeMux()
+	for _, rt := range s.routes() {
+		fields := sync.OnceValue(func() map[string]*jsonschema.Schema { return requestSchema(rt.request).Properties })
+		mux.HandleFunc(rt.Pattern, func(w http.ResponseWriter, r *http.Request) {
+			if err := s.serveRoute(w, r, rt, fields()); err != nil {
+				fail(w, err)
+			}
+		})
+	}
+	mux.HandleFunc("/", func(w http.ResponseWriter, r *http.Request) {
+		for _, method := range [...]string{http.MethodGet, http.MethodPost, http.MethodPut} {
+			if _, pattern := mux.Handler(&http.Request{Method: method, URL: r.URL}); pattern != "/" && pattern != "" {
+				w.Header().Add("Allow", method)
+			}
+		}
+		if allowed := w.Header()["Allow"]; len(allowed) > 0 {
+			fail(w, refusal{http.StatusMethodNotAllowed, "this route takes " + strings.Join(allowed, " or "), ""})
+			return
+		}
+		fail(w, refusal{http.StatusNotFound, fmt.Sprintf("there is no route %.200q", r.URL.Path), "/openapi.json lists the routes; a slash in a label is written %2F"})
+	})
+	return mux
+}
+
+func (s *Server) serveRoute(w http.ResponseWriter, r *http.Request, rt route, fields map[string]*jsonschema.Schema) error {
+	ctx, err := s.admit(r.Context(), r.Header, rt.Effect)
+	if err != nil {
+		return err
+	}
+	limit := int64(maxJSON)
+	if rt.uploads {
+		limit = s.options.MaxUpload
+	}
+	if r.ContentLength > limit {
+		return &http.MaxBytesError{Limit: limit}
+	}
+	r = r.WithContext(ctx)
+	r.Body = http.MaxBytesReader(w, r.Body, limit)
+	var request []byte
+	if rt.takesJSON() {
+		request, err = io.ReadAll(r.Body)
+	} else {
+		request, err = fromURL(r, fields)
+	}
+	if err != nil {
+		return err
+	}
+	return rt.handle(w, r, request)
+}
+
+// takesJSON reports whether the request is the body, rather than the path and the query.
+func (rt route) takesJSON() bool {
+	return rt.request != nil && strings.HasPrefix(rt.Pattern, "POST ") && !strings.Contains(rt.Pattern, "{")
+}
+
+// fromURL spells the path's and the query's parameters as the JSON that MCP would send.
+func fromURL(r *http.Request, fields map[string]*jsonschema.Schema) ([]byte, error) {
+	request, query := map[string]json.RawMessage{}, r.URL.Query()
+	for name, field := range fields {
+		values := query[name]
+		if value := r.PathValue(name); value != "" {
+			values = []string{value}
+		}
+		switch {
+		case len(values) == 0:
+		case hasType(field, "array"):
+			request[name] = wire.Encode(wire.List(values, wire.TextOf))
+		case hasType(field, "string"):
+			request[name] = wire.Encode(wire.Text(values[0]))
+		case values[0] == "" && hasType(field, "boolean"):
+			request[name] = json.RawMessage("true")
+		case json.Valid([]byte(values[0])):
+			request[name] = json.RawMessage(values[0])
+		default:
+			return nil, refusal{http.StatusBadRequest, fmt.Sprintf("%s cannot be %.40q", name, values[0]), ""}
+		}
+	}
+	return wire.Encode(request), nil
+}
