@@ -96,7 +96,7 @@ func TestGCKeepsAMergeInProgress(t *testing.T) {
 	w.switchTo("main")
 	w.commit(tree{"f": "main\n"})
 	w.write(tree{"unsaved": "work"})
-	as[*repo.ConflictError](t, errOf(w.Merge(ctx, "side", repo.MergeOptions{})))
+	equal(t, "conflicts", len(as[*repo.ConflictError](t, errOf(w.Merge(ctx, "side", repo.MergeOptions{}))).Conflicts), 1)
 	must(w.Store().DeleteLabel(ctx, "side", repo.LabelOptions{}))
 	w.gc(99 * day)
 	must(w.AbortMerge(ctx))

@@ -19,6 +19,8 @@ type benchmark struct {
 	needs string // the flag that names its input, if any
 	quick bool
 	bytes bool // each run prints a number of bytes, which is reported in place of its time
+	// worded is run once, and prints its result in words.
+	worded bool
 
 	setUp, tearDown string // shell scripts
 	contenders      []contender
@@ -41,6 +43,8 @@ func (b benchmark) measure(sh shell, runs int) error {
 	warmUps := 0
 	if b.quick {
 		runs, warmUps = 5*runs, 2
+	} else if b.worded {
+		runs = 1
 	}
 	samples := make([][]sample, len(b.contenders))
 	for round := range warmUps + runs {
@@ -67,6 +71,10 @@ func (b benchmark) measure(sh shell, runs int) error {
 func (b benchmark) report(samples [][]sample) {
 	var first int64
 	for i, c := range b.contenders {
+		if b.worded {
+			fmt.Printf("| %s | %s | %s | | %d MiB | |\n", b.name, c.name, strings.TrimSpace(samples[i][0].output), samples[i][0].peakKiB>>10)
+			continue
+		}
 		var values []int64
 		var peak int64
 		for _, s := range samples[i] {
