@@ -10,7 +10,8 @@ import (
 	"github.com/snap/snap/objects"
 )
 
-func (e Entry) encode() ([]byte, error) {
+// MarshalBinary spells e as a log holds it.
+func (e Entry) MarshalBinary() ([]byte, error) {
 	if err := e.checkWhole(); err != nil {
 		return nil, err
 	}
@@ -27,6 +28,12 @@ func (e Entry) encode() ([]byte, error) {
 		b = append(binary.AppendUvarint(b, uint64(len(s))), s...)
 	}
 	return b, nil
+}
+
+// UnmarshalBinary accepts only what [Entry.MarshalBinary] writes.
+func (e *Entry) UnmarshalBinary(record []byte) (err error) {
+	*e, err = decode(record)
+	return err
 }
 
 var errMalformed = errors.New("an entry is malformed")
@@ -55,7 +62,7 @@ func decode(record []byte) (Entry, error) {
 		n, _ := binary.ReadUvarint(r)
 		*s = string(r.Next(int(min(n, uint64(r.Len())))))
 	}
-	if again, err := e.encode(); err != nil || !bytes.Equal(again, record) {
+	if again, err := e.MarshalBinary(); err != nil || !bytes.Equal(again, record) {
 		return Entry{}, errMalformed
 	}
 	return e, nil

@@ -47,6 +47,9 @@ type Entry struct {
 	Workspace string // The working directory that made the move, if any.
 	Actor     string
 	Intent    [16]byte // A digest of the request, to tell a repeat from a reuse of its id.
+
+	// Epoch is how many sweeps a store with no locks had seen when the mover looked for its objects. It is not kept.
+	Epoch uint64
 }
 
 // MaxMessage is the length of the longest [Entry.Message], in bytes.
@@ -115,8 +118,8 @@ func (s Space) check() error {
 	return nil
 }
 
-// follows is the comparison of the compare-and-swap. Seq alone can come round
+// Follows is the comparison of the compare-and-swap. Seq alone can come round
 // again, when a log expires or a failed append is cut back after being seen.
-func (e Entry) follows(head Entry) bool {
+func (e Entry) Follows(head Entry) bool {
 	return e.Seq == head.Seq+1 && (e.From == head.To || e.Ref.Space == System)
 }

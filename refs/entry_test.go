@@ -20,7 +20,7 @@ var exampleBytes = "\x01\x03\xac\x02\x05\x04\x03\x02\x01\x00\x00\x00" + "\x00" +
 	"\x03" + strings.Repeat("\x00", 15) + "\x02v1\x02m\x80\x01r\x01w\x01a"
 
 func TestFrozenEncoding(t *testing.T) {
-	if got, err := example.encode(); string(got) != exampleBytes {
+	if got, err := example.MarshalBinary(); string(got) != exampleBytes {
 		t.Errorf("encoded %q, %v", got, err)
 	}
 	if got, err := decode([]byte(exampleBytes)); got != example {

@@ -52,7 +52,7 @@ func (f *Folder) Expire(ctx context.Context, x Expiry) (expired int, err error) 
 				}
 				e, kept := x.Apply(was, i == len(records)-1)
 				if changed = changed || !kept || e != was; kept {
-					if record, err = e.encode(); err != nil {
+					if record, err = e.MarshalBinary(); err != nil {
 						return nil, err
 					}
 					left = append(left, record)

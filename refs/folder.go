@@ -163,7 +163,7 @@ func (f *Folder) List(ctx context.Context, space Space) ([]Entry, error) {
 
 // Append implements [Store].
 func (f *Folder) Append(ctx context.Context, e Entry) error {
-	record, err := e.encode()
+	record, err := e.MarshalBinary()
 	if err != nil {
 		return err
 	}
@@ -173,7 +173,7 @@ func (f *Folder) Append(ctx context.Context, e Entry) error {
 		if err != nil {
 			return nil, err
 		}
-		if !e.follows(head) {
+		if !e.Follows(head) {
 			return nil, ErrRaced
 		}
 		return record, ctx.Err()

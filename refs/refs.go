@@ -37,6 +37,9 @@ var (
 	// ErrRaced reports that a ref's head is not the one an entry was to follow.
 	ErrRaced = errors.New("another move came first")
 
+	// ErrCollected reports that gc has swept since an entry's Epoch, so its objects must be looked for again.
+	ErrCollected = errors.New("gc has run since the objects were found")
+
 	// ErrUncertain marks an append that may or may not have landed.
 	// [Store.Receipt] tells which.
 	ErrUncertain = reflog.ErrUncertain
@@ -60,8 +63,8 @@ type Store interface {
 	// Append durably makes e the head of e.Ref, provided that e.Seq is the
 	// head's Seq plus one and, for a label or tag, e.From is the head's To.
 	// Otherwise it fails with [ErrRaced]; of appends that race, one wins. It
-	// refuses what [Entry.Check] refuses, and does not look for an earlier use
-	// of the request id. After any error but [ErrUncertain], nothing has changed.
+	// refuses what [Entry.Check] refuses. A store that several machines share also fails with
+	// ErrRaced if a recent entry has the request id, and may fail with [ErrCollected]. After any error but [ErrUncertain], nothing has changed.
 	Append(ctx context.Context, e Entry) error
 
 	// Receipt searches every log for the entry with requestID, and returns the

@@ -154,6 +154,12 @@ func ConfigPath(store string) string { return filepath.Join(store, "config.toml"
 // Path is the store's folder.
 func (s *Store) Path() string { return s.path }
 
+// Location is where the history is: the store's URL, or else its folder.
+func (s *Store) Location() string { return s.path }
+
+// isRemote reports whether each look-up in the store may cost a request.
+func (s *Store) isRemote() bool { return s.Location() != s.path }
+
 // Close releases the store's open files.
 func (s *Store) Close() error {
 	s.packs.Close()
