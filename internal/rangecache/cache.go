@@ -1,0 +1,91 @@
+// Package rangecache keeps parts of immutable remote files in a folder of bounded
+// size, which any number of processes may share.
+//
+// Each page of a file is a file of its own, with a checksum. Nothing is synced and
+// readers take no lock, since a page that is torn, damaged or gone is only a miss.
+package rangecache
+
+import (
+	"io"
+	"sync"
+	"sync/atomic"
+
+	lru "github.com/hashicorp/golang-lru/v2"
+)
+
+const (
+	pageSize = 64 << 10
+
+	// In pages.
+	maxWindow   = 128 // the most that reading ahead makes of a request
+	largeWindow = 16  // the least that is worth fetching in the background
+	hotPages    = 128
+
+	maxBackground = 4 // requests, and so windows held in memory
+	maxMarks      = 256
+)
+
+// Cache is safe for concurrent use.
+type Cache struct {
+	folder
+	window int64 // in pages
+	depth  int64 // windows to keep in flight before a reader
+
+	hot        *lru.Cache[page, []byte]
+	marks      *lru.Cache[page, struct{}] // to reach one of these is to ask for another window
+	unwritable atomic.Bool                // the last write failed, so reading ahead would be wasted
+	pending    sync.WaitGroup
+
+	mu         sync.Mutex
+	flights    map[page]*flight
+	background int
+	closed     bool
+}
+
+// New returns a cache that keeps at most limit bytes in dir, which it makes when it
+// first has something to keep. If dir cannot be written, reads work, uncached.
+func New(dir string, limit int64) *Cache {
+	c := &Cache{folder: folder{dir, limit}, depth: 1, flights: map[page]*flight{}}
+	if c.window = min(maxWindow, limit/16/pageSize); limit >= 32*maxWindow*pageSize {
+		c.depth = 2
+	}
+	c.hot, _ = lru.New[page, []byte](hotPages) // Only a size below one is an error.
+	c.marks, _ = lru.New[page, struct{}](maxMarks)
+	c.shrink()
+	return c
+}
+
+// Reader reads the file that key names for good. It calls fetch, perhaps from several
+// goroutines and until [Cache.Close], to fill p with what the cache lacks.
+func (c *Cache) Reader(key string, size int64, fetch func(p []byte, offset int64) error) io.ReaderAt {
+	return &reader{c, nameOf(key), size, fetch}
+}
+
+// Put keeps a file that has just been uploaded. Of one larger than a quarter of the
+// limit it keeps only the end, where a pack has its index.
+func (c *Cache) Put(key string, content *io.SectionReader) {
+	size := content.Size()
+	buffer := make([]byte, min(size, largeWindow*pageSize))
+	for at := pagesIn(max(0, size-c.limit/4)) * pageSize; at < size; at += int64(len(buffer)) {
+		data := buffer[:min(int64(len(buffer)), size-at)]
+		if n, _ := content.ReadAt(data, at); n < len(data) || !c.keep(page{nameOf(key), at / pageSize}, data) {
+			return
+		}
+	}
+}
+
+func (c *Cache) keep(first page, data []byte) bool {
+	err := c.store(first, data)
+	c.unwritable.Store(err != nil)
+	return err == nil
+}
+
+// Close waits for reading ahead that is under way, and starts no more. The caller cancels its requests first.
+func (c *Cache) Close() {
+	c.mu.Lock()
+	c.closed = true
+	c.mu.Unlock()
+	c.pending.Wait()
+}
+
+func pagesIn(size int64) int64 { return (size + pageSize - 1) / pageSize }
