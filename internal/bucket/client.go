@@ -1,0 +1,144 @@
+package bucket
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"io"
+	"net"
+	"net/http"
+	"net/http/httptrace"
+	"net/url"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/aws/ratelimit"
+	"github.com/aws/aws-sdk-go-v2/aws/retry"
+	awshttp "github.com/aws/aws-sdk-go-v2/aws/transport/http"
+	"github.com/aws/aws-sdk-go-v2/config"
+	"github.com/aws/aws-sdk-go-v2/credentials"
+	"github.com/aws/aws-sdk-go-v2/service/s3"
+	"github.com/aws/smithy-go/logging"
+)
+
+const connectTimeout = 3 * time.Second
+
+// stallTimeout is how long a request may go with no byte moving either way.
+var stallTimeout = 8 * time.Second
+
+// connect prepares the client, and finds the credentials so that their absence is named as such.
+func (b *Bucket) connect(ctx context.Context, c Config) error {
+	options := []func(*config.LoadOptions) error{config.WithRegion(c.Region), config.WithLogger(logging.Nop{})}
+	if c.AccessKey != "" {
+		options = append(options, config.WithCredentialsProvider(credentials.NewStaticCredentialsProvider(c.AccessKey, c.SecretKey, "")))
+	}
+	settings, err := config.LoadDefaultConfig(ctx, append(options, config.WithDefaultRegion("us-east-1"))...)
+	if err != nil {
+		return &Error{URL: b.url, Cause: "the AWS settings cannot be read: " + err.Error(), err: err,
+			Hint: "check AWS_PROFILE, the other AWS_ variables and ~/.aws/config"}
+	}
+	b.client = s3.NewFromConfig(settings, func(o *s3.Options) {
+		if c.Endpoint != "" {
+			o.BaseEndpoint = &c.Endpoint
+		}
+		o.UsePathStyle = o.BaseEndpoint != nil
+		// Many services reject checksum trailers, and all that is read is checked anyway.
+		o.RequestChecksumCalculation = aws.RequestChecksumCalculationWhenRequired
+		o.ResponseChecksumValidation = aws.ResponseChecksumValidationWhenRequired
+		o.ContinueHeaderThresholdBytes = -1
+		o.Retryer = retry.NewStandard(func(r *retry.StandardOptions) {
+			r.RateLimiter = ratelimit.None
+			r.Backoff = retry.BackoffDelayerFunc(func(attempt int, _ error) (time.Duration, error) { return jitter(attempt + 4), nil })
+		})
+		if client, ok := o.HTTPClient.(*awshttp.BuildableClient); ok {
+			o.HTTPClient = client.
+				WithDialerOptions(func(d *net.Dialer) { d.Timeout = connectTimeout }).
+				WithTransportOptions(func(t *http.Transport) { t.MaxIdleConnsPerHost = 64 })
+		}
+		o.HTTPClient = watchful{o.HTTPClient, stallTimeout}
+	})
+	b.endpoint = "Amazon S3"
+	if custom := b.client.Options().BaseEndpoint; custom != nil {
+		u, err := url.Parse(*custom)
+		if err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https" {
+			return &Error{URL: b.url, Cause: "the endpoint is not an HTTP URL", Hint: "set AWS_ENDPOINT_URL to https://HOST or http://HOST:PORT"}
+		}
+		b.endpoint = u.Scheme + "://" + u.Host + strings.TrimRight(u.Path, "/")
+	}
+	if _, err := settings.Credentials.Retrieve(ctx); err != nil {
+		return cmp.Or[error](ctx.Err(), &Error{URL: b.url, Cause: "no AWS credentials were found: " + err.Error(), err: err,
+			Hint: "set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or AWS_PROFILE"})
+	}
+	return nil
+}
+
+var errStalled = errors.New("it stopped answering")
+
+// unansweredKey is the context key of an *atomic.Int32 that counts the attempts
+// at a conditional write that were sent and not refused, and so may take effect.
+type unansweredKey struct{}
+
+// watchful sits below the SDK's retries, where it sees each attempt. It ends
+// those that stall, and keeps the count of [unansweredKey].
+type watchful struct {
+	next  s3.HTTPClient
+	stall time.Duration
+}
+
+func (w watchful) Do(r *http.Request) (*http.Response, error) {
+	ctx, cancel := context.WithCancelCause(r.Context())
+	if r.Method == http.MethodPost || r.ContentLength > 1<<20 {
+		w.stall *= 8 // The service has work to do, and socket buffers hide progress.
+	}
+	timer := time.AfterFunc(w.stall, func() { cancel(errStalled) })
+	dog := &watchdog{ctx, func() { timer.Reset(w.stall) }, func() { timer.Stop(); cancel(nil) }}
+	unanswered, counted := ctx.Value(unansweredKey{}).(*atomic.Int32)
+	if counted {
+		ctx = httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{GotConn: func(httptrace.GotConnInfo) { unanswered.Add(1) }})
+	}
+	r = r.WithContext(ctx)
+	if r.Body != nil && r.Body != http.NoBody {
+		r.Body = watchedBody{r.Body, &watchdog{ctx, dog.feed, func() {}}}
+	}
+	reply, err := w.next.Do(r)
+	if err != nil {
+		defer dog.stop()
+		return nil, dog.blame(err)
+	}
+	if counted && reply.StatusCode/100 == 4 {
+		unanswered.Add(-1)
+	}
+	reply.Body = watchedBody{reply.Body, dog}
+	return reply, nil
+}
+
+type watchdog struct {
+	ctx        context.Context
+	feed, stop func()
+}
+
+// blame keeps a stall from passing for the caller's cancellation, which is not retried.
+func (d *watchdog) blame(err error) error {
+	if err != nil && errors.Is(context.Cause(d.ctx), errStalled) {
+		return errStalled
+	}
+	return err
+}
+
+type watchedBody struct {
+	io.ReadCloser
+	dog *watchdog
+}
+
+func (b watchedBody) Read(p []byte) (int, error) {
+	b.dog.feed()
+	n, err := b.ReadCloser.Read(p)
+	return n, b.dog.blame(err)
+}
+
+func (b watchedBody) Close() error {
+	defer b.dog.stop()
+	return b.ReadCloser.Close()
+}

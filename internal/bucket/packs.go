@@ -1,0 +1,117 @@
+package bucket
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"net/http"
+	"slices"
+	"strings"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/service/s3"
+	"github.com/aws/aws-sdk-go-v2/service/s3/types"
+
+	"github.com/snap/snap/internal/pack"
+)
+
+const packDir, packSuffix = "packs/", ".pack"
+
+// packs implements [pack.Remote].
+type packs struct{ *Bucket }
+
+func packKey(name string) string { return packDir + name + packSuffix }
+
+// checkNames keeps a name that came over the network from leading out of packDir.
+func checkNames(names ...string) error {
+	for _, name := range names {
+		if name == "" || strings.ContainsAny(name, `/\`) {
+			return fmt.Errorf("%q is not the name of a pack", name)
+		}
+	}
+	return nil
+}
+
+// List reads the state first. Were it read second, a pack could be listed, then
+// deleted and dropped from the state, and so pass for one that is staying.
+func (p packs) List() (list []pack.Info, sweeps uint64, err error) {
+	s, err := p.read(p.life)
+	if err != nil {
+		return nil, 0, err
+	}
+	err = p.list(p.life, packDir, func(file string, object types.Object) {
+		if name, ok := strings.CutSuffix(file, packSuffix); ok && checkNames(name) == nil {
+			list = append(list, pack.Info{Name: name, Size: aws.ToInt64(object.Size), Made: aws.ToTime(object.LastModified), Leaving: s.isLeaving(name)})
+		}
+	})
+	if err != nil {
+		return nil, 0, p.explain(err)
+	}
+	return list, s.sweeps, nil
+}
+
+// Fetch fails with [io.ErrUnexpectedEOF] if the pack ends too soon.
+func (p packs) Fetch(name string, into []byte, offset int64) error {
+	if err := checkNames(name); err != nil || len(into) == 0 {
+		return err
+	}
+	span := fmt.Sprintf("%d-%d", offset, offset+int64(len(into))-1)
+	if offset < 0 {
+		return fmt.Errorf("pack %s has no bytes %s", name, span)
+	}
+	var sent string
+	err := p.get(p.life, packKey(name), s3.GetObjectInput{Range: new("bytes=" + span)}, func(out *s3.GetObjectOutput) (err error) {
+		if sent = aws.ToString(out.ContentRange); strings.HasPrefix(sent, "bytes "+span+"/") {
+			_, err = io.ReadFull(out.Body, into)
+		}
+		return err
+	})
+	switch {
+	case absent(err):
+		return &fs.PathError{Op: "read", Path: p.url + "/" + packKey(name), Err: fs.ErrNotExist}
+	case err != nil && status(err) != http.StatusRequestedRangeNotSatisfiable:
+		if errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, io.EOF) {
+			err = errCut // The pack itself is not short.
+		}
+		return p.explain(err)
+	case err == nil && sent == "":
+		return &Error{URL: p.url, Cause: p.endpoint + " ignores ranged reads", Hint: "check that no proxy drops the Range header"}
+	case !strings.HasPrefix(sent, "bytes "+span+"/"):
+		return fmt.Errorf("pack %s has no bytes %s: %w", name, span, io.ErrUnexpectedEOF)
+	}
+	return nil
+}
+
+var errCut = errors.New("the connection keeps being cut")
+
+func (p packs) Fence(names []string, sweep bool) error {
+	if err := checkNames(names...); err != nil {
+		return err
+	}
+	return p.ensure(p.life, func(s *state) error {
+		before := len(s.leaving)
+		s.leaving = slices.Compact(slices.Sorted(slices.Values(append(s.leaving, names...))))
+		if sweep {
+			s.sweeps++
+		} else if len(s.leaving) == before {
+			return errUnchanged
+		}
+		return nil
+	})
+}
+
+// Delete leaves fenced any pack whose deletion failed, since it may yet take effect.
+func (p packs) Delete(names []string) error {
+	if err := checkNames(names...); err != nil || len(names) == 0 {
+		return err
+	}
+	gone, err := p.removeAll(p.life, names, packKey)
+	return errors.Join(p.explain(err), p.ensure(p.life, func(s *state) error {
+		before := len(s.leaving)
+		if s.leaving = slices.DeleteFunc(s.leaving, func(name string) bool { return gone[name] }); len(s.leaving) == before {
+			return errUnchanged
+		}
+		return nil
+	}))
+}
