@@ -18,9 +18,9 @@ type commitView struct {
 	oneline bool
 	paths   []string
 
-	label        string // the current one
-	head         objects.ID
-	labels, tags map[objects.ID][]string
+	label                  string // the current one
+	head                   objects.ID
+	labels, tracking, tags map[objects.ID][]string
 }
 
 func (v *commitView) addFlags(cmd *cobra.Command) {
@@ -37,6 +37,14 @@ func (v *commitView) loadNames(a *app) error {
 	labels, err := a.opened.Labels(a.ctx)
 	if err != nil {
 		return err
+	}
+	tracking, err := a.opened.TrackingLabels(a.ctx)
+	if err != nil {
+		return err
+	}
+	v.tracking = map[objects.ID][]string{}
+	for _, l := range tracking {
+		v.tracking[l.Commit] = append(v.tracking[l.Commit], l.Name)
 	}
 	tags, err := a.opened.Tags(a.ctx)
 	v.label, v.head, v.labels, v.tags = label, head.Commit, map[objects.ID][]string{}, map[objects.ID][]string{}
@@ -60,6 +68,9 @@ func (v *commitView) decoration(o *output, id objects.ID) painted {
 		} else {
 			names = append(names, string(o.paint(green, name)))
 		}
+	}
+	for _, name := range v.tracking[id] {
+		names = append(names, string(o.paint(red, name)))
 	}
 	for _, name := range v.tags[id] {
 		names = append(names, string(o.paint(magenta, "tag: "+name)))
@@ -113,13 +124,15 @@ type commitJSON struct {
 	Message   wire.Text      `json:"message"`
 	Labels    []wire.Text    `json:"labels"`
 	Tags      []wire.Text    `json:"tags"`
+	Tracking  []wire.Text    `json:"tracking,omitempty"`
 	*diffJSON
 }
 
 func (v *commitView) json(a *app, c repo.Commit) (commitJSON, error) {
 	result := commitJSON{
 		wire.VersionOf(c.Revision()), append([]objects.ID{}, c.Parents...), wire.SignatureOf(c.Author), wire.SignatureOf(c.Committer),
-		wire.Text(c.Message), wire.List(v.labels[c.ID], wire.TextOf), wire.List(v.tags[c.ID], wire.TextOf), nil,
+		wire.Text(c.Message), wire.List(v.labels[c.ID], wire.TextOf), wire.List(v.tags[c.ID], wire.TextOf),
+		wire.List(v.tracking[c.ID], wire.TextOf), nil,
 	}
 	if !v.wanted() {
 		return result, nil

@@ -82,6 +82,10 @@ func (a *app) completeNames(n int, withTags bool) cobra.CompletionFunc {
 			offer(label.Name, "label")
 		}
 		if withTags {
+			tracking, _ := s.TrackingLabels(a.ctx)
+			for _, label := range tracking {
+				offer(label.Name, "tracking label")
+			}
 			tags, _ := s.Tags(a.ctx)
 			for _, tag := range tags {
 				offer(tag.Name, "tag")

@@ -10,7 +10,8 @@ import (
 
 func labelCommand(a *app) *cobra.Command {
 	var o repo.LabelOptions
-	var remove, verbose, showCurrent bool
+	var remove bool
+	var view labelView
 	cmd := &cobra.Command{
 		Use:     "label [NAME [REV]]",
 		Aliases: []string{"branch"},
@@ -24,18 +25,22 @@ snap label -d idea`,
 	}
 	cmd.Flags().BoolVarP(&remove, "delete", "d", false, "delete the labels named")
 	cmd.Flags().BoolVarP(&o.Force, "force", "f", false, "move the label if it exists")
-	cmd.Flags().BoolVarP(&verbose, "verbose", "v", false, "list each label's commit too")
-	cmd.Flags().BoolVar(&showCurrent, "show-current", false, "print only the current label")
+	cmd.Flags().BoolVarP(&view.verbose, "verbose", "v", false, "list each label's commit too")
+	cmd.Flags().BoolVar(&view.onlyCurrent, "show-current", false, "print only the current label")
 	addReflogMessage(cmd, &o.Message)
 	addRequestID(cmd, &o.RequestID)
-	addGitFlag(cmd, "all", "a")
+	cmd.Flags().BoolVarP(&view.all, "all", "a", false, "list the tracking labels too")
+	cmd.Flags().BoolVarP(&view.remotes, "remotes", "r", false, "list only the tracking labels")
 	list, forceRemove, rename := addGitFlag(cmd, "list", "l"), addGitFlag(cmd, "force-delete", "D"), addGitFlag(cmd, "move", "M")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		remove = remove || *forceRemove
 		if *rename || cmd.Flags().Changed("message") && (cmd.CalledAs() == "branch" || len(args) == 0) {
 			return usage("a label is not renamed, since its reflog is its own").try("`snap switch -c NEW`, then `snap label -d OLD`")
 		}
-		if err := checkNameArgs(cmd, args, remove, *list || showCurrent); err != nil {
+		if remove && view.remotes {
+			return usage("a tracking label follows its remote").try("`snap push --delete LABEL` deletes the label there, and `snap fetch` drops those that have gone")
+		}
+		if err := checkNameArgs(cmd, args, remove, *list || view.onlyCurrent || view.remotes); err != nil {
 			return err
 		}
 		s, err := a.store()
@@ -45,7 +50,7 @@ snap label -d idea`,
 		case remove:
 			return a.deleteLabels(args, o)
 		case len(args) == 0:
-			return a.listLabels(verbose, showCurrent)
+			return a.listLabels(view)
 		}
 		m, err := s.SetLabel(a.ctx, args[0], arg(args, 1), o)
 		if err != nil {
@@ -93,10 +98,18 @@ func (a *app) deleteLabels(names []string, o repo.LabelOptions) error {
 	return nil
 }
 
-func (a *app) listLabels(verbose, onlyCurrent bool) error {
+type labelView struct{ verbose, onlyCurrent, all, remotes bool }
+
+func (a *app) listLabels(view labelView) error {
 	current, _, err := a.opened.Head(a.ctx)
 	if err != nil {
 		return err
+	}
+	var tracking []repo.Label
+	if view.all || view.remotes {
+		if tracking, err = a.opened.TrackingLabels(a.ctx); err != nil {
+			return err
+		}
 	}
 	if a.json {
 		reply, err := wire.Ls.Call(a.ctx, &wire.Service{Store: a.opened}, struct{}{})
@@ -106,26 +119,33 @@ func (a *app) listLabels(verbose, onlyCurrent bool) error {
 		return a.emit(struct {
 			Current *wire.Text `json:"current"`
 			wire.LsReply
-		}{labelOf(current), reply})
+			Tracking []wire.Head `json:"tracking,omitempty"`
+		}{labelOf(current), reply, wire.List(tracking, headOf)})
 	}
 	o := a.out
-	if onlyCurrent {
+	if view.onlyCurrent {
 		if current != "" {
 			o.printf("%s\n", current)
 		}
 		return nil
 	}
 	labels, err := a.opened.Labels(a.ctx)
-	width := 0
+	if view.remotes && !view.all {
+		labels = nil
+	}
+	own, width := len(labels), 0
+	labels = append(labels, tracking...)
 	for _, l := range labels {
 		width = max(width, lipgloss.Width(l.Name))
 	}
-	for _, l := range labels {
+	for i, l := range labels {
 		mark, look := " ", plain
-		if l.Name == current {
+		if i >= own {
+			look = red
+		} else if l.Name == current {
 			mark, look = "*", green
 		}
-		if verbose {
+		if view.verbose {
 			o.printf("%s %s %s\n", mark, o.paint(look, pad(l.Name, width)), a.titled(l.Revision))
 		} else {
 			o.printf("%s %s\n", mark, o.paint(look, l.Name))

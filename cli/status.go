@@ -68,12 +68,27 @@ type statusJSON struct {
 	Conflicts []wire.ConflictName `json:"conflicts"`
 	Skipped   []skippedJSON       `json:"skipped"`
 	Ignored   []wire.Text         `json:"ignored,omitempty"`
+	Upstream  *upstreamJSON       `json:"upstream,omitempty"`
+}
+
+type upstreamJSON struct {
+	wire.Head
+	Ahead  int `json:"ahead"`
+	Behind int `json:"behind"`
+}
+
+func upstreamOf(u *repo.Upstream) *upstreamJSON {
+	if u == nil {
+		return nil
+	}
+	return &upstreamJSON{headOf(u.Label), u.Ahead, u.Behind}
 }
 
 func statusOf(st repo.Status) statusJSON {
 	return statusJSON{
 		labelOf(st.Label), st.CA, wire.VersionOf(st.Base), wire.VersionOf(st.Head), st.Empty() && !st.Merging, diffOf(st.Diff),
 		st.Merging, wire.List(st.Conflicts, wire.ConflictNameOf), wire.List(st.Skipped, skippedOf), wire.List(st.Ignored, wire.TextOf),
+		upstreamOf(st.Upstream),
 	}
 }
 
@@ -118,6 +133,9 @@ func (a *app) printStatus(st repo.Status) {
 	} else if st.Head != st.Base {
 		o.printf("The label has moved to %s\n", a.titled(st.Head))
 	}
+	if st.Upstream != nil {
+		a.printUpstream(*st.Upstream)
+	}
 	if span := st.Running; span != nil {
 		o.printf("%s of run %s is under way.\n", span.Name, o.paint(cyan, span.Run))
 	}
@@ -151,5 +169,22 @@ func (a *app) printStatus(st repo.Status) {
 		a.hint("settle the conflicts and `snap commit`, or go back with `snap merge --abort`")
 	case st.Merging:
 		a.hint("`snap commit` ends the merge")
+	case st.Upstream != nil && st.Upstream.Behind > 0:
+		a.hint("`snap pull %s` brings in what is new", st.Upstream.Remote)
+	case st.Upstream != nil && st.Upstream.Ahead > 0:
+		a.hint("`snap push %s` shares what is new", st.Upstream.Remote)
+	}
+}
+
+func (a *app) printUpstream(u repo.Upstream) {
+	switch o, name := a.out, a.out.paint(red, u.Name); {
+	case u.Ahead > 0 && u.Behind > 0:
+		o.printf("Diverged from %s: %s ahead, %d behind\n", name, plural(u.Ahead, "commit"), u.Behind)
+	case u.Ahead > 0:
+		o.printf("Ahead of %s by %s\n", name, plural(u.Ahead, "commit"))
+	case u.Behind > 0:
+		o.printf("Behind %s by %s\n", name, plural(u.Behind, "commit"))
+	default:
+		o.printf("Up to date with %s\n", name)
 	}
 }

@@ -104,7 +104,7 @@ func (e Entry) checkWhole() error {
 		return errors.New("every move but a delete has a target")
 	}
 	for _, t := range [...]Target{e.From, e.To} {
-		if !t.IsZero() && (t.ID.IsZero() || !t.Kind.Valid() || e.Ref.Space == Labels && t.Kind != objects.KindCommit) {
+		if !t.IsZero() && (t.ID.IsZero() || !t.Kind.Valid() || (e.Ref.Space == Labels || e.Ref.Space == Remotes) && t.Kind != objects.KindCommit) {
 			return fmt.Errorf("%s cannot point at %s %s", e.Ref.Space, t.Kind, t.ID.Short())
 		}
 	}

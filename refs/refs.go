@@ -22,10 +22,12 @@ const (
 	Labels Space = "labels"
 	Tags   Space = "tags"
 	System Space = "system" // The kernel's own logs, such as unlabelled results.
+	// Remotes holds the tracking labels, each named REMOTE/LABEL.
+	Remotes Space = "remotes"
 )
 
 // spaces is in the order of the encoding.
-var spaces = [...]Space{Labels, Tags, System}
+var spaces = [...]Space{Labels, Tags, System, Remotes}
 
 // Ref names one log.
 type Ref struct {

@@ -23,8 +23,9 @@ type Status struct {
 	Head  Revision // the label's head, which differs from Base once someone else moves it
 	CA    objects.ID
 	Diff
-	Running *objects.Span // the action under way, if any
-	Merging bool
+	Upstream *Upstream     // nil unless a remote is known to have the label
+	Running  *objects.Span // the action under way, if any
+	Merging  bool
 	// Conflicts are those of the merge in progress, less the text ones whose markers
 	// are gone. Only Path, Key and Kind are set.
 	Conflicts []Conflict
@@ -51,6 +52,9 @@ func (d *Dir) Status(ctx context.Context, o StatusOptions) (Status, error) {
 	}
 	if st.Label != "" {
 		if st.Head, err = d.store.labelHead(ctx, st.Label); err != nil {
+			return Status{}, err
+		}
+		if st.Upstream, err = d.store.upstream(ctx, st.Label, st.Head); err != nil {
 			return Status{}, err
 		}
 	}

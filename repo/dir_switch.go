@@ -16,6 +16,7 @@ type SwitchOptions struct {
 }
 
 // Switch puts the directory on another label. The name "-" is where the last switch came from.
+// A label that is missing here, and that one remote has, is made from its tracking label.
 func (d *Dir) Switch(ctx context.Context, name string, o SwitchOptions) (Update, error) {
 	t, err := d.takeTurn(ctx)
 	if err != nil {
@@ -33,6 +34,12 @@ func (d *Dir) Switch(ctx context.Context, name string, o SwitchOptions) (Update,
 		if name = string(previous.Label); name == "" {
 			name, o.Detach = previous.Base.String(), true
 		}
+	}
+	if !o.Create && !o.Detach {
+		if o.Start, err = t.store.startFor(ctx, name); err != nil {
+			return Update{}, err
+		}
+		o.Create = o.Start != ""
 	}
 	next, err := t.destination(ctx, name, o)
 	if err != nil {

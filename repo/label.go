@@ -17,8 +17,10 @@ type Label struct {
 }
 
 // Labels lists the labels that the policy lets the caller pull, sorted by name.
-func (s *Store) Labels(ctx context.Context) ([]Label, error) {
-	heads, err := s.pullable(ctx, refs.Labels)
+func (s *Store) Labels(ctx context.Context) ([]Label, error) { return s.labelsIn(ctx, refs.Labels) }
+
+func (s *Store) labelsIn(ctx context.Context, space refs.Space) ([]Label, error) {
+	heads, err := s.pullable(ctx, space)
 	var labels []Label
 	for _, e := range heads {
 		labels = append(labels, Label{e.Ref.Name, revisionOf(e.To)})

@@ -46,7 +46,7 @@ func (s *Store) ReadCommit(ctx context.Context, rev string) (Commit, error) {
 type LogOptions struct {
 	// Revisions are where to start; HEAD if there are none. "A..B" starts at B and leaves out A's history.
 	Revisions []string
-	All       bool     // start at every label and tag too
+	All       bool     // start at every label, tracking label and tag too
 	Paths     []string // list only commits that changed one of these
 }
 
@@ -96,8 +96,12 @@ func (s *Store) logTips(ctx context.Context, o LogOptions, w *walk) (tips []obje
 	if err != nil {
 		return nil, err
 	}
+	tracking, err := s.TrackingLabels(ctx)
+	if err != nil {
+		return nil, err
+	}
 	tags, err := s.Tags(ctx)
-	for _, label := range labels {
+	for _, label := range append(labels, tracking...) {
 		tips = append(tips, label.Commit)
 	}
 	for _, tag := range tags {

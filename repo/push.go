@@ -31,22 +31,28 @@ func (s *Store) Push(ctx context.Context, rev string, o PushOptions) (Move, erro
 	if err != nil {
 		return Move{}, err
 	}
-	r := request{ref: results, message: o.Message, id: o.RequestID, intent: []string{"push", wanted.String(), o.Expected, fmt.Sprint(o.Force)}}
-	if o.Detach {
-		return s.moveTo(ctx, r, rev, func(b *pack.Batch, _ Revision, to resolved) (Revision, refs.Op, error) {
-			commit, err := s.anyCommit(ctx, b, Revision{}, to, o.Message)
-			return commit, refs.Push, err
-		})
-	}
-	if o.Label, err = s.labelOrCurrent(ctx, o.Label); err != nil {
-		return Move{}, err
-	}
-	expected, err := s.expectation(ctx, o.Expected)
+	r, rule, err := s.planPush(ctx, wanted, o)
 	if err != nil {
 		return Move{}, err
 	}
+	return s.moveTo(ctx, r, rev, rule)
+}
+
+// planPush makes the request of a push and the rule that decides it, in this store or another.
+func (s *Store) planPush(ctx context.Context, wanted Revision, o PushOptions) (r request, _ labelRule, err error) {
+	r = request{ref: results, message: o.Message, id: o.RequestID, intent: []string{"push", wanted.String(), o.Expected, fmt.Sprint(o.Force)}}
+	if o.Detach {
+		return r, func(b *pack.Batch, _ Revision, to resolved) (Revision, refs.Op, error) {
+			commit, err := s.anyCommit(ctx, b, Revision{}, to, o.Message)
+			return commit, refs.Push, err
+		}, nil
+	}
+	if o.Label, err = s.labelOrCurrent(ctx, o.Label); err != nil {
+		return r, nil, err
+	}
+	expected, err := s.expectation(ctx, o.Expected)
 	r.ref, r.force = labelRef(o.Label), o.Force
-	return s.moveTo(ctx, r, rev, func(b *pack.Batch, head Revision, to resolved) (Revision, refs.Op, error) {
+	return r, func(b *pack.Batch, head Revision, to resolved) (Revision, refs.Op, error) {
 		op := refs.Force
 		if !o.Force {
 			op = refs.Push
@@ -56,7 +62,7 @@ func (s *Store) Push(ctx context.Context, rev string, o PushOptions) (Move, erro
 		}
 		commit, err := s.commitAbove(ctx, b, head, to, o.Message)
 		return commit, op, err
-	})
+	}, err
 }
 
 // expectation reads an expected head, which the store need not hold if it is a full id.
@@ -95,7 +101,12 @@ func (s *Store) mayPush(ctx context.Context, label string, head Revision, expect
 			hint: fmt.Sprintf("say which head you expect, as in --expected %s", head.CA),
 		}
 	}
-	if descends, err := s.isAncestor(head, to); err != nil || descends {
+	// The head of a remote's label may be unknown here, and then nothing here descends from it.
+	descends, err := s.packs.Has(objects.KindCommit, head.Commit)
+	if descends {
+		descends, err = s.isAncestor(head, to)
+	}
+	if err != nil || descends {
 		return err
 	}
 	catchUp := "snap merge " + label
@@ -157,7 +168,7 @@ func (s *Store) producer(ctx context.Context, ca objects.ID) (Revision, error) {
 	if r, err := s.findLogged(ctx, results, Revision{CA: ca}); err != nil || !r.IsZero() {
 		return r, err
 	}
-	labels, err := s.refs.List(ctx, refs.Labels)
+	labels, err := s.everyLabel(ctx)
 	for _, label := range labels {
 		if r, err := s.findLogged(ctx, label.Ref, Revision{CA: ca}); err != nil || !r.IsZero() {
 			return r, err

@@ -31,7 +31,7 @@ func (s *Store) checkTargets(ctx context.Context, r objects.Reader, targets ...r
 		}
 		tips = append(tips, at.ID)
 	}
-	labels, err := s.refs.List(ctx, refs.Labels)
+	labels, err := s.everyLabel(ctx)
 	if err != nil {
 		return err
 	}

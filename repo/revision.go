@@ -170,11 +170,16 @@ func refsCalled(name string) []refs.Ref {
 		return nil
 	}
 	all := []refs.Ref{labelRef(name), {Space: refs.Tags, Name: name}}
+	if strings.Contains(name, "/") {
+		all = append(all, refs.Ref{Space: refs.Remotes, Name: name})
+	}
 	name = strings.TrimPrefix(name, "refs/")
 	if tag, ok := strings.CutPrefix(name, "tags/"); ok {
 		all = append(all, refs.Ref{Space: refs.Tags, Name: tag})
 	} else if label, ok := strings.CutPrefix(name, "heads/"); ok {
 		all = append(all, labelRef(label))
+	} else if tracking, ok := strings.CutPrefix(name, "remotes/"); ok {
+		all = append(all, refs.Ref{Space: refs.Remotes, Name: tracking})
 	}
 	return all
 }

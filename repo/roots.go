@@ -43,7 +43,7 @@ func (r *roots) addPosition(p *position, current bool) {
 // roots lists all that the logs and workspaces name, less what x would forget.
 // Whatever adds to that does so with a batch open.
 func (s *Store) roots(ctx context.Context, x refs.Expiry) (all roots, expired int, err error) {
-	for _, space := range [...]refs.Space{refs.Labels, refs.Tags, refs.System} {
+	for _, space := range [...]refs.Space{refs.Labels, refs.Tags, refs.System, refs.Remotes} {
 		heads, err := s.refs.List(ctx, space)
 		if err != nil {
 			return nil, 0, err

@@ -5,7 +5,6 @@ import (
 	"fmt"
 
 	"github.com/snap/snap/objects"
-	"github.com/snap/snap/refs"
 )
 
 // checkWhole fails unless the store holds all that to refers to. An id alone
@@ -30,7 +29,7 @@ func (s *Store) checkWhole(ctx context.Context, known Revision, to resolved) (er
 	if len(c.Parents) == 1 && c.Parents[0] == known.Commit {
 		return s.checkSnapshot(to.Revision, known)
 	}
-	labels, err := s.refs.List(ctx, refs.Labels)
+	labels, err := s.everyLabel(ctx)
 	if err != nil {
 		return err
 	}

@@ -36,7 +36,7 @@ func (x *Index) backlog(src Source) (b backlog, err error) {
 	if err := x.each("SELECT log, cursor FROM _cursors", nil, func() error { b.cursors[log] = cursor; return nil }, &log, &cursor); err != nil {
 		return b, err
 	}
-	for _, space := range [...]refs.Space{refs.Labels, refs.Tags, refs.System} {
+	for _, space := range [...]refs.Space{refs.Labels, refs.Tags, refs.System, refs.Remotes} {
 		heads, err := src.Refs.List(x.ctx, space)
 		if err != nil {
 			return b, err
