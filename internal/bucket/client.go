@@ -95,10 +95,12 @@ func (w watchful) Do(r *http.Request) (*http.Response, error) {
 	timer := time.AfterFunc(w.stall, func() { cancel(errStalled) })
 	dog := &watchdog{ctx, func() { timer.Reset(w.stall) }, func() { timer.Stop(); cancel(nil) }}
 	unanswered, counted := ctx.Value(unansweredKey{}).(*atomic.Int32)
-	if counted {
-		ctx = httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{GotConn: func(httptrace.GotConnInfo) { unanswered.Add(1) }})
-	}
-	r = r.WithContext(ctx)
+	var conn net.Conn
+	r = r.WithContext(httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{GotConn: func(got httptrace.GotConnInfo) {
+		if conn = got.Conn; counted {
+			unanswered.Add(1)
+		}
+	}}))
 	if r.Body != nil && r.Body != http.NoBody {
 		r.Body = watchedBody{r.Body, &watchdog{ctx, dog.feed, func() {}}}
 	}
@@ -109,6 +111,12 @@ func (w watchful) Do(r *http.Request) (*http.Response, error) {
 	}
 	if counted && reply.StatusCode/100 == 4 {
 		unanswered.Add(-1)
+	}
+	// After a 412 MinIO hangs up without saying so, which would cost the next write an
+	// attempt and leave it in doubt. While the body is unread, the connection is ours alone.
+	if reply.StatusCode == http.StatusPreconditionFailed && reply.ProtoMajor == 1 && reply.ContentLength != 0 && reply.Header.Get("Server") != "AmazonS3" {
+		_, _ = conn.Close(), reply.Body.Close()
+		reply.Body = http.NoBody
 	}
 	reply.Body = watchedBody{reply.Body, dog}
 	return reply, nil

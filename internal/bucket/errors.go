@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"net"
 	"net/http"
+	"net/url"
 
 	"github.com/aws/smithy-go"
 	smithyhttp "github.com/aws/smithy-go/transport/http"
@@ -68,6 +69,9 @@ func (b *Bucket) explain(err error) error {
 	default:
 		if sending, ok := errors.AsType[*smithyhttp.RequestSendError](err); ok {
 			err = sending.Err
+		}
+		if request, ok := errors.AsType[*url.Error](err); ok {
+			err = request.Err
 		}
 		if network, ok := errors.AsType[*net.OpError](err); ok {
 			err = network.Err

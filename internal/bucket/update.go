@@ -148,8 +148,12 @@ func (b *Bucket) update(ctx context.Context, change func(*state) error) (err err
 		if err := b.stamp(ctx, next, mine); err != nil {
 			return err
 		}
+		body := next.body()
+		if len(body) > maxObject-maxObject/64 { // Compression may add a little.
+			return &Error{URL: b.url, Cause: "the store has too many labels and tags", Hint: "let snap gc expire the deleted ones, or start another store"}
+		}
 		var unanswered atomic.Int32
-		etag, err := b.put(context.WithValue(ctx, unansweredKey{}, &unanswered), stateKey, next.encode(), ifMatch(base.etag))
+		etag, err := b.put(context.WithValue(ctx, unansweredKey{}, &unanswered), stateKey, seal(stateMagic, body), ifMatch(base.etag))
 		if err == nil {
 			b.latest.Store(&version{next, etag})
 			return nil

@@ -1,6 +1,7 @@
 package minio
 
 import (
+	"bytes"
 	"errors"
 	"io"
 	"log"
@@ -88,12 +89,23 @@ func (p *Proxy) serve(w http.ResponseWriter, r *http.Request) {
 		w.WriteHeader(fault.Status)
 		return
 	}
-	// Otherwise the start of the reply closes the request's body, which the transport may still be reading.
-	_ = http.NewResponseController(w).EnableFullDuplex()
+	if 0 < r.ContentLength && r.ContentLength <= 1<<20 { // Sent at once, it cannot cross with an early refusal.
+		body, err := io.ReadAll(r.Body)
+		if err != nil {
+			panic(http.ErrAbortHandler)
+		}
+		r.Body = io.NopCloser(bytes.NewReader(body))
+	} else {
+		// Otherwise the start of the reply closes the request's body, which the transport may still be reading.
+		_ = http.NewResponseController(w).EnableFullDuplex()
+		defer r.Body.Close()
+	}
 	forward := &httputil.ReverseProxy{
 		Transport: p.transport, FlushInterval: -1, ErrorLog: log.New(io.Discard, "", 0),
 		Rewrite: func(r *httputil.ProxyRequest) {
 			r.Out.URL.Scheme, r.Out.URL.Host = p.target.Scheme, p.target.Host
+			// MinIO hangs up without warning after it refuses a conditional write.
+			r.Out.Close = r.In.Method == http.MethodPut && r.In.Header.Get("If-Match")+r.In.Header.Get("If-None-Match") != ""
 			if fault.StripConditions {
 				p.stripConditions(r.Out)
 			}
