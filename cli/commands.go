@@ -20,7 +20,7 @@ func groups() []group {
 		newGroup("Find out what wrote what", explainCommand, blameCommand, runsCommand, queryCommand),
 		newGroup("Name, combine and move", labelCommand, tagCommand, switchCommand, checkoutCommand, mergeCommand, pullCommand, pushCommand, resetCommand),
 		newGroup("Mount", mountCommand, unmountCommand),
-		newGroup("Share", cloneCommand, remoteCommand, fetchCommand, gitCommand, serveCommand, mcpCommand),
+		newGroup("Share", cloneCommand, remoteCommand, fetchCommand, gitCommand, bundleCommand, serveCommand, mcpCommand),
 		newGroup("Keep the store", gcCommand, fsckCommand, duCommand, storesCommand),
 		newGroup("Script and set up", kvCommand, receiptCommand, fsCommand, configCommand, completionCommand, versionCommand),
 	}

@@ -64,6 +64,8 @@ type request struct {
 	op    policy.Op // what the policy is asked about; a push if empty
 	force bool      // the caller has lifted a rule
 	own   bool      // the kernel's own record, which no policy may refuse
+
+	original *refs.Entry // another store's entry, whose time and actor the move takes
 }
 
 func (r request) entry() refs.Entry {
@@ -133,6 +135,9 @@ func (s *Store) move(ctx context.Context, b *pack.Batch, r request, decide func(
 			return Move{}, err
 		}
 		e.Seq, e.From, e.At = head.Seq+1, head.To, s.options.Now().Truncate(time.Millisecond)
+		if r.original != nil {
+			e.At, e.Actor = r.original.At, r.original.Actor
+		}
 		e.To, e.Op, err = decide(head.To)
 		if err := cmp.Or(s.mayMove(ctx, r, e.To.Snapshot), err); err != nil {
 			return Move{}, err
