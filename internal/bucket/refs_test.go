@@ -99,7 +99,8 @@ func TestSegmentsAreReadOnlyWhenNeeded(t *testing.T) {
 	}
 	wantLog(t, b, idle.Ref, idle)
 	costs(2)
-	for range b.Refs().Log(t.Context(), label("main")) {
+	for _, err := range b.Refs().Log(t.Context(), label("main")) {
+		must(t, err)
 		break
 	}
 	costs(1)
