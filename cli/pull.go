@@ -51,12 +51,12 @@ snap pull main --json   # its ids, to give to push --expected`,
 				if err := a.fetch(remote); err != nil {
 					return err
 				}
-				head, err = s.TrackingLabel(a.ctx, remote, label)
-				if errors.Is(err, repo.ErrNotFound) && (!named || label == "") {
+				switch head, err = s.TrackingLabel(a.ctx, remote, label); {
+				case errors.Is(err, repo.ErrNotFound) && (!named || label == ""):
 					a.hint("%s has no label %q, so only this store's counts", remote, cmp.Or(label, current))
-				} else if err != nil {
+				case err != nil:
 					return err
-				} else if merges {
+				case merges:
 					m, err := a.workdir.PullTracking(a.ctx, remote, label, o)
 					return a.reportMerge(m, "", err)
 				}

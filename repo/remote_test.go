@@ -113,7 +113,7 @@ func TestPushRulesOnARemote(t *testing.T) {
 	}
 	before := len(hub.packs())
 	equal(t, "the head", as[*repo.RejectedError](t, errOf(push("", repo.PushOptions{}))).Current, theirs)
-	as[*repo.RejectedError](t, errOf(push("", repo.PushOptions{Expected: "origin/main"})))
+	equal(t, "the head that was not expected", as[*repo.RejectedError](t, errOf(push("", repo.PushOptions{Expected: "origin/main"}))).Current, theirs)
 	equal(t, "packs after rejections", len(hub.packs()), before)
 
 	// A bare CA id lands on top of a head that had not been fetched.

@@ -153,7 +153,7 @@ func (s *Store) startFor(ctx context.Context, label string) (string, error) {
 // nameOf is a tracking label's name, or its id if a label or tag has taken the name.
 func (s *Store) nameOf(ctx context.Context, tracking Label) string {
 	if r, err := s.Resolve(ctx, tracking.Name); err != nil || r != tracking.Revision {
-		return tracking.Revision.String()
+		return tracking.String()
 	}
 	return tracking.Name
 }
