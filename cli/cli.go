@@ -78,7 +78,8 @@ type app struct {
 
 	// The global flags.
 	chdir                []string
-	storeFlag            string
+	storeFlag, cacheDir  string
+	cacheSize            int64
 	json, quiet, noPager bool
 	color                colorMode
 

@@ -84,7 +84,7 @@ func (a *app) configFiles(global, changes bool) (files []string, err error) {
 	if a.opened, err = repo.Open(store, a.options()); err != nil && !errors.Is(err, repo.ErrInvalid) {
 		return nil, err
 	}
-	return append(files, repo.ConfigPath(store)), nil
+	return append(files, repo.ConfigPath(repo.StoreFolder(store, a.options()))), nil
 }
 
 type settingJSON struct {

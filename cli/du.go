@@ -51,7 +51,7 @@ func duCommand(a *app) *cobra.Command {
 			line(u.Staged, "staged in mounts")
 			line(u.Caches, "caches")
 			line(u.Other, "logs and the rest")
-			line(u.Total, "in all, in "+s.Path())
+			line(u.Total, "in all, in "+s.Location())
 			if len(u.Paths) > 0 {
 				a.out.printf("\nLargest paths:\n")
 			}

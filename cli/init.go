@@ -35,13 +35,13 @@ snap init site --store /srv/history   # keep the history there, or join it`,
 					Store   wire.Text  `json:"store"`
 					Label   *wire.Text `json:"label"`
 					Created bool       `json:"created"`
-				}{wire.Text(d.Root()), wire.Text(a.opened.Path()), labelOf(label), created})
+				}{wire.Text(d.Root()), wire.Text(a.opened.Location()), labelOf(label), created})
 			}
 			verb := "Already recording"
 			if created {
 				verb = "Recording"
 			}
-			a.confirm("%s %s\nIts history is kept in %s", verb, quotePath(d.Root()), quotePath(a.opened.Path()))
+			a.confirm("%s %s\nIts history is kept in %s", verb, quotePath(d.Root()), quotePath(a.opened.Location()))
 			if !base.IsZero() {
 				return nil
 			}

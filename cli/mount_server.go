@@ -101,7 +101,8 @@ func (a *app) spawnMount(rev, dir string, o repo.MountOptions) (m mountedJSON, r
 		Path: self, Dir: "/", Env: a.env.Environ, Stdout: log, Stderr: log, ExtraFiles: []*os.File{reporter, held},
 		SysProcAttr: &syscall.SysProcAttr{Setsid: true}, // The terminal's signals are not for it.
 		Args: []string{
-			a.env.Args[0], "mount", "--spawned", "-C", a.cwd, "--store", s.Path(),
+			a.env.Args[0], "mount", "--spawned", "-C", a.cwd, "--store", s.Path(), "--cache-dir", a.options().CacheDir,
+			fmt.Sprint("--cache-size=", cmp.Or(a.cacheSize, repo.DefaultCacheSize)),
 			fmt.Sprint("--read-only=", o.ReadOnly), fmt.Sprint("--detach=", o.Detach), fmt.Sprint("--private=", o.Private), "--", rev, dir,
 		},
 	}

@@ -17,6 +17,11 @@ import (
 // applyFlags acts on the global flags once they are parsed.
 func (a *app) applyFlags() (err error) {
 	a.applyColor()
+	if text := a.getenv("SNAP_CACHE_SIZE"); text != "" && a.cacheSize == 0 {
+		if err := sizeInto(&a.cacheSize)(text); err != nil {
+			return usage("SNAP_CACHE_SIZE cannot be %q: %v", text, err)
+		}
+	}
 	if a.cwd, err = filepath.Abs(a.env.Dir); err != nil {
 		return fail("cannot find the current folder: %v", err).try("change to a folder that exists")
 	}
@@ -61,12 +66,19 @@ func (a *app) inHome(path string) string {
 func (a *app) userConfig() string { return a.xdg("XDG_CONFIG_HOME", ".config", "snap/config.toml") }
 
 // namedStore is the store that the user asked for, if any.
-func (a *app) namedStore() string { return a.abs(cmp.Or(a.storeFlag, a.getenv("SNAP_STORE"))) }
+func (a *app) namedStore() string {
+	named := cmp.Or(a.storeFlag, a.getenv("SNAP_STORE"))
+	if repo.IsURL(named) {
+		return named
+	}
+	return a.abs(named)
+}
 
 func (a *app) options() repo.Options {
 	o := repo.Options{
 		Home:       a.abs(cmp.Or(a.getenv("SNAP_HOME"), a.xdg("XDG_DATA_HOME", ".local/share", "snap"))),
 		UserConfig: a.userConfig(), Author: sync.OnceValues(a.author), Now: a.env.Now, Warn: a.warn,
+		CacheDir: a.abs(cmp.Or(a.cacheDir, a.getenv("SNAP_CACHE_DIR"), a.xdg("XDG_CACHE_HOME", ".cache", "snap/packs"))), CacheSize: a.cacheSize, Token: a.getenv("SNAP_TOKEN"),
 		UserHome: a.getenv("HOME"), ConfirmFirst: func(root string) bool {
 			return a.agrees("Record everything under %s? It holds your whole home folder, and could fill the disk.", quotePath(root))
 		},
@@ -97,7 +109,7 @@ func (a *app) store() (s *repo.Store, err error) {
 		return a.opened, nil
 	}
 	if named := a.namedStore(); named != "" {
-		if own, err := repo.FindStore(a.cwd, a.options()); err != nil || !sameFolder(own, named) {
+		if own, err := repo.FindStore(a.cwd, a.options()); err != nil || !sameFolder(own, repo.StoreFolder(named, a.options())) {
 			a.opened, err = repo.Open(named, a.options())
 			return a.opened, err
 		}
@@ -124,8 +136,8 @@ func (a *app) storeAlone() (_ *repo.Store, err error) {
 func (a *app) dir() (*repo.Dir, error) {
 	s, err := a.store()
 	if err == nil && a.workdir == nil {
-		err = fail("%s is not in a working directory of the store %s", a.cwd, s.Path()).
-			try("`snap init --store %s` makes it one; without --store and SNAP_STORE, a directory uses its own", s.Path())
+		err = fail("%s is not in a working directory of the store %s", a.cwd, s.Location()).
+			try("`snap init --store %s` makes it one; without --store and SNAP_STORE, a directory uses its own", s.Location())
 	}
 	return a.workdir, err
 }

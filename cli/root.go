@@ -26,7 +26,9 @@ snap log --graph --all`,
 	}
 	flags := root.PersistentFlags()
 	flags.StringArrayVarP(&a.chdir, "directory", "C", nil, "run as if started in `DIR`")
-	flags.StringVar(&a.storeFlag, "store", "", "use the store at `PATH` ($SNAP_STORE)")
+	flags.StringVar(&a.storeFlag, "store", "", "use the store at `PATH` or URL ($SNAP_STORE)")
+	flags.StringVar(&a.cacheDir, "cache-dir", "", "cache remote stores in `DIR` ($SNAP_CACHE_DIR)")
+	flags.Func("cache-size", "let that cache grow to `SIZE` ($SNAP_CACHE_SIZE; default 2GiB)", sizeInto(&a.cacheSize))
 	flags.BoolVar(&a.json, "json", false, "print JSON")
 	flags.BoolVarP(&a.quiet, "quiet", "q", false, "leave out progress, hints and confirmations")
 	flags.Var(&a.color, "color", "use colour `WHEN`: auto, always or never ($NO_COLOR)")

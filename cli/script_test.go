@@ -28,11 +28,18 @@ import (
 
 func fixedNow() time.Time { return time.Date(2026, 1, 31, 12, 0, 0, 0, time.UTC) }
 
+type suite struct{ *testing.M }
+
+func (s suite) Run() int {
+	defer testenv.StopMinIO()
+	return s.M.Run()
+}
+
 func TestMain(m *testing.M) {
 	run := func() {
 		os.Exit(Run(context.Background(), Env{Args: os.Args, Environ: os.Environ(), Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr, Now: fixedNow}))
 	}
-	testscript.Main(m, map[string]func(){"snap": run, "git-snap": run, "git-remote-snap": run, "snap-main": func() { os.Exit(Main()) }})
+	testscript.Main(suite{m}, map[string]func(){"snap": run, "git-snap": run, "git-remote-snap": run, "snap-main": func() { os.Exit(Main()) }})
 }
 
 func TestTranscripts(t *testing.T) {

@@ -8,6 +8,7 @@ import (
 	"net"
 	"os"
 	"strconv"
+	"strings"
 
 	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
@@ -17,8 +18,8 @@ import (
 )
 
 type serveFlags struct {
-	host, tokens, cert, key string
-	port                    uint16
+	host, tokens, cert, key, bucket string
+	port                            uint16
 	server.Options
 }
 
@@ -33,6 +34,7 @@ and other commands go on working beside it. The log goes to stderr, in JSON.
 Any address but loopback needs --tokens: a file with a line for each caller, of
 the form NAME read-only SECRET or NAME read-write SECRET.`,
 		Example: `snap serve
+snap serve --s3-bucket team-snap --cache-dir /var/cache/snap
 snap serve --store /srv/snap --host 0.0.0.0 --tokens tokens --tls-cert cert.pem --tls-key key.pem`,
 		Args: takes(0, 0), RunE: func(*cobra.Command, []string) error { return a.serve(f) },
 	}
@@ -42,6 +44,7 @@ snap serve --store /srv/snap --host 0.0.0.0 --tokens tokens --tls-cert cert.pem 
 	flags.StringVar(&f.tokens, "tokens", "", "accept only the bearer tokens in `FILE`")
 	flags.StringVar(&f.cert, "tls-cert", "", "speak HTTPS with the certificate in `FILE`")
 	flags.StringVar(&f.key, "tls-key", "", "read the certificate's key from `FILE`")
+	flags.StringVar(&f.bucket, "s3-bucket", "", "serve the store in the bucket `NAME[/PREFIX]`, making it if need be")
 	flags.Func("max-upload", "refuse a streamed body over `SIZE` (default 64GiB)", sizeInto(&f.MaxUpload))
 	cmd.MarkFlagsRequiredTogether("tls-cert", "tls-key")
 	a.addPolicies(cmd)
@@ -69,6 +72,17 @@ func (a *app) serve(f serveFlags) (err error) {
 			return err
 		}
 	}
+	if f.bucket != "" {
+		if a.storeFlag != "" {
+			return usage("--s3-bucket and --store each name a store; give one")
+		}
+		a.storeFlag = "s3://" + strings.TrimPrefix(f.bucket, "s3://")
+	}
+	if a.served = f.Logger; strings.HasPrefix(a.namedStore(), "s3://") {
+		if a.opened, err = repo.Init(a.namedStore(), a.options()); err != nil {
+			return err
+		}
+	}
 	s, err := a.servedStore(f.Logger)
 	if err != nil {
 		return err
@@ -80,10 +94,10 @@ func (a *app) serve(f serveFlags) (err error) {
 		return err
 	}
 	url := scheme + "://" + l.Addr().String()
-	if f.Logger.Info("listening", "url", url, "store", s.Path()); a.json {
+	if f.Logger.Info("listening", "url", url, "store", s.Location()); a.json {
 		a.out.json(map[string]string{"url": url})
 	}
-	a.confirm("Serving %s at %s", s.Path(), url)
+	a.confirm("Serving %s at %s", s.Location(), url)
 	return cmp.Or(a.out.flush(), srv.Serve(a.ctx, l))
 }
 

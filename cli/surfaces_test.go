@@ -19,6 +19,12 @@ import (
 
 // serve starts a server that must stop cleanly when it is asked to, and returns its URL.
 func (sh *shell) serve(flags string) string {
+	url, _ := sh.startServer(flags)
+	return url
+}
+
+func (sh *shell) startServer(flags string) (url string, kill func()) {
+	killed := false
 	cmd := sh.command("exec snap-main serve -q --json --http-port 0 " + flags)
 	cmd.Cancel, cmd.WaitDelay, cmd.Stderr = func() error { return cmd.Process.Signal(syscall.SIGTERM) }, 0, os.Stderr
 	out, _ := cmd.StdoutPipe()
@@ -27,11 +33,11 @@ func (sh *shell) serve(flags string) string {
 		sh.Fatal("the server did not start", err)
 	}
 	sh.Cleanup(func() {
-		if _ = cmd.Wait(); cmd.ProcessState.ExitCode() != 0 {
+		if _ = cmd.Wait(); cmd.ProcessState.ExitCode() != 0 && !killed {
 			sh.Errorf("the server ended with %v", cmd.ProcessState)
 		}
 	})
-	return ready.URL
+	return ready.URL, func() { killed = cmd.Process.Kill() == nil }
 }
 
 type fields map[string]any

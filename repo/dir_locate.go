@@ -234,6 +234,12 @@ func (d *Dir) writePointer(at position) error {
 // new one in the home folder. If path already is one, created is false.
 func InitDir(ctx context.Context, path, store string, o Options) (d *Dir, created bool, err error) {
 	root, found, p, _, err := locate(path, &o)
+	if err == nil && IsURL(store) {
+		var s *Store
+		if s, err = Init(store, o); err == nil {
+			store, err = s.path, s.Close()
+		}
+	}
 	if err == nil && store != "" {
 		store, err = realPath(store)
 	}

@@ -7,6 +7,8 @@ import (
 	"strings"
 	"syscall"
 
+	"github.com/snap/snap/internal/bucket"
+	"github.com/snap/snap/internal/peer"
 	"github.com/snap/snap/objects"
 	"github.com/snap/snap/reflog"
 )
@@ -16,7 +18,7 @@ var (
 	ErrNotFound     = fs.ErrNotExist // no such store, revision, label, path or key
 	ErrExists       = fs.ErrExist    // the name is taken
 	ErrInvalid      = fs.ErrInvalid  // the request is malformed or past a limit
-	ErrDenied       = errors.New("denied by policy")
+	ErrDenied       = peer.ErrDenied // by a policy or a token
 	ErrNotWorkspace = errors.New("not a working directory")
 	ErrFormat       = errors.New("unknown store format")
 	ErrUnchanged    = errors.New("nothing has changed") // there is nothing to publish
@@ -87,6 +89,12 @@ func (e *AmbiguousError) Unwrap() error { return e.Err }
 func Hint(err error) string {
 	if e, ok := errors.AsType[*refusal](err); ok && e.hint != "" {
 		return e.hint
+	}
+	if e, ok := errors.AsType[*bucket.Error](err); ok && e.Hint != "" && !is[*AmbiguousError](err) {
+		return e.Hint
+	}
+	if e, ok := errors.AsType[*peer.Error](err); ok && e.Hint != "" && !is[*AmbiguousError](err) {
+		return e.Hint
 	}
 	if e, ok := errors.AsType[*RejectedError](err); ok {
 		return e.hint

@@ -53,6 +53,9 @@ func (s *Store) Check(ctx context.Context, o CheckOptions) (r Report, err error)
 	}
 	defer lock.Release()
 	if o.Repair {
+		if err := s.ownUpkeep("fsck --repair"); err != nil {
+			return r, err
+		}
 		if r.Repairs, err = s.repair(ctx); err != nil {
 			return r, err
 		}

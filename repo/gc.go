@@ -52,6 +52,9 @@ func (s *Store) GC(ctx context.Context, o GCOptions) (c Collected, err error) {
 	if o.Retention != nil && *o.Retention < 0 {
 		return c, refuse(ErrInvalid, "the retention window cannot be negative").try("0 keeps no old entry")
 	}
+	if err := s.ownUpkeep("gc"); err != nil {
+		return c, err
+	}
 	defer func() {
 		if is[*reflog.DamagedError](err) {
 			err = refuse(ErrDamaged, "gc stopped, since %v", err).try("%s", repairHint)
@@ -104,6 +107,10 @@ func (s *Store) survey(ctx context.Context, x refs.Expiry, o GCOptions, count fu
 	packs, err := s.packs.List()
 	if err != nil {
 		return nil, c, sv, err
+	}
+	// A bucket cannot tell an upload under way from garbage. Deleting one is safe, but would waste it.
+	if grace := min(24*time.Hour, *cmp.Or(o.Retention, &s.settings.Retention)); s.isRemote() && grace > 0 {
+		packs.Spare = s.options.Now().Add(-grace)
 	}
 	m = s.newMarker(ctx)
 	m.expiry, m.lenient = x, o.Force

@@ -141,6 +141,9 @@ func (r GitRef) ref() refs.Ref {
 
 // gitIDs opens the cache of conversions.
 func (s *Store) gitIDs() *gitbridge.IDMap {
+	if s.isRemote() { // A gc elsewhere could not prune a file here.
+		return gitbridge.OpenIDMap("")
+	}
 	return gitbridge.OpenIDMap(s.gitIDsPath())
 }
 

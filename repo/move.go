@@ -58,8 +58,9 @@ type request struct {
 	ref       refs.Ref
 	message   string
 	id        string
-	workspace string   // set when a working directory's base follows the move
-	intent    []string // with ref, what makes two requests the same move
+	workspace string    // set when a working directory's base follows the move
+	intent    []string  // with ref, what makes two requests the same move
+	digest    *[16]byte // of the intent, if that was worked out elsewhere
 
 	op    policy.Op // what the policy is asked about; a push if empty
 	force bool      // the caller has lifted a rule
@@ -70,7 +71,7 @@ type request struct {
 
 func (r request) entry() refs.Entry {
 	digest := objects.Sum(objects.KindChunk, fmt.Appendf(nil, "%q %q %q", r.ref.Space, r.ref.Name, r.intent))
-	return refs.Entry{Ref: r.ref, Message: r.message, RequestID: r.id, Workspace: r.workspace, Intent: [16]byte(digest[:])}
+	return refs.Entry{Ref: r.ref, Message: r.message, RequestID: r.id, Workspace: r.workspace, Intent: *cmp.Or(r.digest, (*[16]byte)(digest[:]))}
 }
 
 // check refuses a bad name or an overlong message before any work is done.
@@ -125,11 +126,12 @@ func (s *Store) move(ctx context.Context, b *pack.Batch, r request, decide func(
 			return Move{}, err
 		}
 		defer lock.Release()
+	}
+	for sweeps := 0; ; {
+		// Another machine, which that lock does not reach, may have used the id since the last try.
 		if m, found, err := s.earlier(ctx, r); found || err != nil {
 			return m, err
 		}
-	}
-	for {
 		head, err := s.refs.Head(ctx, r.ref)
 		if err != nil {
 			return Move{}, err
@@ -145,8 +147,8 @@ func (s *Store) move(ctx context.Context, b *pack.Batch, r request, decide func(
 		if e.From.IsZero() {
 			e.Op = refs.Create
 		}
-		if err := b.Sync(); err != nil {
-			return Move{}, fmt.Errorf("cannot write to the store: %w", err)
+		if e.Epoch, err = s.secure(ctx, b, e.To); err != nil {
+			return Move{}, err
 		}
 		if e.To == e.From && r.id == "" {
 			e.RequestID = ""
@@ -159,6 +161,10 @@ func (s *Store) move(ctx context.Context, b *pack.Batch, r request, decide func(
 			return moveOf(e), nil
 		case errors.Is(err, refs.ErrUncertain):
 			return Move{}, &AmbiguousError{e.RequestID, err}
+		case errors.Is(err, refs.ErrCollected) && sweeps < 10:
+			if sweeps, err = sweeps+1, b.Renew(); err != nil {
+				return Move{}, err
+			}
 		case !errors.Is(err, refs.ErrRaced):
 			return Move{}, err
 		}

@@ -38,6 +38,11 @@ type Options struct {
 	// Policies says who may read and move labels: JSON, or the path of a file of it.
 	// Both it and the store's policy.json setting must allow a call.
 	Policies string
+	// CacheDir holds up to CacheSize bytes of the packs of stores that are opened by URL.
+	CacheDir  string
+	CacheSize int64
+	// Token is sent to a store that is served over HTTP. S3 takes the AWS SDK's usual settings.
+	Token string
 	// Author names whoever commits. It is called only when needed.
 	Author func() (name, email string)
 	Now    func() time.Time
@@ -81,11 +86,15 @@ type Store struct {
 	refs     refs.Store
 	grafts   *grafts
 	guards   []guard
-	dir      *Dir // what HEAD means; nil for a store opened alone
+	link     *link // nil unless it was opened by URL
+	dir      *Dir  // what HEAD means; nil for a store opened alone
 }
 
-// Init opens the store at path, first making one if the folder is missing or empty.
+// Init opens the store at path, first making one if the folder, or the prefix of a bucket, is missing or empty.
 func Init(path string, o Options) (*Store, error) {
+	if IsURL(path) {
+		return openURL(path, o, true)
+	}
 	if err := disk.MkdirAll(path); err != nil {
 		return nil, err
 	}
@@ -98,15 +107,18 @@ func Init(path string, o Options) (*Store, error) {
 			return Open(path, o)
 		}
 	}
-	if err := disk.WriteFile(filepath.Join(path, "format"), fmt.Appendf(nil, formatLine, formatVersion)); err != nil {
+	if err := writeFormat(path); err != nil {
 		return nil, err
 	}
 	reserve(path)
 	return Open(path, o)
 }
 
-// Open opens the store at path. Reading needs no write access.
+// Open opens the store at path: a folder, s3://BUCKET/PREFIX, or the URL of a server. Reading needs no write access.
 func Open(path string, o Options) (*Store, error) {
+	if IsURL(path) {
+		return openURL(path, o, false)
+	}
 	path, err := filepath.Abs(path)
 	if err != nil {
 		return nil, err
@@ -114,16 +126,34 @@ func Open(path string, o Options) (*Store, error) {
 	if err := checkFormat(path); err != nil {
 		return nil, err
 	}
+	s, err := newStore(path, o)
+	if err != nil {
+		return nil, err
+	}
+	if location, readErr := os.ReadFile(urlPath(path)); readErr == nil {
+		err = s.connect(string(location), false)
+	} else if err = readErr; errors.Is(err, fs.ErrNotExist) {
+		s.refs = refs.NewFolder(filepath.Join(path, "refs"), s.options.Warn)
+		s.packs, err = pack.Open(path)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return s, nil
+}
+
+// newStore reads the settings, and leaves the packs and refs to its caller.
+func newStore(path string, o Options) (_ *Store, err error) {
 	s := &Store{path: path, options: o.withDefaults(), grafts: new(grafts)}
 	if s.settings, err = config.Load(o.UserConfig, ConfigPath(path)); err != nil {
 		return nil, refuse(errors.Join(ErrInvalid, err), "%v", err).try("correct that file, or remove the setting with `snap config --unset KEY`")
 	}
 	s.guards = guardsOf(o.Policies, s.settings.Policy)
-	s.refs = refs.NewFolder(filepath.Join(path, "refs"), s.options.Warn)
-	if s.packs, err = pack.Open(path); err != nil {
-		return nil, err
-	}
 	return s, nil
+}
+
+func writeFormat(path string) error {
+	return disk.WriteFile(filepath.Join(path, "format"), fmt.Appendf(nil, formatLine, formatVersion))
 }
 
 func checkFormat(path string) error {
@@ -154,15 +184,11 @@ func ConfigPath(store string) string { return filepath.Join(store, "config.toml"
 // Path is the store's folder.
 func (s *Store) Path() string { return s.path }
 
-// Location is where the history is: the store's URL, or else its folder.
-func (s *Store) Location() string { return s.path }
-
-// isRemote reports whether each look-up in the store may cost a request.
-func (s *Store) isRemote() bool { return s.Location() != s.path }
-
 // Close releases the store's open files.
 func (s *Store) Close() error {
-	s.packs.Close()
+	if s.packs.Close(); s.link != nil {
+		s.link.close()
+	}
 	return nil
 }
 

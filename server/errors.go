@@ -10,6 +10,7 @@ import (
 
 	"github.com/snap/snap/internal/script"
 	"github.com/snap/snap/internal/wire"
+	"github.com/snap/snap/refs"
 	"github.com/snap/snap/repo"
 )
 
@@ -51,13 +52,15 @@ func describe(err error) (wire.Failure, int) {
 	switch {
 	case is(repo.ErrDenied):
 		return f, http.StatusForbidden
+	case is(refs.ErrCollected):
+		return f, http.StatusPreconditionFailed
 	case broken && is(os.ErrDeadlineExceeded):
 		return f, http.StatusRequestTimeout
 	case broken, is(repo.ErrInvalid, syscall.EISDIR, syscall.ENOTDIR, syscall.EPERM):
 		return f, http.StatusBadRequest
 	case is(repo.ErrNotFound):
 		return f, http.StatusNotFound
-	case f.Rejection != nil, f.Conflicts != nil, is(repo.ErrExists, repo.ErrBusy, repo.ErrDirty):
+	case f.Rejection != nil, f.Conflicts != nil, is(repo.ErrExists, repo.ErrBusy, repo.ErrDirty, refs.ErrRaced):
 		return f, http.StatusConflict
 	case is(script.ErrBusy):
 		return f, http.StatusTooManyRequests

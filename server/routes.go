@@ -14,6 +14,7 @@ import (
 	"github.com/google/jsonschema-go/jsonschema"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
+	"github.com/snap/snap/internal/peer"
 	"github.com/snap/snap/internal/wire"
 )
 
@@ -35,6 +36,14 @@ func (s *Server) routes() (all []route) {
 			}
 			return err
 		}})
+	}
+	for _, p := range peer.Routes(s.service.Store.Peer()) {
+		rt := route{Route: wire.Route{Tool: p.Name, Pattern: p.Pattern, Description: "For other snaps. " + p.Description}, uploads: strings.HasPrefix(p.Pattern, "PUT ")}
+		if !strings.HasPrefix(p.Pattern, "GET ") {
+			rt.Effect = wire.Overwrites
+		}
+		rt.handle = func(w http.ResponseWriter, r *http.Request, _ []byte) error { return p.Handle(w, r) }
+		all = append(all, rt)
 	}
 	document := sync.OnceValue(s.openAPI)
 	return append(all,

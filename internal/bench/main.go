@@ -52,7 +52,7 @@ func choose(bytes uint64) (chosen []benchmark, err error) {
 	if err != nil {
 		return nil, err
 	}
-	for _, c := range slices.Concat(treeCases, largeCases(bytes), mountCases, gitCases, historyCases(*commits), serverCases) {
+	for _, c := range slices.Concat(treeCases, largeCases(bytes), mountCases, gitCases, historyCases(*commits), serverCases, remoteCases) {
 		switch {
 		case !wanted.MatchString(c.name):
 		case c.needs != "" && flag.Lookup(c.needs).Value.String() == "":

@@ -72,7 +72,9 @@ func (b benchmark) report(samples [][]sample) {
 	var first int64
 	for i, c := range b.contenders {
 		if b.worded {
-			fmt.Printf("| %s | %s | %s | | %d MiB | |\n", b.name, c.name, strings.TrimSpace(samples[i][0].output), samples[i][0].peakKiB>>10)
+			for line := range strings.Lines(samples[i][0].output) {
+				fmt.Printf("| %s | %s | %s | | | |\n", b.name, c.name, strings.TrimSpace(line))
+			}
 			continue
 		}
 		var values []int64

@@ -24,10 +24,12 @@ func runTool(args []string) error {
 		return makeCommits(args[1], count)
 	case args[0] == "moved" && len(args) == 3:
 		return printMoved(args[1], args[2])
+	case args[0] == "remote":
+		return countRemote()
 	case args[0] == "pushes" && len(args) == 2:
 		return racePushes(args[1])
 	}
-	return errors.New("the tools are `commits STORE COUNT`, `pushes URL` and `moved PID SCRIPT`")
+	return errors.New("the tools are `commits STORE COUNT`, `pushes URL`, `remote` and `moved PID SCRIPT`")
 }
 
 // makeCommits makes a store with a thousand files, and then publishes count changes of one file each.

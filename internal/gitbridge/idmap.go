@@ -72,10 +72,10 @@ CREATE TABLE IF NOT EXISTS pairs2 (
 ) WITHOUT ROWID;
 CREATE INDEX IF NOT EXISTS pairs2_snap ON pairs2 (snap) WHERE exports`
 
-// OpenIDMap opens the map in the file at path.
+// OpenIDMap opens the map in the file at path, or for "" one that is only in memory.
 func OpenIDMap(path string) *IDMap {
 	m := &IDMap{path: path, imported: map[Hash]pair{}, exported: map[objects.ID]pair{}}
-	if os.MkdirAll(filepath.Dir(path), 0o777) == nil && m.open() != nil {
+	if path != "" && os.MkdirAll(filepath.Dir(path), 0o777) == nil && m.open() != nil {
 		if m.discard(); m.open() != nil {
 			m.Close()
 		}

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"sync"
+	"sync/atomic"
 
 	"github.com/snap/snap/internal/disk"
 	"github.com/snap/snap/objects"
@@ -33,6 +34,12 @@ type Batch struct {
 	chunks  lane
 	others  lane
 	err     error // the first failure, after which nothing succeeds
+
+	// For a remote:
+	epoch    uint64
+	doubtful bool
+	unasked  atomic.Int64 // how much more may be written without asking whether it is there
+	packSize int64
 
 	writing   sync.Mutex // taken before mu
 	builder   *builder
@@ -82,7 +89,12 @@ func (s *Store) Join() (*Batch, error) {
 		return nil, err
 	}
 	s.Sweep()
-	b := &Batch{store: s, lock: lock, pending: map[objects.ID]pendingObject{}}
+	b := &Batch{store: s, lock: lock, pending: map[objects.ID]pendingObject{}, packSize: maxPackSize}
+	if l := s.current.Load(); s.link != nil {
+		// A small change costs less to send than to look for. Packs start small, so that an interruption loses little.
+		b.unasked.Store(512 << 10)
+		b.epoch, b.doubtful, b.packSize = l.sweeps, slices.ContainsFunc(l.files, func(f *file) bool { return f.leaving.Load() }), settledSize
+	}
 	b.chunks.batch, b.others.batch = b, b
 	return b, nil
 }
@@ -109,8 +121,10 @@ func (l *lane) Put(kind objects.Kind, data []byte) (objects.ID, error) {
 		return objects.ID{}, fmt.Errorf("a %s of %d bytes is over the limit of %d", kind, len(data), objects.MaxSize)
 	}
 	b, id, limit := l.batch, objects.Sum(kind, data), chunkBlockSize
-	if b.store.listed(b.store.current.Load(), kind, id) {
-		return id, nil
+	if b.unasked.Load() <= 0 || b.unasked.Add(-int64(max(len(data), 8<<10))) < 0 {
+		if found, err := b.store.holds(b.store.current.Load(), kind, id, true); found || err != nil {
+			return id, err
+		}
 	}
 	if kind != objects.KindChunk {
 		l, limit = &b.others, otherBlockSize
@@ -166,7 +180,8 @@ func (b *Batch) write(open *openBlock) error {
 		b.mu.Unlock()
 		work.members, work.content, work.ids = work.members[:0], work.content[:0], work.ids[:0]
 		workBlocks.Put(work)
-		if b.builder.full() {
+		if b.builder.full() || b.builder.end >= b.packSize {
+			b.packSize = min(2*b.packSize, maxPackSize)
 			return b.install()
 		}
 		return nil
@@ -227,6 +242,9 @@ func (b *Batch) Has(kind objects.Kind, id objects.ID) (bool, error) {
 	if found {
 		return true, nil
 	}
+	if b.store.link != nil { // Listing again at each miss would cost too much, and a batch began with a listing.
+		return b.store.holds(b.store.current.Load(), kind, id, false)
+	}
 	return b.store.Has(kind, id)
 }
 
@@ -243,6 +261,9 @@ func (b *Batch) Sync() error {
 			if err := b.install(); err != nil {
 				return err
 			}
+		}
+		if b.store.link != nil {
+			return nil
 		}
 		// Even with nothing written, this batch may rely on a pack that another
 		// process has named and not yet made durable.

@@ -3,6 +3,7 @@ package pack
 import (
 	"crypto/rand"
 	"errors"
+	"io"
 	"os"
 	"path/filepath"
 	"strings"
@@ -31,6 +32,18 @@ type builder struct {
 }
 
 func (s *Store) newBuilder(prefix string) (*builder, error) {
+	b, err := s.newTemp(prefix)
+	if err != nil {
+		return nil, err
+	}
+	if _, err := b.write([]byte(headMagic)); err != nil {
+		b.discard()
+		return nil, err
+	}
+	return b, nil
+}
+
+func (s *Store) newTemp(prefix string) (*builder, error) {
 	if err := disk.MkdirAll(s.tempDir()); err != nil {
 		return nil, err
 	}
@@ -44,9 +57,6 @@ func (s *Store) newBuilder(prefix string) (*builder, error) {
 		b := &builder{file: newFile(name, temp), temp: temp}
 		if err = unix.Flock(int(temp.Fd()), unix.LOCK_EX); err == nil {
 			_, err = os.Stat(temp.Name())
-		}
-		if err == nil {
-			_, err = b.write([]byte(headMagic))
 		}
 		if err == nil {
 			return b, nil
@@ -87,6 +97,13 @@ func (b *builder) full() bool { return b.end >= maxPackSize || len(b.index) >= m
 func (b *builder) install(s *Store) error {
 	if _, err := b.write(encodeIndex(b.index, b.end)); err != nil {
 		return err
+	}
+	return b.place(s)
+}
+
+func (b *builder) place(s *Store) error {
+	if s.link != nil {
+		return s.upload(b.name, io.NewSectionReader(b.temp, 0, b.end))
 	}
 	if err := disk.Sync(b.temp); err != nil {
 		return err

@@ -34,6 +34,12 @@ func newCache[V any](budget int) *cache[V] {
 	return c
 }
 
+func (c *cache[V]) has(key cacheKey) bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.slots.Contains(key)
+}
+
 func (c *cache[V]) get(key cacheKey, load func() (V, int, error)) (V, error) {
 	c.mu.Lock()
 	s, ok := c.slots.Get(key)

@@ -75,7 +75,7 @@ func (s *Store) freeSpace() int64 {
 // The object is deleted. So the last marking and the removal happen while no batch
 // is open. A batch that ended before then has logged its move, which that marking
 // sees. One that begins afterwards lists the packs afresh, and does not find the object.
-// The bulk of the copying comes first, beside the writers.
+// The bulk of the copying comes first, beside the writers. A remote has a fence in place of the lock.
 func (c *Collector) retire(ctx context.Context, shares []share) error {
 	if len(shares) == 0 {
 		return nil
@@ -84,7 +84,9 @@ func (c *Collector) retire(ctx context.Context, shares []share) error {
 	var left []objects.ID // those not yet known to be live
 	for _, sh := range shares {
 		records, err := sh.records()
-		if err != nil {
+		if gone(err) { // Another machine has rolled it up.
+			continue
+		} else if err != nil {
 			return err
 		}
 		for _, r := range records {
@@ -112,7 +114,15 @@ func (c *Collector) retire(ctx context.Context, shares []share) error {
 		return err
 	}
 	disk.Point("gc-copied")
-	lock, err := s.alone(ctx, c.Waiting)
+	files := slices.Collect(maps.Keys(leaving))
+	var lock *disk.Lock
+	var err error
+	if s.link != nil {
+		err = s.fence(files, true)
+		disk.Point("gc-fenced")
+	} else {
+		lock, err = s.alone(ctx, c.Waiting)
+	}
 	if err != nil {
 		return err
 	}
@@ -124,13 +134,13 @@ func (c *Collector) retire(ctx context.Context, shares []share) error {
 		return err
 	}
 	c.Dropped += len(left)
-	return s.remove("gc-removed", slices.Collect(maps.Keys(leaving)))
+	return s.remove("gc-removed", files)
 }
 
-// soundOutside reports whether a pack that is staying has a copy that can be read.
+// soundOutside reports whether a pack that is staying has a copy that can be read. For nil, any pack will do.
 func (s *Store) soundOutside(leaving map[*file]bool, kind objects.Kind, id objects.ID) bool {
 	return slices.ContainsFunc(s.current.Load().files, func(f *file) bool {
-		if leaving[f] {
+		if leaving != nil && (leaving[f] || f.leaving.Load()) {
 			return false
 		}
 		_, found, _ := s.readFrom(f, kind, id)
@@ -140,6 +150,9 @@ func (s *Store) soundOutside(leaving map[*file]bool, kind objects.Kind, id objec
 
 // remove deletes packs, after making the names of the others durable. It passes the crash point after each.
 func (s *Store) remove(point string, files []*file) error {
+	if s.link != nil {
+		return cmp.Or(s.link.Delete(namesOf(files)), s.refresh())
+	}
 	if err := disk.SyncDir(s.dir()); err != nil {
 		return err
 	}

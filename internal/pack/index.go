@@ -8,7 +8,9 @@ import (
 	"io"
 	"slices"
 	"sort"
+	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/snap/snap/objects"
 )
@@ -69,8 +71,12 @@ type file struct {
 	serial  uint64 // identifies it in caches without keeping it open
 	source  io.ReaderAt
 	size    int64
+	made    time.Time
 	damaged atomic.Bool
+	leaving atomic.Bool
 
+	loading     sync.Mutex
+	loaded      atomic.Bool // the fields below are set
 	indexOffset int64
 	count       int
 	firsts      []uint64 // the prefix of the first id on each page
@@ -85,15 +91,23 @@ func newFile(name string, source io.ReaderAt) *file {
 func (f *file) read(offset, length int64) ([]byte, error) {
 	data := make([]byte, length)
 	_, err := f.source.ReadAt(data, offset)
-	if errors.Is(err, io.EOF) {
+	if errors.Is(err, io.EOF) && !isUnreachable(err) {
 		err = errors.New("it is cut short")
 	}
 	return data, err
 }
 
-// loadIndex reads the footer and page directory of a pack of the given size.
-func (f *file) loadIndex(size int64) error {
-	if f.size = size; size < int64(len(headMagic)+footerSize) {
+// load reads the footer and the page directory, unless that has been done.
+func (f *file) load() error {
+	if f.loaded.Load() {
+		return nil
+	}
+	f.loading.Lock()
+	defer f.loading.Unlock()
+	size := f.size
+	if f.loaded.Load() {
+		return nil
+	} else if size < int64(len(headMagic)+footerSize) {
 		return errIndex
 	}
 	footer, err := f.read(size-footerSize, footerSize)
@@ -116,6 +130,7 @@ func (f *file) loadIndex(size int64) error {
 	for i := range f.firsts {
 		f.firsts[i] = binary.BigEndian.Uint64(directory[8*i:])
 	}
+	f.loaded.Store(true)
 	return nil
 }
 
@@ -150,6 +165,9 @@ func (f *file) firstPage(from objects.ID) int {
 
 // records reads the whole index.
 func (f *file) records() ([]record, error) {
+	if err := f.load(); err != nil {
+		return nil, fmt.Errorf("pack %s: %w", f.name, err)
+	}
 	all := make([]record, 0, f.count)
 	for n := range f.firsts {
 		p, err := f.readPage(n)

@@ -12,6 +12,9 @@ import (
 
 // scan calls visit for the records of f from the id from upwards, until it returns false.
 func (s *Store) scan(f *file, from objects.ID, lastPrefix uint64, visit func(record) bool) error {
+	if err := f.load(); err != nil {
+		return err
+	}
 	for n := f.firstPage(from); n < len(f.firsts) && f.firsts[n] <= lastPrefix; n++ {
 		p, err := s.pages.get(cacheKey{f.serial, uint32(n)}, func() (page, int, error) {
 			p, err := f.readPage(n)
@@ -34,6 +37,7 @@ func (s *Store) find(f *file, kind objects.Kind, id objects.ID) (r record, found
 		r, found = first, first.id == id && first.kind == kind
 		return false
 	})
+	s.hit(f, found)
 	return r, found, err
 }
 
@@ -62,7 +66,14 @@ func (s *Store) readFrom(f *file, kind objects.Kind, id objects.ID) (data []byte
 		found = err == nil
 		return !found
 	})
+	s.hit(f, found)
 	return data, found, errors.Join(err, indexErr)
+}
+
+func (s *Store) hit(f *file, found bool) {
+	if found && s.link != nil {
+		s.lastHit.Store(f)
+	}
 }
 
 func (b *block) verified(r record) ([]byte, error) {
@@ -77,12 +88,13 @@ func (s *Store) Get(kind objects.Kind, id objects.ID) ([]byte, error) {
 	for {
 		l := s.current.Load()
 		var failure error = &objects.MissingError{Kind: kind, ID: id}
-		for _, f := range l.files {
-			data, found, err := s.readFrom(f, kind, id)
-			if found {
+		for f := range s.probe(l, id, false) {
+			switch data, found, err := s.readFrom(f, kind, id); {
+			case found:
 				return data, nil
-			}
-			if err != nil && !gone(err) {
+			case isUnreachable(err):
+				return nil, err
+			case isDamage(err):
 				s.markDamaged(f)
 				failure = &objects.CorruptError{Kind: kind, ID: id, Reason: fmt.Sprintf("in pack %s, %v", f.name, err)}
 			}
@@ -100,8 +112,8 @@ func (s *Store) Get(kind objects.Kind, id objects.ID) ([]byte, error) {
 func (s *Store) Has(kind objects.Kind, id objects.ID) (bool, error) {
 	for {
 		l := s.current.Load()
-		if s.listed(l, kind, id) {
-			return true, nil
+		if found, err := s.holds(l, kind, id, false); found || err != nil {
+			return found, err
 		}
 		if err := s.refresh(); err != nil || s.current.Load() == l {
 			return false, err
@@ -109,26 +121,29 @@ func (s *Store) Has(kind objects.Kind, id objects.ID) (bool, error) {
 	}
 }
 
-// listed reports whether a pack of l can be relied on to hold the object.
-func (s *Store) listed(l *listing, kind objects.Kind, id objects.ID) bool {
-	for _, f := range slices.Backward(l.files) {
+// holds reports whether a pack of l has a sound copy of the object, and if staying is set, will keep it.
+func (s *Store) holds(l *listing, kind objects.Kind, id objects.ID, staying bool) (bool, error) {
+	for f := range s.probe(l, id, true) {
 		_, found, err := s.find(f, kind, id)
 		if found && f.damaged.Load() {
 			_, found, err = s.readFrom(f, kind, id)
 		}
-		if found {
-			return true
-		} else if err != nil && !gone(err) {
+		switch {
+		case found && (!staying || !f.leaving.Load()):
+			return true, nil
+		case isUnreachable(err):
+			return false, err
+		case isDamage(err):
 			s.markDamaged(f)
 		}
 	}
-	return false
+	return false, nil
 }
 
 // Position orders objects so that reading them in turn reads each block once.
 // Objects that share a block share a position.
 func (s *Store) Position(kind objects.Kind, id objects.ID) uint64 {
-	for _, f := range slices.Backward(s.current.Load().files) {
+	for f := range s.probe(s.current.Load(), id, true) {
 		if r, found, _ := s.find(f, kind, id); found {
 			return f.serial<<32 | uint64(r.offset)
 		}
@@ -156,7 +171,8 @@ func (s *Store) Matches(prefix string, kinds ...objects.Kind) ([]Match, error) {
 	}
 	var matches []Match
 	var damage error
-	for _, f := range s.current.Load().files {
+	l := s.current.Load()
+	for f := range s.probe(l, low, false) {
 		err := s.scan(f, low, prefixOf(high), func(r record) bool {
 			if r.id.Compare(high) > 0 {
 				return false
@@ -166,11 +182,16 @@ func (s *Store) Matches(prefix string, kinds ...objects.Kind) ([]Match, error) {
 			}
 			return true
 		})
-		if gone(err) {
-			return s.Matches(prefix, kinds...)
-		} else if err != nil {
+		switch {
+		case low == high && len(matches) > 0:
+			return matches, nil
+		case isDamage(err):
 			s.markDamaged(f)
 			damage = fmt.Errorf("pack %s: %w", f.name, err)
+		case gone(err) && s.refresh() == nil && s.current.Load() != l:
+			return s.Matches(prefix, kinds...)
+		case err != nil:
+			return nil, err
 		}
 	}
 	if len(matches) == 0 {

@@ -103,6 +103,7 @@ type series struct {
 	mu      sync.Mutex
 	builder *builder
 	failed  error
+	names   []string // of its packs
 }
 
 // add indexes the members of a block under ids, leaving out any whose id is zero.
@@ -127,6 +128,7 @@ func (w *series) finish() error {
 	if w.builder == nil || w.failed != nil {
 		return w.failed
 	}
+	w.names = append(w.names, w.builder.name)
 	return w.builder.install(w.store)
 }
 

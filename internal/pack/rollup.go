@@ -5,11 +5,12 @@ import (
 	"slices"
 
 	"github.com/snap/snap/internal/disk"
+	"github.com/snap/snap/objects"
 )
 
 const (
 	// Roll-up waits until it can replace this many packs, so most commits skip it.
-	rollUpAt = 8
+	rollUpAt, remoteRollUpAt = 8, 24
 	// A pack this large is left alone, which bounds the pause that one commit can meet.
 	settledSize = 32 << 20
 )
@@ -17,9 +18,9 @@ const (
 // toRollUp picks, from packs sorted by size, the smallest ones whose merging
 // leaves each pack at least twice as large as all smaller ones together. That
 // keeps the count logarithmic, and copies each byte a logarithmic number of times.
-func toRollUp(files []*file) []*file {
-	files = slices.DeleteFunc(slices.Clone(files), func(f *file) bool {
-		return f.size >= settledSize || f.count >= maxPackObjects || f.damaged.Load() || f.isHistory()
+func (s *Store) toRollUp() []*file {
+	files := slices.DeleteFunc(slices.Clone(s.current.Load().files), func(f *file) bool {
+		return f.size >= settledSize || f.loaded.Load() && f.count >= maxPackObjects || f.damaged.Load() || f.isHistory()
 	})
 	var smaller int64
 	n := 0
@@ -29,7 +30,7 @@ func toRollUp(files []*file) []*file {
 		}
 		smaller += f.size
 	}
-	if n < rollUpAt {
+	if n < rollUpAt || s.link != nil && (n < remoteRollUpAt || s.link.Managed) {
 		return nil
 	}
 	return files[:n]
@@ -37,7 +38,7 @@ func toRollUp(files []*file) []*file {
 
 // rollUp merges small packs. Its caller shares the writers' lock.
 func (s *Store) rollUp() error {
-	if toRollUp(s.current.Load().files) == nil {
+	if s.toRollUp() == nil {
 		return nil
 	}
 	lock, err := disk.TryExclusive(s.lockPath(upkeepLock))
@@ -48,7 +49,7 @@ func (s *Store) rollUp() error {
 	if err := s.refresh(); err != nil {
 		return err
 	}
-	files := toRollUp(s.current.Load().files)
+	files := s.toRollUp()
 	if files == nil {
 		return nil
 	}
@@ -57,6 +58,8 @@ func (s *Store) rollUp() error {
 		return err
 	}
 	defer b.discard()
+	for range s.probe(&listing{files: files}, objects.ID{}, false) { //nolint:revive // It fetches a remote's small packs many at a time.
+	}
 	for _, f := range files {
 		if err := b.copyPack(f); err != nil {
 			if errors.Is(err, errIndex) || errors.Is(err, errBlock) {
@@ -69,6 +72,22 @@ func (s *Store) rollUp() error {
 		return err
 	}
 	disk.Point("rolled-up")
+	return s.replace(files, b.name)
+}
+
+// replace removes packs whose objects have been copied to others.
+func (s *Store) replace(files []*file, copies ...string) error {
+	if s.link != nil {
+		if err := s.fence(files, false); err != nil {
+			return err
+		}
+		for _, name := range copies {
+			// A gc may have taken the copy for a duplicate of these. They stay fenced, for the next to deal with.
+			if f := s.current.Load().find(name); f == nil || f.leaving.Load() {
+				return nil
+			}
+		}
+	}
 	return s.remove("roll-up-removed", files)
 }
 

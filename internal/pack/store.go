@@ -1,4 +1,4 @@
-// Package pack keeps objects in a folder of immutable, self-describing packs.
+// Package pack keeps objects in immutable, self-describing packs, in a folder or a [Remote].
 //
 // A pack appears under its final name only once it is whole and durable, and is
 // removed only after its objects are durable in another. Readers therefore need
@@ -32,6 +32,12 @@ type Store struct {
 
 	refreshing sync.Mutex
 	current    atomic.Pointer[listing]
+
+	// For a remote:
+	link     *Link
+	listings atomic.Uint64 // counts those begun
+	listed   uint64        // the number of the last that succeeded
+	lastHit  atomic.Pointer[file]
 }
 
 // listing is the packs that the folder held at one moment.
@@ -39,13 +45,30 @@ type listing struct {
 	names      []string
 	files      []*file          // smallest first, which is also roughly newest first
 	unreadable map[string]error // packs whose index could not be loaded
+	sweeps     uint64           // of a remote
+}
+
+func (l *listing) sort() {
+	slices.SortFunc(l.files, func(a, b *file) int { return cmp.Or(cmp.Compare(a.size, b.size), strings.Compare(a.name, b.name)) })
+}
+
+func (l *listing) find(name string) *file {
+	if i := slices.IndexFunc(l.files, func(f *file) bool { return f.name == name }); i >= 0 {
+		return l.files[i]
+	}
+	return nil
 }
 
 // Open reads the store whose folder is root.
 func Open(root string) (*Store, error) {
+	s := newStore(root)
+	return s, s.refresh()
+}
+
+func newStore(root string) *Store {
 	s := &Store{root: root, pages: newCache[page](16 << 20), blocks: newCache[*block](48 << 20)}
 	s.current.Store(&listing{})
-	return s, s.refresh()
+	return s
 }
 
 // Close releases the open packs.
@@ -71,6 +94,9 @@ func (s *Store) markPath(name string) string { return filepath.Join(s.dir(), nam
 // roll-up may miss both the old packs and the new. A pack that is gone is closed,
 // which frees its space. A read that is under way then starts again.
 func (s *Store) refresh() error {
+	if s.link != nil {
+		return s.refreshRemote()
+	}
 	s.refreshing.Lock()
 	defer s.refreshing.Unlock()
 	for {
@@ -108,7 +134,7 @@ func (s *Store) refresh() error {
 			}
 			next.files = append(next.files, f)
 		}
-		slices.SortFunc(next.files, func(a, b *file) int { return cmp.Compare(a.size, b.size) })
+		next.sort()
 		s.current.Store(next)
 		for _, f := range known {
 			f.close()
@@ -137,7 +163,8 @@ func (s *Store) openFile(name string) (*file, error) {
 	f := newFile(name, source)
 	info, err := source.Stat()
 	if err == nil {
-		err = f.loadIndex(info.Size())
+		f.size, f.made = info.Size(), info.ModTime()
+		err = f.load()
 	}
 	if err != nil {
 		_ = source.Close()
@@ -149,8 +176,12 @@ func (s *Store) openFile(name string) (*file, error) {
 // gone reports whether a read failed only because its pack has been removed.
 func gone(err error) bool { return errors.Is(err, fs.ErrClosed) || errors.Is(err, fs.ErrNotExist) }
 
+// isDamage reports whether a read failed for what the pack holds.
+func isDamage(err error) bool { return err != nil && !gone(err) && !isUnreachable(err) }
+
 func (s *Store) markDamaged(f *file) {
 	if !f.damaged.Swap(true) {
+		_ = os.MkdirAll(s.dir(), 0o777)
 		// On a store that cannot be written, there is no writer to warn either.
 		_ = os.WriteFile(s.markPath(f.name), nil, 0o666)
 	}

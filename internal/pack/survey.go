@@ -7,6 +7,7 @@ import (
 	"iter"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/snap/snap/objects"
 )
@@ -59,12 +60,16 @@ type Survey struct {
 }
 
 // Listing is the packs that a store held at one moment.
-type Listing struct{ files []*file }
+type Listing struct {
+	files []*file
+	// Spare, if set, leaves alone the packs made after it, which may belong to an upload under way.
+	Spare time.Time
+}
 
 // List returns the packs that are there now.
 func (s *Store) List() (Listing, error) {
 	err := s.refresh()
-	return Listing{s.current.Load().files}, err
+	return Listing{files: s.current.Load().files}, err
 }
 
 // Size is the bytes of all its packs.
@@ -86,14 +91,17 @@ func (l Listing) Survey(ctx context.Context, live Live, all bool, count func(Use
 	var moved int64
 	for _, f := range files {
 		s, err := weigh(f, live, count)
-		if errors.Is(err, errIndex) {
-			continue // It is for a repair to salvage.
+		if errors.Is(err, errIndex) || gone(err) {
+			continue // It is for a repair to salvage, or has been rolled up.
 		} else if err = cmp.Or(err, ctx.Err()); err != nil {
 			return sv, err
 		}
 		sv.Recent, sv.History, sv.Dead = sv.Recent+s.recent, sv.History+s.old, sv.Dead+s.dead
 		const cheap, tolerated = 8 << 20, 20 // A large pack may waste a twentieth.
-		if all || f.damaged.Load() || s.waste() > f.size/tolerated || s.waste() > 0 && f.size < cheap {
+		if !l.Spare.IsZero() && f.made.After(l.Spare) && !f.leaving.Load() {
+			continue
+		}
+		if all || f.damaged.Load() || f.leaving.Load() || s.waste() > f.size/tolerated || s.waste() > 0 && f.size < cheap {
 			sv.choose(s)
 			moved += s.old
 		} else if f.isHistory() {
@@ -117,7 +125,7 @@ func (sv *Survey) choose(s share) {
 
 func (f *file) rank() int {
 	switch {
-	case f.damaged.Load():
+	case f.damaged.Load(), f.leaving.Load():
 		return 2
 	case f.isHistory():
 		return 0

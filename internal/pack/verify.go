@@ -37,10 +37,12 @@ func (s *Store) Verify(ctx context.Context, full bool, progress func(bytes int64
 		switch {
 		case ctx.Err() != nil:
 			return nil, ctx.Err()
-		case fault != nil:
+		case isUnreachable(fault):
+			return nil, fault
+		case isDamage(fault):
 			s.markDamaged(f)
 			damage = append(damage, Damage{f.name, fault})
-		case f.damaged.Swap(false):
+		case fault == nil && f.damaged.Swap(false):
 			_ = disk.Remove(s.markPath(f.name)) // The read failed for another reason. Left there, the mark only costs time.
 		}
 	}
@@ -87,7 +89,13 @@ func (f *file) verify(ctx context.Context, full bool, progress func(int64)) erro
 // Salvage copies what is whole in a damaged pack to a new one, and moves the old one
 // to the folder aside. It returns how many objects it kept. The caller holds [Store.Upkeep].
 func (s *Store) Salvage(ctx context.Context, name, aside string) (kept int, err error) {
-	source, err := os.Open(s.path(name))
+	path, old := s.path(name), s.current.Load().find(name)
+	if s.link != nil {
+		if path, err = s.download(old, aside); err != nil {
+			return 0, err
+		}
+	}
+	source, err := os.Open(path)
 	if err != nil {
 		return 0, err
 	}
@@ -97,7 +105,7 @@ func (s *Store) Salvage(ctx context.Context, name, aside string) (kept int, err 
 		return 0, err
 	}
 	f := newFile(name, source)
-	indexed := f.loadIndex(info.Size()) == nil
+	f.size = info.Size()
 	out := &series{store: s}
 	defer out.discard()
 	err = f.eachBlock(ctx, func(stored []byte, b *block) error {
@@ -105,16 +113,20 @@ func (s *Store) Salvage(ctx context.Context, name, aside string) (kept int, err 
 		for i, m := range b.members {
 			// Bytes that the index does not know are a changed object, not a new one.
 			id := objects.Sum(m.kind, b.object(i))
-			if _, found, err := s.find(f, m.kind, id); found || err != nil || !indexed {
+			if _, found, err := s.find(f, m.kind, id); found || err != nil {
 				ids[i] = id
 				kept++
 			}
 		}
 		return out.add(stored, b.members, ids)
 	})
+	if err == nil {
+		err = cmp.Or(out.finish(), s.SetLost(true))
+	}
+	if err == nil && s.link != nil {
+		return kept, s.replace([]*file{old}, out.names...)
+	}
 	for _, step := range [...]func() error{
-		out.finish,
-		func() error { return s.SetLost(true) },
 		func() error { return disk.MkdirAll(aside) },
 		func() error { return disk.Rename(s.path(name), filepath.Join(aside, name+packSuffix)) },
 		func() error { return disk.Remove(s.markPath(name)) },
@@ -125,6 +137,28 @@ func (s *Store) Salvage(ctx context.Context, name, aside string) (kept int, err 
 		}
 	}
 	return kept, err
+}
+
+// download copies a remote's pack, past the cache, so that a failed request cannot pass for damage.
+func (s *Store) download(f *file, dir string) (path string, err error) {
+	if f == nil || s.link.Managed {
+		return "", errors.New("a damaged pack can be repaired only where it is kept")
+	}
+	if err := disk.MkdirAll(dir); err != nil {
+		return "", err
+	}
+	out, err := os.Create(filepath.Join(dir, f.name+packSuffix))
+	if err != nil {
+		return "", err
+	}
+	defer out.Close()
+	for at, buf := int64(0), make([]byte, 8<<20); at < f.size && err == nil; at += int64(len(buf)) {
+		buf = buf[:min(int64(len(buf)), f.size-at)]
+		if err = s.link.Fetch(f.name, buf, at); err == nil {
+			err = disk.WriteAt(out, buf, at)
+		}
+	}
+	return out.Name(), cmp.Or(err, disk.Sync(out), disk.SyncDir(dir))
 }
 
 // eachBlock visits the blocks that decode, without the index. After one that does not, it tries each later byte.

@@ -1,0 +1,213 @@
+package conformance
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/snap/snap/internal/disk"
+	"github.com/snap/snap/internal/workload"
+	"github.com/snap/snap/objects"
+	"github.com/snap/snap/refs"
+	"github.com/snap/snap/repo"
+)
+
+func TestAWorkingDirectoryAndAPinnedCheckout(t *testing.T) {
+	everywhere(t, func(h home) {
+		o, root := repo.Options{Home: h.TempDir()}, h.TempDir()
+		d, _, err := repo.InitDir(ctx, root, h.location, o)
+		check(h, errors.Join(err, workload.InDir(root, workload.Steps())))
+		first := must(d.Commit(ctx, repo.CommitOptions{})).To
+		check(h, d.Close())
+		equal(h, "the CA id", first.CA, must(repo.HashDir(ctx, root, false, o)).CA)
+
+		elsewhere, out := h.open(), h.TempDir()
+		must(elsewhere.Checkout(ctx, first.CA.String(), out))
+		equal(h, "a checkout", must(repo.HashDir(ctx, out, false, o)).CA, first.CA)
+		equal(h, "a prefix", must(elsewhere.Resolve(ctx, first.Commit.String()[:8])), first)
+
+		write(elsewhere, "main", "theirs", "1")
+		d = must(repo.OpenDir(ctx, root, o))
+		defer d.Close()
+		must(d.Pull(ctx, repo.MergeOptions{}))
+		equal(h, "a pull", string(must(os.ReadFile(filepath.Join(root, "theirs")))), "1")
+	})
+}
+
+func TestLabelRules(t *testing.T) {
+	everywhere(t, func(h home) {
+		a, b := h.open(), h.open()
+		base := write(a, "main", "f", "1\n2\n3\n4\n")
+		must(b.SetLabel(ctx, "fix/one", "main", repo.LabelOptions{}))
+		side, head := write(b, "fix/one", "f", "one\n2\n3\n4\n"), write(a, "main", "f", "1\n2\n3\nfour\n")
+
+		rejected, _ := errors.AsType[*repo.RejectedError](errOf(b.Push(ctx, side.String(), repo.PushOptions{Expected: base.CA.String()})))
+		equal(h, "the head in the way", rejected.Current, head)
+		merged := must(b.Merge(ctx, "fix/one", "main", repo.MergeOptions{})).Revision
+		again := repo.PushOptions{Expected: head.String(), RequestID: "once", Message: "merged"}
+		equal(h, "a push", must(b.Push(ctx, merged.CA.String(), again)).To, merged)
+		equal(h, "its repeat elsewhere", must(a.Push(ctx, merged.CA.String(), again)).Repeated, true)
+		equal(h, "its id for another move", errors.Is(errOf(a.Push(ctx, base.String(), again)), repo.ErrInvalid), true)
+		equal(h, "its receipt", must(h.open().Receipt(ctx, "once")).To, merged)
+		equal(h, "the merge", read(a, merged, "f"), "one\n2\n3\nfour\n")
+
+		must(a.CreateTag(ctx, "v1", "main", repo.TagOptions{Message: "annotated"}))
+		equal(h, "a tag twice", errors.Is(errOf(b.CreateTag(ctx, "v1", "main~1", repo.TagOptions{})), repo.ErrExists), true)
+		must(a.Reset(ctx, base.CA.String(), repo.ResetOptions{}))
+		must(b.Reset(ctx, "main@{1}", repo.ResetOptions{}))
+		must(a.DeleteLabel(ctx, "fix/one", repo.LabelOptions{}))
+		var ops []refs.Op
+		for _, m := range must(h.open().Reflog(ctx, "main", 0)) {
+			ops = append(ops, m.Op)
+		}
+		equal(h, "the reflog", fmt.Sprint(ops), "[reset reset push push create]")
+		equal(h, "labels and tags", fmt.Sprint(must(b.Labels(ctx))[0].Revision, len(must(b.Labels(ctx))), must(b.Tags(ctx))[0].Message), fmt.Sprint(merged, 1, "annotated"))
+		equal(h, "an id that it lacks", errors.Is(errOf(a.Push(ctx, strings.Repeat("1", 64), repo.PushOptions{Force: true})), repo.ErrNotFound), true)
+	})
+}
+
+func TestProvenanceAndKeys(t *testing.T) {
+	everywhere(t, func(h home) {
+		a, b := h.open(), h.open()
+		write(a, "main", "f", "good")
+		must(a.WriteFile(ctx, "main", "f", strings.NewReader("bad"), repo.PublishOptions{Span: &objects.Span{Run: "night", Name: "agent"}}))
+		must(a.SetKey(ctx, "main", "k", strings.NewReader(noise(1, 600<<10)), repo.PublishOptions{}))
+		equal(h, "the run", must(b.Explain(ctx, "main", "f", 1))[0].Span.Run, "night")
+		undone := must(b.Revert(ctx, "main", repo.RevertOptions{Run: "night"}, repo.PublishOptions{})).To
+		equal(h, "the file", read(a, undone, "f"), "good")
+		middle := make([]byte, 10)
+		must(must(must(b.Snapshot(ctx, "main")).Value("k")).ReadAt(middle, 400<<10))
+		equal(h, "a range of a key", string(middle), noise(1, 600<<10)[400<<10:][:10])
+	})
+}
+
+func TestRacingPushesHaveOneWinner(t *testing.T) {
+	everywhere(t, func(h home) {
+		stores := []*repo.Store{h.open(), h.open(), h.open()}
+		head := write(stores[0], "main", "f", "start")
+		for round := range 10 { // Enough packs for a roll-up.
+			var racers sync.WaitGroup
+			errs := make([]error, len(stores))
+			for i, s := range stores {
+				racers.Go(func() {
+					_, errs[i] = s.WriteFile(ctx, "main", "f", strings.NewReader(fmt.Sprint(round, i)), repo.PublishOptions{Expected: head.String()})
+				})
+			}
+			racers.Wait()
+			head = must(stores[round%3].Label(ctx, "main")).Revision
+			for i, err := range errs {
+				if _, lost := errors.AsType[*repo.RejectedError](err); lost == (read(stores[i], head, "f") == fmt.Sprint(round, i)) || !lost && err != nil {
+					h.Fatalf("round %d: %v", round, errs)
+				}
+			}
+		}
+		equal(h, "moves", len(must(h.open().Reflog(ctx, "main", 0))), 11)
+	})
+}
+
+func (h home) gc() repo.Collected {
+	return must(h.openAt(h.keeper).GC(ctx, repo.GCOptions{Retention: new(time.Duration(0))}))
+}
+
+func TestGCKeepsWhatIsReachable(t *testing.T) {
+	everywhere(t, func(h home) {
+		s := h.open()
+		first := write(s, "main", "f", noise(1, 100<<10))
+		dropped := write(s, "main", "big", noise(2, 2<<20))
+		must(s.Reset(ctx, "main~1", repo.ResetOptions{}))
+		write(s, "main", "f", "second")
+		if c := h.gc(); c.After > 200<<10 || c.Before < 2<<20 {
+			h.Fatalf("%+v", c)
+		}
+		equal(h, "history", read(h.open(), first, "f"), noise(1, 100<<10))
+		equal(h, "what was reset away", errors.Is(errOf(h.open().Resolve(ctx, dropped.String())), repo.ErrNotFound), true)
+		// This store has read the packs that are gone.
+		again := write(s, "main", "big", noise(2, 2<<20))
+		equal(h, "written again", read(h.open(), again, "big"), noise(2, 2<<20))
+	})
+}
+
+// A writer finds garbage and reuses it. At each step of a gc, it then either publishes all of it or nothing.
+func TestAWriterThatReusesGarbageBesideGC(t *testing.T) {
+	for _, moment := range []string{"gc-copied", "gc-fenced", "afterwards"} {
+		for kind, wrap := range map[string]func(home) home{"bucket": func(h home) home { return h }, "served bucket": home.served} {
+			t.Run(moment+" in a "+kind, func(t *testing.T) {
+				h := wrap(newHome(t, newBucket(t)))
+				s, big := h.open(), noise(3, 2<<20)
+				write(s, "main", "f", "1")
+				write(s, "main", "big", big)
+				must(s.Reset(ctx, "main~1", repo.ResetOptions{}))
+				w := must(s.Workspace(ctx, "main"))
+				defer w.Close()
+				check(t, w.WriteFile("again", strings.NewReader(big)))
+				var p repo.Published
+				var err error
+				publish := sync.OnceFunc(func() { p, err = w.Publish(ctx, repo.PublishOptions{}) })
+				disk.Hook = func(_ disk.Op, name string) error {
+					if name == moment {
+						publish()
+					}
+					return nil
+				}
+				defer func() { disk.Hook = nil }()
+				h.gc()
+				if publish(); moment == "afterwards" {
+					equal(t, "a refusal", errors.Is(err, refs.ErrCollected) && repo.Hint(err) != "", true)
+				} else {
+					check(t, err)
+					equal(t, "the file", read(h.open(), p.To, "again"), big)
+				}
+				h.sound()
+			})
+		}
+	}
+}
+
+func TestWritersBesideTwoCollectors(t *testing.T) {
+	h := newHome(t, newBucket(t))
+	var writers, collectors sync.WaitGroup
+	done, last := make(chan struct{}), make([]repo.Revision, 2)
+	for i := range last {
+		s, collector, label := h.open(), h.open(), fmt.Sprint("w", i)
+		write(s, label, "f", "start")
+		writers.Go(func() {
+			for n := 0; n < 12; {
+				// Two of three commits are thrown away, and their content comes round again.
+				p, err := s.WriteFile(ctx, label, fmt.Sprint("f", n), strings.NewReader(noise(n%4, 600<<10)), repo.PublishOptions{})
+				if last[i] = p.To; err == nil && n%3 != 2 {
+					_, err = s.Reset(ctx, label+"~1", repo.ResetOptions{Label: label})
+				}
+				if err == nil {
+					n++
+				} else if !errors.Is(err, refs.ErrCollected) {
+					t.Error(err)
+					return
+				}
+			}
+		})
+		collectors.Go(func() {
+			for {
+				select {
+				case <-done:
+					return
+				case <-time.After(100 * time.Millisecond):
+					// One may find that the other has deleted what it was marking. It then stops, having done no harm.
+					_, _ = collector.GC(ctx, repo.GCOptions{Retention: new(time.Duration(0))})
+				}
+			}
+		})
+	}
+	writers.Wait()
+	close(done)
+	collectors.Wait()
+	h.gc()
+	for _, head := range last {
+		equal(t, "the last file", read(h.open(), head, "f11"), noise(3, 600<<10))
+	}
+	h.sound()
+}

@@ -1,0 +1,157 @@
+package repo
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net/url"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/snap/snap/internal/bucket"
+	"github.com/snap/snap/internal/disk"
+	"github.com/snap/snap/internal/pack"
+	"github.com/snap/snap/internal/peer"
+	"github.com/snap/snap/internal/rangecache"
+	"github.com/snap/snap/objects"
+	"github.com/snap/snap/refs"
+)
+
+// DefaultCacheSize is what a zero [Options.CacheSize] stands for.
+const DefaultCacheSize = 2 << 30
+
+// link is how a store reaches packs and refs that are elsewhere. Its folder then holds only
+// what belongs to this machine: workspaces, mounts, settings, spans and the history index.
+type link struct {
+	url    string // with no password
+	served bool   // by another snap, rather than a bucket
+	close  func()
+}
+
+// IsURL tells a store's URL from a path.
+func IsURL(location string) bool {
+	scheme, _, found := strings.Cut(location, "://")
+	return found && !strings.ContainsAny(scheme, "/.")
+}
+
+// StoreFolder is the folder of the store at location. For a URL that is in o.Home, and "" if there is none.
+func StoreFolder(location string, o Options) string {
+	switch {
+	case !IsURL(location):
+		return location
+	case o.Home == "":
+		return ""
+	}
+	return filepath.Join(o.Home, "remotes", objects.Sum(objects.KindChunk, []byte(strings.TrimRight(location, "/"))).String()[:32])
+}
+
+func urlPath(folder string) string { return filepath.Join(folder, "url") }
+
+// openURL makes the folder that stands for a URL, once the store there has answered.
+func openURL(location string, o Options, create bool) (s *Store, err error) {
+	folder := StoreFolder(location, o)
+	temporary := folder == "" || os.MkdirAll(filepath.Dir(folder), 0o700) != nil
+	if temporary {
+		if folder, err = os.MkdirTemp("", "snap-remote-"); err != nil {
+			return nil, err
+		}
+	}
+	if s, err = newStore(folder, o); err == nil {
+		err = s.connect(location, create)
+	}
+	if err != nil {
+		if temporary {
+			_ = os.Remove(folder) // It is empty.
+		}
+		return nil, err
+	}
+	if disconnect := s.link.close; temporary {
+		s.link.close = func() { disconnect(); _ = os.RemoveAll(folder) }
+	} else if checkFormat(folder) != nil {
+		err = cmp.Or(disk.MkdirAll(folder), disk.WriteFile(urlPath(folder), []byte(location)))
+		if err == nil {
+			err = writeFormat(folder)
+		}
+	}
+	if err != nil {
+		return nil, errors.Join(err, s.Close())
+	}
+	return s, nil
+}
+
+func (s *Store) connect(location string, create bool) error {
+	address, err := url.Parse(strings.TrimRight(location, "/"))
+	if err != nil || address.Host == "" {
+		return refuse(ErrInvalid, "the store's URL is malformed").try("it is like s3://BUCKET/PREFIX or https://HOST:PORT")
+	}
+	ctx, l := context.Background(), pack.Link{}
+	switch address.Scheme {
+	case "s3":
+		open := bucket.Open
+		if create {
+			open = bucket.Create
+		}
+		b, err := open(ctx, address.String(), bucket.Config{})
+		if errors.Is(err, bucket.ErrNoStore) {
+			return refuse(ErrNotFound, "there is no snap store at %s", address.Redacted()).try("check the prefix; the first `snap push` to it makes one")
+		} else if err != nil {
+			return err
+		}
+		s.refs, l.Remote, s.link = b.Refs(), b.Packs(), &link{close: func() { b.Close() }}
+	case "http", "https":
+		c, err := peer.Dial(ctx, address, s.options.Token)
+		if err != nil {
+			return err
+		}
+		s.refs, l.Remote, s.link = c, c.Packs(), &link{close: c.Close, served: true}
+	default:
+		return refuse(ErrInvalid, "a store cannot be reached by %s://", address.Scheme).
+			try("a store is a folder, s3://BUCKET/PREFIX, or the http:// or https:// address of `snap serve`")
+	}
+	address.User = nil
+	s.link.url, l.Key, l.Managed = address.String(), address.String(), s.link.served
+	l.Cache = rangecache.New(cmp.Or(s.options.CacheDir, filepath.Join(s.path, "cache", "packs")), cmp.Or(s.options.CacheSize, DefaultCacheSize))
+	disconnect := s.link.close
+	s.link.close = func() { disconnect(); l.Cache.Close() }
+	s.packs = pack.OpenRemote(s.path, l)
+	return nil
+}
+
+// Location is where the history is: the store's URL, or else its folder.
+func (s *Store) Location() string {
+	if s.link != nil {
+		return s.link.url
+	}
+	return s.path
+}
+
+// isRemote reports whether each look-up in the store may cost a request.
+func (s *Store) isRemote() bool { return s.link != nil }
+
+// ownUpkeep refuses to do to a served store what only its server can.
+func (s *Store) ownUpkeep(command string) error {
+	if s.link != nil && s.link.served {
+		return refuse(ErrInvalid, "a served store is kept up where it is").try("run `snap %s` on the store of the server at %s", command, s.link.url)
+	}
+	return nil
+}
+
+// secure makes b durable, and returns the epoch in which the store is known to hold all of
+// target. With no lock to keep gc away, that takes a second look whenever gc has come near.
+func (s *Store) secure(ctx context.Context, b *pack.Batch, target refs.Target) (uint64, error) {
+	epoch, doubtful := b.Epoch()
+	err := b.Sync()
+	if err == nil && doubtful {
+		if err = s.checkTargets(ctx, b.Rescuer(), target); is[*objects.MissingError](err) {
+			return 0, refuse(refs.ErrCollected, "gc has deleted some of what this was about to publish").try("nothing has changed; run the command again")
+		} else if err == nil {
+			err = b.Sync()
+		}
+	}
+	if err != nil {
+		return 0, fmt.Errorf("cannot write to the store: %w", err)
+	}
+	return epoch, nil
+}

@@ -1,0 +1,77 @@
+package server_test
+
+import (
+	"encoding/base64"
+	"errors"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/snap/snap/refs"
+	"github.com/snap/snap/repo"
+	"github.com/snap/snap/server"
+)
+
+func TestAServerChecksAllThatItIsSent(t *testing.T) {
+	source, s := newServed(t), newServed(t)
+	packOf := func(content string) (path, bytes string) {
+		before := strings.Join(must(filepath.Glob(source.store.Path()+"/packs/*")), " ")
+		source.expect(200, "PUT /api/fs/content/"+content, content)
+		for _, name := range must(filepath.Glob(source.store.Path() + "/packs/*")) {
+			if !strings.Contains(before, name) {
+				path, bytes = "PUT /api/store/packs/"+strings.TrimSuffix(filepath.Base(name), ".pack"), string(must(os.ReadFile(name)))
+			}
+		}
+		return path, bytes
+	}
+	firstPath, first := packOf("first")
+	secondPath, second := packOf("second")
+	head := must(source.store.Label(t.Context(), "main"))
+	e := refs.Entry{Ref: refs.Ref{Space: refs.Labels, Name: "main"}, Seq: 1, Op: refs.Create, To: refs.Target{Kind: 6, ID: head.Commit, Snapshot: head.CA}}
+	appending := func() string {
+		return `{"entries":["` + base64.StdEncoding.EncodeToString(must(e.MarshalBinary())) + `"]}`
+	}
+
+	s.expect(400, firstPath, strings.Replace(first, "first", "First", 1), "do not match")
+	s.expect(400, firstPath, first[:len(first)-1], "not sound")
+	s.expect(400, "PUT /api/store/packs/..%2Fformat", first, "not a name")
+	s.expect(200, secondPath, second)
+	s.expect(412, "POST /api/store/log", appending(), "has no commit")
+	s.expect(200, secondPath, first) // A name that is taken changes nothing.
+	s.expect(412, "POST /api/store/log", appending())
+	s.expect(200, firstPath, first)
+	e.To.Snapshot[0]++
+	s.expect(400, "POST /api/store/log", appending(), "not the one")
+	e.To.Snapshot = head.CA
+	s.expect(200, "POST /api/store/log", appending())
+	s.expect(409, "POST /api/store/log", appending())
+	s.expect(400, "POST /api/store/log", `{"entries":["AAAA"]}`)
+	s.expect(400, "GET /api/store/heads?space=..", "")
+	s.expect(200, "GET /api/fs/content/first", "", "first")
+}
+
+func TestAServedStoreObeysTokensAndPolicy(t *testing.T) {
+	rego := filepath.Join(t.TempDir(), "p.rego")
+	check(t, os.WriteFile(rego, []byte("package mcp.fs_snapshot\nallow if input.op == \"pull\"\nallow if input.label != \"main\"\n"), 0o644))
+	s := serve(t, newStore(t, repo.Options{Policies: `{"fs_snapshot":{"policies":[{"url":"file://` + rego + `"}]}}`}),
+		server.Options{Tokens: []server.Token{{Name: "ci", Secret: "writer"}, {Name: "viewer", Secret: "reader", ReadOnly: true}}})
+	write := func(token, label string) error {
+		client, err := repo.Open(strings.Replace(s.url, "//", "//:"+token+"@", 1), repo.Options{})
+		if err != nil {
+			return err
+		}
+		defer client.Close()
+		_, err = client.WriteFile(t.Context(), label, "f", strings.NewReader("1"), repo.PublishOptions{})
+		return err
+	}
+	for _, c := range [][2]string{{"wrong", "side"}, {"reader", "side"}, {"writer", "main"}} {
+		if err := write(c[0], c[1]); !errors.Is(err, repo.ErrDenied) || strings.Contains(err.Error(), c[0]) {
+			t.Errorf("%q: %v", c, err)
+		}
+	}
+	check(t, write("writer", "side"))
+	if labels := must(s.store.Labels(t.Context())); len(labels) != 1 || must(s.store.Reflog(t.Context(), "side", 0))[0].Actor != "ci" {
+		t.Errorf("%v", labels)
+	}
+}
