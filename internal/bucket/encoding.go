@@ -15,7 +15,7 @@ import (
 )
 
 const (
-	stateMagic    = "SNAPSTAT"
+	stateMagic    = "SNAPREFS"
 	segmentMagic  = "SNAPLOGS"
 	formatVersion = 1
 	maxObject     = 256 << 20 // the size of the state or a segment, compressed or not
