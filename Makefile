@@ -23,7 +23,7 @@ test:
 	$(GO) test ./...
 
 race:
-	CGO_ENABLED=1 $(GO) test -race ./internal/pack ./reflog ./refs ./internal/stage ./internal/workdir ./repo ./internal/stress
+	CGO_ENABLED=1 $(GO) test -race ./internal/pack ./reflog ./refs ./internal/stage ./internal/workdir ./repo ./internal/rangecache ./internal/stress ./server
 
 stress:
 	SNAP_STRESS=1 $(GO) test -count=1 -timeout=1h -v ./internal/stress

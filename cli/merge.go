@@ -98,6 +98,6 @@ func (a *app) mergeRevisions(ours, theirs string, o repo.MergeOptions) error {
 	if !a.json {
 		a.out.printf("commit %s\nCA id: %s\n", m.Commit.String(), m.CA.String())
 	}
-	a.hint("no label has moved; `snap push %s --label LABEL` publishes the result", m.Short())
+	a.hint("no label has moved; `snap push --local %s --label LABEL` publishes the result", m.Short())
 	return nil
 }

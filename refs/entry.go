@@ -92,7 +92,7 @@ func (e Entry) Check() error {
 
 // checkWhole judges an entry that is being stored or has been read.
 func (e Entry) checkWhole() error {
-	if err := e.Ref.Space.check(); err != nil {
+	if err := e.Ref.Space.Check(); err != nil {
 		return err
 	}
 	switch {
@@ -111,7 +111,8 @@ func (e Entry) checkWhole() error {
 	return e.Check()
 }
 
-func (s Space) check() error {
+// Check fails unless s is one of the spaces.
+func (s Space) Check() error {
 	if !slices.Contains(spaces[:], s) {
 		return fmt.Errorf("%q is not a space of refs", s)
 	}

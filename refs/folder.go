@@ -109,7 +109,7 @@ func (f *Folder) head(ctx context.Context, file logFile) (Entry, error) {
 
 // Head implements [Store].
 func (f *Folder) Head(ctx context.Context, ref Ref) (Entry, error) {
-	if err := ref.Space.check(); err != nil {
+	if err := ref.Space.Check(); err != nil {
 		return Entry{}, err
 	}
 	return f.head(ctx, fileOf(ref))
@@ -118,7 +118,7 @@ func (f *Folder) Head(ctx context.Context, ref Ref) (Entry, error) {
 // Log implements [Store].
 func (f *Folder) Log(ctx context.Context, ref Ref) iter.Seq2[Entry, error] {
 	return func(yield func(Entry, error) bool) {
-		if err := ref.Space.check(); err != nil {
+		if err := ref.Space.Check(); err != nil {
 			yield(Entry{}, err)
 			return
 		}
@@ -140,7 +140,7 @@ func (f *Folder) Log(ctx context.Context, ref Ref) iter.Seq2[Entry, error] {
 
 // List implements [Store].
 func (f *Folder) List(ctx context.Context, space Space) ([]Entry, error) {
-	if err := space.check(); err != nil {
+	if err := space.Check(); err != nil {
 		return nil, err
 	}
 	files, err := f.files(space)

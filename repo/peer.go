@@ -26,7 +26,7 @@ func (h host) Horizon(ctx context.Context) (time.Time, error) { return h.store.r
 
 // mayRead asks about a label or tag by name, and about any other log as the whole store.
 func (h host) mayRead(ctx context.Context, ref refs.Ref) error {
-	if _, err := (refs.Entry{Ref: refs.Ref{Space: ref.Space, Name: "x"}, Seq: 1, Op: refs.Delete}).MarshalBinary(); err != nil {
+	if err := ref.Space.Check(); err != nil {
 		return invalid(err)
 	}
 	if ref.Space != refs.Labels && ref.Space != refs.Tags {

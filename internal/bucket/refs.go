@@ -17,8 +17,8 @@ type refStore struct{ *Bucket }
 
 // readSpace is read for a question about space.
 func (r refStore) readSpace(ctx context.Context, space refs.Space) (*version, error) {
-	if space != refs.Labels && space != refs.Tags && space != refs.System {
-		return nil, fmt.Errorf("%q is not a space of refs", space)
+	if err := space.Check(); err != nil {
+		return nil, err
 	}
 	return r.read(ctx)
 }
