@@ -19,6 +19,36 @@ $SNAP mount --json | sed 's/.*"pid":\([0-9]*\).*/\1/' > pid`
 	storeSize  = "$(du -sb big-home/stores | cut -f1)"
 )
 
+const (
+	gibibyte      = "[ -f gib.whole ] || head -c 1G /dev/urandom > gib.whole; mkdir -p gib; cp gib.whole gib/file\n"
+	newGibStore   = "rm -rf gib.store gib/.snap; $SNAP init -q gib --store gib.store\n"
+	commitGib     = "$SNAP -C gib commit -q\n"
+	snapHasGib    = "$SNAP -C gib cat HEAD:file | cmp - gib/file"
+	backUpGib     = "(cd gib; restic backup -q file)\n"
+	resticHasGib  = "restic dump latest /file | cmp - gib/file"
+	insertOneByte = `echo >> insertions; at=$(($(wc -l < insertions) * 100000007 % 1000000000))
+{ head -c $at gib.whole; printf x; tail -c +$((at + 1)) gib.whole; } > gib/file`
+)
+
+func growthOf(path, script string) string {
+	return "was=$(" + sizeOf(path) + ")\n" + script + "echo $(($(" + sizeOf(path) + ") - was))"
+}
+
+var gibibyteCases = []benchmark{
+	{name: "First commit of a 1 GiB file", charted: true, setUp: gibibyte, contenders: []contender{
+		{"snap", newGibStore + "cat gib/file > /dev/null", commitGib, snapHasGib},
+		{"restic", newRestic + "cat gib/file > /dev/null", backUpGib, resticHasGib},
+	}},
+	{
+		name: "Growth after inserting one byte in it", bytes: true, charted: true,
+		setUp: gibibyte + newGibStore + commitGib + newRestic + backUpGib, tearDown: `rm -rf gib gib.* "$RESTIC_REPOSITORY"`,
+		contenders: []contender{
+			{"snap", insertOneByte, growthOf("gib.store", commitGib), snapHasGib},
+			{"restic", "", growthOf(`"$RESTIC_REPOSITORY"`, backUpGib), resticHasGib},
+		},
+	},
+}
+
 // largeCases share one file and its store.
 func largeCases(bytes uint64) []benchmark {
 	size := humanize.IBytes(bytes)

@@ -20,7 +20,8 @@ type benchmark struct {
 	quick bool
 	bytes bool // each run prints a number of bytes, which is reported in place of its time
 	// worded is run once, and prints its result in words.
-	worded bool
+	worded  bool
+	charted bool
 
 	setUp, tearDown string // shell scripts
 	contenders      []contender
@@ -36,9 +37,10 @@ type sample struct {
 	output  string
 }
 
-func (b benchmark) measure(sh shell, runs int) error {
+// measure prints the benchmark's rows, and returns its medians.
+func (b benchmark) measure(sh shell, runs int) ([]int64, error) {
 	if _, err := sh.run(b.setUp); err != nil {
-		return err
+		return nil, err
 	}
 	warmUps := 0
 	if b.quick {
@@ -56,20 +58,19 @@ func (b benchmark) measure(sh shell, runs int) error {
 				s.value, runErr = strconv.ParseInt(strings.TrimSpace(s.output), 10, 64)
 			}
 			if err := errors.Join(beforeErr, runErr, checkErr); err != nil {
-				return err
+				return nil, err
 			}
 			if round >= warmUps {
 				samples[i] = append(samples[i], s)
 			}
 		}
 	}
-	b.report(samples)
+	medians := b.report(samples)
 	_, err := sh.run(b.tearDown)
-	return err
+	return medians, err
 }
 
-func (b benchmark) report(samples [][]sample) {
-	var first int64
+func (b benchmark) report(samples [][]sample) (medians []int64) {
 	for i, c := range b.contenders {
 		if b.worded {
 			for line := range strings.Lines(samples[i][0].output) {
@@ -84,22 +85,23 @@ func (b benchmark) report(samples [][]sample) {
 		}
 		slices.Sort(values)
 		median, memory := values[len(values)/2], fmt.Sprintf("%d MiB", peak>>10)
-		if i == 0 {
-			first = median
-		}
-		if b.bytes {
+		if medians = append(medians, median); b.bytes {
 			memory = ""
 		}
 		fmt.Printf("| %s | %s | %s | %s to %s | %s | %.2f |\n",
-			b.name, c.name, b.format(median), b.format(values[0]), b.format(values[len(values)-1]), memory, float64(median)/float64(first))
+			b.name, c.name, b.format(median), b.format(values[0]), b.format(values[len(values)-1]), memory, float64(median)/float64(medians[0]))
 	}
+	return medians
 }
 
 func (b benchmark) format(value int64) string {
 	if b.bytes {
-		return humanize.IBytes(uint64(value))
+		return humanize.IBytesN(uint64(value), 3)
 	}
-	return time.Duration(value).Round(100 * time.Microsecond).String()
+	if took := time.Duration(value); took < 999*time.Millisecond {
+		return fmt.Sprintf("%.3g ms", took.Seconds()*1000)
+	}
+	return fmt.Sprintf("%.3g s", time.Duration(value).Seconds())
 }
 
 type shell struct {

@@ -13,23 +13,33 @@ $SNAP init -q go; $SNAP -C go commit -q --no-ignore`
 	readCheck      = "cmp out go.bytes\n"
 	untar          = "mkdir mnt/new; tar -C mnt/new -xf go.tar"
 	untarCheck     = "diff -r -x .snap go mnt/new\n"
+
+	// The module is snap's own, with its dependencies beside it.
+	module = `[ -d module ] && exit
+mkdir module; git -C "$PROJECT" archive HEAD | tar -C module -xf -; cd module; go mod vendor; $SNAP init -q; $SNAP commit -q --no-ignore`
+	emptyCache = "rm -rf built; mkdir built"
+	build      = `env GOCACHE="$SCRATCH/built/cache" CGO_ENABLED=0 go build -buildvcs=false -o "$SCRATCH/built/program" ./internal/mergereplay`
 )
 
 var mountCases = []benchmark{
 	{
 		name: "Mount and read the first file", needs: "tree", quick: true,
-		setUp: committed + "\ngit repack -qad; cd ..; mkdir ten; cd ten; for i in 0 1 2 3 4 5 6 7 8 9; do echo $i > $i; done; $SNAP init -q; $SNAP commit -q",
+		setUp: committed + "[ -d ten ] && exit; mkdir ten; cd ten; for i in 0 1 2 3 4 5 6 7 8 9; do echo $i > $i; done; $SNAP init -q; $SNAP commit -q",
 		contenders: []contender{
 			{"snap, the tree", "", "$SNAP -C tree mount -q main ../mnt; cat mnt/bench/a/b/edited > out", "$SNAP unmount -q mnt; cmp out tree/bench/a/b/edited"},
 			{"snap, ten files", "", "$SNAP -C ten mount -q main ../mnt; cat mnt/5 > out", "$SNAP unmount -q mnt; cmp out ten/5"},
 		},
 	},
-	{name: "Have a fork of the tree ready", needs: "tree", setUp: committed + "\ngit repack -qad", tearDown: "rm -rf fork", contenders: []contender{
-		{"snap mount", "", "$SNAP -C tree mount -q main ../mnt; cat mnt/bench/a/b/edited > out", "$SNAP unmount -q mnt; cmp out tree/bench/a/b/edited"},
-		{"snap checkout", "rm -rf fork", "$SNAP -C tree checkout -q main ../fork", "cmp fork/bench/a/b/edited tree/bench/a/b/edited"},
-		{"git checkout", "rm -rf fork; git clone -qsn tree fork", "git -C fork checkout -q", "cmp fork/bench/a/b/edited tree/bench/a/b/edited"},
-	}},
-	{name: "Mount of Go's src: read all", setUp: goSource, contenders: []contender{
+	{
+		name: "Commit of one changed file, in a mount", needs: "tree", quick: true, charted: true,
+		setUp:    committed + "$SNAP -C tree label -q mounted; $SNAP -C tree mount -q mounted ../mnt",
+		tearDown: "$SNAP unmount -q mnt; $SNAP -C tree label -q -d mounted",
+		contenders: []contender{
+			{"snap", "date +%s%N >> mnt/bench/a/b/edited", "cd mnt; $SNAP commit -q -m one", "$SNAP -C tree cat mounted:bench/a/b/edited | cmp - mnt/bench/a/b/edited"},
+			gitCommitsOne,
+		},
+	},
+	{name: "Mount of Go's src: read all", charted: true, setUp: goSource, contenders: []contender{
 		{"snap", snapMount, readAll, readCheck + snapUnmount},
 		{"fuse-overlayfs", overlayMount, readAll, readCheck + overlayUnmount},
 	}},
@@ -40,5 +50,9 @@ var mountCases = []benchmark{
 	{name: "Mount of Go's src: untar", setUp: goSource, contenders: []contender{
 		{"snap", snapMount, untar, untarCheck + snapUnmount},
 		{"fuse-overlayfs", overlayMount, untar, untarCheck + overlayUnmount},
+	}},
+	{name: "go build with a cold cache", setUp: module, tearDown: "rm -rf built", contenders: []contender{
+		{"a plain directory", emptyCache, "cd module; " + build, "test -x built/program"},
+		{"snap exec --fs", emptyCache, `cd module; $SNAP exec -q --fs main --allow-write "$SCRATCH/built" -- ` + build, "test -x built/program"},
 	}},
 }

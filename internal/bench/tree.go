@@ -11,31 +11,87 @@ fi
 `
 
 const (
-	warm      = "cd tree; find . -name .git -prune -o -type f -exec cat {} + > /dev/null\n"
+	// jj has a copy of its own, since the others would record its folder.
+	copyForJJ = copyTree + "[ -d jj-tree ] || { mkdir jj-tree; tar -C tree --exclude=./.git --exclude=./.snap -cf - . | tar -C jj-tree -xf -; }\n"
+	warm      = `find . \( -name .git -o -name .jj \) -prune -o -type f -exec cat {} + > /dev/null` + "\n"
 	sameFiles = `cd tree; if [ -d .git ]; then test "$($SNAP ls -r | grep -vc '/$')" -ge "$(git ls-files | wc -l)"; fi; $SNAP id --dir . --against HEAD`
+	// asMany fails unless its input has as many lines as git has files.
+	asMany    = ` | wc -l > "$SCRATCH/out"; test "$(cat "$SCRATCH/out")" -ge "$(git -C "$SCRATCH/tree" ls-files | wc -l)"`
 	committed = copyTree + `cd tree
 [ -d .git ] || git init -q
 git add -A; git commit -q --allow-empty -m base
-$SNAP init -q; $SNAP commit -q --allow-empty -m base`
-	edit      = "date +%s%N >> tree/bench/a/b/edited"
-	snapHasIt = `cd tree; $SNAP cat HEAD:bench/a/b/edited | cmp - bench/a/b/edited`
+$SNAP init -q; $SNAP commit -q --allow-empty -m base
+cd ..
+`
+	packed      = committed + "[ -f tree/.git/collected ] || { git -C tree gc -q; touch tree/.git/collected; }\n"
+	jjCommitted = copyForJJ + "cd jj-tree; [ -d .jj ] || jj git init --no-colocate; jj commit -m base; cd ..\n"
+	newRestic   = `rm -rf "$RESTIC_REPOSITORY" "$RESTIC_CACHE_DIR"; restic init -q` + "\n"
+	backUpTree  = "cd tree; restic backup -q -e .git -e .snap ."
+	edit        = "date +%s%N >> tree/bench/a/b/edited"
+	snapHasIt   = `cd tree; $SNAP cat HEAD:bench/a/b/edited | cmp - bench/a/b/edited`
+	sameAsTree  = "$SNAP -C tree id --dir ../fork --against HEAD"
 )
 
+var gitCommitsOne = contender{"git", edit, "cd tree; git add -A; git commit -q -m one", "cd tree; git show HEAD:bench/a/b/edited | cmp - bench/a/b/edited"}
+
 var treeCases = []benchmark{
-	{name: "First commit of the tree", needs: "tree", setUp: copyTree, contenders: []contender{
-		{"snap", warm + `rm -rf "$SNAP_HOME" .snap; $SNAP init -q`, "cd tree; $SNAP commit -q -m first", sameFiles},
-		{"git", warm + "rm -rf .git; git init -q", "cd tree; git add -A; git commit -q -m first", `cd tree; test -z "$(git status --porcelain)"`},
+	{name: "First commit of the tree", needs: "tree", charted: true, setUp: copyForJJ, contenders: []contender{
+		{"snap", "cd tree; " + warm + `rm -rf "$SNAP_HOME" .snap; $SNAP init -q`, "cd tree; $SNAP commit -q -m first", sameFiles},
+		{"git", "cd tree; " + warm + "rm -rf .git; git init -q", "cd tree; git add -A; git commit -q -m first", `cd tree; test -z "$(git status --porcelain)"`},
+		{"jj", "cd jj-tree; " + warm + "rm -rf .jj; jj git init --no-colocate --config 'snapshot.auto-track=\"none()\"'", "cd jj-tree; jj commit -m first", "cd jj-tree; jj file list -r @-" + asMany},
+		{"restic", newRestic + "cd tree; " + warm, backUpTree, `restic ls -l latest | grep '^[-L]'` + asMany},
 	}},
-	{name: "Commit of one changed file", needs: "tree", quick: true, setUp: committed, contenders: []contender{
+	{
+		name: "Store after it", needs: "tree", bytes: true, charted: true,
+		setUp: copyTree + `rm -rf "$SNAP_HOME" tree/.snap` + "\n" + packed + `[ -d "$RESTIC_REPOSITORY" ] || { ` + newRestic + backUpTree + "; }",
+		contenders: []contender{
+			{"snap", "", sizeOf(`"$SNAP_HOME"`), ""},
+			{"git, after gc", "", sizeOf("tree/.git"), ""},
+			{"restic", "", sizeOf(`"$RESTIC_REPOSITORY"`), ""},
+		},
+	},
+	{name: "Commit of one changed file", needs: "tree", quick: true, charted: true, setUp: committed + jjCommitted, contenders: []contender{
 		{"snap", edit, "cd tree; $SNAP commit -q -m one", snapHasIt},
-		{"git", edit, "cd tree; git add -A; git commit -q -m one", "cd tree; git show HEAD:bench/a/b/edited | cmp - bench/a/b/edited"},
+		gitCommitsOne,
+		{"jj", "date +%s%N >> jj-tree/bench/a/b/edited", "cd jj-tree; jj commit -m one", "cd jj-tree; jj file show --ignore-working-copy -r @- bench/a/b/edited | cmp - bench/a/b/edited"},
 	}},
-	{name: "Clean status", needs: "tree", quick: true, setUp: committed, contenders: []contender{
+	{name: "Clean status", needs: "tree", quick: true, charted: true, setUp: committed + jjCommitted, contenders: []contender{
 		{"snap", "", "cd tree; $SNAP status -s > ../out", "test ! -s out"},
 		{"git", "", "cd tree; git status -s > ../out", "test ! -s out"},
+		{"jj", "", "cd jj-tree; jj diff -s > ../out", "test ! -s out"},
+	}},
+	{name: "Checkout of the tree", needs: "tree", charted: true, setUp: packed, tearDown: "rm -rf fork", contenders: []contender{
+		{"snap", "rm -rf fork", "$SNAP -C tree checkout -q main ../fork", sameAsTree},
+		{"git", "rm -rf fork; git clone -qsn tree fork", "git -C fork checkout -q", `test -z "$(git -C fork status --porcelain)"; git -C fork ls-files` + asMany},
 	}},
 	{name: "A recorded command that changes nothing", needs: "tree", quick: true, setUp: committed, contenders: []contender{
 		{"snap status", "", "cd tree; $SNAP status -s > ../out", "test ! -s out"},
 		{"snap exec -- true", "", "cd tree; $SNAP exec -q --result ../out -- true", `grep -q '"exit_code": *0' out; rm out`},
 	}},
+	tenFiles("Diff of ten files", "$SNAP -C $DIR diff ten-base ten-left > out", `test "$(grep -c '^+left' out)" = 10`),
+	tenFiles("Merge of ten files", "$SNAP -C $DIR merge --json ten-left ten-right > out",
+		`$SNAP -C $DIR diff ten-base "$(sed 's/.*"ca_id":"\([0-9a-f]*\)".*/\1/' out)" > changes; test "$(grep -c '^+\(left\|right\)' changes)" = 20`),
+	{name: "Starting 100 times", quick: true, contenders: []contender{
+		{"git --version", "", "for i in $(seq 100); do git --version; done > out", "test $(grep -c git out) = 100"},
+		{"snap version", "", "for i in $(seq 100); do $SNAP version; done > out", "test $(grep -c snap out) = 100"},
+	}},
+}
+
+// forked changes ten files of the tree on two labels, at their starts and at their ends.
+// The small tree has the same ten files, and ninety more of the tree's.
+const forked = committed + `[ -d hundred ] && exit
+git -C tree ls-files '*.c' '*.go' > all; every() { awk -v n=$(($(wc -l < $2) / $1)) 'NR % n == 0' $2 | head -n $1; }
+every 100 all > hundred.list; every 10 hundred.list > ten.list
+mkdir hundred; tar -C tree -cf - -T hundred.list | tar -C hundred -xf -; $SNAP init -q hundred; $SNAP -C hundred commit -q
+for dir in tree hundred; do (
+	cd $dir; $SNAP label -q ten-base
+	$SNAP switch -q -c ten-left; xargs sed -i '1i left' < ../ten.list; $SNAP commit -q; $SNAP switch -q main
+	$SNAP switch -q -c ten-right; xargs sed -i '$a right' < ../ten.list; $SNAP commit -q; $SNAP switch -q main
+); done`
+
+func tenFiles(name, run, check string) benchmark {
+	return benchmark{name: name, needs: "tree", quick: true, setUp: forked, contenders: []contender{
+		{"snap, in 100 files", "", "DIR=hundred; " + run, "DIR=hundred; " + check},
+		{"snap, in the tree", "", "DIR=tree; " + run, "DIR=tree; " + check},
+	}}
 }
