@@ -22,7 +22,7 @@ func (a *app) recordInMount(args []string, f execFlags) (int, error) {
 	var label repo.Label
 	if f.push {
 		if label, err = s.Label(a.ctx, f.fs); err != nil {
-			return 0, fail("--push needs a label after --fs: %v", err).try("without --push the result is kept, and `snap push` can publish it")
+			return 0, fail("--push needs a label after --fs: %v", err).try("without --push the result is kept, and `snap push --local` can publish it")
 		}
 	}
 	root, err := os.MkdirTemp(a.abs(cmp.Or(a.getenv("TMPDIR"), "/tmp")), "snap-fs-")

@@ -99,7 +99,7 @@ func (s *Store) connect(location string, create bool) error {
 		} else if err != nil {
 			return err
 		}
-		s.refs, l.Remote, s.link = b.Refs(), b.Packs(), &link{close: func() { b.Close() }}
+		s.refs, l.Remote, s.link = b.Refs(), b.Packs(), &link{close: func() { _ = b.Close() }}
 	case "http", "https":
 		c, err := peer.Dial(ctx, address, s.options.Token)
 		if err != nil {

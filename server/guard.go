@@ -2,6 +2,7 @@ package server
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"net/http"
@@ -89,7 +90,7 @@ type pacedBody struct {
 
 func (b *pacedBody) Read(p []byte) (int, error) {
 	n, err := b.move(b.ReadCloser.Read, p)
-	if err == io.EOF { // From here on, a deadline would cancel the work instead.
+	if errors.Is(err, io.EOF) { // From here on, a deadline would cancel the work instead.
 		_ = b.extend(time.Time{})
 	} else if err != nil {
 		err = bodyError{err}

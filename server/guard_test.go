@@ -7,6 +7,7 @@ import (
 	"net"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -153,7 +154,7 @@ func TestAPolicyHoldsOnEveryRoute(t *testing.T) {
 	c, denied := s.mcp(), 0
 	for tool, err := range c.Tools(t.Context(), nil) {
 		check(t, err)
-		if tool.Annotations.ReadOnlyHint || strings.Contains("run_js cancel_execution fs_merge", tool.Name) {
+		if tool.Annotations.ReadOnlyHint || slices.Contains([]string{"run_js", "cancel_execution", "fs_merge"}, tool.Name) {
 			continue
 		}
 		request := object{"label": "main", "name": "main", "ca_id": old, "expected": head, "path": "f", "from": "f", "to": "g", "target": "t", "mode": "700", "key": "k", "content": "2"}

@@ -183,11 +183,12 @@ func weigh(f *file, live Live, count func(Use, int64)) (share, error) {
 			}
 		}
 	}
-	if s.deadObjects > 0 {
+	switch {
+	case s.deadObjects > 0:
 		s.dead = max(1, f.size-s.live())
-	} else if s.recent > 0 {
+	case s.recent > 0:
 		s.recent = f.size - s.old
-	} else {
+	default:
 		s.old = f.size
 	}
 	return s, nil
