@@ -19,6 +19,7 @@ type Proxy struct {
 	URL string
 
 	target             *url.URL
+	listener           net.Listener
 	server             *http.Server
 	transport          *http.Transport
 	requests, up, down atomic.Int64
@@ -53,7 +54,7 @@ func NewProxy(target string) (*Proxy, error) {
 	if err != nil {
 		return nil, err
 	}
-	p := &Proxy{URL: "http://" + listener.Addr().String(), target: to, transport: &http.Transport{MaxIdleConnsPerHost: 64, DisableCompression: true}}
+	p := &Proxy{URL: "http://" + listener.Addr().String(), target: to, listener: listener, transport: &http.Transport{MaxIdleConnsPerHost: 64, DisableCompression: true}}
 	p.server = &http.Server{Handler: http.HandlerFunc(p.serve)}
 	go p.server.Serve(countingListener{listener, p}) //nolint:errcheck // It ends at Close.
 	return p, nil
@@ -62,6 +63,7 @@ func NewProxy(target string) (*Proxy, error) {
 // Close hangs up on every client.
 func (p *Proxy) Close() error {
 	defer p.transport.CloseIdleConnections()
+	defer p.listener.Close() //nolint:errcheck // The server has closed it, unless it had yet to start serving.
 	return p.server.Close()
 }
 
