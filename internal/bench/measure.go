@@ -1,13 +1,13 @@
 package main
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"os/exec"
 	"slices"
 	"strconv"
 	"strings"
-	"syscall"
 	"time"
 
 	"github.com/dustin/go-humanize"
@@ -110,12 +110,15 @@ type shell struct {
 }
 
 func (sh shell) run(script string) (sample, error) {
-	cmd := exec.Command("sh", "-ec", script)
+	// A direct child would inherit this program's peak memory.
+	cmd := exec.Command("time", "-f", "\n%M", "sh", "-ec", script)
 	cmd.Dir, cmd.Env = sh.dir, sh.env
 	start := time.Now()
 	out, err := cmd.CombinedOutput()
 	if err != nil {
 		return sample{}, fmt.Errorf("%w: %s\n%s", err, script, out)
 	}
-	return sample{int64(time.Since(start)), cmd.ProcessState.SysUsage().(*syscall.Rusage).Maxrss, string(out)}, nil
+	took, last := time.Since(start), bytes.LastIndexByte(out[:len(out)-1], '\n')
+	peak, err := strconv.ParseInt(string(bytes.TrimSpace(out[last:])), 10, 64)
+	return sample{int64(took), peak, string(out[:last])}, err
 }

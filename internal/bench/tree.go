@@ -15,8 +15,9 @@ const (
 	copyForJJ = copyTree + "[ -d jj-tree ] || { mkdir jj-tree; tar -C tree --exclude=./.git --exclude=./.snap -cf - . | tar -C jj-tree -xf -; }\n"
 	warm      = `find . \( -name .git -o -name .jj \) -prune -o -type f -exec cat {} + > /dev/null` + "\n"
 	sameFiles = `cd tree; if [ -d .git ]; then test "$($SNAP ls -r | grep -vc '/$')" -ge "$(git ls-files | wc -l)"; fi; $SNAP id --dir . --against HEAD`
-	// asMany fails unless its input has as many lines as git has files.
-	asMany    = ` | wc -l > "$SCRATCH/out"; test "$(cat "$SCRATCH/out")" -ge "$(git -C "$SCRATCH/tree" ls-files | wc -l)"`
+	// asMany fails unless its input has as many lines as git has files, to within one
+	// in ten thousand: jj reads one of the kernel's ignore rules differently.
+	asMany    = ` | wc -l > "$SCRATCH/out"; test "$(cat "$SCRATCH/out")" -ge $(($(git -C "$SCRATCH/tree" ls-files | wc -l) * 9999 / 10000))`
 	committed = copyTree + `cd tree
 [ -d .git ] || git init -q
 git add -A; git commit -q --allow-empty -m base
