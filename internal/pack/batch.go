@@ -14,7 +14,7 @@ import (
 // A block is closed once it holds this much. Trees are read one here and one
 // there, and are mostly ids that do not compress, so their blocks are smaller.
 const (
-	chunkBlockSize = 128 << 10
+	chunkBlockSize = 256 << 10
 	otherBlockSize = 32 << 10
 )
 

@@ -183,7 +183,7 @@ func (r *restore) remember() {
 	after := clock{file: r.Clock}
 	for dir, files := range r.written {
 		byName := map[string]item{}
-		for _, it := range r.cache.get(dir).items {
+		for _, it := range r.cache.get(dir, nil).items {
 			byName[it.Name] = it
 		}
 		for _, f := range files {

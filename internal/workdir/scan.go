@@ -18,6 +18,8 @@ type worker struct {
 	*scan
 	lane objects.Lane
 	buf  []byte
+	// spare is the items of a directory that is done, for the next to use.
+	spare []item
 }
 
 func (w *worker) buffer() []byte {
@@ -71,7 +73,8 @@ func (w *worker) giveUp(d *directory, err error) {
 
 // list finds the names in d, from the cache if d is unchanged, and starts on them.
 func (w *worker) list(d *directory) {
-	d.listing, d.ReadRules = w.cache.get(d.Path), d.readRules
+	d.listing, d.ReadRules = w.cache.get(d.Path, w.spare), d.readRules
+	w.spare = nil
 	if d.itemsAreBase = d.tree == d.Base.Subtree() && !d.Partial; !d.itemsAreBase {
 		var err error
 		d.baseEntries, err = objects.ReadTree(w.store, d.Base.Subtree())
@@ -176,7 +179,10 @@ func (w *worker) done(d *directory) {
 		if w.ctx.Err() == nil {
 			w.check(w.writeTree(d))
 		}
-		if d.parent == nil {
+		if cap(d.items) > cap(w.spare) {
+			w.spare = d.items
+		}
+		if d.items = nil; d.parent == nil {
 			return
 		}
 		d.parent.set(d.index, d.Leave(d.tree, w.mode(&d.stat)), 0)

@@ -7,6 +7,8 @@ import (
 	"hash/crc32"
 	"os"
 	"path/filepath"
+	"slices"
+	"strings"
 	"sync"
 
 	"golang.org/x/sys/unix"
@@ -31,6 +33,7 @@ type listing struct {
 const (
 	cacheMagic   = "SNAPSTAT\x01\x00\x00\x00"
 	recordHeader = 12 // checksum, length of the path, length of the listing
+	itemSize     = 53 // of one that was captured, without its name
 )
 
 var le = binary.LittleEndian
@@ -62,6 +65,7 @@ func openStatCache(path string) *statCache {
 	if c.data == nil || string(c.data[:len(cacheMagic)]) != cacheMagic {
 		return c
 	}
+	c.records = make(map[string][]byte, len(c.data)>>10)
 	for c.end = len(cacheMagic); len(c.data)-c.end >= recordHeader; {
 		rest := c.data[c.end:]
 		pathEnd := recordHeader + int(le.Uint32(rest[4:]))
@@ -81,7 +85,8 @@ func (c *statCache) close() {
 	}
 }
 
-func (c *statCache) get(dir string) listing {
+// get decodes a directory's record, into spare if that is large enough.
+func (c *statCache) get(dir string, spare []item) listing {
 	record := c.records[dir]
 	const fixed = 8 + 32 + 4
 	if len(record) < recordHeader+len(dir)+fixed || le.Uint32(record) != crc32.ChecksumIEEE(record[4:]) {
@@ -92,9 +97,11 @@ func (c *statCache) get(dir string) listing {
 	if count > len(body) {
 		return listing{}
 	}
-	l := listing{stamp(le.Uint64(body)), objects.ID(body[8:]), make([]item, count)}
+	l := listing{stamp(le.Uint64(body)), objects.ID(body[8:]), slices.Grow(spare[:0], count)[:count]}
+	clear(l.items)
 	body = body[fixed:]
-	text := string(body) // One copy serves every name.
+	var names strings.Builder // One allocation serves them all.
+	names.Grow(max(0, len(body)-count*itemSize))
 	for i := range l.items {
 		if len(body) < 3 {
 			return listing{}
@@ -107,11 +114,13 @@ func (c *statCache) get(dir string) listing {
 		if size > len(body) {
 			return listing{}
 		}
-		if it.Name = text[3:nameEnd]; it.Exists() {
+		start := names.Len()
+		names.Write(body[3:nameEnd])
+		if it.Name = names.String()[start:]; it.Exists() {
 			b := body[nameEnd:]
 			it.Mode, it.Size, it.stamp, it.ID = objects.Mode(le.Uint16(b)), int64(le.Uint64(b[2:])), stamp(le.Uint64(b[10:])), objects.ID(b[18:])
 		}
-		body, text = body[size:], text[size:]
+		body = body[size:]
 	}
 	return l
 }
@@ -122,7 +131,7 @@ func (c *statCache) put(dir string, l listing) {
 	}
 	size := recordHeader + len(dir) + 44
 	for _, it := range l.items {
-		size += 53 + len(it.Name)
+		size += itemSize + len(it.Name)
 	}
 	b := append(make([]byte, recordHeader, size), dir...)
 	b = le.AppendUint32(append(le.AppendUint64(b, uint64(l.stamp)), l.tree[:]...), uint32(len(l.items)))

@@ -49,7 +49,7 @@ func release(fd int) { _ = unix.Close(fd) }
 
 func statAt(dir int, name string, st *unix.Stat_t) error {
 	for {
-		if err := unix.Fstatat(dir, name, st, unix.AT_SYMLINK_NOFOLLOW); err == nil || !errors.Is(err, unix.EINTR) {
+		if err := lstatAt(dir, name, st); err == nil || !errors.Is(err, unix.EINTR) {
 			return err
 		}
 	}

@@ -181,7 +181,7 @@ func (r *restore) cached(dir, name string) item {
 	defer r.mu.Unlock()
 	l, ok := r.known[dir]
 	if !ok {
-		l = r.cache.get(dir)
+		l = r.cache.get(dir, nil)
 		r.known[dir] = l
 	}
 	if i, found := slices.BinarySearchFunc(l.items, name, func(it item, name string) int { return strings.Compare(it.Name, name) }); found {
