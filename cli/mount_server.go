@@ -9,6 +9,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime"
 	"syscall"
 
 	"github.com/snap/snap/mount"
@@ -37,6 +38,9 @@ func (a *app) serveMount(ctx context.Context, rev, dir string, o repo.MountOptio
 	if err != nil {
 		return err
 	}
+	// The threads that wait for the kernel each hold a processor. With none to spare, the
+	// runtime takes one back and hands it over again for nearly every request.
+	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(runtime.GOMAXPROCS(0) + 4))
 	ready(mountedOf(server.Mount, o))
 	u, err := server.Wait(ctx)
 	if err == nil && u.Dir != "" {

@@ -107,9 +107,12 @@ func (k *kernel) Attach(tree *stage.Tree, dir string, readOnly bool) (err error)
 func invalidate(server *fuse.Server, stale []stage.Stale) {
 	listings := map[uint64]bool{}
 	for _, s := range stale {
-		if s.Name == "" {
+		switch {
+		case s.Listing:
+			listings[s.Ino] = true
+		case s.Name == "":
 			server.InodeNotify(s.Ino, -1, 0)
-		} else {
+		default:
 			server.EntryNotify(s.Ino, s.Name)
 			listings[s.Ino] = true
 		}

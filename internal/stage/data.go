@@ -89,7 +89,9 @@ func (t *Tree) Read(ino uint64, p []byte, off int64) (got int, err error) {
 	var stored *objects.Blob
 	err = t.look(ino, func(n *node) (err error) {
 		if p = p[:max(0, min(int64(len(p)), n.Size-off))]; n.staged == nil {
-			stored = new(n.stored)
+			if stored = new(n.stored); off == 0 {
+				t.noteRead(n)
+			}
 			return nil
 		}
 		got, err = content{t, n}.ReadAt(p, off)

@@ -31,6 +31,7 @@ type node struct {
 	// For a directory:
 	children map[string]*node // overrides the tree; nil for a name that was removed
 	order    []listed         // for reading it; nil when a name has been added
+	reads    int              // of its files, since it was last listed
 	origin   string           // its path in the history, if dated
 	dated    bool
 	born     int64      // the time of its stored children, if not dated

@@ -14,6 +14,7 @@ import (
 	"os"
 	"path/filepath"
 	"sync"
+	"sync/atomic"
 	"syscall"
 	"time"
 
@@ -58,12 +59,17 @@ type Tree struct {
 	writes   uint64
 	stale    []Stale
 	onChange func([]Stale)
+	closed   bool
+
+	aheads     atomic.Uint64 // counts the read-aheads; each ends when it is no longer the last
+	background sync.WaitGroup
 }
 
 // Stale is something that the kernel may have cached, and that has changed behind its back.
 type Stale struct {
-	Ino  uint64
-	Name string // an entry of the directory Ino; "" for the node's own attributes
+	Ino     uint64
+	Name    string // an entry of the directory Ino; "" for the node's own attributes
+	Listing bool   // the directory's listing instead
 }
 
 func newCache[K comparable, V any](size int, evicted func(K, V)) *lru.Cache[K, V] {
@@ -114,8 +120,11 @@ func (t *Tree) OnChange(tell func([]Stale)) {
 
 // Close releases the open files. What is staged stays on disk.
 func (t *Tree) Close() error {
+	defer t.background.Wait()
 	t.mu.Lock()
 	defer t.mu.Unlock()
+	t.closed = true
+	t.aheads.Add(1)
 	t.files.Purge()
 	if t.journal.file == nil {
 		return nil
@@ -175,6 +184,6 @@ func (t *Tree) changeUnseen(edit func() error) error {
 
 func (t *Tree) markStale(n *node, name string) {
 	if t.known[n.Ino] == n {
-		t.stale = append(t.stale, Stale{n.Ino, name})
+		t.stale = append(t.stale, Stale{Ino: n.Ino, Name: name})
 	}
 }
