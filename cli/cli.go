@@ -41,7 +41,7 @@ func Main() int {
 	defer stop()
 	context.AfterFunc(ctx, stop)
 	// Never touched, so it takes no memory. It puts off the first collection until most commands have ended.
-	ballast := make([]byte, 8<<20)
+	ballast := make([]byte, 12<<20)
 	defer runtime.KeepAlive(ballast)
 	return Run(ctx, Env{Args: os.Args, Environ: os.Environ(), Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr})
 }

@@ -1,6 +1,6 @@
 // Package workdir turns a directory into a snapshot, and a snapshot into a directory.
 //
-// It reaches every path from an open parent directory without following
+// It reads and writes every path from an open parent directory without following
 // symlinks, so nothing outside the root is read or written, and it never enters a
 // .git or a .snap.
 package workdir

@@ -4,6 +4,6 @@ package workdir
 
 import "golang.org/x/sys/unix"
 
-func lstatAt(dir int, name string, st *unix.Stat_t) error {
-	return unix.Fstatat(dir, name, st, unix.AT_SYMLINK_NOFOLLOW)
+func lstatAt(dir int, prefix, name string, st *unix.Stat_t) error {
+	return unix.Fstatat(dir, prefix+name, st, unix.AT_SYMLINK_NOFOLLOW)
 }

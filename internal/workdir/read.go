@@ -23,7 +23,7 @@ func (w *worker) leaf(d *directory, i int, base objects.Entry, st *unix.Stat_t) 
 	if cached.stamp != stampOf(st) || !w.Stored(w.store, content, base) {
 		var err error
 		w.clock.start()
-		content, settled, err = w.read(d.fd, cached.Name, st)
+		content, settled, err = w.read(d, cached.Name, st)
 		if unread := (readError{}); errors.As(err, &unread) {
 			w.unreadable(d, i, base, unread.error)
 			return
@@ -42,7 +42,11 @@ func (w *worker) leaf(d *directory, i int, base objects.Entry, st *unix.Stat_t) 
 }
 
 // read stores the content of a file or symlink, and updates st to describe what was read.
-func (w *worker) read(dir int, name string, st *unix.Stat_t) (content objects.Blob, settled stamp, err error) {
+func (w *worker) read(d *directory, name string, st *unix.Stat_t) (content objects.Blob, settled stamp, err error) {
+	dir, err := d.open()
+	if err != nil {
+		return content, 0, readError{err}
+	}
 	for attempt := 0; ; attempt++ {
 		var after unix.Stat_t
 		content, err = readContent(w.lane, dir, name, st, &after, w.buffer(), func(n int) error {
@@ -128,7 +132,10 @@ func (d *Dir) Open(path string) (io.ReadCloser, error) {
 
 // readRules reads an ignore file. As in git, a symlink is not one.
 func (d *directory) readRules(name string) ([]byte, error) {
-	fd, err := openFileAt(d.fd, name)
+	fd, err := d.open()
+	if err == nil {
+		fd, err = openFileAt(fd, name)
+	}
 	if vanished(err) {
 		return nil, nil
 	} else if err != nil {

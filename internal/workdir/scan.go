@@ -3,6 +3,7 @@ package workdir
 import (
 	"fmt"
 	"slices"
+	"sync"
 	"sync/atomic"
 
 	"golang.org/x/sys/unix"
@@ -37,7 +38,15 @@ type directory struct {
 	depth  int
 	stat   unix.Stat_t
 
-	fd int
+	// Names are looked up as prefix+name in the open directory anchor. That spares opening one
+	// that has not changed. Nothing is read that way, since it could pass through a symlink.
+	anchor int
+	prefix string
+
+	opening sync.Once
+	fd      int // -1 until it is opened
+	openErr error
+
 	listing
 	baseEntries  []objects.Entry // read only when the cached items are not the base tree
 	itemsAreBase bool
@@ -47,12 +56,31 @@ type directory struct {
 	stale   atomic.Bool // its record needs writing
 }
 
-func (w *worker) open(d *directory) {
-	var err error
+// open returns d's descriptor, which is good until its last task is done.
+func (d *directory) open() (int, error) {
+	d.opening.Do(func() {
+		if d.parent == nil {
+			return
+		}
+		var parent int
+		if parent, d.openErr = d.parent.open(); d.openErr == nil {
+			_, name := split(d.Path)
+			d.fd, d.openErr = openDirAt(parent, name)
+		}
+	})
+	return d.fd, d.openErr
+}
+
+func (d *directory) close() {
+	if d.fd >= 0 {
+		release(d.fd)
+	}
+}
+
+func (w *worker) enter(d *directory) {
+	err := w.ctx.Err()
 	if d.depth > objects.MaxDepth {
 		err = fmt.Errorf("it is more than %d directories deep", objects.MaxDepth)
-	} else if err = w.ctx.Err(); err == nil {
-		d.fd, err = openDirAt(d.parent.fd, d.parent.items[d.index].Name)
 	}
 	if err != nil {
 		w.giveUp(d, err)
@@ -80,16 +108,10 @@ func (w *worker) list(d *directory) {
 		d.baseEntries, err = objects.ReadTree(w.store, d.Base.Subtree())
 		w.check(err)
 	}
-	if d.stamp != stampOf(&d.stat) {
-		d.stamp = w.clock.settled(timesOf(&d.stat))
-		names, err := readNames(d.fd, w.buffer())
-		if err != nil {
-			release(d.fd)
-			w.giveUp(d, err)
-			return
-		}
-		d.items = align(names, d.items)
-		d.differs.Store(true)
+	if err := w.readyNames(d); err != nil {
+		d.close()
+		w.giveUp(d, err)
+		return
 	}
 	d.pending.Store(1)
 	for start := namesPerTask; start < len(d.items); start += namesPerTask {
@@ -97,6 +119,24 @@ func (w *worker) list(d *directory) {
 		w.tasks.push(func(w *worker) { w.visitRange(d, start) })
 	}
 	w.visitRange(d, 0)
+}
+
+// readyNames brings d's items up to date, and chooses how they are looked up.
+func (w *worker) readyNames(d *directory) (err error) {
+	unchanged := d.stamp == stampOf(&d.stat)
+	if p := d.parent; unchanged && p != nil && len(d.items) <= 64 && len(p.prefix) < 128 {
+		_, name := split(d.Path)
+		d.anchor, d.prefix = p.anchor, p.prefix+name+"/"
+		return nil
+	}
+	if d.anchor, err = d.open(); err != nil || unchanged {
+		return err
+	}
+	d.stamp = w.clock.settled(timesOf(&d.stat))
+	names, err := readNames(d.anchor, w.buffer())
+	d.items = align(names, d.items)
+	d.differs.Store(true)
+	return err
 }
 
 // align gives each name its cached item, if it has one.
@@ -156,7 +196,7 @@ func (w *worker) visit(d *directory, i int) {
 		return
 	}
 	var st unix.Stat_t
-	if err := statAt(d.fd, name, &st); err != nil {
+	if err := statBeneath(d.anchor, d.prefix, name, &st); err != nil {
 		w.unreadable(d, i, base, err)
 		return
 	}
@@ -166,16 +206,16 @@ func (w *worker) visit(d *directory, i int) {
 	case typeOf(&st) != objects.Dir:
 		w.leaf(d, i, base, &st)
 	default:
-		sub := &directory{Scope: w.Enter(d.Scope, name, base), parent: d, index: i, depth: d.depth + 1, stat: st}
+		sub := &directory{Scope: w.Enter(d.Scope, name, base), parent: d, index: i, depth: d.depth + 1, stat: st, fd: -1}
 		d.pending.Add(1)
-		w.tasks.push(func(w *worker) { w.open(sub) })
+		w.tasks.push(func(w *worker) { w.enter(sub) })
 	}
 }
 
 // done ends one task of d, and after the last one hands d's tree to its parent.
 func (w *worker) done(d *directory) {
 	for ; d.pending.Add(-1) == 0; d = d.parent {
-		release(d.fd)
+		d.close()
 		if w.ctx.Err() == nil {
 			w.check(w.writeTree(d))
 		}

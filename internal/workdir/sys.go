@@ -47,9 +47,12 @@ func openRoot(root string) (int, error) {
 // release closes a descriptor that was only read through.
 func release(fd int) { _ = unix.Close(fd) }
 
-func statAt(dir int, name string, st *unix.Stat_t) error {
+func statAt(dir int, name string, st *unix.Stat_t) error { return statBeneath(dir, "", name, st) }
+
+// statBeneath is statAt for a name in the subdirectory prefix, which ends in a slash.
+func statBeneath(dir int, prefix, name string, st *unix.Stat_t) error {
 	for {
-		if err := lstatAt(dir, name, st); err == nil || !errors.Is(err, unix.EINTR) {
+		if err := lstatAt(dir, prefix, name, st); err == nil || !errors.Is(err, unix.EINTR) {
 			return err
 		}
 	}
