@@ -142,7 +142,12 @@ func (p page) at(i int) record { return decodeRecord(p[i*recordSize:]) }
 
 // search returns the first position whose id is not less than id.
 func (p page) search(id objects.ID) int {
-	return sort.Search(p.len(), func(i int) bool { return bytes.Compare(p[i*recordSize:][:len(id)], id[:]) >= 0 })
+	prefix := prefixOf(id)
+	return sort.Search(p.len(), func(i int) bool {
+		at := p[i*recordSize:][:len(id)]
+		first := binary.BigEndian.Uint64(at)
+		return first > prefix || first == prefix && bytes.Compare(at, id[:]) >= 0
+	})
 }
 
 func (f *file) readPage(n int) (page, error) {

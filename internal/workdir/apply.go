@@ -57,6 +57,8 @@ func (d *Dir) Apply(ctx context.Context, store objects.Reader, from, to objects.
 		}
 		d.Expect(total)
 	}
+	var arranging sync.WaitGroup
+	arranging.Go(func() { p.arrange(store) })
 
 	for _, dir := range p.dirs {
 		if dir.From.Type == objects.Dir && dir.From.Mode&0o700 != 0o700 {
@@ -78,7 +80,8 @@ func (d *Dir) Apply(ctx context.Context, store objects.Reader, from, to objects.
 			r.note(dir.Path, makeDir(c, dir.Path, dir.To))
 		}
 	}
-	err = p.eachWrite(ctx, store, r.writeAll)
+	arranging.Wait()
+	err = p.eachWrite(ctx, r.writeAll)
 	if err == nil {
 		err = r.writeAll(p.links)
 	}

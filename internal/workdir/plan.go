@@ -123,8 +123,8 @@ type positioner interface {
 	Position(objects.Kind, objects.ID) uint64
 }
 
-// eachWrite runs work on every write, in parallel and in the store's order.
-func (p *plan) eachWrite(ctx context.Context, r objects.Reader, work func([]write) error) error {
+// arrange puts the writes in the store's order.
+func (p *plan) arrange(r objects.Reader) {
 	if store, ok := r.(positioner); ok {
 		for i := range p.writes {
 			w := &p.writes[i]
@@ -134,8 +134,12 @@ func (p *plan) eachWrite(ctx context.Context, r objects.Reader, work func([]writ
 			return cmp.Or(cmp.Compare(a.position, b.position), strings.Compare(a.path, b.path))
 		})
 	}
+}
+
+// eachWrite runs work on every write, in parallel.
+func (p *plan) eachWrite(ctx context.Context, work func([]write) error) error {
 	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(workerCount())
+	group.SetLimit(workerCount() + 1) // One is usually waiting for the filesystem.
 	for run := range slices.Chunk(p.writes, min(len(p.writes)/(8*workerCount())+1, 1024)) {
 		group.Go(func() error {
 			if err := ctx.Err(); err != nil {
@@ -153,7 +157,8 @@ func Verify(ctx context.Context, r objects.Reader, from, to objects.Snapshot) er
 	if err != nil {
 		return err
 	}
-	return p.eachWrite(ctx, r, func(run []write) error {
+	p.arrange(r)
+	return p.eachWrite(ctx, func(run []write) error {
 		for _, w := range run {
 			if err := objects.CopyBlob(io.Discard, r, w.to.Blob()); err != nil {
 				return fmt.Errorf("cannot restore %q: %w", w.path, err)
