@@ -23,58 +23,61 @@ linters:
     depguard:
       rules:
         cli:
-          files: ["$all", "!$test", "!${config-path}/cmd/**", "!${config-path}/cli/**"]
+          files: ["$all", "!$test", "!${config-path}/cmd/**", "!${config-path}/internal/{cli,manual}/**"]
           deny:
-            - pkg: github.com/snap/snap/cli
+            - pkg: github.com/snap/snap/internal/cli
               desc: only cmd imports cli
         server:
           files:
             - "!$test"
-            - ${config-path}/{exec,mount,repo,merge,refs,reflog,objects}/**
+            - ${config-path}/{exec,mount,repo}/**
+            - ${config-path}/internal/{merge,refs,reflog,objects}/**
           deny:
             - pkg: github.com/snap/snap/server
               desc: imports point down only
         exec:
           files:
             - "!$test"
-            - ${config-path}/{mount,repo,merge,refs,reflog,objects}/**
+            - ${config-path}/{mount,repo}/**
+            - ${config-path}/internal/{merge,refs,reflog,objects}/**
           deny:
             - pkg: github.com/snap/snap/exec
               desc: imports point down only
         mount:
           files:
             - "!$test"
-            - ${config-path}/{repo,merge,refs,reflog,objects}/**
+            - ${config-path}/repo/**
+            - ${config-path}/internal/{merge,refs,reflog,objects}/**
           deny:
             - pkg: github.com/snap/snap/mount
               desc: imports point down only
         repo:
           files:
             - "!$test"
-            - ${config-path}/{merge,refs,reflog,objects}/**
+            - ${config-path}/internal/{merge,refs,reflog,objects}/**
           deny:
             - pkg: github.com/snap/snap/repo
               desc: imports point down only
         merge:
           files:
             - "!$test"
-            - ${config-path}/{refs,reflog,objects}/**
+            - ${config-path}/internal/{refs,reflog,objects}/**
           deny:
-            - pkg: github.com/snap/snap/merge
+            - pkg: github.com/snap/snap/internal/merge
               desc: imports point down only
         refs:
           files:
             - "!$test"
-            - ${config-path}/{reflog,objects}/**
+            - ${config-path}/internal/{reflog,objects}/**
           deny:
-            - pkg: github.com/snap/snap/refs
+            - pkg: github.com/snap/snap/internal/refs
               desc: imports point down only
         reflog:
           files:
             - "!$test"
-            - ${config-path}/objects/**
+            - ${config-path}/internal/objects/**
           deny:
-            - pkg: github.com/snap/snap/reflog
+            - pkg: github.com/snap/snap/internal/reflog
               desc: imports point down only
         testenv:
           files: ["$all", "!$test"]
@@ -129,7 +132,7 @@ linters:
       - linters: [errcheck]
         source: ^\s*defer .*\.Close\(\)
       - linters: [forbidigo]
-        path: (_test\.go$|^(cli|cmd|internal/(mergereplay|bench|testenv))/)
+        path: (_test\.go$|^(cmd|internal/(cli|manual|mergereplay|bench|testenv))/)
 
 formatters:
   enable: [gofmt, goimports]

@@ -1,6 +1,6 @@
 GO      ?= go
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo devel)
-FLAGS    = -ldflags '-X github.com/snap/snap/cli.version=$(VERSION)'
+FLAGS    = -ldflags '-X github.com/snap/snap/internal/cli.version=$(VERSION)'
 
 # One configuration for building, linting and testing, so that they share Go's cache.
 export CGO_ENABLED = 0
@@ -23,7 +23,7 @@ test:
 	$(GO) test ./...
 
 race:
-	CGO_ENABLED=1 $(GO) test -race ./internal/pack ./reflog ./refs ./internal/stage ./internal/workdir ./repo ./internal/rangecache ./internal/stress ./server
+	CGO_ENABLED=1 $(GO) test -race ./internal/pack ./internal/reflog ./internal/refs ./internal/stage ./internal/workdir ./repo ./internal/rangecache ./internal/stress ./server
 
 stress:
 	SNAP_STRESS=1 $(GO) test -count=1 -timeout=1h -v ./internal/stress

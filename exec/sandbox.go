@@ -7,8 +7,8 @@ import (
 	"path/filepath"
 	"slices"
 
+	"github.com/snap/snap/internal/config"
 	"github.com/snap/snap/internal/sandbox"
-	"github.com/snap/snap/repo"
 )
 
 // Sandbox limits a program and its children. They may always write the workspace,
@@ -55,7 +55,7 @@ func (p *Process) confine(root, store string) (err error) {
 	if !filepath.IsAbs(s.Home) {
 		return errors.New("the sandbox needs the absolute path of snap's home folder")
 	}
-	cache := repo.CachePath(s.Home, store)
+	cache := config.SandboxCache(s.Home, store)
 	if err := os.MkdirAll(cache, 0o700); err != nil {
 		return fmt.Errorf("cannot make the command's cache folder: %w", err)
 	}

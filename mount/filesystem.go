@@ -8,8 +8,8 @@ import (
 
 	"github.com/hanwen/go-fuse/v2/fuse"
 
+	"github.com/snap/snap/internal/objects"
 	"github.com/snap/snap/internal/stage"
-	"github.com/snap/snap/objects"
 )
 
 // forever is how long the kernel may cache. It is told of every change that it did not make itself.

@@ -73,7 +73,7 @@ func Unmount(ctx context.Context, dir string, discard bool, o repo.Options) (rep
 	return repo.Unmount(ctx, dir, new(kernel), discard, o)
 }
 
-// kernel implements [repo.Filesystem].
+// kernel implements [stage.Filesystem].
 type kernel struct {
 	log    *log.Logger
 	server *fuse.Server

@@ -7,8 +7,8 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/snap/snap/internal/objects"
 	"github.com/snap/snap/internal/workload"
-	"github.com/snap/snap/objects"
 	"github.com/snap/snap/repo"
 )
 

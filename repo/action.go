@@ -2,8 +2,6 @@ package repo
 
 import (
 	"time"
-
-	"github.com/snap/snap/objects"
 )
 
 // EmptyWorkspace stages on the empty snapshot, detached.
@@ -20,7 +18,7 @@ func (s *Store) EmptyWorkspace() (*Workspace, error) {
 }
 
 // StartSpan checks the span of an action that is about to begin, and fills in all but its end. It logs nothing.
-func (s *Store) StartSpan(span objects.Span) (objects.Span, error) {
+func (s *Store) StartSpan(span Span) (Span, error) {
 	span, err := s.completeSpan(span)
 	span.End = time.Time{}
 	return span, err

@@ -5,8 +5,8 @@ import (
 	"context"
 	"slices"
 
-	"github.com/snap/snap/merge"
-	"github.com/snap/snap/objects"
+	"github.com/snap/snap/internal/merge"
+	"github.com/snap/snap/internal/objects"
 )
 
 // BlameLine is a line of a file, and where it was written.
@@ -45,19 +45,19 @@ func (s *Store) Blame(ctx context.Context, rev, path string) ([]BlameLine, error
 // blame hands each line from child to parent, for as long as a parent has it.
 type blame struct {
 	store  *Store
-	open   merge.Opener
+	open   Opener
 	queue  []*suspect // by generation, so that a commit's children have all been examined when its turn comes
 	result []BlameLine
 	// workingChanges compares the working files with a commit.
-	workingChanges func(commit objects.ID) ([]objects.Change, error)
+	workingChanges func(commit ID) ([]Change, error)
 }
 
 // suspect is one version of the file, and the lines that have been traced as far as it.
 type suspect struct {
 	commit Commit // the files of a working directory have no ID
-	files  objects.ID
+	files  ID
 	path   string
-	entry  objects.Entry
+	entry  Entry
 	text   [][]byte // nil until needed
 	lines  []traced
 }
@@ -93,7 +93,7 @@ func (b *blame) uncommitted(ctx context.Context, path string) (*suspect, error) 
 	if err != nil {
 		return nil, err
 	}
-	i := slices.IndexFunc(st.Changes, func(c objects.Change) bool { return c.Path == path && c.To.Exists() })
+	i := slices.IndexFunc(st.Changes, func(c Change) bool { return c.Path == path && c.To.Exists() })
 	if i < 0 {
 		return nil, nil
 	}
@@ -105,14 +105,14 @@ func (b *blame) uncommitted(ctx context.Context, path string) (*suspect, error) 
 		v.commit.Parents = append(v.commit.Parents, state.Merge.Theirs.Commit)
 	}
 	b.open = st.Open
-	b.workingChanges = func(parent objects.ID) ([]objects.Change, error) {
+	b.workingChanges = func(parent ID) ([]Change, error) {
 		st, err := d.Status(ctx, StatusOptions{Against: parent.String()})
 		return st.Changes, err
 	}
 	return v, nil
 }
 
-func (b *blame) version(commit objects.ID, path string) (*suspect, error) {
+func (b *blame) version(commit ID, path string) (*suspect, error) {
 	c, err := b.store.commitAt(commit)
 	if err != nil {
 		return nil, err
@@ -125,7 +125,7 @@ func (b *blame) version(commit objects.ID, path string) (*suspect, error) {
 	return &suspect{commit: c, files: snapshot.Files, path: path, entry: e}, err
 }
 
-func hasLines(e objects.Entry) bool { return e.Type == objects.File || e.Type == objects.Symlink }
+func hasLines(e Entry) bool { return e.Type == objects.File || e.Type == objects.Symlink }
 
 // load reads the version that was asked about, all of whose lines are still to be traced.
 func (b *blame) load(v *suspect) error {
@@ -204,12 +204,12 @@ func (b *blame) parents(v *suspect) (found []*suspect, err error) {
 }
 
 func (b *blame) findOldName(v, parent *suspect) (err error) {
-	var changes []objects.Change
+	var changes []Change
 	if v.commit.ID.IsZero() {
 		changes, err = b.workingChanges(parent.commit.ID)
 	} else if changes, err = objects.Diff(b.store.packs, parent.files, v.files); err == nil {
 		// Only this file is looking for a source.
-		changes = slices.DeleteFunc(changes, func(c objects.Change) bool { return c.To.Exists() && c.Path != v.path })
+		changes = slices.DeleteFunc(changes, func(c Change) bool { return c.To.Exists() && c.Path != v.path })
 		changes, err = merge.Renames(changes, merge.StoreOpener(b.store.packs))
 	}
 	for _, c := range changes {

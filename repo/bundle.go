@@ -10,9 +10,9 @@ import (
 	"syscall"
 
 	"github.com/snap/snap/internal/bundle"
-	"github.com/snap/snap/objects"
-	"github.com/snap/snap/reflog"
-	"github.com/snap/snap/refs"
+	"github.com/snap/snap/internal/objects"
+	"github.com/snap/snap/internal/reflog"
+	"github.com/snap/snap/internal/refs"
 )
 
 // Bundle describes what a bundle holds.
@@ -68,7 +68,7 @@ func (s *Store) CreateBundle(ctx context.Context, w io.Writer, names ...string) 
 	if err != nil {
 		return Bundle{}, err
 	}
-	x := bundler{ctx: ctx, store: s, sent: map[objects.ID]bool{}}
+	x := bundler{ctx: ctx, store: s, sent: map[ID]bool{}}
 	err = bundle.Write(w, func(add func(bundle.Type, []byte) error) error {
 		x.add = add
 		return x.send(&logs, len(names) == 0)
@@ -87,7 +87,7 @@ func (s *Store) chooseBundle(ctx context.Context, names []string) (logs bundleLo
 		}
 	}
 	if len(names) == 0 {
-		if err = s.MayReadAll(ctx); err == nil {
+		if err = s.mayReadAll(ctx); err == nil {
 			logs.results, err = s.oldestFirst(ctx, results)
 		}
 		if err != nil {
@@ -149,7 +149,7 @@ type bundler struct {
 	ctx     context.Context
 	store   *Store
 	add     func(bundle.Type, []byte) error
-	sent    map[objects.ID]bool
+	sent    map[ID]bool
 	commits int
 }
 
@@ -170,7 +170,7 @@ func (x *bundler) send(logs *bundleLogs, allSpans bool) error {
 	if err != nil {
 		return err
 	}
-	newest := map[objects.ID]refs.Entry{}
+	newest := map[ID]refs.Entry{}
 	for _, e := range grafts {
 		if cut, err := objects.ParseID(e.Message); err == nil {
 			newest[cut] = e

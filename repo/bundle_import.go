@@ -9,9 +9,9 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/snap/snap/internal/objects"
 	"github.com/snap/snap/internal/pack"
-	"github.com/snap/snap/objects"
-	"github.com/snap/snap/refs"
+	"github.com/snap/snap/internal/refs"
 )
 
 // BundleOptions tunes [Store.ImportBundle].
@@ -69,7 +69,7 @@ type unbundler struct {
 	ctx   context.Context
 	batch *pack.Batch
 	force bool
-	kept  map[objects.ID]bool // the results, both the store's and those on their way
+	kept  map[ID]bool // the results, both the store's and those on their way
 }
 
 // dropKnown leaves out the results and spans that the store has.
@@ -78,7 +78,7 @@ func (im *unbundler) dropKnown(logs *bundleLogs) error {
 	if err != nil {
 		return err
 	}
-	im.kept = map[objects.ID]bool{}
+	im.kept = map[ID]bool{}
 	for _, e := range ours {
 		im.kept[e.To.ID] = true
 	}
@@ -87,7 +87,7 @@ func (im *unbundler) dropKnown(logs *bundleLogs) error {
 	slices.Reverse(logs.results)
 
 	spans, err := im.allSpans()
-	known := map[objects.ID]bool{}
+	known := map[ID]bool{}
 	isKnown := func(r SpanRecord) bool { return seenBefore(known, objects.Sum(objects.KindChunk, r.encode())) }
 	for _, r := range spans {
 		isKnown(r)
@@ -96,7 +96,7 @@ func (im *unbundler) dropKnown(logs *bundleLogs) error {
 	return err
 }
 
-func seenBefore(seen map[objects.ID]bool, id objects.ID) bool {
+func seenBefore(seen map[ID]bool, id ID) bool {
 	before := seen[id]
 	seen[id] = true
 	return before
@@ -127,7 +127,7 @@ func (im *unbundler) ask(logs bundleLogs) error {
 	}
 	grafts, err := im.newGrafts(logs.grafts)
 	if err = cmp.Or(err, ask(request{ref: results}, logs.results)); err == nil && !asked && len(logs.spans)+len(grafts) > 0 {
-		err = im.mayMove(im.ctx, request{ref: results}, objects.ID{}) // They come with no move that could answer for them.
+		err = im.mayMove(im.ctx, request{ref: results}, ID{}) // They come with no move that could answer for them.
 	}
 	return err
 }

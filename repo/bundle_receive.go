@@ -9,9 +9,9 @@ import (
 	"slices"
 
 	"github.com/snap/snap/internal/bundle"
+	"github.com/snap/snap/internal/objects"
 	"github.com/snap/snap/internal/pack"
-	"github.com/snap/snap/objects"
-	"github.com/snap/snap/refs"
+	"github.com/snap/snap/internal/refs"
 )
 
 // receiveBundle stores a bundle's objects, and returns its logs once all that they name is known to be whole.
@@ -115,7 +115,7 @@ func (s *Store) checkBundle(ctx context.Context, logs bundleLogs, entries []refs
 
 // newGrafts picks the grafts that tell this store something. A twin is read in another commit's
 // place, so it must say what that commit says, and have no parent that descends from it.
-func (s *Store) newGrafts(offered []refs.Entry) (picked [][2]objects.ID, err error) {
+func (s *Store) newGrafts(offered []refs.Entry) (picked [][2]ID, err error) {
 	if len(offered) == 0 {
 		return nil, nil
 	}
@@ -149,7 +149,7 @@ func (s *Store) newGrafts(offered []refs.Entry) (picked [][2]objects.ID, err err
 		} else if loops {
 			return nil, badBundle(fmt.Errorf("it makes commit %s its own ancestor", id.Short()))
 		}
-		twins[id], picked = e.To.ID, append(picked, [2]objects.ID{id, e.To.ID})
+		twins[id], picked = e.To.ID, append(picked, [2]ID{id, e.To.ID})
 	}
 	return picked, nil
 }
@@ -161,8 +161,8 @@ func isTwin(cut, twin objects.Commit) bool {
 }
 
 // leadsTo reports whether a cut commit is in the history of from, as read with these twins.
-func (s *Store) leadsTo(twins map[objects.ID]objects.ID, from []objects.ID, cut objects.ID) (bool, error) {
-	seen := map[objects.ID]bool{}
+func (s *Store) leadsTo(twins map[ID]ID, from []ID, cut ID) (bool, error) {
+	seen := map[ID]bool{}
 	for stack := slices.Clone(from); len(stack) > 0 && !seen[cut]; {
 		id := stack[len(stack)-1]
 		if stack = stack[:len(stack)-1]; seen[id] {

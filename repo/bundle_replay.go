@@ -4,16 +4,16 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/snap/snap/internal/merge"
+	"github.com/snap/snap/internal/objects"
 	"github.com/snap/snap/internal/policy"
-	"github.com/snap/snap/merge"
-	"github.com/snap/snap/objects"
-	"github.com/snap/snap/refs"
+	"github.com/snap/snap/internal/refs"
 )
 
 // replayOf is the request that copies each entry of a log. Its intent is a digest of them
 // all, so a head that bears it was left by a copy of this very log, and its Seq says how far that got.
 func replayOf(log []refs.Entry) request {
-	var digest objects.ID
+	var digest ID
 	for _, e := range log {
 		digest = objects.Sum(objects.KindChunk, fmt.Append(nil, digest, e.At.UnixMilli(), e.To.ID))
 	}
@@ -63,13 +63,13 @@ func (im *unbundler) name(log []refs.Entry) (outcome RefOutcome, err error) {
 // copyEntry logs e as it was first made, provided that still has no objection.
 func (im *unbundler) copyEntry(r request, e refs.Entry, still func() error) error {
 	r.message, r.original = e.Message, &e
-	_, err := im.move(im.ctx, im.batch, r, func(refs.Target) (refs.Target, refs.Op, error) { return e.To, e.Op, still() })
+	_, err := im.move(im.ctx, im.batch, r, func(refs.Target) (refs.Target, Op, error) { return e.To, e.Op, still() })
 	return err
 }
 
 func (im *unbundler) advance(r request, target refs.Target) (outcome RefOutcome, err error) {
-	_, err = im.move(im.ctx, im.batch, r, func(head refs.Target) (_ refs.Target, _ refs.Op, err error) {
-		outcome, err = advanceOutcome(head.ID, target.ID, r.ref.Space == refs.Tags, r.force, func(a, of objects.ID) (bool, error) {
+	_, err = im.move(im.ctx, im.batch, r, func(head refs.Target) (_ refs.Target, _ Op, err error) {
+		outcome, err = advanceOutcome(head.ID, target.ID, r.ref.Space == refs.Tags, r.force, func(a, of ID) (bool, error) {
 			return merge.IsAncestor(im.readCommit, a, of)
 		})
 		switch {

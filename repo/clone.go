@@ -10,7 +10,7 @@ import (
 	"slices"
 
 	"github.com/snap/snap/internal/disk"
-	"github.com/snap/snap/refs"
+	"github.com/snap/snap/internal/refs"
 )
 
 // CloneOptions tunes [Clone].

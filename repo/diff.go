@@ -6,17 +6,17 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/snap/snap/merge"
-	"github.com/snap/snap/objects"
+	"github.com/snap/snap/internal/merge"
+	"github.com/snap/snap/internal/objects"
 )
 
 // Diff is what differs between two versions.
 type Diff struct {
-	Changes []objects.Change // files, with renames found; see [objects.Diff]
-	Keys    []objects.Change // each Path is a key
-	Links   bool             // the hard-link groups differ
+	Changes []Change // files, with renames found; see [objects.Diff]
+	Keys    []Change // each Path is a key
+	Links   bool     // the hard-link groups differ
 	// Open reads either side of one of Changes, and OpenKey of one of Keys.
-	Open, OpenKey merge.Opener
+	Open, OpenKey Opener
 }
 
 // Empty reports whether nothing differs.
@@ -53,7 +53,7 @@ func (s *Store) diff(a, b Revision, paths []string) (Diff, error) {
 	return diffSnapshots(s.packs, from, to, paths, merge.StoreOpener(s.packs))
 }
 
-func diffSnapshots(r objects.Reader, from, to objects.Snapshot, paths []string, open merge.Opener) (d Diff, err error) {
+func diffSnapshots(r objects.Reader, from, to objects.Snapshot, paths []string, open Opener) (d Diff, err error) {
 	d = Diff{Open: open, OpenKey: merge.StoreOpener(r)}
 	if d.Changes, err = objects.Diff(r, from.Files, to.Files, paths...); err != nil {
 		return Diff{}, err
@@ -80,7 +80,7 @@ func (t Tally) Total() int { return t.Added + t.Modified + t.Deleted }
 // tally also words the change, for a commit that was given no message.
 func tally(r objects.Reader, from, to objects.Snapshot) (t Tally, summary string, err error) {
 	var first string
-	err = objects.EachChange(r, from.Files, to.Files, nil, func(c objects.Change) error {
+	err = objects.EachChange(r, from.Files, to.Files, nil, func(c Change) error {
 		first = cmp.Or(first, c.Path)
 		switch {
 		case !c.From.Exists():

@@ -11,8 +11,8 @@ import (
 	"strings"
 
 	"github.com/snap/snap/internal/disk"
+	"github.com/snap/snap/internal/objects"
 	"github.com/snap/snap/internal/workdir"
-	"github.com/snap/snap/objects"
 )
 
 // SpanOptions describes an action that is about to change a working directory.
@@ -30,7 +30,7 @@ type SpanOptions struct {
 
 // Recorded is an action and what it did.
 type Recorded struct {
-	Span     objects.Span
+	Span     Span
 	Label    string
 	Revision      // the files as it left them: its commit, or the base if it changed nothing
 	Changed  bool // it made a commit
@@ -54,11 +54,11 @@ type openSpan struct {
 type Action struct {
 	dir  *Dir
 	lock *disk.Lock
-	span objects.Span
+	span Span
 }
 
 // Span is the action as it began.
-func (a *Action) Span() objects.Span { return a.span }
+func (a *Action) Span() Span { return a.span }
 
 // Begin commits any edits made so far, as belonging to no run, and opens a span.
 // Two actions in one directory cannot be told apart, so a second fails with [ErrBusy].
@@ -91,7 +91,7 @@ func (d *Dir) EndSpan(ctx context.Context, exitCode int) (Recorded, error) {
 }
 
 func (d *Dir) begin(ctx context.Context, o SpanOptions, owner *Action) (r Recorded, err error) {
-	span, err := d.store.completeSpan(objects.Span{Run: o.Run, Name: o.Name, Args: o.Args, Dir: o.Dir, Status: objects.SpanRunning})
+	span, err := d.store.completeSpan(Span{Run: o.Run, Name: o.Name, Args: o.Args, Dir: o.Dir, Status: objects.SpanRunning})
 	if err != nil {
 		return r, err
 	}
@@ -109,7 +109,7 @@ func (d *Dir) begin(ctx context.Context, o SpanOptions, owner *Action) (r Record
 		return r, err
 	}
 	// An action that could not be recorded had better not start.
-	if err := t.mayPush(ctx, objects.ID{}); err != nil {
+	if err := t.mayPush(ctx, ID{}); err != nil {
 		return r, err
 	}
 	now, err := t.capture(ctx, workdir.Options{})
@@ -135,7 +135,7 @@ func (d *Dir) begin(ctx context.Context, o SpanOptions, owner *Action) (r Record
 		return r, err
 	}
 	r = Recorded{Span: span, Label: t.label, Revision: t.base, Earlier: earlier.To, Skipped: skippedOf(now.Skipped)}
-	return r, d.store.logSpan(span, objects.ID{})
+	return r, d.store.logSpan(span, ID{})
 }
 
 // end closes the open span, which must have the given id or, for "", be a hooked one.
@@ -161,7 +161,7 @@ func (d *Dir) end(ctx context.Context, exitCode int, id string) (Recorded, error
 	}
 }
 
-func (o *openSpan) span() objects.Span {
+func (o *openSpan) span() Span {
 	span, _ := objects.DecodeSpan(o.Span) // It was checked before it was written, and its record is checksummed.
 	return span
 }
@@ -179,7 +179,7 @@ func (t *turn) alone() error {
 	return err.try("wait for it to end, or work in a copy of the directory")
 }
 
-func (t *turn) closeSpan(ctx context.Context, status objects.SpanStatus, exitCode int) (r Recorded, err error) {
+func (t *turn) closeSpan(ctx context.Context, status SpanStatus, exitCode int) (r Recorded, err error) {
 	open := t.state.Span
 	r = Recorded{Span: open.span(), Label: t.label, Revision: t.base, Earlier: open.Earlier}
 	r.Span.Status, r.Span.ExitCode, r.Span.End = status, exitCode, t.store.options.Now()
@@ -203,7 +203,7 @@ func (t *turn) closeSpan(ctx context.Context, status objects.SpanStatus, exitCod
 		return r, cmp.Or(t.settle(ctx, at), err)
 	}
 	if errors.Is(err, ErrDenied) { // The span ends all the same, and its changes stay uncommitted.
-		return r, cmp.Or(t.store.logSpan(r.Span, objects.ID{}), t.settle(ctx, t.state.position), err)
+		return r, cmp.Or(t.store.logSpan(r.Span, ID{}), t.settle(ctx, t.state.position), err)
 	}
 	if errors.Is(err, ErrUnchanged) {
 		return r, t.settle(ctx, t.state.position)

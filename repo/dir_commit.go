@@ -5,9 +5,9 @@ import (
 	"context"
 	"slices"
 
+	"github.com/snap/snap/internal/merge"
+	"github.com/snap/snap/internal/objects"
 	"github.com/snap/snap/internal/workdir"
-	"github.com/snap/snap/merge"
-	"github.com/snap/snap/objects"
 )
 
 // CommitOptions tunes [Dir.Commit].

@@ -13,8 +13,8 @@ import (
 	"syscall"
 
 	"github.com/snap/snap/internal/disk"
+	"github.com/snap/snap/internal/objects"
 	"github.com/snap/snap/internal/workdir"
-	"github.com/snap/snap/objects"
 )
 
 // pointer leads from a directory to its store. There are two copies. The one in

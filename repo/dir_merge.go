@@ -7,8 +7,8 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/snap/snap/merge"
-	"github.com/snap/snap/objects"
+	"github.com/snap/snap/internal/merge"
+	"github.com/snap/snap/internal/objects"
 )
 
 // MergeOutcome says what [Dir.Merge] or [Dir.Pull] did.
@@ -80,7 +80,7 @@ func (t *turn) upToDate() MergeUpdate {
 // conclude commits a clean result, and writes out a conflicted one to be settled.
 func (t *turn) conclude(ctx context.Context, what string, result merge.Result, message string, second Revision) (MergeUpdate, error) {
 	if len(result.Conflicts) > 0 {
-		if err := t.mayPush(ctx, objects.ID{}); err != nil {
+		if err := t.mayPush(ctx, ID{}); err != nil {
 			return MergeUpdate{}, err
 		}
 		r, err := t.carry(ctx, what, result.Snapshot)
@@ -122,7 +122,7 @@ func (t *turn) advanceFiles(ctx context.Context, what string, commit Revision, m
 		req.ref = results
 	}
 	r.next, r.move = t.here(commit), func() error {
-		_, err := t.advance(ctx, req, commit, objects.ID{})
+		_, err := t.advance(ctx, req, commit, ID{})
 		return err
 	}
 	return t.rewrite(ctx, r)

@@ -5,7 +5,7 @@ import (
 	"context"
 	"errors"
 
-	"github.com/snap/snap/refs"
+	"github.com/snap/snap/internal/refs"
 )
 
 // Reset is [Store.Reset], but when the label is the current one the files follow,
@@ -70,7 +70,7 @@ func (t *turn) planReset(ctx context.Context, req request, rev string, o ResetOp
 		}
 	}
 	return target, func() (err error) {
-		*m, err = t.store.move(ctx, t.batch, req, func(refs.Target) (refs.Target, refs.Op, error) { return target.target(), refs.Reset, nil })
+		*m, err = t.store.move(ctx, t.batch, req, func(refs.Target) (refs.Target, Op, error) { return target.target(), refs.Reset, nil })
 		return err
 	}, err
 }

@@ -7,9 +7,9 @@ import (
 	"slices"
 
 	"github.com/snap/snap/internal/disk"
+	"github.com/snap/snap/internal/merge"
+	"github.com/snap/snap/internal/objects"
 	"github.com/snap/snap/internal/workdir"
-	"github.com/snap/snap/merge"
-	"github.com/snap/snap/objects"
 )
 
 // Update is the outcome of anything that may overwrite files.
@@ -255,7 +255,7 @@ func (t *turn) resume(ctx context.Context) error {
 // remainder is to, plus the edits that now has and that a half-done rewrite from from cannot explain.
 func remainder(s objects.ReadWriter, from, now, to objects.Snapshot) (objects.Snapshot, error) {
 	var edited []string
-	err := objects.Compare(s, from.Files, now.Files, func(c objects.Change) error {
+	err := objects.Compare(s, from.Files, now.Files, func(c Change) error {
 		wanted, err := objects.Lookup(s, to.Files, c.Path)
 		switch {
 		case err != nil:

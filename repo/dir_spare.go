@@ -5,7 +5,7 @@ import (
 	"strconv"
 
 	"github.com/snap/snap/internal/ignore"
-	"github.com/snap/snap/objects"
+	"github.com/snap/snap/internal/objects"
 )
 
 // spare takes out of present the uncommitted paths that target lacks and ignores,
@@ -14,7 +14,7 @@ import (
 func spare(s objects.ReadWriter, tracked, present, target objects.Snapshot) (objects.Snapshot, error) {
 	rules := treeRules{s, target.Files, map[string]dirRules{}}
 	var spared []string
-	err := objects.Compare(s, tracked.Files, present.Files, func(c objects.Change) error {
+	err := objects.Compare(s, tracked.Files, present.Files, func(c Change) error {
 		if !c.To.Exists() {
 			return objects.Skip
 		}
@@ -45,7 +45,7 @@ func spare(s objects.ReadWriter, tracked, present, target objects.Snapshot) (obj
 
 // newLeaves quotes the paths of the files and symlinks that only after has.
 func newLeaves(r objects.Reader, before, after objects.Snapshot) (paths []string, err error) {
-	err = objects.Compare(r, before.Files, after.Files, func(c objects.Change) error {
+	err = objects.Compare(r, before.Files, after.Files, func(c Change) error {
 		if !c.From.Exists() && c.To.Type != objects.Dir {
 			paths = append(paths, strconv.Quote(c.Path))
 		}
@@ -57,7 +57,7 @@ func newLeaves(r objects.Reader, before, after objects.Snapshot) (paths []string
 // treeRules is the ignore files of a stored tree.
 type treeRules struct {
 	store objects.Reader
-	root  objects.ID
+	root  ID
 	dirs  map[string]dirRules
 }
 

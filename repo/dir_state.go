@@ -8,9 +8,7 @@ import (
 	"path/filepath"
 	"strconv"
 
-	"github.com/snap/snap/merge"
-	"github.com/snap/snap/objects"
-	"github.com/snap/snap/reflog"
+	"github.com/snap/snap/internal/reflog"
 )
 
 // rawString is a string that passes through JSON whatever its bytes.
@@ -50,24 +48,24 @@ type position struct {
 
 // pendingMerge is a merge that stopped for conflicts.
 type pendingMerge struct {
-	Theirs    Revision   // the second parent of the commit that will end it, if any
-	Message   rawString  // of that commit
-	Staged    objects.ID // the CA id with markers, which supplies the keys
+	Theirs    Revision  // the second parent of the commit that will end it, if any
+	Message   rawString // of that commit
+	Staged    ID        // the CA id with markers, which supplies the keys
 	Conflicts []pendingConflict
 	// Before is the CA id of the files when it began, and BeforeBase what they were staged on.
-	Before     objects.ID
+	Before     ID
 	BeforeBase Revision
 }
 
 type pendingConflict struct {
 	Path rawString
 	Key  bool
-	Kind merge.ConflictKind
+	Kind ConflictKind
 }
 
 // restoring is written before files are overwritten, so that the next command can finish the job.
 type restoring struct {
-	From, To  objects.ID // CA ids
+	From, To  ID // CA ids
 	Next      position
 	MovesHead bool // it counts only if the label's move was logged
 }

@@ -4,9 +4,9 @@ import (
 	"context"
 	"io"
 
+	"github.com/snap/snap/internal/merge"
+	"github.com/snap/snap/internal/objects"
 	"github.com/snap/snap/internal/workdir"
-	"github.com/snap/snap/merge"
-	"github.com/snap/snap/objects"
 )
 
 // StatusOptions tunes [Dir.Status].
@@ -21,10 +21,10 @@ type Status struct {
 	Label string   // "" when detached
 	Base  Revision // what the files are staged on; zero before the first commit
 	Head  Revision // the label's head, which differs from Base once someone else moves it
-	CA    objects.ID
+	CA    ID
 	Diff
-	Upstream *Upstream     // nil unless a remote is known to have the label
-	Running  *objects.Span // the action under way, if any
+	Upstream *Upstream // nil unless a remote is known to have the label
+	Running  *Span     // the action under way, if any
 	Merging  bool
 	// Conflicts are those of the merge in progress, less the text ones whose markers
 	// are gone. Only Path, Key and Kind are set.
@@ -108,9 +108,9 @@ func (d *Dir) settled(ctx context.Context) (dirState, error) {
 }
 
 // workingOpener reads from the store what it holds, and the rest from the files.
-func workingOpener(r objects.Reader, root string) merge.Opener {
+func workingOpener(r objects.Reader, root string) Opener {
 	stored := merge.StoreOpener(r)
-	return func(path string, e objects.Entry, old bool) (io.ReadCloser, error) {
+	return func(path string, e Entry, old bool) (io.ReadCloser, error) {
 		if old || objects.CheckBlob(r, e.Blob()) == nil {
 			return stored(path, e, old)
 		}
@@ -119,7 +119,7 @@ func workingOpener(r objects.Reader, root string) merge.Opener {
 }
 
 // remaining lists the conflicts, less the text ones that no longer hold markers in now.
-func (m *pendingMerge) remaining(r objects.Reader, now objects.Snapshot, open merge.Opener) (left []Conflict, err error) {
+func (m *pendingMerge) remaining(r objects.Reader, now objects.Snapshot, open Opener) (left []Conflict, err error) {
 	if m == nil {
 		return nil, nil
 	}

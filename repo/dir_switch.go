@@ -4,7 +4,7 @@ import (
 	"context"
 
 	"github.com/snap/snap/internal/policy"
-	"github.com/snap/snap/refs"
+	"github.com/snap/snap/internal/refs"
 )
 
 // SwitchOptions tunes [Dir.Switch].
@@ -52,7 +52,7 @@ func (d *Dir) Switch(ctx context.Context, name string, o SwitchOptions) (Update,
 		if !o.Create || next.Base.IsZero() {
 			return nil
 		}
-		_, err := t.store.move(ctx, t.batch, request{ref: labelRef(name), op: policy.Label}, func(head refs.Target) (refs.Target, refs.Op, error) {
+		_, err := t.store.move(ctx, t.batch, request{ref: labelRef(name), op: policy.Label}, func(head refs.Target) (refs.Target, Op, error) {
 			return next.Base.target(), refs.Create, errLabelExists(name, revisionOf(head))
 		})
 		return err

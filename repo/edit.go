@@ -6,7 +6,7 @@ import (
 	"io"
 	"sync"
 
-	"github.com/snap/snap/objects"
+	"github.com/snap/snap/internal/objects"
 )
 
 // Edit stages what change does on the head of a label and publishes it as one
@@ -53,9 +53,9 @@ func (w *Workspace) edit(ctx context.Context, o PublishOptions, change func(*Wor
 }
 
 // editWith is Edit for a change that needs content, which is read only once.
-func (s *Store) editWith(ctx context.Context, label string, o PublishOptions, content io.Reader, change func(*Workspace, objects.Blob) error) (Published, error) {
+func (s *Store) editWith(ctx context.Context, label string, o PublishOptions, content io.Reader, change func(*Workspace, Blob) error) (Published, error) {
 	var once sync.Once
-	var blob objects.Blob
+	var blob Blob
 	var err error
 	return s.Edit(ctx, label, o, func(w *Workspace) error {
 		if once.Do(func() { blob, err = objects.WriteBlob(w.batch, content) }); err != nil {
@@ -70,7 +70,7 @@ func (s *Store) WriteFile(ctx context.Context, label, path string, content io.Re
 	if err := checkPaths([]string{path}); err != nil {
 		return Published{}, err
 	}
-	return s.editWith(ctx, label, o, content, func(w *Workspace, blob objects.Blob) error { return w.putFile(path, blob) })
+	return s.editWith(ctx, label, o, content, func(w *Workspace, blob Blob) error { return w.putFile(path, blob) })
 }
 
 // Remove is [Workspace.Remove] as one commit on a label.
@@ -85,7 +85,7 @@ func (s *Store) Rename(ctx context.Context, label, from, to string, o PublishOpt
 
 // SetKey is [Workspace.SetKey] as one commit on a label.
 func (s *Store) SetKey(ctx context.Context, label, key string, value io.Reader, o PublishOptions) (Published, error) {
-	return s.editWith(ctx, label, o, value, func(w *Workspace, blob objects.Blob) error {
+	return s.editWith(ctx, label, o, value, func(w *Workspace, blob Blob) error {
 		return w.putKey(key, objects.FileEntry(blob, objects.KeyMode))
 	})
 }

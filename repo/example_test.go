@@ -10,7 +10,6 @@ import (
 	"os"
 	"strings"
 
-	"github.com/snap/snap/objects"
 	"github.com/snap/snap/repo"
 )
 
@@ -68,7 +67,7 @@ func ExampleWorkspace_Publish() {
 	))
 	published, err := w.Publish(ctx, repo.PublishOptions{
 		Message: "Lay out the project", Expected: w.Base().CA.String(),
-		Span: &objects.Span{Run: "setup", Name: "scaffold"}, RequestID: "job-17",
+		Span: &repo.Span{Run: "setup", Name: "scaffold"}, RequestID: "job-17",
 	})
 	fatal(err)
 	receipt, err := store.Receipt(ctx, "job-17")
@@ -109,7 +108,7 @@ func ExampleStore_Explain() {
 	defer done()
 	ctx := context.Background()
 
-	_, err := store.Rename(ctx, "main", "docs/hello.txt", "README", repo.PublishOptions{Span: &objects.Span{Run: "tidy", Name: "mv"}})
+	_, err := store.Rename(ctx, "main", "docs/hello.txt", "README", repo.PublishOptions{Span: &repo.Span{Run: "tidy", Name: "mv"}})
 	fatal(err)
 	writes, err := store.Explain(ctx, "main", "README", 0)
 	fatal(err)
@@ -135,7 +134,7 @@ func ExampleStore_Revert() {
 	fatal(err)
 	_, err = store.SetLabel(ctx, "trial", "start", repo.LabelOptions{})
 	fatal(err)
-	_, err = store.Remove(ctx, "trial", "docs", repo.PublishOptions{Span: &objects.Span{Run: "tidy", Name: "rm"}})
+	_, err = store.Remove(ctx, "trial", "docs", repo.PublishOptions{Span: &repo.Span{Run: "tidy", Name: "rm"}})
 	fatal(err)
 	_, err = store.SetKey(ctx, "trial", "note", strings.NewReader("later work"), repo.PublishOptions{})
 	fatal(err)

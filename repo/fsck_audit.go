@@ -5,7 +5,7 @@ import (
 	"context"
 	"slices"
 
-	"github.com/snap/snap/objects"
+	"github.com/snap/snap/internal/objects"
 )
 
 // listedUses bounds the commits and paths that one fault names, and the losses that one tree does.
@@ -22,7 +22,7 @@ type auditor struct {
 	Report
 	ctx   context.Context
 	store *Store
-	below map[objects.ID][]loss
+	below map[ID][]loss
 	named map[loss]bool
 	err   error // a failure that is not damage
 }
@@ -30,7 +30,7 @@ type auditor struct {
 // audit checks that all which the roots lead to is there. If strict, it also checks
 // that each snapshot is in its one canonical form.
 func (s *Store) audit(ctx context.Context, all roots, strict bool) (Report, error) {
-	a := &auditor{ctx: ctx, store: s, below: map[objects.ID][]loss{}, named: map[loss]bool{}}
+	a := &auditor{ctx: ctx, store: s, below: map[ID][]loss{}, named: map[loss]bool{}}
 	for _, r := range all {
 		for stack := []objects.Part{r.Part}; len(stack) > 0 && a.err == nil; {
 			p := stack[len(stack)-1]
@@ -72,7 +72,7 @@ func (a *auditor) history(p objects.Part, strict bool) (next []objects.Part) {
 }
 
 // checkCommit fails unless c fits its parents, and all that it adds to the first is there and well formed.
-func checkCommit(r objects.Reader, id objects.ID, c objects.Commit) error {
+func checkCommit(r objects.Reader, id ID, c objects.Commit) error {
 	generation, first := uint64(1), Revision{}
 	if c.Shallow {
 		generation = objects.CutGeneration

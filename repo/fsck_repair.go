@@ -14,9 +14,9 @@ import (
 	"github.com/snap/snap/internal/disk"
 	"github.com/snap/snap/internal/gitbridge"
 	"github.com/snap/snap/internal/history"
+	"github.com/snap/snap/internal/objects"
+	"github.com/snap/snap/internal/reflog"
 	"github.com/snap/snap/internal/workdir"
-	"github.com/snap/snap/objects"
-	"github.com/snap/snap/reflog"
 )
 
 // repair leaves only whole packs and logs. It deletes nothing but caches.
@@ -67,7 +67,7 @@ func (s *Store) repair(ctx context.Context) (done []string, err error) {
 		err = errors.Join(err, disk.Remove(filepath.Join(s.path, rel)))
 	}
 	s.grafts.forget()
-	return done, errors.Join(err, history.Discard(filepath.Join(s.path, "cache")), gitbridge.Prune(s.gitIDsPath(), func(objects.ID) bool { return false }))
+	return done, errors.Join(err, history.Discard(filepath.Join(s.path, "cache")), gitbridge.Prune(s.gitIDsPath(), func(ID) bool { return false }))
 }
 
 // recoverCommits logs each whole commit that nothing leads to, since a lost record may have named it.
@@ -90,7 +90,7 @@ func (s *Store) recoverCommits(ctx context.Context) (done []string, err error) {
 		}
 	}
 	slices.SortStableFunc(strays, func(a, b Commit) int { return cmp.Compare(b.Generation, a.Generation) })
-	covered := map[objects.ID]bool{}
+	covered := map[ID]bool{}
 	for _, c := range strays {
 		if !covered[c.ID] {
 			if s.checkWhole(ctx, Revision{}, resolved{Revision: c.Revision()}) != nil {

@@ -16,10 +16,10 @@ import (
 	"github.com/snap/snap/internal/disk"
 	"github.com/snap/snap/internal/gitbridge"
 	"github.com/snap/snap/internal/history"
+	"github.com/snap/snap/internal/objects"
 	"github.com/snap/snap/internal/pack"
-	"github.com/snap/snap/objects"
-	"github.com/snap/snap/reflog"
-	"github.com/snap/snap/refs"
+	"github.com/snap/snap/internal/reflog"
+	"github.com/snap/snap/internal/refs"
 )
 
 // GCOptions tunes [Store.GC].
@@ -128,7 +128,7 @@ func (s *Store) collect(ctx context.Context, o GCOptions, repack bool, c *Collec
 	collector := pack.Collector{
 		Store: s.packs, Live: m.live, CatchUp: m.catchUp, Lenient: o.Force, Progress: s.bytesProgress("packing"),
 		Forget: func() error {
-			return gitbridge.Prune(s.gitIDsPath(), func(id objects.ID) bool {
+			return gitbridge.Prune(s.gitIDsPath(), func(id ID) bool {
 				_, live := m.live[id]
 				return live || objects.Implicit(id)
 			})

@@ -10,8 +10,8 @@ import (
 
 	"github.com/snap/snap/internal/disk"
 	"github.com/snap/snap/internal/gitbridge"
-	"github.com/snap/snap/objects"
-	"github.com/snap/snap/refs"
+	"github.com/snap/snap/internal/objects"
+	"github.com/snap/snap/internal/refs"
 )
 
 // GitOptions tunes [Store.ImportGit] and [Store.ExportGit].

@@ -6,8 +6,8 @@ import (
 
 	"github.com/snap/snap/internal/config"
 	"github.com/snap/snap/internal/gitbridge"
+	"github.com/snap/snap/internal/objects"
 	"github.com/snap/snap/internal/workdir"
-	"github.com/snap/snap/objects"
 )
 
 // isCheckout reports whether the store's working directory is git's too.
@@ -60,7 +60,7 @@ func (d *Dir) adopt(ctx context.Context, git *gitbridge.Repository, head positio
 func (t *turn) seeAsGit(ctx context.Context, rules []string) error {
 	s := t.store
 	if len(rules) > 0 && len(s.settings.Ignore) == 0 {
-		if err := config.Set(ConfigPath(s.path), "core.ignore", rules...); err != nil {
+		if err := config.Set(config.InStore(s.path), "core.ignore", rules...); err != nil {
 			return err
 		}
 		s.settings.Ignore = rules
@@ -76,7 +76,7 @@ func (t *turn) seeAsGit(ctx context.Context, rules []string) error {
 		return err
 	}
 	var differs string
-	err = objects.Compare(hashed, base.Files, now.Snapshot.Files, func(c objects.Change) error {
+	err = objects.Compare(hashed, base.Files, now.Snapshot.Files, func(c Change) error {
 		if c.From.Type == c.To.Type && c.From.Mode != c.To.Mode && c.From.Mode == c.To.Mode.ExecutableOnly(c.To.Type) {
 			differs = c.Path
 		}
@@ -87,5 +87,5 @@ func (t *turn) seeAsGit(ctx context.Context, rules []string) error {
 	}
 	s.settings.Modes = config.ModesExecutable
 	s.options.Warn("git does not see the permissions of " + differs + ", so snap now records only the executable bit; `snap config --unset core.modes` records them all")
-	return config.Set(ConfigPath(s.path), "core.modes", config.ModesExecutable)
+	return config.Set(config.InStore(s.path), "core.modes", config.ModesExecutable)
 }

@@ -10,8 +10,9 @@ import (
 	"strings"
 
 	"github.com/snap/snap/internal/gitbridge"
-	"github.com/snap/snap/objects"
-	"github.com/snap/snap/refs"
+	"github.com/snap/snap/internal/objects"
+	"github.com/snap/snap/internal/refs"
+	"github.com/snap/snap/internal/revision"
 )
 
 // outgoing is a name on its way to git.
@@ -130,7 +131,7 @@ func (s *Store) outgoing(ctx context.Context, specs []string) (list []outgoing, 
 
 // readExportSpec reads LABEL, TAG or REV:NAME.
 func (s *Store) readExportSpec(ctx context.Context, spec string) (name string, isTag bool, to refs.Target, err error) {
-	from, as, renamed := SplitPath(spec)
+	from, as, renamed := revision.SplitPath(spec)
 	for _, ref := range refsCalled(from) {
 		head, err := s.refs.Head(ctx, ref)
 		if err == nil && to.IsZero() && !head.To.IsZero() {

@@ -14,11 +14,11 @@ import (
 
 	"github.com/snap/snap/internal/disk"
 	"github.com/snap/snap/internal/gitbridge"
+	"github.com/snap/snap/internal/merge"
+	"github.com/snap/snap/internal/objects"
 	"github.com/snap/snap/internal/pack"
 	"github.com/snap/snap/internal/policy"
-	"github.com/snap/snap/merge"
-	"github.com/snap/snap/objects"
-	"github.com/snap/snap/refs"
+	"github.com/snap/snap/internal/refs"
 )
 
 // ImportGit brings in the branches and tags of the git repository at source, a path
@@ -51,8 +51,8 @@ func (s *Store) ImportGit(ctx context.Context, source string, o GitOptions) (t G
 	}
 	im := &gitbridge.Importer{
 		Source: git, Store: b, IDs: ids, Done: s.checkpoints("importing", &t.Commits, save), Progress: s.bytesProgress("importing"),
-		History: func(id objects.ID) (objects.Commit, error) { return s.commitIn(b, id) },
-		Graft:   func(cut, twin objects.ID) error { return s.graft(ctx, b, cut, twin) },
+		History: func(id ID) (objects.Commit, error) { return s.commitIn(b, id) },
+		Graft:   func(cut, twin ID) error { return s.graft(ctx, b, cut, twin) },
 	}
 	targets, head, err := s.convertGit(ctx, im, t.Refs, len(o.Refs) == 0 && s.isCheckout(git))
 	if err := cmp.Or(err, save()); err != nil {
@@ -135,7 +135,7 @@ func chooseGitRefs(git *gitbridge.Repository, specs []string) (chosen []GitRef, 
 // convertGit imports what each ref names, and with head, also the commit that git's HEAD is at.
 func (s *Store) convertGit(ctx context.Context, im *gitbridge.Importer, list []GitRef, withHead bool) (targets []refs.Target, head *position, err error) {
 	twins, err := s.twins()
-	im.Cut = slices.SortedFunc(maps.Keys(twins), objects.ID.Compare)
+	im.Cut = slices.SortedFunc(maps.Keys(twins), ID.Compare)
 	convert := func(id gitbridge.Hash) (refs.Target, Revision, error) {
 		converted, err := im.Import(ctx, id)
 		if err != nil {
@@ -182,8 +182,8 @@ func (s *Store) importRef(ctx context.Context, b *pack.Batch, r *GitRef, target 
 		r.Outcome = RefUnchanged
 		return err
 	}
-	_, err = s.move(ctx, b, req, func(head refs.Target) (_ refs.Target, _ refs.Op, err error) {
-		r.Outcome, err = advanceOutcome(head.ID, target.ID, r.Tag, force, func(a, of objects.ID) (bool, error) {
+	_, err = s.move(ctx, b, req, func(head refs.Target) (_ refs.Target, _ Op, err error) {
+		r.Outcome, err = advanceOutcome(head.ID, target.ID, r.Tag, force, func(a, of ID) (bool, error) {
 			return merge.IsAncestor(s.readCommit, a, of)
 		})
 		switch {

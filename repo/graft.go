@@ -6,9 +6,9 @@ import (
 	"sync"
 
 	"github.com/snap/snap/internal/history"
+	"github.com/snap/snap/internal/objects"
 	"github.com/snap/snap/internal/pack"
-	"github.com/snap/snap/objects"
-	"github.com/snap/snap/refs"
+	"github.com/snap/snap/internal/refs"
 )
 
 // A commit that was imported without all its parents is cut. When they turn up, its
@@ -20,8 +20,8 @@ var graftLog = refs.Ref{Space: refs.System, Name: "grafts"}
 // grafts caches that log. Only a history with a cut in it ever looks here.
 type grafts struct {
 	sync.Mutex
-	twins       map[objects.ID]objects.ID // nil until it is read
-	generations map[objects.ID]uint64
+	twins       map[ID]ID // nil until it is read
+	generations map[ID]uint64
 }
 
 func (g *grafts) forget() {
@@ -31,13 +31,13 @@ func (g *grafts) forget() {
 }
 
 // twins maps each cut commit to the one that is read for it. The map is never changed.
-func (s *Store) twins() (map[objects.ID]objects.ID, error) {
+func (s *Store) twins() (map[ID]ID, error) {
 	s.grafts.Lock()
 	defer s.grafts.Unlock()
 	if s.grafts.twins != nil {
 		return s.grafts.twins, nil
 	}
-	twins := map[objects.ID]objects.ID{}
+	twins := map[ID]ID{}
 	for e, err := range s.refs.Log(context.Background(), graftLog) {
 		if err != nil {
 			return nil, err
@@ -51,13 +51,13 @@ func (s *Store) twins() (map[objects.ID]objects.ID, error) {
 }
 
 // graft logs that cut is to be read as twin.
-func (s *Store) graft(ctx context.Context, b *pack.Batch, cut, twin objects.ID) error {
+func (s *Store) graft(ctx context.Context, b *pack.Batch, cut, twin ID) error {
 	c, err := objects.ReadCommit(b, twin)
 	if err != nil {
 		return err
 	}
 	defer s.grafts.forget()
-	_, err = s.move(ctx, b, request{ref: graftLog, message: cut.String(), own: true}, func(refs.Target) (refs.Target, refs.Op, error) {
+	_, err = s.move(ctx, b, request{ref: graftLog, message: cut.String(), own: true}, func(refs.Target) (refs.Target, Op, error) {
 		return Revision{twin, c.Snapshot}.target(), refs.Push, nil
 	})
 	if err != nil || cut == twin {
@@ -72,7 +72,7 @@ type joined struct {
 	store *Store
 }
 
-func (j joined) Get(kind objects.Kind, id objects.ID) ([]byte, error) {
+func (j joined) Get(kind objects.Kind, id ID) ([]byte, error) {
 	if kind == objects.KindCommit {
 		twins, err := j.store.twins()
 		if err != nil {
@@ -85,10 +85,10 @@ func (j joined) Get(kind objects.Kind, id objects.ID) ([]byte, error) {
 	return j.Reader.Get(kind, id)
 }
 
-func (s *Store) readCommit(id objects.ID) (objects.Commit, error) { return s.commitIn(s.packs, id) }
+func (s *Store) readCommit(id ID) (objects.Commit, error) { return s.commitIn(s.packs, id) }
 
 // commitIn reads a commit with all the parents that are known, and a generation above theirs.
-func (s *Store) commitIn(r objects.Reader, id objects.ID) (objects.Commit, error) {
+func (s *Store) commitIn(r objects.Reader, id ID) (objects.Commit, error) {
 	c, err := objects.ReadCommit(r, id)
 	if err != nil || c.Generation < objects.CutGeneration {
 		return c, err
@@ -103,7 +103,7 @@ func (s *Store) commitIn(r objects.Reader, id objects.ID) (objects.Commit, error
 	return c, err
 }
 
-func anyJoined(twins map[objects.ID]objects.ID) bool {
+func anyJoined(twins map[ID]ID) bool {
 	for cut, twin := range twins {
 		if cut != twin {
 			return true
@@ -114,15 +114,15 @@ func anyJoined(twins map[objects.ID]objects.ID) bool {
 
 // generation numbers a commit afresh. The walk stays above the cuts, since all
 // that lies beneath them was numbered with its whole history known.
-func (s *Store) generation(r objects.Reader, tip objects.ID) (uint64, error) {
+func (s *Store) generation(r objects.Reader, tip ID) (uint64, error) {
 	s.grafts.Lock()
 	known := s.grafts.generations
 	s.grafts.generations = nil // While it is borrowed, another goroutine makes its own.
 	s.grafts.Unlock()
 	if known == nil {
-		known = map[objects.ID]uint64{}
+		known = map[ID]uint64{}
 	}
-	for stack := []objects.ID{tip}; known[tip] == 0; {
+	for stack := []ID{tip}; known[tip] == 0; {
 		id := stack[len(stack)-1]
 		c, err := objects.ReadCommit(r, id)
 		if err != nil {

@@ -6,13 +6,13 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/snap/snap/objects"
+	"github.com/snap/snap/internal/objects"
 )
 
 // Key is a name in a snapshot's key-value state, with the id and size of its value.
 type Key struct {
 	Name  string
-	Value objects.Blob
+	Value Blob
 }
 
 // Keys lists the keys that start with prefix, sorted.
@@ -60,9 +60,9 @@ func (w *Workspace) SetKey(key string, value io.Reader) error {
 }
 
 // DeleteKey stages the removal of a key.
-func (w *Workspace) DeleteKey(key string) error { return w.putKey(key, objects.Entry{}) }
+func (w *Workspace) DeleteKey(key string) error { return w.putKey(key, Entry{}) }
 
-func (w *Workspace) putKey(key string, e objects.Entry) error {
+func (w *Workspace) putKey(key string, e Entry) error {
 	w.note("key", key, e.ID.String())
 	name, err := objects.KeyName(key)
 	if err != nil {
@@ -117,10 +117,10 @@ func (d *Dir) SetKey(ctx context.Context, key string, value io.Reader, o Publish
 
 // DeleteKey is [Dir.SetKey] for removing a key.
 func (d *Dir) DeleteKey(ctx context.Context, key string, o PublishOptions) (Published, error) {
-	return d.putKey(ctx, key, objects.Entry{}, o)
+	return d.putKey(ctx, key, Entry{}, o)
 }
 
-func (d *Dir) putKey(ctx context.Context, key string, e objects.Entry, o PublishOptions) (Published, error) {
+func (d *Dir) putKey(ctx context.Context, key string, e Entry, o PublishOptions) (Published, error) {
 	t, err := d.joinTurn(ctx)
 	if err != nil {
 		return Published{}, err

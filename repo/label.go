@@ -6,8 +6,8 @@ import (
 
 	"github.com/snap/snap/internal/pack"
 	"github.com/snap/snap/internal/policy"
+	"github.com/snap/snap/internal/refs"
 	"github.com/snap/snap/internal/revision"
-	"github.com/snap/snap/refs"
 )
 
 // Label is a movable name and its head.
@@ -86,7 +86,7 @@ type LabelOptions struct {
 func (s *Store) SetLabel(ctx context.Context, name, rev string, o LabelOptions) (Move, error) {
 	r := request{ref: labelRef(name), message: o.Message, id: o.RequestID, intent: []string{"label", rev, fmt.Sprint(o.Force)}}
 	r.op, r.force = policy.Label, o.Force
-	return s.moveTo(ctx, r, rev, func(b *pack.Batch, head Revision, to resolved) (Revision, refs.Op, error) {
+	return s.moveTo(ctx, r, rev, func(b *pack.Batch, head Revision, to resolved) (Revision, Op, error) {
 		if err := errLabelExists(name, head); err != nil && !o.Force {
 			return Revision{}, "", err
 		}
@@ -114,7 +114,7 @@ func (s *Store) deleteRef(ctx context.Context, r request, missing error) (Move, 
 	}
 	defer b.Close()
 	r.op, r.intent = policy.Label, []string{"delete"}
-	return s.move(ctx, b, r, func(head refs.Target) (refs.Target, refs.Op, error) {
+	return s.move(ctx, b, r, func(head refs.Target) (refs.Target, Op, error) {
 		if head.IsZero() {
 			return refs.Target{}, "", missing
 		}
@@ -123,7 +123,7 @@ func (s *Store) deleteRef(ctx context.Context, r request, missing error) (Move, 
 }
 
 // labelRule says which commit a label goes to, given its head and the revision asked for.
-type labelRule func(b *pack.Batch, head Revision, to resolved) (Revision, refs.Op, error)
+type labelRule func(b *pack.Batch, head Revision, to resolved) (Revision, Op, error)
 
 // moveTo moves a label towards rev under rule.
 func (s *Store) moveTo(ctx context.Context, r request, rev string, rule labelRule) (Move, error) {
@@ -143,7 +143,7 @@ func (s *Store) moveTo(ctx context.Context, r request, rev string, rule labelRul
 	if err != nil {
 		return Move{}, err
 	}
-	return s.move(ctx, b, r, func(head refs.Target) (refs.Target, refs.Op, error) {
+	return s.move(ctx, b, r, func(head refs.Target) (refs.Target, Op, error) {
 		commit, op, err := rule(b, revisionOf(head), to)
 		if err != nil {
 			commit = to.Revision

@@ -5,8 +5,8 @@ import (
 	"context"
 	"fmt"
 
-	"github.com/snap/snap/objects"
-	"github.com/snap/snap/refs"
+	"github.com/snap/snap/internal/objects"
+	"github.com/snap/snap/internal/refs"
 )
 
 // Land advances a label to a commit. If the label has moved on, the two are merged
@@ -29,7 +29,7 @@ func (s *Store) Land(ctx context.Context, rev, label string, o MergeOptions) (Mo
 		return Move{}, err
 	}
 	r := request{ref: labelRef(label), message: subject(commit.Message)}
-	return s.move(ctx, b, r, func(target refs.Target) (refs.Target, refs.Op, error) {
+	return s.move(ctx, b, r, func(target refs.Target) (refs.Target, Op, error) {
 		head := revisionOf(target)
 		if ahead, err := s.isAncestor(head, work); err != nil || ahead {
 			return work.target(), refs.Push, err

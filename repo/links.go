@@ -4,7 +4,7 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/snap/snap/objects"
+	"github.com/snap/snap/internal/objects"
 )
 
 // linkGroups is hard-link groups being edited: each path maps to the number of its group.
@@ -111,7 +111,7 @@ func graft(s objects.ReadWriter, onto, from objects.Snapshot, paths []string) (o
 	return onto, err
 }
 
-func graftPath(r objects.Reader, files *objects.Editor, from objects.ID, path string) error {
+func graftPath(r objects.Reader, files *objects.Editor, from ID, path string) error {
 	e, err := objects.Lookup(r, from, path)
 	if err != nil {
 		return err

@@ -6,15 +6,15 @@ import (
 	"iter"
 	"strings"
 
-	"github.com/snap/snap/objects"
+	"github.com/snap/snap/internal/objects"
 )
 
 // Commit is a commit and its id.
 type Commit struct {
-	ID objects.ID
+	ID ID
 	objects.Commit
 	// Follows is Parents as a log shows them: the nearest ancestors that it lists.
-	Follows []objects.ID
+	Follows []ID
 }
 
 // Revision names c.
@@ -60,7 +60,7 @@ func (s *Store) Log(ctx context.Context, o LogOptions) iter.Seq2[Commit, error] 
 	return w.from(tips...)
 }
 
-func (s *Store) logTips(ctx context.Context, o LogOptions, w *walk) (tips []objects.ID, err error) {
+func (s *Store) logTips(ctx context.Context, o LogOptions, w *walk) (tips []ID, err error) {
 	ctx = s.askOnce(ctx)
 	if len(o.Revisions) == 0 && !o.All {
 		o.Revisions = []string{""}

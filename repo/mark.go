@@ -7,9 +7,9 @@ import (
 	"path"
 	"slices"
 
+	"github.com/snap/snap/internal/objects"
 	"github.com/snap/snap/internal/pack"
-	"github.com/snap/snap/objects"
-	"github.com/snap/snap/refs"
+	"github.com/snap/snap/internal/refs"
 )
 
 // marker finds the objects that the roots lead to. What it has marked it never visits again.
@@ -41,7 +41,7 @@ func (m *marker) catchUp() error {
 		current    bool
 	}
 	var found []dated
-	isCurrent := map[objects.ID]bool{}
+	isCurrent := map[ID]bool{}
 	for _, r := range all {
 		if r.current {
 			isCurrent[r.ID] = true

@@ -6,20 +6,17 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/snap/snap/merge"
-	"github.com/snap/snap/objects"
+	"github.com/snap/snap/internal/merge"
+	"github.com/snap/snap/internal/objects"
 )
-
-// Conflict is a path or key that a merge could not settle.
-type Conflict = merge.Conflict
 
 // MergeOptions tunes [Store.Merge] and [Dir.Merge].
 type MergeOptions struct {
 	// Base is the version both sides started from. Commits find their own;
 	// without one, a path whose two versions differ is a conflict.
 	Base    string
-	Prefer  merge.Side // settles what still conflicts after the line merge
-	Strict  bool       // as in git, edits to neighbouring lines conflict
+	Prefer  Side // settles what still conflicts after the line merge
+	Strict  bool // as in git, edits to neighbouring lines conflict
 	Message string
 	// NoFastForward makes a Dir commit a merge even when it could just move ahead.
 	NoFastForward bool
@@ -31,7 +28,7 @@ type Merged struct {
 	Conflicts  []Conflict
 	Neighbours []string // paths merged only because edits to neighbouring lines were both kept
 	// Open reads any version of a conflicted file, the one with markers too.
-	Open merge.Opener
+	Open Opener
 }
 
 // Merge combines two revisions and moves no label. Conflicts are an outcome, not an error.
@@ -76,7 +73,7 @@ func (s *Store) Merge(ctx context.Context, ours, theirs string, o MergeOptions) 
 }
 
 // MergeBases returns the newest commits that both revisions descend from. Unrelated ones have none.
-func (s *Store) MergeBases(ctx context.Context, a, b string) ([]objects.ID, error) {
+func (s *Store) MergeBases(ctx context.Context, a, b string) ([]ID, error) {
 	left, err := s.ReadCommit(ctx, a)
 	if err != nil {
 		return nil, err

@@ -11,9 +11,9 @@ import (
 
 	"github.com/snap/snap/internal/config"
 	"github.com/snap/snap/internal/disk"
+	"github.com/snap/snap/internal/objects"
 	"github.com/snap/snap/internal/stage"
 	"github.com/snap/snap/internal/workdir"
-	"github.com/snap/snap/objects"
 )
 
 // datedCommits is how far back a mount looks for the commit that last wrote a file.
@@ -26,14 +26,6 @@ type MountOptions struct {
 	// Private is for a mount that no other will follow. When it ends, what a snapshot
 	// leaves out is dropped, and its directory is removed.
 	Private bool
-}
-
-// Filesystem puts a workspace in front of the kernel. Package mount has the one for FUSE.
-type Filesystem interface {
-	// Attach starts serving tree at the empty directory dir.
-	Attach(tree *stage.Tree, dir string, readOnly bool) error
-	// Detach unmounts dir. It fails if dir is in use, unless its server is dead.
-	Detach(dir string, dead bool) error
 }
 
 // Mount is a workspace that this process serves as a directory. Other processes
@@ -57,7 +49,7 @@ type Mount struct {
 // Mount serves rev at path, which is made if it is missing and must be empty. A
 // label is mounted at its head, and anything else pinned. Once the filesystem has
 // been unmounted, call [Mount.Close].
-func (s *Store) Mount(ctx context.Context, rev, path string, fsys Filesystem, o MountOptions) (m *Mount, err error) {
+func (s *Store) Mount(ctx context.Context, rev, path string, fsys stage.Filesystem, o MountOptions) (m *Mount, err error) {
 	if s.options.Home == "" {
 		return nil, errNoHome()
 	}
@@ -105,7 +97,7 @@ func (s *Store) Mount(ctx context.Context, rev, path string, fsys Filesystem, o 
 }
 
 // clearMountPoint makes path an empty directory, taking away a dead mount of this store.
-func (s *Store) clearMountPoint(path string, last *mountRecord, fsys Filesystem) error {
+func (s *Store) clearMountPoint(path string, last *mountRecord, fsys stage.Filesystem) error {
 	switch {
 	case last == nil || last.Parked:
 	case last.state() == Mounted:
@@ -161,7 +153,7 @@ func (s *Store) openMount(ctx context.Context, record *mountRecord, start positi
 	return m, err
 }
 
-func (m *Mount) start(ctx context.Context, at position, fsys Filesystem) (err error) {
+func (m *Mount) start(ctx context.Context, at position, fsys stage.Filesystem) (err error) {
 	if !m.Recovered && (m.Label != string(at.Label) || m.Base != at.Base) {
 		if err := m.moveTo(ctx, at); err != nil {
 			return err
@@ -231,7 +223,7 @@ func (s *Store) rootVersions(at Revision) (versions []stage.Version) {
 		} else if last < 0 || versions[last].Tree != content.Files {
 			versions = append(versions, stage.Version{Tree: content.Files})
 		}
-		if versions[len(versions)-1].Since, id = c.Committer.When.UnixNano(), (objects.ID{}); len(c.Parents) > 0 {
+		if versions[len(versions)-1].Since, id = c.Committer.When.UnixNano(), (ID{}); len(c.Parents) > 0 {
 			id = c.Parents[0]
 		}
 	}
@@ -270,7 +262,7 @@ func (m *Mount) Close(ctx context.Context) (Unmounted, error) {
 
 // Unmount ends the mount at path, whether or not its server is alive. Unpublished
 // changes are saved. What a snapshot leaves out stays staged, unless discard is set.
-func Unmount(ctx context.Context, path string, fsys Filesystem, discard bool, o Options) (u Unmounted, err error) {
+func Unmount(ctx context.Context, path string, fsys stage.Filesystem, discard bool, o Options) (u Unmounted, err error) {
 	if path, err = mountPoint(path); err != nil {
 		return u, err
 	}

@@ -12,10 +12,10 @@ import (
 	"time"
 
 	"github.com/snap/snap/internal/disk"
+	"github.com/snap/snap/internal/objects"
 	"github.com/snap/snap/internal/pack"
 	"github.com/snap/snap/internal/policy"
-	"github.com/snap/snap/objects"
-	"github.com/snap/snap/refs"
+	"github.com/snap/snap/internal/refs"
 )
 
 // Move is one entry of a reflog. One that changed nothing has From equal to To,
@@ -23,7 +23,7 @@ import (
 type Move struct {
 	Label     string // "" for an unlabelled result
 	At        time.Time
-	Op        refs.Op
+	Op        Op
 	From, To  Revision
 	Message   string
 	RequestID string
@@ -109,7 +109,7 @@ func (s *Store) earlier(ctx context.Context, r request) (Move, bool, error) {
 // where to go from the present head, asks the policy, makes b durable, and
 // appends. If another move comes first, it asks again. Even when decide fails it
 // names the target that was wanted, for a denial comes before any other refusal.
-func (s *Store) move(ctx context.Context, b *pack.Batch, r request, decide func(head refs.Target) (refs.Target, refs.Op, error)) (Move, error) {
+func (s *Store) move(ctx context.Context, b *pack.Batch, r request, decide func(head refs.Target) (refs.Target, Op, error)) (Move, error) {
 	if err := r.check(); err != nil {
 		return Move{}, err
 	}
@@ -175,7 +175,7 @@ func (s *Store) move(ctx context.Context, b *pack.Batch, r request, decide func(
 // No policy refuses it, so that work can always be saved.
 func (s *Store) keep(ctx context.Context, b *pack.Batch, r request, commit Revision) (Move, error) {
 	r.ref, r.own = results, true
-	return s.move(ctx, b, r, func(refs.Target) (refs.Target, refs.Op, error) { return commit.target(), refs.Push, nil })
+	return s.move(ctx, b, r, func(refs.Target) (refs.Target, Op, error) { return commit.target(), refs.Push, nil })
 }
 
 // subject shortens a commit message to what a reflog shows of it.
@@ -203,7 +203,7 @@ func (s *Store) Reflog(ctx context.Context, label string, limit int) ([]Move, er
 
 // Results is [Store.Reflog] for the commits that were logged without a label.
 func (s *Store) Results(ctx context.Context, limit int) ([]Move, error) {
-	if err := s.MayReadAll(ctx); err != nil {
+	if err := s.mayReadAll(ctx); err != nil {
 		return nil, err
 	}
 	return s.moves(ctx, results, limit)

@@ -9,11 +9,11 @@ import (
 	"iter"
 	"time"
 
+	"github.com/snap/snap/internal/objects"
 	"github.com/snap/snap/internal/pack"
 	"github.com/snap/snap/internal/peer"
 	"github.com/snap/snap/internal/policy"
-	"github.com/snap/snap/objects"
-	"github.com/snap/snap/refs"
+	"github.com/snap/snap/internal/refs"
 )
 
 // Peer is what package server offers to other snaps. Programs have no other use for it.
@@ -80,7 +80,7 @@ func (h host) Append(ctx context.Context, e refs.Entry) error {
 	case e.Op == refs.Reset:
 		r.op = policy.Reset
 	}
-	m, err := s.move(ctx, b, r, func(head refs.Target) (refs.Target, refs.Op, error) {
+	m, err := s.move(ctx, b, r, func(head refs.Target) (refs.Target, Op, error) {
 		if head != e.From && e.Ref.Space != refs.System {
 			return e.To, e.Op, refs.ErrRaced
 		}
@@ -102,14 +102,14 @@ func (h host) Append(ctx context.Context, e refs.Entry) error {
 }
 
 func (h host) Packs(ctx context.Context) ([]pack.Info, error) {
-	if err := h.store.MayReadAll(ctx); err != nil {
+	if err := h.store.mayReadAll(ctx); err != nil {
 		return nil, err
 	}
 	return h.store.packs.Infos()
 }
 
 func (h host) Pack(ctx context.Context, name string) (*io.SectionReader, error) {
-	if err := h.store.MayReadAll(ctx); err != nil {
+	if err := h.store.mayReadAll(ctx); err != nil {
 		return nil, err
 	}
 	return h.store.packs.Bytes(name)

@@ -8,8 +8,8 @@ import (
 	"os"
 
 	"github.com/snap/snap/internal/config"
+	"github.com/snap/snap/internal/objects"
 	"github.com/snap/snap/internal/workdir"
-	"github.com/snap/snap/objects"
 )
 
 // Checkout writes rev into dir, a plain directory that is missing or empty.
@@ -57,7 +57,7 @@ func requireEmpty(dir, hint string) error {
 
 // Hashed is a directory read afresh, with no cache.
 type Hashed struct {
-	CA      objects.ID
+	CA      ID
 	Skipped []Skipped
 	// Differences is how the directory differs from the revision given to [Store.Verify].
 	Differences Diff

@@ -8,8 +8,7 @@ import (
 	"sync"
 
 	"github.com/snap/snap/internal/policy"
-	"github.com/snap/snap/objects"
-	"github.com/snap/snap/refs"
+	"github.com/snap/snap/internal/refs"
 )
 
 type (
@@ -72,7 +71,7 @@ func (s *Store) askOnce(ctx context.Context) context.Context {
 }
 
 // permit fails with ErrDenied unless every policy allows op. The label and ca may be absent.
-func (s *Store) permit(ctx context.Context, op policy.Op, label string, ca objects.ID, force bool) error {
+func (s *Store) permit(ctx context.Context, op policy.Op, label string, ca ID, force bool) error {
 	if len(s.guards) == 0 {
 		return nil
 	}
@@ -99,7 +98,7 @@ func (s *Store) permit(ctx context.Context, op policy.Op, label string, ca objec
 	return nil
 }
 
-func question(op policy.Op, label string, ca objects.ID) string {
+func question(op policy.Op, label string, ca ID) string {
 	switch {
 	case label != "":
 		return fmt.Sprintf("%s on %q", op, label)
@@ -113,7 +112,7 @@ func question(op policy.Op, label string, ca objects.ID) string {
 
 // mayMove asks whether r may take its ref to a snapshot. [Store.move] always asks;
 // whatever logs or overwrites something on the way there asks first.
-func (s *Store) mayMove(ctx context.Context, r request, ca objects.ID) error {
+func (s *Store) mayMove(ctx context.Context, r request, ca ID) error {
 	if r.own {
 		return nil
 	}
@@ -125,13 +124,13 @@ func (s *Store) mayMove(ctx context.Context, r request, ca objects.ID) error {
 }
 
 // mayPush is mayMove for a commit on the directory's label, if it has one.
-func (t *turn) mayPush(ctx context.Context, ca objects.ID) error {
+func (t *turn) mayPush(ctx context.Context, ca ID) error {
 	return t.store.mayMove(ctx, t.request(PublishOptions{}), ca)
 }
 
 // mayPull asks whether a label or tag may be read.
 func (s *Store) mayPull(ctx context.Context, name string) error {
-	return s.permit(ctx, policy.Pull, name, objects.ID{}, false)
+	return s.permit(ctx, policy.Pull, name, ID{}, false)
 }
 
 // mayPullAt asks about a label or, if there is none, about the revision by its id.
@@ -142,8 +141,8 @@ func (s *Store) mayPullAt(ctx context.Context, label string, at Revision) error 
 	return s.permit(ctx, policy.Pull, "", at.CA, false)
 }
 
-// MayReadAll asks the policy for what exposes the whole store: a pull with no label and no id.
-func (s *Store) MayReadAll(ctx context.Context) error { return s.mayPull(ctx, "") }
+// mayReadAll asks the policy for what exposes the whole store: a pull with no label and no id.
+func (s *Store) mayReadAll(ctx context.Context) error { return s.mayPull(ctx, "") }
 
 // pullable lists the heads of the labels or tags that exist and may be read.
 func (s *Store) pullable(ctx context.Context, space refs.Space) (heads []refs.Entry, err error) {

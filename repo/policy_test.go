@@ -191,7 +191,7 @@ func TestPolicyQuestions(t *testing.T) {
 
 func TestBothPoliciesMustAllow(t *testing.T) {
 	free := forked(t)
-	settings := repo.ConfigPath(free.Store().Path())
+	settings := config.InStore(free.Store().Path())
 	check(t, config.Set(settings, "policy.json", denying(t, `input.label == "clash"`)))
 	labels := must(free.under(denying(t, `input.label == "ahead"`)).Store().Labels(ctx))
 	if len(labels) != 1 || labels[0].Name != "main" {

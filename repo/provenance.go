@@ -5,12 +5,11 @@ import (
 	"path/filepath"
 
 	"github.com/snap/snap/internal/history"
-	"github.com/snap/snap/objects"
 )
 
 // readHistory calls read with an index that is up to date and holds the history of also.
 // It calls read again if the index had to be made anew.
-func (s *Store) readHistory(ctx context.Context, also objects.ID, read func(*history.Index) error) error {
+func (s *Store) readHistory(ctx context.Context, also ID, read func(*history.Index) error) error {
 	main, err := s.labelHead(ctx, DefaultLabel)
 	if err != nil {
 		return err
@@ -21,15 +20,15 @@ func (s *Store) readHistory(ctx context.Context, also objects.ID, read func(*his
 	}
 	return history.Read(ctx, history.Source{
 		Dir: filepath.Join(s.path, "cache"), Objects: joined{s.packs, s}, Refs: s.refs, Spans: s.spanLog(),
-		Heads: []objects.ID{main.Commit, head.Commit, also},
-		DecodeSpan: func(record []byte) (objects.Span, objects.ID, error) {
+		Heads: []ID{main.Commit, head.Commit, also},
+		DecodeSpan: func(record []byte) (Span, ID, error) {
 			r, err := decodeSpanRecord(record)
 			return r.Span, r.Commit, err
 		},
 	}, read)
 }
 
-func (s *Store) commitAt(id objects.ID) (Commit, error) {
+func (s *Store) commitAt(id ID) (Commit, error) {
 	c, err := s.readCommit(id)
 	return Commit{id, c, c.Parents}, err
 }

@@ -5,7 +5,6 @@ import (
 	"context"
 
 	"github.com/snap/snap/internal/history"
-	"github.com/snap/snap/objects"
 )
 
 // Query runs one SQLite SELECT over the tables in docs/provenance.md, with args for
@@ -14,14 +13,14 @@ import (
 // An error from either function ends the query and is returned. A statement that is
 // malformed, or would do anything but read, is [ErrInvalid].
 func (s *Store) Query(ctx context.Context, sql string, header func(columns []string) error, row func(values []any) error, args ...any) error {
-	if err := s.MayReadAll(ctx); err != nil {
+	if err := s.mayReadAll(ctx); err != nil {
 		return err
 	}
 	var stopped error // It is kept from the index, which would take an SQLite error for its own.
 	goOn := func(err error) bool { stopped = err; return err == nil }
 	statement, err := history.Statement(sql)
 	if err == nil {
-		err = s.readHistory(ctx, objects.ID{}, func(x *history.Index) error {
+		err = s.readHistory(ctx, ID{}, func(x *history.Index) error {
 			return x.Query(statement, args, func(c []string) bool { return goOn(header(c)) }, func(v []any) bool { return goOn(row(v)) })
 		})
 	}

@@ -5,14 +5,13 @@ import (
 	"time"
 
 	"github.com/snap/snap/internal/history"
-	"github.com/snap/snap/objects"
 )
 
 // RunSummary is a run as a timeline shows it.
 type RunSummary struct {
 	Name string
 	// Status is the first of running, interrupted, failed and ok that any of its spans has.
-	Status     objects.SpanStatus
+	Status     SpanStatus
 	Start, End time.Time // of its first span and of its last
 	SpanCount  int
 	FileCount  int // the distinct paths that it wrote, counting a rename once
@@ -31,11 +30,11 @@ func summaryOf(r history.Run) RunSummary {
 
 // Runs lists the runs, the last to start first, and at most limit of them if that is positive.
 func (s *Store) Runs(ctx context.Context, limit int) (runs []RunSummary, err error) {
-	if err := s.MayReadAll(ctx); err != nil {
+	if err := s.mayReadAll(ctx); err != nil {
 		return nil, err
 	}
 	var found []history.Run
-	err = s.readHistory(ctx, objects.ID{}, func(x *history.Index) (err error) {
+	err = s.readHistory(ctx, ID{}, func(x *history.Index) (err error) {
 		found, err = x.Runs(limit)
 		return err
 	})
@@ -47,10 +46,10 @@ func (s *Store) Runs(ctx context.Context, limit int) (runs []RunSummary, err err
 
 // Run returns the run with a name, or [ErrNotFound].
 func (s *Store) Run(ctx context.Context, name string) (r Run, err error) {
-	if err := s.MayReadAll(ctx); err != nil {
+	if err := s.mayReadAll(ctx); err != nil {
 		return r, err
 	}
-	err = s.readHistory(ctx, objects.ID{}, func(x *history.Index) error {
+	err = s.readHistory(ctx, ID{}, func(x *history.Index) error {
 		summary, err := findRun(x, name)
 		if err != nil {
 			return err
@@ -59,7 +58,7 @@ func (s *Store) Run(ctx context.Context, name string) (r Run, err error) {
 		if r.Paths, r.Keys, err = x.Touched(name); err != nil {
 			return err
 		}
-		return x.Spans(name, func(span objects.Span, commit objects.ID) { r.Spans = append(r.Spans, SpanRecord{span, commit}) })
+		return x.Spans(name, func(span Span, commit ID) { r.Spans = append(r.Spans, SpanRecord{span, commit}) })
 	})
 	return r, err
 }
@@ -74,7 +73,7 @@ func findRun(x *history.Index, name string) (history.Run, error) {
 
 // runCommits lists a run's commits that are in the history of head, newest first.
 func (s *Store) runCommits(ctx context.Context, run string, head Revision) ([]Commit, error) {
-	var ids []objects.ID
+	var ids []ID
 	err := s.readHistory(ctx, head.Commit, func(x *history.Index) (err error) {
 		if _, err = findRun(x, run); err == nil {
 			ids, err = x.RunCommits(run, head.Commit)

@@ -13,8 +13,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/snap/snap/internal/objects"
 	"github.com/snap/snap/internal/testenv"
-	"github.com/snap/snap/objects"
 	"github.com/snap/snap/repo"
 )
 

@@ -5,10 +5,10 @@ import (
 	"context"
 	"fmt"
 
+	"github.com/snap/snap/internal/merge"
+	"github.com/snap/snap/internal/objects"
 	"github.com/snap/snap/internal/pack"
-	"github.com/snap/snap/merge"
-	"github.com/snap/snap/objects"
-	"github.com/snap/snap/refs"
+	"github.com/snap/snap/internal/refs"
 )
 
 // PushOptions tunes [Store.Push].
@@ -42,7 +42,7 @@ func (s *Store) Push(ctx context.Context, rev string, o PushOptions) (Move, erro
 func (s *Store) planPush(ctx context.Context, wanted Revision, o PushOptions) (r request, _ labelRule, err error) {
 	r = request{ref: results, message: o.Message, id: o.RequestID, intent: []string{"push", wanted.String(), o.Expected, fmt.Sprint(o.Force)}}
 	if o.Detach {
-		return r, func(b *pack.Batch, _ Revision, to resolved) (Revision, refs.Op, error) {
+		return r, func(b *pack.Batch, _ Revision, to resolved) (Revision, Op, error) {
 			commit, err := s.anyCommit(ctx, b, Revision{}, to, o.Message)
 			return commit, refs.Push, err
 		}, nil
@@ -52,7 +52,7 @@ func (s *Store) planPush(ctx context.Context, wanted Revision, o PushOptions) (r
 	}
 	expected, err := s.expectation(ctx, o.Expected)
 	r.ref, r.force = labelRef(o.Label), o.Force
-	return r, func(b *pack.Batch, head Revision, to resolved) (Revision, refs.Op, error) {
+	return r, func(b *pack.Batch, head Revision, to resolved) (Revision, Op, error) {
 		op := refs.Force
 		if !o.Force {
 			op = refs.Push
@@ -66,7 +66,7 @@ func (s *Store) planPush(ctx context.Context, wanted Revision, o PushOptions) (r
 }
 
 // expectation reads an expected head, which the store need not hold if it is a full id.
-func (s *Store) expectation(ctx context.Context, text string) (objects.ID, error) {
+func (s *Store) expectation(ctx context.Context, text string) (ID, error) {
 	if id, err := objects.ParseID(text); text == "" || err == nil && !id.IsZero() {
 		return id, nil
 	}
@@ -75,7 +75,7 @@ func (s *Store) expectation(ctx context.Context, text string) (objects.ID, error
 }
 
 // checkExpected rejects a head that has neither the commit id nor the CA id expected.
-func checkExpected(label string, head Revision, expected objects.ID) error {
+func checkExpected(label string, head Revision, expected ID) error {
 	switch {
 	case head.IsZero():
 		return &RejectedError{Label: label, reason: "does not exist, but was expected at " + expected.Short(), hint: "leave out the expected id to create it"}
@@ -89,7 +89,7 @@ func checkExpected(label string, head Revision, expected objects.ID) error {
 	return nil
 }
 
-func (s *Store) mayPush(ctx context.Context, label string, head Revision, expected objects.ID, to Revision) error {
+func (s *Store) mayPush(ctx context.Context, label string, head Revision, expected ID, to Revision) error {
 	switch {
 	case !expected.IsZero():
 		return checkExpected(label, head, expected)
@@ -164,7 +164,7 @@ func (s *Store) anyCommit(ctx context.Context, b *pack.Batch, head Revision, to 
 }
 
 // producer finds the newest logged commit of a snapshot, or nothing.
-func (s *Store) producer(ctx context.Context, ca objects.ID) (Revision, error) {
+func (s *Store) producer(ctx context.Context, ca ID) (Revision, error) {
 	if r, err := s.findLogged(ctx, results, Revision{CA: ca}); err != nil || !r.IsZero() {
 		return r, err
 	}

@@ -4,15 +4,14 @@ import (
 	"context"
 	"fmt"
 
-	"github.com/snap/snap/objects"
-	"github.com/snap/snap/refs"
+	"github.com/snap/snap/internal/objects"
 )
 
 // checkTargets is checkWhole for what comes from elsewhere, and so is trusted in nothing. It reads
 // through r, but the commits must be in the store's packs. What a label leads to is not looked at again.
 func (s *Store) checkTargets(ctx context.Context, r objects.Reader, targets ...refs.Target) error {
-	seen, w := map[objects.ID]bool{}, s.newWalk(ctx, nil)
-	var tips []objects.ID
+	seen, w := map[ID]bool{}, s.newWalk(ctx, nil)
+	var tips []ID
 	for _, t := range targets {
 		if t.IsZero() {
 			continue
@@ -60,7 +59,7 @@ func (s *Store) checkTargets(ctx context.Context, r objects.Reader, targets ...r
 }
 
 // checkTags follows tags, checking all that they lead to but a commit, and returns where they end.
-func checkTags(r objects.Reader, at objects.Part, seen map[objects.ID]bool) (objects.Part, error) {
+func checkTags(r objects.Reader, at objects.Part, seen map[ID]bool) (objects.Part, error) {
 	for at.Kind == objects.KindTag {
 		tag, err := objects.ReadTag(r, at.ID)
 		if err == nil {
@@ -77,7 +76,7 @@ func checkTags(r objects.Reader, at objects.Part, seen map[objects.ID]bool) (obj
 }
 
 // checkParts fails unless r has p and all beneath it.
-func checkParts(r objects.Reader, p objects.Part, depth int, seen map[objects.ID]bool) error {
+func checkParts(r objects.Reader, p objects.Part, depth int, seen map[ID]bool) error {
 	if p.ID.IsZero() || objects.Implicit(p.ID) || seen[p.ID] {
 		return nil
 	}

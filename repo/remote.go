@@ -13,7 +13,7 @@ import (
 
 	"github.com/snap/snap/internal/disk"
 	"github.com/snap/snap/internal/gitbridge"
-	"github.com/snap/snap/refs"
+	"github.com/snap/snap/internal/refs"
 )
 
 // originName is the remote that a clone starts with, and that is meant when none is named.

@@ -8,10 +8,10 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/snap/snap/internal/objects"
 	"github.com/snap/snap/internal/pack"
 	"github.com/snap/snap/internal/policy"
-	"github.com/snap/snap/objects"
-	"github.com/snap/snap/refs"
+	"github.com/snap/snap/internal/refs"
 )
 
 // RemoteMove is a move of a label or tag that a fetch made here, or a push made elsewhere.
@@ -149,7 +149,7 @@ func (s *Store) adoptRef(ctx context.Context, b *pack.Batch, r Remote, e refs.En
 // copyTag makes a tag that another store has, once its objects are in b.
 func (s *Store) copyTag(ctx context.Context, b *pack.Batch, r request, to refs.Target) (Move, error) {
 	r.op, r.intent = policy.Label, []string{"copy", to.ID.String()}
-	return s.move(ctx, b, r, func(head refs.Target) (refs.Target, refs.Op, error) {
+	return s.move(ctx, b, r, func(head refs.Target) (refs.Target, Op, error) {
 		if !head.IsZero() && head != to {
 			return to, "", errTagsDiffer(r.ref.Name)
 		}

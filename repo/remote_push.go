@@ -8,7 +8,7 @@ import (
 	"slices"
 
 	"github.com/snap/snap/internal/policy"
-	"github.com/snap/snap/refs"
+	"github.com/snap/snap/internal/refs"
 )
 
 // PushTo is [Store.Push] to a remote: a name, "" as for [Store.Remote], a URL or an absolute
@@ -68,7 +68,7 @@ func (x *sender) push(ctx context.Context, rev string, o PushOptions) (Move, err
 	if err := x.to.mayMove(ctx, r, to.CA); err != nil { // A push that is denied uploads nothing.
 		return Move{}, err
 	}
-	m, err := x.to.move(ctx, x.there, r, func(head refs.Target) (_ refs.Target, _ refs.Op, err error) {
+	m, err := x.to.move(ctx, x.there, r, func(head refs.Target) (_ refs.Target, _ Op, err error) {
 		if to.Commit.IsZero() && !o.Detach && !head.IsZero() { // A bare CA id becomes a commit on top of the head.
 			if _, err := s.receiveFrom(ctx, x.here, x.remote, x.to, head); err != nil {
 				return to.target(), "", err
@@ -185,7 +185,7 @@ func (s *Store) DeleteFrom(ctx context.Context, remote, name string, o PushOptio
 			return err
 		}
 		r.ref = cmp.Or(found.Ref, r.ref)
-		moved, err := x.to.move(ctx, x.there, r, func(head refs.Target) (_ refs.Target, _ refs.Op, err error) {
+		moved, err := x.to.move(ctx, x.there, r, func(head refs.Target) (_ refs.Target, _ Op, err error) {
 			if head.IsZero() {
 				err = refuse(ErrNotFound, "%s has no label or tag %q", x.remote.title(), name).try("`snap fetch`, then `snap label -r`, lists its labels")
 			} else if !expected.IsZero() {

@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"github.com/snap/snap/internal/pack"
-	"github.com/snap/snap/refs"
+	"github.com/snap/snap/internal/refs"
 )
 
 func trackingRef(remote, label string) refs.Ref {
@@ -48,7 +48,7 @@ func (s *Store) everyLabel(ctx context.Context) ([]refs.Entry, error) {
 
 // track records where a remote's label is, or for the zero target that it has gone.
 func (s *Store) track(ctx context.Context, b *pack.Batch, remote, label, message string, to refs.Target) (Move, error) {
-	return s.move(ctx, b, request{ref: trackingRef(remote, label), message: message, own: true}, func(head refs.Target) (refs.Target, refs.Op, error) {
+	return s.move(ctx, b, request{ref: trackingRef(remote, label), message: message, own: true}, func(head refs.Target) (refs.Target, Op, error) {
 		if to.IsZero() {
 			return to, refs.Delete, nil
 		}

@@ -6,7 +6,7 @@ import (
 
 	"github.com/snap/snap/internal/pack"
 	"github.com/snap/snap/internal/policy"
-	"github.com/snap/snap/refs"
+	"github.com/snap/snap/internal/refs"
 )
 
 // ResetOptions tunes [Store.Reset] and [Dir.Reset].
@@ -31,7 +31,7 @@ func (s *Store) Reset(ctx context.Context, rev string, o ResetOptions) (m Move, 
 	if o.Label, err = s.labelOrCurrent(ctx, o.Label); err != nil {
 		return Move{}, err
 	}
-	return s.moveTo(ctx, o.request(rev), rev, func(b *pack.Batch, head Revision, to resolved) (Revision, refs.Op, error) {
+	return s.moveTo(ctx, o.request(rev), rev, func(b *pack.Batch, head Revision, to resolved) (Revision, Op, error) {
 		commit, err := s.resetTarget(ctx, b, head, to, o)
 		return commit, refs.Reset, err
 	})

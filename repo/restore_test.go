@@ -12,10 +12,11 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/snap/snap/internal/config"
 	"github.com/snap/snap/internal/disk"
+	"github.com/snap/snap/internal/merge"
+	"github.com/snap/snap/internal/objects"
 	"github.com/snap/snap/internal/testenv"
-	"github.com/snap/snap/merge"
-	"github.com/snap/snap/objects"
 	"github.com/snap/snap/repo"
 )
 
@@ -311,7 +312,7 @@ func TestUmasks(t *testing.T) {
 	for _, modes := range []string{"full", "executable"} {
 		for _, mask := range []int{0o022, 0o002, 0o077} {
 			w := newWork(t)
-			check(t, os.WriteFile(repo.ConfigPath(w.Store().Path()), fmt.Appendf(nil, "[core]\nmodes = %q\n", modes), 0o666))
+			check(t, os.WriteFile(config.InStore(w.Store().Path()), fmt.Appendf(nil, "[core]\nmodes = %q\n", modes), 0o666))
 			w = w.at(w.Root())
 			umask(t, mask)
 			first := w.commit(tree{"d/f": "1"})

@@ -7,8 +7,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/snap/snap/merge"
-	"github.com/snap/snap/objects"
+	"github.com/snap/snap/internal/merge"
+	"github.com/snap/snap/internal/objects"
 )
 
 // RevertOptions says what to undo: at most one of Commit, Run and To. With none, it is the last commit.
@@ -18,7 +18,7 @@ type RevertOptions struct {
 	To     string // all that has happened since this revision
 	// Paths limits the undo to these, by their present names, and leaves keys alone.
 	Paths   []string
-	Prefer  merge.Side // Ours keeps the later work, and Theirs the undo
+	Prefer  Side // Ours keeps the later work, and Theirs the undo
 	Strict  bool
 	DryRun  bool // only work out the Diff
 	Message string

@@ -8,8 +8,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/snap/snap/internal/objects"
 	"github.com/snap/snap/internal/testenv"
-	"github.com/snap/snap/objects"
 	"github.com/snap/snap/repo"
 )
 

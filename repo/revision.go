@@ -7,15 +7,15 @@ import (
 	"strings"
 	"time"
 
+	"github.com/snap/snap/internal/objects"
+	"github.com/snap/snap/internal/refs"
 	"github.com/snap/snap/internal/revision"
-	"github.com/snap/snap/objects"
-	"github.com/snap/snap/refs"
 )
 
 // Revision is a resolved version. The zero Revision is nothing, and reads as the empty snapshot.
 type Revision struct {
-	Commit objects.ID // zero for a bare CA id
-	CA     objects.ID
+	Commit ID // zero for a bare CA id
+	CA     ID
 }
 
 // IsZero reports whether r is nothing.
@@ -27,7 +27,7 @@ func (r Revision) String() string { return r.id().String() }
 // Short abbreviates [Revision.String].
 func (r Revision) Short() string { return r.id().Short() }
 
-func (r Revision) id() objects.ID {
+func (r Revision) id() ID {
 	if r.Commit.IsZero() {
 		return r.CA
 	}
@@ -50,7 +50,7 @@ func (r Revision) snapshot(from objects.Reader) (objects.Snapshot, error) {
 	return objects.ReadSnapshot(from, r.CA)
 }
 
-func (s *Store) revisionAt(commit objects.ID) (Revision, error) {
+func (s *Store) revisionAt(commit ID) (Revision, error) {
 	c, err := s.readCommit(commit)
 	return Revision{commit, c.Snapshot}, err
 }
@@ -61,9 +61,6 @@ type resolved struct {
 	label  string // set if the text named a label's head and nothing more
 	logged bool   // it was reached from a log, so the store holds it whole
 }
-
-// SplitPath separates "REV:PATH". A colon inside @{...} does not count.
-func SplitPath(text string) (rev, path string, found bool) { return revision.SplitPath(text) }
 
 // Resolve finds what a revision names. The empty string is HEAD.
 func (s *Store) Resolve(ctx context.Context, rev string) (Revision, error) {
@@ -185,7 +182,7 @@ func refsCalled(name string) []refs.Ref {
 }
 
 // peel follows tag objects to a commit or snapshot.
-func (s *Store) peel(kind objects.Kind, id objects.ID) (Revision, error) {
+func (s *Store) peel(kind objects.Kind, id ID) (Revision, error) {
 	for kind == objects.KindTag {
 		tag, err := objects.ReadTag(s.packs, id)
 		if err != nil {

@@ -7,10 +7,10 @@ import (
 	"os"
 	"path/filepath"
 
+	"github.com/snap/snap/internal/objects"
+	"github.com/snap/snap/internal/reflog"
+	"github.com/snap/snap/internal/refs"
 	"github.com/snap/snap/internal/stage"
-	"github.com/snap/snap/objects"
-	"github.com/snap/snap/reflog"
-	"github.com/snap/snap/refs"
 )
 
 // root is an object that the store must hold whole.
@@ -21,7 +21,7 @@ type root struct {
 
 type roots []root
 
-func (r *roots) add(kind objects.Kind, id objects.ID, current bool) {
+func (r *roots) add(kind objects.Kind, id ID, current bool) {
 	if !id.IsZero() && !objects.Implicit(id) {
 		*r = append(*r, root{objects.Part{Kind: kind, ID: id}, current})
 	}

@@ -4,7 +4,7 @@ import (
 	"context"
 	"io"
 
-	"github.com/snap/snap/objects"
+	"github.com/snap/snap/internal/objects"
 )
 
 // Snapshot reads one version. It is safe for concurrent use.
@@ -31,7 +31,7 @@ func (s *Store) Snapshot(ctx context.Context, rev string) (*Snapshot, error) {
 func (s *Snapshot) Revision() Revision { return s.revision }
 
 // Entry describes what is at path, following no symlink.
-func (s *Snapshot) Entry(path string) (objects.Entry, error) {
+func (s *Snapshot) Entry(path string) (Entry, error) {
 	e, err := objects.Lookup(s.objects, s.content.Files, path)
 	if err == nil && !e.Exists() {
 		err = refuse(ErrNotFound, "%q is not in %s", path, s.revision.Short()).try("`snap ls -r %s` lists what is", s.revision.Short())
@@ -41,7 +41,7 @@ func (s *Snapshot) Entry(path string) (objects.Entry, error) {
 
 // Walk visits all that lies beneath the directory at path, in tree order, with
 // paths from the root. The visitor may return [objects.Skip] to stay out of a directory.
-func (s *Snapshot) Walk(path string, visit func(path string, e objects.Entry) error) error {
+func (s *Snapshot) Walk(path string, visit func(path string, e Entry) error) error {
 	dir, err := s.Entry(path)
 	if err != nil {
 		return err
@@ -49,7 +49,7 @@ func (s *Snapshot) Walk(path string, visit func(path string, e objects.Entry) er
 	if dir.Type != objects.Dir {
 		return refuse(ErrInvalid, "%q is a %s, not a directory", path, dir.Type)
 	}
-	return objects.Walk(s.objects, dir.ID, func(sub string, e objects.Entry) error { return visit(objects.Join(path, sub), e) })
+	return objects.Walk(s.objects, dir.ID, func(sub string, e Entry) error { return visit(objects.Join(path, sub), e) })
 }
 
 // Content reads the file, or the target of the symlink, at path. Any range costs O(log size).
@@ -61,7 +61,7 @@ func (s *Snapshot) Content(path string) (*io.SectionReader, error) {
 	return openContent(s.objects, path, e)
 }
 
-func openContent(r objects.Reader, path string, e objects.Entry) (*io.SectionReader, error) {
+func openContent(r objects.Reader, path string, e Entry) (*io.SectionReader, error) {
 	if e.Type != objects.File && e.Type != objects.Symlink {
 		return nil, refuse(ErrInvalid, "%q is a %s, not a file", path, e.Type).try("`snap ls` lists a directory")
 	}

@@ -8,7 +8,7 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/snap/snap/objects"
+	"github.com/snap/snap/internal/objects"
 )
 
 // A Snapshot is an io/fs filesystem. Its files can seek and read at any offset,
@@ -23,17 +23,17 @@ var _ interface {
 const maxSymlinks = 40
 
 // find resolves an io/fs name. follow says whether to go through a symlink in its last place.
-func (s *Snapshot) find(op, name string, follow bool) (objects.Entry, error) {
+func (s *Snapshot) find(op, name string, follow bool) (Entry, error) {
 	if !fs.ValidPath(name) {
-		return objects.Entry{}, pathError(op, name, fs.ErrInvalid)
+		return Entry{}, pathError(op, name, fs.ErrInvalid)
 	}
-	trail := []objects.Entry{objects.DirEntry(s.content.Files, objects.ModeMask)}
+	trail := []Entry{objects.DirEntry(s.content.Files, objects.ModeMask)}
 	for rest, links := strings.Split(name, "/"), 0; len(rest) > 0; {
 		next, dir := rest[0], trail[len(trail)-1]
 		rest = rest[1:]
 		switch {
 		case dir.Type != objects.Dir && dir.Type != objects.Gitlink:
-			return objects.Entry{}, pathError(op, name, syscall.ENOTDIR)
+			return Entry{}, pathError(op, name, syscall.ENOTDIR)
 		case next == "" || next == ".":
 			continue
 		case next == ".." && len(trail) > 1:
@@ -96,7 +96,7 @@ func (s *Snapshot) ReadDir(name string) ([]fs.DirEntry, error) {
 	return nil, pathError("readdir", name, syscall.ENOTDIR)
 }
 
-// Stat implements [fs.StatFS]. Sys of the result is an [objects.Entry].
+// Stat implements [fs.StatFS]. Sys of the result is an [Entry].
 func (s *Snapshot) Stat(name string) (fs.FileInfo, error) { return infoOf(s.find("stat", name, true)) }
 
 // Lstat implements [fs.ReadLinkFS].
@@ -117,9 +117,9 @@ func (s *Snapshot) ReadLink(name string) (string, error) {
 	return string(target), err
 }
 
-type entryInfo struct{ entry objects.Entry }
+type entryInfo struct{ entry Entry }
 
-func infoOf(e objects.Entry, err error) (fs.FileInfo, error) {
+func infoOf(e Entry, err error) (fs.FileInfo, error) {
 	if err != nil {
 		return nil, err
 	}
@@ -155,7 +155,7 @@ func (f openFile) Close() error               { return nil }
 
 type openDir struct {
 	info   entryInfo
-	unread []objects.Entry
+	unread []Entry
 }
 
 func (d *openDir) Stat() (fs.FileInfo, error) { return d.info, nil }

@@ -11,16 +11,16 @@ import (
 	"time"
 	"unicode"
 
-	"github.com/snap/snap/objects"
-	"github.com/snap/snap/reflog"
+	"github.com/snap/snap/internal/objects"
+	"github.com/snap/snap/internal/reflog"
 )
 
 const maxSpanName = 1024
 
 // SpanRecord is a logged action and the commit that it made, if it changed anything.
 type SpanRecord struct {
-	objects.Span
-	Commit objects.ID
+	Span
+	Commit ID
 }
 
 // spanLog lists every action. A later record of one span supersedes an earlier one.
@@ -35,12 +35,12 @@ func decodeSpanRecord(record []byte) (r SpanRecord, err error) {
 	return r, err
 }
 
-func (s *Store) logSpan(span objects.Span, commit objects.ID) error {
+func (s *Store) logSpan(span Span, commit ID) error {
 	return s.spanLog().Append(func([]byte) ([]byte, error) { return SpanRecord{span, commit}.encode(), nil })
 }
 
 // completeSpan checks a caller's span and fills in what it leaves out. One that names no run is a run of its own.
-func (s *Store) completeSpan(span objects.Span) (objects.Span, error) {
+func (s *Store) completeSpan(span Span) (Span, error) {
 	switch {
 	case span.Name == "":
 		return span, refuse(ErrInvalid, "a span needs a name").try("say what the action is, such as the name of a tool")
@@ -64,16 +64,16 @@ func (s *Store) completeSpan(span objects.Span) (objects.Span, error) {
 }
 
 // LogSpan records an action that made no commit, and returns it with its blanks filled in.
-func (s *Store) LogSpan(_ context.Context, span objects.Span) (objects.Span, error) {
+func (s *Store) LogSpan(_ context.Context, span Span) (Span, error) {
 	span, err := s.completeSpan(span)
 	if err != nil {
 		return span, err
 	}
-	return span, s.logSpan(span, objects.ID{})
+	return span, s.logSpan(span, ID{})
 }
 
 // logPublished logs the span of a publish that ended with commit and err.
-func (s *Store) logPublished(span objects.Span, commit Revision, err error) error {
+func (s *Store) logPublished(span Span, commit Revision, err error) error {
 	if rejected, ok := errors.AsType[*RejectedError](err); ok {
 		commit = rejected.Kept
 	} else if err != nil && !errors.Is(err, ErrUnchanged) {
@@ -88,7 +88,7 @@ func (s *Store) logPublished(span objects.Span, commit Revision, err error) erro
 }
 
 // commandLine words a span for the message of its commit.
-func commandLine(span objects.Span) string {
+func commandLine(span Span) string {
 	words := []string{span.Name}
 	args := span.Args
 	if len(args) > 0 && filepath.Base(args[0]) == filepath.Base(span.Name) {

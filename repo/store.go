@@ -12,9 +12,9 @@ import (
 
 	"github.com/snap/snap/internal/config"
 	"github.com/snap/snap/internal/disk"
+	"github.com/snap/snap/internal/objects"
 	"github.com/snap/snap/internal/pack"
-	"github.com/snap/snap/objects"
-	"github.com/snap/snap/refs"
+	"github.com/snap/snap/internal/refs"
 )
 
 // DefaultLabel is a store's first label, and what HEAD means outside a working directory.
@@ -145,7 +145,7 @@ func Open(path string, o Options) (*Store, error) {
 // newStore reads the settings, and leaves the packs and refs to its caller.
 func newStore(path string, o Options) (_ *Store, err error) {
 	s := &Store{path: path, options: o.withDefaults(), grafts: new(grafts)}
-	if s.settings, err = config.Load(o.UserConfig, ConfigPath(path)); err != nil {
+	if s.settings, err = config.Load(o.UserConfig, config.InStore(path)); err != nil {
 		return nil, refuse(errors.Join(ErrInvalid, err), "%v", err).try("correct that file, or remove the setting with `snap config --unset KEY`")
 	}
 	s.guards = guardsOf(o.Policies, s.settings.Policy)
@@ -178,9 +178,6 @@ func checkFormat(path string) error {
 	return nil
 }
 
-// ConfigPath is the settings file of the store at path.
-func ConfigPath(store string) string { return filepath.Join(store, "config.toml") }
-
 // Path is the store's folder.
 func (s *Store) Path() string { return s.path }
 
@@ -203,9 +200,9 @@ func (s *Store) begin() (*pack.Batch, error) {
 	return b, nil
 }
 
-func (s *Store) signature() objects.Signature {
+func (s *Store) signature() Signature {
 	name, email := s.options.Author()
-	return objects.Signature{Name: name, Email: email, When: s.options.Now()}
+	return Signature{Name: name, Email: email, When: s.options.Now()}
 }
 
 // newCommit writes a snapshot and a commit of it. Zero parents are left out.

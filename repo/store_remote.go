@@ -12,11 +12,11 @@ import (
 
 	"github.com/snap/snap/internal/bucket"
 	"github.com/snap/snap/internal/disk"
+	"github.com/snap/snap/internal/objects"
 	"github.com/snap/snap/internal/pack"
 	"github.com/snap/snap/internal/peer"
 	"github.com/snap/snap/internal/rangecache"
-	"github.com/snap/snap/objects"
-	"github.com/snap/snap/refs"
+	"github.com/snap/snap/internal/refs"
 )
 
 // DefaultCacheSize is what a zero [Options.CacheSize] stands for.

@@ -9,7 +9,7 @@ import (
 	"slices"
 	"syscall"
 
-	"github.com/snap/snap/objects"
+	"github.com/snap/snap/internal/config"
 )
 
 // StoreInfo describes a store in the home folder.
@@ -26,11 +26,6 @@ type WorkspaceInfo struct {
 	// moved looks gone until it is next opened.
 	Present bool
 	Mount   MountState // "" for a working directory
-}
-
-// CachePath is the folder, in home, where sandboxed commands of the store at that path keep their caches.
-func CachePath(home, store string) string {
-	return filepath.Join(home, "cache", objects.Sum(objects.KindChunk, []byte(store)).String()[:16])
 }
 
 // Stores lists the stores in o.Home by name. It warns of a workspace whose state cannot be read.
@@ -75,7 +70,7 @@ func entriesIfAny(dir string) ([]fs.DirEntry, error) {
 // describeStore does not open the store, which may be of any format or half removed.
 func describeStore(name string, o Options) (StoreInfo, error) {
 	s := &Store{path: filepath.Join(o.Home, "stores", name), options: o}
-	info := StoreInfo{Name: name, Path: s.path, Size: sizeOnDisk(s.path) + sizeOnDisk(CachePath(o.Home, s.path))}
+	info := StoreInfo{Name: name, Path: s.path, Size: sizeOnDisk(s.path) + sizeOnDisk(config.SandboxCache(o.Home, s.path))}
 	entries, err := entriesIfAny(filepath.Join(s.path, "workspaces"))
 	for _, e := range entries {
 		state, found, readErr := s.newDir("", e.Name()).read()

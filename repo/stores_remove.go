@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/snap/snap/internal/config"
 	"github.com/snap/snap/internal/disk"
 )
 
@@ -37,7 +38,7 @@ func RemoveStore(name string, confirm func(StoreInfo) error, o Options) error {
 	if err := s.removeRecords(); err != nil {
 		return err
 	}
-	if err := removeReadOnly(CachePath(o.Home, s.path)); err != nil {
+	if err := removeReadOnly(config.SandboxCache(o.Home, s.path)); err != nil {
 		return err
 	}
 	// With no format, what a kill leaves cannot be opened, yet is still listed and can be removed.

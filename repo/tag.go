@@ -4,9 +4,9 @@ import (
 	"context"
 	"errors"
 
+	"github.com/snap/snap/internal/objects"
 	"github.com/snap/snap/internal/policy"
-	"github.com/snap/snap/objects"
-	"github.com/snap/snap/refs"
+	"github.com/snap/snap/internal/refs"
 )
 
 // Tag is a name that never moves. Its Revision is zero if it names only a file or directory.
@@ -61,7 +61,7 @@ func (s *Store) CreateTag(ctx context.Context, name, rev string, o TagOptions) (
 	if err != nil {
 		return Tag{}, err
 	}
-	m, err := s.move(ctx, b, r, func(head refs.Target) (refs.Target, refs.Op, error) {
+	m, err := s.move(ctx, b, r, func(head refs.Target) (refs.Target, Op, error) {
 		if !head.IsZero() {
 			return to.target(), "", refuse(ErrExists, "tag %q already exists, and a tag never moves", name).
 				try("choose another name, or delete it first with `snap tag -d %s`", name)

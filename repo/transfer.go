@@ -7,9 +7,9 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/snap/snap/internal/objects"
 	"github.com/snap/snap/internal/pack"
-	"github.com/snap/snap/objects"
-	"github.com/snap/snap/refs"
+	"github.com/snap/snap/internal/refs"
 )
 
 // transfer copies what tips need from one store into a batch of another, and counts
@@ -30,7 +30,7 @@ func transfer(ctx context.Context, from, to *Store, b *pack.Batch, task string, 
 			err = to.checkTargets(ctx, b, slices.AppendSeq(slices.Clone(tips), maps.Values(grafts))...)
 		}
 	}
-	for _, cut := range slices.SortedFunc(maps.Keys(grafts), objects.ID.Compare) {
+	for _, cut := range slices.SortedFunc(maps.Keys(grafts), ID.Compare) {
 		if err == nil {
 			err = to.graft(ctx, b, cut, grafts[cut].ID)
 		}
@@ -39,8 +39,8 @@ func transfer(ctx context.Context, from, to *Store, b *pack.Batch, task string, 
 }
 
 // plan copies the tags among tips. It lists the commits to copy, parents first, and the twin to log for each cut.
-func (c *copier) plan(tips, common []refs.Target) (commits []Commit, grafts map[objects.ID]refs.Target, err error) {
-	var wanted, held []objects.ID
+func (c *copier) plan(tips, common []refs.Target) (commits []Commit, grafts map[ID]refs.Target, err error) {
+	var wanted, held []ID
 	for _, t := range tips {
 		id, err := c.copyTags(objects.Part{Kind: t.Kind, ID: t.ID})
 		if err != nil {
@@ -58,12 +58,12 @@ func (c *copier) plan(tips, common []refs.Target) (commits []Commit, grafts map[
 		}
 	}
 	theirs, err := c.from.twins()
-	var ours map[objects.ID]objects.ID
+	var ours map[ID]ID
 	if err == nil && len(theirs) > 0 {
 		ours, err = c.to.twins()
 	}
 	held = slices.AppendSeq(held, maps.Values(ours))
-	grafts = map[objects.ID]refs.Target{}
+	grafts = map[ID]refs.Target{}
 	// A twin leads to more history, which may have cuts of its own.
 	for cuts, listed := slices.Collect(maps.Keys(ours)), false; err == nil; listed = true {
 		before := len(wanted)
@@ -91,7 +91,7 @@ func (c *copier) plan(tips, common []refs.Target) (commits []Commit, grafts map[
 }
 
 // betterTwin is the source's twin of a cut, unless the destination's present one knows as many parents.
-func (c *copier) betterTwin(cut, twin, present objects.ID) (refs.Target, error) {
+func (c *copier) betterTwin(cut, twin, present ID) (refs.Target, error) {
 	original, errCut := objects.ReadCommit(c, cut)
 	offered, errTwin := objects.ReadCommit(c, twin)
 	if err := errors.Join(errCut, errTwin); err != nil {
@@ -112,7 +112,7 @@ func (c *copier) betterTwin(cut, twin, present objects.ID) (refs.Target, error) 
 }
 
 // copyTags copies a chain of tags with all it leads to but a commit, whose id it returns.
-func (c *copier) copyTags(p objects.Part) (commit objects.ID, err error) {
+func (c *copier) copyTags(p objects.Part) (commit ID, err error) {
 	switch p.Kind {
 	case objects.KindCommit:
 		return p.ID, nil
@@ -122,7 +122,7 @@ func (c *copier) copyTags(p objects.Part) (commit objects.ID, err error) {
 	}
 	parts, err := c.copyOne(p)
 	for i := 0; i < len(parts) && err == nil; i++ {
-		var id objects.ID
+		var id ID
 		if id, err = c.copyTags(parts[i]); !id.IsZero() {
 			commit = id
 		}
@@ -132,11 +132,11 @@ func (c *copier) copyTags(p objects.Part) (commit objects.ID, err error) {
 
 // commitsBetween lists, parents first, the commits that tips lead to and held does not. It reads
 // them as they are stored, without grafts, and goes no deeper than the oldest that it lists.
-func (c *copier) commitsBetween(tips, held []objects.ID) (commits []Commit, err error) {
-	nodes := map[objects.ID]*walkNode{}
+func (c *copier) commitsBetween(tips, held []ID) (commits []Commit, err error) {
+	nodes := map[ID]*walkNode{}
 	queue := nodeHeap{before: func(a, b *walkNode) bool { return a.Generation > b.Generation }}
-	waiting := map[objects.ID]bool{} // queued, and not hidden
-	add := func(ids []objects.ID, hidden bool) error {
+	waiting := map[ID]bool{} // queued, and not hidden
+	add := func(ids []ID, hidden bool) error {
 		for _, id := range ids {
 			if n := nodes[id]; n != nil || id.IsZero() {
 				if hidden && waiting[id] {

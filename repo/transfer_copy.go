@@ -9,8 +9,8 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/snap/snap/internal/objects"
 	"github.com/snap/snap/internal/pack"
-	"github.com/snap/snap/objects"
 )
 
 const (
@@ -31,7 +31,7 @@ type copier struct {
 	task     string
 	progress func(Progress)
 
-	copied map[objects.ID]bool // all but chunks, which would make memory grow with the data
+	copied map[ID]bool // all but chunks, which would make memory grow with the data
 	window []objects.Part
 	bytes  int64 // in window
 	synced time.Time
@@ -40,7 +40,7 @@ type copier struct {
 func newCopier(ctx context.Context, from, to *Store, b *pack.Batch, task string) *copier {
 	c := &copier{
 		ctx: ctx, from: from, to: to, batch: b, near: b, task: task, progress: to.options.Progress,
-		copied: map[objects.ID]bool{}, synced: time.Now(),
+		copied: map[ID]bool{}, synced: time.Now(),
 	}
 	if to.isRemote() {
 		c.near = from.packs
@@ -48,11 +48,11 @@ func newCopier(ctx context.Context, from, to *Store, b *pack.Batch, task string)
 	return c
 }
 
-func (c *copier) Has(kind objects.Kind, id objects.ID) (bool, error) {
+func (c *copier) Has(kind objects.Kind, id ID) (bool, error) {
 	return c.from.packs.Has(kind, id)
 }
 
-func (c *copier) Get(kind objects.Kind, id objects.ID) ([]byte, error) {
+func (c *copier) Get(kind objects.Kind, id ID) ([]byte, error) {
 	if c.from.isRemote() && !c.to.isRemote() {
 		if data, err := c.batch.Get(kind, id); err == nil {
 			return data, nil
@@ -86,7 +86,7 @@ func (c *copier) copyOne(p objects.Part) ([]objects.Part, error) {
 // copyAll copies p and all beneath it, in path order.
 func (c *copier) copyAll(p objects.Part) error { return c.copyExcept(p, nil) }
 
-func (c *copier) copyExcept(p objects.Part, held map[objects.ID]bool) error {
+func (c *copier) copyExcept(p objects.Part, held map[ID]bool) error {
 	for stack := []objects.Part{p}; len(stack) > 0; {
 		p, stack = stack[len(stack)-1], stack[:len(stack)-1]
 		var parts []objects.Part
@@ -126,7 +126,7 @@ func (c *copier) flush() error {
 	c.progress(Progress{Task: c.task, ExpectedBytes: c.bytes})
 	if c.window, c.bytes = c.window[:0], 0; c.from.isRemote() {
 		workers = max(workers, remoteReaders)
-		positions := make(map[objects.ID]uint64, len(window))
+		positions := make(map[ID]uint64, len(window))
 		for _, p := range window {
 			positions[p.ID] = c.from.packs.Position(p.Kind, p.ID)
 		}

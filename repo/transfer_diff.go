@@ -3,7 +3,7 @@ package repo
 import (
 	"slices"
 
-	"github.com/snap/snap/objects"
+	"github.com/snap/snap/internal/objects"
 )
 
 // maxLists bounds how many chunk lists of one file are compared at once.
@@ -13,15 +13,15 @@ const maxLists = 512
 // It reads only the objects that differ.
 type difference struct {
 	*copier
-	held           map[objects.ID]bool // what the older directories that were read refer to
-	added, removed []objects.Part      // names on one side only; they may be two ends of a move
+	held           map[ID]bool    // what the older directories that were read refer to
+	added, removed []objects.Part // names on one side only; they may be two ends of a move
 }
 
-func (c *copier) copySnapshot(id objects.ID, parents []objects.Part) error {
-	d := &difference{copier: c, held: map[objects.ID]bool{}}
+func (c *copier) copySnapshot(id ID, parents []objects.Part) error {
+	d := &difference{copier: c, held: map[ID]bool{}}
 	err := d.compare(objects.Part{Kind: objects.KindSnapshot, ID: id}, parents, 0)
 	// What moved out of a directory that has gone need not travel again.
-	for opened := map[objects.ID]bool{}; err == nil && len(d.added) > 0 && len(d.removed) > 0; {
+	for opened := map[ID]bool{}; err == nil && len(d.added) > 0 && len(d.removed) > 0; {
 		p := d.removed[0]
 		if d.removed, d.held[p.ID] = d.removed[1:], true; p.Kind == objects.KindTree && !opened[p.ID] {
 			var parts []objects.Part
@@ -147,7 +147,7 @@ func expand(nodes []objects.Part, read func(objects.Part) ([]objects.Part, error
 
 // without lists, once each, the parts of a that are not in b.
 func without(a, b []objects.Part) (rest []objects.Part) {
-	skip := make(map[objects.ID]bool, len(b))
+	skip := make(map[ID]bool, len(b))
 	for _, p := range b {
 		skip[p.ID] = true
 	}

@@ -6,7 +6,7 @@ import (
 	"iter"
 	"slices"
 
-	"github.com/snap/snap/objects"
+	"github.com/snap/snap/internal/objects"
 )
 
 // walk lists commits by date, yet children first, reading little beyond what it lists.
@@ -17,9 +17,9 @@ type walk struct {
 	ctx    context.Context
 	store  *Store
 	paths  []string
-	hidden []objects.ID
+	hidden []ID
 
-	nodes      map[objects.ID]*walkNode
+	nodes      map[ID]*walkNode
 	unexplored nodeHeap
 	ready      nodeHeap
 }
@@ -32,7 +32,7 @@ type walkNode struct {
 
 func (s *Store) newWalk(ctx context.Context, paths []string) *walk {
 	return &walk{
-		ctx: ctx, store: s, paths: paths, nodes: map[objects.ID]*walkNode{},
+		ctx: ctx, store: s, paths: paths, nodes: map[ID]*walkNode{},
 		unexplored: nodeHeap{before: func(a, b *walkNode) bool { return a.Generation > b.Generation }},
 		ready: nodeHeap{before: func(a, b *walkNode) bool {
 			if order := a.Committer.When.Compare(b.Committer.When); order != 0 {
@@ -44,10 +44,10 @@ func (s *Store) newWalk(ctx context.Context, paths []string) *walk {
 }
 
 // hide leaves out a commit and its ancestors.
-func (w *walk) hide(id objects.ID) { w.hidden = append(w.hidden, id) }
+func (w *walk) hide(id ID) { w.hidden = append(w.hidden, id) }
 
 // from lists the history of tips, of which zero ids are ignored.
-func (w *walk) from(tips ...objects.ID) iter.Seq2[Commit, error] {
+func (w *walk) from(tips ...ID) iter.Seq2[Commit, error] {
 	return func(yield func(Commit, error) bool) {
 		err := w.start(tips)
 		for err == nil && w.ready.Len() > 0 {
@@ -55,7 +55,7 @@ func (w *walk) from(tips ...objects.ID) iter.Seq2[Commit, error] {
 			if err = w.explore(n.Generation); err == nil {
 				err = w.release(n.Follows)
 			}
-			n.Follows = slices.DeleteFunc(n.Follows, func(id objects.ID) bool { return w.nodes[id].hidden })
+			n.Follows = slices.DeleteFunc(n.Follows, func(id ID) bool { return w.nodes[id].hidden })
 			if err != nil || !yield(n.Commit, nil) {
 				break
 			}
@@ -67,18 +67,18 @@ func (w *walk) from(tips ...objects.ID) iter.Seq2[Commit, error] {
 	}
 }
 
-func (w *walk) start(tips []objects.ID) error {
+func (w *walk) start(tips []ID) error {
 	if err := w.markHidden(w.hidden); err != nil {
 		return err
 	}
-	tips, err := w.adopt(slices.DeleteFunc(tips, objects.ID.IsZero))
+	tips, err := w.adopt(slices.DeleteFunc(tips, ID.IsZero))
 	if err != nil {
 		return err
 	}
 	return w.release(tips)
 }
 
-func (w *walk) node(id objects.ID) (*walkNode, error) {
+func (w *walk) node(id ID) (*walkNode, error) {
 	if n := w.nodes[id]; n != nil {
 		return n, nil
 	}
@@ -92,7 +92,7 @@ func (w *walk) node(id objects.ID) (*walkNode, error) {
 	return n, w.ctx.Err()
 }
 
-func (w *walk) markHidden(ids []objects.ID) error {
+func (w *walk) markHidden(ids []ID) error {
 	for _, id := range ids {
 		n, err := w.node(id)
 		if err != nil {
@@ -104,7 +104,7 @@ func (w *walk) markHidden(ids []objects.ID) error {
 }
 
 // adopt counts one more child for the nearest commit at or below each id that touches the paths.
-func (w *walk) adopt(ids []objects.ID) (shown []objects.ID, err error) {
+func (w *walk) adopt(ids []ID) (shown []ID, err error) {
 	for _, id := range ids {
 		if id, err = w.nearest(id); err != nil {
 			return nil, err
@@ -123,7 +123,7 @@ func (w *walk) adopt(ids []objects.ID) (shown []objects.ID, err error) {
 }
 
 // release undoes adopt, and queues the commits that have no child left.
-func (w *walk) release(ids []objects.ID) error {
+func (w *walk) release(ids []ID) error {
 	for _, id := range ids {
 		n := w.nodes[id]
 		if err := w.explore(n.Generation + 1); err != nil {
@@ -149,7 +149,7 @@ func (w *walk) explore(generation uint64) (err error) {
 
 // nearest skips the commits that left the paths as one of their parents had them,
 // following that parent as git does. It returns zero if the paths never existed.
-func (w *walk) nearest(id objects.ID) (objects.ID, error) {
+func (w *walk) nearest(id ID) (ID, error) {
 	if len(w.paths) == 0 {
 		return id, nil
 	}
@@ -163,21 +163,21 @@ search:
 				continue search
 			}
 		}
-		if len(c.Parents) == 0 && !slices.ContainsFunc(entries, objects.Entry.Exists) {
-			return objects.ID{}, nil
+		if len(c.Parents) == 0 && !slices.ContainsFunc(entries, Entry.Exists) {
+			return ID{}, nil
 		}
 		break
 	}
 	return id, err
 }
 
-func (w *walk) entries(id objects.ID) (objects.Commit, []objects.Entry, error) {
+func (w *walk) entries(id ID) (objects.Commit, []Entry, error) {
 	c, err := w.store.readCommit(id)
 	if err != nil {
 		return c, nil, err
 	}
 	snapshot, err := objects.ReadSnapshot(w.store.packs, c.Snapshot)
-	entries := make([]objects.Entry, len(w.paths))
+	entries := make([]Entry, len(w.paths))
 	for i := 0; i < len(entries) && err == nil; i++ {
 		entries[i], err = objects.Lookup(w.store.packs, snapshot.Files, w.paths[i])
 	}

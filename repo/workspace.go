@@ -6,9 +6,9 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/snap/snap/internal/objects"
 	"github.com/snap/snap/internal/pack"
-	"github.com/snap/snap/objects"
-	"github.com/snap/snap/refs"
+	"github.com/snap/snap/internal/refs"
 )
 
 // Workspace stages changes over a base commit. Content goes to the store as it
@@ -23,7 +23,7 @@ type Workspace struct {
 	files, keys *objects.Editor
 	unedited    objects.Snapshot // what those started from
 	links       *linkGroups      // nil until an edit needs them
-	edits       objects.ID       // a digest of what was asked for, to recognise a repeated request
+	edits       ID               // a digest of what was asked for, to recognise a repeated request
 	summary     string           // the message, if the caller gives none
 	willRetry   bool             // a rejected commit is about to be made again, so it need not be kept
 
@@ -107,7 +107,7 @@ type PublishOptions struct {
 	Detach     bool // log the commit as an unlabelled result
 	AllowEmpty bool // commit even if nothing changed
 	// Span is the action that made the changes. Only its Name is needed.
-	Span *objects.Span
+	Span *Span
 	// RequestID makes the call safe to repeat: the same edits with the same id
 	// return the first outcome.
 	RequestID string
@@ -196,14 +196,14 @@ func (w *Workspace) record(ctx context.Context, o PublishOptions) (p Published, 
 		return p, err
 	}
 	if !p.Repeated {
-		w.base, w.merging, w.edits = commit, Revision{}, objects.ID{}
+		w.base, w.merging, w.edits = commit, Revision{}, ID{}
 	}
 	return p, nil
 }
 
 // advance moves r's ref to a commit, provided that a label is still at the base.
-func (w *Workspace) advance(ctx context.Context, r request, commit Revision, expected objects.ID) (Move, error) {
-	return w.store.move(ctx, w.batch, r, func(head refs.Target) (_ refs.Target, _ refs.Op, err error) {
+func (w *Workspace) advance(ctx context.Context, r request, commit Revision, expected ID) (Move, error) {
+	return w.store.move(ctx, w.batch, r, func(head refs.Target) (_ refs.Target, _ Op, err error) {
 		if r.ref != results {
 			if !expected.IsZero() {
 				err = checkExpected(w.label, revisionOf(head), expected)

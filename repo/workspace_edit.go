@@ -9,7 +9,7 @@ import (
 	"syscall"
 
 	"github.com/snap/snap/internal/config"
-	"github.com/snap/snap/objects"
+	"github.com/snap/snap/internal/objects"
 )
 
 // The edits of a Workspace follow no symlink and make missing parents. They fail
@@ -18,11 +18,11 @@ import (
 func pathError(op, path string, err error) error { return &fs.PathError{Op: op, Path: path, Err: err} }
 
 // Entry describes what is staged at path.
-func (w *Workspace) Entry(path string) (objects.Entry, error) { return w.existing("stat", path) }
+func (w *Workspace) Entry(path string) (Entry, error) { return w.existing("stat", path) }
 
-func (w *Workspace) existing(op, path string) (objects.Entry, error) {
+func (w *Workspace) existing(op, path string) (Entry, error) {
 	if err := checkPaths([]string{path}); err != nil {
-		return objects.Entry{}, err
+		return Entry{}, err
 	}
 	e, err := w.files.Get(path)
 	if err == nil && !e.Exists() {
@@ -41,7 +41,7 @@ func (w *Workspace) vacant(op, path string) error {
 }
 
 // set stages one entry.
-func (w *Workspace) set(path string, e objects.Entry) error {
+func (w *Workspace) set(path string, e Entry) error {
 	if err := checkPaths([]string{path}); err != nil {
 		return err
 	}
@@ -57,7 +57,7 @@ func (w *Workspace) note(words ...string) {
 }
 
 // setLinked stages e at path and at every other name of the same file.
-func (w *Workspace) setLinked(path string, e objects.Entry) error {
+func (w *Workspace) setLinked(path string, e Entry) error {
 	links, err := w.loadLinks()
 	if err != nil {
 		return err
@@ -83,7 +83,7 @@ func (w *Workspace) WriteFile(path string, content io.Reader) error {
 	return w.putFile(path, blob)
 }
 
-func (w *Workspace) putFile(path string, content objects.Blob) error {
+func (w *Workspace) putFile(path string, content Blob) error {
 	w.note("write", path, content.ID.String())
 	old, err := w.files.Get(path)
 	switch {
@@ -157,7 +157,7 @@ func (w *Workspace) Chmod(path string, mode fs.FileMode) error {
 	if e.Type != objects.File && e.Type != objects.Dir || path == "" {
 		return refuse(ErrInvalid, "%q has no mode of its own", path)
 	}
-	e.Mode = objects.Mode(mode.Perm()) & objects.ModeMask
+	e.Mode = Mode(mode.Perm()) & objects.ModeMask
 	return w.setLinked(path, e)
 }
 
@@ -167,11 +167,11 @@ func (w *Workspace) Remove(path string) error {
 	if _, err := w.existing("remove", path); err != nil {
 		return err
 	}
-	return w.replace(path, objects.Entry{})
+	return w.replace(path, Entry{})
 }
 
 // replace stages e in place of path and all it holds, which leave their hard-link groups.
-func (w *Workspace) replace(path string, e objects.Entry) error {
+func (w *Workspace) replace(path string, e Entry) error {
 	links, err := w.loadLinks()
 	if err == nil {
 		err = w.set(path, e)
@@ -208,11 +208,11 @@ func (w *Workspace) Rename(from, to string) error {
 		return err
 	}
 	w.links.rename(from, to)
-	return w.set(from, objects.Entry{})
+	return w.set(from, Entry{})
 }
 
 // movable returns the entry at from, if it may take the place of what is at to.
-func (w *Workspace) movable(op, from, to string) (objects.Entry, error) {
+func (w *Workspace) movable(op, from, to string) (Entry, error) {
 	e, err := w.existing(op, from)
 	if err != nil || from == to {
 		return e, err

@@ -5,11 +5,11 @@ import (
 	"io"
 	"syscall"
 
-	"github.com/snap/snap/objects"
+	"github.com/snap/snap/internal/objects"
 )
 
 // Type says what is staged at path, and is zero if nothing is. It costs less than [Workspace.Entry].
-func (w *Workspace) Type(path string) (objects.Type, error) { return w.files.Type(path) }
+func (w *Workspace) Type(path string) (EntryType, error) { return w.files.Type(path) }
 
 // Content reads the file, or the target of the symlink, that is staged at path.
 func (w *Workspace) Content(path string) (*io.SectionReader, error) {
@@ -21,7 +21,7 @@ func (w *Workspace) Content(path string) (*io.SectionReader, error) {
 }
 
 // ReadDir lists the directory that is staged at path, in tree order. A gitlink is empty.
-func (w *Workspace) ReadDir(path string) ([]objects.Entry, error) {
+func (w *Workspace) ReadDir(path string) ([]Entry, error) {
 	e, err := w.existing("readdir", path)
 	if err != nil {
 		return nil, err
@@ -68,7 +68,7 @@ type FileWriter struct {
 	workspace *Workspace
 	pipe      *io.PipeWriter
 	done      chan struct{}
-	blob      objects.Blob
+	blob      Blob
 	err       error
 }
 

@@ -6,7 +6,7 @@ import (
 
 	"github.com/google/jsonschema-go/jsonschema"
 
-	"github.com/snap/snap/objects"
+	"github.com/snap/snap/internal/objects"
 )
 
 // requestSchema describes a request. Unknown fields are ignored, so it allows them.

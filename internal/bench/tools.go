@@ -9,7 +9,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/snap/snap/objects"
+	"github.com/snap/snap/internal/objects"
 	"github.com/snap/snap/repo"
 )
 

@@ -14,9 +14,9 @@ import (
 	"time"
 
 	"github.com/snap/snap/internal/minio"
+	"github.com/snap/snap/internal/objects"
+	"github.com/snap/snap/internal/refs"
 	"github.com/snap/snap/internal/testenv"
-	"github.com/snap/snap/objects"
-	"github.com/snap/snap/refs"
 )
 
 func TestMain(m *testing.M) {

@@ -9,8 +9,8 @@ import (
 	"time"
 
 	"github.com/snap/snap/internal/minio"
+	"github.com/snap/snap/internal/refs"
 	"github.com/snap/snap/internal/testenv"
-	"github.com/snap/snap/refs"
 )
 
 func wantError(t *testing.T, err error, cause string) {

@@ -9,7 +9,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/snap/snap/refs"
+	"github.com/snap/snap/internal/refs"
 )
 
 // refStore implements [refs.Store].

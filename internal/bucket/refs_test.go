@@ -13,8 +13,8 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/s3/types"
 
 	"github.com/snap/snap/internal/minio"
+	"github.com/snap/snap/internal/refs"
 	"github.com/snap/snap/internal/testenv"
-	"github.com/snap/snap/refs"
 )
 
 func spillEarly(t *testing.T) {

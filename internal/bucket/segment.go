@@ -9,7 +9,7 @@ import (
 
 	"github.com/aws/aws-sdk-go-v2/service/s3"
 
-	"github.com/snap/snap/refs"
+	"github.com/snap/snap/internal/refs"
 )
 
 const segmentDir = "logs/"

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/snap/snap/refs"
+	"github.com/snap/snap/internal/refs"
 )
 
 const stateKey = "state"

@@ -11,7 +11,7 @@ import (
 
 	_ "modernc.org/sqlite" // The driver.
 
-	"github.com/snap/snap/objects"
+	"github.com/snap/snap/internal/objects"
 )
 
 // pair is one object in both systems. The two directions differ where git has a

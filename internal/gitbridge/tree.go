@@ -7,7 +7,7 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/snap/snap/objects"
+	"github.com/snap/snap/internal/objects"
 )
 
 // treeEntry is one line of a git tree, with its mode as it was spelt.

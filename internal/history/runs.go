@@ -3,7 +3,7 @@ package history
 import (
 	"errors"
 
-	"github.com/snap/snap/objects"
+	"github.com/snap/snap/internal/objects"
 )
 
 // Run sums up the spans of one run.

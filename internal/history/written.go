@@ -4,8 +4,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/snap/snap/merge"
-	"github.com/snap/snap/objects"
+	"github.com/snap/snap/internal/merge"
+	"github.com/snap/snap/internal/objects"
 )
 
 // The values of [Change.Status].

@@ -9,7 +9,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/snap/snap/merge"
+	"github.com/snap/snap/internal/merge"
 )
 
 // replay counts how snap and git merge the files of one history.

@@ -8,7 +8,7 @@ import (
 	"sync/atomic"
 
 	"github.com/snap/snap/internal/disk"
-	"github.com/snap/snap/objects"
+	"github.com/snap/snap/internal/objects"
 )
 
 // A block is closed once it holds this much. Trees are read one here and one

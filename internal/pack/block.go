@@ -11,7 +11,7 @@ import (
 
 	"github.com/klauspost/compress/zstd"
 
-	"github.com/snap/snap/objects"
+	"github.com/snap/snap/internal/objects"
 )
 
 // The codecs that a block may name.

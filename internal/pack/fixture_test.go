@@ -8,7 +8,7 @@ import (
 	"testing"
 
 	"github.com/snap/snap/internal/disk"
-	"github.com/snap/snap/objects"
+	"github.com/snap/snap/internal/objects"
 )
 
 func check(t testing.TB, err error) {

@@ -8,8 +8,8 @@ import (
 	"sync"
 	"time"
 
+	"github.com/snap/snap/internal/objects"
 	"github.com/snap/snap/internal/rangecache"
-	"github.com/snap/snap/objects"
 )
 
 // Info describes a pack in a [Remote].

@@ -7,7 +7,7 @@ import (
 	"strconv"
 	"unicode/utf8"
 
-	"github.com/snap/snap/merge"
+	"github.com/snap/snap/internal/merge"
 )
 
 // Unified returns a plain unified diff of two texts, or nothing if they are equal.

@@ -18,7 +18,7 @@ import (
 	"time"
 
 	"github.com/snap/snap/internal/pack"
-	"github.com/snap/snap/refs"
+	"github.com/snap/snap/internal/refs"
 )
 
 // Error is a server's refusal, or for a Status of 0 the failure to reach it.

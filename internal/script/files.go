@@ -9,7 +9,7 @@ import (
 	"io/fs"
 	"syscall"
 
-	"github.com/snap/snap/objects"
+	"github.com/snap/snap/internal/objects"
 	"github.com/snap/snap/repo"
 )
 

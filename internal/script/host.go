@@ -15,7 +15,7 @@ import (
 	"golang.org/x/text/encoding/charmap"
 	"golang.org/x/text/encoding/unicode"
 
-	"github.com/snap/snap/objects"
+	"github.com/snap/snap/internal/objects"
 	"github.com/snap/snap/repo"
 )
 

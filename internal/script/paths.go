@@ -7,7 +7,7 @@ import (
 	"strings"
 	"syscall"
 
-	"github.com/snap/snap/objects"
+	"github.com/snap/snap/internal/objects"
 )
 
 // As on Linux.

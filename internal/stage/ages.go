@@ -3,7 +3,7 @@ package stage
 import (
 	"path"
 
-	"github.com/snap/snap/objects"
+	"github.com/snap/snap/internal/objects"
 )
 
 // Version is a tree that a directory had, and since when. Since is zero if that is not known.

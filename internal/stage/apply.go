@@ -4,8 +4,8 @@ import (
 	"context"
 	"slices"
 
+	"github.com/snap/snap/internal/objects"
 	"github.com/snap/snap/internal/workdir"
-	"github.com/snap/snap/objects"
 )
 
 // Obstacles is [workdir.Dir.Obstacles].

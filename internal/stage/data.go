@@ -11,7 +11,7 @@ import (
 	"time"
 
 	"github.com/snap/snap/internal/disk"
-	"github.com/snap/snap/objects"
+	"github.com/snap/snap/internal/objects"
 )
 
 // blockSize is how much of a stored file is copied when a write first touches it.

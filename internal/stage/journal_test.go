@@ -12,7 +12,7 @@ import (
 	"testing"
 
 	"github.com/snap/snap/internal/disk"
-	"github.com/snap/snap/objects"
+	"github.com/snap/snap/internal/objects"
 )
 
 func journalOf(t *Tree) []byte { return must(os.ReadFile(t.journalPath())) }

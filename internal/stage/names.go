@@ -5,7 +5,7 @@ import (
 	"slices"
 	"syscall"
 
-	"github.com/snap/snap/objects"
+	"github.com/snap/snap/internal/objects"
 )
 
 // MaxName is the longest name that can be made, as on the filesystems that a snapshot will be checked out to.

@@ -21,7 +21,7 @@ import (
 	lru "github.com/hashicorp/golang-lru/v2"
 
 	"github.com/snap/snap/internal/disk"
-	"github.com/snap/snap/objects"
+	"github.com/snap/snap/internal/objects"
 )
 
 // RootIno is the inode number of the root.
@@ -63,6 +63,14 @@ type Tree struct {
 
 	aheads     atomic.Uint64 // counts the read-aheads; each ends when it is no longer the last
 	background sync.WaitGroup
+}
+
+// Filesystem puts a tree in front of the kernel. Package mount has the one for FUSE.
+type Filesystem interface {
+	// Attach starts serving tree at the empty directory dir.
+	Attach(tree *Tree, dir string, readOnly bool) error
+	// Detach unmounts dir. It fails if dir is in use, unless its server is dead.
+	Detach(dir string, dead bool) error
 }
 
 // Stale is something that the kernel may have cached, and that has changed behind its back.

@@ -8,8 +8,8 @@ import (
 	"io/fs"
 	"strconv"
 
-	"github.com/snap/snap/merge"
-	"github.com/snap/snap/objects"
+	"github.com/snap/snap/internal/merge"
+	"github.com/snap/snap/internal/objects"
 	"github.com/snap/snap/repo"
 )
 

@@ -9,8 +9,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/snap/snap/internal/objects"
 	"github.com/snap/snap/internal/script"
-	"github.com/snap/snap/objects"
 	"github.com/snap/snap/repo"
 )
 

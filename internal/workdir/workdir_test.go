@@ -10,7 +10,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/snap/snap/objects"
+	"github.com/snap/snap/internal/objects"
 )
 
 func check(t *testing.T, err error) {

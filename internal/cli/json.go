@@ -1,0 +1,73 @@
+package cli
+
+import (
+	"time"
+
+	"github.com/snap/snap/internal/refs"
+	"github.com/snap/snap/internal/wire"
+	"github.com/snap/snap/repo"
+)
+
+// The shapes that several commands print. They only ever gain fields.
+
+type skippedJSON struct {
+	Path   wire.Text `json:"path"`
+	Reason wire.Text `json:"reason"`
+	Failed bool      `json:"failed"`
+}
+
+func skippedOf(s repo.Skipped) skippedJSON {
+	return skippedJSON{wire.Text(s.Path), wire.Text(s.Reason), s.Failed}
+}
+
+// moveJSON is a move of a label, to its Version.
+type moveJSON struct {
+	Label *wire.Text `json:"label"`
+	*wire.Version
+	From      *wire.Version `json:"from"`
+	Op        refs.Op       `json:"op"`
+	At        time.Time     `json:"at"`
+	Message   wire.Text     `json:"message"`
+	RequestID wire.Text     `json:"request_id,omitempty"`
+	Repeated  bool          `json:"repeated,omitempty"`
+}
+
+func moveOf(m repo.Move) moveJSON {
+	return moveJSON{labelOf(m.Label), wire.VersionOf(m.To), wire.VersionOf(m.From), m.Op, m.At.UTC(), wire.Text(m.Message), wire.Text(m.RequestID), m.Repeated}
+}
+
+// labelOf is null for no label.
+func labelOf(name string) *wire.Text {
+	if name == "" {
+		return nil
+	}
+	return new(wire.Text(name))
+}
+
+// jsonList streams {"key":[…]}. It prints nothing before its first item or its
+// end, so that an early error leaves stdout empty.
+type jsonList struct {
+	out     *output
+	key     string
+	started bool
+}
+
+func (l *jsonList) add(item any) {
+	if l.started {
+		l.out.printf(",")
+	}
+	l.start()
+	l.out.put(l.out.encode(item))
+}
+
+func (l *jsonList) start() {
+	if !l.started {
+		l.started = true
+		l.out.printf(`{"%s":[`, l.key)
+	}
+}
+
+func (l *jsonList) end() {
+	l.start()
+	l.out.printf("]}\n")
+}

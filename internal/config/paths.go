@@ -1,0 +1,15 @@
+package config
+
+import (
+	"path/filepath"
+
+	"github.com/snap/snap/internal/objects"
+)
+
+// InStore is the settings file of the store at path.
+func InStore(store string) string { return filepath.Join(store, "config.toml") }
+
+// SandboxCache is the folder, in home, where sandboxed commands of the store at that path keep their caches.
+func SandboxCache(home, store string) string {
+	return filepath.Join(home, "cache", objects.Sum(objects.KindChunk, []byte(store)).String()[:16])
+}
