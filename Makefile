@@ -1,6 +1,9 @@
 GO      ?= go
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo devel)
-FLAGS    = -ldflags '-X github.com/snap/snap/internal/cli.version=$(VERSION)'
+STAMP    = -X github.com/snap/snap/internal/cli.version=$(VERSION)
+FLAGS    = -ldflags '$(STAMP)'
+NAME    := snap
+TARGETS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
 
 # One configuration for building, linting and testing, so that they share Go's cache.
 export CGO_ENABLED = 0
@@ -14,7 +17,7 @@ LINTER      ?= $(LINT_DIR)/golangci-lint
 
 FUZZTIME ?= 10s
 
-.PHONY: build test race stress lint install demo bench clean
+.PHONY: build test race stress lint install dist demo bench clean
 
 build:
 	$(GO) build $(FLAGS) -o bin/snap ./cmd/snap
@@ -38,9 +41,11 @@ $(LINT_DIR)/golangci-lint:
 	GOBIN=$(LINT_DIR) $(GO) install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(LINT_VERSION)
 
 install:
-	$(GO) build $(FLAGS) -o '$(BINDIR)/snap' ./cmd/snap
-	ln -sf snap '$(BINDIR)/git-snap'
-	ln -sf snap '$(BINDIR)/git-remote-snap'
+	$(GO) build $(FLAGS) -o '$(BINDIR)/$(NAME)' ./cmd/snap
+	for link in $(filter-out $(NAME),git-snap git-remote-snap); do ln -sf '$(NAME)' '$(BINDIR)'/$$link || exit; done
+
+dist:
+	VERSION='$(VERSION)' LDFLAGS='$(STAMP)' TARGETS='$(TARGETS)' scripts/dist.sh
 
 demo: build
 	scripts/demo.sh
@@ -49,4 +54,4 @@ bench: build
 	$(GO) run ./internal/bench -tree '$(TREE)' $(BENCHFLAGS)
 
 clean:
-	rm -rf bin
+	rm -rf bin dist

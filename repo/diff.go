@@ -12,7 +12,7 @@ import (
 
 // Diff is what differs between two versions.
 type Diff struct {
-	Changes []Change // files, with renames found; see [objects.Diff]
+	Changes []Change // files, with renames found
 	Keys    []Change // each Path is a key
 	Links   bool     // the hard-link groups differ
 	// Open reads either side of one of Changes, and OpenKey of one of Keys.

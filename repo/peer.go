@@ -16,7 +16,7 @@ import (
 	"github.com/snap/snap/internal/refs"
 )
 
-// Peer is what package server offers to other snaps. Programs have no other use for it.
+// Peer is what package server offers to other snaps. It is no part of the SDK.
 func (s *Store) Peer() peer.Host { return host{s} }
 
 // host trusts a client in nothing but its choice of move, and puts that to the policy.

@@ -167,7 +167,7 @@ func (r Remote) open(o Options, create bool) (*Store, error) {
 		start, root, p, _, _ := locate(location, &o) // On failure there is no pointer.
 		if _, err := os.Stat(location); err != nil || p == nil || root != start {
 			return nil, refuse(ErrNotFound, "%s is neither a snap store nor a working directory", location).
-				try("check the path; `snap init %s` makes it a working directory that can be pushed to", location)
+				try("check the path; `snap init --bare %s` makes a store there", location)
 		}
 		location = string(p.Store)
 	}

@@ -55,11 +55,7 @@ func Run(ctx context.Context, env Env) int {
 	if len(env.Args) == 0 {
 		env.Args = []string{"snap"}
 	}
-	a := &app{ctx: ctx, env: env, program: filepath.Base(env.Args[0])}
-	if a.name = a.program; strings.HasPrefix(a.program, "git-") {
-		a.name = "git " + strings.TrimPrefix(a.program, "git-")
-	}
-	args := env.Args[1:]
+	a, args := newApp(ctx, env), env.Args[1:]
 	if strings.HasPrefix(a.program, "git-remote-") {
 		a.name, args = "snap", append([]string{"git", "remote-helper", "--"}, args...)
 	}
@@ -71,6 +67,14 @@ func Run(ctx context.Context, env Env) int {
 		err = cmp.Or(err, a.opened.Close())
 	}
 	return a.report(err)
+}
+
+func newApp(ctx context.Context, env Env) *app {
+	a := &app{ctx: ctx, env: env, program: filepath.Base(env.Args[0])}
+	if a.name = a.program; strings.HasPrefix(a.program, "git-") {
+		a.name = "git " + strings.TrimPrefix(a.program, "git-")
+	}
+	return a
 }
 
 // app is one run of one command.

@@ -1,16 +1,21 @@
 package cli
 
 import (
+	"cmp"
+	"path"
 	"slices"
 	"strings"
+	"unicode"
 
 	"github.com/spf13/cobra"
+
+	"github.com/snap/snap/internal/revision"
 )
 
 func completionCommand(a *app) *cobra.Command {
 	return &cobra.Command{
 		Use:   "completion bash|zsh|fish",
-		Short: "Print a script that completes commands, labels and tags",
+		Short: "Print a script that completes commands, labels, runs and paths",
 		Example: `source <(snap completion bash)   # in ~/.bashrc
 source <(snap completion zsh)    # in ~/.zshrc
 snap completion fish | source    # in config.fish`,
@@ -55,11 +60,39 @@ func (a *app) completeRevisions(n int) cobra.CompletionFunc { return a.completeN
 
 // completeRevisionsOrFiles leaves it to the shell to offer files when no name fits.
 func (a *app) completeRevisionsOrFiles(cmd *cobra.Command, args []string, typed string) (names []string, _ cobra.ShellCompDirective) {
+	if rev, rest, found := revision.SplitPath(typed); found && rev != "" {
+		return a.completeStored(rev, rest)
+	}
 	// cobra's own parsing hides from ArgsLenAtDash whether the user typed "--".
 	if !slices.Contains(a.env.Args[:len(a.env.Args)-1], "--") {
 		names, _ = a.completeRevisions(many)(cmd, args, typed)
 	}
 	return names, cobra.ShellCompDirectiveDefault
+}
+
+// completeStored offers what REV:PATH could go on to.
+func (a *app) completeStored(rev, typed string) (names []string, directive cobra.ShellCompDirective) {
+	if directive = cobra.ShellCompDirectiveNoFileComp; a.applyFlags() != nil {
+		return nil, directive
+	}
+	dir, start := path.Split(typed)
+	at, err := a.locate(rev + ":" + dir)
+	if err != nil {
+		return nil, directive
+	}
+	entries, _ := at.snapshot.ReadDir(cmp.Or(at.path, "."))
+	for _, e := range entries {
+		// The shell is told of one name a line, with a tab before any description.
+		if name := e.Name(); !strings.HasPrefix(name, start) || strings.ContainsFunc(name, unicode.IsControl) {
+			continue
+		}
+		name := rev + ":" + dir + e.Name()
+		if e.IsDir() {
+			name, directive = name+"/", directive|cobra.ShellCompDirectiveNoSpace
+		}
+		names = append(names, name)
+	}
+	return names, directive
 }
 
 // completeNames offers nothing where there is no store to read.

@@ -36,7 +36,7 @@ snap exec --run night-1 --allow-write ~/.agent -- agent "fix the tests"
 snap exec --no-network --result ../result.json -- go test ./...
 snap exec --fs main --push -- make generate`,
 	}
-	f.add(cmd)
+	f.add(a, cmd)
 	cmd.Flags().SetInterspersed(false)
 	misused := func(cmd *cobra.Command, err error) error { return execFailure(misuse(cmd, "%v", err)) }
 	cmd.SetFlagErrorFunc(misused)
@@ -70,17 +70,19 @@ type execFlags struct {
 	sandbox         sandboxFlags
 }
 
-func (f *execFlags) add(cmd *cobra.Command) {
-	addRunFlags(cmd, &f.run, &f.paragraphs)
+func (f *execFlags) add(a *app, cmd *cobra.Command) {
+	a.addRunFlags(cmd, &f.run, &f.paragraphs)
 	cmd.Flags().StringVar(&f.result, "result", "", "write the outcome to `FILE` as JSON")
 	cmd.Flags().StringVar(&f.fs, "fs", "", "run it in a private mount of `REV`")
+	completeFlag(cmd, "fs", a.completeRevisions(many))
 	cmd.Flags().BoolVar(&f.push, "push", false, "with --fs, advance that label to the result")
 	cmd.Flags().BoolVar(&f.noIgnore, "no-ignore", false, "with --fs, record ignored files too")
 	f.sandbox.add(cmd)
 }
 
-func addRunFlags(cmd *cobra.Command, run *string, paragraphs *[]string) {
+func (a *app) addRunFlags(cmd *cobra.Command, run *string, paragraphs *[]string) {
 	cmd.Flags().StringVar(run, "run", "", "make it part of the run `NAME` ($SNAP_RUN)")
+	completeFlag(cmd, "run", a.completeRuns)
 	cmd.Flags().StringArrayVarP(paragraphs, "message", "m", nil, "use `TEXT` as the commit's message; each -m is a paragraph")
 }
 
@@ -120,6 +122,9 @@ func (a *app) record(d *repo.Dir, cwd string, args []string, f execFlags, push f
 			a.summariseDetached(r, outcome, f)
 		} else {
 			a.summarise(r)
+		}
+		if err == nil && c.Sandbox != nil && r.Span.ExitCode != 0 && !r.Changed && a.err.terminal {
+			a.hint("it ran in the sandbox; if it was denied a path, `snap exec --allow-write PATH` allows that")
 		}
 	}
 	return r.Span.ExitCode, err

@@ -93,7 +93,7 @@ func fsLabel(t *fsTarget) *cobra.Command {
 
 func fsLog(t *fsTarget) *cobra.Command {
 	cmd := &cobra.Command{Use: "log LABEL", Short: "List a label's moves, oldest first", Example: "snap fs log main --limit 10"}
-	limit := cmd.Flags().Int("limit", 0, "keep only the newest `N` moves")
+	limit := cmd.Flags().IntP("limit", "n", 0, "keep only the newest `N` moves")
 	return fsVerb(t, cmd, wire.Log, 1, func(args []wire.Text) wire.LogRequest {
 		if !cmd.Flags().Changed("limit") {
 			limit = nil

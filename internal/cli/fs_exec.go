@@ -23,7 +23,7 @@ With - for CODE, it is read from stdin.`,
 		Example: `snap fs exec --fs main "await fs.writeFile('/out.txt', 'hello'); 'done'"`,
 		Args:    takes(1, 1), ValidArgsFunction: cobra.NoFileCompletions,
 	}
-	cmd.Flags().StringVar(&r.FS, "fs", "", "start from the label or id `HANDLE`")
+	cmd.Flags().StringVar(&r.FS, "fs", "", "start from the label or id `REV`")
 	cmd.Flags().StringVar(&r.Run, "run", "", "record it under the run `NAME` ($SNAP_RUN)")
 	cmd.Flags().IntVar(&r.TimeoutSecs, "timeout", 0, "stop it after `SECONDS` (default 30)")
 	cmd.Flags().IntVar(&r.HeapMB, "memory", 0, "let it hold `MIB` of memory (default 128)")

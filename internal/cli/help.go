@@ -2,7 +2,11 @@ package cli
 
 import (
 	"cmp"
+	"context"
+	"fmt"
+	"regexp"
 	"strings"
+	"text/tabwriter"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
@@ -31,6 +35,9 @@ func helpCommand() *cobra.Command {
 	return &cobra.Command{
 		Use: "help [COMMAND]", Short: "Explain a command", Example: "snap help commit",
 		RunE: func(cmd *cobra.Command, args []string) error {
+			if len(args) == 1 && strings.Contains("\n\n"+strings.ToLower(conventions), "\n\n"+args[0]+":\n") {
+				return cmd.Root().Help()
+			}
 			topic, rest, err := cmd.Root().Find(args)
 			if err != nil || len(rest) > 0 && topic.HasSubCommands() {
 				return cmp.Or(err, unknownCommand(topic, arg(rest, 0)))
@@ -78,7 +85,7 @@ func (a *app) help(cmd *cobra.Command) {
 	heading("Examples")
 	for line := range strings.Lines(cmd.Example) {
 		command, comment, _ := strings.Cut(strings.TrimSuffix(line, "\n"), " # ")
-		if o.printf("  %s", strings.ReplaceAll(command, "snap ", a.name+" ")); comment != "" {
+		if o.printf("  %s", a.renameExample(command)); comment != "" {
 			o.printf(" %s", o.paint(faint, "# "+comment))
 		}
 		o.printf("\n")
@@ -86,7 +93,7 @@ func (a *app) help(cmd *cobra.Command) {
 	listFlags := func(title string, flags *pflag.FlagSet) {
 		if flags.HasAvailableFlags() {
 			heading(title)
-			o.printf("%s", flags.FlagUsages())
+			o.printf("%s", flagUsages(flags))
 		}
 	}
 	listFlags("Flags", cmd.LocalFlags())
@@ -98,6 +105,37 @@ func (a *app) help(cmd *cobra.Command) {
 			o.printf("%s\n", a.rename(text))
 		}
 	}
+}
+
+// flagUsages is pflag's table, without the "[=true|false]" that it puts after every switch.
+func flagUsages(flags *pflag.FlagSet) string {
+	var table strings.Builder
+	aligned := tabwriter.NewWriter(&table, 0, 0, 3, ' ', 0)
+	gap := regexp.MustCompile(`(?m)^( +-.*?)(\[=true\|false\])?   +`)
+	fmt.Fprint(aligned, gap.ReplaceAllString(flags.FlagUsages(), "$1\t"))
+	_ = aligned.Flush() // It writes to memory.
+	return table.String()
+}
+
+// Describe returns the commands of a program with that file name, for making its manual. They cannot be run.
+func Describe(program string) *cobra.Command {
+	a := newApp(context.Background(), Env{Args: []string{program}})
+	root := rootCommand(a)
+	root.Long = conventions
+	var reword func(*cobra.Command)
+	reword = func(cmd *cobra.Command) {
+		cmd.Long, cmd.Example = a.rename(cmd.Short+".\n\n"+cmd.Long), a.renameExample(cmd.Example)
+		for _, sub := range cmd.Commands() {
+			reword(sub)
+		}
+	}
+	reword(root)
+	return root
+}
+
+// renameExample is rename for shell commands.
+func (a *app) renameExample(text string) string {
+	return regexp.MustCompile(`(?m)(^|[ (])snap `).ReplaceAllString(text, "${1}"+strings.ReplaceAll(a.name, "$", "$$")+" ")
 }
 
 func commandsIn(parent *cobra.Command, g *cobra.Group) (commands []*cobra.Command) {

@@ -10,16 +10,21 @@ import (
 )
 
 func initCommand(a *app) *cobra.Command {
-	return &cobra.Command{
+	var bare bool
+	cmd := &cobra.Command{
 		Use:   "init [DIR]",
 		Short: "Start recording a folder",
 		Long: `No file is changed, and a git checkout is left as it is. The history is kept
 outside the folder, under $SNAP_HOME or at --store, so that deleting the files
 cannot take it too. Several folders may share one store.`,
 		Example: `snap init
-snap init site --store /srv/history   # keep the history there, or join it`,
+snap init site --store /srv/history   # keep the history there, or join it
+snap init --bare /srv/site            # only a store, to push to`,
 		Args: takes(0, 1),
 		RunE: func(_ *cobra.Command, args []string) error {
+			if bare {
+				return a.initBare(arg(args, 0))
+			}
 			d, created, err := repo.InitDir(a.ctx, a.abs(cmp.Or(arg(args, 0), ".")), a.namedStore(), a.options())
 			if err != nil {
 				return err
@@ -53,4 +58,23 @@ snap init site --store /srv/history   # keep the history there, or join it`,
 			return nil
 		},
 	}
+	cmd.Flags().BoolVar(&bare, "bare", false, "make DIR a store, with no working directory")
+	return cmd
+}
+
+func (a *app) initBare(location string) (err error) {
+	if location = cmp.Or(location, a.namedStore(), "."); !repo.IsURL(location) {
+		location = a.abs(location)
+	}
+	if a.opened, err = repo.Init(location, a.options()); err != nil {
+		return err
+	}
+	if a.json {
+		return a.emit(struct {
+			Store wire.Text `json:"store"`
+		}{wire.Text(a.opened.Location())})
+	}
+	a.confirm("The store %s is ready", quotePath(a.opened.Location()))
+	a.hint("in a working directory, `snap remote add origin %s` and `snap push` fill it", quotePath(a.opened.Location()))
+	return nil
 }

@@ -59,7 +59,7 @@ snap log --graph --all`,
 		if cmd.HasSubCommands() && cmd.Flags().NArg() > 0 {
 			return unknownCommand(cmd, cmd.Flags().Arg(0)) // The flag is that command's.
 		}
-		return err
+		return habitFlag(cmd, err)
 	})
 	root.SetIn(a.env.Stdin)
 	root.SetOut(a.out)

@@ -34,7 +34,7 @@ func spanBeginCommand(a *app) *cobra.Command {
 snap span begin Bash --takeover -- make -j4   # even if the last one never ended`,
 		Args: takes(1, many),
 	}
-	addRunFlags(cmd, &o.Run, &paragraphs)
+	a.addRunFlags(cmd, &o.Run, &paragraphs)
 	cmd.Flags().BoolVar(&o.Takeover, "takeover", false, "end a span that was left open, as interrupted")
 	cmd.RunE = func(_ *cobra.Command, args []string) error {
 		d, err := a.dir()

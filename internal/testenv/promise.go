@@ -1,0 +1,52 @@
+package testenv
+
+import (
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+)
+
+// Promised compares the lines that describe one of snap's surfaces with those in
+// testdata/promises/NAME.txt. A line that has gone is a broken promise, and always fails.
+// A new one fails until UPDATE=1 adds it, so that nothing is promised by accident.
+func Promised(t *testing.T, name string, now []string) {
+	t.Helper()
+	path := filepath.Join(Root(t), "testdata", "promises", name+".txt")
+	text, err := os.ReadFile(path)
+	if err != nil {
+		t.Fatal(err)
+	}
+	was := strings.FieldsFunc(string(text), func(r rune) bool { return r == '\n' })
+	now = slices.Compact(slices.Sorted(slices.Values(now)))
+	for _, line := range without(was, now) {
+		t.Errorf("promised, and gone or changed: %s", line)
+	}
+	added := without(now, was)
+	if len(added) > 0 && os.Getenv("UPDATE") == "" {
+		t.Errorf("these are new; UPDATE=1 promises them for good:\n%s", strings.Join(added, "\n"))
+	} else if len(added) > 0 {
+		all := slices.Sorted(slices.Values(slices.Concat(was, added)))
+		if err := os.WriteFile(path, []byte(strings.Join(all, "\n")+"\n"), 0o666); err != nil {
+			t.Fatal(err)
+		}
+	}
+}
+
+func without(lines, others []string) []string {
+	return slices.DeleteFunc(slices.Clone(lines), func(line string) bool { return slices.Contains(others, line) })
+}
+
+// Root is the folder that holds go.mod.
+func Root(t testing.TB) string {
+	t.Helper()
+	dir, err := os.Getwd()
+	for ; err == nil && dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
+		if _, err := os.Stat(filepath.Join(dir, "go.mod")); err == nil {
+			return dir
+		}
+	}
+	t.Fatalf("the test is not running in the module (%v)", err)
+	return ""
+}
