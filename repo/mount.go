@@ -48,7 +48,7 @@ type Mount struct {
 
 // Mount serves rev at path, which is made if it is missing and must be empty. A
 // label is mounted at its head, and anything else pinned. Once the filesystem has
-// been unmounted, call [Mount.Close].
+// been unmounted, call [Mount.Close]. Programs use it through package mount.
 func (s *Store) Mount(ctx context.Context, rev, path string, fsys stage.Filesystem, o MountOptions) (m *Mount, err error) {
 	if s.options.Home == "" {
 		return nil, errNoHome()
@@ -262,6 +262,7 @@ func (m *Mount) Close(ctx context.Context) (Unmounted, error) {
 
 // Unmount ends the mount at path, whether or not its server is alive. Unpublished
 // changes are saved. What a snapshot leaves out stays staged, unless discard is set.
+// Programs use it through package mount.
 func Unmount(ctx context.Context, path string, fsys stage.Filesystem, discard bool, o Options) (u Unmounted, err error) {
 	if path, err = mountPoint(path); err != nil {
 		return u, err

@@ -43,8 +43,7 @@ func TestTheCommandReferenceIsCurrent(t *testing.T) {
 
 // The README's console blocks are one session. Its sh blocks are make commands, which .ci/run runs.
 func TestTheREADMEDoesWhatItShows(t *testing.T) {
-	needFUSE(t)
-	sh, readme := newShell(t), readManual(t, "README.md")
+	sh, readme := newMountShell(t), readManual(t, "README.md")
 	for _, block := range regexp.MustCompile("(?s)```sh\n(.*?)```").FindAllStringSubmatch(readme, -1) {
 		if !regexp.MustCompile(`^(make (install|test)\b.*\n)+$`).MatchString(block[1]) {
 			t.Errorf("nothing runs this example:\n%s", block[1])

@@ -57,7 +57,7 @@ func fields(at string, value any) (lines []string) {
 }
 
 func TestJSONAndExitCodesKeepTheirPromises(t *testing.T) {
-	sh := newShell(t)
+	sh := newMountShell(t)
 	var lines []string
 	for _, step := range [][2]string{ // What to do first, and the command.
 		{"", "init"}, {"", "version"}, {"", "config"}, {"", "no-such-command"},
