@@ -129,11 +129,11 @@ func (f *fixture) kill() {
 
 func (f *fixture) unmount() repo.Unmounted {
 	f.Helper()
-	u, err := mount.Unmount(ctx, f.dir, false, f.options)
+	u, err := mount.Unmount(ctx, f.dir, mount.UnmountOptions{}, f.options)
 	// A child that another test is just starting holds a copy of every descriptor.
 	for tries := 0; errors.Is(err, mount.ErrInUse) && tries < 100; tries++ {
 		time.Sleep(20 * time.Millisecond)
-		u, err = mount.Unmount(ctx, f.dir, false, f.options)
+		u, err = mount.Unmount(ctx, f.dir, mount.UnmountOptions{}, f.options)
 	}
 	check(f, err)
 	if f.server != nil {

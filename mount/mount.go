@@ -42,8 +42,9 @@ type Options struct {
 // whose working directory is in the mount: until it has run, the child holds up the
 // runtime that has to answer it.
 type Server struct {
-	*repo.Mount
-	fuse *fuse.Server
+	repo.MountStart
+	mount *repo.Mount
+	fuse  *fuse.Server
 }
 
 // Serve mounts rev at dir, and returns once it is ready. Call [Server.Wait].
@@ -56,21 +57,27 @@ func Serve(ctx context.Context, store *repo.Store, rev, dir string, o Options) (
 	if err != nil {
 		return nil, err
 	}
-	return &Server{m, k.server}, nil
+	return &Server{m.MountStart, m, k.server}, nil
 }
 
-// Wait serves until the directory is unmounted, and then is [repo.Mount.Close].
+// Wait serves until the directory is unmounted, and then saves any unpublished changes.
 // If ctx ends first, the mount is taken away at once and served until its last user has gone.
 func (s *Server) Wait(ctx context.Context) (repo.Unmounted, error) {
 	stop := context.AfterFunc(ctx, func() { _ = detach(s.Dir, true) }) // It fails only if someone else came first.
 	s.fuse.Wait()
 	stop()
-	return s.Close(ctx)
+	return s.mount.Close(ctx)
 }
 
-// Unmount is [repo.Unmount] for FUSE. It works from any process.
-func Unmount(ctx context.Context, dir string, discard bool, o repo.Options) (repo.Unmounted, error) {
-	return repo.Unmount(ctx, dir, new(kernel), discard, o)
+// UnmountOptions tunes [Unmount].
+type UnmountOptions struct {
+	// Discard drops what a snapshot leaves out, such as ignored files. Otherwise the next mount there has them.
+	Discard bool
+}
+
+// Unmount ends the mount at dir from any process, whether or not its server is alive. Unpublished changes are saved.
+func Unmount(ctx context.Context, dir string, u UnmountOptions, o repo.Options) (repo.Unmounted, error) {
+	return repo.Unmount(ctx, dir, new(kernel), u.Discard, o)
 }
 
 // kernel implements [stage.Filesystem].

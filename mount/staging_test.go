@@ -46,7 +46,7 @@ func TestSmallWriteInLargeFile(t *testing.T) {
 	equal(t, "bytes staged after the commit", f.stagedBytes(), 0)
 	plain := t.TempDir()
 	check(t, os.WriteFile(filepath.Join(plain, "large"), data, 0o644))
-	equal(t, "CA id", committed.CA, must(repo.HashDir(ctx, plain, false, f.options)).CA)
+	equal(t, "CA id", committed.CA, must(repo.HashDir(ctx, plain, repo.HashOptions{}, f.options)).CA)
 }
 
 func TestForgottenFileFreesItsBytes(t *testing.T) {

@@ -17,8 +17,8 @@ func (s *Store) EmptyWorkspace() (*Workspace, error) {
 	return w, err
 }
 
-// StartSpan checks the span of an action that is about to begin, and fills in all but its end. It logs nothing.
-func (s *Store) StartSpan(span Span) (Span, error) {
+// PrepareSpan checks the span of an action that is about to begin, and fills in all but its end. It logs nothing.
+func (s *Store) PrepareSpan(span Span) (Span, error) {
 	span, err := s.completeSpan(span)
 	span.End = time.Time{}
 	return span, err

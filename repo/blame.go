@@ -19,7 +19,7 @@ type BlameLine struct {
 
 // Blame finds the commit that wrote each line of a file, across renames and merges.
 // In a working directory, a rev of "" means the file as it is now. A file that is
-// binary, or larger than [merge.MaxTextSize], is [ErrInvalid].
+// binary, or larger than 64 MiB, is [ErrInvalid].
 func (s *Store) Blame(ctx context.Context, rev, path string) ([]BlameLine, error) {
 	if err := checkPaths([]string{path}); err != nil {
 		return nil, err

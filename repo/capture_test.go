@@ -206,7 +206,7 @@ func TestStatusStoresNothingAndCommitStillDoes(t *testing.T) {
 	head := w.commit(nil)
 	w.expectStored(head, files)
 	equal(t, "status", st.CA, head.CA)
-	equal(t, "with no store", must(repo.HashDir(ctx, w.Root(), false, repo.Options{})).CA, head.CA)
+	equal(t, "with no store", must(repo.HashDir(ctx, w.Root(), repo.HashOptions{}, repo.Options{})).CA, head.CA)
 }
 
 func (w *work) objects() map[pack.Match]bool {

@@ -16,10 +16,10 @@ type MergeOutcome string
 
 // The outcomes of a merge into a working directory.
 const (
-	UpToDate    MergeOutcome = "up-to-date"
-	FastForward MergeOutcome = "fast-forward"
-	MergeCommit MergeOutcome = "merged"
-	Conflicted  MergeOutcome = "conflict"
+	MergeUpToDate    MergeOutcome = "up-to-date"
+	MergeFastForward MergeOutcome = "fast-forward"
+	MergeCommitted   MergeOutcome = "merged"
+	MergeConflicted  MergeOutcome = "conflict"
 )
 
 // MergeUpdate is the outcome of a merge into a working directory.
@@ -56,7 +56,7 @@ func (d *Dir) Merge(ctx context.Context, theirs string, o MergeOptions) (MergeUp
 			return MergeUpdate{}, err
 		} else if ahead && (!o.NoFastForward || t.base.IsZero()) {
 			u, err := t.advanceFiles(ctx, what, other, "Fast-forward to "+abbreviate(theirs))
-			return MergeUpdate{FastForward, u}, err
+			return MergeUpdate{MergeFastForward, u}, err
 		}
 	}
 	result, err := t.store.mergeRevisions(ctx, t.batch, t.base, other, o)
@@ -74,7 +74,7 @@ func (d *Dir) Merge(ctx context.Context, theirs string, o MergeOptions) (MergeUp
 }
 
 func (t *turn) upToDate() MergeUpdate {
-	return MergeUpdate{UpToDate, Update{Label: t.label, From: t.base, To: t.base}}
+	return MergeUpdate{MergeUpToDate, Update{Label: t.label, From: t.base, To: t.base}}
 }
 
 // conclude commits a clean result, and writes out a conflicted one to be settled.
@@ -96,7 +96,7 @@ func (t *turn) conclude(ctx context.Context, what string, result merge.Result, m
 	}
 	u, err := t.advanceFiles(ctx, what, commit, message)
 	u.Neighbours = union(u.Neighbours, result.Neighbours)
-	return MergeUpdate{MergeCommit, u}, err
+	return MergeUpdate{MergeCommitted, u}, err
 }
 
 func union(a, b []string) []string {
@@ -139,7 +139,7 @@ func (t *turn) stopForConflicts(ctx context.Context, r rewrite, result merge.Res
 		return MergeUpdate{}, err
 	}
 	u.Neighbours = union(u.Neighbours, result.Neighbours)
-	return MergeUpdate{Conflicted, u}, cmp.Or(err, error(&ConflictError{
+	return MergeUpdate{MergeConflicted, u}, cmp.Or(err, error(&ConflictError{
 		Conflicts: result.Conflicts, message: fmt.Sprintf("%s left %s", r.what, plural(len(result.Conflicts), "conflict")),
 		hint: "edit those files and `snap commit`, or go back with `snap merge --abort`",
 	}))
@@ -178,7 +178,7 @@ func (d *Dir) Pull(ctx context.Context, o MergeOptions) (MergeUpdate, error) {
 		return t.stopForConflicts(ctx, r, result, cmp.Or(r.next.Merge, &pendingMerge{BeforeBase: t.base}))
 	}
 	u, err := t.rewrite(ctx, r)
-	return MergeUpdate{FastForward, u}, err
+	return MergeUpdate{MergeFastForward, u}, err
 }
 
 // AbortMerge returns the files to how they were before the merge in progress, saving them first.

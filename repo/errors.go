@@ -25,7 +25,7 @@ var (
 	ErrDirty        = errors.New("uncommitted changes are in the way")
 	ErrBusy         = errors.New("something else is under way") // a merge or an action must end first
 	ErrUnreadable   = errors.New("a file cannot be read")
-	ErrDamaged      = errors.New("the store is damaged")
+	ErrDamaged      = objects.ErrDamaged
 	ErrIncomplete   = errors.New("some files were not written") // the rest were, and the result says which
 )
 

@@ -302,7 +302,7 @@ func (w *work) status() repo.Status {
 // clean requires the files to be exactly at, with and without the stat cache.
 func (w *work) clean(at repo.Revision) {
 	w.t.Helper()
-	st, afresh := w.status(), must(w.Store().Verify(ctx, w.Root(), at.String(), false))
+	st, afresh := w.status(), must(w.Store().Verify(ctx, w.Root(), at.String(), repo.HashOptions{}))
 	if st.Base != at || !st.Empty() || st.CA != at.CA || afresh.CA != at.CA {
 		w.t.Fatalf("staged on %s, want %s; status has %+v, and a fresh reading %+v", st.Base.Short(), at.Short(), st.Changes, afresh.Differences.Changes)
 	}

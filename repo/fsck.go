@@ -24,15 +24,15 @@ type CheckOptions struct {
 	Repair bool
 }
 
-// Report is the outcome of [Store.Check].
-type Report struct {
+// Checked is the outcome of [Store.Check].
+type Checked struct {
 	Commits, Objects int      // that were reached
 	Faults           []Fault  // that remain
 	Repairs          []string // that were made, in words
 }
 
 // OK reports whether the store is now sound.
-func (r Report) OK() bool { return len(r.Faults) == 0 }
+func (r Checked) OK() bool { return len(r.Faults) == 0 }
 
 // Fault is one damaged file of the store, or one object that history needs and cannot have.
 type Fault struct {
@@ -46,7 +46,7 @@ type Fault struct {
 const repairHint = "`snap fsck --repair` keeps what is whole in it"
 
 // Check looks for damage. That there is some is no error: the report lists it.
-func (s *Store) Check(ctx context.Context, o CheckOptions) (r Report, err error) {
+func (s *Store) Check(ctx context.Context, o CheckOptions) (r Checked, err error) {
 	lock, err := s.packs.Upkeep()
 	if err != nil && (o.Repair || !errors.Is(err, fs.ErrPermission) && !errors.Is(err, syscall.EROFS)) {
 		return r, fmt.Errorf("cannot write to the store: %w", err)
@@ -117,7 +117,7 @@ func (s *Store) lostRecords() (err error) {
 	return err
 }
 
-func (s *Store) checkJournals(r *Report) error {
+func (s *Store) checkJournals(r *Checked) error {
 	dirs, err := s.everyDir()
 	for _, d := range dirs {
 		if _, err := stage.Roots(d.file("stage")); err != nil {

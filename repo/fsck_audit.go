@@ -19,7 +19,7 @@ type loss struct {
 
 // auditor walks history, and traces each lost object up to the commits that use it.
 type auditor struct {
-	Report
+	Checked
 	ctx   context.Context
 	store *Store
 	below map[ID][]loss
@@ -29,7 +29,7 @@ type auditor struct {
 
 // audit checks that all which the roots lead to is there. If strict, it also checks
 // that each snapshot is in its one canonical form.
-func (s *Store) audit(ctx context.Context, all roots, strict bool) (Report, error) {
+func (s *Store) audit(ctx context.Context, all roots, strict bool) (Checked, error) {
 	a := &auditor{ctx: ctx, store: s, below: map[ID][]loss{}, named: map[loss]bool{}}
 	for _, r := range all {
 		for stack := []objects.Part{r.Part}; len(stack) > 0 && a.err == nil; {
@@ -43,7 +43,7 @@ func (s *Store) audit(ctx context.Context, all roots, strict bool) (Report, erro
 		}
 	}
 	a.Objects = len(a.below)
-	return a.Report, a.err
+	return a.Checked, a.err
 }
 
 // history checks a commit or tag, and returns the commits and tags beneath it.

@@ -12,7 +12,7 @@ import (
 	"github.com/snap/snap/repo"
 )
 
-func (w *work) fsck(o repo.CheckOptions) repo.Report { return must(w.later(0).Check(ctx, o)) }
+func (w *work) fsck(o repo.CheckOptions) repo.Checked { return must(w.later(0).Check(ctx, o)) }
 
 // spoil edits a file of the store.
 func (w *work) spoil(path string, edit func([]byte) []byte) {

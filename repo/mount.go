@@ -28,9 +28,8 @@ type MountOptions struct {
 	Private bool
 }
 
-// Mount is a workspace that this process serves as a directory. Other processes
-// that open the directory with [OpenDir] work on it through this one.
-type Mount struct {
+// MountStart is how a mount began.
+type MountStart struct {
 	Dir   string
 	Label string // "" when pinned
 	Base  Revision
@@ -38,6 +37,12 @@ type Mount struct {
 	// one was of another revision, its changes are in Saved instead.
 	Recovered bool
 	Saved     Revision
+}
+
+// Mount is a workspace that this process serves as a directory. Other processes
+// that open the directory with [OpenDir] work on it through this one.
+type Mount struct {
+	MountStart
 
 	dir     *Dir
 	record  *mountRecord
@@ -100,7 +105,7 @@ func (s *Store) Mount(ctx context.Context, rev, path string, fsys stage.Filesyst
 func (s *Store) clearMountPoint(path string, last *mountRecord, fsys stage.Filesystem) error {
 	switch {
 	case last == nil || last.Parked:
-	case last.state() == Mounted:
+	case last.state() == MountMounted:
 		return refuse(ErrExists, "%s is mounted already", path).try("`snap switch` inside it changes what it shows, and `snap unmount %s` ends it", path)
 	case string(last.Store) != s.path:
 		return refuse(ErrBusy, "a mount of another store stopped at %s", path).try("`snap unmount %s` saves its changes", path)
@@ -118,7 +123,7 @@ func (s *Store) clearMountPoint(path string, last *mountRecord, fsys stage.Files
 // openMount takes over the workspace of a mount point, which starts at the given position if it is new.
 func (s *Store) openMount(ctx context.Context, record *mountRecord, start position) (m *Mount, err error) {
 	own := *s
-	m = &Mount{Dir: string(record.Dir), record: record, dir: own.newDir(string(record.Dir), mountWorkspace(string(record.Dir)))}
+	m = &Mount{MountStart: MountStart{Dir: string(record.Dir)}, record: record, dir: own.newDir(string(record.Dir), mountWorkspace(string(record.Dir)))}
 	if m.lock, err = disk.Exclusive(record.file("server.lock")); err != nil {
 		return nil, err
 	}
@@ -277,7 +282,7 @@ func Unmount(ctx context.Context, path string, fsys stage.Filesystem, discard bo
 	if record == nil {
 		return u, notMounted
 	}
-	if errors.Is(checkFormat(string(record.Store)), ErrNotFound) && record.state() != Mounted {
+	if errors.Is(checkFormat(string(record.Store)), ErrNotFound) && record.state() != MountMounted {
 		return Unmounted{Dir: path}, errors.Join(fsys.Detach(path, true), disk.Remove(mountRecordPath(o.Home, path)))
 	}
 	s, err := Open(string(record.Store), o)
@@ -294,8 +299,8 @@ func Unmount(ctx context.Context, path string, fsys stage.Filesystem, discard bo
 	if record = readMountRecord(mountRecordPath(o.Home, path)); record == nil {
 		return u, notMounted
 	}
-	if state := record.state(); state != Parked {
-		if err := fsys.Detach(path, state == Stopped); err != nil {
+	if state := record.state(); state != MountParked {
+		if err := fsys.Detach(path, state == MountStopped); err != nil {
 			return u, err
 		}
 	}

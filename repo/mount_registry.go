@@ -18,9 +18,9 @@ type MountState string
 
 // The states of a mount.
 const (
-	Mounted MountState = "mounted"
-	Stopped MountState = "stopped" // its server died, and all that was staged is still there
-	Parked  MountState = "parked"  // it was unmounted, and what no snapshot holds is still staged
+	MountMounted MountState = "mounted"
+	MountStopped MountState = "stopped" // its server died, and all that was staged is still there
+	MountParked  MountState = "parked"  // it was unmounted, and what no snapshot holds is still staged
 )
 
 // MountInfo describes a mount that the home folder knows.
@@ -29,7 +29,7 @@ type MountInfo struct {
 	Rev        string // as it was asked for
 	ReadOnly   bool
 	State      MountState
-	PID        int // of the server, while it is Mounted
+	PID        int // of the server, while it is MountMounted
 }
 
 // mountRecord leads from a mount point to its store. A mount holds no .snap, so this is the only way.
@@ -71,19 +71,19 @@ func (r *mountRecord) file(name string) string {
 
 func (r *mountRecord) state() MountState {
 	if r.Parked {
-		return Parked
+		return MountParked
 	}
 	// Shared holds do not exclude each other, so two that ask at once do not take one another for the server.
 	lock, err := disk.TryShared(r.file("server.lock"))
 	if lock.Release(); errors.Is(err, disk.ErrBusy) {
-		return Mounted
+		return MountMounted
 	}
-	return Stopped
+	return MountStopped
 }
 
 // client reaches the mount's server.
 func (r *mountRecord) client() (c stage.Client, err error) {
-	if r.state() != Mounted {
+	if r.state() != MountMounted {
 		return c, refuse(ErrNotWorkspace, "the server of the mount at %s has stopped", r.Dir).
 			try("nothing is lost: `snap mount %s %s` goes on from where it was, and `snap unmount %s` saves its changes", r.Rev, r.Dir, r.Dir)
 	}
@@ -116,7 +116,7 @@ func Mounts(o Options) (mounts []MountInfo, err error) {
 	records, err := mountRecords(o.Home)
 	for _, r := range records {
 		m := MountInfo{Dir: string(r.Dir), Store: string(r.Store), Rev: string(r.Rev), ReadOnly: r.ReadOnly, State: r.state()}
-		if m.State == Mounted {
+		if m.State == MountMounted {
 			m.PID = r.PID
 		}
 		mounts = append(mounts, m)

@@ -55,6 +55,11 @@ func requireEmpty(dir, hint string) error {
 	return refuse(ErrExists, "%s is not empty", dir).try("%s", hint)
 }
 
+// HashOptions tunes [HashDir] and [Store.Verify].
+type HashOptions struct {
+	NoIgnore bool
+}
+
 // Hashed is a directory read afresh, with no cache.
 type Hashed struct {
 	CA      ID
@@ -64,22 +69,22 @@ type Hashed struct {
 }
 
 // HashDir works out the CA id that committing dir to a new store would give, and needs no store.
-func HashDir(ctx context.Context, dir string, noIgnore bool, o Options) (Hashed, error) {
+func HashDir(ctx context.Context, dir string, h HashOptions, o Options) (Hashed, error) {
 	settings, err := config.Load(o.UserConfig)
 	if err != nil {
 		return Hashed{}, invalid(err)
 	}
-	return hashFiles(ctx, plainFiles(dir, "reading", settings, o.withDefaults()), nil, workdir.Options{Base: objects.EmptySnapshot(), Rules: settings.Ignore, NoIgnore: noIgnore})
+	return hashFiles(ctx, plainFiles(dir, "reading", settings, o.withDefaults()), nil, workdir.Options{Base: objects.EmptySnapshot(), Rules: settings.Ignore, NoIgnore: h.NoIgnore})
 }
 
 // Verify proves a restore. It rehashes the files of dir, takes keys and gitlinks
 // from rev, and lists what differs; the CA ids are equal if nothing does.
-func (s *Store) Verify(ctx context.Context, dir, rev string, noIgnore bool) (Hashed, error) {
+func (s *Store) Verify(ctx context.Context, dir, rev string, o HashOptions) (Hashed, error) {
 	against, err := s.Snapshot(ctx, rev)
 	if err != nil {
 		return Hashed{}, err
 	}
-	return hashFiles(ctx, plainFiles(dir, "reading", s.settings, s.options), s.packs, workdir.Options{Base: against.content, Rules: s.settings.Ignore, NoIgnore: noIgnore})
+	return hashFiles(ctx, plainFiles(dir, "reading", s.settings, s.options), s.packs, workdir.Options{Base: against.content, Rules: s.settings.Ignore, NoIgnore: o.NoIgnore})
 }
 
 func hashFiles(ctx context.Context, files *workdir.Dir, under objects.Reader, o workdir.Options) (Hashed, error) {

@@ -43,7 +43,7 @@ type Write struct {
 type PathChange struct {
 	Path    string
 	OldPath string // set for a rename
-	Status  string // "added", "modified", "deleted" or "renamed"
+	Status  string // as from [Change.Status]
 }
 
 // Explain lists the commits in the history of rev that wrote path, newest first, and

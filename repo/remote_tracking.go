@@ -172,7 +172,7 @@ func (d *Dir) PullTracking(ctx context.Context, remote, label string, o MergeOpt
 		}
 	}
 	m, err := d.Merge(ctx, d.store.nameOf(ctx, theirs), o)
-	if err == nil && m.Outcome == UpToDate && own.Outcome == FastForward {
+	if err == nil && m.Outcome == MergeUpToDate && own.Outcome == MergeFastForward {
 		return own, nil
 	}
 	return m, err

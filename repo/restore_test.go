@@ -216,7 +216,7 @@ func TestHardLinks(t *testing.T) {
 	first, out := w.commit(linked), tempDir(t)
 	must(w.Store().Checkout(ctx, "main", out))
 	expect(t, out, linked)
-	equal(t, "CA id elsewhere", must(repo.HashDir(ctx, out, false, repo.Options{})).CA, first.CA)
+	equal(t, "CA id elsewhere", must(repo.HashDir(ctx, out, repo.HashOptions{}, repo.Options{})).CA, first.CA)
 
 	w.fork("side")
 	w.commit(tree{"a": "side\n2\n3\n4\n5\n"})
@@ -348,14 +348,14 @@ func TestAConflictedMergeEndsWithCommitOrAbort(t *testing.T) {
 	w.expect(before)
 	refused(t, errOf(w.AbortMerge(ctx)), repo.ErrNotFound)
 
-	if m, err := w.Merge(ctx, "side", repo.MergeOptions{}); m.Outcome != repo.Conflicted || errors.Is(err, repo.ErrBusy) {
+	if m, err := w.Merge(ctx, "side", repo.MergeOptions{}); m.Outcome != repo.MergeConflicted || errors.Is(err, repo.ErrBusy) {
 		t.Fatalf("%s: %v", m.Outcome, err)
 	}
 	merged := w.commit(tree{"f": "settled\n"})
 	w.expectStored(merged, tree{"f": "settled\n", "added": "1\n", "mine": "unsaved\n"})
 	w.expectParents(merged, main, side)
-	equal(t, "again", must(w.Merge(ctx, "side", repo.MergeOptions{})).Outcome, repo.UpToDate)
+	equal(t, "again", must(w.Merge(ctx, "side", repo.MergeOptions{})).Outcome, repo.MergeUpToDate)
 	w.switchTo("side")
-	equal(t, "back", must(w.Merge(ctx, "main", repo.MergeOptions{})).Outcome, repo.FastForward)
+	equal(t, "back", must(w.Merge(ctx, "main", repo.MergeOptions{})).Outcome, repo.MergeFastForward)
 	w.clean(merged)
 }

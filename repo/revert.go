@@ -99,7 +99,7 @@ func (s *Store) Revert(ctx context.Context, label string, o RevertOptions, publi
 	if err != nil {
 		return Reverted{}, err
 	}
-	r.Outcome, r.Label, r.From, r.To, r.Tally = MergeCommit, head.Name, p.From, p.To, p.Tally
+	r.Outcome, r.Label, r.From, r.To, r.Tally = MergeCommitted, head.Name, p.From, p.To, p.Tally
 	return r, nil
 }
 
@@ -121,9 +121,9 @@ func (s *Store) previewRevert(ctx context.Context, head Revision, o RevertOption
 		return Reverted{}, err
 	}
 	r := Reverted{Commits: u.commits}
-	r.Outcome, r.From, r.To, r.Neighbours = MergeCommit, head, Revision{CA: u.Snapshot.ID()}, u.Neighbours
+	r.Outcome, r.From, r.To, r.Neighbours = MergeCommitted, head, Revision{CA: u.Snapshot.ID()}, u.Neighbours
 	if r.Diff, err = diffSnapshots(scratch, now, u.Snapshot, nil, merge.StoreOpener(scratch)); err == nil && len(u.Conflicts) > 0 {
-		r.Outcome, err = Conflicted, u.conflictError()
+		r.Outcome, err = MergeConflicted, u.conflictError()
 	}
 	return r, err
 }

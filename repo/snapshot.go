@@ -40,7 +40,7 @@ func (s *Snapshot) Entry(path string) (Entry, error) {
 }
 
 // Walk visits all that lies beneath the directory at path, in tree order, with
-// paths from the root. The visitor may return [objects.Skip] to stay out of a directory.
+// paths from the root. The visitor may return [fs.SkipDir] to stay out of a directory.
 func (s *Snapshot) Walk(path string, visit func(path string, e Entry) error) error {
 	dir, err := s.Entry(path)
 	if err != nil {

@@ -19,8 +19,8 @@ import (
 	"github.com/snap/snap/internal/refs"
 )
 
-// DefaultCacheSize is what a zero [Options.CacheSize] stands for.
-const DefaultCacheSize = 2 << 30
+// defaultCacheSize is what a zero [Options.CacheSize] stands for.
+const defaultCacheSize = 2 << 30
 
 // link is how a store reaches packs and refs that are elsewhere. Its folder then holds only
 // what belongs to this machine: workspaces, mounts, settings, spans and the history index.
@@ -112,7 +112,7 @@ func (s *Store) connect(location string, create bool) error {
 	}
 	address.User = nil
 	s.link.url, l.Key, l.Managed = address.String(), address.String(), s.link.served
-	l.Cache = rangecache.New(cmp.Or(s.options.CacheDir, filepath.Join(s.path, "cache", "packs")), cmp.Or(s.options.CacheSize, DefaultCacheSize))
+	l.Cache = rangecache.New(cmp.Or(s.options.CacheDir, filepath.Join(s.path, "cache", "packs")), cmp.Or(s.options.CacheSize, defaultCacheSize))
 	disconnect := s.link.close
 	s.link.close = func() { disconnect(); l.Cache.Close() }
 	s.packs = pack.OpenRemote(s.path, l)

@@ -91,7 +91,7 @@ func (s *Store) describeWorkspace(id, path string) WorkspaceInfo {
 		if record == nil || !s.isAt(record.Store) { // It was made from another home folder, or another mount took its place.
 			record = &mountRecord{Dir: rawString(path), Store: rawString(s.path)}
 			state := record.state()
-			return WorkspaceInfo{path, state == Mounted, state}
+			return WorkspaceInfo{path, state == MountMounted, state}
 		}
 		return WorkspaceInfo{path, true, record.state()}
 	}

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net/http"
 	"os"
+	"slices"
 	"syscall"
 
 	"github.com/snap/snap/internal/refs"
@@ -42,12 +43,7 @@ func describe(err error) (wire.Failure, int) {
 	f := wire.FailureOf(err)
 	_, broken := errors.AsType[bodyError](err)
 	is := func(kinds ...error) bool {
-		for _, kind := range kinds {
-			if errors.Is(err, kind) {
-				return true
-			}
-		}
-		return false
+		return slices.ContainsFunc(kinds, func(kind error) bool { return errors.Is(err, kind) })
 	}
 	switch {
 	case is(repo.ErrDenied):

@@ -22,7 +22,7 @@ import (
 func TestOneWorkloadEndsAtOneCAID(t *testing.T) {
 	dir := t.TempDir()
 	check(t, workload.InDir(dir, workload.Steps()))
-	want := must(repo.HashDir(t.Context(), dir, false, repo.Options{})).CA.String()
+	want := must(repo.HashDir(t.Context(), dir, repo.HashOptions{}, repo.Options{})).CA.String()
 	overHTTP, overMCP := newServed(t), newServed(t).mcp()
 	var last [2]object
 	for _, s := range workload.Steps() {

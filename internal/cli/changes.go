@@ -16,7 +16,7 @@ type changeKind struct {
 }
 
 func kindOf(c objects.Change) changeKind {
-	switch status := wire.StatusOf(c); status {
+	switch status := c.Status(); status {
 	case "renamed":
 		return changeKind{"R", status, cyan}
 	case "added":

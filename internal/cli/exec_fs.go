@@ -57,7 +57,7 @@ func (a *app) recordInMount(args []string, f execFlags) (int, error) {
 }
 
 func (a *app) endPrivateMount(ctx context.Context, root string) {
-	switch u, err := mount.Unmount(ctx, root, true, a.options()); {
+	switch u, err := mount.Unmount(ctx, root, mount.UnmountOptions{Discard: true}, a.options()); {
 	case errors.Is(err, mount.ErrInUse):
 		a.warn("the command left a process in its mount; what that still writes is saved when it ends, and listed by `snap reflog --unlabelled`")
 	case err != nil:

@@ -68,7 +68,7 @@ func texts(list []string) []wire.Text {
 	return wire.List(list, func(s string) wire.Text { return wire.Text(s) })
 }
 
-func (a *app) printFaults(r repo.Report) {
+func (a *app) printFaults(r repo.Checked) {
 	const shown = 20
 	var hints []string
 	hinted := map[string]bool{}

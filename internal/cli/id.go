@@ -96,7 +96,7 @@ func (a *app) hashFolder(dir, against string, noIgnore bool) error {
 // hash reads dir, or for "" the working directory.
 func (a *app) hash(dir, against string, noIgnore bool) (repo.Hashed, error) {
 	if against == "" {
-		return repo.HashDir(a.ctx, dir, noIgnore, a.options())
+		return repo.HashDir(a.ctx, dir, repo.HashOptions{NoIgnore: noIgnore}, a.options())
 	}
 	s, err := a.store()
 	if err != nil {
@@ -107,5 +107,5 @@ func (a *app) hash(dir, against string, noIgnore bool) (repo.Hashed, error) {
 			dir = a.workdir.Root()
 		}
 	}
-	return s.Verify(a.ctx, dir, against, noIgnore)
+	return s.Verify(a.ctx, dir, against, repo.HashOptions{NoIgnore: noIgnore})
 }

@@ -30,12 +30,12 @@ func (a *app) reportMerge(m repo.MergeUpdate, back string, err error) error {
 	}
 	a.printMergeNotes(conflicts, m.Neighbours)
 	switch label := a.out.paint(green, cmp.Or(m.Label, "no label")); m.Outcome {
-	case repo.Conflicted:
+	case repo.MergeConflicted:
 		a.warnSkipped(m.Skipped)
 		return err // Its hint is the way back.
-	case repo.UpToDate:
+	case repo.MergeUpToDate:
 		a.confirm("Already up to date, at %s", a.titled(m.To))
-	case repo.FastForward:
+	case repo.MergeFastForward:
 		a.confirm("Updated to %s", a.titled(m.To))
 	default:
 		a.confirm("[%s %s] %s", label, a.id(m.To), a.subjectOf(m.To))

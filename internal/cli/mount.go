@@ -62,7 +62,7 @@ type mountedJSON struct {
 	Saved     *wire.Version `json:"saved"`
 }
 
-func mountedOf(m *repo.Mount, o repo.MountOptions) mountedJSON {
+func mountedOf(m repo.MountStart, o repo.MountOptions) mountedJSON {
 	return mountedJSON{wire.Text(m.Dir), labelOf(m.Label), wire.VersionOf(m.Base), o.ReadOnly, os.Getpid(), m.Recovered, wire.VersionOf(m.Saved)}
 }
 
@@ -110,9 +110,9 @@ func (a *app) listMounts() error {
 	for _, m := range mounts {
 		state := tableCell{plain, string(m.State)}
 		switch {
-		case m.State == repo.Stopped:
+		case m.State == repo.MountStopped:
 			state = tableCell{red, "stopped; mount it again to recover it"}
-		case m.State == repo.Parked:
+		case m.State == repo.MountParked:
 			state.text = "unmounted; ignored files are staged for the next mount"
 		case m.ReadOnly:
 			state.text += ", read-only"

@@ -41,7 +41,7 @@ func (a *app) serveMount(ctx context.Context, rev, dir string, o repo.MountOptio
 	// The threads that wait for the kernel each hold a processor. With none to spare, the
 	// runtime takes one back and hands it over again for nearly every request.
 	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(runtime.GOMAXPROCS(0) + 4))
-	ready(mountedOf(server.Mount, o))
+	ready(mountedOf(server.MountStart, o))
 	u, err := server.Wait(ctx)
 	if err == nil && u.Dir != "" {
 		a.reportUnmounted(u, o.Private)
@@ -106,10 +106,13 @@ func (a *app) spawnMount(rev, dir string, o repo.MountOptions) (m mountedJSON, r
 		SysProcAttr: &syscall.SysProcAttr{Setsid: true}, // The terminal's signals are not for it.
 		Args: []string{
 			a.env.Args[0], "mount", "--spawned", "-C", a.cwd, "--store", s.Path(), "--cache-dir", a.options().CacheDir,
-			fmt.Sprint("--cache-size=", cmp.Or(a.cacheSize, repo.DefaultCacheSize)),
-			fmt.Sprint("--read-only=", o.ReadOnly), fmt.Sprint("--detach=", o.Detach), fmt.Sprint("--private=", o.Private), "--", rev, dir,
+			fmt.Sprint("--read-only=", o.ReadOnly), fmt.Sprint("--detach=", o.Detach), fmt.Sprint("--private=", o.Private),
 		},
 	}
+	if a.cacheSize != 0 {
+		server.Args = append(server.Args, fmt.Sprint("--cache-size=", a.cacheSize))
+	}
+	server.Args = append(server.Args, "--", rev, dir)
 	if err := cmp.Or(server.Start(), reporter.Close(), held.Close()); err != nil {
 		release()
 		return m, nil, err

@@ -23,7 +23,7 @@ func unmountCommand(a *app) *cobra.Command {
 snap unmount --discard ../fork   # drop its ignored files too`,
 		Args: takes(1, 1),
 		RunE: func(_ *cobra.Command, args []string) error {
-			u, err := mount.Unmount(a.ctx, a.abs(args[0]), discard, a.options())
+			u, err := mount.Unmount(a.ctx, a.abs(args[0]), mount.UnmountOptions{Discard: discard}, a.options())
 			if err == nil {
 				a.reportUnmounted(u, discard)
 			}

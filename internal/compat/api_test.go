@@ -3,6 +3,7 @@ package compat
 import (
 	"fmt"
 	"go/types"
+	"slices"
 	"strings"
 	"testing"
 
@@ -75,7 +76,8 @@ func (a *api) describe(o types.Object) {
 		} else {
 			a.add("type %s %s", name, a.spell(o.Type().Underlying()))
 		}
-		if types.Comparable(o.Type()) {
+		// Other structs must stay free to gain a slice.
+		if slices.Contains([]string{"Revision", "Entry", "Blob", "Tally"}, o.Name()) && types.Comparable(o.Type()) {
 			a.add("type %s is comparable", name)
 		}
 		byValue := types.NewMethodSet(o.Type())

@@ -112,7 +112,7 @@ func readsAsWritten(t *testing.T, s *repo.Store) {
 		at := must(s.Checkout(ctx, rev, dir)).To
 		same(t, rev+"'s commit", at.Commit.String(), row[1])
 		same(t, rev+"'s CA id", at.CA.String(), row[2])
-		same(t, rev+"'s CA id, hashed afresh", must(s.Verify(ctx, dir, rev, false)).CA.String(), row[2])
+		same(t, rev+"'s CA id, hashed afresh", must(s.Verify(ctx, dir, rev, repo.HashOptions{})).CA.String(), row[2])
 	}
 
 	dir := t.TempDir()

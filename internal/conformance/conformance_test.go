@@ -24,11 +24,11 @@ func TestAWorkingDirectoryAndAPinnedCheckout(t *testing.T) {
 		check(h, errors.Join(err, workload.InDir(root, workload.Steps())))
 		first := must(d.Commit(ctx, repo.CommitOptions{})).To
 		check(h, d.Close())
-		equal(h, "the CA id", first.CA, must(repo.HashDir(ctx, root, false, o)).CA)
+		equal(h, "the CA id", first.CA, must(repo.HashDir(ctx, root, repo.HashOptions{}, o)).CA)
 
 		elsewhere, out := h.open(), h.TempDir()
 		must(elsewhere.Checkout(ctx, first.CA.String(), out))
-		equal(h, "a checkout", must(repo.HashDir(ctx, out, false, o)).CA, first.CA)
+		equal(h, "a checkout", must(repo.HashDir(ctx, out, repo.HashOptions{}, o)).CA, first.CA)
 		equal(h, "a prefix", must(elsewhere.Resolve(ctx, first.Commit.String()[:8])), first)
 
 		write(elsewhere, "main", "theirs", "1")

@@ -102,7 +102,7 @@ func (x *Index) addCommit(r objects.Reader, id objects.ID, chain int64, firstPar
 func (x *Index) addWritten(at place, parents []place, w written) error {
 	changes, paths := w.files, map[string]bool{}
 	for _, c := range w.files {
-		if c.Status == Renamed {
+		if c.Status == renamed {
 			changes = append(changes, Change{Path: c.OldPath, OldPath: c.Path, Status: left})
 		}
 	}
@@ -110,7 +110,7 @@ func (x *Index) addWritten(at place, parents []place, w written) error {
 		if err := x.exec("INSERT OR IGNORE INTO _changes VALUES (?, ?, ?, nullif(?, ''))", at.n, c.Path, c.Status, c.OldPath); err != nil {
 			return err
 		}
-		for path := c.Path; !paths[path]; path = parentOf(path) {
+		for path := c.Path; !paths[path]; path = objects.Parent(path) {
 			paths[path] = true
 			if err := x.exec("INSERT INTO _writes VALUES (?, ?, ?)", path, at.clock, at.n); err != nil {
 				return err
@@ -123,7 +123,7 @@ func (x *Index) addWritten(at place, parents []place, w written) error {
 		}
 	}
 	for _, c := range w.keys {
-		if err := x.exec("INSERT INTO _keys VALUES (?, ?, ?)", at.n, objects.KeyOf(c.Path), statusOf(c)); err != nil {
+		if err := x.exec("INSERT INTO _keys VALUES (?, ?, ?)", at.n, objects.KeyOf(c.Path), c.Status()); err != nil {
 			return err
 		}
 	}

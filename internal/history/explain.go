@@ -120,7 +120,7 @@ func (s *search) take(t *trail) (changes []Change, err error) {
 	err = s.x.each("SELECT path, status, ifnull(other, '') FROM _changes WHERE n = ? AND path >= ? AND path < ?", args, func() error {
 		if objects.Within(c.Path, t.path) {
 			if c.Status == left {
-				c = Change{Path: c.OldPath, OldPath: c.Path, Status: Renamed}
+				c = Change{Path: c.OldPath, OldPath: c.Path, Status: renamed}
 			}
 			changes = append(changes, c)
 		}

@@ -8,15 +8,7 @@ import (
 	"github.com/snap/snap/internal/objects"
 )
 
-// The values of [Change.Status].
-const (
-	Added    = "added"
-	Modified = "modified"
-	Deleted  = "deleted"
-	Renamed  = "renamed"
-
-	left = "left" // a rename, listed under the old name
-)
+const renamed = "renamed" // as from [objects.Change.Status]
 
 // Change is what a commit did to one path.
 type Change struct{ Path, OldPath, Status string }
@@ -32,20 +24,6 @@ type written struct {
 type origin struct {
 	path, oldPath string
 	parent        int
-}
-
-func parentOf(path string) string { return path[:max(0, strings.LastIndexByte(path, '/'))] }
-
-func statusOf(c objects.Change) string {
-	switch {
-	case c.OldPath != "":
-		return Renamed
-	case !c.From.Exists():
-		return Added
-	case !c.To.Exists():
-		return Deleted
-	}
-	return Modified
 }
 
 func writtenBy(r objects.Reader, c objects.Commit) (w written, err error) {
@@ -79,7 +57,7 @@ func writtenBy(r objects.Reader, c objects.Commit) (w written, err error) {
 		return w, err
 	}
 	for _, c := range changes {
-		if w.files = append(w.files, Change{c.Path, c.OldPath, statusOf(c)}); c.OldPath != "" && len(files) == 1 {
+		if w.files = append(w.files, Change{c.Path, c.OldPath, c.Status()}); c.OldPath != "" && len(files) == 1 {
 			w.origins = append(w.origins, origin{c.Path, c.OldPath, 0})
 		}
 	}

@@ -79,7 +79,7 @@ func (m *treeMerge) findStrays(dir string, t trees, added map[Side][]objects.Cha
 func (m *treeMerge) directoryNames(base, mover objects.ID, gone []string, added []objects.Change) (map[string]string, error) {
 	votes := map[string]map[string]int{}
 	for _, c := range added {
-		votes[parent(c.Path)] = map[string]int{}
+		votes[objects.Parent(c.Path)] = map[string]int{}
 	}
 	changes, err := objects.Diff(m.store, base, mover)
 	if err != nil {
@@ -89,7 +89,7 @@ func (m *treeMerge) directoryNames(base, mover objects.ID, gone []string, added 
 		return slices.ContainsFunc(gone, func(dir string) bool { return objects.Within(name, dir) })
 	})
 	for _, c := range changes {
-		for from, to := parent(c.OldPath), parent(c.Path); from != ""; from, to = parent(from), parent(to) {
+		for from, to := objects.Parent(c.OldPath), objects.Parent(c.Path); from != ""; from, to = objects.Parent(from), objects.Parent(to) {
 			if votes[from] != nil {
 				votes[from][to]++
 			}
@@ -114,8 +114,8 @@ func (m *treeMerge) directoryNames(base, mover objects.ID, gone []string, added 
 
 // moveStray moves an added file along with the nearest renamed directory above it, unless its new name is taken.
 func (f follower) moveStray(c objects.Change, names map[string]string, adder Side, mover objects.ID) error {
-	dir := parent(c.Path)
-	for ; dir != ""; dir = parent(dir) {
+	dir := objects.Parent(c.Path)
+	for ; dir != ""; dir = objects.Parent(dir) {
 		if _, renamed := names[dir]; renamed {
 			break
 		}
@@ -147,5 +147,3 @@ func (f follower) moveStray(c objects.Change, names map[string]string, adder Sid
 	}
 	return f.remove(f.sides[adder], c.Path)
 }
-
-func parent(name string) string { return name[:max(strings.LastIndexByte(name, '/'), 0)] }

@@ -3,6 +3,7 @@ package objects
 import (
 	"errors"
 	"io"
+	"io/fs"
 	"sync"
 )
 
@@ -42,7 +43,7 @@ func eachChunk(r Reader, b Blob, use func([]byte) error) error {
 }
 
 // Skip is returned by a visitor to leave out what is beneath the thing visited.
-var Skip = errors.New("skip") //nolint:revive,staticcheck // A signal like fs.SkipDir, not a failure.
+var Skip = fs.SkipDir
 
 // WalkBlob visits each list and chunk of b in file order, parents first. It reads only lists.
 func WalkBlob(r Reader, b Blob, visit func(Kind, Blob) error) error {

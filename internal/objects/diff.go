@@ -13,6 +13,21 @@ type Change struct {
 	From, To Entry
 }
 
+// Status is "added", "modified", "type-changed", "deleted" or "renamed".
+func (c Change) Status() string {
+	switch {
+	case c.OldPath != "":
+		return "renamed"
+	case !c.From.Exists():
+		return "added"
+	case !c.To.Exists():
+		return "deleted"
+	case c.From.Type != c.To.Type:
+		return "type-changed"
+	}
+	return "modified"
+}
+
 // DiffDir calls visit, in name order, for each name whose entry differs between
 // two directories. It does not descend, and reads only the leaves that differ.
 func DiffDir(r Reader, a, b ID, visit func(name string, from, to Entry) error) error {

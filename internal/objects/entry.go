@@ -172,6 +172,9 @@ func Join(dir, name string) string {
 	return dir + "/" + name
 }
 
+// Parent is the directory that holds path.
+func Parent(path string) string { return path[:max(0, strings.LastIndexByte(path, '/'))] }
+
 // Within reports whether path is dir or lies beneath it.
 func Within(path, dir string) bool {
 	return dir == "" || strings.HasPrefix(path, dir) && (len(path) == len(dir) || path[len(dir)] == '/')

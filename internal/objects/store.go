@@ -1,6 +1,7 @@
 package objects
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"sync"
@@ -45,6 +46,9 @@ type MissingError struct {
 
 func (e *MissingError) Error() string { return fmt.Sprintf("the store has no %s %s", e.Kind, e.ID) }
 
+// Is matches [ErrDamaged].
+func (*MissingError) Is(target error) bool { return target == ErrDamaged }
+
 // CorruptError reports an object that does not match its id or is not a valid encoding.
 type CorruptError struct {
 	Kind   Kind
@@ -55,6 +59,12 @@ type CorruptError struct {
 func (e *CorruptError) Error() string {
 	return fmt.Sprintf("%s %s is not valid: %s", e.Kind, e.ID, e.Reason)
 }
+
+// Is matches [ErrDamaged].
+func (*CorruptError) Is(target error) bool { return target == ErrDamaged }
+
+// ErrDamaged is the kind of every error that says a store lacks something, or holds it wrongly.
+var ErrDamaged = errors.New("the store is damaged")
 
 // Memory keeps objects in memory, optionally on top of another store.
 type Memory struct {

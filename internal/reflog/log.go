@@ -14,6 +14,8 @@ import (
 	"errors"
 	"fmt"
 	"sync/atomic"
+
+	"github.com/snap/snap/internal/objects"
 )
 
 // MaxRecord is the size of the largest record, in bytes.
@@ -37,6 +39,9 @@ type DamagedError struct {
 func (e *DamagedError) Error() string {
 	return fmt.Sprintf("the log %q is damaged at byte %d: %s", e.Path, e.Offset, e.Reason)
 }
+
+// Is matches [objects.ErrDamaged].
+func (*DamagedError) Is(target error) bool { return target == objects.ErrDamaged }
 
 // Log names a log, which need not exist yet. It holds nothing open, and is safe
 // for concurrent use. Records that it returns belong to the caller.

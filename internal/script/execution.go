@@ -36,7 +36,7 @@ type execution struct {
 func begin(ctx context.Context, s *repo.Store, q StartRequest, limits Config) (*execution, error) {
 	id, now := strings.ToLower(rand.Text()), time.Now().UTC()
 	span := objects.Span{ID: id, Run: q.Run, Name: "run_js", Args: spanArgs(q)}
-	span, err := s.StartSpan(span)
+	span, err := s.PrepareSpan(span)
 	if err != nil {
 		return nil, err
 	}

@@ -145,7 +145,7 @@ func TestCopyFileReadsNoChunk(t *testing.T) {
 func TestWorkloadGivesTheSameCAID(t *testing.T) {
 	steps, dir := workload.Steps(), t.TempDir()
 	check(t, workload.InDir(dir, steps))
-	want, err := repo.HashDir(t.Context(), dir, false, repo.Options{})
+	want, err := repo.HashDir(t.Context(), dir, repo.HashOptions{}, repo.Options{})
 	check(t, err)
 
 	var lines []string

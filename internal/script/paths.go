@@ -48,7 +48,7 @@ func (f *files) resolve(name string, follow bool) (p place, err error) {
 		case next == ".." && p.kind == 0:
 			return p, syscall.ENOENT
 		case next == "..":
-			p.path = parent(p.path)
+			p.path = objects.Parent(p.path)
 			continue
 		}
 		p.path = objects.Join(p.path, next)
@@ -71,7 +71,7 @@ func (f *files) resolve(name string, follow bool) (p place, err error) {
 		if p.dirOnly {
 			target += "/" + rest
 		}
-		if rest, p.path, p.kind = target, parent(p.path), objects.Dir; path.IsAbs(target) {
+		if rest, p.path, p.kind = target, objects.Parent(p.path), objects.Dir; path.IsAbs(target) {
 			p.path = ""
 		}
 	}
@@ -80,8 +80,6 @@ func (f *files) resolve(name string, follow bool) (p place, err error) {
 	}
 	return p, nil
 }
-
-func parent(p string) string { return p[:max(strings.LastIndexByte(p, '/'), 0)] }
 
 func (f *files) target(link string) (string, error) {
 	content, err := f.workspace.Content(link)
@@ -137,7 +135,7 @@ func (f *files) writable(name string) (place, error) {
 // count charges a path and its parents to the limit on staged entries, once each.
 // A long name counts as several, so that the limit bounds memory.
 func (f *files) count(p string) error {
-	for ; p != ""; p = parent(p) {
+	for ; p != ""; p = objects.Parent(p) {
 		key := maphash.String(f.seed, p)
 		if f.staged[key] {
 			break

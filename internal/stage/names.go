@@ -205,7 +205,9 @@ func (t *Tree) ReadDir(dir, cookie uint64, hold bool, visit func(name string, co
 		if err := t.arrange(d); err != nil {
 			return err
 		}
-		d.reads = 0
+		if cookie == 0 {
+			d.reads = 0
+		}
 		start, _ := slices.BinarySearchFunc(d.order, cookie+1, func(l listed, cookie uint64) int { return cmp.Compare(l.cookie, cookie) })
 		for _, l := range d.order[start:] {
 			n, err := t.child(d, l.name)

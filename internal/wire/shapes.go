@@ -53,22 +53,7 @@ type Lines struct {
 
 // ChangeOf leaves out the lines and the patch.
 func ChangeOf(c objects.Change) Change {
-	return Change{Path: Text(c.Path), OldPath: Text(c.OldPath), Status: StatusOf(c), From: EntryOf(c.From), To: EntryOf(c.To)}
-}
-
-// StatusOf names the kind of a change.
-func StatusOf(c objects.Change) string {
-	switch {
-	case c.OldPath != "":
-		return "renamed"
-	case !c.From.Exists():
-		return "added"
-	case !c.To.Exists():
-		return "deleted"
-	case c.From.Type != c.To.Type:
-		return "type-changed"
-	}
-	return "modified"
+	return Change{Path: Text(c.Path), OldPath: Text(c.OldPath), Status: c.Status(), From: EntryOf(c.From), To: EntryOf(c.To)}
 }
 
 // Signature is who did something, and when.

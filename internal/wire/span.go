@@ -3,10 +3,8 @@ package wire
 import (
 	"cmp"
 	"context"
-	"crypto/rand"
 	"errors"
 	"path"
-	"strings"
 	"time"
 
 	"github.com/snap/snap/internal/objects"
@@ -43,7 +41,7 @@ type Changed struct {
 
 func (s *Service) begin(name string, run Text, args ...Text) objects.Span {
 	return objects.Span{
-		ID: strings.ToLower(rand.Text()), Run: cmp.Or(string(run), s.Run), Name: name, Start: time.Now(),
+		Run: cmp.Or(string(run), s.Run), Name: name, Start: time.Now(),
 		Args: List(args, func(arg Text) string { return string(arg[:min(len(arg), 4096)]) }),
 	}
 }
@@ -98,8 +96,10 @@ func (s *Service) revision(ctx context.Context, label Text) (string, error) {
 
 // publish runs a call that makes one commit as a span.
 func (s *Service) publish(ctx context.Context, name string, to Target, call func(repo.PublishOptions) (repo.Published, error), args ...Text) (Changed, error) {
-	span := s.begin(name, to.Run, args...)
-	span.Run = cmp.Or(span.Run, "run-"+span.ID[:8])
+	span, err := s.Store.PrepareSpan(s.begin(name, to.Run, args...))
+	if err != nil {
+		return Changed{}, err
+	}
 	p, err := call(repo.PublishOptions{Message: string(to.Message), Expected: string(to.Expected), RequestID: to.RequestID, Span: &span})
 	reply := Changed{Head{Text(p.Label), VersionOf(p.To)}, true, p.Repeated, Text(span.Run), Tally(p.Tally)}
 	if errors.Is(err, repo.ErrUnchanged) {

@@ -1,6 +1,7 @@
 package workdir
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"maps"
@@ -35,7 +36,7 @@ type restore struct {
 // must not change, and returns all such paths.
 func (d *Dir) Apply(ctx context.Context, store objects.Reader, from, to objects.Snapshot) ([]Skipped, error) {
 	p, err := newPlan(store, from, to)
-	if err != nil {
+	if err = cmp.Or(err, ctx.Err()); err != nil {
 		return nil, err
 	}
 	root, err := openRoot(d.Root)
@@ -92,7 +93,7 @@ func (d *Dir) Apply(ctx context.Context, store objects.Reader, from, to objects.
 	}
 	r.remember()
 	sortSkipped(r.skipped)
-	return r.skipped, err
+	return slices.CompactFunc(r.skipped, func(a, b Skipped) bool { return a.Path == b.Path }), err
 }
 
 func (r *restore) note(path string, err error) {
@@ -182,6 +183,7 @@ type written struct {
 }
 
 // remember tells the cache of the files just written, so that the next scan need not read them.
+// As with git's index, that trusts that nobody else wrote one, at the same size, within the tick in which snap did.
 func (r *restore) remember() {
 	after := clock{file: r.Clock}
 	for dir, files := range r.written {

@@ -50,7 +50,7 @@ func failure(path string, err error) Skipped {
 }
 
 func sortSkipped(list []Skipped) {
-	slices.SortFunc(list, func(a, b Skipped) int { return strings.Compare(a.Path, b.Path) })
+	slices.SortStableFunc(list, func(a, b Skipped) int { return strings.Compare(a.Path, b.Path) })
 }
 
 func (d *Dir) progress(files int, bytes int64) {
