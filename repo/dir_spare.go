@@ -1,7 +1,6 @@
 package repo
 
 import (
-	"path"
 	"strconv"
 
 	"github.com/snap/snap/internal/ignore"
@@ -67,7 +66,7 @@ type dirRules struct {
 }
 
 func (t treeRules) ignores(name string, isDir bool) (bool, error) {
-	parent, err := t.of(parentOf(name))
+	parent, err := t.of(objects.Parent(name))
 	return parent.excluded || parent.rules.Ignored(name, isDir), err
 }
 
@@ -76,7 +75,7 @@ func (t treeRules) of(dir string) (d dirRules, err error) {
 		return known, nil
 	}
 	if dir != "" {
-		if d, err = t.of(parentOf(dir)); err != nil {
+		if d, err = t.of(objects.Parent(dir)); err != nil {
 			return d, err
 		}
 		d.excluded = d.excluded || d.rules.Ignored(dir, true)
@@ -97,5 +96,3 @@ func (t treeRules) of(dir string) (d dirRules, err error) {
 	t.dirs[dir] = d
 	return d, nil
 }
-
-func parentOf(name string) string { return path.Dir("/" + name)[1:] }

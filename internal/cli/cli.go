@@ -15,6 +15,7 @@ import (
 	"os/signal"
 	"path/filepath"
 	"runtime"
+	"runtime/debug"
 	"slices"
 	"strings"
 	"sync"
@@ -40,9 +41,11 @@ func Main() int {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
 	context.AfterFunc(ctx, stop)
-	// Never touched, so it takes no memory. It puts off the first collection until most commands have ended.
-	ballast := make([]byte, 12<<20)
-	defer runtime.KeepAlive(ballast)
+	if os.Getenv("GOGC") == "" {
+		// The first collection waits for a heap of 24 MiB, which most commands never reach. It then frees this array.
+		usual := debug.SetGCPercent(600)
+		runtime.AddCleanup(new([64]byte), func(percent int) { debug.SetGCPercent(percent) }, usual)
+	}
 	return Run(ctx, Env{Args: os.Args, Environ: os.Environ(), Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr})
 }
 
