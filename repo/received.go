@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"github.com/snap/snap/internal/objects"
+	"github.com/snap/snap/internal/refs"
 )
 
 // checkTargets is checkWhole for what comes from elsewhere, and so is trusted in nothing. It reads

@@ -13,7 +13,7 @@ fi
 const (
 	// jj has a copy of its own, since the others would record its folder.
 	copyForJJ = copyTree + "[ -d jj-tree ] || { mkdir jj-tree; tar -C tree --exclude=./.git --exclude=./.snap -cf - . | tar -C jj-tree -xf -; }\n"
-	warm      = `find . \( -name .git -o -name .jj \) -prune -o -type f -exec cat {} + > /dev/null` + "\n"
+	warm      = `find . \( -name .git -o -name .jj \) -prune -o -type f -print0 | xargs -0 -P 16 cat > /dev/null` + "\n"
 	sameFiles = `cd tree; if [ -d .git ]; then test "$($SNAP ls -r | grep -vc '/$')" -ge "$(git ls-files | wc -l)"; fi; $SNAP id --dir . --against HEAD`
 	// asMany fails unless its input has as many lines as git has files, to within one
 	// in ten thousand: jj reads one of the kernel's ignore rules differently.

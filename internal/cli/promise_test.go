@@ -36,16 +36,16 @@ func TestCommandsAndFlagsKeepTheirPromises(t *testing.T) {
 	testenv.Promised(t, "commands", lines)
 }
 
-// fields lists where each value of a JSON document is, and of what type. A null shows only that its field exists.
-func fields(at string, value any) (lines []string) {
+// jsonShape lists where each value of a JSON document is, and of what type. A null shows only that its field exists.
+func jsonShape(at string, value any) (lines []string) {
 	switch value := value.(type) {
 	case map[string]any:
 		for name, field := range value {
-			lines = append(lines, fields(at+"."+name, field)...)
+			lines = append(lines, jsonShape(at+"."+name, field)...)
 		}
 	case []any:
 		for _, item := range value {
-			lines = append(lines, fields(at+"[]", item)...)
+			lines = append(lines, jsonShape(at+"[]", item)...)
 		}
 		lines = append(lines, at+" list")
 	case nil:
@@ -86,7 +86,7 @@ func TestJSONAndExitCodesKeepTheirPromises(t *testing.T) {
 			if err := json.Unmarshal([]byte(line), &document); err != nil {
 				t.Fatalf("%s printed %q: %v", step[1], out, err)
 			}
-			lines = append(lines, fields(step[1]+": ", document)...)
+			lines = append(lines, jsonShape(step[1]+": ", document)...)
 		}
 	}
 	testenv.Promised(t, "json", lines)

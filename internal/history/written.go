@@ -2,13 +2,15 @@ package history
 
 import (
 	"slices"
-	"strings"
 
 	"github.com/snap/snap/internal/merge"
 	"github.com/snap/snap/internal/objects"
 )
 
-const renamed = "renamed" // as from [objects.Change.Status]
+const (
+	renamed = "renamed" // as from [objects.Change.Status]
+	left    = "left"    // a rename, listed under the old name
+)
 
 // Change is what a commit did to one path.
 type Change struct{ Path, OldPath, Status string }
