@@ -63,7 +63,7 @@ func TestJSONAndExitCodesKeepTheirPromises(t *testing.T) {
 		{"", "init"}, {"", "version"}, {"", "config"}, {"", "no-such-command"},
 		{"echo new > g; echo 9 >> f; touch x.o; mkfifo pipe", "status --ignored"}, {"", "diff"}, {"", "commit -m two --request-id r1"},
 		{"rm pipe", "commit"}, {"", "receipt r1"}, {"", "tag v1 -m one"}, {"", "tag"}, {"", "label idea"}, {"", "label"},
-		{"", "exec --run night -- sh -c 'echo 10 >> f'"}, {"", "span begin --run hook"}, {"mv g h", "span end"},
+		{"", "exec --run night -- sh -c 'echo 10 >> f'"}, {"", "span begin edit --run hook"}, {"mv g h", "span end"},
 		{"", "log --stat"}, {"", "show"}, {"", "show --run night"}, {"", "reflog"}, {"", "ls"}, {"", "cat f"}, {"", "id"}, {"", "id --dir ."},
 		{"", "explain f"}, {"", "blame f"}, {"", "runs"}, {"", "query 'select 1'"},
 		{"", "revert --run hook --dry-run"}, {"", "revert --run hook"},
