@@ -153,6 +153,14 @@ func (s *Store) convertGit(ctx context.Context, im *gitbridge.Importer, list []G
 		if targets[i], list[i].Revision, err = convert(gitbridge.ParseHash(list[i].Git)); err != nil {
 			return nil, nil, err
 		}
+		if targets[i].Kind == objects.KindTag {
+			// git's tags have no room for a header that leads back to one that was made here.
+			own, err := s.refs.Head(ctx, list[i].ref())
+			if err == nil && own.To.Kind == objects.KindTag && own.To != targets[i] &&
+				im.ExportsAs(ctx, gitbridge.Target{Kind: own.To.Kind, ID: own.To.ID}, gitbridge.ParseHash(list[i].Git)) {
+				targets[i] = own.To
+			}
+		}
 		if withHead && list[i].FullName() == branch {
 			head = &position{Label: rawString(list[i].Name), Base: list[i].Revision}
 		}

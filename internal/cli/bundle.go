@@ -135,16 +135,16 @@ type bundleRefJSON struct {
 	Name wire.Text `json:"name"`
 	Tag  bool      `json:"tag"`
 	*wire.Version
-	Outcome repo.RefOutcome `json:"outcome,omitempty"`
+	Outcome repo.RefOutcome `json:"status,omitempty"`
 }
 
 func (a *app) reportBundle(verb string, b repo.Bundle) {
 	if a.json {
 		a.out.json(struct {
 			Refs    []bundleRefJSON `json:"refs"`
-			Commits int             `json:"commits"`
-			Results int             `json:"results"`
-			Spans   int             `json:"spans"`
+			Commits int             `json:"commit_count"`
+			Results int             `json:"result_count"`
+			Spans   int             `json:"span_count"`
 		}{wire.List(b.Refs, func(r repo.BundleRef) bundleRefJSON {
 			return bundleRefJSON{wire.Text(r.Name), r.Tag, wire.VersionOf(r.Revision), r.Outcome}
 		}), b.Commits, b.Results, b.Spans})

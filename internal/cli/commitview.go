@@ -124,15 +124,18 @@ type commitJSON struct {
 	Message   wire.Text      `json:"message"`
 	Labels    []wire.Text    `json:"labels"`
 	Tags      []wire.Text    `json:"tags"`
-	Tracking  []wire.Text    `json:"tracking,omitempty"`
+	Tracking  []wire.Text    `json:"tracking"`
+	Run       *wire.Text     `json:"run"`
+	Span      *wire.Action   `json:"span"`
 	*diffJSON
 }
 
 func (v *commitView) json(a *app, c repo.Commit) (commitJSON, error) {
+	by := wire.WriterOf(c)
 	result := commitJSON{
 		wire.VersionOf(c.Revision()), append([]objects.ID{}, c.Parents...), wire.SignatureOf(c.Author), wire.SignatureOf(c.Committer),
 		wire.Text(c.Message), wire.List(v.labels[c.ID], wire.TextOf), wire.List(v.tags[c.ID], wire.TextOf),
-		wire.List(v.tracking[c.ID], wire.TextOf), nil,
+		wire.List(v.tracking[c.ID], wire.TextOf), by.Run, by.Span, nil,
 	}
 	if !v.wanted() {
 		return result, nil

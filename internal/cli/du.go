@@ -21,7 +21,7 @@ type usageJSON struct {
 
 type pathUsageJSON struct {
 	Path  wire.Text `json:"path"`
-	Bytes int64     `json:"bytes"`
+	Bytes int64     `json:"size"`
 }
 
 func duCommand(a *app) *cobra.Command {

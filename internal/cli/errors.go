@@ -63,7 +63,8 @@ func (a *app) report(err error) int {
 		return int(exitClosedPipe)
 	}
 	e := describe(err)
-	if e.Hint = wire.Text(a.rename(string(e.Hint))); a.json {
+	e.Error, e.Hint = wire.Text(a.rename(string(e.Error))), wire.Text(a.rename(string(e.Hint)))
+	if a.json {
 		a.stderr(func(o *output) { o.json(e) })
 		return int(e.ExitCode)
 	}

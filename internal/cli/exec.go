@@ -18,7 +18,7 @@ import (
 func execCommand(a *app) *cobra.Command {
 	var f execFlags
 	cmd := &cobra.Command{
-		Use:     "exec [FLAGS] [--] COMMAND [ARG...]",
+		Use:     "exec [flags] [--] COMMAND [ARG...]",
 		Aliases: []string{"run"},
 		Short:   "Run a command in a sandbox and record what it changed",
 		Long: `Edits made beforehand are committed first. What the command changes becomes one

@@ -3,35 +3,29 @@ package cli
 import (
 	"fmt"
 
-	"github.com/snap/snap/internal/objects"
 	"github.com/snap/snap/internal/wire"
 	"github.com/snap/snap/repo"
 )
 
 // recordedJSON names the files as an action left them. Its ids are null only if there is no commit at all.
 type recordedJSON struct {
-	CA       *objects.ID   `json:"ca_id"`
-	Commit   *objects.ID   `json:"commit"`
+	idsJSON
 	Run      wire.Text     `json:"run"`
-	ExitCode int           `json:"exit_code"`
-	Span     string        `json:"span"`
+	ExitCode *int          `json:"exit_code"` // null while it runs
+	Span     string        `json:"span_id"`
 	Label    *wire.Text    `json:"label"`
 	Changed  bool          `json:"changed"`
 	Files    wire.Tally    `json:"files"`
 	Earlier  *wire.Version `json:"earlier"`
 	Skipped  []skippedJSON `json:"skipped"`
-	Pushed   *wire.Version `json:"pushed,omitempty"` // the label's new head
+	Pushed   *wire.Version `json:"pushed"` // the label's new head
 }
 
 func recordedOf(r repo.Recorded) recordedJSON {
-	j := recordedJSON{
-		Run: wire.Text(r.Span.Run), ExitCode: r.Span.ExitCode, Span: r.Span.ID, Label: labelOf(r.Label), Changed: r.Changed,
+	return recordedJSON{
+		idsJSON: idsOf(r.Revision), Run: wire.Text(r.Span.Run), ExitCode: wire.ActionOf(r.Span).ExitCode, Span: r.Span.ID, Label: labelOf(r.Label), Changed: r.Changed,
 		Files: wire.Tally(r.Tally), Earlier: wire.VersionOf(r.Earlier), Skipped: wire.List(r.Skipped, skippedOf),
 	}
-	if !r.IsZero() {
-		j.CA, j.Commit = &r.CA, &r.Commit
-	}
-	return j
 }
 
 // summarise tells what an action did on stderr, since stdout is the action's.

@@ -81,7 +81,7 @@ func (a *app) confirmRemoteMove(m repo.RemoteMove) {
 type remoteMoveJSON struct {
 	moveJSON
 	Remote wire.Text `json:"remote,omitempty"`
-	Tag    bool      `json:"tag,omitempty"`
+	Tag    bool      `json:"tag"`
 }
 
 func remoteMoveOf(m repo.RemoteMove) remoteMoveJSON {
@@ -89,14 +89,15 @@ func remoteMoveOf(m repo.RemoteMove) remoteMoveJSON {
 }
 
 type fetchedJSON struct {
-	Remote   remoteJSON       `json:"remote"`
-	Commits  int              `json:"commits"`
+	Remote   wire.Text        `json:"remote"`
+	Location wire.Text        `json:"location"`
+	Commits  int              `json:"commit_count"`
 	Moves    []remoteMoveJSON `json:"moves"`
 	LeftTags []wire.Text      `json:"left_tags"`
 }
 
 func fetchedOf(f repo.Fetched) fetchedJSON {
-	return fetchedJSON{remoteOf(f.Remote), f.Commits, wire.List(f.Moves, remoteMoveOf), wire.List(f.LeftTags, wire.TextOf)}
+	return fetchedJSON{wire.Text(f.Remote.Name), wire.Text(f.Remote.Location), f.Commits, wire.List(f.Moves, remoteMoveOf), wire.List(f.LeftTags, wire.TextOf)}
 }
 
 func headOf(l repo.Label) wire.Head {

@@ -37,8 +37,9 @@ snap fsck --repair`,
 			return err
 		}
 		r, err := s.Check(a.ctx, o)
-		for _, repair := range r.Repairs {
-			a.confirm("%s %s", a.out.paint(green, "repaired:"), a.rename(repair))
+		for i, repair := range r.Repairs {
+			r.Repairs[i] = a.rename(repair)
+			a.confirm("%s %s", a.out.paint(green, "repaired:"), r.Repairs[i])
 		}
 		if err != nil {
 			return err
@@ -46,8 +47,8 @@ snap fsck --repair`,
 		if a.json {
 			err = a.emit(struct {
 				OK      bool        `json:"ok"`
-				Commits int         `json:"commits"`
-				Objects int         `json:"objects"`
+				Commits int         `json:"commit_count"`
+				Objects int         `json:"object_count"`
 				Faults  []faultJSON `json:"faults"`
 				Repairs []wire.Text `json:"repairs"`
 			}{r.OK(), r.Commits, r.Objects, wire.List(r.Faults, func(f repo.Fault) faultJSON {

@@ -22,7 +22,7 @@ snap gc --retention 0 --all   # leave no trace of what was reset away`,
 	}
 	cmd.Flags().BoolVarP(&o.DryRun, "dry-run", "n", false, "only say what it would free")
 	cmd.Flags().BoolVar(&o.All, "all", false, "rewrite every pack, however little that frees")
-	cmd.Flags().BoolVar(&o.Force, "force", false, "go on though history is damaged")
+	cmd.Flags().BoolVarP(&o.Force, "force", "f", false, "go on though history is damaged")
 	cmd.Flags().Func("retention", "keep log entries for `TIME`, such as 7d or 0", func(text string) error {
 		d, err := config.ParseDuration(text)
 		o.Retention = &d

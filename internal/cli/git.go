@@ -105,7 +105,7 @@ type gitRefJSON struct {
 	Tag  bool      `json:"tag"`
 	Git  string    `json:"git"`
 	*wire.Version
-	Outcome repo.RefOutcome `json:"outcome"`
+	Outcome repo.RefOutcome `json:"status"`
 	Reason  wire.Text       `json:"reason,omitempty"`
 }
 
@@ -121,7 +121,7 @@ func (a *app) reportGit(verb string, t repo.GitTransfer, err error) error {
 	}
 	if a.json {
 		a.out.json(struct {
-			Commits int           `json:"commits"`
+			Commits int           `json:"commit_count"`
 			Refs    []gitRefJSON  `json:"refs"`
 			LeftOut []leftOutJSON `json:"left_out"`
 		}{t.Commits, wire.List(t.Refs, func(r repo.GitRef) gitRefJSON {

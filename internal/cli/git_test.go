@@ -46,6 +46,12 @@ func TestGitRoundTripOfAnOrdinaryHistory(t *testing.T) {
 	sh.must(`cd $S; snap pull -q; diff -r -x .git -x .snap . $G`)
 }
 
+func TestAnExportedTagComesBackAsItself(t *testing.T) {
+	sh := newGitShell(t)
+	sh.exits(0, `snap tag -q v1 -m one; snap git export -q $OUT; snap git import $OUT`, "2 names up to date")
+	sh.exits(3, `git -C $OUT tag -fam other v1 main; snap git import $OUT`, "diverged")
+}
+
 func TestGitRoundTripOfUnusualObjects(t *testing.T) {
 	sh := newGitShell(t)
 	sh.must(`cd $G; put() { git hash-object --literally -w -t $1 --stdin; }

@@ -25,7 +25,7 @@ Scripts:
   With --json the result is one object on stdout, and each warning or error is
   one object on a line of stderr. Paths in it start at the root. A byte that is
   not UTF-8 is written as U+FFFD and two hex digits, as is each byte of a real
-  U+FFFD, so no name is lost.
+  U+FFFD, so no name is lost. exec leaves stdout to its command, and uses stderr.
 
 Environment:
   SNAP_HOME holds the stores ($XDG_DATA_HOME/snap). SNAP_AUTHOR_NAME,
@@ -69,7 +69,7 @@ func (a *app) help(cmd *cobra.Command) {
 	if cmd.HasSubCommands() {
 		o.printf("  %s COMMAND [flags]\n", cmd.CommandPath())
 	} else {
-		o.printf("  %s %s [flags]\n", cmd.Parent().CommandPath(), cmd.Use)
+		o.printf("  %s\n", cmd.UseLine())
 	}
 	if len(cmd.Aliases) > 0 {
 		o.printf("  (also: %s)\n", strings.Join(cmd.Aliases, ", "))

@@ -3,6 +3,7 @@ package cli
 import (
 	"time"
 
+	"github.com/snap/snap/internal/objects"
 	"github.com/snap/snap/internal/refs"
 	"github.com/snap/snap/internal/wire"
 	"github.com/snap/snap/repo"
@@ -20,20 +21,39 @@ func skippedOf(s repo.Skipped) skippedJSON {
 	return skippedJSON{wire.Text(s.Path), wire.Text(s.Reason), s.Failed}
 }
 
-// moveJSON is a move of a label, to its Version.
+// idsJSON is a [wire.Version] to embed where there may be none. Its ids are then null.
+type idsJSON struct {
+	CA     *objects.ID `json:"ca_id"`
+	Commit *objects.ID `json:"commit"`
+}
+
+func idsOf(r repo.Revision) (ids idsJSON) {
+	if v := wire.VersionOf(r); v != nil {
+		ids = idsJSON{&v.CA, v.Commit}
+	}
+	return ids
+}
+
+// namedJSON is a label or a tag.
+type namedJSON struct {
+	Name wire.Text `json:"name"`
+	idsJSON
+}
+
+// moveJSON is a move of a label, to its ids.
 type moveJSON struct {
 	Label *wire.Text `json:"label"`
-	*wire.Version
+	idsJSON
 	From      *wire.Version `json:"from"`
 	Op        refs.Op       `json:"op"`
 	At        time.Time     `json:"at"`
 	Message   wire.Text     `json:"message"`
 	RequestID wire.Text     `json:"request_id,omitempty"`
-	Repeated  bool          `json:"repeated,omitempty"`
+	Repeated  bool          `json:"repeated"`
 }
 
 func moveOf(m repo.Move) moveJSON {
-	return moveJSON{labelOf(m.Label), wire.VersionOf(m.To), wire.VersionOf(m.From), m.Op, m.At.UTC(), wire.Text(m.Message), wire.Text(m.RequestID), m.Repeated}
+	return moveJSON{labelOf(m.Label), idsOf(m.To), wire.VersionOf(m.From), m.Op, m.At.UTC(), wire.Text(m.Message), wire.Text(m.RequestID), m.Repeated}
 }
 
 // labelOf is null for no label.

@@ -146,14 +146,21 @@ func (a *app) reportKey(p repo.Published, err error) error {
 	if !a.json {
 		return nil
 	}
-	result := struct {
-		Status string `json:"status"`
-		*moveJSON
-	}{Status: status}
 	if !p.To.IsZero() {
-		result.moveJSON = new(moveOf(p.Move))
+		return a.emit(struct {
+			Status string `json:"status"`
+			moveJSON
+		}{status, moveOf(p.Move)})
 	}
-	return a.emit(result)
+	label, head, err := a.opened.Head(a.ctx)
+	if err != nil {
+		return err
+	}
+	return a.emit(struct {
+		Status string     `json:"status"`
+		Label  *wire.Text `json:"label"`
+		idsJSON
+	}{status, labelOf(label), idsOf(head)})
 }
 
 type keyJSON struct {

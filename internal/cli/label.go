@@ -119,8 +119,8 @@ func (a *app) listLabels(view labelView) error {
 		return a.emit(struct {
 			Current *wire.Text `json:"current"`
 			wire.LsReply
-			Tracking []wire.Head `json:"tracking,omitempty"`
-		}{labelOf(current), reply, wire.List(tracking, headOf)})
+			Tracking []namedJSON `json:"tracking"`
+		}{labelOf(current), reply, wire.List(tracking, func(l repo.Label) namedJSON { return namedJSON{wire.Text(l.Name), idsOf(l.Revision)} })})
 	}
 	o := a.out
 	if view.onlyCurrent {

@@ -10,7 +10,10 @@ import (
 	"os/exec"
 	"path/filepath"
 	"runtime"
+	"strconv"
 	"syscall"
+
+	"golang.org/x/sys/unix"
 
 	"github.com/snap/snap/mount"
 	"github.com/snap/snap/repo"
@@ -53,6 +56,7 @@ func (a *app) serveMount(ctx context.Context, rev, dir string, o repo.MountOptio
 func (a *app) serveForParent(rev, dir string, o repo.MountOptions) error {
 	syscall.CloseOnExec(reportFD)
 	syscall.CloseOnExec(lifelineFD)
+	dropInherited()
 	ctx, cancel := context.WithCancel(a.ctx)
 	defer cancel()
 	if o.Private {
@@ -72,6 +76,18 @@ func (a *app) serveForParent(rev, dir string, o repo.MountOptions) error {
 		return exitFailed
 	}
 	return err
+}
+
+// dropInherited closes the descriptors that the caller left open, which would keep its pipes
+// and locks held for as long as the mount lasts. This program's own all close on exec.
+func dropInherited() {
+	open, _ := os.ReadDir("/dev/fd")
+	for _, entry := range open {
+		fd, _ := strconv.Atoi(entry.Name())
+		if flags, err := unix.FcntlInt(uintptr(fd), unix.F_GETFD, 0); fd > lifelineFD && err == nil && flags&unix.FD_CLOEXEC == 0 {
+			_ = unix.Close(fd)
+		}
+	}
 }
 
 // spawnMount has another process serve a mount, and waits until it is ready. That

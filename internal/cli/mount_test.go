@@ -37,6 +37,11 @@ func (sh *shell) kernelMounts() (dirs []string) {
 	return dirs
 }
 
+func TestAMountHoldsNoneOfItsCallersFiles(t *testing.T) {
+	testenv.Need(t, "flock")
+	newMountShell(t).must(`(flock 9; snap mount -q main $M) 9> ../lock; flock -n ../lock true || held=yes; snap unmount -q $M; test -z "$held"`)
+}
+
 func TestCommandsWorkInsideAMount(t *testing.T) {
 	if !testenv.AsUser(t) {
 		return

@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/snap/snap/internal/testenv"
+	"github.com/snap/snap/repo"
 )
 
 func eachCommand(cmd *cobra.Command, visit func(*cobra.Command)) {
@@ -41,6 +42,9 @@ func jsonShape(at string, value any) (lines []string) {
 	switch value := value.(type) {
 	case map[string]any:
 		for name, field := range value {
+			if _, err := repo.ParseID(name); err == nil {
+				name = "ID"
+			}
 			lines = append(lines, jsonShape(at+"."+name, field)...)
 		}
 	case []any:
@@ -67,11 +71,12 @@ func TestJSONAndExitCodesKeepTheirPromises(t *testing.T) {
 		{"", "log --stat"}, {"", "show"}, {"", "show --run night"}, {"", "reflog"}, {"", "ls"}, {"", "cat f"}, {"", "id"}, {"", "id --dir ."},
 		{"", "explain f"}, {"", "blame f"}, {"", "runs"}, {"", "query 'select 1'"},
 		{"", "revert --run hook --dry-run"}, {"", "revert --run hook"},
-		{"", "kv set step 1"}, {"", "kv get step"}, {"", "kv ls"}, {"", "kv del step"},
+		{"", "kv set step 1"}, {"", "kv get step"}, {"", "kv ls"}, {"", "kv set step 1 -m again"}, {"", "kv del step"},
+		{"snap label -q old", "label -d old"}, {"snap tag -q old", "tag -d old"},
 		{"", "switch idea"}, {"echo other >> f; snap commit -q", "merge main idea"}, {"", "merge main"}, {"", "status"}, {"", "merge --abort"},
 		{"", "merge main --prefer ours"}, {"echo edit >> f", "restore f"}, {"", "reset v1"}, {"", "checkout v1 ../plain"},
 		{"", "push --local --label main"}, {"", "pull --local"},
-		{"", "init --bare ../bare"}, {"", "remote add origin ../bare"}, {"", "remote ls"}, {"", "push origin main"}, {"", "push --detach"},
+		{"", "init --bare ../bare"}, {"", "remote add origin ../bare"}, {"", "remote ls"}, {"", "push origin main"}, {"", "push origin main:main"}, {"", "push --detach"}, {"", "label -a"},
 		{"", "clone ../bare ../clone"}, {"echo 1 > ../clone/k; snap -C ../clone commit -q; snap -C ../clone push -q", "fetch"},
 		{"snap switch -q main", "pull"}, {"", "bundle create ../all.bundle"}, {"", "bundle import ../all.bundle"},
 		{"", "git export ../out.git"}, {"", "git import ../out.git"},

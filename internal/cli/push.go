@@ -94,13 +94,24 @@ type pushJSON struct {
 	remoteMoveJSON
 }
 
+// pushStatus tells apart two outcomes that `snap fs push` does not.
+func pushStatus(m repo.Move) wire.Status {
+	switch {
+	case m.Op == repo.OpDelete:
+		return "deleted"
+	case m.Label != "" && m.From == m.To:
+		return "unchanged"
+	}
+	return wire.PushReplyOf(m).Status
+}
+
 func (a *app) pushHere(rev string, o repo.PushOptions) error {
 	m, err := a.opened.Push(a.ctx, rev, o)
 	if err != nil {
 		return err
 	}
 	if a.json {
-		return a.emit(pushJSON{wire.PushReplyOf(m).Status, remoteMoveJSON{moveJSON: moveOf(m)}})
+		return a.emit(pushJSON{pushStatus(m), remoteMoveJSON{moveJSON: moveOf(m)}})
 	}
 	a.confirmMove(m)
 	if a.hintBehind(m); m.From == m.To && o.Label == "" {
@@ -112,7 +123,7 @@ func (a *app) pushHere(rev string, o repo.PushOptions) error {
 func (a *app) reportPush(m repo.RemoteMove) error {
 	switch {
 	case a.json:
-		return a.emit(pushJSON{wire.PushReplyOf(m.Move).Status, remoteMoveOf(m)})
+		return a.emit(pushJSON{pushStatus(m.Move), remoteMoveOf(m)})
 	case m.Label == "" && a.quiet:
 		a.out.printf("%s\n", m.To.CA.String())
 	case m.Label == "":

@@ -68,7 +68,7 @@ type statusJSON struct {
 	Conflicts []wire.ConflictName `json:"conflicts"`
 	Skipped   []skippedJSON       `json:"skipped"`
 	Ignored   []wire.Text         `json:"ignored,omitempty"`
-	Upstream  *upstreamJSON       `json:"upstream,omitempty"`
+	Upstream  *upstreamJSON       `json:"upstream"`
 }
 
 type upstreamJSON struct {

@@ -77,8 +77,8 @@ func (a *app) insist(format string, args ...any) {
 
 // warn is never silenced, and may be called from any goroutine.
 func (a *app) warn(message string) {
-	if !a.json {
-		a.note(yellow, "warning", a.rename(message))
+	if message = a.rename(message); !a.json {
+		a.note(yellow, "warning", message)
 		return
 	}
 	a.stderr(func(o *output) {

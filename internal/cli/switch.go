@@ -33,7 +33,8 @@ snap switch --detach main~3  # look around, on no label`,
 	}
 	cmd.Flags().BoolVarP(&o.Create, "create", "c", false, "make the label first")
 	cmd.Flags().BoolVarP(&o.Detach, "detach", "d", false, "go to any revision, on no label")
-	cmd.Flags().BoolVarP(&o.Discard, "discard-changes", "f", false, "save uncommitted changes and leave them behind")
+	cmd.Flags().BoolVarP(&o.Discard, "force", "f", false, "save uncommitted changes and leave them behind")
+	cmd.Flags().BoolVar(&o.Discard, "discard-changes", false, "the same as --force")
 	cmd.MarkFlagsMutuallyExclusive("create", "detach")
 	return cmd
 }

@@ -53,21 +53,22 @@ snap tag -d before-upgrade`,
 }
 
 type tagJSON struct {
-	Name wire.Text `json:"name"`
-	*wire.Version
-	Message wire.Text `json:"message,omitempty"`
+	namedJSON
+	Message wire.Text `json:"message"`
 }
 
 func tagOf(t repo.Tag) tagJSON {
-	return tagJSON{wire.Text(t.Name), wire.VersionOf(t.Revision), wire.Text(t.Message)}
+	return tagJSON{namedJSON{wire.Text(t.Name), idsOf(t.Revision)}, wire.Text(t.Message)}
 }
 
 func (a *app) deleteTags(names []string) error {
+	var deleted []namedJSON
 	for _, name := range names {
 		was, unresolved := a.opened.Resolve(a.ctx, "refs/tags/"+name)
 		if err := a.opened.DeleteTag(a.ctx, name); err != nil {
 			return err
 		}
+		deleted = append(deleted, namedJSON{wire.Text(name), idsOf(was)})
 		if a.confirm("Deleted tag %s", a.out.paint(magenta, name)); unresolved == nil {
 			a.hint("to bring it back: `snap tag %s %s`", name, was.Short())
 		}
@@ -76,8 +77,8 @@ func (a *app) deleteTags(names []string) error {
 		return nil
 	}
 	return a.emit(struct {
-		Deleted []wire.Text `json:"deleted"`
-	}{wire.List(names, wire.TextOf)})
+		Deleted []namedJSON `json:"deleted"`
+	}{deleted})
 }
 
 func (a *app) listTags(verbose bool) error {

@@ -116,9 +116,6 @@ func (im *Importer) object(ctx context.Context, id Hash, depth int) (objects.Tag
 		return objects.Tag{}, fmt.Errorf("git tag %s is more than %d tags deep", id, objects.MaxDepth)
 	}
 	o := parseObject(string(data))
-	if own, ok := im.recognise(ctx, id, o, objects.KindTag); ok {
-		return objects.Tag{Kind: objects.KindTag, Target: own}, nil
-	}
 	tag, err := im.object(ctx, plumbing.NewHash(o.field("object")), depth+1)
 	if err != nil {
 		return tag, err
@@ -128,16 +125,19 @@ func (im *Importer) object(ctx context.Context, id Hash, depth int) (objects.Tag
 	return objects.Tag{Kind: objects.KindTag, Target: written}, err
 }
 
-// recognise finds the store's own object behind one that it exported. The header
+// recognise finds the store's own commit behind one that it exported. The header
 // is only a claim, so it counts if exporting that object gives this id.
-func (im *Importer) recognise(ctx context.Context, id Hash, o textObject, kind objects.Kind) (objects.ID, bool) {
+func (im *Importer) recognise(ctx context.Context, id Hash, o textObject) (objects.ID, bool) {
 	own, ok := o.own()
-	if has, _ := im.Store.Has(kind, own); !ok || !has {
-		return own, false
-	}
+	has, _ := im.Store.Has(objects.KindCommit, own)
+	return own, ok && has && im.ExportsAs(ctx, Target{objects.KindCommit, own}, id)
+}
+
+// ExportsAs reports whether exporting one of the store's objects gives that git id. It writes nothing to git.
+func (im *Importer) ExportsAs(ctx context.Context, own Target, id Hash) bool {
 	ex := Exporter{Store: im.Store, History: im.History, IDs: im.IDs}
-	exported, err := ex.Export(ctx, Target{kind, own})
-	return own, err == nil && exported == id
+	exported, err := ex.Export(ctx, own)
+	return err == nil && exported == id
 }
 
 // visit is a commit whose parents are being imported.
@@ -189,7 +189,7 @@ func (im *Importer) begin(ctx context.Context, id Hash) (objects.ID, *visit, err
 		return objects.ID{}, nil, err
 	}
 	o := parseObject(string(data))
-	if own, ok := im.recognise(ctx, id, o, objects.KindCommit); ok {
+	if own, ok := im.recognise(ctx, id, o); ok {
 		im.IDs.add(pair{git: id, snap: own, imports: true, exports: true})
 		return own, nil, nil
 	}

@@ -13,7 +13,7 @@ import (
 	"github.com/snap/snap/internal/objects"
 )
 
-// ownHeader names, in an exported commit or tag, the snap object that it came
+// ownHeader names, in an exported commit, the snap commit that it came
 // from. git keeps it in a clone and drops it on a rebase, which is just right.
 const ownHeader = "snap-id"
 

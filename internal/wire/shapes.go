@@ -90,13 +90,17 @@ type Action struct {
 	Args     []Text             `json:"args"`
 	Dir      Text               `json:"dir"`
 	Status   objects.SpanStatus `json:"status"`
-	ExitCode int                `json:"exit_code"`
+	ExitCode *int               `json:"exit_code"` // null while it runs
 	Period
 }
 
 // ActionOf translates s.
 func ActionOf(s objects.Span) Action {
-	return Action{Text(s.ID), Text(s.Name), List(s.Args, TextOf), Text(s.Dir), s.Status, s.ExitCode, PeriodOf(s.Status, s.Start, s.End)}
+	a := Action{Text(s.ID), Text(s.Name), List(s.Args, TextOf), Text(s.Dir), s.Status, &s.ExitCode, PeriodOf(s.Status, s.Start, s.End)}
+	if s.Status == objects.SpanRunning {
+		a.ExitCode = nil
+	}
+	return a
 }
 
 // RunSummary is a run as a timeline shows it.
