@@ -74,6 +74,8 @@ type file struct {
 	made    time.Time
 	damaged atomic.Bool
 	leaving atomic.Bool
+	lookUps atomic.Int64
+	filter  atomic.Pointer[filter]
 
 	loading     sync.Mutex
 	loaded      atomic.Bool // the fields below are set

@@ -32,7 +32,15 @@ func (s *Store) scan(f *file, from objects.ID, lastPrefix uint64, visit func(rec
 	return nil
 }
 
+// ruledOut leaves a remote's packs alone, whose whole indexes are never downloaded.
+func (s *Store) ruledOut(f *file, id objects.ID) bool {
+	return s.link == nil && f.loaded.Load() && f.lacks(id)
+}
+
 func (s *Store) find(f *file, kind objects.Kind, id objects.ID) (r record, found bool, err error) {
+	if s.ruledOut(f, id) {
+		return r, false, nil
+	}
 	err = s.scan(f, id, prefixOf(id), func(first record) bool {
 		r, found = first, first.id == id && first.kind == kind
 		return false
@@ -58,6 +66,9 @@ func (s *Store) read(f *file, r record) ([]byte, error) {
 
 // readFrom returns the first sound copy of an object in f; a roll-up can leave several.
 func (s *Store) readFrom(f *file, kind objects.Kind, id objects.ID) (data []byte, found bool, err error) {
+	if s.ruledOut(f, id) {
+		return nil, false, nil
+	}
 	indexErr := s.scan(f, id, prefixOf(id), func(r record) bool {
 		if r.id != id || r.kind != kind {
 			return false

@@ -66,7 +66,7 @@ func Open(root string) (*Store, error) {
 }
 
 func newStore(root string) *Store {
-	s := &Store{root: root, pages: newCache[page](16 << 20), blocks: newCache[*block](48 << 20)}
+	s := &Store{root: root, pages: newCache[page](64 << 20), blocks: newCache[*block](48 << 20)}
 	s.current.Store(&listing{})
 	return s
 }
