@@ -31,7 +31,7 @@ trap 'kill $watcher' EXIT; $SNAP --store $BUCKET/tree --cache-size 25MiB checkou
 		"push of one byte inserted in 1 GiB", `mkdir one; cd one; head -c 1G /dev/urandom > ../whole; cp ../whole file
 $SNAP init -q; $SNAP commit -q; $SNAP remote add origin $BUCKET/one; $SNAP push -q
 { head -c 500M ../whole; printf x; tail -c +$((500 * 1024 * 1024 + 1)) ../whole; } > file; $SNAP commit -q`,
-		"$SNAP -C one push -q", "$SNAP --store $BUCKET/one cat main:file | cmp - one/file; $SNAP -C tree remote rm origin; rm -rf one whole",
+		"$SNAP -C one push -q", "$SNAP --store $BUCKET/one cat main:file | cmp - one/file; $SNAP -C tree remote rm -q origin; rm -rf one whole",
 	},
 }
 

@@ -251,6 +251,9 @@ func (b *Batch) Has(kind objects.Kind, id objects.ID) (bool, error) {
 // Position is [Store.Position].
 func (b *Batch) Position(kind objects.Kind, id objects.ID) uint64 { return b.store.Position(kind, id) }
 
+// IsRemote is [Store.IsRemote].
+func (b *Batch) IsRemote() bool { return b.store.IsRemote() }
+
 // Sync makes durable everything that was put, once its lanes are closed. The batch stays open.
 func (b *Batch) Sync() error {
 	if err := errors.Join(b.chunks.Close(), b.others.Close()); err != nil {

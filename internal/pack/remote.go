@@ -54,6 +54,9 @@ func OpenRemote(root string, link Link) *Store {
 	return s
 }
 
+// IsRemote reports whether reads are requests to a [Remote].
+func (s *Store) IsRemote() bool { return s.link != nil }
+
 // unreachable is a failure to get bytes, which says nothing about them.
 type unreachable struct{ error }
 

@@ -19,6 +19,7 @@ const (
 	// In pages.
 	maxWindow   = 128 // the most that reading ahead makes of a request
 	largeWindow = 16  // the least that is worth fetching in the background
+	maxBridge   = 3   // the most cached pages in a row that a request fetches again
 	hotPages    = 128
 
 	maxBackground = 4 // requests, and so windows held in memory

@@ -105,11 +105,18 @@ func (r *reader) find(n, end int64) ([]byte, *flight) {
 // known reports whether a page is in flight or on disk. The caller holds mu.
 func (r *reader) known(n int64) bool { return r.flights[r.page(n)] != nil || r.has(r.page(n)) }
 
-// claim lists a flight for page first and the unknown ones that follow it, up to end. The caller holds mu.
+// claim lists a flight for page first and the unknown ones that follow it, up to end. A long
+// one takes a few pages again sooner than end at them, since that would cost a request. The caller holds mu.
 func (r *reader) claim(first, end int64) *flight {
 	f := &flight{first: first, end: first + 1, done: make(chan struct{})}
-	for f.end < min(end, pagesIn(r.size)) && !r.known(f.end) {
-		f.end++
+	var bridge int64
+	if end-first >= largeWindow {
+		bridge = maxBridge
+	}
+	for n := f.end; n < min(end, pagesIn(r.size)) && n <= f.end+bridge && r.flights[r.page(n)] == nil; n++ {
+		if !r.has(r.page(n)) {
+			f.end = n + 1
+		}
 	}
 	for n := f.first; n < f.end; n++ {
 		r.flights[r.page(n)] = f

@@ -20,6 +20,7 @@ type plan struct {
 	removals []objects.Change // files and symlinks that nothing of their kind replaces
 	writes   []write          // files and symlinks
 	links    []write          // further names of files in writes
+	stretch  int              // the most writes that a worker takes at a time
 }
 
 type write struct {
@@ -34,7 +35,7 @@ func isLeaf(e objects.Entry) bool    { return e.Type == objects.File || e.Type =
 
 // newPlan reads every tree that differs, and so refuses a malformed snapshot before anything is written.
 func newPlan(r objects.Reader, from, to objects.Snapshot) (*plan, error) {
-	p := new(plan)
+	p := &plan{stretch: 1024}
 	err := objects.Compare(r, from.Files, to.Files, func(c objects.Change) error {
 		if isDirLike(c.From) || isDirLike(c.To) {
 			p.dirs = append(p.dirs, c)
@@ -121,11 +122,15 @@ func (p *plan) addParent(r objects.Reader, root objects.ID, path string, planned
 // positioner is a store that can tell the cheapest order in which to read it.
 type positioner interface {
 	Position(objects.Kind, objects.ID) uint64
+	IsRemote() bool
 }
 
 // arrange puts the writes in the store's order.
 func (p *plan) arrange(r objects.Reader) {
 	if store, ok := r.(positioner); ok {
+		if store.IsRemote() {
+			p.stretch = 16 // Workers that stay together share one read-ahead.
+		}
 		for i := range p.writes {
 			w := &p.writes[i]
 			w.position = store.Position(w.to.Blob().Kind(), w.to.ID)
@@ -140,7 +145,7 @@ func (p *plan) arrange(r objects.Reader) {
 func (p *plan) eachWrite(ctx context.Context, work func([]write) error) error {
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(workerCount() + 1) // One is usually waiting for the filesystem.
-	for run := range slices.Chunk(p.writes, min(len(p.writes)/(8*workerCount())+1, 1024)) {
+	for run := range slices.Chunk(p.writes, min(len(p.writes)/(8*workerCount())+1, p.stretch)) {
 		group.Go(func() error {
 			if err := ctx.Err(); err != nil {
 				return err
