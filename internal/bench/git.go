@@ -8,8 +8,8 @@ const (
 	importRepo = "$SNAP -C imported git import -q ../source.git 2> import.log\n"
 	sameIDs    = "rm -rf back.git; $SNAP -C imported git export -q ../back.git; git -C back.git show-ref | cmp - source.refs\n"
 	fastImport = `git -C source.git fast-export --all --signed-tags=strip --tag-of-filtered-object=drop --reencode=no | git -C fast.git fast-import --quiet`
-	// fast-export drops signatures, which changes ids and can make two commits one.
-	sameTrees = `trees() { git -C $1 log --all --format=%T | sort -u; }; trees source.git > out; trees fast.git | cmp - out`
+	// fast-export drops signatures and respells odd trees, which changes ids and can make two commits one.
+	sameCommits = `list() { git -C $1 log --all --format='%at %s' | sort -u; }; list source.git > out; list fast.git | cmp - out`
 
 	twoImported = cloneRepo + `git clone -q --bare source.git second.git
 git -C second.git worktree add -q -b bench ../second $(git -C second.git rev-list --branches -1)
@@ -21,7 +21,7 @@ func sizeOf(path string) string { return "du -sb " + path + " | cut -f1" }
 
 var gitCases = []benchmark{
 	{name: "Import of a git history", needs: "git", setUp: cloneRepo, contenders: []contender{
-		{"git fast-export and fast-import", "rm -rf fast.git; git init -q --bare fast.git", fastImport, sameTrees},
+		{"git fast-export and fast-import", "rm -rf fast.git; git init -q --bare fast.git", fastImport, sameCommits},
 		{"snap git import", newStore, importRepo, sameIDs},
 	}},
 	{name: "Import of one more git commit", needs: "git", quick: true, setUp: twoImported, contenders: []contender{
