@@ -167,6 +167,7 @@ type talk struct {
 	cmd *exec.Cmd
 	in  io.Writer
 	out *bufio.Reader
+	all []byte // what it has printed
 }
 
 func (w *world) start(script string) *talk {
@@ -176,7 +177,7 @@ func (w *world) start(script string) *talk {
 	if err := cmd.Start(); err != nil {
 		w.Fatal(err)
 	}
-	return &talk{w, cmd, in, bufio.NewReader(out)}
+	return &talk{w, cmd, in, bufio.NewReader(out), nil}
 }
 
 func (k *talk) say(text string) {
@@ -193,9 +194,9 @@ func (k *talk) await(text string) (seen string) {
 	for !strings.HasSuffix(seen, text) {
 		c, err := k.out.ReadByte()
 		if err != nil {
-			k.Fatalf("waiting for %q: %v, after %q", text, err, seen)
+			k.Fatalf("waiting for %q: %v, after %q", text, err, k.all)
 		}
-		seen += string(c)
+		seen, k.all = seen+string(c), append(k.all, c)
 	}
 	return seen
 }

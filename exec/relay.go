@@ -38,10 +38,19 @@ func (r *relay) close() {
 }
 
 // until relays signals until wait returns. Signalling fails only if the program has just ended.
+//
+// A shell takes the terminal back as soon as its own child stops. So this process
+// sits out Ctrl-Z, and stops only once the program has: a pager first restores the
+// terminal, and an editor reads Ctrl-Z as a key and stops itself.
 func (r *relay) until(wait func() error, program *os.Process) error {
 	ended := make(chan error, 1)
 	go func() { ended <- wait() }()
-	suspended := false
+	controlled := r.signals != nil && hasTerminal()
+	suspended, obey := false, func() {}
+	if controlled {
+		obey = ignoreSuspend() // Not earlier, or the program would inherit it.
+	}
+	defer func() { obey() }()
 	for {
 		select {
 		case err := <-ended:
@@ -53,12 +62,12 @@ func (r *relay) until(wait func() error, program *os.Process) error {
 				_ = program.Signal(s)
 			}
 		case s := <-r.jobs:
-			// An editor reads Ctrl-Z as a key and stops itself. The shell takes the
-			// terminal back only once its own child has stopped too.
-			if s == syscall.SIGCHLD && stopped(program.Pid) && hasTerminal() {
+			if s == syscall.SIGCHLD && controlled && !suspended && stopped(program.Pid) {
+				obey()
 				suspended = unix.Kill(0, syscall.SIGTSTP) == nil
 			} else if s == syscall.SIGCONT && suspended {
-				if suspended = false; stopped(program.Pid) {
+				suspended, obey = false, ignoreSuspend()
+				if stopped(program.Pid) {
 					_ = program.Signal(s)
 				}
 			}

@@ -8,3 +8,6 @@ func stopped(pid int) bool {
 	info, err := unix.SysctlKinfoProc("kern.proc.pid", pid)
 	return err == nil && info.Proc.P_stat == stateStopped
 }
+
+// ignoreSuspend does nothing here, where Go cannot undo it. Ctrl-Z stops this process at once.
+func ignoreSuspend() (restore func()) { return func() {} }
