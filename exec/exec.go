@@ -37,6 +37,9 @@ type Command struct {
 
 	Sandbox *Sandbox     // nil for none
 	Warn    func(string) // told of what the sandbox cannot enforce; may be nil
+	// Quiet leaves out the warning that is the same for every run on this kernel,
+	// unless the kernel lets a program damage files outside the sandbox directly.
+	Quiet bool
 
 	// Starting, if set, is called just before the program gets the streams.
 	Starting func()

@@ -11,6 +11,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strings"
+	"sync"
 	"syscall"
 	"testing"
 	"time"
@@ -22,6 +23,8 @@ import (
 
 // binaryVariable hands the built snap to the copy of the tests that runs as another user.
 const binaryVariable = "SNAP_TEST_BINARY"
+
+var dependOnce sync.Once
 
 func TestMain(m *testing.M) {
 	if os.Getenv(binaryVariable) == "" {
@@ -39,6 +42,8 @@ func TestMain(m *testing.M) {
 		if os.Chmod(dir, 0o755) != nil || os.Setenv(binaryVariable, binary) != nil {
 			panic("cannot share the binary")
 		}
+	} else {
+		dependOnce.Do(func() {}) // Another user may not be able to read the source.
 	}
 	m.Run()
 }
@@ -54,6 +59,7 @@ type world struct {
 func everyUser(t *testing.T, test func(*world)) {
 	t.Parallel()
 	needLandlock(t, 3)
+	dependOnce.Do(func() { testenv.DependOnSource(t) })
 	if os.Geteuid() == 0 {
 		t.Run("root", func(t *testing.T) { test(newWorld(t)) })
 	}

@@ -86,7 +86,11 @@ func (p *Process) confine(root, store string) (err error) {
 	if p.sandbox, err = sandbox.New(policy); err != nil {
 		return err
 	}
-	for _, note := range p.sandbox.Notes {
+	notes := p.sandbox.Notes
+	if !c.Quiet {
+		notes = append(notes, p.sandbox.Remarks...)
+	}
+	for _, note := range notes {
 		c.Warn(note)
 	}
 	return nil

@@ -8,6 +8,7 @@ import (
 
 	"github.com/snap/snap/internal/merge"
 	"github.com/snap/snap/internal/objects"
+	"github.com/snap/snap/internal/words"
 )
 
 // Diff is what differs between two versions.
@@ -103,7 +104,7 @@ func tally(r objects.Reader, from, to objects.Snapshot) (t Tally, summary string
 		case len(keys) == 0:
 			return t, "Change no files", err
 		case len(keys) > 1:
-			return t, "Update " + plural(len(keys), "key"), err
+			return t, "Update " + words.Count(len(keys), "key"), err
 		case keys[0].To.Exists():
 			return t, "Set key " + objects.KeyOf(keys[0].Path), err
 		}

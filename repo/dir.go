@@ -158,8 +158,8 @@ func (t *turn) confirmFirst(ctx context.Context) error {
 
 // idle refuses to start something new in the middle of a merge.
 func (t *turn) idle() error {
-	if t.state.Merge != nil {
-		return refuse(ErrBusy, "a merge is in progress").try("settle its conflicts and `snap commit`, or `snap merge --abort`")
+	if m := t.state.Merge; m != nil {
+		return refuse(ErrBusy, "a %s is in progress", m.verb()).try("settle its conflicts and `snap commit`, or `snap %s --abort`", m.verb())
 	}
 	return nil
 }

@@ -69,6 +69,9 @@ func (d *Dir) Begin(ctx context.Context, o SpanOptions) (*Action, error) {
 		a.lock.Release()
 		return nil, err
 	}
+	if failed := failures(r.Skipped); len(failed) > 0 {
+		d.store.options.Warn("cannot read " + some(failed) + ", so any earlier edits there will count as this action's")
+	}
 	return a, nil
 }
 

@@ -288,5 +288,6 @@ func InitDir(ctx context.Context, path, store string, o Options) (d *Dir, create
 	if err != nil {
 		return nil, false, errors.Join(err, s.Close())
 	}
+	d.warnGitExcludes()
 	return d, true, nil
 }

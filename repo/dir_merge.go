@@ -9,6 +9,7 @@ import (
 
 	"github.com/snap/snap/internal/merge"
 	"github.com/snap/snap/internal/objects"
+	"github.com/snap/snap/internal/words"
 )
 
 // MergeOutcome says what [Dir.Merge] or [Dir.Pull] did.
@@ -88,7 +89,7 @@ func (t *turn) conclude(ctx context.Context, what string, result merge.Result, m
 			return MergeUpdate{}, err
 		}
 		r.next = t.here(t.base)
-		return t.stopForConflicts(ctx, r, result, &pendingMerge{Theirs: second, Message: rawString(message), BeforeBase: t.base})
+		return t.stopForConflicts(ctx, r, result, &pendingMerge{Theirs: second, Message: rawString(message), Revert: t.reverting, BeforeBase: t.base})
 	}
 	commit, err := t.store.newCommit(t.batch, result.Snapshot, objects.Commit{Message: message}, t.base, second)
 	if err != nil {
@@ -140,8 +141,8 @@ func (t *turn) stopForConflicts(ctx context.Context, r rewrite, result merge.Res
 	}
 	u.Neighbours = union(u.Neighbours, result.Neighbours)
 	return MergeUpdate{MergeConflicted, u}, cmp.Or(err, error(&ConflictError{
-		Conflicts: result.Conflicts, message: fmt.Sprintf("%s left %s", r.what, plural(len(result.Conflicts), "conflict")),
-		hint: "edit those files and `snap commit`, or go back with `snap merge --abort`",
+		Conflicts: result.Conflicts, message: fmt.Sprintf("%s left %s", r.what, words.Count(len(result.Conflicts), "conflict")),
+		hint: "edit those files and `snap commit`, or go back with `snap " + pending.verb() + " --abort`",
 	}))
 }
 
@@ -190,13 +191,13 @@ func (d *Dir) AbortMerge(ctx context.Context) (Update, error) {
 	defer t.end()
 	pending := t.state.Merge
 	if pending == nil {
-		return Update{}, refuse(ErrNotFound, "there is no merge in progress").try("`snap reset HEAD~1` takes back one that was committed")
+		return Update{}, refuse(ErrNotFound, "there is no merge or revert in progress").try("`snap reset HEAD~1` takes back one that was committed")
 	}
 	before, err := objects.ReadSnapshot(t.batch, pending.Before)
 	if err != nil {
 		return Update{}, err
 	}
-	r, err := t.replace(ctx, "aborting the merge", before)
+	r, err := t.replace(ctx, "aborting the "+pending.verb(), before)
 	if err != nil {
 		return Update{}, err
 	}

@@ -4,8 +4,12 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
+	"strconv"
 
+	"github.com/snap/snap/internal/objects"
 	"github.com/snap/snap/internal/refs"
+	"github.com/snap/snap/internal/revision"
 )
 
 // Reset is [Store.Reset], but when the label is the current one the files follow,
@@ -30,6 +34,12 @@ func (d *Dir) Reset(ctx context.Context, rev string, o ResetOptions) (m Move, u 
 	if m, found, err := t.store.earlier(ctx, req); found || err != nil {
 		return m, u, err
 	}
+	// Counting back from HEAD would also drop the commits that this directory has not seen.
+	if e, err := revision.Parse(rev, t.store.options.Now()); err == nil && e.Name == revision.Head && e.Back == nil {
+		if err := t.current(ctx); err != nil {
+			return m, u, err
+		}
+	}
 	ctx = t.store.askOnce(ctx)
 	target, move, err := t.planReset(ctx, req, rev, o, &m)
 	if err != nil {
@@ -39,6 +49,9 @@ func (d *Dir) Reset(ctx context.Context, rev string, o ResetOptions) (m Move, u 
 		return m, u, err
 	}
 	if o.Soft {
+		if err := t.warnNotKept(target); err != nil {
+			return m, u, err
+		}
 		if err := move(); err != nil {
 			return m, u, err
 		}
@@ -73,4 +86,32 @@ func (t *turn) planReset(ctx context.Context, req request, rev string, o ResetOp
 		*m, err = t.store.move(ctx, t.batch, req, func(refs.Target) (refs.Target, Op, error) { return target.target(), refs.Reset, nil })
 		return err
 	}, err
+}
+
+// warnNotKept names what a commit straight after a soft reset to target would not put back.
+func (t *turn) warnNotKept(target Revision) error {
+	from, to, err := snapshots(t.batch, t.base, target)
+	if err != nil {
+		return err
+	}
+	if from.Keys != to.Keys {
+		t.store.options.Warn(fmt.Sprintf("keys are not files, so they go back too; `snap diff %s %s` shows how they were", target.Short(), t.base.Short()))
+	}
+	var untracked []string
+	rules := treeRules{t.batch, from.Files, map[string]dirRules{}}
+	err = objects.Compare(t.batch, to.Files, from.Files, func(c Change) error {
+		if !c.To.Exists() {
+			return objects.Skip
+		}
+		ignored, err := rules.ignores(c.Path, c.To.Type == objects.Dir)
+		if err != nil || !ignored || c.From.Exists() {
+			return err
+		}
+		untracked = append(untracked, strconv.Quote(c.Path))
+		return objects.Skip
+	})
+	if len(untracked) > 0 {
+		t.store.options.Warn("these are ignored, and no longer tracked: " + some(untracked) + "; `snap commit --no-ignore PATH` tracks one again")
+	}
+	return err
 }

@@ -152,7 +152,8 @@ func errIncomplete(skipped []Skipped, hint string) error {
 
 func (t *turn) savePresent(ctx context.Context, r rewrite) (Revision, error) {
 	base, err := t.base.snapshot(t.batch)
-	if err != nil || r.present == base || r.present.Files == r.target.Files && r.present.Links == r.target.Links {
+	untouched := r.present.Files == r.target.Files && r.present.Links == r.target.Links && r.next.Base == t.base
+	if err != nil || r.present == base || untouched {
 		return Revision{}, err
 	}
 	message := "Saved before " + r.what

@@ -52,9 +52,18 @@ type pendingMerge struct {
 	Message   rawString // of that commit
 	Staged    ID        // the CA id with markers, which supplies the keys
 	Conflicts []pendingConflict
+	Revert    bool `json:",omitempty"` // a revert began it
 	// Before is the CA id of the files when it began, and BeforeBase what they were staged on.
 	Before     ID
 	BeforeBase Revision
+}
+
+// verb is the command that began m, and can abort it.
+func (m *pendingMerge) verb() string {
+	if m.Revert {
+		return "revert"
+	}
+	return "merge"
 }
 
 type pendingConflict struct {

@@ -25,7 +25,8 @@ type Status struct {
 	Diff
 	Upstream *Upstream // nil unless a remote is known to have the label
 	Running  *Span     // the action under way, if any
-	Merging  bool
+	// Merging says that a merge stopped for conflicts, and Reverting that it was a revert's.
+	Merging, Reverting bool
 	// Conflicts are those of the merge in progress, less the text ones whose markers
 	// are gone. Only Path, Key and Kind are set.
 	Conflicts []Conflict
@@ -47,6 +48,7 @@ func (d *Dir) Status(ctx context.Context, o StatusOptions) (Status, error) {
 		return Status{}, err
 	}
 	st := Status{Label: string(state.Label), Base: state.Base, Head: state.Base, Merging: state.Merge != nil}
+	st.Reverting = st.Merging && state.Merge.Revert
 	if state.Span != nil {
 		st.Running = new(state.Span.span())
 	}

@@ -131,10 +131,3 @@ func some(items []string) string {
 	}
 	return strings.Join(items, ", ")
 }
-
-func plural(n int, noun string) string {
-	if n == 1 {
-		return "1 " + noun
-	}
-	return fmt.Sprintf("%d %ss", n, noun)
-}

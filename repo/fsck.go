@@ -14,6 +14,7 @@ import (
 	"github.com/snap/snap/internal/reflog"
 	"github.com/snap/snap/internal/refs"
 	"github.com/snap/snap/internal/stage"
+	"github.com/snap/snap/internal/words"
 )
 
 // CheckOptions tunes [Store.Check].
@@ -96,7 +97,7 @@ func (s *Store) Check(ctx context.Context, o CheckOptions) (r Checked, err error
 		before := len(found.Faults)
 		s.heal(ctx)
 		if found, err = s.audit(ctx, all, o.Full); len(found.Faults) < before {
-			r.Repairs = append(r.Repairs, "took "+plural(before-len(found.Faults), "lost object")+" from the working files")
+			r.Repairs = append(r.Repairs, "took "+words.Count(before-len(found.Faults), "lost object")+" from the working files")
 		}
 	}
 	if err != nil {

@@ -16,6 +16,7 @@ import (
 	"github.com/snap/snap/internal/history"
 	"github.com/snap/snap/internal/objects"
 	"github.com/snap/snap/internal/reflog"
+	"github.com/snap/snap/internal/words"
 	"github.com/snap/snap/internal/workdir"
 )
 
@@ -32,7 +33,7 @@ func (s *Store) repair(ctx context.Context) (done []string, err error) {
 		if err != nil {
 			return done, err
 		}
-		done = append(done, fmt.Sprintf("salvaged %s from the pack %s, which is now in %s", plural(kept, "object"), d.Name, aside))
+		done = append(done, fmt.Sprintf("salvaged %s from the pack %s, which is now in %s", words.Count(kept, "object"), d.Name, aside))
 	}
 	before := len(done)
 	err = s.eachLog(func(log *reflog.Log, valid func([]byte) error) error {
@@ -40,7 +41,7 @@ func (s *Store) repair(ctx context.Context) (done []string, err error) {
 			return err
 		}
 		kept, err := log.Repair(aside, valid)
-		done = append(done, fmt.Sprintf("kept %s of the log %s; a copy of it is in %s", plural(kept, "whole record"), log.Path(), aside))
+		done = append(done, fmt.Sprintf("kept %s of the log %s; a copy of it is in %s", words.Count(kept, "whole record"), log.Path(), aside))
 		return err
 	})
 	if err != nil {

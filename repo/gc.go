@@ -109,7 +109,7 @@ func (s *Store) survey(ctx context.Context, x refs.Expiry, o GCOptions, count fu
 		return nil, c, sv, err
 	}
 	// A bucket cannot tell an upload under way from garbage. Deleting one is safe, but would waste it.
-	if grace := min(24*time.Hour, *cmp.Or(o.Retention, &s.settings.Retention)); s.isRemote() && grace > 0 {
+	if grace := min(24*time.Hour, *cmp.Or(o.Retention, &s.settings.Retention)); s.packs.IsRemote() && grace > 0 {
 		packs.Spare = s.options.Now().Add(-grace)
 	}
 	m = s.newMarker(ctx)

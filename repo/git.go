@@ -12,6 +12,7 @@ import (
 	"github.com/snap/snap/internal/gitbridge"
 	"github.com/snap/snap/internal/objects"
 	"github.com/snap/snap/internal/refs"
+	"github.com/snap/snap/internal/words"
 )
 
 // GitOptions tunes [Store.ImportGit] and [Store.ExportGit].
@@ -56,14 +57,14 @@ type GitRef struct {
 type GitTransfer struct {
 	Refs    []GitRef
 	Commits int // how many were converted
-	// LeftOut is what the destination cannot hold. An export looks at the snapshots that it moved a ref to.
-	LeftOut []LeftOut
+	// Omitted is what the destination cannot hold. An export looks at the snapshots that it moved a ref to.
+	Omitted []Omission
 	// Adopted is set if an import put the working directory on git's HEAD.
 	Adopted bool
 }
 
-// LeftOut is the paths or keys of one kind that did not cross.
-type LeftOut struct {
+// Omission is the paths or keys of one kind that did not cross.
+type Omission struct {
 	Kind  string // "empty directory", "mode", "hard link", "key" or "name"
 	Names []string
 }
@@ -141,7 +142,7 @@ func (r GitRef) ref() refs.Ref {
 
 // gitIDs opens the cache of conversions.
 func (s *Store) gitIDs() *gitbridge.IDMap {
-	if s.isRemote() { // A gc elsewhere could not prune a file here.
+	if s.packs.IsRemote() { // A gc elsewhere could not prune a file here.
 		return gitbridge.OpenIDMap("")
 	}
 	return gitbridge.OpenIDMap(s.gitIDsPath())
@@ -198,7 +199,7 @@ func (s *Store) bytesProgress(task string) func(int64) {
 
 func interrupted(ctx context.Context, err error, commits int) error {
 	if ctx.Err() != nil && err != nil {
-		return fmt.Errorf("stopped after %s; the same command goes on from there: %w", plural(commits, "commit"), ctx.Err())
+		return fmt.Errorf("stopped after %s; the same command goes on from there: %w", words.Count(commits, "commit"), ctx.Err())
 	}
 	return gitError(err)
 }

@@ -19,6 +19,18 @@ func (s *Store) isCheckout(git *gitbridge.Repository) bool {
 	return err == nil && root == s.dir.root
 }
 
+// warnGitExcludes tells the owner of a new working directory what git keeps out of it and snap would not.
+func (d *Dir) warnGitExcludes() {
+	git, err := gitbridge.Open(d.root)
+	if err != nil {
+		return
+	}
+	defer git.Close()
+	if rules := git.Excludes(); len(rules) > 0 && len(d.store.settings.Ignore) == 0 {
+		d.store.options.Warn("git also ignores " + some(rules) + ", and snap does not; list them in .snapignore, or begin with `snap git import .`")
+	}
+}
+
 // adopt stages the files, as they are, on what git has checked out. It leaves
 // alone a directory whose label has commits that git's HEAD lacks.
 func (d *Dir) adopt(ctx context.Context, git *gitbridge.Repository, head position, excludes []string) (bool, error) {

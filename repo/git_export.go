@@ -62,7 +62,7 @@ func (s *Store) ExportGit(ctx context.Context, dest string, o GitOptions) (t Git
 		}
 		t.Refs = append(t.Refs, out.GitRef)
 	}
-	if t.LeftOut, err = s.leftOutOfGit(ex.IDs, t.Refs); err != nil {
+	if t.Omitted, err = s.omittedFromGit(ex.IDs, t.Refs); err != nil {
 		return t, err
 	}
 	return t, t.failure(func(GitRef) string {
@@ -234,7 +234,7 @@ func exportRef(git *gitbridge.Repository, theirs map[string]gitbridge.Hash, r *G
 	return nil
 }
 
-func (s *Store) leftOutOfGit(ids *gitbridge.IDMap, exported []GitRef) (all []LeftOut, err error) {
+func (s *Store) omittedFromGit(ids *gitbridge.IDMap, exported []GitRef) (all []Omission, err error) {
 	found := map[string][]string{}
 	for _, r := range exported {
 		if r.IsZero() || !r.Outcome.moves() {
@@ -254,7 +254,7 @@ func (s *Store) leftOutOfGit(ids *gitbridge.IDMap, exported []GitRef) (all []Lef
 	}
 	for _, kind := range slices.Sorted(maps.Keys(found)) {
 		if slices.Sort(found[kind]); len(found[kind]) > 0 {
-			all = append(all, LeftOut{kind, slices.Compact(found[kind])})
+			all = append(all, Omission{kind, slices.Compact(found[kind])})
 		}
 	}
 	return all, nil

@@ -59,7 +59,7 @@ func (s *Store) ImportGit(ctx context.Context, source string, o GitOptions) (t G
 		return t, interrupted(ctx, err, t.Commits)
 	}
 	if len(im.Dropped) > 0 {
-		t.LeftOut = []LeftOut{{"name", im.Dropped}}
+		t.Omitted = []Omission{{"name", im.Dropped}}
 	}
 	// Each name has a log of its own to sync, and syncs that overlap share a disk flush.
 	group := new(errgroup.Group)

@@ -16,6 +16,7 @@ import (
 	"github.com/snap/snap/internal/pack"
 	"github.com/snap/snap/internal/policy"
 	"github.com/snap/snap/internal/refs"
+	"github.com/snap/snap/internal/words"
 )
 
 // Move is one entry of a reflog. One that changed nothing has From equal to To,
@@ -181,7 +182,7 @@ func (s *Store) keep(ctx context.Context, b *pack.Batch, r request, commit Revis
 // subject shortens a commit message to what a reflog shows of it.
 func subject(message string) string {
 	const limit = 200
-	line, _, _ := strings.Cut(strings.TrimSpace(message), "\n")
+	line := words.Subject(message)
 	if len(line) > limit {
 		return strings.ToValidUTF8(line[:limit], "") + "…"
 	}

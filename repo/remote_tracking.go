@@ -39,7 +39,7 @@ func (s *Store) TrackingLabel(ctx context.Context, remote, label string) (Label,
 // everyLabel lists the heads of labels and tracking labels, whatever the policy says.
 func (s *Store) everyLabel(ctx context.Context) ([]refs.Entry, error) {
 	labels, err := s.refs.List(ctx, refs.Labels)
-	if err != nil || s.isRemote() {
+	if err != nil || s.packs.IsRemote() {
 		return labels, err
 	}
 	tracking, err := s.refs.List(ctx, refs.Remotes)

@@ -17,6 +17,7 @@ type RevertOptions struct {
 	Run    string // every commit of this run
 	To     string // all that has happened since this revision
 	// Paths limits the undo to these, by their present names, and leaves keys alone.
+	// A rename to or from one of them is undone whole.
 	Paths   []string
 	Prefer  Side // Ours keeps the later work, and Theirs the undo
 	Strict  bool
@@ -29,14 +30,6 @@ type Reverted struct {
 	MergeUpdate
 	Commits []Commit // what was undone, newest first; none for To
 	Diff    Diff     // set by a dry run
-}
-
-// undo is a revert that has been worked out.
-type undo struct {
-	merge.Result
-	commits []Commit
-	what    string
-	message string
 }
 
 // Revert undoes a commit or a run with a new commit, keeping all later work, and
@@ -145,10 +138,15 @@ func (s *Store) planRevert(ctx context.Context, b objects.ReadWriter, head Revis
 	if u, err = s.chooseUndo(ctx, b, head, o); err != nil {
 		return u, err
 	}
-	if o.To == "" {
+	if o.To != "" {
+		u.steps = []undoStep{{now, u.Snapshot}}
+	} else {
 		rules := s.mergeRules(MergeOptions{Prefer: o.Prefer, Strict: o.Strict})
 		rules.Revert = true
-		if u.Result, err = s.invert(b, now, u.commits, rules); err != nil {
+		if u.steps, err = s.undoSteps(b, u.commits); err == nil {
+			u.Result, err = invert(b, now, u.steps, rules)
+		}
+		if err != nil {
 			return u, err
 		}
 	}
@@ -196,56 +194,4 @@ func (s *Store) chooseUndo(ctx context.Context, b objects.Reader, head Revision,
 	}
 	u.message += "\n" + body.String()
 	return u, err
-}
-
-// invert takes commits, newest first, out of now. Each is a three-way merge from
-// the commit towards its parent, and an unbroken series counts as one.
-func (s *Store) invert(b objects.ReadWriter, now objects.Snapshot, commits []Commit, rules merge.Options) (merge.Result, error) {
-	all := merge.Result{Snapshot: now}
-	for len(commits) > 0 {
-		n := 1
-		for n < len(commits) && len(commits[n-1].Parents) > 0 && commits[n-1].Parents[0] == commits[n].ID {
-			n++
-		}
-		parent, err := s.firstParent(commits[n-1].Commit)
-		if err != nil {
-			return all, err
-		}
-		after, before, err := snapshots(b, commits[0].Revision(), parent)
-		if err != nil {
-			return all, err
-		}
-		step, err := merge.Snapshots(b, &after, all.Snapshot, before, rules)
-		if err != nil {
-			return all, err
-		}
-		for _, c := range step.Conflicts {
-			if !slices.ContainsFunc(all.Conflicts, func(seen Conflict) bool { return seen.Path == c.Path && seen.Key == c.Key }) {
-				all.Conflicts = append(all.Conflicts, c)
-			}
-		}
-		all.Snapshot, all.Neighbours, commits = step.Snapshot, append(all.Neighbours, step.Neighbours...), commits[n:]
-	}
-	slices.Sort(all.Neighbours)
-	all.Neighbours = slices.Compact(all.Neighbours)
-	return all, nil
-}
-
-// limit keeps only the part of an undo that lies within paths.
-func (u *undo) limit(b objects.ReadWriter, now objects.Snapshot, paths []string) (err error) {
-	if err := requirePaths(b, paths, now, u.Snapshot); err != nil {
-		return err
-	}
-	outside := func(path string) bool {
-		return !slices.ContainsFunc(paths, func(p string) bool { return objects.Within(path, p) })
-	}
-	u.Neighbours = slices.DeleteFunc(u.Neighbours, outside)
-	u.Conflicts = slices.DeleteFunc(u.Conflicts, func(c Conflict) bool { return c.Key || outside(c.Path) })
-	for _, c := range u.Conflicts { // A conflict may have set a file aside under another name.
-		paths = append(slices.Clip(paths), slices.DeleteFunc([]string{c.OursPath, c.TheirsPath}, func(p string) bool { return p == "" })...)
-	}
-	first, rest, _ := strings.Cut(u.message, "\n")
-	u.message = strings.TrimSpace(first + " in " + some(paths) + "\n" + rest)
-	u.Snapshot, err = graft(b, now, u.Snapshot, paths)
-	return err
 }

@@ -159,3 +159,16 @@ func TestARunOutlivesAMovedLabel(t *testing.T) {
 	w.revertRun("slow")
 	w.expect(tree{"a": "a", "b": "b"})
 }
+
+func TestRevertingAPathUndoesItsRenameWhole(t *testing.T) {
+	for _, path := range []string{"a", "dir/c", "dir"} {
+		w := newWork(t)
+		w.commit(tree{"a": numbered(), "dir/kept": "0", "other": "0"})
+		w.runWriting("one", tree{"a": gone, "b": numbered(1), "other": "1"})
+		w.commit(tree{"b": numbered(1, 10)})
+		w.runWriting("one", tree{"b": gone, "dir/c": numbered(1, 10)})
+		w.commit(tree{"dir/c": numbered(1, 10, 20)})
+		check(t, errOf(w.Revert(ctx, repo.RevertOptions{Run: "one", Paths: []string{path}})))
+		w.expect(tree{"a": numbered(10, 20), "dir/kept": "0", "other": "1"})
+	}
+}

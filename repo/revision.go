@@ -10,6 +10,7 @@ import (
 	"github.com/snap/snap/internal/objects"
 	"github.com/snap/snap/internal/refs"
 	"github.com/snap/snap/internal/revision"
+	"github.com/snap/snap/internal/words"
 )
 
 // Revision is a resolved version. The zero Revision is nothing, and reads as the empty snapshot.
@@ -104,7 +105,7 @@ func (s *Store) parent(r Revision, n int, text string) (Revision, error) {
 		return Revision{}, err
 	}
 	if n > len(c.Parents) {
-		return Revision{}, refuse(ErrNotFound, "unknown revision %q: commit %s has %s", text, r.Short(), plural(len(c.Parents), "parent")).
+		return Revision{}, refuse(ErrNotFound, "unknown revision %q: commit %s has %s", text, r.Short(), words.Count(len(c.Parents), "parent")).
 			try("`snap log --graph` shows the history")
 	}
 	return s.revisionAt(c.Parents[n-1])
@@ -257,6 +258,6 @@ func (s *Store) resolveEarlier(ctx context.Context, label string, back revision.
 	if n == 0 {
 		return resolved{}, errNoLabel(label)
 	}
-	return resolved{}, refuse(ErrNotFound, "the log of %q has %s and starts at %s", label, plural(n, "move"),
+	return resolved{}, refuse(ErrNotFound, "the log of %q has %s and starts at %s", label, words.Count(n, "move"),
 		oldest.At.In(s.options.Now().Location()).Format(time.DateTime)).try("`snap reflog %s` lists them", label)
 }

@@ -127,9 +127,6 @@ func (s *Store) Location() string {
 	return s.path
 }
 
-// isRemote reports whether each look-up in the store may cost a request.
-func (s *Store) isRemote() bool { return s.link != nil }
-
 // ownUpkeep refuses to do to a served store what only its server can.
 func (s *Store) ownUpkeep(command string) error {
 	if s.link != nil && s.link.served {

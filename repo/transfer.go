@@ -21,7 +21,7 @@ func transfer(ctx context.Context, from, to *Store, b *pack.Batch, task string, 
 	if err == nil {
 		err = c.copyCommits(commits)
 	}
-	if !to.isRemote() {
+	if !to.packs.IsRemote() {
 		// What has come is kept even after a failure, for the next attempt to build on.
 		if synced := b.Sync(); err == nil {
 			err = synced

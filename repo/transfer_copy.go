@@ -42,7 +42,7 @@ func newCopier(ctx context.Context, from, to *Store, b *pack.Batch, task string)
 		ctx: ctx, from: from, to: to, batch: b, near: b, task: task, progress: to.options.Progress,
 		copied: map[ID]bool{}, synced: time.Now(),
 	}
-	if to.isRemote() {
+	if to.packs.IsRemote() {
 		c.near = from.packs
 	}
 	return c
@@ -53,7 +53,7 @@ func (c *copier) Has(kind objects.Kind, id ID) (bool, error) {
 }
 
 func (c *copier) Get(kind objects.Kind, id ID) ([]byte, error) {
-	if c.from.isRemote() && !c.to.isRemote() {
+	if c.from.packs.IsRemote() && !c.to.packs.IsRemote() {
 		if data, err := c.batch.Get(kind, id); err == nil {
 			return data, nil
 		}
@@ -108,7 +108,7 @@ func (c *copier) copyExcept(p objects.Part, held map[ID]bool) error {
 }
 
 func (c *copier) queue(chunk objects.Part) error {
-	if !c.to.isRemote() {
+	if !c.to.packs.IsRemote() {
 		if has, err := c.batch.Has(chunk.Kind, chunk.ID); has || err != nil {
 			return err
 		}
@@ -124,7 +124,7 @@ func (c *copier) queue(chunk objects.Part) error {
 func (c *copier) flush() error {
 	window, workers := c.window, runtime.GOMAXPROCS(0)
 	c.progress(Progress{Task: c.task, ExpectedBytes: c.bytes})
-	if c.window, c.bytes = c.window[:0], 0; c.from.isRemote() {
+	if c.window, c.bytes = c.window[:0], 0; c.from.packs.IsRemote() {
 		workers = max(workers, remoteReaders)
 		positions := make(map[ID]uint64, len(window))
 		for _, p := range window {
@@ -143,7 +143,7 @@ func (c *copier) flush() error {
 		window = window[n:]
 		group.Go(func() error { return c.copyChunks(ctx, stretch) })
 	}
-	if err := cmp.Or(group.Wait(), c.ctx.Err()); err != nil || c.to.isRemote() || time.Since(c.synced) < syncEvery {
+	if err := cmp.Or(group.Wait(), c.ctx.Err()); err != nil || c.to.packs.IsRemote() || time.Since(c.synced) < syncEvery {
 		return err
 	}
 	c.synced = time.Now()

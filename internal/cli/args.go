@@ -2,11 +2,17 @@ package cli
 
 import (
 	"cmp"
+	"errors"
+	"maps"
 	"slices"
 	"strings"
+	"time"
 
+	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
+	"github.com/snap/snap/internal/config"
 	"github.com/snap/snap/internal/merge"
 )
 
@@ -26,6 +32,22 @@ func takes(least, most int) cobra.PositionalArgs {
 		}
 		return nil
 	}
+}
+
+// textArgs annotates a command whose arguments are free text, and so may be empty.
+func textArgs() map[string]string { return map[string]string{"text": "true"} }
+
+// refuseEmpty keeps an unset shell variable from standing for HEAD, or for a flag that was never given.
+func refuseEmpty(cmd *cobra.Command, args []string) (err error) {
+	if slices.Contains(args, "") && !maps.Equal(cmd.Annotations, textArgs()) {
+		err = misuse(cmd, "an argument is empty")
+	}
+	cmd.Flags().Visit(func(f *pflag.Flag) {
+		if f.Value.Type() == "string" && f.Value.String() == "" && f.Name != "message" {
+			err = misuse(cmd, "--%s is empty", f.Name)
+		}
+	})
+	return err
 }
 
 // misuse is a usage error whose hint is the command's synopsis.
@@ -72,6 +94,23 @@ func addRequestID(cmd *cobra.Command, id *string) {
 
 func addReflogMessage(cmd *cobra.Command, message *string) {
 	cmd.Flags().StringVarP(message, "message", "m", "", "put `TEXT` in the reflog")
+}
+
+func sizeInto(to *int64) func(string) error {
+	return func(text string) error {
+		n, err := humanize.ParseBytes(text)
+		if *to = int64(n); err != nil || *to <= 0 {
+			return errors.New("it takes a size such as 500MB or 2GiB")
+		}
+		return nil
+	}
+}
+
+func durationInto(to *time.Duration) func(string) error {
+	return func(text string) (err error) {
+		*to, err = config.ParseDuration(text)
+		return err
+	}
 }
 
 // sideFlag is the value of --prefer.

@@ -13,6 +13,7 @@ import (
 
 	"github.com/snap/snap/internal/objects"
 	"github.com/snap/snap/internal/wire"
+	"github.com/snap/snap/internal/words"
 	"github.com/snap/snap/repo"
 )
 
@@ -45,7 +46,7 @@ snap blame main.go v1 -L 40,+5`,
 				return err
 			}
 			if span != "" && first > len(lines) {
-				return fail("%s has only %s", a.shownPath(path), plural(len(lines), "line")).try("give -L a range within the file")
+				return fail("%s has only %s", a.shownPath(path), words.Count(len(lines), "line")).try("give -L a range within the file")
 			}
 			if lines = firstN(lines, last)[first-1:]; a.json {
 				return a.emitBlame(path, first, lines)
@@ -114,19 +115,19 @@ type blameLineJSON struct {
 
 // emitBlame describes each commit once, beside the lines.
 func (a *app) emitBlame(path string, first int, lines []repo.BlameLine) error {
-	items, writers := make([]blameLineJSON, len(lines)), map[objects.ID]wire.Writer{}
+	items, writers, places := make([]blameLineJSON, len(lines)), []wire.Writer{}, map[objects.ID]int{}
 	for i, l := range lines {
 		items[i] = blameLineJSON{Line: first + i, Text: wire.Text(l.Text), SourcePath: wire.Text(l.Path), SourceLine: l.Number}
 		if c := l.Commit; c != nil {
-			if _, seen := writers[c.ID]; !seen {
-				writers[c.ID] = wire.WriterOf(*c)
+			if _, seen := places[c.ID]; !seen {
+				places[c.ID], writers = len(writers), append(writers, wire.WriterOf(*c))
 			}
-			items[i].Commit, items[i].Run = &c.ID, writers[c.ID].Run
+			items[i].Commit, items[i].Run = &c.ID, writers[places[c.ID]].Run
 		}
 	}
 	return a.emit(struct {
-		Path    wire.Text                  `json:"path"`
-		Lines   []blameLineJSON            `json:"lines"`
-		Commits map[objects.ID]wire.Writer `json:"commits"`
+		Path    wire.Text       `json:"path"`
+		Lines   []blameLineJSON `json:"lines"`
+		Commits []wire.Writer   `json:"commits"`
 	}{wire.Text(path), items, writers})
 }

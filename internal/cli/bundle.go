@@ -14,6 +14,7 @@ import (
 
 	"github.com/snap/snap/internal/disk"
 	"github.com/snap/snap/internal/wire"
+	"github.com/snap/snap/internal/words"
 	"github.com/snap/snap/repo"
 )
 
@@ -163,5 +164,5 @@ func (a *app) reportBundle(verb string, b repo.Bundle) {
 			a.confirm(" %s %s %s", a.out.paint(look, pad(string(r.Outcome), len("unchanged"))), a.out.paint(yellow, r.Short()), r.Name)
 		}
 	}
-	a.confirm("%s %s, %s, %s and %s", verb, plural(len(b.Refs)-tags, "label"), plural(tags, "tag"), plural(b.Commits, "commit"), plural(b.Spans, "span"))
+	a.confirm("%s %s, %s, %s and %s", verb, words.Count(len(b.Refs)-tags, "label"), words.Count(tags, "tag"), words.Count(b.Commits, "commit"), words.Count(b.Spans, "span"))
 }

@@ -7,6 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/snap/snap/internal/wire"
+	"github.com/snap/snap/internal/words"
 	"github.com/snap/snap/repo"
 )
 
@@ -82,6 +83,6 @@ func (a *app) checkout(rev, dir string) error {
 			Skipped []skippedJSON `json:"skipped"`
 		}{wire.VersionOf(u.To), wire.Text(a.abs(dir)), wire.Tally(u.Tally), wire.List(u.Skipped, skippedOf)})
 	}
-	a.confirm("Checked out %s into %s: %s", a.id(u.To), quotePath(dir), plural(u.Tally.Total(), "file"))
+	a.confirm("Checked out %s into %s: %s", a.id(u.To), quotePath(dir), words.Count(u.Tally.Total(), "file"))
 	return err
 }

@@ -38,7 +38,11 @@ type Env struct {
 // Main runs the process's command line and returns its exit code. SIGINT or
 // SIGTERM asks the command to stop, and a second one kills the process.
 func Main() int {
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	stopping := []os.Signal{syscall.SIGTERM}
+	if !signal.Ignored(os.Interrupt) { // As in a script's background job, whose children must ignore it too.
+		stopping = append(stopping, os.Interrupt)
+	}
+	ctx, stop := signal.NotifyContext(context.Background(), stopping...)
 	defer stop()
 	context.AfterFunc(ctx, stop)
 	if os.Getenv("GOGC") == "" {

@@ -47,7 +47,7 @@ snap clone ../site -b idea site-idea`,
 					Label *wire.Text    `json:"label"`
 					Head  *wire.Version `json:"head"`
 					fetchedJSON
-				}{wire.Text(d.Root()), wire.Text(a.opened.Path()), labelOf(label), wire.VersionOf(head), fetchedOf(f)})
+				}{wire.Text(d.Root()), wire.Text(a.opened.Location()), labelOf(label), wire.VersionOf(head), fetchedOf(f)})
 			}
 			a.confirm("Cloned %s into %s", quotePath(f.Remote.Location), quotePath(d.Root()))
 			switch {

@@ -7,6 +7,7 @@ import (
 
 	"github.com/snap/snap/internal/objects"
 	"github.com/snap/snap/internal/wire"
+	"github.com/snap/snap/internal/words"
 	"github.com/snap/snap/repo"
 )
 
@@ -84,7 +85,7 @@ func (v *commitView) decoration(o *output, id objects.ID) painted {
 func (v *commitView) print(a *app, c repo.Commit) error {
 	o := a.out
 	if v.oneline {
-		o.printf("%s%s %s\n", a.id(c.Revision()), v.decoration(o, c.ID), subject(c.Message))
+		o.printf("%s%s %s\n", a.id(c.Revision()), v.decoration(o, c.ID), words.Subject(c.Message))
 	} else {
 		o.printf("%s%s\n", o.paint(yellow, "commit "+c.ID.String()), v.decoration(o, c.ID))
 		if len(c.Parents) > 1 {

@@ -24,6 +24,7 @@ carry git's, or else your login's.`,
 snap config user.name
 snap config --global user.email me@example.com
 snap config --unset core.pager`,
+		Annotations: textArgs(),
 		ValidArgsFunction: func(_ *cobra.Command, args []string, typed string) (keys []string, _ cobra.ShellCompDirective) {
 			defaults, _ := config.Load()
 			for _, item := range defaults.List() {

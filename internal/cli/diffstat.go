@@ -8,6 +8,7 @@ import (
 	"github.com/charmbracelet/lipgloss"
 
 	"github.com/snap/snap/internal/patch"
+	"github.com/snap/snap/internal/words"
 	"github.com/snap/snap/repo"
 )
 
@@ -53,12 +54,12 @@ func (a *app) printStat(d repo.Diff) error {
 		o.printf(" %s\n", line)
 	}
 	if len(stats) > 0 {
-		summary := plural(len(stats), "file") + " changed"
+		summary := words.Count(len(stats), "file") + " changed"
 		if total.Added > 0 {
-			summary += ", " + plural(total.Added, "insertion") + "(+)"
+			summary += ", " + words.Count(total.Added, "insertion") + "(+)"
 		}
 		if total.Deleted > 0 {
-			summary += ", " + plural(total.Deleted, "deletion") + "(-)"
+			summary += ", " + words.Count(total.Deleted, "deletion") + "(-)"
 		}
 		o.printf(" %s\n", summary)
 	}

@@ -35,6 +35,7 @@ keeps it if the two conflict.`,
 snap exec --run night-1 --allow-write ~/.agent -- agent "fix the tests"
 snap exec --no-network --result ../result.json -- go test ./...
 snap exec --fs main --push -- make generate`,
+		Annotations: textArgs(),
 	}
 	f.add(a, cmd)
 	cmd.Flags().SetInterspersed(false)
@@ -44,10 +45,10 @@ snap exec --fs main --push -- make generate`,
 		if len(args) == 0 {
 			return misused(cmd, errors.New("no command was given"))
 		}
-		if f.fs == "" && (f.push || f.noIgnore || cmd.Flags().Changed("fs")) {
-			return misused(cmd, errors.New("--fs needs a revision, and --push and --no-ignore need --fs"))
+		if f.fs == "" && (f.push || f.noIgnore) {
+			return misused(cmd, errors.New("--push and --no-ignore need --fs"))
 		}
-		return execFailure(a.applyFlags()) // Applied here, a bad -C exits 125 too.
+		return execFailure(cmp.Or(refuseEmpty(cmd, args), a.applyFlags())) // Checked here, these exit 125 too.
 	}
 	cmd.RunE = func(_ *cobra.Command, args []string) error {
 		record := a.recordHere
@@ -98,7 +99,7 @@ func (a *app) recordHere(args []string, f execFlags) (int, error) {
 
 // record runs a command in the folder cwd of d, has push publish it, and returns its exit code.
 func (a *app) record(d *repo.Dir, cwd string, args []string, f execFlags, push func(repo.Recorded) (*wire.Version, error)) (code int, err error) {
-	c := exec.Command{Args: args, Dir: cwd, Env: a.env.Environ, Stdin: a.env.Stdin, Stdout: a.env.Stdout, Stderr: a.env.Stderr, Warn: a.warn}
+	c := exec.Command{Args: args, Dir: cwd, Env: a.env.Environ, Stdin: a.env.Stdin, Stdout: a.env.Stdout, Stderr: a.env.Stderr, Warn: a.warn, Quiet: a.quiet}
 	if c.Sandbox, err = a.sandbox(f.sandbox, d.Root()); err != nil {
 		return 0, err
 	}
@@ -123,7 +124,7 @@ func (a *app) record(d *repo.Dir, cwd string, args []string, f execFlags, push f
 		} else {
 			a.summarise(r)
 		}
-		if err == nil && c.Sandbox != nil && r.Span.ExitCode != 0 && !r.Changed && a.err.terminal {
+		if err == nil && c.Sandbox != nil && r.Span.ExitCode != 0 && r.Span.ExitCode < 128 && !r.Changed && a.err.terminal {
 			a.hint("it ran in the sandbox; if it was denied a path, `snap exec --allow-write PATH` allows that")
 		}
 	}

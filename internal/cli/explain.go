@@ -7,6 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/snap/snap/internal/wire"
+	"github.com/snap/snap/internal/words"
 	"github.com/snap/snap/repo"
 )
 
@@ -82,7 +83,7 @@ func (a *app) completePathThenRevision(cmd *cobra.Command, args []string, typed 
 func (a *app) printWrite(w repo.Write) {
 	const shown = 10
 	o := a.out
-	o.printf("%s %s %s\n", a.id(w.Revision()), o.paint(faint, a.localTime(w.Committer.When)), subject(w.Message))
+	o.printf("%s %s %s\n", a.id(w.Revision()), o.paint(faint, a.localTime(w.Committer.When)), words.Subject(w.Message))
 	if w.Span == nil {
 		o.printf("  by %s, in no run\n", w.Author.Name)
 	} else {

@@ -25,9 +25,14 @@ With - for CODE, it is read from stdin.`,
 	}
 	cmd.Flags().StringVar(&r.FS, "fs", "", "start from the label or id `REV`")
 	cmd.Flags().StringVar(&r.Run, "run", "", "record it under the run `NAME` ($SNAP_RUN)")
-	cmd.Flags().IntVar(&r.TimeoutSecs, "timeout", 0, "stop it after `SECONDS` (default 30)")
-	cmd.Flags().IntVar(&r.HeapMB, "memory", 0, "let it hold `MIB` of memory (default 128)")
+	var timeout time.Duration
+	var memory int64
+	cmd.Flags().Func("timeout", "stop it after `TIME` (default 30s)", durationInto(&timeout))
+	cmd.Flags().Func("memory", "let it hold `SIZE` of memory (default 128MiB)", sizeInto(&memory))
 	cmd.RunE = func(_ *cobra.Command, args []string) error {
+		if r.TimeoutSecs, r.HeapMB = int(timeout/time.Second), int(memory>>20); memory > 0 && r.HeapMB == 0 {
+			return usage("--memory is under 1MiB").try("give it a unit, as in 256MiB")
+		}
 		if r.Code, r.Run = args[0], cmp.Or(r.Run, t.getenv("SNAP_RUN")); r.Code == "-" {
 			code, err := io.ReadAll(io.LimitReader(t.env.Stdin, 4<<20)) // The runner's own limit is lower.
 			if r.Code = string(code); err != nil {

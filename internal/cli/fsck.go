@@ -7,6 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/snap/snap/internal/wire"
+	"github.com/snap/snap/internal/words"
 	"github.com/snap/snap/repo"
 )
 
@@ -89,7 +90,7 @@ func (a *app) printFaults(r repo.Checked) {
 		}
 	}
 	if r.OK() {
-		a.confirm("No damage in %s and %s", plural(r.Commits, "commit"), plural(r.Objects, "object"))
+		a.confirm("No damage in %s and %s", words.Count(r.Commits, "commit"), words.Count(r.Objects, "object"))
 	} else if len(r.Faults) > shown {
 		a.out.printf("and %d more, which --json lists\n", len(r.Faults)-shown)
 	}

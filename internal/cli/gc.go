@@ -5,6 +5,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/snap/snap/internal/config"
+	"github.com/snap/snap/internal/words"
 	"github.com/snap/snap/repo"
 )
 
@@ -47,9 +48,9 @@ snap gc --retention 0 --all   # leave no trace of what was reset away`,
 			}{c.Before, c.After, c.Objects, c.Expired, o.DryRun})
 		case o.DryRun:
 			a.out.printf("It would expire %s and drop %s, freeing %s of %s before compressing history\n",
-				plural(c.Expired, "log record"), plural(c.Objects, "object"), size(c.Before-c.After), size(c.Before))
+				words.Count(c.Expired, "log record"), words.Count(c.Objects, "object"), size(c.Before-c.After), size(c.Before))
 		default:
-			a.confirm("Expired %s and dropped %s; the packs went from %s to %s", plural(c.Expired, "log record"), plural(c.Objects, "object"), size(c.Before), size(c.After))
+			a.confirm("Expired %s and dropped %s; the packs went from %s to %s", words.Count(c.Expired, "log record"), words.Count(c.Objects, "object"), size(c.Before), size(c.After))
 		}
 		return nil
 	}

@@ -11,6 +11,7 @@ import (
 
 	"github.com/snap/snap/internal/gitbridge"
 	"github.com/snap/snap/internal/wire"
+	"github.com/snap/snap/internal/words"
 	"github.com/snap/snap/repo"
 )
 
@@ -109,7 +110,7 @@ type gitRefJSON struct {
 	Reason  wire.Text       `json:"reason,omitempty"`
 }
 
-type leftOutJSON struct {
+type omissionJSON struct {
 	Kind  string      `json:"kind"`
 	Names []wire.Text `json:"names"`
 }
@@ -121,12 +122,12 @@ func (a *app) reportGit(verb string, t repo.GitTransfer, err error) error {
 	}
 	if a.json {
 		a.out.json(struct {
-			Commits int           `json:"commit_count"`
-			Refs    []gitRefJSON  `json:"refs"`
-			LeftOut []leftOutJSON `json:"left_out"`
+			Commits int            `json:"commit_count"`
+			Refs    []gitRefJSON   `json:"refs"`
+			Omitted []omissionJSON `json:"omitted"`
 		}{t.Commits, wire.List(t.Refs, func(r repo.GitRef) gitRefJSON {
 			return gitRefJSON{wire.Text(r.Name), r.Tag, r.Git, wire.VersionOf(r.Revision), r.Outcome, wire.Text(r.Reason)}
-		}), wire.List(t.LeftOut, func(l repo.LeftOut) leftOutJSON { return leftOutJSON{l.Kind, wire.List(l.Names, wire.TextOf)} })})
+		}), wire.List(t.Omitted, func(l repo.Omission) omissionJSON { return omissionJSON{l.Kind, wire.List(l.Names, wire.TextOf)} })})
 		return err
 	}
 	var newTags, unchanged int
@@ -144,13 +145,13 @@ func (a *app) reportGit(verb string, t repo.GitTransfer, err error) error {
 		}
 		a.confirm(" %s %s %s", a.out.paint(look, pad(string(r.Outcome), len("diverged"))), a.out.paint(yellow, r.Git[:12]), r.Name)
 	}
-	summary := fmt.Sprintf("%s %s and %s", verb, plural(t.Commits, "commit"), plural(newTags, "new tag"))
+	summary := fmt.Sprintf("%s %s and %s", verb, words.Count(t.Commits, "commit"), words.Count(newTags, "new tag"))
 	if unchanged > 0 {
-		summary += "; " + plural(unchanged, "name") + " up to date"
+		summary += "; " + words.Count(unchanged, "name") + " up to date"
 	}
 	a.confirm("%s", summary)
 	_ = a.out.flush() // Only to keep the order.
-	for _, l := range t.LeftOut {
+	for _, l := range t.Omitted {
 		if verb == "Imported" {
 			a.warn(fmt.Sprintf("no snapshot can hold %s; an export puts it back", somePaths(l.Names)))
 		} else {

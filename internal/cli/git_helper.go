@@ -21,7 +21,7 @@ func remoteHelperCommand(a *app) *cobra.Command {
 	return &cobra.Command{
 		Use: "remote-helper REMOTE PATH", Short: "Answer git, which runs this as git-remote-snap", Hidden: true,
 		Example: `git clone snap::path/to/project   # git runs snap itself`,
-		Args:    takes(1, 2),
+		Args:    takes(1, 2), Annotations: textArgs(),
 		RunE: func(_ *cobra.Command, args []string) (err error) {
 			typed := strings.TrimPrefix(args[len(args)-1], "snap://")
 			path := a.abs(typed)

@@ -30,8 +30,6 @@ snap id --dir /srv/site --against v1`,
 				return a.printID(arg(args, 0), commit)
 			case len(args) > 0 || commit:
 				return usage("a folder has no revision or commit of its own").try("`snap id --dir DIR --against REV` compares it with one")
-			case flags.Changed("dir") && dir == "", flags.Changed("against") && against == "":
-				return usage("--dir and --against cannot be empty")
 			}
 			return a.hashFolder(a.abs(dir), against, noIgnore)
 		},

@@ -78,7 +78,7 @@ snap kv get model --from 'main@{1d}' > model.bin`,
 
 func kvSetCommand(a *app) *cobra.Command {
 	cmd := &cobra.Command{
-		Use: "set KEY [VALUE]", Short: "Commit a key's value, read from stdin if none is given", Args: takes(1, 2),
+		Use: "set KEY [VALUE]", Short: "Commit a key's value, read from stdin if none is given", Args: takes(1, 2), Annotations: textArgs(),
 		Example: `snap kv set build/status green
 snap kv set model < model.bin`,
 	}
@@ -171,7 +171,7 @@ type keyJSON struct {
 
 func kvLsCommand(a *app) *cobra.Command {
 	cmd := &cobra.Command{
-		Use: "ls [PREFIX]", Aliases: []string{"list"}, Short: "List the keys", Args: takes(0, 1),
+		Use: "ls [PREFIX]", Aliases: []string{"list"}, Short: "List the keys", Args: takes(0, 1), Annotations: textArgs(),
 		Example: `snap kv ls
 snap kv ls build/ --from v1`,
 	}

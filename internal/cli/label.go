@@ -100,6 +100,8 @@ func (a *app) deleteLabels(names []string, o repo.LabelOptions) error {
 
 type labelView struct{ verbose, onlyCurrent, all, remotes bool }
 
+func (v labelView) own() bool { return v.all || !v.remotes }
+
 func (a *app) listLabels(view labelView) error {
 	current, _, err := a.opened.Head(a.ctx)
 	if err != nil {
@@ -116,6 +118,9 @@ func (a *app) listLabels(view labelView) error {
 		if err != nil {
 			return err
 		}
+		if !view.own() {
+			reply.Labels = reply.Labels[:0]
+		}
 		return a.emit(struct {
 			Current *wire.Text `json:"current"`
 			wire.LsReply
@@ -130,7 +135,7 @@ func (a *app) listLabels(view labelView) error {
 		return nil
 	}
 	labels, err := a.opened.Labels(a.ctx)
-	if view.remotes && !view.all {
+	if !view.own() {
 		labels = nil
 	}
 	own, width := len(labels), 0

@@ -4,6 +4,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/snap/snap/internal/wire"
+	"github.com/snap/snap/internal/words"
 	"github.com/snap/snap/repo"
 )
 
@@ -91,7 +92,7 @@ func (a *app) mergeRevisions(ours, theirs string, o repo.MergeOptions) error {
 		a.out.json(reply)
 	}
 	if a.printMergeNotes(m.Conflicts, m.Neighbours); len(m.Conflicts) > 0 {
-		f := fail("merging %s into %s would leave %s", theirs, ours, plural(len(m.Conflicts), "conflict"))
+		f := fail("merging %s into %s would leave %s", theirs, ours, words.Count(len(m.Conflicts), "conflict"))
 		f.code = exitConflicts
 		return f.try("nothing has changed; --prefer ours or --prefer theirs settles them")
 	}

@@ -79,7 +79,7 @@ func TestJSONAndExitCodesKeepTheirPromises(t *testing.T) {
 		{"", "init --bare ../bare"}, {"", "remote add origin ../bare"}, {"", "remote ls"}, {"", "push origin main"}, {"", "push origin main:main"}, {"", "push --detach"}, {"", "label -a"},
 		{"", "clone ../bare ../clone"}, {"echo 1 > ../clone/k; snap -C ../clone commit -q; snap -C ../clone push -q", "fetch"},
 		{"snap switch -q main", "pull"}, {"", "bundle create ../all.bundle"}, {"", "bundle import ../all.bundle"},
-		{"", "git export ../out.git"}, {"", "git import ../out.git"},
+		{"snap kv set -q kept 1", "git export ../out.git"}, {"", "git import ../out.git"},
 		{"", "mount idea $M"}, {"", "mount"}, {"", "unmount $M"}, {"", "exec --fs idea --push -- touch made"},
 		{"", "gc"}, {"", "fsck"}, {"", "du"}, {"", "stores"},
 	} {

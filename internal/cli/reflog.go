@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/snap/snap/internal/wire"
+	"github.com/snap/snap/internal/words"
 	"github.com/snap/snap/repo"
 )
 
@@ -76,7 +77,7 @@ func (a *app) printMove(back int, m repo.Move) {
 		}
 	}
 	if m.Message != "" {
-		o.printf(" %s", subject(m.Message))
+		o.printf(" %s", words.Subject(m.Message))
 	}
 	o.printf("\n")
 }

@@ -48,10 +48,6 @@ snap revert --to before-upgrade   # everything since`,
 		if extra := len(revisions); extra > 1 || extra == 1 && (o.Run != "" || o.To != "" || abort) {
 			return misuse(cmd, "unexpected argument %q; paths go after --", revisions[extra-1])
 		}
-		// An unset shell variable must not turn into "undo the last commit".
-		if flags.Changed("run") && o.Run == "" || flags.Changed("to") && o.To == "" || len(revisions) == 1 && revisions[0] == "" {
-			return misuse(cmd, "what to undo is empty")
-		}
 		if abort {
 			return a.abortMerge("revert")
 		}

@@ -74,6 +74,9 @@ func (a *app) execute(args []string) error {
 	adopt = func(cmd *cobra.Command) {
 		run := cmd.RunE
 		cmd.RunE = func(cmd *cobra.Command, args []string) error {
+			if err := refuseEmpty(cmd, args); err != nil {
+				return err
+			}
 			started = true
 			if err := a.applyFlags(); err != nil {
 				return err

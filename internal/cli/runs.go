@@ -9,6 +9,7 @@ import (
 
 	"github.com/snap/snap/internal/objects"
 	"github.com/snap/snap/internal/wire"
+	"github.com/snap/snap/internal/words"
 	"github.com/snap/snap/repo"
 )
 
@@ -101,7 +102,7 @@ func (a *app) completeRuns(_ *cobra.Command, _ []string, typed string) (names []
 	runs, _ := s.Runs(a.ctx, 0)
 	for _, r := range runs {
 		if strings.HasPrefix(r.Name, typed) {
-			names = append(names, cobra.CompletionWithDesc(r.Name, string(r.Status)+", "+plural(r.FileCount, "file")))
+			names = append(names, cobra.CompletionWithDesc(r.Name, string(r.Status)+", "+words.Count(r.FileCount, "file")))
 		}
 	}
 	return names, directive

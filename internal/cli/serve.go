@@ -3,14 +3,12 @@ package cli
 import (
 	"cmp"
 	"crypto/tls"
-	"errors"
 	"log/slog"
 	"net"
 	"os"
 	"strconv"
 	"strings"
 
-	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
 
 	"github.com/snap/snap/repo"
@@ -49,16 +47,6 @@ snap serve --store /srv/snap --host 0.0.0.0 --tokens tokens --tls-cert cert.pem 
 	cmd.MarkFlagsRequiredTogether("tls-cert", "tls-key")
 	a.addPolicies(cmd)
 	return cmd
-}
-
-func sizeInto(to *int64) func(string) error {
-	return func(text string) error {
-		n, err := humanize.ParseBytes(text)
-		if *to = int64(n); err != nil || *to <= 0 {
-			return errors.New("it takes a size such as 500MB or 2GiB")
-		}
-		return nil
-	}
 }
 
 func (a *app) addPolicies(cmd *cobra.Command) {

@@ -5,6 +5,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 	"time"
@@ -42,11 +43,14 @@ func (sh *shell) command(script string) *exec.Cmd {
 	return cmd
 }
 
+// kernelGaps matches the warnings that depend on the machine's version of Landlock.
+var kernelGaps = regexp.MustCompile(`(?m)^(warning: |\{"warning":")(only part of the sandbox|this kernel's Landlock).*\n`)
+
 // run returns stdout and stderr together.
 func (sh *shell) run(script string) (string, int) {
 	cmd := sh.command(script)
 	out, _ := cmd.CombinedOutput() // The exit code tells.
-	return string(out), cmd.ProcessState.ExitCode()
+	return kernelGaps.ReplaceAllString(string(out), ""), cmd.ProcessState.ExitCode()
 }
 
 func (sh *shell) must(script string) string {

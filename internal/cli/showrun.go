@@ -11,6 +11,7 @@ import (
 
 	"github.com/snap/snap/internal/objects"
 	"github.com/snap/snap/internal/wire"
+	"github.com/snap/snap/internal/words"
 	"github.com/snap/snap/repo"
 )
 
@@ -29,11 +30,11 @@ func (a *app) showRun(cmd *cobra.Command, name string, view *commitView, patchBy
 	a.page()
 	o := a.out
 	o.printf("%s\nStatus:  %s\nStarted: %s\nTook:    %s\nWrote:   %s", o.paint(cyan, "run "+r.Name), o.paint(statusStyle(r.Status), string(r.Status)),
-		a.localTime(r.Start), elapsed(r.Status, r.Start, r.End), plural(r.FileCount, "file"))
+		a.localTime(r.Start), elapsed(r.Status, r.Start, r.End), words.Count(r.FileCount, "file"))
 	if len(r.Keys) > 0 {
-		o.printf(" and %s", plural(len(r.Keys), "key"))
+		o.printf(" and %s", words.Count(len(r.Keys), "key"))
 	}
-	o.printf(" in %s\n", plural(r.SpanCount, "span"))
+	o.printf(" in %s\n", words.Count(r.SpanCount, "span"))
 	for i, span := range r.Spans {
 		c, d, err := a.spanChanges(span, view)
 		if err != nil {

@@ -32,7 +32,7 @@ func spanBeginCommand(a *app) *cobra.Command {
 		Short: "Commit the edits so far, and open a span",
 		Example: `snap span begin Edit --run night-1 -- src/main.go
 snap span begin Bash --takeover -- make -j4   # even if the last one never ended`,
-		Args: takes(1, many),
+		Args: takes(1, many), Annotations: textArgs(),
 	}
 	a.addRunFlags(cmd, &o.Run, &paragraphs)
 	cmd.Flags().BoolVar(&o.Takeover, "takeover", false, "end a span that was left open, as interrupted")

@@ -7,6 +7,7 @@ import (
 
 	"github.com/snap/snap/internal/objects"
 	"github.com/snap/snap/internal/wire"
+	"github.com/snap/snap/internal/words"
 	"github.com/snap/snap/repo"
 )
 
@@ -65,6 +66,7 @@ type statusJSON struct {
 	Clean bool          `json:"clean"`
 	*diffJSON
 	Merging   bool                `json:"merging"`
+	Reverting bool                `json:"reverting"`
 	Conflicts []wire.ConflictName `json:"conflicts"`
 	Skipped   []skippedJSON       `json:"skipped"`
 	Ignored   []wire.Text         `json:"ignored,omitempty"`
@@ -87,7 +89,7 @@ func upstreamOf(u *repo.Upstream) *upstreamJSON {
 func statusOf(st repo.Status) statusJSON {
 	return statusJSON{
 		labelOf(st.Label), st.CA, wire.VersionOf(st.Base), wire.VersionOf(st.Head), st.Empty() && !st.Merging, diffOf(st.Diff),
-		st.Merging, wire.List(st.Conflicts, wire.ConflictNameOf), wire.List(st.Skipped, skippedOf), wire.List(st.Ignored, wire.TextOf),
+		st.Merging, st.Reverting, wire.List(st.Conflicts, wire.ConflictNameOf), wire.List(st.Skipped, skippedOf), wire.List(st.Ignored, wire.TextOf),
 		upstreamOf(st.Upstream),
 	}
 }
@@ -139,8 +141,12 @@ func (a *app) printStatus(st repo.Status) {
 	if span := st.Running; span != nil {
 		o.printf("%s of run %s is under way.\n", span.Name, o.paint(cyan, span.Run))
 	}
+	verb := "merge"
+	if st.Reverting {
+		verb = "revert"
+	}
 	if st.Merging {
-		o.printf("A merge is in progress.\n")
+		o.printf("A %s is in progress.\n", verb)
 	}
 	section := func(title string, lines []painted) {
 		if len(lines) > 0 {
@@ -166,9 +172,9 @@ func (a *app) printStatus(st repo.Status) {
 	case st.Head != st.Base:
 		a.hint("`snap pull` brings in what is new")
 	case len(st.Conflicts) > 0:
-		a.hint("settle the conflicts and `snap commit`, or go back with `snap merge --abort`")
+		a.hint("settle the conflicts and `snap commit`, or go back with `snap %s --abort`", verb)
 	case st.Merging:
-		a.hint("`snap commit` ends the merge")
+		a.hint("`snap commit` ends the %s", verb)
 	case st.Upstream != nil && st.Upstream.Behind > 0:
 		a.hint("`snap pull %s` brings in what is new", st.Upstream.Remote)
 	case st.Upstream != nil && st.Upstream.Ahead > 0:
@@ -179,11 +185,11 @@ func (a *app) printStatus(st repo.Status) {
 func (a *app) printUpstream(u repo.Upstream) {
 	switch o, name := a.out, a.out.paint(red, u.Name); {
 	case u.Ahead > 0 && u.Behind > 0:
-		o.printf("Diverged from %s: %s ahead, %d behind\n", name, plural(u.Ahead, "commit"), u.Behind)
+		o.printf("Diverged from %s: %s ahead, %d behind\n", name, words.Count(u.Ahead, "commit"), u.Behind)
 	case u.Ahead > 0:
-		o.printf("Ahead of %s by %s\n", name, plural(u.Ahead, "commit"))
+		o.printf("Ahead of %s by %s\n", name, words.Count(u.Ahead, "commit"))
 	case u.Behind > 0:
-		o.printf("Behind %s by %s\n", name, plural(u.Behind, "commit"))
+		o.printf("Behind %s by %s\n", name, words.Count(u.Behind, "commit"))
 	default:
 		o.printf("Up to date with %s\n", name)
 	}

@@ -4,21 +4,9 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/snap/snap/internal/words"
 	"github.com/snap/snap/repo"
 )
-
-func plural(n int, noun string) string {
-	if n == 1 {
-		return "1 " + noun
-	}
-	return fmt.Sprintf("%d %ss", n, noun)
-}
-
-// subject is the first line of a message.
-func subject(message string) string {
-	line, _, _ := strings.Cut(strings.TrimSpace(message), "\n")
-	return strings.TrimSpace(line)
-}
 
 // id paints a revision's short id for stdout.
 func (a *app) id(r repo.Revision) painted { return a.out.paint(yellow, r.Short()) }
@@ -34,7 +22,7 @@ func (a *app) titled(r repo.Revision) painted {
 // subjectOf is empty for a commit that cannot be read, since its id still says what happened.
 func (a *app) subjectOf(r repo.Revision) string {
 	c, _ := a.opened.ReadCommit(a.ctx, r.String())
-	return subject(c.Message)
+	return words.Subject(c.Message)
 }
 
 func (a *app) confirmTally(t repo.Tally) {
@@ -45,7 +33,7 @@ func (a *app) confirmTally(t repo.Tally) {
 		}
 	}
 	if len(parts) > 0 {
-		a.confirm(" %s changed: %s", plural(t.Total(), "file"), strings.Join(parts, ", "))
+		a.confirm(" %s changed: %s", words.Count(t.Total(), "file"), strings.Join(parts, ", "))
 	}
 }
 

@@ -21,6 +21,7 @@ type api struct {
 }
 
 func TestTheGoAPIKeepsItsPromises(t *testing.T) {
+	testenv.DependOnSource(t)
 	all, err := packages.Load(&packages.Config{Mode: packages.NeedName, Dir: testenv.Root(t)}, "./...")
 	if err != nil {
 		t.Fatal(err)

@@ -122,7 +122,7 @@ func (ex *Exporter) tree(ctx context.Context, tree, before objects.ID) (Hash, er
 	}
 	listed, empty := make([]treeEntry, 0, len(entries)), hashOf(plumbing.TreeObject, nil)
 	for _, e := range entries {
-		g := treeEntry{mode: gitMode(e), name: e.Name}
+		g := treeEntry{mode: objects.GitMode(e), name: e.Name}
 		switch was := objects.Search(old, e.Name); {
 		case !exportable(e) || e.Type == objects.Dir && e.ID == objects.EmptyTree():
 			continue

@@ -84,7 +84,7 @@ func (im *Importer) tree(ctx context.Context, id Hash, depth int) (pair, error) 
 		if !nested.IsZero() {
 			annex = append(annex, named(annexNested, i, objects.DirEntry(nested, objects.ModeMask)))
 		}
-		regular = regular && g.mode == gitMode(e) && (i == 0 || compareEntries(listed[i-1], g) < 0)
+		regular = regular && g.mode == objects.GitMode(e) && (i == 0 || compareEntries(listed[i-1], g) < 0)
 		switch {
 		case e.Type == objects.Dir && e.ID == objects.EmptyTree():
 			regular = false

@@ -16,14 +16,6 @@ type treeEntry struct {
 	id         Hash
 }
 
-const (
-	modeFile       = "100644"
-	modeExecutable = "100755"
-	modeDir        = "40000"
-	modeSymlink    = "120000"
-	modeGitlink    = "160000"
-)
-
 func parseTree(data []byte) (entries []treeEntry, err error) {
 	for text := string(data); text != ""; {
 		mode, rest, spaced := strings.Cut(text, " ")
@@ -54,27 +46,12 @@ func compareEntries(a, b treeEntry) int {
 	next := func(e treeEntry) int {
 		if len(e.name) > n {
 			return int(e.name[n])
-		} else if e.mode == modeDir {
+		} else if e.mode == objects.GitModeDir {
 			return '/'
 		}
 		return 0
 	}
 	return next(a) - next(b)
-}
-
-// gitMode is how git spells an entry's type and mode.
-func gitMode(e objects.Entry) string {
-	switch {
-	case e.Type == objects.Dir:
-		return modeDir
-	case e.Type == objects.Symlink:
-		return modeSymlink
-	case e.Type == objects.Gitlink:
-		return modeGitlink
-	case e.Mode&0o100 != 0:
-		return modeExecutable
-	}
-	return modeFile
 }
 
 // Windows takes these for .git, .gitmodules and .gitattributes.

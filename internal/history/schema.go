@@ -1,7 +1,7 @@
 package history
 
 // version changes whenever the schema, or the meaning of a row, does.
-const version = 1
+const version = 2
 
 // schema has private tables, whose names start with an underscore, and over them
 // the views that docs/provenance.md promises.
@@ -57,7 +57,7 @@ CREATE VIEW spans AS SELECT id, run, name, args, dir, status, exit_code,
 	FROM _spans s;
 CREATE VIEW runs AS SELECT name, status,
 	strftime('%Y-%m-%d %H:%M:%f', started / 1000.0, 'unixepoch') AS started,
-	strftime('%Y-%m-%d %H:%M:%f', ended / 1000.0, 'unixepoch') AS ended, ended - started AS duration_ms, spans,
-	(SELECT count(DISTINCT path) FROM changes WHERE run = name) AS files
+	strftime('%Y-%m-%d %H:%M:%f', ended / 1000.0, 'unixepoch') AS ended, ended - started AS duration_ms, spans AS span_count,
+	(SELECT count(DISTINCT path) FROM changes WHERE run = name) AS file_count
 	FROM _runs;
 `

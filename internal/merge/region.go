@@ -73,6 +73,8 @@ func (r region) separable(base [][]byte, o Options) (ok, neighbours bool) {
 			if !o.Revert || prev.ALen == next.ALen && shareWords(prev.lines, next.lines) {
 				return false, false
 			}
+			// What was put where lines were deleted may be meant in their place.
+			neighbours = neighbours || prev.ALen == next.ALen
 		case mayOverlap(base, prev, next):
 			return false, false
 		default:

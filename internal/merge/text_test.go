@@ -49,7 +49,7 @@ func TestText(t *testing.T) {
 		{name: "revert last append", base: "x one person two", ours: "x one person two", theirs: "x one person", want: "x one person", o: revert},
 		{name: "revert an append before another", base: "x one", ours: "x one person", theirs: "x", want: "x person", o: revert},
 		{name: "revert one of equal appends", base: "x n", ours: "x n n n", theirs: "x", want: "x n n", o: revert},
-		{name: "revert a deletion", base: "a", ours: "a later", theirs: "a gone", want: "a gone later", o: revert},
+		{name: "revert a deletion", base: "a", ours: "a later", theirs: "a gone", want: "a gone later", o: revert, neighbours: true},
 		{name: "revert a deletion already restored", base: "a", ours: "a gone later", theirs: "a gone", want: "a < gone later | = gone >", o: revert},
 		{name: "revert around an insertion", base: "a b", ours: "a n b", theirs: "", want: "< a n b | a b = >", o: revert},
 	} {

@@ -172,8 +172,17 @@ func Join(dir, name string) string {
 	return dir + "/" + name
 }
 
+// Split is the inverse of [Join].
+func Split(path string) (dir, name string) {
+	i := strings.LastIndexByte(path, '/')
+	return path[:max(i, 0)], path[i+1:]
+}
+
 // Parent is the directory that holds path.
-func Parent(path string) string { return path[:max(0, strings.LastIndexByte(path, '/'))] }
+func Parent(path string) string {
+	dir, _ := Split(path)
+	return dir
+}
 
 // Within reports whether path is dir or lies beneath it.
 func Within(path, dir string) bool {

@@ -48,7 +48,7 @@ func split(c objects.Change) []objects.Change {
 		c.To = objects.Entry{}
 	}
 	switch {
-	case c.OldPath == "" && c.From.Blob() == c.To.Blob() && gitMode(c.From) == gitMode(c.To):
+	case c.OldPath == "" && c.From.Blob() == c.To.Blob() && objects.GitMode(c.From) == objects.GitMode(c.To):
 		return nil
 	case c.From.Exists() && c.To.Exists() && c.From.Type != c.To.Type:
 		return []objects.Change{{Path: cmp.Or(c.OldPath, c.Path), From: c.From}, {Path: c.Path, To: c.To}}
@@ -86,20 +86,6 @@ func (p printer) comment(c objects.Change) {
 
 func gitKeeps(m objects.Mode) bool { return m == 0o644 || m == 0o755 }
 
-func gitMode(e objects.Entry) string {
-	switch {
-	case !e.Exists():
-		return ""
-	case e.Type == objects.Symlink:
-		return "120000"
-	case e.Type == objects.Gitlink:
-		return "160000"
-	case e.Mode&0o100 != 0:
-		return "100755"
-	}
-	return "100644"
-}
-
 func (p printer) change(c objects.Change) error {
 	if c.From.Blob() == c.To.Blob() {
 		return p.header(c)
@@ -125,7 +111,7 @@ func (p printer) change(c objects.Change) error {
 
 func (p printer) header(c objects.Change) error {
 	p.printf("diff --git %s %s\n", quote("a/"+cmp.Or(c.OldPath, c.Path)), quote("b/"+c.Path))
-	switch from, to := gitMode(c.From), gitMode(c.To); {
+	switch from, to := objects.GitMode(c.From), objects.GitMode(c.To); {
 	case from == "":
 		p.printf("new file mode %s\n", to)
 	case to == "":
@@ -143,7 +129,7 @@ func (p printer) header(c objects.Change) error {
 
 func (p printer) index(c objects.Change, from, to string) {
 	p.printf("index %s..%s", from, to)
-	if mode := gitMode(c.To); mode == gitMode(c.From) {
+	if mode := objects.GitMode(c.To); mode == objects.GitMode(c.From) {
 		p.printf(" %s", mode)
 	}
 	p.printf("\n")

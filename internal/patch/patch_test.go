@@ -97,7 +97,7 @@ func (tr tree) gitTree(t *testing.T, dir string) string {
 		if it.typ != objects.Gitlink {
 			id = strings.TrimSpace(feedGit(t, dir, it.data, "hash-object", "-w", "--stdin"))
 		}
-		index += fmt.Sprintf("%s %s\t%s\x00", gitMode(objects.Entry{Type: it.typ, Mode: it.mode}), id, path)
+		index += fmt.Sprintf("%s %s\t%s\x00", objects.GitMode(objects.Entry{Type: it.typ, Mode: it.mode}), id, path)
 	}
 	testenv.Git(t, dir, "read-tree", "--empty")
 	feedGit(t, dir, index, "update-index", "-z", "--index-info")

@@ -9,7 +9,9 @@ import (
 	"strings"
 
 	"github.com/open-policy-agent/opa/v1/ast"
-	"github.com/open-policy-agent/opa/v1/rego"
+	"github.com/open-policy-agent/opa/v1/storage"
+	"github.com/open-policy-agent/opa/v1/storage/inmem"
+	"github.com/open-policy-agent/opa/v1/topdown"
 )
 
 // embedded compiles a Rego file, or a folder of them, and judges by one rule.
@@ -35,13 +37,30 @@ func embedded(path, rule string) (judge, error) {
 	if len(compiler.GetRulesForVirtualDocument(ref)) == 0 {
 		return judge{}, fmt.Errorf("no Rego in %q defines the rule %s", path, rule)
 	}
-	// Otherwise a built-in that fails is merely undefined, and "not denied" would allow.
-	strict := rego.StrictBuiltinErrors(true)
-	query, err := rego.New(rego.Compiler(compiler), rego.Query(rule), strict).PrepareForEval(context.Background())
-	return judge{path, func(ctx context.Context, in Input) (bool, error) {
-		results, err := query.Eval(ctx, rego.EvalInput(in.document()))
-		return results.Allowed(), err
-	}}, err
+	query, err := compiler.QueryCompiler().Compile(ast.NewBody(ast.Equality.Expr(ast.VarTerm(answer), ast.NewTerm(ref))))
+	return judge{path, func(ctx context.Context, in Input) (bool, error) { return allows(ctx, compiler, query, in) }}, err
+}
+
+// answer is the variable that a query binds to its rule.
+const answer = "answer"
+
+// allows calls OPA's evaluator itself. Package rego would add bundles, Wasm and protobuf to every start of snap.
+func allows(ctx context.Context, compiler *ast.Compiler, query ast.Body, in Input) (allowed bool, err error) {
+	input, err := ast.InterfaceToValue(in.document())
+	if err != nil {
+		return false, err
+	}
+	stop, store := topdown.NewCancel(), inmem.New()
+	defer context.AfterFunc(ctx, stop.Cancel)()
+	err = storage.Txn(ctx, store, storage.TransactionParams{}, func(txn storage.Transaction) error {
+		results, err := topdown.NewQuery(query).WithCompiler(compiler).WithStore(store).WithTransaction(txn).
+			WithInput(ast.NewTerm(input)).WithCancel(stop).
+			WithStrictBuiltinErrors(true). // Otherwise one that fails is merely undefined, and "not denied" would allow.
+			Run(ctx)
+		allowed = err == nil && len(results) == 1 && results[0][answer].Equal(ast.BooleanTerm(true))
+		return err
+	})
+	return allowed, err
 }
 
 // regoFiles lists a file, or the .rego files beneath a folder that are not hidden.

@@ -42,6 +42,8 @@ var features = [...]struct {
 type Sandbox struct {
 	// Notes say where the sandbox will differ from the policy.
 	Notes []string
+	// Remarks are notes that hold for every run on this kernel, and leave no file open to a direct write.
+	Remarks []string
 
 	ruleset int
 	handled uint64
@@ -61,8 +63,8 @@ func newAt(abi int, p Policy) (*Sandbox, error) {
 	if err != nil {
 		return nil, err
 	}
-	attr, gaps := abilities(abi, p.NoNetwork)
-	s := &Sandbox{Notes: append(notes, gaps...), handled: attr.HandledAccessFS}
+	attr, gaps, remarks := abilities(abi, p.NoNetwork)
+	s := &Sandbox{Notes: append(notes, gaps...), Remarks: remarks, handled: attr.HandledAccessFS}
 	if s.ruleset, err = ll.LandlockCreateRuleset(&attr, 0); err != nil {
 		return nil, fmt.Errorf("%w: Landlock refused a rule set (%w)", ErrUnavailable, err)
 	}
@@ -76,7 +78,7 @@ func newAt(abi int, p Policy) (*Sandbox, error) {
 func (s *Sandbox) Close() error { return unix.Close(s.ruleset) }
 
 // abilities returns all that a version of Landlock can deny, and words what it cannot.
-func abilities(abi int, noNetwork bool) (attr ll.RulesetAttr, notes []string) {
+func abilities(abi int, noNetwork bool) (attr ll.RulesetAttr, notes, remarks []string) {
 	var open, openNetwork []string
 	for _, f := range features {
 		switch {
@@ -93,14 +95,17 @@ func abilities(abi int, noNetwork bool) (attr ll.RulesetAttr, notes []string) {
 			open = append(open, f.unchecked)
 		}
 	}
-	if len(open) > 0 {
-		notes = append(notes, fmt.Sprintf("only part of the sandbox is enforced: Landlock %d does not stop %s", abi, strings.Join(open, ", ")))
+	partly := fmt.Sprintf("only part of the sandbox is enforced: Landlock %d does not stop %s", abi, strings.Join(open, ", "))
+	if attr.HandledAccessFS&ll.AccessFSTruncate == 0 {
+		notes = append(notes, partly)
+	} else if len(open) > 0 {
+		remarks = []string{partly}
 	}
 	if noNetwork {
 		openNetwork = append(openNetwork, "Multipath TCP, ICMP and other protocols, or listening on a port that the kernel picks")
 		notes = append(notes, fmt.Sprintf("only part of the network is closed: Landlock %d does not stop %s", abi, strings.Join(openNetwork, ", ")))
 	}
-	return attr, notes
+	return attr, notes, remarks
 }
 
 func (s *Sandbox) addRules(p Policy) (err error) {

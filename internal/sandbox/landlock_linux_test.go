@@ -13,13 +13,16 @@ import (
 func TestGapsAreNamed(t *testing.T) {
 	for phrase, closedAt := range map[string]int{"rename": 2, "truncating": 3, "stop TCP": 4, "ioctl": 5, "signals": 6, "connecting to Unix": 9, "UDP": 10, "Multipath": 99} {
 		for abi := 1; abi <= 11; abi++ {
-			_, notes := abilities(abi, true)
-			if strings.Contains(strings.Join(notes, "\n"), phrase) != (abi < closedAt) {
-				t.Errorf("Landlock %d is wrong about %q: %q", abi, phrase, notes)
+			_, notes, remarks := abilities(abi, true)
+			if strings.Contains(strings.Join(append(notes, remarks...), "\n"), phrase) != (abi < closedAt) {
+				t.Errorf("Landlock %d is wrong about %q: %q and %q", abi, phrase, notes, remarks)
+			}
+			if (len(remarks) > 0) != (abi >= 3 && abi < 9) {
+				t.Errorf("Landlock %d only remarks %q", abi, remarks)
 			}
 		}
 	}
-	if attr, notes := abilities(9, false); attr.HandledAccessNet != 0 || len(notes) != 0 {
+	if attr, notes, _ := abilities(9, false); attr.HandledAccessNet != 0 || len(notes) != 0 {
 		t.Errorf("with the network open: %+v, %q", attr, notes)
 	}
 }

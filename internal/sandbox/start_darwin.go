@@ -13,6 +13,8 @@ const launcher = "/usr/bin/sandbox-exec"
 type Sandbox struct {
 	// Notes say where the sandbox will differ from the policy.
 	Notes []string
+	// Remarks are notes that hold for every run on this system.
+	Remarks []string
 
 	args []string
 }

@@ -1,6 +1,7 @@
 package testenv
 
 import (
+	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
@@ -49,4 +50,22 @@ func Root(t testing.TB) string {
 	}
 	t.Fatalf("the test is not running in the module (%v)", err)
 	return ""
+}
+
+// DependOnSource makes go test drop a cached result when any Go file of the module changes.
+// A test needs it if another process, such as go build, reads them on its behalf.
+func DependOnSource(t testing.TB) {
+	t.Helper()
+	err := filepath.WalkDir(Root(t), func(path string, e fs.DirEntry, err error) error {
+		if err == nil && e.Name() == ".git" && e.IsDir() {
+			return fs.SkipDir
+		}
+		if err == nil && filepath.Ext(path) == ".go" {
+			_, err = os.Stat(path) // The cache is keyed by what a test looks at.
+		}
+		return err
+	})
+	if err != nil {
+		t.Fatal(err)
+	}
 }

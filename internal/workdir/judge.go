@@ -263,7 +263,7 @@ type pathSet []string
 func newPathSet(paths []string) pathSet { return slices.Sorted(slices.Values(paths)) }
 
 func (set pathSet) holds(path string) bool {
-	for ; len(set) > 0; path, _ = split(path) {
+	for ; len(set) > 0; path = objects.Parent(path) {
 		if _, found := slices.BinarySearch(set, path); found || path == "" {
 			return found
 		}

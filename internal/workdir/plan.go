@@ -110,7 +110,7 @@ func (p *plan) relink(r objects.Reader, from, to objects.Snapshot) error {
 
 // addParent plans for the directory that holds path though it does not differ, since it may be read-only.
 func (p *plan) addParent(r objects.Reader, root objects.ID, path string, planned map[string]bool) error {
-	dir, _ := split(path)
+	dir := objects.Parent(path)
 	if planned[dir] {
 		return nil
 	}

@@ -49,12 +49,16 @@ func (w *worker) read(d *directory, name string, st *unix.Stat_t) (content objec
 	}
 	for attempt := 0; ; attempt++ {
 		var after unix.Stat_t
+		mapped := mayBeMapped(dir, name, st)
 		content, err = readContent(w.lane, dir, name, st, &after, w.buffer(), func(n int) error {
 			w.progress(0, int64(n))
 			return w.ctx.Err()
 		})
 		if err == nil && stampOf(&after) == stampOf(st) {
-			return content, w.clock.settled(timesOf(st)), nil
+			if !mapped {
+				settled = w.clock.settled(timesOf(st))
+			}
+			return content, settled, nil
 		}
 		if attempt == rereads || err != nil && !vanished(err) && !errors.Is(err, unix.EINVAL) {
 			return content, 0, err

@@ -64,7 +64,7 @@ func (d *directory) open() (int, error) {
 		}
 		var parent int
 		if parent, d.openErr = d.parent.open(); d.openErr == nil {
-			_, name := split(d.Path)
+			_, name := objects.Split(d.Path)
 			d.fd, d.openErr = openDirAt(parent, name)
 		}
 	})
@@ -125,7 +125,7 @@ func (w *worker) list(d *directory) {
 func (w *worker) readyNames(d *directory) (err error) {
 	unchanged := d.stamp == stampOf(&d.stat)
 	if p := d.parent; unchanged && p != nil && len(d.items) <= 64 && len(p.prefix) < 128 {
-		_, name := split(d.Path)
+		_, name := objects.Split(d.Path)
 		d.anchor, d.prefix = p.anchor, p.prefix+name+"/"
 		return nil
 	}

@@ -157,7 +157,7 @@ func (c *cursor) dir(path string) (int, error) {
 
 // parent is dir for the directory that holds path, with path's last name.
 func (c *cursor) parent(path string) (int, string, error) {
-	dir, name := split(path)
+	dir, name := objects.Split(path)
 	fd, err := c.dir(dir)
 	return fd, name, err
 }
@@ -167,9 +167,4 @@ func (c *cursor) cut(depth int) {
 		release(fd)
 	}
 	c.names, c.fds = c.names[:depth], c.fds[:depth]
-}
-
-func split(path string) (dir, name string) {
-	i := strings.LastIndexByte(path, '/')
-	return path[:max(i, 0)], path[i+1:]
 }

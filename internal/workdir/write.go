@@ -96,7 +96,7 @@ func (r *restore) write(c *cursor, w write) error {
 			return nil //nolint:nilerr // The file is in place, and just goes uncached.
 		}
 	}
-	if parent, _ := split(w.path); r.Cache != "" && !linked {
+	if parent := objects.Parent(w.path); r.Cache != "" && !linked {
 		r.mu.Lock()
 		defer r.mu.Unlock()
 		r.written[parent] = append(r.written[parent], written{w.to, timesOf(&st)})
@@ -151,7 +151,7 @@ func (r *restore) create(dir int, name string, e objects.Entry, st *unix.Stat_t)
 
 // checkSaved fails unless the file at path still has the content of was, which the store holds.
 func (r *restore) checkSaved(dir int, path string, was objects.Entry) error {
-	parent, name := split(path)
+	parent, name := objects.Split(path)
 	var st, after unix.Stat_t
 	if err := statAt(dir, name, &st); err != nil {
 		return err
