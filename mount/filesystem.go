@@ -89,16 +89,19 @@ func (f *filesystem) SetAttr(_ cancel, in *fuse.SetAttrIn, out *fuse.AttrOut) fu
 			a.GID = gid
 		}
 		if at, ok := in.GetATime(); ok {
-			a.Atime = at.UnixNano()
+			a.Atime = nanoseconds(at)
 		}
 		if at, ok := in.GetMTime(); ok {
-			a.Mtime = at.UnixNano()
+			a.Mtime = nanoseconds(at)
 		}
 	})
 	setAttr(&out.Attr, a)
 	out.SetTimeout(forever)
 	return f.status(err)
 }
+
+// nanoseconds is the nearest time that a tree can hold, which is from 1678 to 2262.
+func nanoseconds(at time.Time) int64 { return int64(at.Sub(time.Unix(0, 0))) }
 
 func (f *filesystem) make(dir uint64, name string, mode, rdev uint32, target string, out *fuse.EntryOut) fuse.Status {
 	a, err := f.tree.Make(dir, name, mode, rdev, target)
@@ -162,7 +165,10 @@ func (f *filesystem) Readlink(_ cancel, in *fuse.InHeader) ([]byte, fuse.Status)
 
 func (f *filesystem) Read(_ cancel, in *fuse.ReadIn, buf []byte) (fuse.ReadResult, fuse.Status) {
 	n, err := f.tree.Read(in.NodeId, buf[:min(len(buf), int(in.Size))], int64(in.Offset))
-	return fuse.ReadResultData(buf[:n]), f.status(err)
+	if err != nil { // Given a result, go-fuse drops the error, and the kernel takes a short read for the file's end.
+		return nil, f.status(err)
+	}
+	return fuse.ReadResultData(buf[:n]), fuse.OK
 }
 
 func (f *filesystem) Write(_ cancel, in *fuse.WriteIn, data []byte) (uint32, fuse.Status) {

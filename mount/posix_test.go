@@ -150,6 +150,12 @@ func TestModificationTimes(t *testing.T) {
 	equal(t, "once committed", mtime("edited").Unix(), 13e8)
 	equal(t, "a file that the commit did not write", mtime("first").Unix(), 1e9)
 
+	shell(t, f.dir, "echo 1 > output; sleep 0.01; echo 2 > source")
+	f.commit()
+	equal(t, "a commit keeps the order of writing", mtime("source").After(mtime("output")), true)
+	shell(t, f.dir, "touch -d 2500-01-01 far")
+	equal(t, "the latest time", mtime("far").Year(), 2262)
+
 	set := time.Unix(5e8, 123)
 	check(t, write(f.path("set"), "x"), os.Chtimes(f.path("set"), set, set))
 	shell(t, f.dir, "echo 1 >> log; sleep 0.05; touch built; sleep 0.05; echo 2 >> log")

@@ -26,7 +26,7 @@ func Clone(ctx context.Context, source, path string, c CloneOptions, o Options) 
 	if err != nil {
 		return nil, Fetched{}, err
 	}
-	from, err := r.open(o, false)
+	from, err := r.open(ctx, o, false)
 	if err != nil {
 		return nil, Fetched{}, err
 	}

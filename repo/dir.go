@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"syscall"
 
 	"github.com/snap/snap/internal/disk"
 	"github.com/snap/snap/internal/objects"
@@ -19,8 +20,9 @@ type Dir struct {
 	id      string
 	adopted dirState // stands in for a state that has not been, or cannot be, written
 
-	mounted bool
-	staged  stagedFiles // set if mounted
+	mounted  bool
+	readOnly bool        // it is mounted so, by another process
+	staged   stagedFiles // set if mounted
 }
 
 // Skipped is a path that was not captured or not restored.
@@ -71,6 +73,9 @@ func (d *Dir) takeTurn(ctx context.Context) (*turn, error) {
 
 // joinTurn waits for the directory, and finishes whatever a killed process left undone.
 func (d *Dir) joinTurn(ctx context.Context) (*turn, error) {
+	if d.readOnly {
+		return nil, refuse(syscall.EROFS, "%s is mounted read-only", d.root).try("unmount it, and mount it again without --read-only")
+	}
 	lock, err := disk.Exclusive(d.file("lock"))
 	if err != nil {
 		return nil, fmt.Errorf("cannot write to the store: %w", err)

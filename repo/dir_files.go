@@ -32,7 +32,9 @@ func (d *Dir) files(task string) fileSet {
 	own := []string{d.store.options.Home, d.store.path}
 	mounts, _ := mountRecords(d.store.options.Home) // Then a mount in here is captured like any directory.
 	for _, m := range mounts {
-		own = append(own, string(m.Dir))
+		if !m.Parked {
+			own = append(own, string(m.Dir))
+		}
 	}
 	for _, path := range own {
 		if rel, err := filepath.Rel(d.root, path); err == nil && filepath.IsLocal(rel) {

@@ -78,13 +78,14 @@ func isInside(path, dir string) bool {
 }
 
 // realPath makes path absolute and resolves the symlinks in as much of it as exists.
+// A mount whose server has died cannot be looked at either.
 func realPath(path string) (string, error) {
 	path, err := filepath.Abs(path)
 	if err != nil {
 		return "", err
 	}
 	actual, err := filepath.EvalSymlinks(path)
-	if errors.Is(err, fs.ErrNotExist) && path != filepath.Dir(path) {
+	if (errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTCONN)) && path != filepath.Dir(path) {
 		actual, err = realPath(filepath.Dir(path))
 		return filepath.Join(actual, filepath.Base(path)), err
 	}
@@ -159,12 +160,13 @@ func OpenDir(ctx context.Context, path string, o Options) (*Dir, error) {
 
 // attach brings the two pointers and the state into agreement with where the directory now is.
 func (d *Dir) attach(ctx context.Context, p *pointer, known bool) (err error) {
-	if d.mounted = p.mount != nil; d.mounted {
-		d.staged, err = p.mount.client()
-		return err
-	}
 	state, found, err := d.read()
 	if err != nil {
+		return err
+	}
+	if d.mounted = p.mount != nil; d.mounted {
+		d.readOnly = p.mount.ReadOnly
+		d.staged, err = p.mount.client(state.Label)
 		return err
 	}
 	identity := workdir.Identity(d.root)

@@ -19,8 +19,9 @@ type Update struct {
 	Tally    Tally    // the files that changed on disk
 	// Saved holds the files as they were, if they had uncommitted changes. Restoring
 	// the root from it, or else from From, brings them back.
-	Saved   Revision
-	Skipped []Skipped
+	Saved    Revision
+	Replaced []string // ignored files that were in the way, which only Saved holds
+	Skipped  []Skipped
 	// Neighbours lists the paths merged only because edits to neighbouring lines were both kept.
 	Neighbours []string
 }
@@ -116,7 +117,8 @@ func (t *turn) rewrite(ctx context.Context, r rewrite) (u Update, err error) {
 		}
 	}
 	if len(displaced) > 0 && !u.Saved.IsZero() {
-		t.store.options.Warn(fmt.Sprintf("%s replaces ignored files, which are saved in %s: %s", r.what, u.Saved.Short(), some(displaced)))
+		u.Replaced = displaced
+		t.store.options.Warn(fmt.Sprintf("%s replaces ignored files, which are saved in %s: %s", r.what, u.Saved.Short(), some(quoted(displaced))))
 	}
 	skipped, err := files.Apply(ctx, t.batch, r.present, r.target)
 	if err != nil {

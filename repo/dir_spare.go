@@ -1,8 +1,6 @@
 package repo
 
 import (
-	"strconv"
-
 	"github.com/snap/snap/internal/ignore"
 	"github.com/snap/snap/internal/objects"
 )
@@ -42,11 +40,11 @@ func spare(s objects.ReadWriter, tracked, present, target objects.Snapshot) (obj
 	return graft(s, present, tracked, spared)
 }
 
-// newLeaves quotes the paths of the files and symlinks that only after has.
+// newLeaves lists the paths of the files and symlinks that only after has.
 func newLeaves(r objects.Reader, before, after objects.Snapshot) (paths []string, err error) {
 	err = objects.Compare(r, before.Files, after.Files, func(c Change) error {
 		if !c.From.Exists() && c.To.Type != objects.Dir {
-			paths = append(paths, strconv.Quote(c.Path))
+			paths = append(paths, c.Path)
 		}
 		return nil
 	})

@@ -11,33 +11,35 @@ import (
 // InStep runs work, which acts on the store, as if it acted on the directory too. Edits to
 // the files are committed beforehand, as belonging to no run, and afterwards the files follow
 // the label. During a merge or an action that cannot be done, so only work that reads goes on.
-func (d *Dir) InStep(ctx context.Context, name string, onlyReads bool, work func() error) error {
-	err := d.follow(ctx)
-	if err == nil {
+// It returns each change that it made to the files.
+func (d *Dir) InStep(ctx context.Context, name string, onlyReads bool, work func() error) (updates []Update, err error) {
+	if err = d.follow(ctx, &updates); err == nil {
 		err = d.commitEdits(ctx, name)
 	}
 	if err != nil && (!onlyReads || !errors.Is(err, ErrBusy) && !errors.Is(err, ErrDenied)) {
-		return err
+		return updates, err
 	}
-	if err := work(); err != nil || onlyReads {
-		return err
+	if err = work(); err != nil || onlyReads {
+		return updates, err
 	}
-	if err := d.follow(context.WithoutCancel(ctx)); err != nil {
-		return fmt.Errorf("the label has moved, but the files could not follow it: %w", err)
+	if err = d.follow(context.WithoutCancel(ctx), &updates); err != nil {
+		err = fmt.Errorf("the label has moved, but the files could not follow it: %w", err)
 	}
-	return nil
+	return updates, err
 }
 
 // follow pulls if the label has moved.
-func (d *Dir) follow(ctx context.Context) error {
+func (d *Dir) follow(ctx context.Context, updates *[]Update) error {
 	state, err := d.load(ctx)
 	if err != nil || state.Label == "" {
 		return err
 	}
 	head, err := d.store.labelHead(ctx, string(state.Label))
-	if err == nil && head != state.Base && !head.IsZero() {
-		_, err = d.Pull(ctx, MergeOptions{})
+	if err != nil || head == state.Base || head.IsZero() {
+		return err
 	}
+	pulled, err := d.Pull(ctx, MergeOptions{})
+	*updates = append(*updates, pulled.Update)
 	return err
 }
 

@@ -24,6 +24,9 @@ func (s *Store) Edit(ctx context.Context, label string, o PublishOptions, change
 	defer b.Close()
 	for {
 		head, err := s.labelHead(ctx, label)
+		if err == nil && head.IsZero() {
+			err = s.checkUnclaimed(ctx, label)
+		}
 		if err != nil {
 			return Published{}, err
 		}
@@ -41,12 +44,26 @@ func (s *Store) Edit(ctx context.Context, label string, o PublishOptions, change
 	}
 }
 
+// checkUnclaimed keeps an edit from starting an empty label that would hide a tag or a remote's label.
+func (s *Store) checkUnclaimed(ctx context.Context, name string) error {
+	for _, ref := range refsCalled(name) {
+		if head, err := s.refs.Head(ctx, ref); err != nil {
+			return err
+		} else if !head.To.IsZero() && ref != labelRef(name) {
+			return refuse(ErrInvalid, "%q already names a snapshot, and only a label can be changed", name).
+				try("`snap label NEW %s` makes a label there", name)
+		}
+	}
+	return nil
+}
+
 // edit runs change. When a request is repeated its edits may fail for having been
 // made already, as a second rename does, and then the first outcome stands.
 func (w *Workspace) edit(ctx context.Context, o PublishOptions, change func(*Workspace) error) (p Published, repeated bool, err error) {
 	if err = change(w); errors.Is(err, ErrNotFound) || errors.Is(err, ErrExists) {
 		if m, found, receiptErr := w.store.earlier(ctx, w.request(o)); found && receiptErr == nil {
-			return Published{Move: m}, true, nil
+			p, err = outcome(m, nil)
+			return p, true, err
 		}
 	}
 	return p, false, err

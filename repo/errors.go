@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"strconv"
 	"strings"
 	"syscall"
 
@@ -130,4 +131,11 @@ func some(items []string) string {
 		return fmt.Sprintf("%s and %d more", strings.Join(items[:shown], ", "), len(items)-shown)
 	}
 	return strings.Join(items, ", ")
+}
+
+func quoted(items []string) (all []string) {
+	for _, item := range items {
+		all = append(all, strconv.Quote(item))
+	}
+	return all
 }

@@ -10,7 +10,6 @@ import (
 	"slices"
 	"strings"
 	"sync"
-	"syscall"
 	"time"
 
 	"github.com/snap/snap/internal/disk"
@@ -83,7 +82,7 @@ func (s *Store) GC(ctx context.Context, o GCOptions) (c Collected, err error) {
 	}
 	c.Before = start.Size()
 	err = s.expire(ctx, x, &c)
-	if errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT) {
+	if disk.IsFull(err) {
 		// Rewriting a log needs a little room, which the reserve and packs that are dead already may give.
 		if err = cmp.Or(disk.Remove(reservePath(s.path)), s.collect(ctx, o, false, &c)); err == nil {
 			err = s.expire(ctx, x, &c)

@@ -186,3 +186,14 @@ func TestACopyWhoseBaseExpiredStartsAfresh(t *testing.T) {
 	equal(t, "changes", len(w.at(copied).status().Changes), 1)
 	w.gc(99 * day)
 }
+
+func TestGCKeepsNothingForALabelThatWasLeftAndDeleted(t *testing.T) {
+	w := newWork(t)
+	w.commit(tree{"f": "0"})
+	w.fork("aside")
+	secret := w.commit(tree{"secret": "1"})
+	w.switchTo("main")
+	must(w.Store().DeleteLabel(ctx, "aside", repo.LabelOptions{Force: true}))
+	must(w.Store().GC(ctx, repo.GCOptions{Retention: new(time.Duration), All: true}))
+	refused(t, errOf(w.Store().ReadCommit(ctx, secret.String())), repo.ErrNotFound)
+}

@@ -21,6 +21,8 @@ type GitOptions struct {
 	Refs []string
 	// Force also moves those that have diverged or are ahead. It never moves a branch that is checked out.
 	Force bool
+	// Lease, in an import, forces only a label whose head is this commit.
+	Lease ID
 	// ObjectsOnly, in an export, moves no ref.
 	ObjectsOnly bool
 	// Excludes are the rules of the user's own git ignore file, for an import inside a checkout.

@@ -65,7 +65,7 @@ func (s *Store) ImportGit(ctx context.Context, source string, o GitOptions) (t G
 	group := new(errgroup.Group)
 	group.SetLimit(16)
 	for i := range t.Refs {
-		group.Go(func() error { return s.importRef(ctx, b, &t.Refs[i], targets[i], gitbridge.Redact(source), o.Force) })
+		group.Go(func() error { return s.importRef(ctx, b, &t.Refs[i], targets[i], gitbridge.Redact(source), o) })
 	}
 	if err := group.Wait(); err != nil {
 		return t, err
@@ -173,8 +173,8 @@ func (s *Store) convertGit(ctx context.Context, im *gitbridge.Importer, list []G
 	return targets, head, cmp.Or(err, im.Join(ctx))
 }
 
-func (s *Store) importRef(ctx context.Context, b *pack.Batch, r *GitRef, target refs.Target, source string, force bool) error {
-	req := request{ref: r.ref(), message: subject("Import from " + source), force: force}
+func (s *Store) importRef(ctx context.Context, b *pack.Batch, r *GitRef, target refs.Target, source string, o GitOptions) error {
+	req := request{ref: r.ref(), message: subject("Import from " + source), force: o.Force || !o.Lease.IsZero()}
 	if r.Tag {
 		req.op = policy.Label
 	}
@@ -191,7 +191,7 @@ func (s *Store) importRef(ctx context.Context, b *pack.Batch, r *GitRef, target 
 		return err
 	}
 	_, err = s.move(ctx, b, req, func(head refs.Target) (_ refs.Target, _ Op, err error) {
-		r.Outcome, err = advanceOutcome(head.ID, target.ID, r.Tag, force, func(a, of ID) (bool, error) {
+		r.Outcome, err = advanceOutcome(head.ID, target.ID, r.Tag, o.Force || head.ID == o.Lease, func(a, of ID) (bool, error) {
 			return merge.IsAncestor(s.readCommit, a, of)
 		})
 		switch {

@@ -9,9 +9,10 @@ import (
 	"github.com/snap/snap/internal/refs"
 )
 
-// Land advances a label to a commit. If the label has moved on, the two are merged
-// first, as often as it takes. A [*ConflictError] leaves the label where it was.
-func (s *Store) Land(ctx context.Context, rev, label string, o MergeOptions) (Move, error) {
+// Land advances a label to a commit that was built on its head at from. If the label has
+// moved on, the two are merged first, as often as it takes. A [*ConflictError] leaves the label
+// where it was, and so does a [*RejectedError] if it has since been reset past from, or deleted.
+func (s *Store) Land(ctx context.Context, rev, label string, from Revision, o MergeOptions) (Move, error) {
 	commit, err := s.ReadCommit(ctx, rev)
 	if err != nil {
 		return Move{}, err
@@ -31,6 +32,12 @@ func (s *Store) Land(ctx context.Context, rev, label string, o MergeOptions) (Mo
 	r := request{ref: labelRef(label), message: subject(commit.Message)}
 	return s.move(ctx, b, r, func(target refs.Target) (refs.Target, Op, error) {
 		head := revisionOf(target)
+		if kept, err := s.isAncestor(from, head); err != nil || !kept {
+			return target, refs.Push, cmp.Or(err, error(&RejectedError{
+				Label: label, Current: head, Kept: work, reason: "has been reset or deleted since this work began",
+				hint: fmt.Sprintf("the result is kept; `snap merge %s` brings it in, with the commits that were taken away", work.Short()),
+			}))
+		}
 		if ahead, err := s.isAncestor(head, work); err != nil || ahead {
 			return work.target(), refs.Push, err
 		}

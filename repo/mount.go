@@ -4,16 +4,14 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"io/fs"
+	"fmt"
 	"os"
-	"slices"
 	"sync"
 
 	"github.com/snap/snap/internal/config"
 	"github.com/snap/snap/internal/disk"
 	"github.com/snap/snap/internal/objects"
 	"github.com/snap/snap/internal/stage"
-	"github.com/snap/snap/internal/workdir"
 )
 
 // datedCommits is how far back a mount looks for the commit that last wrote a file.
@@ -85,6 +83,9 @@ func (s *Store) Mount(ctx context.Context, rev, path string, fsys stage.Filesyst
 	last := readMountRecord(mountRecordPath(s.options.Home, path))
 	if err := errors.Join(w.batch.Sync(), s.clearMountPoint(path, last, fsys)); err != nil {
 		return nil, err
+	}
+	if last != nil && string(last.Store) != s.path {
+		s.options.Warn(fmt.Sprintf("the store %s keeps files staged for %s, which only its next mount there will show", last.Store, path))
 	}
 	record := &mountRecord{Dir: rawString(path), Store: rawString(s.path), Rev: rawString(abbreviate(rev)), ReadOnly: o.ReadOnly, Private: o.Private, PID: os.Getpid()}
 	if m, err = s.openMount(ctx, record, at); err != nil {
@@ -167,17 +168,26 @@ func (m *Mount) start(ctx context.Context, at position, fsys stage.Filesystem) (
 	if m.control, err = stage.Listen(m.tree, m.dir.store.packs); err != nil {
 		return err
 	}
-	endpoint, err := json.Marshal(m.control.Endpoint)
-	if err == nil {
-		err = os.WriteFile(m.record.file("endpoint"), endpoint, 0o600)
-	}
-	if err == nil {
-		err = m.record.write(m.dir.store.options.Home)
+	// Mounting again is how a mount that has filled the disk is emptied.
+	if err = m.announce(); disk.IsFull(err) && disk.Remove(reservePath(m.dir.store.path)) == nil {
+		err = m.announce()
 	}
 	if err != nil {
 		return err
 	}
 	return fsys.Attach(m.tree, m.Dir, m.record.ReadOnly)
+}
+
+// announce lets other processes find the mount and its server.
+func (m *Mount) announce() error {
+	endpoint, err := json.Marshal(m.control.Endpoint)
+	if err == nil {
+		err = os.WriteFile(m.record.file("endpoint"), endpoint, 0o600)
+	}
+	if err != nil {
+		return err
+	}
+	return m.record.write(m.dir.store.options.Home)
 }
 
 // moveTo puts an earlier mount's workspace on another revision, keeping what no snapshot holds.
@@ -241,126 +251,4 @@ func (m *Mount) release() error {
 	}
 	defer m.lock.Release()
 	return m.tree.Close()
-}
-
-// Unmounted is what became of a mount's contents.
-type Unmounted struct {
-	Dir   string
-	Saved Revision // an unlabelled result, if there were unpublished changes
-	// LeftOut lists what no snapshot holds, such as ignored files and .git. Unless
-	// it was discarded, the next mount at Dir shows it again.
-	LeftOut []string
-}
-
-// Close ends a mount whose filesystem has been unmounted. If that was done by
-// [Unmount], which reports the outcome itself, the result is zero.
-func (m *Mount) Close(ctx context.Context) (Unmounted, error) {
-	ending, err := disk.TryExclusive(m.record.file("ending.lock"))
-	if errors.Is(err, disk.ErrBusy) {
-		return Unmounted{}, m.release()
-	} else if err != nil {
-		return Unmounted{}, errors.Join(err, m.release())
-	}
-	defer ending.Release()
-	return m.finish(context.WithoutCancel(ctx), false)
-}
-
-// Unmount ends the mount at path, whether or not its server is alive. Unpublished
-// changes are saved. What a snapshot leaves out stays staged, unless discard is set.
-// Programs use it through package mount.
-func Unmount(ctx context.Context, path string, fsys stage.Filesystem, discard bool, o Options) (u Unmounted, err error) {
-	if path, err = mountPoint(path); err != nil {
-		return u, err
-	}
-	starting, err := lockMountPoint(o.Home, path)
-	if err != nil {
-		return u, err
-	}
-	defer starting.Release()
-	notMounted := refuse(ErrNotFound, "%s is not a snap mount", path).try("`snap mount` lists the mounts")
-	record := readMountRecord(mountRecordPath(o.Home, path))
-	if record == nil {
-		return u, notMounted
-	}
-	if errors.Is(checkFormat(string(record.Store)), ErrNotFound) && record.state() != MountMounted {
-		return Unmounted{Dir: path}, errors.Join(fsys.Detach(path, true), disk.Remove(mountRecordPath(o.Home, path)))
-	}
-	s, err := Open(string(record.Store), o)
-	if err != nil {
-		return u, err
-	}
-	defer s.Close()
-	// Holding this tells the server to leave the rest to us.
-	ending, err := disk.Exclusive(record.file("ending.lock"))
-	if err != nil {
-		return u, err
-	}
-	defer ending.Release()
-	if record = readMountRecord(mountRecordPath(o.Home, path)); record == nil {
-		return u, notMounted
-	}
-	if state := record.state(); state != MountParked {
-		if err := fsys.Detach(path, state == MountStopped); err != nil {
-			return u, err
-		}
-	}
-	m, err := s.openMount(ctx, record, position{})
-	if err != nil {
-		return u, err
-	}
-	return m.finish(context.WithoutCancel(ctx), discard)
-}
-
-// finish saves the changes, and then parks or deletes the workspace.
-func (m *Mount) finish(ctx context.Context, discard bool) (Unmounted, error) {
-	home := m.dir.store.options.Home
-	if m.record.Private {
-		discard = true
-		defer os.Remove(m.Dir) //nolint:errcheck // It is empty, or else not ours to remove.
-	}
-	u, err := m.save(ctx, discard)
-	if m.record.Parked = len(u.LeftOut) > 0 && !discard; err != nil || m.record.Parked {
-		if err == nil {
-			err = m.record.write(home)
-		}
-		return u, errors.Join(err, m.release())
-	}
-	// The state goes first: without it, what remains of the rest is never read.
-	if err := disk.Remove(m.dir.file("state")); err != nil {
-		return u, errors.Join(err, m.release())
-	}
-	defer m.release() //nolint:errcheck // It closes files that are deleted.
-	if err := os.RemoveAll(m.dir.file("")); err != nil && !errors.Is(err, fs.ErrExist) {
-		return u, err
-	}
-	return u, disk.Remove(mountRecordPath(home, m.Dir))
-}
-
-func (m *Mount) save(ctx context.Context, discard bool) (u Unmounted, err error) {
-	t, err := m.lastTurn(ctx)
-	if err != nil {
-		return u, err
-	}
-	defer t.end()
-	now, err := t.capture(ctx, workdir.Options{})
-	if err != nil {
-		return u, err
-	}
-	u = Unmounted{Dir: m.Dir, LeftOut: slices.Concat(now.Ignored, now.Unseen)}
-	for _, skipped := range now.Skipped {
-		u.LeftOut = append(u.LeftOut, skipped.Path)
-	}
-	slices.Sort(u.LeftOut)
-	r := rewrite{what: "unmounting " + m.Dir, present: now.Snapshot, next: t.here(t.base)}
-	if r.target, err = t.base.snapshot(t.batch); err != nil {
-		return u, err
-	}
-	if discard || len(u.LeftOut) == 0 {
-		u.Saved, err = t.savePresent(ctx, r)
-		return u, err
-	}
-	// Taking the changes out leaves only what the next mount should add to its revision.
-	update, err := t.rewrite(ctx, r)
-	u.Saved = update.Saved
-	return u, err
 }

@@ -81,11 +81,15 @@ func (r *mountRecord) state() MountState {
 	return MountStopped
 }
 
-// client reaches the mount's server.
-func (r *mountRecord) client() (c stage.Client, err error) {
+// client reaches the server of the mount, which is on label.
+func (r *mountRecord) client(label rawString) (c stage.Client, err error) {
 	if r.state() != MountMounted {
+		rev := string(label)
+		if label == "" {
+			rev = "--detach " + string(r.Rev)
+		}
 		return c, refuse(ErrNotWorkspace, "the server of the mount at %s has stopped", r.Dir).
-			try("nothing is lost: `snap mount %s %s` goes on from where it was, and `snap unmount %s` saves its changes", r.Rev, r.Dir, r.Dir)
+			try("nothing is lost: from another folder, `snap --store %s mount %s %s` goes on from where it was, and `snap unmount %[3]s` saves its changes", r.Store, rev, r.Dir)
 	}
 	c.Root = string(r.Dir)
 	data, err := os.ReadFile(r.file("endpoint"))

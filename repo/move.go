@@ -14,6 +14,7 @@ import (
 	"github.com/snap/snap/internal/disk"
 	"github.com/snap/snap/internal/objects"
 	"github.com/snap/snap/internal/pack"
+	"github.com/snap/snap/internal/peer"
 	"github.com/snap/snap/internal/policy"
 	"github.com/snap/snap/internal/refs"
 	"github.com/snap/snap/internal/words"
@@ -156,7 +157,7 @@ func (s *Store) move(ctx context.Context, b *pack.Batch, r request, decide func(
 			return moveOf(e), nil
 		}
 		disk.Point("objects-durable")
-		switch err := s.refs.Append(ctx, e); {
+		switch err := s.refs.Append(peer.WithClaim(ctx, peer.Claim{Op: string(r.op), Force: r.force}), e); {
 		case err == nil:
 			disk.Point("move-logged")
 			return moveOf(e), nil

@@ -66,20 +66,32 @@ func (h host) Receipt(ctx context.Context, requestID string) (refs.Entry, bool, 
 	return e, found, err
 }
 
-func (h host) Append(ctx context.Context, e refs.Entry) error {
+// question is what the policy is asked about e. The client's claim stands only where
+// that command could have made the entry, and force is set if it would have needed it.
+func (h host) question(ctx context.Context, b *pack.Batch, e refs.Entry, why peer.Claim) (op policy.Op, force bool) {
+	op, force = policy.Op(why.Op), why.Force || e.Op == refs.Force
+	switch {
+	case len(h.store.guards) == 0, e.Ref.Space == refs.System:
+	case e.Ref.Space == refs.Tags, e.Op == refs.Delete:
+		return policy.Label, force
+	case op == policy.Label:
+		return op, force || !e.From.IsZero()
+	case op == policy.Reset, e.Op == refs.Reset:
+		_, err := h.store.resetTarget(ctx, b, revisionOf(e.From), resolved{Revision: revisionOf(e.To)}, ResetOptions{Label: e.Ref.Name})
+		return policy.Reset, force || err != nil
+	}
+	return policy.Push, force
+}
+
+func (h host) Append(ctx context.Context, e refs.Entry, why peer.Claim) error {
 	s := h.store
 	b, err := s.begin()
 	if err != nil {
 		return err
 	}
 	defer b.Close()
-	r := request{ref: e.Ref, message: e.Message, id: e.RequestID, workspace: e.Workspace, digest: &e.Intent, force: e.Op == refs.Force}
-	switch {
-	case e.Ref.Space == refs.Tags, e.Op == refs.Delete:
-		r.op = policy.Label
-	case e.Op == refs.Reset:
-		r.op = policy.Reset
-	}
+	r := request{ref: e.Ref, message: e.Message, id: e.RequestID, workspace: e.Workspace, digest: &e.Intent}
+	r.op, r.force = h.question(ctx, b, e, why)
 	m, err := s.move(ctx, b, r, func(head refs.Target) (refs.Target, Op, error) {
 		if head != e.From && e.Ref.Space != refs.System {
 			return e.To, e.Op, refs.ErrRaced

@@ -82,7 +82,7 @@ func TestPolicyHoldsOnEveryMove(t *testing.T) {
 		"rename":           func() error { return errOf(s.Rename(ctx, "main", "a", "z", none)) },
 		"set key":          func() error { return errOf(s.SetKey(ctx, "main", "k", text(), none)) },
 		"delete key":       func() error { return errOf(s.DeleteKey(ctx, "main", "k", none)) },
-		"land":             func() error { return errOf(s.Land(ctx, "ahead", "main", repo.MergeOptions{})) },
+		"land":             func() error { return errOf(s.Land(ctx, "ahead", "main", repo.Revision{}, repo.MergeOptions{})) },
 		"merge":            func() error { return errOf(s.Merge(ctx, "main", "ahead", repo.MergeOptions{})) },
 		"revert":           func() error { return errOf(s.Revert(ctx, "main", repo.RevertOptions{}, none)) },
 		"reset":            func() error { return errOf(s.Reset(ctx, "main~1", repo.ResetOptions{})) },

@@ -202,7 +202,7 @@ func TestQuery(t *testing.T) {
 	for statement, want := range map[string]string{
 		"SELECT path FROM changes WHERE path LIKE '%.txt'":                          "[path][" + odd + "]",
 		"SELECT value FROM spans, json_each(args)":                                  "[value][" + odd + "]",
-		"select name, started, duration_ms, file_count from runs; -- done":               "[name started duration_ms file_count]['; -- 1970-01-01 00:00:01.001 2998 1]",
+		"select name, started, duration_ms, file_count from runs; -- done":          "[name started duration_ms file_count]['; -- 1970-01-01 00:00:01.001 2998 1]",
 		"/* ; */ SELECT ';' a, NULL a, 1.5 b, x'01' c;;":                            "[a a b c][; <nil> 1.5 [1]]",
 		"SELECT * FROM parents":                                                     "[commit_id position parent_id]",
 		"WITH t(n) AS (VALUES (1), (3), (2)) SELECT n FROM t ORDER BY n DESC":       "[n][3][2][1]",

@@ -160,7 +160,7 @@ func (s *Store) RemoveRemote(ctx context.Context, name string) (r Remote, err er
 }
 
 // open reaches the remote's store, where only its own policy applies. With create, a bucket gets a store if it has none.
-func (r Remote) open(o Options, create bool) (*Store, error) {
+func (r Remote) open(ctx context.Context, o Options, create bool) (*Store, error) {
 	location := r.address
 	o.Policies = ""
 	if !hasScheme(location) && errors.Is(checkFormat(location), ErrNotFound) {
@@ -173,7 +173,10 @@ func (r Remote) open(o Options, create bool) (*Store, error) {
 	}
 	s, err := Open(location, o)
 	if create && errors.Is(err, ErrNotFound) && strings.HasPrefix(location, "s3://") {
-		return Init(location, o)
+		s, err = Init(location, o)
+	}
+	if err == nil {
+		s.endWith(ctx)
 	}
 	return s, err
 }

@@ -78,7 +78,8 @@ func (x *sender) push(ctx context.Context, rev string, o PushOptions) (Move, err
 		if err != nil {
 			return to.target(), "", x.explain(ctx, err, to, o)
 		}
-		if commit.target() != head {
+		twins, err := s.twins()
+		if err == nil && (commit.target() != head || anyJoined(twins)) { // History may have grown at its root, too.
 			err = x.send(ctx, head, commit.target())
 		}
 		return commit.target(), op, err

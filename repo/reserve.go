@@ -10,6 +10,7 @@ import (
 
 // reserveSize is the room that a store holds back. Nothing is dead until its log
 // entry has expired, and rewriting a log takes room, so gc spends this on a full disk.
+// So does mounting again a mount that has filled it.
 const reserveSize = 64 << 10
 
 func reservePath(store string) string { return filepath.Join(store, "reserve") }

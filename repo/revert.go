@@ -3,6 +3,7 @@ package repo
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -28,8 +29,9 @@ type RevertOptions struct {
 // Reverted is the outcome of a revert.
 type Reverted struct {
 	MergeUpdate
-	Commits []Commit // what was undone, newest first; none for To
-	Diff    Diff     // set by a dry run
+	Commits  []Commit // what was undone, newest first; none for To
+	Diff     Diff     // set by a dry run
+	Repeated bool     // it was done by an earlier call with the same request id
 }
 
 // Revert undoes a commit or a run with a new commit, keeping all later work, and
@@ -73,13 +75,17 @@ func (s *Store) Revert(ctx context.Context, label string, o RevertOptions, publi
 		return s.previewRevert(ctx, head.Revision, o)
 	}
 	publish.Message = cmp.Or(publish.Message, o.Message)
+	var needless error
 	p, err := s.Edit(ctx, head.Name, publish, func(w *Workspace) error {
 		w.note("revert", o.Commit, o.Run, o.To, fmt.Sprintf("%q", o.Paths))
 		if _, repeated, err := s.earlier(ctx, w.request(publish)); repeated || err != nil {
 			return err
 		}
 		u, err := s.planRevert(ctx, w.batch, w.base, o)
-		if err != nil {
+		if errors.Is(err, ErrUnchanged) && !publish.AllowEmpty { // Publishing still checks Expected, and logs the request id.
+			needless = err
+			return nil
+		} else if err != nil {
 			return err
 		}
 		if len(u.Conflicts) > 0 {
@@ -89,10 +95,13 @@ func (s *Store) Revert(ctx context.Context, label string, o RevertOptions, publi
 		w.stage(u.Snapshot)
 		return nil
 	})
-	if err != nil {
+	r.Label, r.From, r.To, r.Tally, r.Repeated = head.Name, p.From, p.To, p.Tally, p.Repeated
+	if errors.Is(err, ErrUnchanged) {
+		return r, cmp.Or(needless, err)
+	} else if err != nil {
 		return Reverted{}, err
 	}
-	r.Outcome, r.Label, r.From, r.To, r.Tally = MergeCommitted, head.Name, p.From, p.To, p.Tally
+	r.Outcome = MergeCommitted
 	return r, nil
 }
 

@@ -106,7 +106,9 @@ func (d *Dir) addRoots(all *roots) error {
 		return err
 	}
 	all.addPosition(&state.position, true)
-	all.addPosition(state.Previous, false)
+	if p := state.Previous; p != nil && p.Label == "" { // Going back to a label goes to its head.
+		all.addPosition(p, false)
+	}
 	if r := state.Restoring; r != nil {
 		all.add(objects.KindSnapshot, r.From, false)
 		all.add(objects.KindSnapshot, r.To, false)

@@ -76,7 +76,9 @@ func (s *Store) LogSpan(_ context.Context, span Span) (Span, error) {
 func (s *Store) logPublished(span Span, commit Revision, err error) error {
 	if rejected, ok := errors.AsType[*RejectedError](err); ok {
 		commit = rejected.Kept
-	} else if err != nil && !errors.Is(err, ErrUnchanged) {
+	} else if errors.Is(err, ErrUnchanged) {
+		commit = Revision{}
+	} else if err != nil {
 		return err
 	}
 	logErr := s.logSpan(span, commit.Commit)

@@ -27,6 +27,7 @@ const defaultCacheSize = 2 << 30
 type link struct {
 	url    string // with no password
 	served bool   // by another snap, rather than a bucket
+	abort  func() // ends the requests under way, and fails all later ones
 	close  func()
 }
 
@@ -99,13 +100,13 @@ func (s *Store) connect(location string, create bool) error {
 		} else if err != nil {
 			return err
 		}
-		s.refs, l.Remote, s.link = b.Refs(), b.Packs(), &link{close: func() { _ = b.Close() }}
+		s.refs, l.Remote, s.link = b.Refs(), b.Packs(), &link{abort: func() { _ = b.Close() }}
 	case "http", "https":
 		c, err := peer.Dial(ctx, address, s.options.Token)
 		if err != nil {
 			return err
 		}
-		s.refs, l.Remote, s.link = c, c.Packs(), &link{close: c.Close, served: true}
+		s.refs, l.Remote, s.link = c, c.Packs(), &link{abort: c.Close, served: true}
 	default:
 		return refuse(ErrInvalid, "a store cannot be reached by %s://", address.Scheme).
 			try("a store is a folder, s3://BUCKET/PREFIX, or the http:// or https:// address of `snap serve`")
@@ -113,10 +114,17 @@ func (s *Store) connect(location string, create bool) error {
 	address.User = nil
 	s.link.url, l.Key, l.Managed = address.String(), address.String(), s.link.served
 	l.Cache = rangecache.New(cmp.Or(s.options.CacheDir, filepath.Join(s.path, "cache", "packs")), cmp.Or(s.options.CacheSize, defaultCacheSize))
-	disconnect := s.link.close
-	s.link.close = func() { disconnect(); l.Cache.Close() }
+	s.link.close = func() { s.link.abort(); l.Cache.Close() }
 	s.packs = pack.OpenRemote(s.path, l)
 	return nil
+}
+
+// endWith ties a store that one call has opened to that call's context, which reads and writes of packs do not take.
+func (s *Store) endWith(ctx context.Context) {
+	if s.link != nil {
+		stop, disconnect := context.AfterFunc(ctx, s.link.abort), s.link.close
+		s.link.close = func() { stop(); disconnect() }
+	}
 }
 
 // Location is where the history is: the store's URL, or else its folder.

@@ -121,8 +121,8 @@ type Published struct {
 
 // Publish commits what is staged and advances the label. If the label is no
 // longer at the base it fails with a [*RejectedError], and keeps the commit as an
-// unlabelled result. If nothing changed it fails with [ErrUnchanged].
-// A span is logged in each of these cases.
+// unlabelled result. If nothing changed it fails with [ErrUnchanged], after checking
+// o.Expected and logging o.RequestID. A span is logged in each of these cases.
 func (w *Workspace) Publish(ctx context.Context, o PublishOptions) (Published, error) {
 	if o.Span == nil {
 		return w.record(ctx, o)
@@ -158,7 +158,7 @@ func (w *Workspace) record(ctx context.Context, o PublishOptions) (p Published, 
 		}
 	}
 	if m, found, err := s.earlier(ctx, r); found || err != nil {
-		return Published{Move: m}, err
+		return outcome(m, err)
 	}
 	expected, err := s.expectation(ctx, o.Expected)
 	if err != nil {
@@ -173,8 +173,7 @@ func (w *Workspace) record(ctx context.Context, o PublishOptions) (p Published, 
 		return p, err
 	}
 	if snapshot == base && w.merging.IsZero() && !o.AllowEmpty {
-		// Syncing keeps any good copies that were stored in place of damaged ones.
-		return p, cmp.Or(w.batch.Sync(), error(refuse(ErrUnchanged, "nothing to commit").try("--allow-empty commits anyway; `snap status --ignored` lists what is left out")))
+		return w.stay(ctx, r, expected)
 	}
 	var summary string
 	if p.Tally, summary, err = tally(w.batch, base, snapshot); err != nil {
@@ -199,6 +198,37 @@ func (w *Workspace) record(ctx context.Context, o PublishOptions) (p Published, 
 		w.base, w.merging, w.edits = commit, Revision{}, ID{}
 	}
 	return p, nil
+}
+
+// stay publishes no change. What was expected must hold all the same, and a request id
+// is logged, for otherwise a late repeat would overwrite whatever had come since.
+func (w *Workspace) stay(ctx context.Context, r request, expected ID) (Published, error) {
+	if r.ref == results || r.id == "" && expected.IsZero() {
+		// Syncing keeps any good copies that were stored in place of damaged ones.
+		return Published{}, cmp.Or(w.batch.Sync(), errNothingToCommit())
+	}
+	r.workspace, r.message = "", "No change"
+	return outcome(w.store.move(ctx, w.batch, r, func(head refs.Target) (_ refs.Target, _ Op, err error) {
+		if !expected.IsZero() {
+			err = checkExpected(w.label, revisionOf(head), expected)
+		}
+		if err = cmp.Or(err, w.checkBase(revisionOf(head))); err == nil && head.IsZero() {
+			err = errNothingToCommit()
+		}
+		return head, refs.Push, err
+	}))
+}
+
+// outcome reads a move that went nowhere as ErrUnchanged.
+func outcome(m Move, err error) (Published, error) {
+	if err == nil && m.From == m.To {
+		err = errNothingToCommit()
+	}
+	return Published{Move: m}, err
+}
+
+func errNothingToCommit() error {
+	return refuse(ErrUnchanged, "nothing to commit").try("--allow-empty commits anyway; `snap status --ignored` lists what is left out")
 }
 
 // advance moves r's ref to a commit, provided that a label is still at the base.

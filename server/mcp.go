@@ -3,8 +3,6 @@ package server
 import (
 	"context"
 	"encoding/json"
-	"errors"
-	"io"
 	"net/http"
 	"strconv"
 	"sync"
@@ -26,11 +24,13 @@ func (s *Server) newMCP() *mcp.Server {
 			Name: about.Tool, Description: about.Description, InputSchema: requestSchema(request), OutputSchema: replySchema(reply),
 			Annotations: &mcp.ToolAnnotations{ReadOnlyHint: about.Effect == wire.Reads, DestructiveHint: new(about.Effect == wire.Overwrites), OpenWorldHint: new(false)},
 		}, func(ctx context.Context, call *mcp.CallToolRequest) (*mcp.CallToolResult, error) {
+			var warnings []mcp.Content
+			ctx = wire.WithWarnings(ctx, func(text string) { warnings = append(warnings, &mcp.TextContent{Text: text}) })
 			body, status := s.callTool(ctx, e, about.Effect, call)
 			s.metrics.tools.WithLabelValues(about.Tool, strconv.Itoa(status)).Inc()
 			s.options.Logger.Info("tool", "name", about.Tool, "status", status)
 			return &mcp.CallToolResult{
-				Content: []mcp.Content{&mcp.TextContent{Text: string(body)}}, StructuredContent: body, IsError: status >= http.StatusBadRequest,
+				Content: append([]mcp.Content{&mcp.TextContent{Text: string(body)}}, warnings...), StructuredContent: body, IsError: status >= http.StatusBadRequest,
 			}, nil
 		})
 	}
@@ -60,17 +60,4 @@ func (s *Server) mcpHandler() http.Handler {
 		Stateless: true, JSONResponse: true, MaxRequestBodyBytes: maxJSON,
 		DisableLocalhostProtection: true, // guarded does that for every route, and knows of tokens.
 	})
-}
-
-type keptOpen struct{ io.Writer }
-
-func (keptOpen) Close() error { return nil }
-
-// ServeMCP speaks MCP on a pair of streams, until in or ctx ends.
-func (s *Server) ServeMCP(ctx context.Context, in io.Reader, out io.Writer) error {
-	err := s.newMCP().Run(ctx, &mcp.IOTransport{Reader: io.NopCloser(in), Writer: keptOpen{out}, MaxLineLength: maxJSON})
-	if ctx.Err() != nil || errors.Is(err, io.EOF) {
-		return nil
-	}
-	return err
 }

@@ -3,6 +3,7 @@ package server_test
 import (
 	"encoding/base64"
 	"errors"
+	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
@@ -73,5 +74,37 @@ func TestAServedStoreObeysTokensAndPolicy(t *testing.T) {
 	check(t, write("writer", "side"))
 	if labels := must(s.store.Labels(t.Context())); len(labels) != 1 || must(s.store.Reflog(t.Context(), "side", 0))[0].Actor != "ci" {
 		t.Errorf("%v", labels)
+	}
+}
+
+func TestAClientCannotPassOneMoveOffAsAnother(t *testing.T) {
+	rego := filepath.Join(t.TempDir(), "p.rego")
+	check(t, os.WriteFile(rego, []byte(`package mcp.fs_snapshot
+allow if input.op in {"pull", "push"}
+allow if { input.op == "reset"; not input.force }
+allow if { input.op == "label"; not input.force; input.label != "reserved" }
+`), 0o644))
+	s := serve(t, newStore(t, repo.Options{Policies: `{"fs_snapshot":{"policies":[{"url":"file://` + rego + `"}]}}`}), server.Options{})
+	ctx, client := t.Context(), must(repo.Open(s.url, repo.Options{}))
+	defer client.Close()
+	var last repo.Published
+	for i, label := range []string{"main", "main", "side"} {
+		last = must(client.WriteFile(ctx, label, "f", strings.NewReader(fmt.Sprint(i)), repo.PublishOptions{}))
+	}
+	denied := func(_ repo.Move, err error) {
+		if t.Helper(); !errors.Is(err, repo.ErrDenied) {
+			t.Errorf("not denied: %v", err)
+		}
+	}
+	denied(client.SetLabel(ctx, "reserved", "main", repo.LabelOptions{}))
+	denied(client.SetLabel(ctx, "main", "side", repo.LabelOptions{Force: true}))
+	denied(client.Reset(ctx, "side", repo.ResetOptions{Label: "main", AllowUnlogged: true}))
+	must(client.SetLabel(ctx, "free", "main", repo.LabelOptions{}))
+	head := must(client.Reset(ctx, "main~1", repo.ResetOptions{Label: "main"})).To
+
+	target := func(r repo.Revision) refs.Target { return refs.Target{Kind: 6, ID: r.Commit, Snapshot: r.CA} }
+	e := refs.Entry{Ref: refs.Ref{Space: refs.Labels, Name: "main"}, Seq: 4, Op: refs.Reset, From: target(head), To: target(last.To)}
+	for _, op := range []string{"", "push", "reset", "label", "pull"} {
+		s.expect(403, "POST /api/store/log", `{"claim":{"op":"`+op+`"},"entries":["`+base64.StdEncoding.EncodeToString(must(e.MarshalBinary()))+`"]}`)
 	}
 }

@@ -8,6 +8,7 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"sync"
 	"testing"
@@ -145,9 +146,35 @@ func TestMCPKeepsAWorkingDirectoryInStep(t *testing.T) {
 	if got := onDisk("theirs") + onDisk("mine"); got != "again" {
 		t.Errorf("after the revert the files hold %q", got)
 	}
+	check(t, os.WriteFile(d.Root()+"/.gitignore", []byte(".env"), 0o644))
+	if reply, failed := c.try("fs_revert", nil); !failed || !strings.Contains(reply.text("error"), "not made by a tool call") {
+		t.Errorf("a revert of what the caller cannot know: %v", reply)
+	}
+	check(t, os.WriteFile(d.Root()+"/.env", []byte("precious"), 0o644))
+	result := must(c.CallTool(t.Context(), &mcp.CallToolParams{Name: "fs_write", Arguments: object{"path": ".env", "content": "new"}}))
+	saved := regexp.MustCompile(`\["\.env"\].* "(\w+)"`).FindStringSubmatch(result.Content[1].(*mcp.TextContent).Text)[1]
+	if got := c.call("fs_read", object{"path": ".env", "label": saved}); got["content"] != "precious" {
+		t.Errorf("the warning leads to %v", got)
+	}
+	if c.call("fs_revert", object{"request_id": "undo"}); c.call("fs_revert", object{"request_id": "undo"})["repeated"] != true {
+		t.Error("a repeated revert does not say so")
+	}
 	must(d.BeginSpan(t.Context(), repo.SpanOptions{Name: "other"}))
 	c.call("fs_list", nil)
 	if reply, failed := c.try("fs_mkdir", object{"path": "d"}); !failed || !strings.Contains(reply.text("error"), "under way") {
 		t.Errorf("a change beside an action: %v", reply)
+	}
+}
+
+func TestMCPAnswersWhatWasPipedIn(t *testing.T) {
+	srv := server.New(newStore(t, repo.Options{}), server.Options{})
+	defer srv.Close()
+	var out strings.Builder
+	check(t, srv.ServeMCP(t.Context(), strings.NewReader(`{"jsonrpc":"2.0","id":1,"method":"initialize","params":{"protocolVersion":"2025-06-18","capabilities":{},"clientInfo":{"name":"sh","version":"1"}}}
+{"jsonrpc":"2.0","method":"notifications/initialized"}
+{"jsonrpc":"2.0","id":2,"method":"tools/call","params":{"name":"fs_write","arguments":{"path":"f","content":"x"}}}
+`), &out))
+	if !strings.Contains(out.String(), `"changed":true`) {
+		t.Errorf("it said %s", &out)
 	}
 }

@@ -3,8 +3,6 @@ package bucket
 import (
 	"cmp"
 	"context"
-	"errors"
-	"io"
 	"net"
 	"net/http"
 	"net/http/httptrace"
@@ -21,6 +19,8 @@ import (
 	"github.com/aws/aws-sdk-go-v2/credentials"
 	"github.com/aws/aws-sdk-go-v2/service/s3"
 	"github.com/aws/smithy-go/logging"
+
+	"github.com/snap/snap/internal/stall"
 )
 
 const connectTimeout = 3 * time.Second
@@ -74,8 +74,6 @@ func (b *Bucket) connect(ctx context.Context, c Config) error {
 	return nil
 }
 
-var errStalled = errors.New("it stopped answering")
-
 // unansweredKey is the context key of an *atomic.Int32 that counts the attempts
 // at a conditional write that were sent and not refused, and so may take effect.
 type unansweredKey struct{}
@@ -88,26 +86,18 @@ type watchful struct {
 }
 
 func (w watchful) Do(r *http.Request) (*http.Response, error) {
-	ctx, cancel := context.WithCancelCause(r.Context())
 	if r.Method == http.MethodPost || r.ContentLength > 1<<20 {
 		w.stall *= 8 // The service has work to do, and socket buffers hide progress.
 	}
-	timer := time.AfterFunc(w.stall, func() { cancel(errStalled) })
-	dog := &watchdog{ctx, func() { timer.Reset(w.stall) }, func() { timer.Stop(); cancel(nil) }}
-	unanswered, counted := ctx.Value(unansweredKey{}).(*atomic.Int32)
+	unanswered, counted := r.Context().Value(unansweredKey{}).(*atomic.Int32)
 	var conn net.Conn
-	r = r.WithContext(httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{GotConn: func(got httptrace.GotConnInfo) {
+	reply, err := stall.Do(r.WithContext(httptrace.WithClientTrace(r.Context(), &httptrace.ClientTrace{GotConn: func(got httptrace.GotConnInfo) {
 		if conn = got.Conn; counted {
 			unanswered.Add(1)
 		}
-	}}))
-	if r.Body != nil && r.Body != http.NoBody {
-		r.Body = watchedBody{r.Body, &watchdog{ctx, dog.feed, func() {}}}
-	}
-	reply, err := w.next.Do(r)
+	}})), w.stall, w.next.Do)
 	if err != nil {
-		defer dog.stop()
-		return nil, dog.blame(err)
+		return nil, err
 	}
 	if counted && reply.StatusCode/100 == 4 {
 		unanswered.Add(-1)
@@ -118,35 +108,5 @@ func (w watchful) Do(r *http.Request) (*http.Response, error) {
 		_, _ = conn.Close(), reply.Body.Close()
 		reply.Body = http.NoBody
 	}
-	reply.Body = watchedBody{reply.Body, dog}
 	return reply, nil
-}
-
-type watchdog struct {
-	ctx        context.Context
-	feed, stop func()
-}
-
-// blame keeps a stall from passing for the caller's cancellation, which is not retried.
-func (d *watchdog) blame(err error) error {
-	if err != nil && errors.Is(context.Cause(d.ctx), errStalled) {
-		return errStalled
-	}
-	return err
-}
-
-type watchedBody struct {
-	io.ReadCloser
-	dog *watchdog
-}
-
-func (b watchedBody) Read(p []byte) (int, error) {
-	b.dog.feed()
-	n, err := b.ReadCloser.Read(p)
-	return n, b.dog.blame(err)
-}
-
-func (b watchedBody) Close() error {
-	defer b.dog.stop()
-	return b.ReadCloser.Close()
 }

@@ -56,7 +56,7 @@ func TestAStalledRequestIsRetriedAndThenReported(t *testing.T) {
 	})
 	set(t, &stallTimeout, 20*time.Millisecond)
 	_, err := Open(t.Context(), at.URL, at.Via(p).Config)
-	wantError(t, err, errStalled.Error())
+	wantError(t, err, "stopped answering")
 	if !strings.Contains(errors.Unwrap(err).Error(), "attempts, 3") {
 		t.Errorf("not retried: %v", errors.Unwrap(err))
 	}

@@ -47,11 +47,16 @@ func (a *app) recordInMount(args []string, f execFlags) (int, error) {
 	if info, err := os.Lstat(cwd); err != nil || !info.IsDir() {
 		return 0, fail("%s has no folder %s to run in", f.fs, quotePath(a.here())).try("run it from the root of the working directory")
 	}
+	_, start, err := d.Store().Head(a.ctx)
+	if err != nil {
+		return 0, err
+	}
+	f.fs = cmp.Or(label.Name, f.fs)
 	return a.record(d, cwd, args, f, func(r repo.Recorded) (*wire.Version, error) {
 		if !f.push || !r.Changed || r.Span.ExitCode != 0 {
 			return nil, nil
 		}
-		m, err := s.Land(settling, r.String(), label.Name, repo.MergeOptions{})
+		m, err := s.Land(settling, r.String(), label.Name, start, repo.MergeOptions{})
 		return wire.VersionOf(m.To), err
 	})
 }

@@ -8,6 +8,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -48,6 +49,7 @@ func remoteHelperCommand(a *app) *cobra.Command {
 }
 
 func (a *app) answerGit(lines *bufio.Scanner, onClone func() error) (err error) {
+	var push gitPush
 	for err == nil && lines.Scan() && lines.Text() != "" {
 		switch command, _, _ := strings.Cut(lines.Text(), " "); command {
 		case "capabilities":
@@ -56,13 +58,13 @@ func (a *app) answerGit(lines *bufio.Scanner, onClone func() error) (err error) 
 			if lines.Text() == "option cloning true" {
 				err = onClone()
 			}
-			a.setGitOption(strings.Fields(lines.Text()))
+			a.setGitOption(strings.Fields(lines.Text()), &push)
 		case "list":
-			err = a.listForGit()
+			push.listed, err = a.listForGit()
 		case "fetch":
 			err = a.fetchForGit(readBatch(lines))
 		case "push":
-			err = a.pushForGit(readBatch(lines))
+			err = a.pushForGit(readBatch(lines), push)
 		default:
 			err = fail("git asked for %.80q, which snap does not know", lines.Text())
 		}
@@ -80,8 +82,18 @@ func (a *app) runGit(args ...string) (string, error) {
 	return strings.TrimSpace(string(out)), err
 }
 
-func (a *app) setGitOption(words []string) {
+func (a *app) setGitOption(words []string, push *gitPush) {
 	switch arg(words, 1) {
+	case "dry-run":
+		push.dryRun = arg(words, 2) == "true"
+		a.tellGit("ok")
+	case "cas":
+		lease, err := strconv.Unquote(arg(words, 2)) // git quotes a name that is not ASCII.
+		if err != nil {
+			lease = arg(words, 2)
+		}
+		push.leases = append(push.leases, lease)
+		a.tellGit("ok")
 	case "verbosity", "progress", "followtags", "cloning":
 		a.tellGit("ok")
 	case "depth", "deepen-since", "deepen-not", "filter":
@@ -115,10 +127,10 @@ func (a *app) gitHead() string {
 	return repo.GitRef{Name: labels[0].Name}.FullName()
 }
 
-func (a *app) listForGit() error {
+func (a *app) listForGit() ([]repo.GitRef, error) {
 	all, err := a.opened.GitRefs(a.ctx)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	for _, r := range all {
 		a.tellGit(r.Git + " " + r.FullName())
@@ -130,7 +142,7 @@ func (a *app) listForGit() error {
 		a.tellGit("@" + head + " HEAD")
 	}
 	a.tellGit("")
-	return nil
+	return all, nil
 }
 
 func (a *app) gitDir() (string, error) {
@@ -157,50 +169,4 @@ func (a *app) fetchForGit(names []string) error {
 	}
 	a.tellGit("")
 	return nil
-}
-
-func (a *app) pushForGit(specs []string) error {
-	dir, err := a.gitDir()
-	if err != nil {
-		return err
-	}
-	for _, spec := range specs {
-		spec, force := strings.CutPrefix(spec, "+")
-		at := strings.LastIndexByte(spec, ':')
-		from, to := spec[:max(at, 0)], spec[at+1:]
-		if err := a.pushOneForGit(dir, from, to, force); err != nil {
-			a.tellGit("error " + to + " " + strings.Join(strings.Fields(err.Error()), " "))
-		} else {
-			a.tellGit("ok " + to)
-		}
-	}
-	a.tellGit("")
-	return a.ctx.Err()
-}
-
-func (a *app) pushOneForGit(dir, from, to string, force bool) error {
-	tag, isTag := strings.CutPrefix(to, "refs/tags/")
-	label, isLabel := strings.CutPrefix(to, "refs/heads/")
-	switch {
-	case !isTag && !isLabel:
-		return errors.New("snap keeps only branches and tags")
-	case from == "" && isTag:
-		return a.opened.DeleteTag(a.ctx, tag)
-	case from == "":
-		_, err := a.opened.DeleteLabel(a.ctx, label, repo.LabelOptions{Message: "Deleted by git push"})
-		return err
-	}
-	// git passes on whatever the user typed, such as HEAD~2.
-	id, err := a.runGit("rev-parse", "--verify", "--end-of-options", from)
-	if err != nil {
-		return err
-	}
-	t, err := a.opened.ImportGit(a.ctx, dir, repo.GitOptions{Refs: []string{id + ":" + to}, Force: force})
-	if len(t.Refs) == 1 && (t.Refs[0].Outcome == repo.RefAhead || t.Refs[0].Outcome == repo.RefDiverged) {
-		if isTag {
-			return errors.New("already exists")
-		}
-		return errors.New("fetch first") // git knows these words, and adds its own advice.
-	}
-	return err
 }

@@ -94,11 +94,12 @@ func TestWhatGitCannotHoldSurvivesACommitInGit(t *testing.T) {
 func TestAShallowHistoryJoinsUp(t *testing.T) {
 	sh := newGitShell(t)
 	sh.must(history + `git clone -q --depth 1 file://$G ../c; cd $S; snap git import -q ../c; snap pull -q; touch own; snap commit -qm own; snap explain log
-		snap git export -q ../shallow.git; git -C ../shallow.git fsck --strict`)
+		snap git export -q ../shallow.git; git -C ../shallow.git fsck --strict; snap init -q --bare ../far; snap remote add far ../far; snap push -q far main`)
 	ids := sh.must(`cd $S; snap id --commit; snap id --commit HEAD~1`)
 	sh.prints(`cd $S; git -C ../c fetch -q --deepen 1; snap git import -q ../c; snap log --oneline | wc -l`, sh.must(`expr 1 + $(git -C ../c rev-list --count HEAD) + 2`))
 	sh.prints(`cd $S; snap git import -q $G; snap id --commit; snap id --commit HEAD~1`, ids)
 	sh.prints(`cd $S; snap log --oneline | wc -l; snap log --oneline --all | wc -l; snap explain log --json | grep -o '"c[1-4]' | wc -l`, "7\n7\n4\n")
+	sh.prints(`cd $S; snap push -q far main; snap --store ../far log --oneline main | wc -l`, "7\n")
 	sh.exits(0, `cd $S; snap merge side/x`, "up to date")
 	sh.prints(`cd $S; snap git export -q $OUT; git -C $OUT fsck --strict 2>&1; test ! -e $OUT/shallow; git -C $OUT rev-parse main~1 v1`, sh.must(`git -C $G rev-parse main v1`))
 }
@@ -124,6 +125,9 @@ func TestImportOfOtherLayouts(t *testing.T) {
 	sh.must(history + `git -C $G worktree add -q --detach ../linked v1; git clone -q --shared $G ../borrower; git -C $G pack-refs --all`)
 	sh.prints(`cd ../linked; snap init -q; snap git import -q; snap status -s; snap log --oneline | wc -l`, "3\n")
 	sh.prints(`cd $S; snap git import -q ../borrower main:copy; snap git import -q file://$G side/x; snap label | xargs`, "copy side/x\n")
+	sh.must(`git -C $G maintenance run --quiet --task=loose-objects; git -C $G prune-packed; ls $G/.git/objects/pack/loose-*.pack
+		snap init -q ../maintained; cd ../maintained; snap git import -q $G
+		mkdir -p $G/.git/refs/heads/hollow/within; snap git export -q $G main:hollow; git -C $G branch -q -D hollow`)
 
 	server := httptest.NewServer(&cgi.Handler{Path: testenv.Need(t, "git"), Args: []string{"http-backend"}, Env: []string{"GIT_PROJECT_ROOT=" + sh.root, "GIT_HTTP_EXPORT_ALL=1"}})
 	defer server.Close()
@@ -174,6 +178,9 @@ func TestGitClonesFetchesAndPushes(t *testing.T) {
 	sh.prints(`git -C $C ls-remote origin main | cut -f1`, sh.must(`git -C $C rev-parse main`))
 	sh.exits(1, `snap commit -q --allow-empty -m ours; cd $C; git commit -q --allow-empty -m theirs; git push`, "rejected")
 	sh.prints(`git -C $C push -qf origin main :old :v1; snap log -1 --oneline main | grep -c theirs; snap label; snap tag | xargs`, "1\n* main\nv2 v3\n")
+	sh.prints(`cd $C; git commit -q --amend --allow-empty -m amended; git push -q --dry-run -f; snap -C ../w log -1 --oneline main | grep -c theirs
+		git push -q --force-with-lease; snap -C ../w log -1 --oneline main | grep -c amended`, "1\n1\n")
+	sh.exits(1, `snap reset -q main~1; cd $C; git commit -q --amend --allow-empty -m again; git push --force-with-lease`, "stale info")
 	sh.prints(history+`git -C $G push -q snap::$(echo $SNAP_HOME/stores/s-*) --all; git clone -q snap::$S ../back; git -C ../back rev-parse HEAD > ../id; git -C $G rev-parse HEAD | cmp - ../id`, "")
 	sh.must(`cd ..; git clone -q -o up snap::s relative; cd relative; git fetch -q up`)
 	sh.exits(128, `git clone snap::/nowhere ../none`, "not a snap store")

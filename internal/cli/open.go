@@ -37,7 +37,9 @@ func (a *app) applyFlags() (err error) {
 }
 
 func realFolder(path string) (string, error) {
-	if info, err := os.Stat(path); err != nil {
+	if info, err := os.Stat(path); errors.Is(err, syscall.ENOTCONN) {
+		return filepath.Clean(path), nil // Opening it says how to bring the mount back.
+	} else if err != nil {
 		return "", err
 	} else if !info.IsDir() {
 		return "", syscall.ENOTDIR

@@ -211,3 +211,26 @@ func TestWritersBesideTwoCollectors(t *testing.T) {
 	}
 	h.sound()
 }
+
+func TestAWriteThatChangesNothingStillCounts(t *testing.T) {
+	everywhere(t, func(h home) {
+		s := h.open()
+		put := func(content string, o repo.PublishOptions) (repo.Published, error) {
+			return s.WriteFile(ctx, "main", "lock", strings.NewReader(content), o)
+		}
+		free := write(s, "main", "lock", "free")
+		taken := must(put("taken", repo.PublishOptions{Expected: free.Commit.String()}))
+		if _, rejected := errors.AsType[*repo.RejectedError](errOf(put("taken", repo.PublishOptions{Expected: free.Commit.String()}))); !rejected {
+			h.Fatal("two writers won one compare-and-swap")
+		}
+		once := repo.PublishOptions{RequestID: "once"}
+		equal(h, "unchanged", errors.Is(errOf(put("taken", once)), repo.ErrUnchanged), true)
+		later := write(s, "main", "lock", "later")
+		again, err := put("taken", once)
+		equal(h, "the repeat", errors.Is(err, repo.ErrUnchanged) && again.Repeated && again.To == taken.To, true)
+		equal(h, "the head", must(s.Label(ctx, "main")).Revision, later)
+
+		must(s.CreateTag(ctx, "v1", "main", repo.TagOptions{}))
+		equal(h, "a write to a tag", errors.Is(errOf(s.Remove(ctx, "v1", "lock", repo.PublishOptions{})), repo.ErrInvalid), true)
+	})
+}

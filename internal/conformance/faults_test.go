@@ -2,10 +2,12 @@ package conformance
 
 import (
 	"bytes"
+	"context"
 	"errors"
 	"fmt"
 	"io"
 	"net/http"
+	"net/http/httptest"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -14,6 +16,7 @@ import (
 	"github.com/snap/snap/internal/minio"
 	"github.com/snap/snap/internal/testenv"
 	"github.com/snap/snap/repo"
+	"github.com/snap/snap/server"
 )
 
 // proxied runs a test on each kind of remote store, with a proxy in front.
@@ -105,4 +108,44 @@ func TestRepairInABucket(t *testing.T) {
 	write(h.open(), "main", "copy", "precious")
 	equal(t, "healed", read(h.open(), head, "f"), "precious")
 	h.sound()
+}
+
+func TestOneURLServesAnotherStore(t *testing.T) {
+	var current atomic.Pointer[server.Server]
+	listening := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { current.Load().ServeHTTP(w, r) }))
+	defer listening.Close()
+	o := repo.Options{Home: t.TempDir()}
+	for _, c := range [][2]string{{"main", "first"}, {"main", "second"}, {"other", "third"}} {
+		behind := newHome(t, t.TempDir()).open()
+		must(behind.WriteFile(ctx, c[0], "f", strings.NewReader(c[1]), repo.PublishOptions{Span: &repo.Span{Name: "write", Run: c[1]}}))
+		current.Store(server.New(behind, server.Options{}))
+		s := must(repo.Open(listening.URL, o))
+		runs := must(s.Runs(ctx, 0))
+		equal(t, "runs", len(runs), 1)
+		equal(t, "the run", runs[0].Name, c[1])
+		check(t, s.Close())
+		current.Load().Close()
+	}
+}
+
+func TestACancelledCloneDoesNotWaitForItsServer(t *testing.T) {
+	s := newHome(t, t.TempDir()).open()
+	write(s, "main", "f", noise(1, 1<<20))
+	srv := server.New(s, server.Options{})
+	defer srv.Close()
+	cancellable, cancel := context.WithCancel(ctx)
+	defer cancel()
+	listening := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.Header.Get("Range") == "" {
+			srv.ServeHTTP(w, r)
+			return
+		}
+		cancel()
+		<-r.Context().Done()
+	}))
+	defer listening.Close()
+	_, _, err := repo.Clone(cancellable, listening.URL, t.TempDir(), repo.CloneOptions{}, repo.Options{Home: t.TempDir()})
+	if !errors.Is(err, context.Canceled) {
+		t.Fatal(err)
+	}
 }

@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 
 	"golang.org/x/sys/unix"
+	"syscall"
 )
 
 // Op names an operation to [Hook].
@@ -43,6 +44,9 @@ func before(op Op, path string) error {
 
 // Point marks a named place at which a test may kill the process.
 func Point(name string) { _ = before(OpPoint, name) }
+
+// IsFull reports whether err is from a full disk or quota.
+func IsFull(err error) bool { return errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT) }
 
 // WriteAt writes all of p at off.
 func WriteAt(f *os.File, p []byte, off int64) error {

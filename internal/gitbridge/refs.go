@@ -9,6 +9,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"syscall"
 	"unicode"
 	"unicode/utf8"
 
@@ -134,6 +135,7 @@ func (r *Repository) SetRef(name string, old, to Hash) error {
 		err = disk.Sync(lock)
 	}
 	if err == nil {
+		removeEmptyDirs(path)
 		err = disk.Rename(lock.Name(), path)
 	}
 	if err != nil {
@@ -141,6 +143,17 @@ func (r *Repository) SetRef(name string, old, to Hash) error {
 		return err
 	}
 	return disk.SyncDir(filepath.Dir(path))
+}
+
+// removeEmptyDirs clears what deleted refs beneath path left behind, as git does.
+func removeEmptyDirs(path string) {
+	entries, _ := os.ReadDir(path) // Nearly always it is no directory.
+	for _, e := range entries {
+		if e.IsDir() {
+			removeEmptyDirs(filepath.Join(path, e.Name()))
+		}
+	}
+	_ = syscall.Rmdir(path)
 }
 
 // IsAncestor reports whether one commit is another or lies in its history.

@@ -143,7 +143,7 @@ func (r *Repository) checkComplete() error {
 // addStorage follows alternates itself, because go-git reads their indexes again for every object.
 func (r *Repository) addStorage(objectDir string, shared cache.Object, depth int) {
 	options := filesystem.Options{KeepDescriptors: true, LargeObjectThreshold: 32 << 20}
-	r.storages = append(r.storages, filesystem.NewStorageWithOptions(osfs.New(filepath.Dir(objectDir)), shared, options))
+	r.storages = append(r.storages, filesystem.NewStorageWithOptions(packNames{osfs.New(filepath.Dir(objectDir))}, shared, options))
 	for line := range strings.Lines(readLine(filepath.Join(objectDir, "info", "alternates"))) {
 		if line = strings.TrimSpace(line); line != "" && line[0] != '#' && depth < 5 {
 			r.addStorage(from(objectDir, line), shared, depth+1)

@@ -3,6 +3,7 @@ package history
 import (
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -36,12 +37,19 @@ func (x *Index) backlog(src Source) (b backlog, err error) {
 	if err := x.each("SELECT log, cursor FROM _cursors", nil, func() error { b.cursors[log] = cursor; return nil }, &log, &cursor); err != nil {
 		return b, err
 	}
+	gone := maps.Clone(b.cursors)
 	for _, space := range [...]refs.Space{refs.Labels, refs.Tags, refs.System, refs.Remotes} {
 		heads, err := src.Refs.List(x.ctx, space)
 		if err != nil {
 			return b, err
 		}
+		for _, e := range heads {
+			delete(gone, logName(e.Ref))
+		}
 		b.refs = append(b.refs, slices.DeleteFunc(heads, func(e refs.Entry) bool { return b.cursors[logName(e.Ref)] == cursorAt(e) })...)
+	}
+	if delete(gone, spanLog); len(gone) > 0 {
+		return b, errDamaged // A log has expired, or the same URL now leads to another store.
 	}
 	b.any = len(b.refs) > 0
 	for _, head := range src.Heads {
@@ -104,6 +112,7 @@ func (x *Index) addMoves(src Source, head refs.Entry, cursor string) error {
 			return err
 		}
 		if cursorAt(e) == cursor {
+			cursor = ""
 			break
 		}
 		kind, id := e.To.Kind, e.To.ID
@@ -119,6 +128,9 @@ func (x *Index) addMoves(src Source, head refs.Entry, cursor string) error {
 				return err
 			}
 		}
+	}
+	if cursor != "" {
+		return errDamaged // This is not the log that was read before.
 	}
 	return x.setCursor(logName(head.Ref), []byte(cursorAt(head)))
 }

@@ -19,6 +19,7 @@ import (
 
 	"github.com/snap/snap/internal/pack"
 	"github.com/snap/snap/internal/refs"
+	"github.com/snap/snap/internal/stall"
 )
 
 // Error is a server's refusal, or for a Status of 0 the failure to reach it.
@@ -38,6 +39,9 @@ func (e *Error) Unwrap() error {
 		http.StatusConflict: refs.ErrRaced, http.StatusPreconditionFailed: refs.ErrCollected,
 	}[e.Status]
 }
+
+// stallTimeout is how long a read may go with no byte moving.
+var stallTimeout = 30 * time.Second
 
 // Client is a served store. It implements [refs.Store].
 type Client struct {
@@ -89,7 +93,11 @@ func (c *Client) send(ctx context.Context, method, path string, body *io.Section
 	if span != "" {
 		r.Header.Set("Range", span)
 	}
-	response, err := c.http.Do(r)
+	limit := stallTimeout
+	if method != http.MethodGet {
+		limit *= 10 // The server checks all that it is sent before it answers.
+	}
+	response, err := stall.Do(r, limit, c.http.Do)
 	if err != nil {
 		return nil, c.lost(ctx, cmp.Or(errors.Unwrap(err), err))
 	}
@@ -173,9 +181,17 @@ func (c *Client) Receipt(ctx context.Context, requestID string) (refs.Entry, boo
 	return found[0], true, err
 }
 
+type claimKey struct{}
+
+// WithClaim sends why along with what is appended under the returned context.
+func WithClaim(ctx context.Context, why Claim) context.Context {
+	return context.WithValue(ctx, claimKey{}, why)
+}
+
 // Append implements [refs.Store]. If the reply is lost, it asks for the receipt.
 func (c *Client) Append(ctx context.Context, e refs.Entry) error {
 	var m message
+	m.Claim, _ = ctx.Value(claimKey{}).(Claim)
 	if err := m.add(e); err != nil {
 		return err
 	}
@@ -225,6 +241,8 @@ func (p packs) Fetch(name string, into []byte, offset int64) (err error) {
 		}
 		if _ = response.Body.Close(); err == nil {
 			return nil
+		} else if errors.Is(err, stall.ErrStalled) {
+			break
 		}
 	}
 	return c.lost(c.life, err)

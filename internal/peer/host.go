@@ -25,11 +25,18 @@ type Host interface {
 	Log(ctx context.Context, ref refs.Ref) iter.Seq2[refs.Entry, error]
 	Receipt(ctx context.Context, requestID string) (refs.Entry, bool, error)
 	// Append fails with [refs.ErrCollected] unless the store holds all that e names.
-	Append(ctx context.Context, e refs.Entry) error
+	Append(ctx context.Context, e refs.Entry, why Claim) error
 
 	Packs(ctx context.Context) ([]pack.Info, error)
 	Pack(ctx context.Context, name string) (*io.SectionReader, error)
 	Receive(ctx context.Context, name string, content io.Reader) error
+}
+
+// Claim is what a client says that a move is, in a policy's terms. An entry alone does not
+// tell a new label from a first push, nor a reset from a repointing.
+type Claim struct {
+	Op    string `json:"op,omitempty"`
+	Force bool   `json:"force,omitempty"`
 }
 
 const (
@@ -43,6 +50,7 @@ type message struct {
 	Horizon time.Time  `json:"horizon,omitzero"`
 	Packs   []packInfo `json:"packs,omitempty"`
 	Entries [][]byte   `json:"entries,omitempty"` // as a log holds them
+	Claim   Claim      `json:"claim,omitzero"`
 
 	Error string `json:"error,omitempty"`
 	Hint  string `json:"hint,omitempty"`
@@ -121,7 +129,7 @@ func Routes(h Host) []Route {
 			var request message
 			err := json.NewDecoder(r.Body).Decode(&request)
 			if entries, _ := request.entries(); err == nil && len(entries) == 1 {
-				return h.Append(r.Context(), entries[0])
+				return h.Append(r.Context(), entries[0], request.Claim)
 			}
 			return fmt.Errorf("%w: the body must hold one well-formed entry", fs.ErrInvalid)
 		}),

@@ -1,6 +1,7 @@
 package stage
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"io"
@@ -176,12 +177,21 @@ func (t *Tree) Settle(committed objects.Snapshot, at int64) error {
 				continue
 			}
 			if e := entryAt(n.names[0]); e.Type == n.kind() && e.Blob() == n.staged.content {
-				n.stored, n.staged, n.Mtime = n.staged.content, nil, at
-				delete(t.hashed, n)
-				t.journal.node(n)
-				t.markStale(n, "")
 				settled = append(settled, n)
 			}
+		}
+		// Nanoseconds keep the order of writing, or make(1) would take an old output for current.
+		slices.SortFunc(settled, func(a, b *node) int { return cmp.Compare(a.Mtime, b.Mtime) })
+		var last int64
+		for i, n := range settled {
+			if i > 0 && n.Mtime > last {
+				at++
+			}
+			last = n.Mtime
+			n.stored, n.staged, n.Mtime = n.staged.content, nil, at
+			delete(t.hashed, n)
+			t.journal.node(n)
+			t.markStale(n, "")
 		}
 		err := t.syncJournal()
 		for _, n := range settled {

@@ -234,9 +234,14 @@ func (t *Tree) Stat(ino uint64) (a Attr, err error) {
 
 // SetAttr lets set change a node's size, permissions, owner and times.
 func (t *Tree) SetAttr(ino uint64, set func(*Attr)) (a Attr, err error) {
-	err = t.change(ino, func(n *node) error {
+	err = t.changeEvenIfFull(ino, func(n *node) error {
 		a = n.Attr
-		if set(&a); a.Size != n.Size {
+		if set(&a); a.Size >= n.Size {
+			if err := t.journal.makeRoom(); err != nil {
+				return err
+			}
+		}
+		if a.Size != n.Size {
 			if err := t.resize(n, a.Size); err != nil {
 				return err
 			}
@@ -254,7 +259,7 @@ func (t *Tree) SetAttr(ino uint64, set func(*Attr)) (a Attr, err error) {
 
 // Sync makes a node's bytes durable, and every name in the tree.
 func (t *Tree) Sync(ino uint64) error {
-	return t.change(ino, func(n *node) error {
+	return t.changeEvenIfFull(ino, func(n *node) error {
 		if n.staged != nil && n.kind() == objects.File {
 			f, err := t.data(n)
 			if err != nil {

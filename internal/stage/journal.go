@@ -6,6 +6,7 @@ import (
 	"hash/crc32"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"github.com/snap/snap/internal/disk"
 )
@@ -31,6 +32,7 @@ type journal struct {
 	file         *os.File
 	end, synced  int64
 	checkpointed int64
+	allocated    int64  // the file has room up to here
 	pending      []byte // a frame that has yet to be written
 	doubtful     bool   // a sync has failed, so the file may lack anything
 }
@@ -92,6 +94,35 @@ func (j *journal) flush() error {
 	return nil
 }
 
+// headroom is enough to record the removal of some hundreds of files.
+const headroom = 64 << 10
+
+// makeRoom fails if the disk is too full to keep headroom past the journal's end.
+func (j *journal) makeRoom() error {
+	if j.end+headroom <= j.allocated {
+		return nil
+	}
+	if err := allocate(j.file, j.end, 2*headroom); disk.IsFull(err) { // Not every filesystem can promise room.
+		return err
+	}
+	j.allocated = j.end + 2*headroom
+	return nil
+}
+
+// continueJournal goes on from end, when there is no room for a checkpoint.
+func (t *Tree) continueJournal(end int64) error {
+	f, err := os.OpenFile(t.journalPath(), os.O_RDWR, 0)
+	if err != nil {
+		return err
+	}
+	t.journal = journal{file: f, end: end, checkpointed: end}
+	// To truncate would give up the headroom, so it is done only to a torn frame.
+	if info, err := f.Stat(); err != nil || info.Size() == end {
+		return err
+	}
+	return disk.Truncate(f, end)
+}
+
 func (t *Tree) syncJournal() error {
 	j := &t.journal
 	if j.doubtful {
@@ -149,18 +180,22 @@ func (t *Tree) checkpoint() error {
 	if err != nil {
 		return err
 	}
-	if err = cmp.Or(disk.WriteAt(f, data, 0), disk.Sync(f)); err == nil {
+	size := int64(len(data))
+	next := journal{file: f, end: size, synced: size, checkpointed: size}
+	if err = disk.WriteAt(f, data, 0); err == nil && slices.ContainsFunc(pinned, func(n *node) bool { return n.staged != nil }) {
+		err = next.makeRoom() // The old journal's room goes with it.
+	}
+	if err = cmp.Or(err, disk.Sync(f)); err == nil {
 		err = disk.Rename(f.Name(), t.journalPath())
 	}
 	if err != nil {
-		_ = f.Close()
+		_, _ = f.Close(), os.Remove(f.Name())
 		return err
 	}
 	if t.journal.file != nil {
 		_ = t.journal.file.Close() // It has been replaced.
 	}
-	size := int64(len(data))
-	t.journal = journal{file: f, end: size, synced: size, checkpointed: size}
+	t.journal = next
 	err = disk.SyncDir(t.config.Dir)
 	t.journal.doubtful = err != nil
 	return err

@@ -60,6 +60,11 @@ func (t *Tree) Make(dir uint64, name string, mode, rdev uint32, target string) (
 		if n.Mode, n.Rdev = mode, rdev; n.kind() == objects.File || n.kind() == objects.Symlink {
 			n.stored, n.staged, n.Size = objects.Blob{}, &staged{target: target}, int64(len(target))
 		}
+		if d.Mode&syscall.S_ISGID != 0 {
+			if n.GID = d.GID; n.isDir() {
+				n.Mode |= syscall.S_ISGID
+			}
+		}
 		if name != "" {
 			t.attach(edge{d, name}, n)
 		}
@@ -92,7 +97,7 @@ func (t *Tree) Link(ino, dir uint64, name string) (a Attr, err error) {
 
 // Remove is rmdir(2) if isDir, and else unlink(2). The node lives on until it is forgotten.
 func (t *Tree) Remove(dir uint64, name string, isDir bool) error {
-	return t.change(dir, func(d *node) error {
+	return t.changeEvenIfFull(dir, func(d *node) error {
 		n, err := t.existing(d, name)
 		if err == nil {
 			err = t.replaceable(n, isDir)
@@ -101,6 +106,36 @@ func (t *Tree) Remove(dir uint64, name string, isDir bool) error {
 			t.unlink(edge{d, name}, n)
 		}
 		return err
+	})
+}
+
+// Drop deletes paths and all that they hold, to make room on a full disk.
+func (t *Tree) Drop(paths []string) error {
+	return t.changeUnseen(func() error {
+		for _, path := range paths {
+			dir, err := t.find(objects.Parent(path))
+			if dir == nil {
+				return err
+			}
+			_, name := objects.Split(path)
+			n, err := t.existing(dir, name)
+			if err != nil {
+				return err
+			}
+			t.dropBytes(n)
+			t.unlink(edge{dir, name}, n)
+			t.markStale(dir, name)
+		}
+		return nil
+	})
+}
+
+// dropBytes frees all beneath n that has no other name. The journal may have no room to say so first.
+func (t *Tree) dropBytes(n *node) {
+	n.each(func(n *node) {
+		if n.staged != nil && len(n.names) == 1 {
+			t.removeData(n)
+		}
 	})
 }
 

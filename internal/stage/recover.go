@@ -12,61 +12,62 @@ import (
 	"github.com/snap/snap/internal/objects"
 )
 
-// recover rebuilds the pinned nodes from the journal. A last frame that is cut
-// short or zero-filled was never acknowledged. Any other fault is an error.
-func (t *Tree) recover() error {
+// recover rebuilds the pinned nodes from the journal, and returns where its whole frames end.
+// A last frame that is cut short or zero-filled was never acknowledged. Any other fault is an error.
+func (t *Tree) recover() (end int64, err error) {
 	files, err := os.ReadDir(t.dataDir())
 	if err != nil {
-		return err
+		return 0, err
 	}
 	data, err := os.ReadFile(t.journalPath())
 	if errors.Is(err, os.ErrNotExist) && len(files) > 0 {
-		return t.damaged()
+		return 0, t.damaged()
 	} else if err != nil {
-		return err
+		return 0, err
 	}
-	nodes, err := t.replayAll(data)
+	nodes, end, err := t.replayAll(data)
 	if err != nil {
-		return err
+		return 0, err
 	}
 	if t.root = nodes[RootIno]; t.root == nil || !t.root.isDir() {
-		return t.damaged()
+		return 0, t.damaged()
 	}
 	t.root.dated = true
 	used := map[string]bool{}
 	if err := t.adopt(t.root, used); err != nil {
-		return err
+		return 0, err
 	}
 	for _, f := range files {
 		if !used[f.Name()] {
 			_ = os.Remove(filepath.Join(t.dataDir(), f.Name())) // It only takes up space.
 		}
 	}
-	return nil
+	return end, nil
 }
 
-// replayAll returns every node that a journal mentions, as it last was.
-func (t *Tree) replayAll(data []byte) (map[uint64]*node, error) {
+// replayAll returns every node that a journal mentions, as it last was, and where the whole frames end.
+func (t *Tree) replayAll(data []byte) (nodes map[uint64]*node, end int64, err error) {
+	all := len(data)
 	data, ok := bytes.CutPrefix(data, []byte(journalMagic))
 	if !ok {
-		return nil, t.damaged()
+		return nil, 0, t.damaged()
 	}
-	nodes := map[uint64]*node{}
+	nodes = map[uint64]*node{}
 	for written := len(bytes.TrimRight(data, "\x00")); written >= frameHeader; {
 		size := frameHeader + int(le.Uint32(data))
 		if le.Uint32(data[4:]) != crc32.ChecksumIEEE(data[:4]) {
-			return nil, t.damaged()
+			return nil, 0, t.damaged()
 		}
 		whole := size <= len(data) && le.Uint32(data[8:]) == crc32.ChecksumIEEE(data[frameHeader:size])
 		if !whole && size > written {
 			break
 		}
 		if !whole || !t.replay(data[frameHeader:size], nodes) {
-			return nil, t.damaged()
+			return nil, 0, t.damaged()
 		}
 		data, written = data[size:], written-size
 	}
-	return nodes, nil
+	return nodes, int64(all - len(data)), nil
 }
 
 func (t *Tree) damaged() error {

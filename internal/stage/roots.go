@@ -19,7 +19,7 @@ func Roots(dir string) (roots []objects.Part, err error) {
 	} else if err != nil {
 		return nil, err
 	}
-	nodes, err := t.replayAll(data)
+	nodes, _, err := t.replayAll(data)
 	for _, n := range nodes {
 		switch {
 		case n.stored.ID.IsZero(), n.staged != nil && n.staged.limit == 0:

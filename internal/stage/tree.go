@@ -98,7 +98,7 @@ func Open(c Config) (*Tree, error) {
 	if err := disk.MkdirAll(t.dataDir()); err != nil {
 		return nil, err
 	}
-	err := t.recover()
+	end, err := t.recover()
 	if errors.Is(err, os.ErrNotExist) {
 		t.root = t.newNode(RootIno, objects.DirEntry(c.Start.Files, objects.ModeMask), t.opened)
 		t.root.pinned, t.root.dated = true, true
@@ -106,7 +106,9 @@ func Open(c Config) (*Tree, error) {
 	}
 	if err == nil {
 		t.known[RootIno] = t.root
-		err = t.checkpoint()
+		if err = t.checkpoint(); disk.IsFull(err) && end > 0 && t.journal.file == nil {
+			err = t.continueJournal(end)
+		}
 	}
 	if err != nil {
 		return nil, errors.Join(err, t.Close())
@@ -160,9 +162,20 @@ func (t *Tree) look(ino uint64, read func(*node) error) error {
 	return read(n)
 }
 
-// change is look for an edit, all of which reaches the journal or none. Once made
-// it cannot be refused, so if the journal fails it is the next change that is.
+// change is look for an edit, all of which reaches the journal or none. On a full
+// disk it is refused while the journal still has room for the edits that free space.
 func (t *Tree) change(ino uint64, edit func(*node) error) error {
+	return t.changeEvenIfFull(ino, func(n *node) error {
+		if err := t.journal.makeRoom(); err != nil {
+			return err
+		}
+		return edit(n)
+	})
+}
+
+// changeEvenIfFull may use up that room. Once made, an edit cannot be refused, so
+// if the journal fails it is the next change that is.
+func (t *Tree) changeEvenIfFull(ino uint64, edit func(*node) error) error {
 	return t.look(ino, func(n *node) error {
 		if err := t.journal.flush(); err != nil {
 			return err
@@ -179,7 +192,7 @@ func (t *Tree) change(ino uint64, edit func(*node) error) error {
 func (t *Tree) changeUnseen(edit func() error) error {
 	var stale []Stale
 	var tell func([]Stale)
-	err := t.change(RootIno, func(*node) error {
+	err := t.changeEvenIfFull(RootIno, func(*node) error {
 		err := edit()
 		stale, tell, t.stale = t.stale, t.onChange, nil
 		return errors.Join(err, t.syncJournal())

@@ -10,6 +10,7 @@ import (
 
 	"github.com/snap/snap/internal/merge"
 	"github.com/snap/snap/internal/objects"
+	"github.com/snap/snap/internal/words"
 	"github.com/snap/snap/repo"
 )
 
@@ -119,9 +120,29 @@ func (s *Service) revert(ctx context.Context, r revertRequest) (Changed, error) 
 			return repo.Published{}, badRequest(err.Error())
 		}
 		what := repo.RevertOptions{Commit: string(r.Commit), Run: string(r.OfRun), To: string(r.To), Paths: List(r.Paths, inside), Prefer: prefer}
+		if err := s.checkClear(ctx, r); err != nil {
+			return repo.Published{}, err
+		}
 		done, err := s.Store.Revert(ctx, string(r.Label), what, o)
-		return repo.Published{Move: repo.Move{Label: done.Label, To: done.To}, Tally: done.Tally}, err
+		return repo.Published{Move: repo.Move{Label: done.Label, To: done.To, Repeated: done.Repeated}, Tally: done.Tally}, err
 	}, cmp.Or(r.Commit, r.OfRun, r.To))
+}
+
+// checkClear refuses to guess what "the last commit" means in a working directory. Edits to the
+// files are committed before each call, so it may be one that the caller has never heard of.
+func (s *Service) checkClear(ctx context.Context, r revertRequest) error {
+	if s.Dir == nil || cmp.Or(r.Commit, r.OfRun, r.To) != "" {
+		return nil
+	}
+	if _, err := s.Store.Receipt(ctx, r.RequestID); r.RequestID != "" && err == nil {
+		return nil
+	}
+	last, err := s.Store.ReadCommit(ctx, cmp.Or(string(r.Label), "HEAD"))
+	if err != nil || last.Span != nil {
+		return nil // Revert has its own words for a label that cannot be read.
+	}
+	return badRequest(fmt.Sprintf("the last commit, %s (%q), was not made by a tool call; say what to undo with `commit` or `of_run`",
+		last.ID.Short(), words.Subject(last.Message)))
 }
 
 type tagRequest struct {

@@ -69,11 +69,23 @@ func (o Operation[Request, Reply]) Call(ctx context.Context, s *Service, r Reque
 	}
 	s.inStep.Lock()
 	defer s.inStep.Unlock()
-	err = s.Dir.InStep(ctx, o.Tool, o.Effect == Reads, func() (err error) {
+	updates, err := s.Dir.InStep(ctx, o.Tool, o.Effect == Reads, func() (err error) {
 		reply, err = o.call(s, ctx, r)
 		return err
 	})
+	for _, u := range updates {
+		if warn, ok := ctx.Value(warnKey{}).(func(string)); ok && len(u.Replaced) > 0 {
+			warn(fmt.Sprintf("warning: this replaced ignored files: %q. fs_read with the label %q gives what they held.", u.Replaced[:min(len(u.Replaced), 20)], u.Saved.Commit))
+		}
+	}
 	return reply, err
+}
+
+type warnKey struct{}
+
+// WithWarnings has calls made under the returned context tell warn what their reply has no place for.
+func WithWarnings(ctx context.Context, warn func(string)) context.Context {
+	return context.WithValue(ctx, warnKey{}, warn)
 }
 
 // Describe implements [Endpoint].

@@ -103,9 +103,11 @@ func (s *Service) publish(ctx context.Context, name string, to Target, call func
 	p, err := call(repo.PublishOptions{Message: string(to.Message), Expected: string(to.Expected), RequestID: to.RequestID, Span: &span})
 	reply := Changed{Head{Text(p.Label), VersionOf(p.To)}, true, p.Repeated, Text(span.Run), Tally(p.Tally)}
 	if errors.Is(err, repo.ErrUnchanged) {
-		var head repo.Label
-		head, err = s.Store.Label(ctx, string(to.Label))
-		reply.Head, reply.Changed = Head{Text(head.Name), VersionOf(head.Revision)}, false
+		if reply.Changed, err = false, nil; p.To.IsZero() {
+			var head repo.Label
+			head, err = s.Store.Label(ctx, string(to.Label))
+			reply.Head = Head{Text(head.Name), VersionOf(head.Revision)}
+		}
 	}
 	if err != nil || p.Repeated || !reply.Changed {
 		err = s.end(ctx, &span, err)

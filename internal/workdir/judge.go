@@ -54,7 +54,7 @@ type Judge struct {
 // FileID is the same for all the names of one file.
 type FileID struct{ Device, Inode uint64 }
 
-// NewJudge starts a capture. It never takes the private paths.
+// NewJudge starts a capture. It never enters the private directories, and lists them as ignored.
 func NewJudge(o Options, private []string) *Judge {
 	return &Judge{Options: o, private: private, paths: newPathSet(o.Paths), force: newPathSet(o.Force), links: map[string]FileID{}}
 }
@@ -126,6 +126,12 @@ func (j *Judge) Decide(s *Scope, name string, kind objects.Type, base objects.En
 	// As in git, a file is not tracked for standing where a tracked directory did, nor the reverse.
 	tracked := base.Exists() && (kind == objects.Dir) == isDirLike(base)
 	switch {
+	case kind == objects.Dir && len(j.private) > 0 && slices.Contains(j.private, objects.Join(s.Path, name)):
+		j.list(&j.result.Ignored, objects.Join(s.Path, name))
+		s.hasIgnored.Store(true)
+		if tracked {
+			return false, base
+		}
 	case !tracked && !j.admits(s, objects.Join(s.Path, name), kind == objects.Dir):
 	case kind == 0:
 		j.Skip(Skipped{Path: objects.Join(s.Path, name), Reason: "a snapshot cannot hold a socket, pipe or device"})
@@ -141,13 +147,11 @@ func (j *Judge) Decide(s *Scope, name string, kind objects.Type, base objects.En
 // admits decides on an untracked path. Tracked paths never ask, so a capture that
 // meets nothing new reads no ignore file.
 func (j *Judge) admits(s *Scope, path string, isDir bool) bool {
-	private := slices.Contains(j.private, path)
-	if !private && (j.NoIgnore || j.force.touches(path)) {
+	if j.NoIgnore || j.force.touches(path) {
 		return true
 	}
 	s.loadRules(j.Rules)
 	switch _, withheld := slices.BinarySearch(j.Withhold, path); {
-	case private:
 	case s.err != nil:
 		j.Skip(Skipped{path, s.err.Error(), true})
 	case s.excluded || s.rules.Ignored(path, isDir):

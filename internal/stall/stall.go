@@ -1,0 +1,60 @@
+// Package stall ends HTTP requests in which no byte moves. A deadline for the
+// whole request could not tell a dead server from a large pack on a slow line.
+package stall
+
+import (
+	"context"
+	"errors"
+	"io"
+	"net/http"
+	"time"
+)
+
+// ErrStalled is the failure of such a request, or of a read of its reply.
+var ErrStalled = errors.New("it stopped answering")
+
+// Do sends r with do, and ends it once limit passes with nothing sent or received.
+func Do(r *http.Request, limit time.Duration, do func(*http.Request) (*http.Response, error)) (*http.Response, error) {
+	ctx, cancel := context.WithCancelCause(r.Context())
+	timer := time.AfterFunc(limit, func() { cancel(ErrStalled) })
+	dog := &watchdog{ctx, func() { timer.Reset(limit) }, func() { timer.Stop(); cancel(nil) }}
+	if r = r.WithContext(ctx); r.Body != nil && r.Body != http.NoBody {
+		r.Body = watchedBody{r.Body, &watchdog{ctx, dog.feed, func() {}}}
+	}
+	reply, err := do(r)
+	if err != nil {
+		defer dog.stop()
+		return nil, dog.blame(err)
+	}
+	reply.Body = watchedBody{reply.Body, dog}
+	return reply, nil
+}
+
+type watchdog struct {
+	ctx        context.Context
+	feed, stop func()
+}
+
+// blame keeps a stall from passing for the caller's cancellation, which is not retried.
+func (d *watchdog) blame(err error) error {
+	if err != nil && errors.Is(context.Cause(d.ctx), ErrStalled) {
+		return ErrStalled
+	}
+	return err
+}
+
+type watchedBody struct {
+	io.ReadCloser
+	dog *watchdog
+}
+
+func (b watchedBody) Read(p []byte) (int, error) {
+	b.dog.feed()
+	n, err := b.ReadCloser.Read(p)
+	return n, b.dog.blame(err)
+}
+
+func (b watchedBody) Close() error {
+	defer b.dog.stop()
+	return b.ReadCloser.Close()
+}

@@ -1,0 +1,69 @@
+package server
+
+import (
+	"context"
+	"errors"
+	"io"
+	"sync"
+	"time"
+
+	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+)
+
+// ServeMCP speaks MCP on a pair of streams, until in or ctx ends.
+func (s *Server) ServeMCP(ctx context.Context, in io.Reader, out io.Writer) error {
+	err := s.newMCP().Run(ctx, patientTransport{&mcp.IOTransport{Reader: io.NopCloser(in), Writer: keptOpen{out}, MaxLineLength: maxJSON}})
+	if ctx.Err() != nil || errors.Is(err, io.EOF) {
+		return nil
+	}
+	return err
+}
+
+type keptOpen struct{ io.Writer }
+
+func (keptOpen) Close() error { return nil }
+
+// lastAnswers is how long calls may go on once the input has ended.
+const lastAnswers = 10 * time.Second
+
+// patientTransport holds back the end of the input until what was asked has been answered.
+// The SDK would drop those calls, so that requests piped in from a file got no reply.
+type patientTransport struct{ mcp.Transport }
+
+func (t patientTransport) Connect(ctx context.Context) (mcp.Connection, error) {
+	conn, err := t.Transport.Connect(ctx)
+	return &patientConnection{Connection: conn}, err
+}
+
+type patientConnection struct {
+	mcp.Connection
+	unanswered sync.Map // from a jsonrpc.ID to a channel, which its answer closes
+}
+
+func (c *patientConnection) Read(ctx context.Context) (jsonrpc.Message, error) {
+	message, err := c.Connection.Read(ctx)
+	if r, ok := message.(*jsonrpc.Request); ok && r.IsCall() {
+		c.unanswered.LoadOrStore(r.ID, make(chan struct{}))
+	}
+	if errors.Is(err, io.EOF) {
+		ctx, cancel := context.WithTimeout(ctx, lastAnswers)
+		defer cancel()
+		for _, answered := range c.unanswered.Range {
+			select {
+			case <-answered.(chan struct{}):
+			case <-ctx.Done():
+			}
+		}
+	}
+	return message, err
+}
+
+func (c *patientConnection) Write(ctx context.Context, message jsonrpc.Message) error {
+	if r, ok := message.(*jsonrpc.Response); ok {
+		if answered, asked := c.unanswered.LoadAndDelete(r.ID); asked {
+			defer close(answered.(chan struct{}))
+		}
+	}
+	return c.Connection.Write(ctx, message)
+}
