@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 
+	"github.com/snap/snap/internal/disk"
 	"github.com/snap/snap/internal/objects"
 	"github.com/snap/snap/internal/reflog"
 	"github.com/snap/snap/internal/refs"
@@ -49,6 +50,7 @@ func (s *Store) roots(ctx context.Context, x refs.Expiry) (all roots, expired in
 			return nil, 0, err
 		}
 		for _, head := range heads {
+			disk.Point("root-listed")
 			isHead := true
 			for e, err := range s.refs.Log(ctx, head.Ref) {
 				if err != nil {

@@ -95,6 +95,7 @@ func (x *expiry) finish(s *state) int {
 	}
 	s.segments, s.recent, s.heads = left.segments, recent, left.heads
 	s.expiries++
+	s.sweeps++ // A writer may be counting on an entry that has just gone.
 	return expired
 }
 

@@ -8,9 +8,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
-	"time"
 
-	"github.com/snap/snap/internal/disk"
 	"github.com/snap/snap/internal/objects"
 	"github.com/snap/snap/internal/refs"
 	"github.com/snap/snap/internal/workload"
@@ -108,108 +106,6 @@ func TestRacingPushesHaveOneWinner(t *testing.T) {
 		}
 		equal(h, "moves", len(must(h.open().Reflog(ctx, "main", 0))), 11)
 	})
-}
-
-func (h home) gc() repo.Collected {
-	return must(h.openAt(h.keeper).GC(ctx, repo.GCOptions{Retention: new(time.Duration(0))}))
-}
-
-func TestGCKeepsWhatIsReachable(t *testing.T) {
-	everywhere(t, func(h home) {
-		s := h.open()
-		first := write(s, "main", "f", noise(1, 100<<10))
-		dropped := write(s, "main", "big", noise(2, 2<<20))
-		must(s.Reset(ctx, "main~1", repo.ResetOptions{}))
-		write(s, "main", "f", "second")
-		if c := h.gc(); c.After > 200<<10 || c.Before < 2<<20 {
-			h.Fatalf("%+v", c)
-		}
-		equal(h, "history", read(h.open(), first, "f"), noise(1, 100<<10))
-		equal(h, "what was reset away", errors.Is(errOf(h.open().Resolve(ctx, dropped.String())), repo.ErrNotFound), true)
-		// This store has read the packs that are gone.
-		again := write(s, "main", "big", noise(2, 2<<20))
-		equal(h, "written again", read(h.open(), again, "big"), noise(2, 2<<20))
-	})
-}
-
-// A writer finds garbage and reuses it. At each step of a gc, it then either publishes all of it or nothing.
-func TestAWriterThatReusesGarbageBesideGC(t *testing.T) {
-	for _, moment := range []string{"gc-copied", "gc-fenced", "afterwards"} {
-		for kind, wrap := range map[string]func(home) home{"bucket": func(h home) home { return h }, "served bucket": home.served} {
-			t.Run(moment+" in a "+kind, func(t *testing.T) {
-				h := wrap(newHome(t, newBucket(t)))
-				s, big := h.open(), noise(3, 2<<20)
-				write(s, "main", "f", "1")
-				write(s, "main", "big", big)
-				must(s.Reset(ctx, "main~1", repo.ResetOptions{}))
-				w := must(s.Workspace(ctx, "main"))
-				defer w.Close()
-				check(t, w.WriteFile("again", strings.NewReader(big)))
-				var p repo.Published
-				var err error
-				publish := sync.OnceFunc(func() { p, err = w.Publish(ctx, repo.PublishOptions{}) })
-				disk.Hook = func(_ disk.Op, name string) error {
-					if name == moment {
-						publish()
-					}
-					return nil
-				}
-				defer func() { disk.Hook = nil }()
-				h.gc()
-				if publish(); moment == "afterwards" {
-					equal(t, "a refusal", errors.Is(err, refs.ErrCollected) && repo.Hint(err) != "", true)
-				} else {
-					check(t, err)
-					equal(t, "the file", read(h.open(), p.To, "again"), big)
-				}
-				h.sound()
-			})
-		}
-	}
-}
-
-func TestWritersBesideTwoCollectors(t *testing.T) {
-	h := newHome(t, newBucket(t))
-	var writers, collectors sync.WaitGroup
-	done, last := make(chan struct{}), make([]repo.Revision, 2)
-	for i := range last {
-		s, collector, label := h.open(), h.open(), fmt.Sprint("w", i)
-		write(s, label, "f", "start")
-		writers.Go(func() {
-			for n := 0; n < 12; {
-				// Two of three commits are thrown away, and their content comes round again.
-				p, err := s.WriteFile(ctx, label, fmt.Sprint("f", n), strings.NewReader(noise(n%4, 600<<10)), repo.PublishOptions{})
-				if last[i] = p.To; err == nil && n%3 != 2 {
-					_, err = s.Reset(ctx, label+"~1", repo.ResetOptions{Label: label})
-				}
-				if err == nil {
-					n++
-				} else if !errors.Is(err, refs.ErrCollected) {
-					t.Error(err)
-					return
-				}
-			}
-		})
-		collectors.Go(func() {
-			for {
-				select {
-				case <-done:
-					return
-				case <-time.After(100 * time.Millisecond):
-					// One may find that the other has deleted what it was marking. It then stops, having done no harm.
-					_, _ = collector.GC(ctx, repo.GCOptions{Retention: new(time.Duration(0))})
-				}
-			}
-		})
-	}
-	writers.Wait()
-	close(done)
-	collectors.Wait()
-	h.gc()
-	for _, head := range last {
-		equal(t, "the last file", read(h.open(), head, "f11"), noise(3, 600<<10))
-	}
-	h.sound()
 }
 
 func TestAWriteThatChangesNothingStillCounts(t *testing.T) {

@@ -75,7 +75,10 @@ func (s *Store) freeSpace() int64 {
 // The object is deleted. So the last marking and the removal happen while no batch
 // is open. A batch that ended before then has logged its move, which that marking
 // sees. One that begins afterwards lists the packs afresh, and does not find the object.
-// The bulk of the copying comes first, beside the writers. A remote has a fence in place of the lock.
+// The bulk of the copying comes first, beside the writers.
+//
+// A remote has a fence in place of the lock, and there the fence comes first. Until then
+// another collector may take these packs for the ones that stay, and delete every other copy.
 func (c *Collector) retire(ctx context.Context, shares []share) error {
 	if len(shares) == 0 {
 		return nil
@@ -97,7 +100,7 @@ func (c *Collector) retire(ctx context.Context, shares []share) error {
 	slices.SortFunc(left, objects.ID.Compare)
 	left = slices.Compact(left)
 	rescue := func() error {
-		if err := cmp.Or(c.CatchUp(), s.refresh()); err != nil {
+		if err := c.mark(); err != nil {
 			return err
 		}
 		var moving []placed
@@ -110,17 +113,15 @@ func (c *Collector) retire(ctx context.Context, shares []share) error {
 		})
 		return s.repack(ctx, moving, c.Progress)
 	}
-	if err := rescue(); err != nil {
-		return err
-	}
-	disk.Point("gc-copied")
 	files := slices.Collect(maps.Keys(leaving))
 	var lock *disk.Lock
 	var err error
 	if s.link != nil {
+		disk.Point("gc-chosen")
 		err = s.fence(files, true)
 		disk.Point("gc-fenced")
-	} else {
+	} else if err = rescue(); err == nil {
+		disk.Point("gc-copied")
 		lock, err = s.alone(ctx, c.Waiting)
 	}
 	if err != nil {
@@ -133,8 +134,20 @@ func (c *Collector) retire(ctx context.Context, shares []share) error {
 	if err != nil {
 		return err
 	}
+	disk.Point("gc-rescued")
 	c.Dropped += len(left)
 	return s.remove("gc-removed", files)
+}
+
+// mark brings Live and the listing up to date. Logs are read one by one, so while another machine
+// expires entries, a commit can pass unseen from one to another. That expiry counts as a sweep.
+func (c *Collector) mark() error {
+	for s := c.Store; ; {
+		before := s.current.Load().sweeps
+		if err := cmp.Or(c.CatchUp(), s.refresh()); err != nil || s.current.Load().sweeps == before {
+			return err
+		}
+	}
 }
 
 // soundOutside reports whether a pack that is staying has a copy that can be read. For nil, any pack will do.

@@ -8,6 +8,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/snap/snap/internal/disk"
 	"github.com/snap/snap/internal/objects"
 	"github.com/snap/snap/internal/rangecache"
 )
@@ -116,18 +117,29 @@ func (s *Store) refreshRemote() error {
 
 // upload adds a whole pack to the remote, the cache and the listing.
 func (s *Store) upload(name string, content *io.SectionReader) error {
+	sweeps := s.current.Load().sweeps
 	if err := s.link.Upload(name, content); err != nil {
 		return err
 	}
+	disk.Point("pack-uploaded")
 	s.link.Cache.Put(s.link.Key+"/"+name, io.NewSectionReader(content, 0, content.Size()))
+	if s.enter(Info{Name: name, Size: content.Size(), Made: time.Now()}, sweeps) {
+		return nil
+	}
+	return s.refresh()
+}
+
+// enter adds a pack to the listing, unless that has seen more sweeps, one of which may have taken it.
+func (s *Store) enter(info Info, sweeps uint64) bool {
 	s.refreshing.Lock()
 	defer s.refreshing.Unlock()
-	if next := *s.current.Load(); next.find(name) == nil {
-		next.files = append(slices.Clone(next.files), s.remoteFile(Info{Name: name, Size: content.Size(), Made: time.Now()}))
+	next := *s.current.Load()
+	if next.sweeps == sweeps && next.find(info.Name) == nil {
+		next.files = append(slices.Clone(next.files), s.remoteFile(info))
 		next.sort()
 		s.current.Store(&next)
 	}
-	return nil
+	return next.sweeps == sweeps
 }
 
 // probe yields the packs to look for id in. For a remote that is first the one that had
