@@ -2,6 +2,8 @@ package bucket
 
 import (
 	"bytes"
+	"context"
+	"errors"
 	"fmt"
 	"io"
 	"math/rand/v2"
@@ -92,8 +94,22 @@ func move(t *testing.T, b *Bucket, ref refs.Ref, n int) refs.Entry {
 	head, err := b.Refs().Head(t.Context(), ref)
 	must(t, err)
 	e := after(head, ref, n)
-	must(t, b.Refs().Append(t.Context(), e))
+	must(t, appendAfresh(t.Context(), b, e))
 	return e
+}
+
+// appendAfresh logs e as a writer does who looks for its objects again whenever gc has come between.
+func appendAfresh(ctx context.Context, b *Bucket, e refs.Entry) error {
+	for {
+		s, err := b.read(ctx)
+		if err != nil {
+			return err
+		}
+		e.Epoch = s.sweeps
+		if err := b.Refs().Append(ctx, e); !errors.Is(err, refs.ErrCollected) {
+			return err
+		}
+	}
 }
 
 func logOf(t *testing.T, s refs.Store, ref refs.Ref) (log []refs.Entry) {

@@ -45,7 +45,7 @@ func TestRefsAgreeWithAFolder(t *testing.T) {
 				e.Op, e.To = refs.Delete, refs.Target{}
 			}
 			must(t, folder.Append(ctx, e))
-			must(t, []*Bucket{a, a, b}[n%3].Refs().Append(ctx, e))
+			must(t, appendAfresh(ctx, []*Bucket{a, a, b}[n%3], e))
 			ids = append(ids, e.RequestID)
 		}
 	}
@@ -152,10 +152,10 @@ func TestOneWinnerEachRound(t *testing.T) {
 		var moves [3]refs.Entry
 		for i, b := range clients {
 			moves[i] = after(head, label("main"), 3*round+i)
-			wg.Go(func() { errs[i] = b.Refs().Append(t.Context(), moves[i]) })
+			wg.Go(func() { errs[i] = appendAfresh(t.Context(), b, moves[i]) })
 			if round%5 == 0 { // Neither another ref's move nor an expiry is a race.
 				wg.Go(func() {
-					err := b.Refs().Append(t.Context(), after(refs.Entry{}, label(fmt.Sprint("own-", round, "-", i)), 0))
+					err := appendAfresh(t.Context(), b, after(refs.Entry{}, label(fmt.Sprint("own-", round, "-", i)), 0))
 					if _, expiring := b.Refs().Expire(t.Context(), refs.Expiry{}); err != nil || expiring != nil {
 						t.Error(err, expiring)
 					}
