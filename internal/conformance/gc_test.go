@@ -166,7 +166,7 @@ func TestTwoCollectorsInEveryOrder(t *testing.T) {
 			check(t, w.WriteFile("f", strings.NewReader(noise(1, 20<<10))))
 			check(t, w.WriteFile("f", strings.NewReader("kept")))
 			head := must(w.Publish(ctx, repo.PublishOptions{})).To
-			w.Close()
+			check(t, w.Close())
 
 			first, second := h.collector(), h.collector()
 			more, moreOfSecond = first.take(i), second.take(j)
