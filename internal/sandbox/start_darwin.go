@@ -28,7 +28,7 @@ func New(p Policy) (*Sandbox, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Sandbox{notes, seatbelt(p)}, nil
+	return &Sandbox{Notes: notes, args: seatbelt(p)}, nil
 }
 
 // Close has nothing to free on macOS.
