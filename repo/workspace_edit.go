@@ -5,6 +5,7 @@ import (
 	"io"
 	"io/fs"
 	"maps"
+	"slices"
 	"strings"
 	"syscall"
 
@@ -54,6 +55,15 @@ func (w *Workspace) set(path string, e Entry) error {
 // note adds an edit, before it can fail, to the digest by which a repeated request is known.
 func (w *Workspace) note(words ...string) {
 	w.edits = objects.Sum(objects.KindChunk, fmt.Appendf(nil, "%s %q", w.edits, words))
+}
+
+// Names lists, in order, path and every hard link to what is staged there.
+func (w *Workspace) Names(path string) ([]string, error) {
+	links, err := w.loadLinks()
+	if err != nil {
+		return nil, err
+	}
+	return slices.Sorted(slices.Values(links.names(path))), nil
 }
 
 // setLinked stages e at path and at every other name of the same file.
@@ -183,12 +193,20 @@ func (w *Workspace) replace(path string, e Entry) error {
 }
 
 // Copy stages a copy of a file or a whole directory. It is by reference, so no
-// content is read or written. What is at to is replaced, as by [Workspace.Rename].
+// content is read or written. What is at to is replaced, as by [Workspace.Rename],
+// except that a file copied onto a file changes it under all of its hard links.
 func (w *Workspace) Copy(from, to string) error {
 	w.note("copy", from, to)
 	e, err := w.movable("copy", from, to)
 	if err != nil || from == to {
 		return err
+	}
+	replaced, err := w.files.Type(to)
+	if err != nil {
+		return err
+	}
+	if e.Type == objects.File && replaced == objects.File {
+		return w.setLinked(to, e)
 	}
 	return w.replace(to, e)
 }
