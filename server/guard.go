@@ -11,6 +11,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/snap/snap/internal/script"
 	"github.com/snap/snap/internal/wire"
 	"github.com/snap/snap/repo"
 )
@@ -59,6 +60,7 @@ func (s *Server) admit(ctx context.Context, header http.Header, effect wire.Effe
 	if who.ReadOnly && effect != wire.Reads {
 		return nil, refusal{http.StatusForbidden, fmt.Sprintf("the token %q is read-only", who.Name), ""}
 	}
+	ctx = script.WithOwner(ctx, who.Secret) // Two tokens may have one name, but not one secret.
 	return repo.WithActor(ctx, who.Name), nil
 }
 

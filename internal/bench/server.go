@@ -115,7 +115,7 @@ func makeSnapshots(ctx context.Context, c wire.Client, n int) (ids []wire.Text, 
 		started, err := wire.RunJS.Send(ctx, c, script.StartRequest{FS: "main", Code: fmt.Sprintf("await fs.writeFile('g', '%d')", i)})
 		e := script.Execution{Summary: script.Summary{Status: script.Running}}
 		for err == nil && e.Status == script.Running {
-			e, err = wire.GetExecution.Send(ctx, c, script.IDRequest(started))
+			e, err = wire.GetExecution.Send(ctx, c, script.IDRequest{ID: started.ID})
 		}
 		if err != nil || e.FS == nil {
 			return nil, errors.Join(err, fmt.Errorf("a script ended as %s", e.Status))

@@ -43,9 +43,12 @@ With - for CODE, it is read from stdin.`,
 		if err != nil {
 			return err
 		}
-		e, err := t.await(script.IDRequest(started))
+		if started.Warning != "" {
+			t.warn(started.Warning)
+		}
+		e, err := t.await(script.IDRequest{ID: started.ID})
 		if err != nil {
-			_, _ = fsCall(context.WithoutCancel(t.ctx), t, wire.CancelExecution, script.IDRequest(started)) // Otherwise it times out.
+			_, _ = fsCall(context.WithoutCancel(t.ctx), t, wire.CancelExecution, script.IDRequest{ID: started.ID}) // Otherwise it times out.
 			return err
 		}
 		if t.out.json(e); e.Status != script.Completed {

@@ -22,6 +22,7 @@ var (
 // execution is one script, from its start until its record is forgotten.
 type execution struct {
 	id      string
+	owner   string
 	limits  Config
 	console console
 	cancel  context.CancelCauseFunc
@@ -49,10 +50,13 @@ func begin(ctx context.Context, s *repo.Store, q StartRequest, limits Config) (*
 	if err != nil {
 		return nil, errors.Join(err, logFailure(ctx, s, span, objects.SpanFailed))
 	}
+	state := Execution{Summary: Summary{ID: id, Status: Running, StartedAt: now}, Artifacts: []string{}}
+	if q.FS != "" && w.Base().IsZero() {
+		state.Warning = fmt.Sprintf("there is no label %q, so the script started from an empty snapshot", q.FS)
+	}
 	return &execution{
-		id: id, limits: limits, console: console{limit: limits.OutputBytes}, done: make(chan struct{}),
-		state: Execution{Summary: Summary{ID: id, Status: Running, StartedAt: now}, Artifacts: []string{}},
-		store: s, workspace: w, span: span,
+		id: id, owner: ownerOf(ctx), limits: limits, console: console{limit: limits.OutputBytes}, done: make(chan struct{}),
+		state: state, store: s, workspace: w, span: span,
 	}, nil
 }
 

@@ -49,7 +49,7 @@ func (f fixture) start(q StartRequest) IDRequest {
 	f.t.Helper()
 	started, err := f.Start(f.t.Context(), q)
 	check(f.t, err)
-	return IDRequest(started)
+	return IDRequest{ID: started.ID}
 }
 
 func (f fixture) run(q StartRequest) Execution {

@@ -40,12 +40,12 @@ func (c *console) String() string {
 }
 
 // Output returns a page of what an execution has printed so far. A page never splits a character.
-func (r *Runner) Output(_ context.Context, q OutputRequest) (Output, error) {
+func (r *Runner) Output(ctx context.Context, q OutputRequest) (Output, error) {
 	offset := *cmp.Or(q.ByteOffset, new(0))
 	if min(q.LineOffset, q.LineLimit, offset, q.ByteLimit) < 0 {
 		return Output{}, refuse(repo.ErrInvalid, "an offset or a limit cannot be negative")
 	}
-	e, err := r.find(q.ID)
+	e, err := r.find(ctx, q.ID)
 	if err != nil {
 		return Output{}, err
 	}

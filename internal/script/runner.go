@@ -18,6 +18,19 @@ import (
 // ErrBusy means that no more executions can start for now.
 var ErrBusy = errors.New("too many executions are running")
 
+type ownerKey struct{}
+
+// WithOwner identifies the caller. An execution can be listed, read and cancelled only
+// under the owner that started it. The owner is compared, and never shown or stored.
+func WithOwner(ctx context.Context, owner string) context.Context {
+	return context.WithValue(ctx, ownerKey{}, owner)
+}
+
+func ownerOf(ctx context.Context) string {
+	owner, _ := ctx.Value(ownerKey{}).(string)
+	return owner
+}
+
 // Runner runs scripts on one store. It is safe for concurrent use.
 type Runner struct {
 	store  *repo.Store
@@ -69,7 +82,7 @@ func (r *Runner) Start(ctx context.Context, q StartRequest) (Started, error) {
 	}
 	r.executions[e.id] = e
 	go func() { r.finish(e, e.run(ctx, q.Code)) }()
-	return Started{e.id}, nil
+	return Started{ID: e.id, Warning: e.state.Warning}, nil
 }
 
 func (r *Runner) reserve() error {
@@ -105,13 +118,18 @@ func (r *Runner) finish(e *execution, final Execution) {
 	r.release()
 }
 
-func (r *Runner) find(id string) (*execution, error) {
+// find returns an execution, provided that the caller started it.
+func (r *Runner) find(ctx context.Context, id string) (*execution, error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if e, ok := r.executions[strings.ToLower(id)]; ok {
-		return e, nil
+	e, ok := r.executions[strings.ToLower(id)]
+	if !ok {
+		return nil, refuse(repo.ErrNotFound, "there is no execution %.64q; only the last %d to end are remembered, until snap stops", id, r.limits.Records)
 	}
-	return nil, refuse(repo.ErrNotFound, "there is no execution %.64q; only the last %d to end are remembered, until snap stops", id, r.limits.Records)
+	if e.owner != ownerOf(ctx) {
+		return nil, refuse(repo.ErrDenied, "the execution %s belongs to another caller; use the token that started it", e.id)
+	}
+	return e, nil
 }
 
 func (r *Runner) state(e *execution) Execution {
@@ -121,8 +139,8 @@ func (r *Runner) state(e *execution) Execution {
 }
 
 // Get returns an execution as it is now.
-func (r *Runner) Get(_ context.Context, q IDRequest) (Execution, error) {
-	e, err := r.find(q.ID)
+func (r *Runner) Get(ctx context.Context, q IDRequest) (Execution, error) {
+	e, err := r.find(ctx, q.ID)
 	if err != nil {
 		return Execution{}, err
 	}
@@ -131,7 +149,7 @@ func (r *Runner) Get(_ context.Context, q IDRequest) (Execution, error) {
 
 // Wait returns an execution once it has ended. If ctx ends first, the execution goes on.
 func (r *Runner) Wait(ctx context.Context, q IDRequest) (Execution, error) {
-	e, err := r.find(q.ID)
+	e, err := r.find(ctx, q.ID)
 	if err != nil {
 		return Execution{}, err
 	}
@@ -147,13 +165,15 @@ func (r *Runner) wait(ctx context.Context, e *execution) (Execution, error) {
 	}
 }
 
-// List returns every execution that is remembered.
-func (r *Runner) List(context.Context, struct{}) (List, error) {
+// List returns the caller's executions that are remembered.
+func (r *Runner) List(ctx context.Context, _ struct{}) (List, error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	all := make([]Summary, 0, len(r.executions))
 	for _, e := range r.executions {
-		all = append(all, e.state.Summary)
+		if e.owner == ownerOf(ctx) {
+			all = append(all, e.state.Summary)
+		}
 	}
 	slices.SortFunc(all, func(a, b Summary) int { return a.StartedAt.Compare(b.StartedAt) })
 	return List{all}, nil
@@ -161,7 +181,7 @@ func (r *Runner) List(context.Context, struct{}) (List, error) {
 
 // Cancel stops an execution and waits for it to end. That it ended by itself first is no error.
 func (r *Runner) Cancel(ctx context.Context, q IDRequest) (Cancelled, error) {
-	e, err := r.find(q.ID)
+	e, err := r.find(ctx, q.ID)
 	if err != nil {
 		return Cancelled{}, err
 	}

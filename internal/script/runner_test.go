@@ -75,7 +75,7 @@ func TestCancelBusyAndEviction(t *testing.T) {
 	if _, err := f.Start(ctx, StartRequest{Code: "1"}); !errors.Is(err, ErrBusy) {
 		t.Errorf("a second execution: %v", err)
 	}
-	id := IDRequest(started)
+	id := IDRequest{ID: started.ID}
 	e, err := f.Get(ctx, id)
 	check(t, err)
 	text, err := json.Marshal(e)
