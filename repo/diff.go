@@ -78,19 +78,30 @@ type Tally struct{ Added, Modified, Deleted int }
 // Total is the sum of the counts.
 func (t Tally) Total() int { return t.Added + t.Modified + t.Deleted }
 
+func (t *Tally) count(c Change) {
+	switch {
+	case !c.From.Exists():
+		t.Added++
+	case !c.To.Exists():
+		t.Deleted++
+	default:
+		t.Modified++
+	}
+}
+
+func tallyOf(changes []Change) (t Tally) {
+	for _, c := range changes {
+		t.count(c)
+	}
+	return t
+}
+
 // tally also words the change, for a commit that was given no message.
 func tally(r objects.Reader, from, to objects.Snapshot) (t Tally, summary string, err error) {
 	var first string
 	err = objects.EachChange(r, from.Files, to.Files, nil, func(c Change) error {
 		first = cmp.Or(first, c.Path)
-		switch {
-		case !c.From.Exists():
-			t.Added++
-		case !c.To.Exists():
-			t.Deleted++
-		default:
-			t.Modified++
-		}
+		t.count(c)
 		return nil
 	})
 	if err != nil {

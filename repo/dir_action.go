@@ -24,7 +24,8 @@ type SpanOptions struct {
 	Message string // of its commit; the name and arguments if empty
 	// Takeover ends a span that [Dir.BeginSpan] left open, as interrupted, rather than refuse.
 	Takeover bool
-	// NoIgnore records the files that the action makes even if they are ignored.
+	// NoIgnore records the files that the action makes even if they are ignored. Ignored
+	// files that were there before it began stay out.
 	NoIgnore bool
 }
 
@@ -119,11 +120,15 @@ func (d *Dir) begin(ctx context.Context, o SpanOptions, owner *Action) (r Record
 	if err != nil {
 		return r, err
 	}
-	earlier, err := t.commit(ctx, now.Snapshot, PublishOptions{Message: "Edits made before " + span.Run})
+	earlier, err := t.commitEdits(ctx, now.Snapshot, span.Run)
 	if err != nil && !errors.Is(err, ErrUnchanged) {
 		return r, err
 	}
-	if err := d.setIgnored(now.Ignored); err != nil {
+	withheld := now.Ignored
+	if o.NoIgnore { // The action's new files count even inside a folder that is ignored already.
+		withheld = workdir.Leaves(d.root, withheld)
+	}
+	if err := d.setIgnored(withheld); err != nil {
 		return r, err
 	}
 	if owner != nil {

@@ -91,7 +91,7 @@ func (t *turn) conclude(ctx context.Context, what string, result merge.Result, m
 		r.next = t.here(t.base)
 		return t.stopForConflicts(ctx, r, result, &pendingMerge{Theirs: second, Message: rawString(message), Revert: t.reverting, BeforeBase: t.base})
 	}
-	commit, err := t.store.newCommit(t.batch, result.Snapshot, objects.Commit{Message: message}, t.base, second)
+	commit, err := t.store.newCommit(t.batch, result.Snapshot, objects.Commit{Message: personsMessage(message)}, t.base, second)
 	if err != nil {
 		return MergeUpdate{}, err
 	}

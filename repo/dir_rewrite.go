@@ -16,7 +16,8 @@ import (
 type Update struct {
 	Label    string   // the current label afterwards
 	From, To Revision // what the files were staged on, before and after
-	Tally    Tally    // the files that changed on disk
+	Changes  []Change // the files that changed on disk, in path order
+	Tally    Tally    // of Changes
 	// Saved holds the files as they were, if they had uncommitted changes. Restoring
 	// the root from it, or else from From, brings them back.
 	Saved    Revision
@@ -82,7 +83,8 @@ func (t *turn) rewrite(ctx context.Context, r rewrite) (u Update, err error) {
 			return Update{}, err
 		}
 	}
-	if u.Tally, _, err = tally(t.batch, r.present, r.target); err != nil {
+	planned, err := objects.Diff(t.batch, r.present.Files, r.target.Files)
+	if err != nil {
 		return Update{}, err
 	}
 	intent := &restoring{Next: r.next, MovesHead: r.move != nil && t.label != ""}
@@ -125,6 +127,8 @@ func (t *turn) rewrite(ctx context.Context, r rewrite) (u Update, err error) {
 		return u, fmt.Errorf("%s stopped partway, and the next command here will finish it: %w", r.what, err)
 	}
 	disk.Point("files-restored")
+	u.Changes = withoutSkipped(planned, skippedOf(skipped))
+	u.Tally = tallyOf(u.Changes)
 	u.Skipped = withUnread(skippedOf(skipped), r.unread)
 	if err := t.settle(ctx, r.next); err != nil && r.move == nil {
 		return u, err
@@ -133,6 +137,15 @@ func (t *turn) rewrite(ctx context.Context, r rewrite) (u Update, err error) {
 		t.store.options.Warn(fmt.Sprintf("%s is done, but the next command here will have to record that: %v", r.what, err))
 	}
 	return u, errIncomplete(u.Skipped, "once that is put right, `snap restore PATH` writes them; until then they show as changes")
+}
+
+// withoutSkipped leaves out the changes at and beneath the paths that were not written.
+func withoutSkipped(changes []Change, skipped []Skipped) []Change {
+	unwritten := pathGroup{}
+	for _, s := range skipped {
+		unwritten.add(s.Path)
+	}
+	return slices.DeleteFunc(changes, func(c Change) bool { return unwritten.holds(c.Path) })
 }
 
 // confirmIntent makes the intent count when its move changed nothing, and so was not logged.
@@ -158,7 +171,7 @@ func (t *turn) savePresent(ctx context.Context, r rewrite) (Revision, error) {
 	if err != nil || r.present == base || untouched {
 		return Revision{}, err
 	}
-	message := "Saved before " + r.what
+	message := savedPrefix + r.what
 	saved, err := t.store.newCommit(t.batch, r.present, objects.Commit{Message: message}, t.base)
 	if err == nil {
 		_, err = t.store.keep(ctx, t.batch, request{message: subject(message)}, saved)

@@ -54,7 +54,7 @@ func (d *Dir) commitEdits(ctx context.Context, before string) error {
 	}
 	now, err := t.capture(ctx, workdir.Options{})
 	if err == nil {
-		_, err = t.commit(ctx, now.Snapshot, PublishOptions{Message: "Edits made before " + before})
+		_, err = t.commitEdits(ctx, now.Snapshot, before)
 	}
 	if errors.Is(err, ErrUnchanged) {
 		return nil

@@ -78,7 +78,7 @@ func HashDir(ctx context.Context, dir string, h HashOptions, o Options) (Hashed,
 }
 
 // Verify proves a restore. It rehashes the files of dir, takes keys and gitlinks
-// from rev, and lists what differs; the CA ids are equal if nothing does.
+// from rev, and lists what differs, files inside a gitlink too. The CA ids are equal if nothing does.
 func (s *Store) Verify(ctx context.Context, dir, rev string, o HashOptions) (Hashed, error) {
 	against, err := s.Snapshot(ctx, rev)
 	if err != nil {
@@ -93,6 +93,13 @@ func hashFiles(ctx context.Context, files *workdir.Dir, under objects.Reader, o 
 	now, err := files.Capture(ctx, store, o)
 	if err != nil {
 		return Hashed{}, err
+	}
+	// A checkout leaves a gitlink's folder empty, so whatever is in one is a difference.
+	o.Force = workdir.FilledGitlinks(files.Root, now)
+	if len(o.Force) > 0 {
+		if now, err = files.Capture(ctx, store, o); err != nil {
+			return Hashed{}, err
+		}
 	}
 	h := Hashed{CA: now.Snapshot.ID(), Skipped: skippedOf(now.Skipped)}
 	if failed := failures(h.Skipped); len(failed) > 0 {

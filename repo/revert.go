@@ -12,7 +12,8 @@ import (
 	"github.com/snap/snap/internal/objects"
 )
 
-// RevertOptions says what to undo: at most one of Commit, Run and To. With none, it is the last commit.
+// RevertOptions says what to undo: at most one of Commit, Run and To. With none, it is the last commit,
+// or the newest run's last step if snap made the last commit by itself.
 type RevertOptions struct {
 	Commit string // a revision; for a merge, what it brought to its first parent
 	Run    string // every commit of this run
@@ -102,7 +103,12 @@ func (s *Store) Revert(ctx context.Context, label string, o RevertOptions, publi
 		return Reverted{}, err
 	}
 	r.Outcome = MergeCommitted
-	return r, nil
+	from, to, err := snapshots(s.packs, r.From, r.To)
+	if err != nil {
+		return r, err
+	}
+	r.Changes, err = objects.Diff(s.packs, from.Files, to.Files)
+	return r, err
 }
 
 func (u undo) conflictError() error {
@@ -190,7 +196,7 @@ func (s *Store) chooseUndo(ctx context.Context, b objects.Reader, head Revision,
 	default:
 		var c Commit
 		if o.Commit == "" {
-			c, err = s.commitAt(head.Commit)
+			c, err = s.lastUndoable(head)
 		} else {
 			c, err = s.ReadCommit(ctx, o.Commit)
 		}

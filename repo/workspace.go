@@ -179,7 +179,7 @@ func (w *Workspace) record(ctx context.Context, o PublishOptions) (p Published, 
 	if p.Tally, summary, err = tally(w.batch, base, snapshot); err != nil {
 		return p, err
 	}
-	message := cmp.Or(o.Message, w.summary, summary)
+	message := cmp.Or(personsMessage(o.Message), w.summary, summary)
 	r.message = subject(message)
 	commit, err := s.newCommit(w.batch, snapshot, objects.Commit{Message: message, Span: o.Span}, w.base, w.merging)
 	if err != nil {

@@ -31,6 +31,7 @@ func (a *app) reportMerge(m repo.MergeUpdate, back string, err error) error {
 	a.printMergeNotes(conflicts, m.Neighbours)
 	switch label := a.out.paint(green, cmp.Or(m.Label, "no label")); m.Outcome {
 	case repo.MergeConflicted:
+		a.confirmChanges(m.Update)
 		a.warnSkipped(m.Skipped)
 		return err // Its hint is the way back.
 	case repo.MergeUpToDate:

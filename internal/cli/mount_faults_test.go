@@ -1,8 +1,9 @@
 package cli
 
 import (
-	"os"
 	"testing"
+
+	"github.com/snap/snap/internal/testenv"
 )
 
 func TestAMountNeverServesWrongBytes(t *testing.T) {
@@ -16,8 +17,8 @@ func TestAMountNeverServesWrongBytes(t *testing.T) {
 }
 
 func TestAMountThatFillsTheDiskCanBeEmptied(t *testing.T) {
-	if os.Geteuid() != 0 {
-		t.Skip("only root can make a small filesystem")
+	if !testenv.MayMount(t) {
+		return
 	}
 	sh := newMountShell(t)
 	sh.environ = append(sh.environ, "SNAP_HOME="+sh.root+"/disk/home")

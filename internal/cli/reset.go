@@ -77,7 +77,8 @@ func (a *app) reset(rev string, o repo.ResetOptions) (err error) {
 			Files   wire.Tally    `json:"files"`
 			Saved   *wire.Version `json:"saved"`
 			Skipped []skippedJSON `json:"skipped"`
-		}{moveOf(m), wire.Tally(u.Tally), wire.VersionOf(u.Saved), wire.List(u.Skipped, skippedOf)})
+			Changes []wire.Change `json:"changes"`
+		}{moveOf(m), wire.Tally(u.Tally), wire.VersionOf(u.Saved), wire.List(u.Skipped, skippedOf), wire.List(u.Changes, wire.ChangeOf)})
 	}
 	a.confirmMove(m)
 	var back string

@@ -19,8 +19,10 @@ func revertCommand(a *app) *cobra.Command {
 		Aliases: []string{"undo"},
 		Short:   "Undo one commit or one run, and keep what came after",
 		Long: "It makes a new commit, so history is never rewritten and a revert can itself be\n" +
-			"reverted. With no argument it undoes the last commit. Where later work overlaps,\n" +
-			"it leaves markers and exits 4, and `snap commit` or --abort ends it.",
+			"reverted. With no argument it undoes the last commit. If that only holds your own\n" +
+			"edits, which snap committed ahead of a run, it undoes the newest run's last step.\n" +
+			"Where later work overlaps, it leaves markers and exits 4, and `snap commit` or\n" +
+			"--abort ends it.",
 		Example: `snap revert                       # the last commit
 snap revert --run night-2 --dry-run
 snap revert --run night-2 -- src  # only what it did under src

@@ -17,12 +17,13 @@ type updateJSON struct {
 	Files   wire.Tally    `json:"files"`
 	Saved   *wire.Version `json:"saved"`
 	Skipped []skippedJSON `json:"skipped"`
+	Changes []wire.Change `json:"changes"`
 }
 
 func updateOf(u repo.Update) updateJSON {
 	return updateJSON{
 		labelOf(u.Label), wire.VersionOf(u.To), wire.VersionOf(u.From),
-		wire.Tally(u.Tally), wire.VersionOf(u.Saved), wire.List(u.Skipped, skippedOf),
+		wire.Tally(u.Tally), wire.VersionOf(u.Saved), wire.List(u.Skipped, skippedOf), wire.List(u.Changes, wire.ChangeOf),
 	}
 }
 
@@ -32,7 +33,7 @@ func refused(err error) bool { return err != nil && !errors.Is(err, repo.ErrInco
 // finishUpdate follows a command's own first line with what happened to the files and
 // the way back, and returns err. back is the command, if any, that undoes the move itself.
 func (a *app) finishUpdate(u repo.Update, back string, err error) error {
-	a.confirmTally(u.Tally)
+	a.confirmChanges(u)
 	a.warnSkipped(u.Skipped)
 	var steps []string
 	if back != "" {
@@ -48,6 +49,19 @@ func (a *app) finishUpdate(u repo.Update, back string, err error) error {
 		a.hint("to go back: %s", restore(u.From))
 	}
 	return err
+}
+
+// confirmChanges names the first files that an update changed, and counts them all.
+func (a *app) confirmChanges(u repo.Update) {
+	const named = 20
+	for _, c := range u.Changes[:min(len(u.Changes), named)] {
+		kind := kindOf(c)
+		a.confirm(" %s %s", a.out.paint(kind.color, kind.letter), a.shownPath(changedPath(c)))
+	}
+	if rest := len(u.Changes) - named; rest > 0 {
+		a.confirm(" and %d more", rest)
+	}
+	a.confirmTally(u.Tally)
 }
 
 // reportUpdate is finishUpdate, and with --json the result as well.

@@ -7,18 +7,17 @@ import (
 	"syscall"
 	"testing"
 
+	"github.com/snap/snap/internal/testenv"
 	"github.com/snap/snap/repo"
 )
 
 func TestGCFreesADiskThatIsReallyFull(t *testing.T) {
 	const capacity = 8 << 20
-	p := newPlace(t)
-	if err := syscall.Mount("tmpfs", p.path("disk"), "tmpfs", 0, "size=8m"); err != nil {
-		if os.Geteuid() == 0 && os.Getenv("CI") == "true" {
-			t.Fatal(err)
-		}
-		t.Skipf("cannot mount a small filesystem: %v", err)
+	if !testenv.MayMount(t) {
+		return
 	}
+	p := newPlace(t)
+	check(t, syscall.Mount("tmpfs", p.path("disk"), "tmpfs", 0, "size=8m"))
 	t.Cleanup(func() { check(t, syscall.Unmount(p.path("disk"), syscall.MNT_DETACH)) })
 	temporaries := func() int { return len(must(filepath.Glob(filepath.Join(p.store(), "tmp", "*")))) }
 

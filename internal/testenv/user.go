@@ -46,23 +46,35 @@ func AsUser(t *testing.T) bool {
 		t.Fatal(err)
 	}
 
+	cmd := again(t, binary)
+	cmd.Env = append(os.Environ(), "HOME="+home, "TMPDIR="+home, "GOTMPDIR=", "GOCOVERDIR="+home)
+	cmd.SysProcAttr = &syscall.SysProcAttr{Credential: &syscall.Credential{Uid: nobody, Gid: nobody}}
+	passOn(t, "as an ordinary user", cmd)
+	return false
+}
+
+// again prepares to run the calling test alone, in another process.
+func again(t *testing.T, binary string) *exec.Cmd {
 	pattern := "^" + strings.ReplaceAll(regexp.QuoteMeta(t.Name()), "/", "$/^") + "$"
 	cmd := exec.CommandContext(t.Context(), binary, "-test.v", "-test.run="+pattern)
 	if deadline, ok := t.Deadline(); ok {
 		cmd.Args = append(cmd.Args, "-test.timeout="+(time.Until(deadline)*9/10).String())
 	}
-	cmd.Env = append(os.Environ(), "HOME="+home, "TMPDIR="+home, "GOTMPDIR=", "GOCOVERDIR="+home)
-	cmd.SysProcAttr = &syscall.SysProcAttr{Credential: &syscall.Credential{Uid: nobody, Gid: nobody}}
+	return cmd
+}
+
+// passOn runs a command from [again], and makes its outcome the calling test's.
+func passOn(t *testing.T, how string, cmd *exec.Cmd) {
+	t.Helper()
 	out, err := cmd.CombinedOutput()
 	switch {
 	case err != nil:
-		t.Fatalf("as uid %d: %v\n%s", nobody, err, out)
+		t.Fatalf("%s: %v\n%s", how, err, out)
 	case bytes.Contains(out, []byte("--- SKIP: "+t.Name()+" (")):
-		t.Skipf("as uid %d:\n%s", nobody, out)
+		t.Skipf("%s:\n%s", how, out)
 	case !bytes.Contains(out, []byte("--- PASS: "+t.Name()+" (")):
-		t.Fatalf("as uid %d, the test did not run:\n%s", nobody, out)
+		t.Fatalf("%s, the test did not run:\n%s", how, out)
 	}
-	return false
 }
 
 // copySelf copies the test binary out of the build folder, which is root's alone.

@@ -20,7 +20,7 @@ type Options struct {
 	Paths []string
 	// Force lists paths to capture, with all they hold, even if they are ignored.
 	Force []string
-	// Withhold lists, sorted, untracked paths to leave out and name, even if no rule ignores them.
+	// Withhold lists, sorted, untracked paths to leave out and name, even if no rule ignores them or NoIgnore is set.
 	Withhold []string
 	// Rules are ignore rules for the root, which those in files override.
 	Rules    []string
@@ -147,11 +147,12 @@ func (j *Judge) Decide(s *Scope, name string, kind objects.Type, base objects.En
 // admits decides on an untracked path. Tracked paths never ask, so a capture that
 // meets nothing new reads no ignore file.
 func (j *Judge) admits(s *Scope, path string, isDir bool) bool {
-	if j.NoIgnore || j.force.touches(path) {
+	_, withheld := slices.BinarySearch(j.Withhold, path)
+	if j.NoIgnore && !withheld || j.force.touches(path) {
 		return true
 	}
 	s.loadRules(j.Rules)
-	switch _, withheld := slices.BinarySearch(j.Withhold, path); {
+	switch {
 	case s.err != nil:
 		j.Skip(Skipped{path, s.err.Error(), true})
 	case s.excluded || s.rules.Ignored(path, isDir):
