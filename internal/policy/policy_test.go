@@ -126,7 +126,7 @@ func TestWhatAServerIsAsked(t *testing.T) {
 		body, _ := io.ReadAll(r.Body)
 		asked <- fmt.Sprintf("%s %s %s", r.Method, r.URL, body)
 	})
-	const body = ` {"input":{"ca_id":null,"caller":"ci","force":true,"label":"a/b","op":"reset"}}`
+	const body = `?strict-builtin-errors=true {"input":{"ca_id":null,"caller":"ci","force":true,"label":"a/b","op":"reset"}}`
 	for text, path := range map[string]string{
 		chainOf("", url+"/"): "/v1/data/mcp/fs_snapshot",
 		fmt.Sprintf(`{"fs_snapshot":{"policies":[{"url":"%s/opa","policy_path":"x/y"}]}}`, url): "/opa/v1/data/x/y",

@@ -3,9 +3,6 @@ package policy
 import (
 	"context"
 	"fmt"
-	"io/fs"
-	"os"
-	"path/filepath"
 	"strings"
 
 	"github.com/open-policy-agent/opa/v1/ast"
@@ -14,43 +11,57 @@ import (
 	"github.com/open-policy-agent/opa/v1/topdown"
 )
 
-// embedded compiles a Rego file, or a folder of them, and judges by one rule.
+// embedded compiles a Rego file, or a folder of Rego and data, and judges by one rule.
 func embedded(path, rule string) (judge, error) {
 	ref, err := ast.ParseRef(rule)
 	if err != nil {
 		return judge{}, fmt.Errorf("the rule cannot be %.200q; it takes the form data.PACKAGE.RULE", rule)
 	}
-	files, err := regoFiles(path)
+	loaded, err := loadSources(path)
 	if err != nil {
 		return judge{}, err
 	}
-	modules := map[string]*ast.Module{}
-	for _, file := range files {
-		if modules[file], err = parseRego(file); err != nil {
-			return judge{}, err
-		}
-	}
-	compiler := ast.NewCompiler()
-	if compiler.Compile(modules); compiler.Failed() {
-		return judge{}, compiler.Errors
+	store := inmem.NewFromObject(loaded.data)
+	compiler, err := compile(loaded.modules, store)
+	if err != nil {
+		return judge{}, err
 	}
 	if len(compiler.GetRulesForVirtualDocument(ref)) == 0 {
 		return judge{}, fmt.Errorf("no Rego in %q defines the rule %s", path, rule)
 	}
 	query, err := compiler.QueryCompiler().Compile(ast.NewBody(ast.Equality.Expr(ast.VarTerm(answer), ast.NewTerm(ref))))
-	return judge{path, func(ctx context.Context, in Input) (bool, error) { return allows(ctx, compiler, query, in) }}, err
+	if err != nil {
+		return judge{}, err
+	}
+	return judge{name: path, allows: func(ctx context.Context, in Input) (bool, error) {
+		return allows(ctx, compiler, store, query, in)
+	}}, nil
+}
+
+// compile also refuses data that stands where a rule does, since it would replace the rule's answer.
+func compile(modules map[string]*ast.Module, store storage.Store) (*ast.Compiler, error) {
+	ctx := context.Background() // The store is in memory, and never waits.
+	compiler := ast.NewCompiler()
+	err := storage.Txn(ctx, store, storage.TransactionParams{}, func(txn storage.Transaction) error {
+		compiler.WithPathConflictsCheck(storage.NonEmpty(ctx, store, txn)).Compile(modules)
+		if compiler.Failed() {
+			return compiler.Errors
+		}
+		return nil
+	})
+	return compiler, err
 }
 
 // answer is the variable that a query binds to its rule.
 const answer = "answer"
 
 // allows calls OPA's evaluator itself. Package rego would add bundles, Wasm and protobuf to every start of snap.
-func allows(ctx context.Context, compiler *ast.Compiler, query ast.Body, in Input) (allowed bool, err error) {
+func allows(ctx context.Context, compiler *ast.Compiler, store storage.Store, query ast.Body, in Input) (allowed bool, err error) {
 	input, err := ast.InterfaceToValue(in.document())
 	if err != nil {
 		return false, err
 	}
-	stop, store := topdown.NewCancel(), inmem.New()
+	stop := topdown.NewCancel()
 	defer context.AfterFunc(ctx, stop.Cancel)()
 	err = storage.Txn(ctx, store, storage.TransactionParams{}, func(txn storage.Transaction) error {
 		results, err := topdown.NewQuery(query).WithCompiler(compiler).WithStore(store).WithTransaction(txn).
@@ -61,24 +72,6 @@ func allows(ctx context.Context, compiler *ast.Compiler, query ast.Body, in Inpu
 		return err
 	})
 	return allowed, err
-}
-
-// regoFiles lists a file, or the .rego files beneath a folder that are not hidden.
-func regoFiles(path string) (files []string, err error) {
-	if info, err := os.Stat(path); err != nil || !info.IsDir() {
-		return []string{path}, err
-	}
-	err = fs.WalkDir(os.DirFS(path), ".", func(name string, e fs.DirEntry, err error) error {
-		hidden := err == nil && name != "." && strings.HasPrefix(e.Name(), ".")
-		if hidden && e.IsDir() {
-			return fs.SkipDir
-		}
-		if err == nil && !hidden && !e.IsDir() && strings.EqualFold(filepath.Ext(name), ".rego") {
-			files = append(files, filepath.Join(path, name))
-		}
-		return err
-	})
-	return files, err
 }
 
 // parseRego takes Rego v1 or v0. A file that is neither is reported as v1.
