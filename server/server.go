@@ -31,7 +31,7 @@ const (
 	drainTimeout  = 30 * time.Second
 )
 
-// Options tunes a [Server]. The zero value serves loopback, with no tokens and no log.
+// Options tunes a [Server]. The zero value serves this process's user, on loopback, with no log.
 type Options struct {
 	// Dir is a working directory of the store, which is kept in step with its label.
 	Dir *repo.Dir
@@ -58,7 +58,7 @@ func New(s *repo.Store, o Options) *Server {
 	o.Logger, o.Version = cmp.Or(o.Logger, slog.New(slog.DiscardHandler)), cmp.Or(o.Version, "devel")
 	o.MaxUpload, o.Stall = cmp.Or(o.MaxUpload, usualUpload), cmp.Or(o.Stall, usualStall)
 	server := &Server{options: o, metrics: newMetrics(), service: &wire.Service{Store: s, Dir: o.Dir, Run: o.Run, Scripts: script.NewRunner(s, script.Config{})}}
-	server.handler = server.observed(server.guarded(server.mux()))
+	server.handler = server.observed(server.guarded(server.ownerOnly(server.mux())))
 	return server
 }
 
@@ -77,7 +77,7 @@ func (s *Server) Serve(ctx context.Context, l net.Listener) error {
 	}
 	h := &http.Server{
 		Handler: s, MaxHeaderBytes: maxHeader, ReadHeaderTimeout: min(headerTimeout, s.options.Stall), ReadTimeout: s.options.Stall, IdleTimeout: idleTimeout,
-		ErrorLog: slog.NewLogLogger(s.options.Logger.Handler(), slog.LevelWarn),
+		ErrorLog: slog.NewLogLogger(s.options.Logger.Handler(), slog.LevelWarn), ConnContext: rememberOwner,
 	}
 	failed := make(chan error, 1)
 	go func() { failed <- h.Serve(netutil.LimitListener(l, maxConnections)) }()
