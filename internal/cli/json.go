@@ -50,10 +50,14 @@ type moveJSON struct {
 	Message   wire.Text     `json:"message"`
 	RequestID wire.Text     `json:"request_id,omitempty"`
 	Repeated  bool          `json:"repeated"`
+	Actor     wire.Text     `json:"actor,omitempty"`
 }
 
 func moveOf(m repo.Move) moveJSON {
-	return moveJSON{labelOf(m.Label), idsOf(m.To), wire.VersionOf(m.From), m.Op, m.At.UTC(), wire.Text(m.Message), wire.Text(m.RequestID), m.Repeated}
+	return moveJSON{
+		Label: labelOf(m.Label), idsJSON: idsOf(m.To), From: wire.VersionOf(m.From), Op: m.Op, At: m.At.UTC(),
+		Message: wire.Text(m.Message), RequestID: wire.Text(m.RequestID), Repeated: m.Repeated, Actor: wire.Text(m.Actor),
+	}
 }
 
 // labelOf is null for no label.

@@ -72,9 +72,12 @@ func (a *app) printMove(back int, m repo.Move) {
 	o.printf("%s %s", id, o.paint(faint, m.At.In(a.env.Now().Location()).Format(time.DateTime)))
 	if m.Label != "" {
 		o.printf(" %s %s", o.paint(green, fmt.Sprintf("%s@{%d}", m.Label, back)), string(m.Op))
-		if m.Message != "" {
-			o.printf(":")
-		}
+	}
+	if m.Actor != "" {
+		o.printf(" by %s", m.Actor)
+	}
+	if m.Message != "" && (m.Label != "" || m.Actor != "") {
+		o.printf(":")
 	}
 	if m.Message != "" {
 		o.printf(" %s", words.Subject(m.Message))

@@ -30,6 +30,7 @@ type LogEntry struct {
 	Message    Text        `json:"message,omitempty"`
 	FromCommit *objects.ID `json:"from_commit"`
 	ToCommit   *objects.ID `json:"to_commit"`
+	Actor      Text        `json:"actor,omitempty"` // the token that made the move
 }
 
 // An unknown label has an empty log.
@@ -48,6 +49,10 @@ func (s *Service) log(ctx context.Context, r LogRequest) (LogReply, error) {
 	moves, err := s.Store.Reflog(ctx, string(r.Label), limit)
 	slices.Reverse(moves)
 	return LogReply{r.Label, List(moves, func(m repo.Move) LogEntry {
-		return LogEntry{m.At.UnixMilli(), nullable(m.From.CA), nullable(m.To.CA), m.Op, Text(m.Message), nullable(m.From.Commit), nullable(m.To.Commit)}
+		return LogEntry{
+			At: m.At.UnixMilli(), Op: m.Op, Message: Text(m.Message), Actor: Text(m.Actor),
+			From: nullable(m.From.CA), FromCommit: nullable(m.From.Commit),
+			To: nullable(m.To.CA), ToCommit: nullable(m.To.Commit),
+		}
 	})}, err
 }
