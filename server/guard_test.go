@@ -42,7 +42,7 @@ func TestBadRequestsNameTheirCause(t *testing.T) {
 		{400, "POST /api/fs/write", `{"path":"f/g","content":""}`, "not a directory"},
 		{400, "POST /api/fs/remove", `{"path":"/","recursive":true}`, "root"},
 		{400, "POST /api/fs/mkdir", `{"path":"d","run":"a\nb"}`, "control character"},
-		{404, "GET /api/fs/read?path=../../../etc/passwd", "", `\"etc/passwd\" is not in`},
+		{400, "GET /api/fs/read?path=../../../etc/passwd", "", "leads out of the snapshot"},
 		{404, "GET /api/fs/labels/none", "", "no label"},
 		{404, "GET /api/executions/none", "", "none"},
 		{404, "GET /api/nothing", "", "no route"},
@@ -164,6 +164,7 @@ func TestAPolicyHoldsOnEveryRoute(t *testing.T) {
 		case "fs_revert":
 			request["to"] = old
 		}
+		request = c.fieldsOf(tool.Name, request)
 		route := "POST /api/" + strings.Replace(strings.Replace(tool.Name, "_", "/", 1), "label", "labels", 1)
 		reply, failed := c.try(tool.Name, request)
 		if denied++; !failed || reply["error"] != s.expect(403, route, jsonOf(request))["error"] {

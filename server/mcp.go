@@ -21,16 +21,14 @@ func (s *Server) newMCP() *mcp.Server {
 	for _, e := range wire.Endpoints() {
 		about, request, reply := e.Describe()
 		server.AddTool(&mcp.Tool{
-			Name: about.Tool, Description: about.Description, InputSchema: requestSchema(request), OutputSchema: replySchema(reply),
+			Name: about.Tool, Description: about.Description, InputSchema: requestSchema(request, about.Strict), OutputSchema: s.toolReplySchema(reply),
 			Annotations: &mcp.ToolAnnotations{ReadOnlyHint: about.Effect == wire.Reads, DestructiveHint: new(about.Effect == wire.Overwrites), OpenWorldHint: new(false)},
 		}, func(ctx context.Context, call *mcp.CallToolRequest) (*mcp.CallToolResult, error) {
-			var warnings []mcp.Content
-			ctx = wire.WithWarnings(ctx, func(text string) { warnings = append(warnings, &mcp.TextContent{Text: text}) })
 			body, status := s.callTool(ctx, e, about.Effect, call)
 			s.metrics.tools.WithLabelValues(about.Tool, strconv.Itoa(status)).Inc()
 			s.options.Logger.Info("tool", "name", about.Tool, "status", status)
 			return &mcp.CallToolResult{
-				Content: append([]mcp.Content{&mcp.TextContent{Text: string(body)}}, warnings...), StructuredContent: body, IsError: status >= http.StatusBadRequest,
+				Content: []mcp.Content{&mcp.TextContent{Text: string(body)}}, StructuredContent: body, IsError: status >= http.StatusBadRequest,
 			}, nil
 		})
 	}

@@ -76,7 +76,7 @@ func (rt route) describe(path string) apiOperation {
 	if rt.Tool == wire.Push.Tool {
 		o.Responses["409"] = bodyOf("The label has moved.", json, replySchema(rt.reply))
 	}
-	request := requestSchema(rt.request)
+	request := requestSchema(rt.request, rt.Strict)
 	if rt.takesJSON() {
 		o.RequestBody = new(bodyOf("The request.", json, request))
 		return o

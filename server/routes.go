@@ -5,8 +5,11 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"maps"
 	"net/http"
+	"net/url"
 	"reflect"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -92,7 +95,7 @@ func download(name, path, what string, open func(context.Context, wire.Source, w
 
 func upload(name, path, what string, write func(context.Context, wire.Target, wire.Text, io.Reader) (wire.Changed, error)) route {
 	return route{
-		Route:   wire.Route{Tool: name, Pattern: "PUT " + path, Effect: wire.Overwrites, Description: "Stream the body into " + what + ", as one commit."},
+		Route:   wire.Route{Tool: name, Pattern: "PUT " + path, Effect: wire.Overwrites, Strict: true, Description: "Stream the body into " + what + ", as one commit."},
 		request: reflect.TypeFor[wire.Target](), reply: reflect.TypeFor[wire.Changed](), uploads: true,
 		handle: func(w http.ResponseWriter, r *http.Request, request []byte) error {
 			var to wire.Target
@@ -111,7 +114,7 @@ func upload(name, path, what string, write func(context.Context, wire.Target, wi
 func (s *Server) mux() http.Handler {
 	mux := http.NewServeMux()
 	for _, rt := range s.routes() {
-		fields := sync.OnceValue(func() map[string]*jsonschema.Schema { return requestSchema(rt.request).Properties })
+		fields := sync.OnceValue(func() map[string]*jsonschema.Schema { return schemaOf(rt.request).Properties })
 		mux.HandleFunc(rt.Pattern, func(w http.ResponseWriter, r *http.Request) {
 			if err := s.serveRoute(w, r, rt, fields()); err != nil {
 				fail(w, err)
@@ -138,6 +141,11 @@ func (s *Server) serveRoute(w http.ResponseWriter, r *http.Request, rt route, fi
 	if err != nil {
 		return err
 	}
+	if rt.Strict {
+		if err := rt.checkQuery(r.URL.RawQuery); err != nil {
+			return err
+		}
+	}
 	limit := int64(maxJSON)
 	if rt.uploads {
 		limit = s.options.MaxUpload
@@ -162,6 +170,33 @@ func (s *Server) serveRoute(w http.ResponseWriter, r *http.Request, rt route, fi
 // takesJSON reports whether the request is the body, rather than the path and the query.
 func (rt route) takesJSON() bool {
 	return rt.request != nil && strings.HasPrefix(rt.Pattern, "POST ") && !strings.Contains(rt.Pattern, "{")
+}
+
+// checkQuery refuses any part of a query string that the route would not obey.
+func (rt route) checkQuery(raw string) error {
+	query, err := url.ParseQuery(raw)
+	if err != nil {
+		return refusal{status: http.StatusBadRequest, message: fmt.Sprintf("the query string is malformed: %v", err), hint: "percent-encode its values"}
+	}
+	names := slices.Sorted(maps.Keys(query))
+	if err := wire.CheckFields(rt.request, names); err != nil {
+		return err
+	}
+	for _, name := range names {
+		var problem string
+		switch {
+		case rt.takesJSON():
+			problem = "belongs in the JSON body, not in the query string"
+		case name != strings.ToLower(name):
+			problem = "must be in lower case"
+		case len(query[name]) > 1:
+			problem = "is given more than once"
+		default:
+			continue
+		}
+		return refusal{status: http.StatusBadRequest, message: fmt.Sprintf("the field %q %s", name, problem)}
+	}
+	return nil
 }
 
 // fromURL spells the path's and the query's parameters as the JSON that MCP would send.

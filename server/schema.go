@@ -1,16 +1,27 @@
 package server
 
 import (
+	"maps"
 	"reflect"
 	"slices"
 
 	"github.com/google/jsonschema-go/jsonschema"
 
 	"github.com/snap/snap/internal/objects"
+	"github.com/snap/snap/internal/wire"
 )
 
-// requestSchema describes a request. Unknown fields are ignored, so it allows them.
-func requestSchema(t reflect.Type) *jsonschema.Schema {
+// requestSchema describes a request. It allows unknown fields unless the call is strict.
+func requestSchema(t reflect.Type, strict bool) *jsonschema.Schema {
+	s := schemaOf(t)
+	if strict {
+		s.AdditionalProperties = &jsonschema.Schema{Not: &jsonschema.Schema{}} // This is written as false.
+	}
+	return s
+}
+
+// schemaOf describes a type, and allows fields that it does not have.
+func schemaOf(t reflect.Type) *jsonschema.Schema {
 	if t == nil {
 		return &jsonschema.Schema{Type: "object"}
 	}
@@ -26,9 +37,18 @@ func requestSchema(t reflect.Type) *jsonschema.Schema {
 
 // replySchema requires no field, since they depend on the outcome and a failure has its own.
 func replySchema(t reflect.Type) *jsonschema.Schema {
-	s := requestSchema(t)
+	s := schemaOf(t)
 	eachObject(s, func(s *jsonschema.Schema) { s.Required = nil })
 	return s
+}
+
+// toolReplySchema adds the warnings that any tool may give in a working directory.
+func (s *Server) toolReplySchema(t reflect.Type) *jsonschema.Schema {
+	reply := replySchema(t)
+	if s.options.Dir != nil {
+		maps.Copy(reply.Properties, schemaOf(reflect.TypeFor[wire.Warned]()).Properties)
+	}
+	return reply
 }
 
 func eachObject(s *jsonschema.Schema, visit func(*jsonschema.Schema)) {

@@ -31,7 +31,9 @@ func TestOneWorkloadEndsAtOneCAID(t *testing.T) {
 			"path": s.Path, "from": s.From, "to": s.Path, "target": s.Target, "mode": fmt.Sprintf("%o", s.Mode), "recursive": true,
 			"content": base64.StdEncoding.EncodeToString(s.Data), "encoding": "base64",
 		}
-		if last[0] = overMCP.call("fs_"+string(s.Op), request); s.Op == workload.Write {
+		request = overMCP.fieldsOf("fs_"+string(s.Op), request)
+		last[0] = overMCP.call("fs_"+string(s.Op), request)
+		if s.Op == workload.Write {
 			last[1] = overHTTP.expect(200, "PUT /api/fs/content/"+url.PathEscape(s.Path), string(s.Data))
 		} else {
 			last[1] = overHTTP.expect(200, "POST /api/fs/"+string(s.Op), jsonOf(request))
@@ -45,13 +47,13 @@ func TestOneWorkloadEndsAtOneCAID(t *testing.T) {
 func TestFileKeyAndHistoryCalls(t *testing.T) {
 	s := newServed(t)
 	s.expect(200, "GET /api/fs/list", "", `"entries":[]`)
-	first := s.expect(200, "POST /api/fs/write", `{"path":"/d/f","content":"größe\n2\n3\n","run":"one","request_id":"r1","label":null,"unknown":1}`, `"changed":true`)
+	first := s.expect(200, "POST /api/fs/write", `{"path":"/d/f","content":"größe\n2\n3\n","run":"one","request_id":"r1","label":null}`, `"changed":true`)
 	s.expect(200, "POST /api/fs/write", `{"path":"/d/f","content":"größe\n2\n3\n","run":"one","request_id":"r1"}`, `"repeated":true`, first.text("commit"))
 	s.expect(200, "POST /api/fs/write", `{"path":"d/f","content":"größe\n2\n3\n"}`, `"changed":false`, first.text("commit"))
 	s.expect(200, "POST /api/fs/tag", `{"name":"saved"}`, first.text("ca_id"))
 	s.expect(200, "POST /api/fs/write", `{"path":"d/f","content":"größe\n2\nbad\n","run":"two"}`)
 	s.expect(200, "POST /api/kv/set", `{"key":"a/b","content":"/w==","encoding":"base64","run":"two"}`)
-	s.expect(200, "POST /api/fs/copy", `{"from":"d","to":"../e","run":"three"}`)
+	s.expect(200, "POST /api/fs/copy", `{"from":"d","to":"d/../e","run":"three"}`)
 	s.expect(409, "POST /api/fs/mkdir", `{"path":"x","run":"stale","expected":"`+first.text("ca_id")+`"}`, `"current":"`)
 
 	s.expect(200, "GET /api/fs/read?path=d/f&length=3", "", `"content":"gr"`, `"next_offset":2`, `"size":14`)
@@ -151,8 +153,8 @@ func TestMCPKeepsAWorkingDirectoryInStep(t *testing.T) {
 		t.Errorf("a revert of what the caller cannot know: %v", reply)
 	}
 	check(t, os.WriteFile(d.Root()+"/.env", []byte("precious"), 0o644))
-	result := must(c.CallTool(t.Context(), &mcp.CallToolParams{Name: "fs_write", Arguments: object{"path": ".env", "content": "new"}}))
-	saved := regexp.MustCompile(`\["\.env"\].* "(\w+)"`).FindStringSubmatch(result.Content[1].(*mcp.TextContent).Text)[1]
+	warning := c.call("fs_write", object{"path": ".env", "content": "new"}).text("warnings")
+	saved := regexp.MustCompile(`\["\.env"\].* "(\w+)"`).FindStringSubmatch(warning)[1]
 	if got := c.call("fs_read", object{"path": ".env", "label": saved}); got["content"] != "precious" {
 		t.Errorf("the warning leads to %v", got)
 	}

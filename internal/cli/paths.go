@@ -8,6 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/snap/snap/internal/workdir"
 	"github.com/snap/snap/repo"
 )
 
@@ -28,7 +29,7 @@ func (a *app) treePath(typed string) (string, error) {
 	if rest, ok := strings.CutPrefix(typed, ":/"); ok {
 		inside = path.Clean("./" + rest)
 	} else if a.workdir != nil && !filepath.IsLocal(typed) {
-		inside = a.fromRoot(a.abs(typed))
+		inside = workdir.Relative(a.workdir.Root(), a.abs(typed))
 	}
 	if !filepath.IsLocal(inside) {
 		return "", fail("%s is outside the working directory", quotePath(typed)).try("paths are relative to the current folder, and :/ is the root")
@@ -37,18 +38,6 @@ func (a *app) treePath(typed string) (string, error) {
 		return "", nil
 	}
 	return inside, nil
-}
-
-// fromRoot makes an absolute path relative to the root, which it may reach through symlinks.
-func (a *app) fromRoot(absolute string) string {
-	root := a.workdir.Root()
-	for dir := filepath.Clean(absolute); dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
-		if sameFolder(dir, a.workdir.Root()) {
-			root = dir
-		}
-	}
-	inside, _ := filepath.Rel(root, absolute) // Both are absolute.
-	return inside
 }
 
 func (a *app) treePaths(typed []string) (paths []string, err error) {

@@ -8,9 +8,7 @@ import (
 	"io/fs"
 	"strconv"
 
-	"github.com/snap/snap/internal/merge"
 	"github.com/snap/snap/internal/objects"
-	"github.com/snap/snap/internal/words"
 	"github.com/snap/snap/repo"
 )
 
@@ -37,10 +35,14 @@ func (s *Service) WriteFile(ctx context.Context, to Target, path Text, content i
 
 func (s *Service) writeFile(ctx context.Context, to Target, path Text, content io.Reader, unreadable error) (Changed, error) {
 	return s.publish(ctx, "fs_write", to, func(o repo.PublishOptions) (repo.Published, error) {
-		if err := cmp.Or(require("path", Text(inside(path))), unreadable); err != nil {
+		paths, err := s.editablePaths(path)
+		if err != nil {
 			return repo.Published{}, err
 		}
-		return s.Store.WriteFile(ctx, string(to.Label), inside(path), content, o)
+		if unreadable != nil {
+			return repo.Published{}, unreadable
+		}
+		return s.Store.WriteFile(ctx, string(to.Label), paths[0], content, o)
 	}, path)
 }
 
@@ -102,47 +104,6 @@ func (s *Service) chmod(ctx context.Context, r chmodRequest) (Changed, error) {
 		}
 		return w.Chmod(p[0], fs.FileMode(mode))
 	}, r.Path)
-}
-
-type revertRequest struct {
-	Commit Text   `json:"commit,omitempty" jsonschema:"the commit to undo; with none of commit, of_run and to, the label's last"`
-	OfRun  Text   `json:"of_run,omitempty" jsonschema:"undo every commit of this run"`
-	To     Text   `json:"to,omitempty" jsonschema:"undo everything since this tag, label or id"`
-	Paths  []Text `json:"paths,omitempty" jsonschema:"undo only what lies within these"`
-	Prefer string `json:"prefer,omitempty" jsonschema:"in a conflict, ours keeps the later work and theirs undoes it too"`
-	Target
-}
-
-func (s *Service) revert(ctx context.Context, r revertRequest) (Changed, error) {
-	return s.publish(ctx, "fs_revert", r.Target, func(o repo.PublishOptions) (repo.Published, error) {
-		prefer, err := merge.ParseSide(r.Prefer)
-		if err != nil {
-			return repo.Published{}, badRequest(err.Error())
-		}
-		what := repo.RevertOptions{Commit: string(r.Commit), Run: string(r.OfRun), To: string(r.To), Paths: List(r.Paths, inside), Prefer: prefer}
-		if err := s.checkClear(ctx, r); err != nil {
-			return repo.Published{}, err
-		}
-		done, err := s.Store.Revert(ctx, string(r.Label), what, o)
-		return repo.Published{Move: repo.Move{Label: done.Label, To: done.To, Repeated: done.Repeated}, Tally: done.Tally}, err
-	}, cmp.Or(r.Commit, r.OfRun, r.To))
-}
-
-// checkClear refuses to guess what "the last commit" means in a working directory. Edits to the
-// files are committed before each call, so it may be one that the caller has never heard of.
-func (s *Service) checkClear(ctx context.Context, r revertRequest) error {
-	if s.Dir == nil || cmp.Or(r.Commit, r.OfRun, r.To) != "" {
-		return nil
-	}
-	if _, err := s.Store.Receipt(ctx, r.RequestID); r.RequestID != "" && err == nil {
-		return nil
-	}
-	last, err := s.Store.ReadCommit(ctx, cmp.Or(string(r.Label), "HEAD"))
-	if err != nil || last.Span != nil {
-		return nil // Revert has its own words for a label that cannot be read.
-	}
-	return badRequest(fmt.Sprintf("the last commit, %s (%q), was not made by a tool call; say what to undo with `commit` or `of_run`",
-		last.ID.Short(), words.Subject(last.Message)))
 }
 
 type tagRequest struct {

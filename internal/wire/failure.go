@@ -16,6 +16,7 @@ type Failure struct {
 	Kept      *Version       `json:"kept,omitempty"`
 	Conflicts []ConflictName `json:"conflicts,omitempty"`
 	RequestID Text           `json:"request_id,omitempty"`
+	Warned
 }
 
 // ConflictName is a conflict without its content.
@@ -42,6 +43,9 @@ func FailureOf(err error) Failure {
 	}
 	if ambiguous, ok := errors.AsType[*repo.AmbiguousError](err); ok {
 		f.RequestID = Text(ambiguous.RequestID)
+	}
+	if warned, ok := errors.AsType[warnedError](err); ok {
+		f.Warned = warned.Warned
 	}
 	return f
 }

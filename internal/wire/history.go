@@ -26,8 +26,12 @@ func (s *Service) explain(ctx context.Context, r explainRequest) (explainReply, 
 		if err = cmp.Or(r.check(), require("path", r.Path), err); err != nil {
 			return explainReply{}, err
 		}
-		writes, err := s.Store.Explain(ctx, rev, inside(r.Path), r.end()+1)
-		return explainReply{Text(inside(r.Path)), r.of(len(writes)), List(pageOf(r.Paging, writes), func(w repo.Write) Write {
+		path, err := s.treePath(r.Path)
+		if err != nil {
+			return explainReply{}, err
+		}
+		writes, err := s.Store.Explain(ctx, rev, path, r.end()+1)
+		return explainReply{Text(path), r.of(len(writes)), List(pageOf(r.Paging, writes), func(w repo.Write) Write {
 			w.Changes = w.Changes[:min(len(w.Changes), usualItems)] // fs_diff lists them all.
 			return WriteOf(w)
 		})}, err

@@ -43,6 +43,9 @@ type Route struct {
 	Pattern     string // for HTTP: a method, a space and a path
 	Effect      Effect
 	Description string
+	// Strict is set if the call refuses fields that it does not know. Ignoring one,
+	// such as a misspelt label, would make a change that nobody asked for.
+	Strict bool
 }
 
 // Endpoint is an [Operation] of any type.
@@ -59,33 +62,38 @@ type Operation[Request, Reply any] struct {
 }
 
 func operation[Request, Reply any](tool, pattern string, effect Effect, call func(*Service, context.Context, Request) (Reply, error), description string) Operation[Request, Reply] {
-	return Operation[Request, Reply]{Route{tool, pattern, effect, description}, call}
+	return Operation[Request, Reply]{Route: Route{Tool: tool, Pattern: pattern, Effect: effect, Description: description}, call: call}
+}
+
+// strict is operation for a call that refuses unknown fields.
+func strict[Request, Reply any](tool, pattern string, effect Effect, call func(*Service, context.Context, Request) (Reply, error), description string) Operation[Request, Reply] {
+	o := operation(tool, pattern, effect, call, description)
+	o.Strict = true
+	return o
 }
 
 // Call carries the operation out.
-func (o Operation[Request, Reply]) Call(ctx context.Context, s *Service, r Request) (reply Reply, err error) {
-	if s.Dir == nil || strings.Contains(o.Tool, "execution") { // Looking at a script's progress touches no label.
-		return o.call(s, ctx, r)
-	}
-	s.inStep.Lock()
-	defer s.inStep.Unlock()
-	updates, err := s.Dir.InStep(ctx, o.Tool, o.Effect == Reads, func() (err error) {
-		reply, err = o.call(s, ctx, r)
-		return err
-	})
-	for _, u := range updates {
-		if warn, ok := ctx.Value(warnKey{}).(func(string)); ok && len(u.Replaced) > 0 {
-			warn(fmt.Sprintf("warning: this replaced ignored files: %q. fs_read with the label %q gives what they held.", u.Replaced[:min(len(u.Replaced), 20)], u.Saved.Commit))
-		}
-	}
+func (o Operation[Request, Reply]) Call(ctx context.Context, s *Service, r Request) (Reply, error) {
+	reply, _, err := o.callInStep(ctx, s, r)
 	return reply, err
 }
 
-type warnKey struct{}
+// callInStep keeps the service's working directory, if it has one, in step with the call.
+func (o Operation[Request, Reply]) callInStep(ctx context.Context, s *Service, r Request) (reply Reply, warned Warned, err error) {
+	if s.Dir == nil || strings.Contains(o.Tool, "execution") { // Looking at a script's progress touches no label.
+		reply, err = o.call(s, ctx, r)
+		return reply, Warned{}, err
+	}
+	revert, isRevert := any(r).(revertRequest)
+	onlyReads := o.Effect == Reads || isRevert && revert.DryRun
 
-// WithWarnings has calls made under the returned context tell warn what their reply has no place for.
-func WithWarnings(ctx context.Context, warn func(string)) context.Context {
-	return context.WithValue(ctx, warnKey{}, warn)
+	s.inStep.Lock()
+	defer s.inStep.Unlock()
+	updates, err := s.Dir.InStep(ctx, o.Tool, onlyReads, func() (err error) {
+		reply, err = o.call(s, ctx, r)
+		return err
+	})
+	return reply, warningsOf(updates), err
 }
 
 // Describe implements [Endpoint].
@@ -95,13 +103,18 @@ func (o Operation[Request, Reply]) Describe() (Route, reflect.Type, reflect.Type
 
 // Invoke implements [Endpoint].
 func (o Operation[Request, Reply]) Invoke(ctx context.Context, s *Service, request []byte) (json.RawMessage, int, error) {
+	if o.Strict {
+		if err := checkJSONFields(reflect.TypeFor[Request](), request); err != nil {
+			return nil, 0, err
+		}
+	}
 	var r Request
 	if err := Decode(request, &r); err != nil {
 		return nil, 0, err
 	}
-	reply, err := o.Call(ctx, s, r)
+	reply, warned, err := o.callInStep(ctx, s, r)
 	if err != nil {
-		return nil, 0, err
+		return nil, 0, warnedError{error: err, Warned: warned}
 	}
 	status := http.StatusOK
 	switch reply := any(reply).(type) {
@@ -116,7 +129,7 @@ func (o Operation[Request, Reply]) Invoke(ctx context.Context, s *Service, reque
 			status = http.StatusConflict
 		}
 	}
-	return Encode(reply), status, nil
+	return warned.addTo(Encode(reply)), status, nil
 }
 
 // Decode reads a request. Nothing at all is an empty one.

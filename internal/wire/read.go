@@ -29,14 +29,14 @@ type readReply struct {
 }
 
 func (s *Service) read(ctx context.Context, r readRequest) (readReply, error) {
-	return look(ctx, s, "fs_read", r.Source, func(at *repo.Snapshot) (reply readReply, err error) {
-		content, err := at.Content(inside(r.Path))
+	return lookAt(ctx, s, "fs_read", r.Source, r.Path, func(at *repo.Snapshot, path string) (reply readReply, err error) {
+		content, err := at.Content(path)
 		if err == nil {
 			reply.Content, err = r.read(content)
 		}
-		reply.Version, reply.Path = VersionOf(at.Revision()), Text(inside(r.Path))
+		reply.Version, reply.Path = VersionOf(at.Revision()), Text(path)
 		return reply, err
-	}, r.Path)
+	})
 }
 
 // Stream is all of a file or value.
@@ -46,12 +46,12 @@ type Stream struct {
 }
 
 // OpenFile is fs_read as a stream.
-func (s *Service) OpenFile(ctx context.Context, from Source, path Text) (Stream, error) {
-	return look(ctx, s, "fs_read", from, func(at *repo.Snapshot) (Stream, error) {
-		e, _ := at.Entry(inside(path)) // Content fails in the same way.
-		content, err := at.Content(inside(path))
+func (s *Service) OpenFile(ctx context.Context, from Source, given Text) (Stream, error) {
+	return lookAt(ctx, s, "fs_read", from, given, func(at *repo.Snapshot, path string) (Stream, error) {
+		e, _ := at.Entry(path) // Content fails in the same way.
+		content, err := at.Content(path)
 		return Stream{content, e.ID}, err
-	}, path)
+	})
 }
 
 type pathEntry struct {
@@ -65,10 +65,10 @@ type statReply struct {
 }
 
 func (s *Service) stat(ctx context.Context, r statRequest) (statReply, error) {
-	return look(ctx, s, "fs_stat", r.Source, func(at *repo.Snapshot) (statReply, error) {
-		e, err := at.Entry(inside(r.Path))
-		return statReply{VersionOf(at.Revision()), pathEntry{Text(inside(r.Path)), EntryOf(e)}}, err
-	}, r.Path)
+	return lookAt(ctx, s, "fs_stat", r.Source, r.Path, func(at *repo.Snapshot, path string) (statReply, error) {
+		e, err := at.Entry(path)
+		return statReply{VersionOf(at.Revision()), pathEntry{Text(path), EntryOf(e)}}, err
+	})
 }
 
 type listRequest struct {
@@ -87,9 +87,9 @@ type listReply struct {
 var errFull = errors.New("the page is full")
 
 func (s *Service) list(ctx context.Context, r listRequest) (listReply, error) {
-	return look(ctx, s, "fs_list", r.Source, func(at *repo.Snapshot) (listReply, error) {
+	return lookAt(ctx, s, "fs_list", r.Source, r.Path, func(at *repo.Snapshot, dir string) (listReply, error) {
 		reply, n := listReply{Version: VersionOf(at.Revision()), Entries: []pathEntry{}}, 0
-		err := at.Walk(inside(r.Path), func(path string, e objects.Entry) error {
+		err := at.Walk(dir, func(path string, e objects.Entry) error {
 			if n++; n > r.end() {
 				return errFull
 			} else if n > r.Offset {
@@ -104,7 +104,7 @@ func (s *Service) list(ctx context.Context, r listRequest) (listReply, error) {
 			err = nil
 		}
 		return reply, cmp.Or(r.check(), err)
-	}, r.Path)
+	})
 }
 
 type diffRequest struct {
@@ -147,17 +147,21 @@ func (s *Service) diff(ctx context.Context, r diffRequest) (diffReply, error) {
 }
 
 func (s *Service) compare(ctx context.Context, r diffRequest) (repo.Diff, error) {
+	paths, err := s.treePaths(r.Paths)
+	if err != nil {
+		return repo.Diff{}, err
+	}
 	to, err := s.revision(ctx, cmp.Or(r.To, r.Label))
 	if err != nil {
 		return repo.Diff{}, err
 	} else if r.From != "" {
-		return s.Store.Diff(ctx, string(r.From), to, List(r.Paths, inside)...)
+		return s.Store.Diff(ctx, string(r.From), to, paths...)
 	}
 	c, err := s.Store.ReadCommit(ctx, to)
 	if err != nil {
 		return repo.Diff{}, err
 	}
-	return s.Store.Changes(ctx, c, List(r.Paths, inside)...)
+	return s.Store.Changes(ctx, c, paths...)
 }
 
 // clipped keeps the start of what is written to it.

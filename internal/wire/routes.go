@@ -31,7 +31,8 @@ var (
 		"Stop a running script, and drop what it wrote.")
 )
 
-// Endpoints is every operation.
+// Endpoints is every operation. The label and execution calls ignore unknown fields, as
+// the clients of that interface expect, and so do reads. Every other change is strict.
 func Endpoints() []Endpoint {
 	return []Endpoint{
 		Ls, Pull, Label, Log, Push, Reset, Merge, RunJS, GetExecution, GetExecutionOutput, CancelExecution,
@@ -43,22 +44,23 @@ func Endpoints() []Endpoint {
 		operation("fs_stat", "GET /api/fs/stat", Reads, (*Service).stat, "Get the type, mode, size and content id of a path. It follows no symlink."),
 		operation("fs_diff", "GET /api/fs/diff", Reads, (*Service).diff,
 			"List what differs between two versions, by default what the label's last commit changed. With `patch`, each change has its unified diff."),
-		operation("fs_write", "POST /api/fs/write", Overwrites, (*Service).write, "Create or replace a whole file, and make its parents, as one commit."),
-		operation("fs_mkdir", "POST /api/fs/mkdir", Adds, (*Service).mkdir, "Make a directory and its parents, as one commit."),
-		operation("fs_remove", "POST /api/fs/remove", Overwrites, (*Service).remove, "Delete a file or directory, as one commit. fs_revert brings it back."),
-		operation("fs_rename", "POST /api/fs/rename", Overwrites, (*Service).rename, "Move a file or directory, replacing a file that is in the way, as one commit."),
-		operation("fs_copy", "POST /api/fs/copy", Overwrites, (*Service).copy, "Copy a file or a whole directory, as one commit. It takes no time or space."),
-		operation("fs_link", "POST /api/fs/link", Adds, (*Service).link, "Give a file a second name, a hard link, as one commit."),
-		operation("fs_symlink", "POST /api/fs/symlink", Adds, (*Service).symlink, "Make a symlink, as one commit."),
-		operation("fs_chmod", "POST /api/fs/chmod", Overwrites, (*Service).chmod, "Set the permissions of a file or directory, as one commit."),
-		operation("fs_revert", "POST /api/fs/revert", Overwrites, (*Service).revert,
-			"Undo one commit, or all of one run, with a new commit that keeps later work. With `to`, undo everything since that version. A conflict changes nothing."),
-		operation("fs_tag", "POST /api/fs/tag", Adds, (*Service).tag, "Make a savepoint: a name that never moves. fs_revert with `to` returns to it."),
+		strict("fs_write", "POST /api/fs/write", Overwrites, (*Service).write, "Create or replace a whole file, and make its parents, as one commit."),
+		strict("fs_mkdir", "POST /api/fs/mkdir", Adds, (*Service).mkdir, "Make a directory and its parents, as one commit."),
+		strict("fs_remove", "POST /api/fs/remove", Overwrites, (*Service).remove, "Delete a file or directory, as one commit. fs_revert brings it back."),
+		strict("fs_rename", "POST /api/fs/rename", Overwrites, (*Service).rename, "Move a file or directory, replacing a file that is in the way, as one commit."),
+		strict("fs_copy", "POST /api/fs/copy", Overwrites, (*Service).copy, "Copy a file or a whole directory, as one commit. The copy shares the content, so it takes no space."),
+		strict("fs_link", "POST /api/fs/link", Adds, (*Service).link, "Give a file a second name, a hard link, as one commit."),
+		strict("fs_symlink", "POST /api/fs/symlink", Adds, (*Service).symlink, "Make a symlink, as one commit."),
+		strict("fs_chmod", "POST /api/fs/chmod", Overwrites, (*Service).chmod, "Set the permissions of a file or directory, as one commit."),
+		strict("fs_revert", "POST /api/fs/revert", Overwrites, (*Service).revert,
+			"Undo one commit, or all of one run, with a new commit that keeps later work. With `to`, undo everything since that version. "+
+				"A conflict changes nothing, and nor does `dry_run`."),
+		strict("fs_tag", "POST /api/fs/tag", Adds, (*Service).tag, "Make a savepoint: a name that never moves. fs_revert with `to` returns to it."),
 
 		operation("kv_get", "GET /api/kv/get", Reads, (*Service).getKey, "Read a key's value, in pages as fs_read does. Keys fork, merge and revert with the files."),
 		operation("kv_list", "GET /api/kv/list", Reads, (*Service).listKeys, "List the keys that start with a prefix."),
-		operation("kv_set", "POST /api/kv/set", Overwrites, (*Service).setKey, "Set a key's value, as one commit."),
-		operation("kv_delete", "POST /api/kv/delete", Overwrites, (*Service).deleteKey, "Delete a key, as one commit."),
+		strict("kv_set", "POST /api/kv/set", Overwrites, (*Service).setKey, "Set a key's value, as one commit."),
+		strict("kv_delete", "POST /api/kv/delete", Overwrites, (*Service).deleteKey, "Delete a key, as one commit."),
 
 		operation("explain", "GET /api/history/explain", Reads, (*Service).explain, "List the commits, actions and runs that wrote a path, newest first, across renames."),
 		operation("timeline", "GET /api/history/timeline", Reads, (*Service).timeline, "List the runs, newest first, with their status and how many files each changed."),

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"path"
 	"time"
 
 	"github.com/snap/snap/internal/objects"
@@ -82,6 +81,17 @@ func look[Reply any](ctx context.Context, s *Service, name string, from Source, 
 	}, args...)
 }
 
+// lookAt is look for a call on one path, which it passes on as from the snapshot's root.
+func lookAt[Reply any](ctx context.Context, s *Service, name string, from Source, given Text, call func(at *repo.Snapshot, path string) (Reply, error)) (Reply, error) {
+	return look(ctx, s, name, from, func(at *repo.Snapshot) (none Reply, err error) {
+		path, err := s.treePath(given)
+		if err != nil {
+			return none, err
+		}
+		return call(at, path)
+	}, given)
+}
+
 // revision reads no label as the current one, which before its first commit is the empty snapshot.
 func (s *Service) revision(ctx context.Context, label Text) (string, error) {
 	if label != "" {
@@ -118,17 +128,13 @@ func (s *Service) publish(ctx context.Context, name string, to Target, call func
 // edit is publish for a change to the files at paths, none of which may be empty.
 func (s *Service) edit(ctx context.Context, name string, to Target, change func(w *repo.Workspace, paths []string) error, paths ...Text) (Changed, error) {
 	return s.publish(ctx, name, to, func(o repo.PublishOptions) (repo.Published, error) {
-		for _, p := range paths {
-			if inside(p) == "" {
-				return repo.Published{}, badRequest("a path is required, and cannot be the root")
-			}
+		inTree, err := s.editablePaths(paths...)
+		if err != nil {
+			return repo.Published{}, err
 		}
-		return s.Store.Edit(ctx, string(to.Label), o, func(w *repo.Workspace) error { return change(w, List(paths, inside)) })
+		return s.Store.Edit(ctx, string(to.Label), o, func(w *repo.Workspace) error { return change(w, inTree) })
 	}, paths...)
 }
-
-// inside resolves a path against the snapshot's root, which nothing leads out of.
-func inside(p Text) string { return path.Clean("/" + string(p))[1:] }
 
 func (s *Service) runJS(ctx context.Context, r script.StartRequest) (script.Started, error) {
 	r.Run = cmp.Or(r.Run, s.Run)
