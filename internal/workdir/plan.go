@@ -212,3 +212,24 @@ func FindObstacles(r objects.Reader, from, to objects.Snapshot, look func(path s
 	})
 	return paths, err
 }
+
+// Overwritten lists, sorted, the regular files that going from one snapshot to the other would replace or delete.
+func Overwritten(r objects.Reader, from, to objects.Snapshot) ([]string, error) {
+	p, err := newPlan(r, from, to)
+	if err != nil {
+		return nil, err
+	}
+	var paths []string
+	for _, gone := range p.removals {
+		if gone.From.Type == objects.File {
+			paths = append(paths, gone.Path)
+		}
+	}
+	for _, w := range slices.Concat(p.writes, p.links) {
+		if w.from.Type == objects.File {
+			paths = append(paths, w.path)
+		}
+	}
+	slices.Sort(paths)
+	return paths, nil
+}
