@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/hanwen/go-fuse/v2/fuse"
+	"golang.org/x/sys/unix"
 
 	"github.com/snap/snap/internal/objects"
 	"github.com/snap/snap/internal/stage"
@@ -45,15 +46,23 @@ func (f *filesystem) status(err error) fuse.Status {
 }
 
 func setAttr(out *fuse.Attr, a stage.Attr) {
-	*out = fuse.Attr{Ino: a.Ino, Size: uint64(a.Size), Blocks: uint64(a.Size+511) / 512, Mode: a.Mode, Nlink: a.Links, Rdev: a.Rdev, Blksize: 64 << 10}
+	*out = fuse.Attr{Ino: uint64(a.Number), Size: uint64(a.Size), Blocks: uint64(a.Allocated) / 512, Mode: a.Mode, Nlink: a.Links, Rdev: a.Rdev, Blksize: 64 << 10}
 	out.Uid, out.Gid = a.UID, a.GID
 	out.SetTimes(new(time.Unix(0, a.Atime)), new(time.Unix(0, a.Mtime)), new(time.Unix(0, a.Ctime)))
+}
+
+// lifetime is how long the kernel may keep a status. For a provisional one, it asks again when a program needs it.
+func lifetime(a stage.Attr) time.Duration {
+	if a.Provisional {
+		return 0
+	}
+	return forever
 }
 
 func setEntry(out *fuse.EntryOut, a stage.Attr) {
 	out.NodeId = a.Ino
 	out.SetEntryTimeout(forever)
-	out.SetAttrTimeout(forever)
+	out.SetAttrTimeout(lifetime(a))
 	setAttr(&out.Attr, a)
 }
 
@@ -70,7 +79,7 @@ func (f *filesystem) Forget(ino, refs uint64) { f.tree.Forget(ino, refs) }
 func (f *filesystem) GetAttr(_ cancel, in *fuse.GetAttrIn, out *fuse.AttrOut) fuse.Status {
 	a, err := f.tree.Stat(in.NodeId)
 	setAttr(&out.Attr, a)
-	out.SetTimeout(forever)
+	out.SetTimeout(lifetime(a))
 	return f.status(err)
 }
 
@@ -96,7 +105,7 @@ func (f *filesystem) SetAttr(_ cancel, in *fuse.SetAttrIn, out *fuse.AttrOut) fu
 		}
 	})
 	setAttr(&out.Attr, a)
-	out.SetTimeout(forever)
+	out.SetTimeout(lifetime(a))
 	return f.status(err)
 }
 
@@ -183,6 +192,13 @@ func (f *filesystem) Fallocate(_ cancel, in *fuse.FallocateIn) fuse.Status {
 	return f.status(f.tree.Allocate(in.NodeId, int64(in.Offset), int64(in.Length), in.Mode&keepSize != 0, in.Mode&^keepSize != 0))
 }
 
+// Lseek is asked only for SEEK_DATA and SEEK_HOLE.
+func (f *filesystem) Lseek(_ cancel, in *fuse.LseekIn, out *fuse.LseekOut) fuse.Status {
+	offset, err := f.tree.FindExtent(in.NodeId, int64(in.Offset), in.Whence == unix.SEEK_HOLE)
+	out.Offset = uint64(offset)
+	return f.status(err)
+}
+
 func (f *filesystem) Fsync(_ cancel, in *fuse.FsyncIn) fuse.Status {
 	return f.status(f.tree.Sync(in.NodeId))
 }
@@ -191,13 +207,13 @@ func (f *filesystem) FsyncDir(c cancel, in *fuse.FsyncIn) fuse.Status { return f
 
 func (f *filesystem) ReadDir(_ cancel, in *fuse.ReadIn, out *fuse.DirEntryList) fuse.Status {
 	return f.status(f.tree.ReadDir(in.NodeId, in.Offset, false, func(name string, cookie uint64, a stage.Attr) bool {
-		return out.AddDirEntry(fuse.DirEntry{Name: name, Mode: a.Mode, Ino: a.Ino, Off: cookie})
+		return out.AddDirEntry(fuse.DirEntry{Name: name, Mode: a.Mode, Ino: uint64(a.Number), Off: cookie})
 	}))
 }
 
 func (f *filesystem) ReadDirPlus(_ cancel, in *fuse.ReadIn, out *fuse.DirEntryList) fuse.Status {
 	return f.status(f.tree.ReadDir(in.NodeId, in.Offset, true, func(name string, cookie uint64, a stage.Attr) bool {
-		entry := out.AddDirLookupEntry(fuse.DirEntry{Name: name, Mode: a.Mode, Ino: a.Ino, Off: cookie})
+		entry := out.AddDirLookupEntry(fuse.DirEntry{Name: name, Mode: a.Mode, Ino: uint64(a.Number), Off: cookie})
 		if entry != nil && name != "." && name != ".." {
 			setEntry(entry, a)
 		}

@@ -100,7 +100,7 @@ func (k *kernel) Attach(tree *stage.Tree, dir string, readOnly bool) (err error)
 	}
 	fs := &filesystem{RawFileSystem: fuse.NewDefaultRawFileSystem(), tree: tree, log: k.log}
 	if k.server, err = fuse.NewServer(fs, dir, options); err != nil {
-		return fmt.Errorf("%w: cannot mount %s: %w", ErrNoFUSE, dir, err)
+		return &refusedError{dir: dir, reason: whyRefused(dir, options.Options, err)}
 	}
 	tree.OnChange(func(stale []stage.Stale) { invalidate(k.server, stale) })
 	go k.server.Serve()
@@ -112,20 +112,20 @@ func (k *kernel) Attach(tree *stage.Tree, dir string, readOnly bool) (err error)
 
 // invalidate makes the kernel ask again. That it no longer has a thing cached is no failure.
 func invalidate(server *fuse.Server, stale []stage.Stale) {
-	listings := map[uint64]bool{}
+	contents := map[uint64]bool{}
 	for _, s := range stale {
 		switch {
-		case s.Listing:
-			listings[s.Ino] = true
+		case s.Contents:
+			contents[s.Ino] = true
 		case s.Name == "":
 			server.InodeNotify(s.Ino, -1, 0)
 		default:
 			server.EntryNotify(s.Ino, s.Name)
-			listings[s.Ino] = true
+			contents[s.Ino] = true
 		}
 	}
-	for dir := range listings {
-		server.InodeNotify(dir, 0, 0)
+	for ino := range contents {
+		server.InodeNotify(ino, 0, 0)
 	}
 }
 

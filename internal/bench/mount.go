@@ -14,6 +14,13 @@ $SNAP init -q go; $SNAP -C go commit -q --no-ignore`
 	untar          = "mkdir mnt/new; tar -C mnt/new -xf go.tar"
 	untarCheck     = "diff -r -x .snap go mnt/new\n"
 
+	// In each directory, a/N and b/N have the same bytes. In one of them they are also one file.
+	pairs = `[ -d linked ] && exit
+mkdir linked copied; $BENCH files linked/a 20000; cp -al linked/a linked/b; cp -R linked/a linked/b copied
+for dir in linked copied; do $SNAP init -q $dir; $SNAP -C $dir commit -q; done`
+	readPair  = "cat mnt/a/2/100/7 mnt/b/2/100/7 > out"
+	pairCheck = "cat linked/a/2/100/7 linked/b/2/100/7 | cmp - out; $SNAP unmount -q mnt"
+
 	// The module is snap's own, with its dependencies beside it.
 	module = `[ -d module ] && exit
 mkdir module; git -C "$PROJECT" archive HEAD | tar -C module -xf -; cd module; go mod vendor; $SNAP init -q; $SNAP commit -q --no-ignore`
@@ -30,6 +37,10 @@ var mountCases = []benchmark{
 			{"snap, ten files", "", "$SNAP -C ten mount -q main ../mnt; cat mnt/5 > out", "$SNAP unmount -q mnt; cmp out ten/5"},
 		},
 	},
+	{name: "Mount 20,000 pairs and read one", quick: true, setUp: pairs, contenders: []contender{
+		{"snap, plain copies", "", "$SNAP -C copied mount -q main ../mnt; " + readPair, "test $(stat -c %h mnt/b/0/0/0) = 1; " + pairCheck},
+		{"snap, hard links", "", "$SNAP -C linked mount -q main ../mnt; " + readPair, "test $(stat -c %h mnt/b/0/0/0) = 2; " + pairCheck},
+	}},
 	{
 		name: "Commit of one changed file, in a mount", needs: "tree", quick: true, charted: true,
 		setUp:    committed + "$SNAP -C tree label -q mounted; $SNAP -C tree mount -q mounted ../mnt",

@@ -2,6 +2,7 @@ package stage
 
 import (
 	"path"
+	"sync"
 
 	"github.com/snap/snap/internal/objects"
 )
@@ -17,6 +18,8 @@ type dirAges struct {
 	newest  objects.ID
 	oldest  Version
 	changes map[string][]Version // by name, newest first; Tree is the name's subtree
+
+	newestEntries func() []objects.Entry // none if they cannot be read
 }
 
 // age is the time of the commit that last wrote e, a stored child of dir, or else when the tree was opened.
@@ -25,10 +28,8 @@ func (t *Tree) age(dir *node, e objects.Entry) int64 {
 		return dir.born
 	}
 	a := t.agesOf(dir.origin)
-	if a.newest != dir.stored.ID {
-		if entries, _ := t.listing(a.newest); !objects.Search(entries, e.Name).Same(e) {
-			return t.opened
-		}
+	if a.newest != dir.stored.ID && !objects.Search(a.newestEntries(), e.Name).Same(e) {
+		return t.opened
 	}
 	since := a.oldest.Since
 	if changes := a.changes[e.Name]; len(changes) > 0 {
@@ -58,7 +59,11 @@ func (t *Tree) agesOf(dir string) *dirAges {
 	if len(versions) == 0 {
 		versions = []Version{{Tree: objects.EmptyTree()}}
 	}
-	a := &dirAges{versions[0].Tree, versions[len(versions)-1], map[string][]Version{}}
+	a := &dirAges{newest: versions[0].Tree, oldest: versions[len(versions)-1], changes: map[string][]Version{}}
+	a.newestEntries = sync.OnceValue(func() []objects.Entry {
+		entries, _ := t.listing(a.newest)
+		return entries
+	})
 	for i, v := range versions[:len(versions)-1] {
 		err := objects.DiffDir(t.config.Store, versions[i+1].Tree, v.Tree, func(name string, _, to objects.Entry) error {
 			if len(a.changes[name]) == 0 || to.Type == objects.Dir || a.changes[name][len(a.changes[name])-1].Tree != objects.EmptyTree() {

@@ -22,7 +22,7 @@ func (t *Tree) noteRead(n *node) {
 	turn := t.aheads.Add(1)
 	t.background.Go(func() {
 		if tell != nil {
-			tell([]Stale{{Ino: dir.Ino, Listing: true}})
+			tell([]Stale{{Ino: dir.Ino, Contents: true}})
 		}
 		entries, _ := t.listing(tree) // Any failure is for the real read to report.
 		for i, left := 0, int64(aheadBytes); i < len(order) && left > 0 && t.aheads.Load() == turn; i++ {

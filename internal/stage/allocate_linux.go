@@ -10,3 +10,8 @@ import (
 func allocate(f *os.File, off, length int64) error {
 	return unix.Fallocate(int(f.Fd()), unix.FALLOC_FL_KEEP_SIZE, off, length)
 }
+
+// punch makes a range of f a hole.
+func punch(f *os.File, off, length int64) error {
+	return unix.Fallocate(int(f.Fd()), unix.FALLOC_FL_KEEP_SIZE|unix.FALLOC_FL_PUNCH_HOLE, off, length)
+}

@@ -2,7 +2,6 @@ package stage
 
 import (
 	"context"
-	"slices"
 
 	"github.com/snap/snap/internal/objects"
 	"github.com/snap/snap/internal/workdir"
@@ -21,6 +20,9 @@ func (t *Tree) Obstacles(r objects.Reader, from, to objects.Snapshot) ([]string,
 // Apply is [workdir.Dir.Apply], in one step and with no content read. A replaced
 // file is a new node with the present time, as it would be in a real directory.
 func (t *Tree) Apply(_ context.Context, r objects.Reader, from, to objects.Snapshot) (skipped []workdir.Skipped, err error) {
+	if err := t.joinAll(); err != nil {
+		return nil, err
+	}
 	var removed []*node
 	remove := func(e edge, n *node) {
 		t.unlink(e, n)
@@ -70,6 +72,7 @@ func (t *Tree) Apply(_ context.Context, r objects.Reader, from, to objects.Snaps
 		})
 	}
 	err = t.changeUnseen(func() error {
+		t.recordLinks()
 		if err := apply(t.root, from.Files, to.Files); err != nil {
 			return err
 		}
@@ -95,76 +98,4 @@ func (t *Tree) chmod(n *node, mode uint32) {
 		t.touch(n, false)
 		t.markStale(n, "")
 	}
-}
-
-// relink makes each hard-link group of to one node, and splits the groups of from
-// that it lacks. Every such node is pinned, so a name that loads lazily has no twin.
-func (t *Tree) relink(from, to objects.Snapshot) error {
-	before, err := objects.ReadLinks(t.config.Store, from)
-	if err != nil {
-		return err
-	}
-	after, err := objects.ReadLinks(t.config.Store, to)
-	if err != nil {
-		return err
-	}
-	kept := map[string][]string{}
-	for _, group := range after {
-		kept[group[0]] = group
-	}
-	same := map[string]bool{}
-	for _, group := range before {
-		if same[group[0]] = slices.Equal(group, kept[group[0]]); same[group[0]] {
-			continue
-		}
-		for _, path := range group {
-			if err := t.share(to, []string{path}, true); err != nil {
-				return err
-			}
-		}
-	}
-	for _, group := range after {
-		if err := t.share(to, group, !same[group[0]]); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-// share makes paths the names of one node, leaving out any that does not hold what s says.
-// Unless alone is set, a node that has them all already may keep others, such as ignored ones.
-func (t *Tree) share(s objects.Snapshot, paths []string, alone bool) error {
-	want, err := objects.Lookup(t.config.Store, s.Files, paths[0])
-	if err != nil || want.Type != objects.File {
-		return err
-	}
-	var nodes []*node
-	var edges []edge
-	for _, path := range paths {
-		n, err := t.find(path)
-		if err != nil {
-			return err
-		}
-		if n == nil {
-			continue
-		}
-		if content, known := t.contentOf(n); known && content == want.Blob() && n.kind() == objects.File {
-			t.pin(n)
-			nodes, edges = append(nodes, n), append(edges, n.names[slices.IndexFunc(n.names, func(e edge) bool { return e.path() == path })])
-		}
-	}
-	if len(nodes) == 0 || (!alone || len(nodes[0].names) == len(nodes)) && len(slices.Compact(slices.Clone(nodes))) == 1 {
-		return nil
-	}
-	shared := t.freshNode(want)
-	shared.Mtime = nodes[0].Mtime
-	for i, n := range nodes {
-		t.detach(edges[i], n)
-		t.markStale(n, "")
-		t.place(edges[i], shared)
-	}
-	for _, n := range nodes {
-		t.free(n)
-	}
-	return nil
 }

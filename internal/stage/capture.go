@@ -24,8 +24,12 @@ type capture struct {
 
 // Capture is [workdir.Dir.Capture]. It looks only at what has changed, and holds the tree still meanwhile.
 func (t *Tree) Capture(ctx context.Context, store objects.ReadWriter, o workdir.Options) (workdir.Captured, error) {
+	if err := t.joinAll(); err != nil {
+		return workdir.Captured{}, err
+	}
 	t.mu.Lock()
 	defer t.mu.Unlock()
+	t.captures++
 	c := &capture{Tree: t, Judge: workdir.NewJudge(o, nil), ctx: ctx, store: store}
 	files, err := c.dir(t.root, c.Enter(nil, "", objects.Entry{}), 0)
 	if err != nil {
@@ -49,7 +53,7 @@ func (c *capture) dir(dir *node, scope *workdir.Scope, depth int) (objects.ID, e
 		if n == nil || n.kind() != objects.File {
 			return nil, err
 		}
-		return io.ReadAll(io.NewSectionReader(content{c.Tree, n}, 0, min(n.Size, ignore.MaxSize+1)))
+		return io.ReadAll(io.LimitReader(c.wholeContent(n), ignore.MaxSize+1))
 	}
 	names := map[string]bool{}
 	for name, child := range dir.children {
@@ -137,7 +141,7 @@ func (c *capture) content(n *node, base objects.Entry) (blob objects.Blob, err e
 	if err := c.ctx.Err(); err != nil {
 		return blob, err
 	}
-	all := io.NewSectionReader(content{c.Tree, n}, 0, n.Size)
+	all := c.wholeContent(n)
 	if n.staged.limit == 0 {
 		blob, err = objects.WriteBlob(c.store, all)
 	} else {
@@ -189,6 +193,7 @@ func (t *Tree) Settle(committed objects.Snapshot, at int64) error {
 			}
 			last = n.Mtime
 			n.stored, n.staged, n.Mtime = n.staged.content, nil, at
+			n.survey, n.surveyed, n.holes = nil, false, nil
 			delete(t.hashed, n)
 			t.journal.node(n)
 			t.markStale(n, "")

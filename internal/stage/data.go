@@ -8,7 +8,6 @@ import (
 	"path/filepath"
 	"strconv"
 	"syscall"
-	"time"
 
 	"github.com/snap/snap/internal/disk"
 	"github.com/snap/snap/internal/objects"
@@ -27,6 +26,10 @@ type staged struct {
 	content objects.Blob // what it last captured as, while it is in Tree.hashed
 	writing bool         // the journal has a time from this spell of writes, and the data file has the last
 	durable bool         // the data file may have been synced
+	sparse  bool         // the data file may take up more or less space than the file's size
+
+	uncopied int64 // how much data, holes aside, still comes from the store
+	counted  bool  // uncopied is known
 }
 
 func (t *Tree) dataPath(ino uint64) string {
@@ -63,7 +66,7 @@ func (t *Tree) edit(n *node) (*os.File, error) {
 	if err == nil && n.staged == nil {
 		if err = cmp.Or(disk.Truncate(f, 0), disk.Truncate(f, n.Size)); err == nil {
 			t.pin(n)
-			n.staged = &staged{limit: n.Size}
+			n.staged = &staged{limit: n.Size, sparse: n.Size > 0}
 			t.journal.reset(n)
 		}
 	}
@@ -86,33 +89,44 @@ func (t *Tree) reader(b objects.Blob) *io.SectionReader {
 
 // Read fills p from a file or a symlink's target, and returns less only at its end.
 func (t *Tree) Read(ino uint64, p []byte, off int64) (got int, err error) {
-	var stored *objects.Blob
+	var stored objects.Blob
+	var later deferredReads
 	err = t.look(ino, func(n *node) (err error) {
-		if p = p[:max(0, min(int64(len(p)), n.Size-off))]; n.staged == nil {
-			if stored = new(n.stored); off == 0 {
-				t.noteRead(n)
-			}
-			return nil
+		p = p[:max(0, min(int64(len(p)), n.Size-off))]
+		if n.staged == nil && off == 0 {
+			t.noteRead(n)
 		}
-		got, err = content{t, n}.ReadAt(p, off)
+		stored = n.stored
+		got, err = content{t: t, n: n, stored: &later}.ReadAt(p, off)
 		return err
 	})
-	if stored != nil && len(p) > 0 { // Stored content never changes, so this needs no lock.
-		return t.reader(*stored).ReadAt(p, off)
+	if err != nil || len(p) == 0 {
+		return 0, err
 	}
-	return got, err
+	for _, read := range later { // Stored content never changes, so this needs no lock.
+		if _, err := t.reader(stored).ReadAt(read.p, read.off); err != nil {
+			return 0, err
+		}
+	}
+	return got, nil
 }
 
 // content reads a node within its size, with the lock held.
 type content struct {
-	t *Tree
-	n *node
+	t      *Tree
+	n      *node
+	stored io.ReaderAt // supplies what is not staged
+}
+
+// wholeContent reads all of a node, with the lock held throughout.
+func (t *Tree) wholeContent(n *node) *io.SectionReader {
+	return io.NewSectionReader(content{t: t, n: n, stored: t.reader(n.stored)}, 0, n.Size)
 }
 
 func (c content) ReadAt(p []byte, off int64) (done int, err error) {
 	s := c.n.staged
 	if s == nil {
-		return c.t.reader(c.n.stored).ReadAt(p, off)
+		return c.stored.ReadAt(p, off)
 	}
 	if s.target != "" {
 		return copy(p, s.target[min(off, c.n.Size):]), nil
@@ -123,7 +137,7 @@ func (c content) ReadAt(p []byte, off int64) (done int, err error) {
 			part = part[:min(int64(len(part)), blockSize-off%blockSize, s.limit-off)]
 		}
 		if off < s.limit && !s.copied[off/blockSize] {
-			source = c.t.reader(c.n.stored)
+			source = c.stored
 		} else if source, err = c.t.data(c.n); err != nil {
 			break
 		}
@@ -134,49 +148,6 @@ func (c content) ReadAt(p []byte, off int64) (done int, err error) {
 		done, off = done+n, off+int64(n)
 	}
 	return done, err
-}
-
-// Write puts all of p at off.
-func (t *Tree) Write(ino uint64, p []byte, off int64) error {
-	return t.change(ino, func(n *node) error {
-		t.writes++
-		return t.write(n, p, off)
-	})
-}
-
-func (t *Tree) write(n *node, p []byte, off int64) error {
-	f, err := t.edit(n)
-	if err != nil {
-		return err
-	}
-	s, end := n.staged, off+int64(len(p))
-	for block := off / blockSize; block*blockSize < min(end, s.limit) && off < s.limit; block++ {
-		if s.copied[block] {
-			continue
-		}
-		old := make([]byte, min(blockSize, s.limit-block*blockSize))
-		if _, err := t.reader(n.stored).ReadAt(old, block*blockSize); err != nil {
-			return err
-		}
-		if err := disk.WriteAt(f, old, block*blockSize); err != nil {
-			return err
-		}
-		s.markCopied(block)
-		t.journal.block(n, block)
-	}
-	if err := disk.WriteAt(f, p, off); err != nil {
-		_ = disk.Truncate(f, n.Size) // Part of it may have made the file longer.
-		return err
-	}
-	// The data file keeps the size, so most writes need nothing in the journal.
-	if n.Size = max(n.Size, end); !s.writing {
-		s.writing = true
-		t.touch(n, true)
-		return nil
-	}
-	n.Mtime = time.Now().UnixNano()
-	n.Ctime = n.Mtime
-	return nil
 }
 
 func (s *staged) markCopied(block int64) {
@@ -202,34 +173,15 @@ func (t *Tree) resize(n *node, size int64) error {
 		err = disk.Truncate(f, size)
 	}
 	if err == nil {
-		n.Size, n.staged.limit = size, min(n.staged.limit, size)
+		s := n.staged
+		s.sparse = s.sparse || size > n.Size
+		if size < s.limit {
+			s.limit, s.counted = size, false
+		}
+		n.Size = size
 		t.touch(n, true)
 	}
 	return err
-}
-
-// Allocate is fallocate(2) with no promise of space: it makes the file reach the
-// end of the range unless keepSize, and if zero makes the range read as zeros.
-func (t *Tree) Allocate(ino uint64, off, length int64, keepSize, zero bool) error {
-	return t.change(ino, func(n *node) (err error) {
-		end, zeros := min(off+length, n.Size), make([]byte, blockSize)
-		for at := off; zero && at < end && err == nil; at += blockSize {
-			err = t.write(n, zeros[:min(blockSize, end-at)], at)
-		}
-		if err == nil && !keepSize && off+length > n.Size {
-			err = t.resize(n, off+length)
-		}
-		return err
-	})
-}
-
-// Stat returns a node's status.
-func (t *Tree) Stat(ino uint64) (a Attr, err error) {
-	err = t.look(ino, func(n *node) error {
-		a = n.attr()
-		return nil
-	})
-	return a, err
 }
 
 // SetAttr lets set change a node's size, permissions, owner and times.
@@ -251,7 +203,7 @@ func (t *Tree) SetAttr(ino uint64, set func(*Attr)) (a Attr, err error) {
 			n.staged.writing = false
 		}
 		t.touch(n, false)
-		a = n.attr()
+		a = t.attr(n)
 		return nil
 	})
 	return a, err
@@ -272,11 +224,4 @@ func (t *Tree) Sync(ino uint64) error {
 		}
 		return t.syncJournal()
 	})
-}
-
-// Writes counts the calls of [Tree.Write].
-func (t *Tree) Writes() uint64 {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	return t.writes
 }

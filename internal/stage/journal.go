@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	"github.com/snap/snap/internal/disk"
+	"github.com/snap/snap/internal/objects"
 )
 
 // A journal is frames, each a length, a checksum, the records of one change and frameEnd.
@@ -23,6 +24,7 @@ const (
 	recordBlock = 'b' // a block was copied
 	recordReset = 'r' // no block has been
 	recordUsed  = 'u' // the highest inode number given out
+	recordLinks = 'l' // the hard links that the other records may lack
 )
 
 var le = binary.LittleEndian
@@ -68,6 +70,8 @@ func (j *journal) edge(e edge, ino uint64) {
 }
 
 func (j *journal) block(n *node, block int64) { j.record(recordBlock, "", int64(n.Ino), block) }
+
+func (j *journal) links(id objects.ID) { j.record(recordLinks, string(id[:]), RootIno) }
 
 func (j *journal) reset(n *node) {
 	j.record(recordReset, "", int64(n.Ino))
@@ -147,6 +151,9 @@ func (t *Tree) journalPath() string { return filepath.Join(t.config.Dir, "journa
 func (t *Tree) checkpoint() error {
 	var j journal
 	j.record(recordUsed, "", int64(t.lastIno))
+	if !t.unrecordedLinks.IsZero() {
+		j.links(t.unrecordedLinks)
+	}
 	var pinned []*node
 	t.root.each(func(n *node) {
 		if n.pinned {

@@ -2,6 +2,7 @@ package stage
 
 import (
 	"cmp"
+	"math"
 	"slices"
 	"syscall"
 
@@ -13,6 +14,9 @@ const MaxName = 255
 
 // Lookup finds a name, and counts a reference to it for [Tree.Forget].
 func (t *Tree) Lookup(dir uint64, name string) (a Attr, err error) {
+	if _, err := t.fetchName(dir, name); err != nil {
+		return a, err
+	}
 	err = t.look(dir, func(d *node) error {
 		n, err := t.existing(d, name)
 		if err == nil {
@@ -52,6 +56,9 @@ func (t *Tree) vacant(e edge) error {
 // Make creates a node of any type, and counts a reference to it. target is for a
 // symlink. With no name it makes a file that [Tree.Link] can name later.
 func (t *Tree) Make(dir uint64, name string, mode, rdev uint32, target string) (a Attr, err error) {
+	if _, err := t.fetchName(dir, name); err != nil {
+		return a, err
+	}
 	err = t.change(dir, func(d *node) error {
 		if err := t.vacant(edge{d, name}); err != nil {
 			return err
@@ -76,6 +83,9 @@ func (t *Tree) Make(dir uint64, name string, mode, rdev uint32, target string) (
 
 // Link gives a node another name, and counts a reference to it.
 func (t *Tree) Link(ino, dir uint64, name string) (a Attr, err error) {
+	if _, err := t.fetchName(dir, name); err != nil {
+		return a, err
+	}
 	err = t.change(ino, func(n *node) error {
 		d := t.known[dir]
 		if d == nil {
@@ -97,6 +107,9 @@ func (t *Tree) Link(ino, dir uint64, name string) (a Attr, err error) {
 
 // Remove is rmdir(2) if isDir, and else unlink(2). The node lives on until it is forgotten.
 func (t *Tree) Remove(dir uint64, name string, isDir bool) error {
+	if _, err := t.fetchVictim(dir, name); err != nil {
+		return err
+	}
 	return t.changeEvenIfFull(dir, func(d *node) error {
 		n, err := t.existing(d, name)
 		if err == nil {
@@ -111,6 +124,9 @@ func (t *Tree) Remove(dir uint64, name string, isDir bool) error {
 
 // Drop deletes paths and all that they hold, to make room on a full disk.
 func (t *Tree) Drop(paths []string) error {
+	if err := t.joinAll(); err != nil {
+		return err
+	}
 	return t.changeUnseen(func() error {
 		for _, path := range paths {
 			dir, err := t.find(objects.Parent(path))
@@ -172,6 +188,20 @@ const (
 
 // Rename moves a name.
 func (t *Tree) Rename(dir uint64, name string, newDir uint64, newName string, mode RenameMode) error {
+	source, err := t.fetchName(dir, name)
+	if err != nil {
+		return err
+	}
+	target, err := t.fetchVictim(newDir, newName)
+	if err != nil {
+		return err
+	}
+	movesStoredDir := source != objects.EmptyTree() || mode == Exchange && target != objects.EmptyTree()
+	if movesStoredDir {
+		if err := t.joinAll(); err != nil {
+			return err
+		}
+	}
 	return t.change(dir, func(d *node) error {
 		from, to := edge{d, name}, edge{t.known[newDir], newName}
 		if to.dir == nil {
@@ -198,6 +228,9 @@ func (t *Tree) Rename(dir uint64, name string, newDir uint64, newName string, mo
 		}
 		if err != nil {
 			return err
+		}
+		if movesStoredDir {
+			t.recordLinks()
 		}
 		t.unlink(from, n)
 		if old != nil {
@@ -229,12 +262,15 @@ type listed struct {
 // listed exactly once whatever else comes and goes. If hold is set, a reference is
 // counted to each but the dots that visit accepts.
 func (t *Tree) ReadDir(dir, cookie uint64, hold bool, visit func(name string, cookie uint64, a Attr) bool) error {
+	if err := t.fetchDir(dir); err != nil {
+		return err
+	}
 	return t.look(dir, func(d *node) error {
 		parent := d
 		if len(d.names) > 0 {
 			parent = d.names[0].dir
 		}
-		if cookie < 1 && !visit(".", 1, d.attr()) || cookie < 2 && !visit("..", 2, parent.attr()) {
+		if cookie < 1 && !visit(".", 1, t.attr(d)) || cookie < 2 && !visit("..", 2, t.attr(parent)) {
 			return nil
 		}
 		if err := t.arrange(d); err != nil {
@@ -246,7 +282,7 @@ func (t *Tree) ReadDir(dir, cookie uint64, hold bool, visit func(name string, co
 		start, _ := slices.BinarySearchFunc(d.order, cookie+1, func(l listed, cookie uint64) int { return cmp.Compare(l.cookie, cookie) })
 		for _, l := range d.order[start:] {
 			n, err := t.child(d, l.name)
-			if err != nil || n != nil && !visit(l.name, l.cookie, n.attr()) {
+			if err != nil || n != nil && !visit(l.name, l.cookie, t.attr(n)) {
 				return err
 			}
 			if n != nil && hold {
@@ -257,22 +293,48 @@ func (t *Tree) ReadDir(dir, cookie uint64, hold bool, visit func(name string, co
 	})
 }
 
+// Cookies fit the signed 32-bit offset of a 32-bit program. The dots have 1 and 2, and the greatest would mean the end.
+const (
+	firstCookie = 3
+	cookieCount = math.MaxInt32 - firstCookie
+)
+
+// arrange orders a directory's names by cookie. That is a hash of the name, or the next that is free.
 func (t *Tree) arrange(dir *node) error {
-	if dir.order != nil {
+	if dir.arranged {
 		return nil
 	}
 	entries, err := t.listing(dir.stored.ID)
 	if err != nil {
 		return err
 	}
-	for name := range dir.children {
-		if !objects.Search(entries, name).Exists() {
-			dir.order = append(dir.order, listed{nameHash(dir.Ino, name), name})
+	unplaced := make(map[string]bool, len(entries))
+	for _, e := range entries {
+		unplaced[e.Name] = true
+	}
+	for name, child := range dir.children {
+		if child == nil {
+			delete(unplaced, name)
+		} else {
+			unplaced[name] = true
 		}
 	}
-	for _, e := range entries {
-		dir.order = append(dir.order, listed{nameHash(dir.Ino, e.Name), e.Name})
+	order := make([]listed, 0, len(unplaced))
+	taken := make(map[uint64]bool, len(unplaced))
+	for _, l := range dir.order {
+		if unplaced[l.name] {
+			delete(unplaced, l.name)
+			order, taken[l.cookie] = append(order, l), true
+		}
 	}
-	slices.SortFunc(dir.order, func(a, b listed) int { return cmp.Compare(a.cookie, b.cookie) })
+	for name := range unplaced {
+		slot := nameHash(dir.Ino, name) % cookieCount
+		for taken[firstCookie+slot] {
+			slot = (slot + 1) % cookieCount
+		}
+		order, taken[firstCookie+slot] = append(order, listed{cookie: firstCookie + slot, name: name}), true
+	}
+	slices.SortFunc(order, func(a, b listed) int { return cmp.Compare(a.cookie, b.cookie) })
+	dir.order, dir.arranged = order, true
 	return nil
 }

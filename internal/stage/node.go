@@ -16,6 +16,11 @@ type Attr struct {
 	Atime, Mtime, Ctime  int64
 	Mode, UID, GID, Rdev uint32
 	Links                uint32
+
+	Number    uint32 // the inode number to show programs
+	Allocated int64  // in bytes
+	// Provisional is set if Links or Allocated is a stand-in for what is in the store. [Tree.Stat] fetches that.
+	Provisional bool
 }
 
 // node is a file, directory, symlink or special file.
@@ -28,11 +33,21 @@ type node struct {
 	refs   uint64 // held by the kernel
 	pinned bool
 
+	nameIndex map[edge]int // where each is in names, if there are many
+	pinnedAt  uint64       // the count of captures when it was last about to change
+
+	survey   *survey
+	surveyed bool            // holes or subdirs is known
+	holes    []objects.Range // of stored
+
 	// For a directory:
 	children map[string]*node // overrides the tree; nil for a name that was removed
-	order    []listed         // for reading it; nil when a name has been added
-	reads    int              // of its files, since it was last listed
-	origin   string           // its path in the history, if dated
+	order    []listed         // for reading it
+	arranged bool             // no name has been added since order was made
+	subdirs  int
+	joined   bool   // the hard links among its stored files have been joined
+	reads    int    // of its files, since it was last listed
+	origin   string // its path in the history, if dated
 	dated    bool
 	born     int64      // the time of its stored children, if not dated
 	settled  objects.ID // a tree that it is known to capture as, with nothing left out
@@ -57,15 +72,6 @@ func (n *node) kind() objects.Type {
 		return objects.Symlink
 	}
 	return 0
-}
-
-func (n *node) attr() Attr {
-	a := n.Attr
-	// A directory has 1, which tells find(1) and its kind that subdirectories are not counted.
-	if a.Links = uint32(len(n.names)); n.Ino == RootIno {
-		a.Links = 1
-	}
-	return a
 }
 
 func (e edge) path() string {
@@ -116,15 +122,22 @@ func (t *Tree) freshNode(e objects.Entry) *node {
 }
 
 // nameHash is the inode number of a stored child, which so stays the same with
-// nothing remembered, and any child's place in a listing. Fresh nodes count up from below.
+// nothing remembered. Fresh nodes count up from below.
 func nameHash(dir uint64, name string) uint64 {
 	var buf [64]byte
 	sum := objects.Sum(objects.KindChunk, append(binary.LittleEndian.AppendUint64(buf[:0], dir), name...))
 	return binary.LittleEndian.Uint64(sum[:])>>3 | 1<<61
 }
 
+func (t *Tree) cachedListing(tree objects.ID) ([]objects.Entry, bool) {
+	if tree == objects.EmptyTree() {
+		return nil, true
+	}
+	return t.listings.Get(tree)
+}
+
 func (t *Tree) listing(tree objects.ID) ([]objects.Entry, error) {
-	entries, ok := t.listings.Get(tree)
+	entries, ok := t.cachedListing(tree)
 	if ok {
 		return entries, nil
 	}
@@ -169,6 +182,23 @@ func (t *Tree) find(path string) (n *node, err error) {
 	return n, err
 }
 
+// edgeAt returns the directory and name of path. Its dir is nil if there is no such directory.
+func (t *Tree) edgeAt(path string) (edge, error) {
+	dir, err := t.find(objects.Parent(path))
+	if dir == nil || !dir.isDir() {
+		return edge{}, err
+	}
+	_, name := objects.Split(path)
+	return edge{dir: dir, name: name}, nil
+}
+
+// remember keeps a directory and its ancestors in memory for as long as it has a child there.
+func (n *node) remember() {
+	for ; !n.pinned; n = n.names[0].dir {
+		n.names[0].dir.put(n.names[0].name, n)
+	}
+}
+
 func (n *node) put(name string, child *node) {
 	if n.children == nil {
 		n.children = map[string]*node{}
@@ -182,7 +212,7 @@ func (t *Tree) hold(n *node) Attr {
 		n.names[0].dir.put(n.names[0].name, n)
 	}
 	t.known[n.Ino] = n
-	return n.attr()
+	return t.attr(n)
 }
 
 // Forget drops references that the kernel held, and frees what is then unused.
@@ -192,9 +222,9 @@ func (t *Tree) Forget(ino, refs uint64) {
 			return nil
 		}
 		delete(t.known, ino)
-		n.order = nil
+		n.order, n.arranged = nil, false
 		t.free(n)
-		for !n.pinned && n.refs == 0 && len(n.children) == 0 {
+		for !n.pinned && n.refs == 0 && len(n.children) == 0 && len(n.names) == 1 {
 			e := n.names[0]
 			delete(e.dir.children, e.name)
 			n = e.dir
@@ -216,15 +246,22 @@ func (t *Tree) free(n *node) {
 
 // pin keeps n for good, because it is about to change. Its ancestors' captures are then out of date.
 func (t *Tree) pin(n *node) {
-	n.settled = objects.ID{}
+	// Between captures once is enough, however many names it has.
+	if n.pinned && n.pinnedAt == t.captures {
+		return
+	}
+	n.settled, n.pinnedAt = objects.ID{}, t.captures
 	for _, e := range n.names {
 		t.pin(e.dir)
 	}
-	if !n.pinned {
-		n.pinned = true
-		n.names[0].dir.put(n.names[0].name, n)
-		t.journal.node(n)
-		t.journal.edge(n.names[0], n.Ino)
+	if n.pinned {
+		return
+	}
+	n.pinned = true
+	t.journal.node(n)
+	for _, e := range n.names {
+		e.dir.put(e.name, n)
+		t.journal.edge(e, n.Ino)
 	}
 }
 
@@ -243,8 +280,12 @@ func (t *Tree) attach(e edge, n *node) {
 	t.journal.node(n)
 	t.journal.edge(e, n.Ino)
 	e.dir.put(e.name, n)
-	e.dir.order = nil
-	if n.names = append(n.names, e); len(n.names) > 1 {
+	e.dir.arranged = false
+	if n.isDir() {
+		e.dir.subdirs++
+	}
+	n.addName(e)
+	if len(n.names) > 1 {
 		t.linked[n] = true
 	}
 }
@@ -254,12 +295,16 @@ func (t *Tree) detach(e edge, n *node) {
 	t.pin(n)
 	t.touch(e.dir, true)
 	t.journal.edge(e, 0)
-	if entries, err := t.listing(e.dir.stored.ID); err != nil || objects.Search(entries, e.name).Exists() {
+	if entries, cached := t.cachedListing(e.dir.stored.ID); !cached || objects.Search(entries, e.name).Exists() {
 		e.dir.put(e.name, nil)
 	} else {
 		delete(e.dir.children, e.name)
 	}
-	if n.names = slices.DeleteFunc(n.names, func(other edge) bool { return other == e }); len(n.names) < 2 {
+	if n.isDir() {
+		e.dir.subdirs--
+	}
+	n.removeName(e)
+	if len(n.names) < 2 {
 		delete(t.linked, n)
 	}
 }

@@ -105,6 +105,8 @@ func (t *Tree) replayRecord(kind byte, v []int64, text []byte, nodes map[uint64]
 	case ino == 0:
 		return false
 	case kind == recordUsed:
+	case kind == recordLinks && len(text) == len(objects.ID{}):
+		t.unrecordedLinks = objects.ID(text)
 	case kind == recordNode && len(v) == 11 && len(text) >= len(objects.ID{}) && v[8] >= 0 && v[9] >= notStaged:
 		if n == nil {
 			n = &node{pinned: true, born: t.opened}
@@ -116,7 +118,7 @@ func (t *Tree) replayRecord(kind byte, v []int64, text []byte, nodes map[uint64]
 			break
 		}
 		if n.staged == nil {
-			n.staged = &staged{durable: true}
+			n.staged = &staged{durable: true, sparse: true}
 		}
 		n.staged.limit, n.staged.writing, n.staged.target = v[9], v[10] != 0, string(text[len(objects.ID{}):])
 	case n == nil:
@@ -142,7 +144,8 @@ func (t *Tree) adopt(dir *node, used map[string]bool) error {
 		if n == t.root || n.isDir() && len(n.names) > 0 || !n.isDir() && len(n.children) > 0 {
 			return t.damaged()
 		}
-		if n.names = append(n.names, edge{dir, name}); len(n.names) > 1 {
+		n.addName(edge{dir, name})
+		if len(n.names) > 1 {
 			t.linked[n] = true
 			continue
 		}

@@ -20,6 +20,9 @@ func Roots(dir string) (roots []objects.Part, err error) {
 		return nil, err
 	}
 	nodes, _, err := t.replayAll(data)
+	if !t.unrecordedLinks.IsZero() {
+		roots = append(roots, objects.Part{Kind: objects.KindLinks, ID: t.unrecordedLinks})
+	}
 	for _, n := range nodes {
 		switch {
 		case n.stored.ID.IsZero(), n.staged != nil && n.staged.limit == 0:

@@ -61,6 +61,14 @@ type Tree struct {
 	onChange func([]Stale)
 	closed   bool
 
+	captures      uint64                 // counts those begun
+	numbers       map[uint32]uint64      // the inode that each folded number was given to
+	waitingWrites map[chan struct{}]bool // are fetching from the store; each is closed when its write ends
+
+	unrecordedLinks objects.ID // lists the hard links that the journal may lack; see links.go
+	links           *linkTable // that object, once it has been read
+	allJoined       bool
+
 	aheads     atomic.Uint64 // counts the read-aheads; each ends when it is no longer the last
 	background sync.WaitGroup
 }
@@ -75,9 +83,9 @@ type Filesystem interface {
 
 // Stale is something that the kernel may have cached, and that has changed behind its back.
 type Stale struct {
-	Ino     uint64
-	Name    string // an entry of the directory Ino; "" for the node's own attributes
-	Listing bool   // the directory's listing instead
+	Ino      uint64
+	Name     string // an entry of the directory Ino; "" for the node's own attributes
+	Contents bool   // the directory's listing or the file's pages instead
 }
 
 func newCache[K comparable, V any](size int, evicted func(K, V)) *lru.Cache[K, V] {
@@ -90,6 +98,7 @@ func Open(c Config) (*Tree, error) {
 	t := &Tree{
 		config: c, opened: time.Now().UnixNano(), uid: uint32(os.Getuid()), gid: uint32(os.Getgid()), lastIno: RootIno,
 		known: map[uint64]*node{}, linked: map[*node]bool{}, hashed: map[*node]bool{},
+		numbers: map[uint32]uint64{}, waitingWrites: map[chan struct{}]bool{},
 		listings: newCache[objects.ID, []objects.Entry](512, nil),
 		readers:  newCache[objects.Blob, *io.SectionReader](32, nil),
 		ages:     newCache[string, *dirAges](512, nil),
@@ -102,7 +111,7 @@ func Open(c Config) (*Tree, error) {
 	if errors.Is(err, os.ErrNotExist) {
 		t.root = t.newNode(RootIno, objects.DirEntry(c.Start.Files, objects.ModeMask), t.opened)
 		t.root.pinned, t.root.dated = true, true
-		err = t.relink(objects.EmptySnapshot(), c.Start)
+		t.unrecordedLinks, err = c.Start.Links, nil
 	}
 	if err == nil {
 		t.known[RootIno] = t.root

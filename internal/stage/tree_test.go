@@ -64,3 +64,23 @@ func TestApplyLeavesAnUnrelatedHardLinkAlone(t *testing.T) {
 		t.Errorf("a is inode %d with %d links, want %d with 3", a.Ino, a.Links, ino)
 	}
 }
+
+// Among this many names, some hashes are alike in their low 31 bits.
+func TestNumbersAndCookiesThatCollideAreToldApart(t *testing.T) {
+	const names = 200_000
+	store, start := objects.NewMemory(), objects.EmptySnapshot()
+	entries := make([]objects.Entry, names)
+	for i := range entries {
+		entries[i] = objects.DirEntry(objects.EmptyTree(), 0o755)
+		entries[i].Name = fmt.Sprintf("%06d", i)
+	}
+	start.Files = must(objects.UpdateTree(store, start.Files, entries))
+	numbers, cookies := map[uint32]bool{}, map[uint64]bool{}
+	check(t, openOn(t, store, start).ReadDir(RootIno, 2, false, func(_ string, cookie uint64, a Attr) bool {
+		numbers[a.Number], cookies[cookie] = true, true
+		return true
+	}))
+	if len(numbers) != names || len(cookies) != names {
+		t.Errorf("%d names have %d numbers and %d cookies", names, len(numbers), len(cookies))
+	}
+}
