@@ -59,7 +59,7 @@ func (s *Store) describeBundle(logs bundleLogs, commits int) (Bundle, error) {
 // tag, unlabelled result and span. After an error, what was written will not import.
 func (s *Store) CreateBundle(ctx context.Context, w io.Writer, names ...string) (Bundle, error) {
 	// The batch only keeps gc away. A store that cannot be written is read without one.
-	if b, err := s.begin(); err == nil {
+	if b, err := s.beginWrite(ctx); err == nil {
 		defer b.Close()
 	} else if !errors.Is(err, fs.ErrPermission) && !errors.Is(err, syscall.EROFS) {
 		return Bundle{}, err

@@ -26,7 +26,7 @@ type BundleOptions struct {
 // forced; if one has diverged, the bundle's side is logged as a result, and once all the
 // rest is done the error is a [*RejectedError]. Repeating an import finishes it, or changes nothing.
 func (s *Store) ImportBundle(ctx context.Context, r io.Reader, o BundleOptions) (Bundle, error) {
-	b, err := s.begin()
+	b, err := s.beginWrite(ctx)
 	if err != nil {
 		return Bundle{}, err
 	}

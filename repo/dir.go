@@ -76,11 +76,11 @@ func (d *Dir) joinTurn(ctx context.Context) (*turn, error) {
 	if d.readOnly {
 		return nil, refuse(syscall.EROFS, "%s is mounted read-only", d.root).try("unmount it, and mount it again without --read-only")
 	}
-	lock, err := disk.Exclusive(d.file("lock"))
+	lock, err := disk.WaitExclusive(ctx, d.file("lock"), "another snap command in this directory")
 	if err != nil {
-		return nil, fmt.Errorf("cannot write to the store: %w", err)
+		return nil, errCannotWrite(err)
 	}
-	b, err := d.store.begin()
+	b, err := d.store.beginWrite(ctx)
 	if err != nil {
 		lock.Release()
 		return nil, err

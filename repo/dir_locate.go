@@ -190,7 +190,7 @@ func (d *Dir) attach(ctx context.Context, p *pointer, known bool) (err error) {
 		if p.Position != nil {
 			state.position = *p.Position
 		}
-		if b, err := d.store.begin(); err == nil {
+		if b, err := d.store.beginWrite(ctx); err == nil {
 			defer b.Close()
 			if errors.Is(d.store.checkWhole(ctx, Revision{}, resolved{Revision: state.Base}), ErrNotFound) {
 				d.store.options.Warn("this copy was staged on a commit that has since expired, so all its files count as new")

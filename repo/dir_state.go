@@ -135,9 +135,9 @@ func (d *Dir) save(ctx context.Context, state dirState) error {
 	}
 	const compactAt = 256 << 10
 	if info, statErr := os.Stat(d.file("state")); statErr == nil && info.Size() > compactAt {
-		err = d.stateLog().Rewrite(func([][]byte) ([][]byte, error) { return [][]byte{record}, nil })
+		err = d.stateLog().Rewrite(ctx, func([][]byte) ([][]byte, error) { return [][]byte{record}, nil })
 	} else {
-		err = d.stateLog().Append(func([]byte) ([]byte, error) { return record, nil })
+		err = d.stateLog().Append(ctx, func([]byte) ([]byte, error) { return record, nil })
 	}
 	if err == nil && !d.mounted {
 		_ = d.writePointer(state.position) // The home folder's record finds the store without it.

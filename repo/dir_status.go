@@ -67,7 +67,7 @@ func (d *Dir) Status(ctx context.Context, o StatusOptions) (Status, error) {
 		}
 	}
 	if d.mounted { // Its server stores what it captures, and gc must leave that alone until it has been read.
-		b, err := d.store.begin()
+		b, err := d.store.beginWrite(ctx)
 		if err != nil {
 			return Status{}, err
 		}

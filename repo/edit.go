@@ -17,7 +17,7 @@ func (s *Store) Edit(ctx context.Context, label string, o PublishOptions, change
 	if err != nil {
 		return Published{}, err
 	}
-	b, err := s.begin()
+	b, err := s.beginWrite(ctx)
 	if err != nil {
 		return Published{}, err
 	}

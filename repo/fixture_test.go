@@ -338,7 +338,7 @@ func (w *work) packs() []string {
 func (w *work) plant(files func(objects.ReadWriter) objects.ID) objects.ID {
 	packs := must(pack.Open(w.Store().Path()))
 	defer packs.Close()
-	b := must(packs.Begin())
+	b := must(packs.Begin(ctx))
 	defer b.Close()
 	ca := must(objects.WriteSnapshot(b, objects.Snapshot{Files: files(b), Keys: objects.EmptyTree()}))
 	check(w.t, b.Sync())

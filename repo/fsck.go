@@ -48,7 +48,7 @@ const repairHint = "`snap fsck --repair` keeps what is whole in it"
 
 // Check looks for damage. That there is some is no error: the report lists it.
 func (s *Store) Check(ctx context.Context, o CheckOptions) (r Checked, err error) {
-	lock, err := s.packs.Upkeep()
+	lock, err := s.packs.Upkeep(ctx)
 	if err != nil && (o.Repair || !errors.Is(err, fs.ErrPermission) && !errors.Is(err, syscall.EROFS)) {
 		return r, fmt.Errorf("cannot write to the store: %w", err)
 	}

@@ -40,7 +40,7 @@ func (s *Store) repair(ctx context.Context) (done []string, err error) {
 		if err := log.Check(valid); !is[*reflog.DamagedError](err) {
 			return err
 		}
-		kept, err := log.Repair(aside, valid)
+		kept, err := log.Repair(ctx, aside, valid)
 		done = append(done, fmt.Sprintf("kept %s of the log %s; a copy of it is in %s", words.Count(kept, "whole record"), log.Path(), aside))
 		return err
 	})
@@ -68,12 +68,12 @@ func (s *Store) repair(ctx context.Context) (done []string, err error) {
 		err = errors.Join(err, disk.Remove(filepath.Join(s.path, rel)))
 	}
 	s.grafts.forget()
-	return done, errors.Join(err, history.Discard(filepath.Join(s.path, "cache")), gitbridge.Prune(s.gitIDsPath(), func(ID) bool { return false }))
+	return done, errors.Join(err, history.Discard(ctx, filepath.Join(s.path, "cache")), gitbridge.Prune(s.gitIDsPath(), func(ID) bool { return false }))
 }
 
 // recoverCommits logs each whole commit that nothing leads to, since a lost record may have named it.
 func (s *Store) recoverCommits(ctx context.Context) (done []string, err error) {
-	b, err := s.begin()
+	b, err := s.beginWrite(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -112,7 +112,7 @@ func (s *Store) recoverCommits(ctx context.Context) (done []string, err error) {
 // heal stores whatever the working directories hold and the store lacks. What it cannot take stays in the report.
 func (s *Store) heal(ctx context.Context) {
 	dirs, _ := s.everyDir()
-	b, err := s.begin()
+	b, err := s.beginWrite(ctx)
 	if err != nil {
 		return
 	}

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"io/fs"
 	"path/filepath"
 	"slices"
@@ -66,9 +65,9 @@ func (s *Store) GC(ctx context.Context, o GCOptions) (c Collected, err error) {
 		_, c, _, err = s.survey(ctx, x, o, func(pack.Use, int64) {})
 		return c, err
 	}
-	lock, err := s.packs.Upkeep()
+	lock, err := s.packs.Upkeep(ctx)
 	if err != nil {
-		return c, fmt.Errorf("cannot write to the store: %w", err)
+		return c, errCannotWrite(err)
 	}
 	defer lock.Release()
 	s.sweep()
@@ -146,7 +145,7 @@ func (s *Store) expire(ctx context.Context, x refs.Expiry, c *Collected) error {
 	moves, err := s.refs.Expire(ctx, x)
 	spans, unchanged := 0, errors.New("no span expires")
 	if err == nil {
-		err = s.spanLog().Rewrite(func(records [][]byte) ([][]byte, error) {
+		err = s.spanLog().Rewrite(ctx, func(records [][]byte) ([][]byte, error) {
 			left := slices.DeleteFunc(records, func(record []byte) bool {
 				r, err := decodeSpanRecord(record)
 				return err == nil && !r.outlives(x)
@@ -165,7 +164,7 @@ func (s *Store) expire(ctx context.Context, x refs.Expiry, c *Collected) error {
 	if horizon, err := s.refs.Horizon(ctx); err != nil || horizon.IsZero() && spans == 0 {
 		return err
 	}
-	return history.Discard(filepath.Join(s.path, "cache"))
+	return history.Discard(ctx, filepath.Join(s.path, "cache"))
 }
 
 // sweep removes what killed processes were writing.

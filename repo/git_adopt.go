@@ -72,7 +72,7 @@ func (d *Dir) adopt(ctx context.Context, git *gitbridge.Repository, head positio
 func (t *turn) seeAsGit(ctx context.Context, rules []string) error {
 	s := t.store
 	if len(rules) > 0 && len(s.settings.Ignore) == 0 {
-		if err := config.Set(config.InStore(s.path), "core.ignore", rules...); err != nil {
+		if err := config.Set(ctx, config.InStore(s.path), "core.ignore", rules...); err != nil {
 			return err
 		}
 		s.settings.Ignore = rules
@@ -99,5 +99,5 @@ func (t *turn) seeAsGit(ctx context.Context, rules []string) error {
 	}
 	s.settings.Modes = config.ModesExecutable
 	s.options.Warn("git does not see the permissions of " + differs + ", so snap now records only the executable bit; `snap config --unset core.modes` records them all")
-	return config.Set(config.InStore(s.path), "core.modes", config.ModesExecutable)
+	return config.Set(ctx, config.InStore(s.path), "core.modes", config.ModesExecutable)
 }

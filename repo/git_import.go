@@ -35,7 +35,7 @@ func (s *Store) ImportGit(ctx context.Context, source string, o GitOptions) (t G
 	if t.Refs, err = chooseGitRefs(git, o.Refs); err != nil {
 		return t, err
 	}
-	b, err := s.begin()
+	b, err := s.beginWrite(ctx)
 	if err != nil {
 		return t, err
 	}
@@ -88,8 +88,8 @@ func (s *Store) openGitSource(ctx context.Context, source string) (*gitbridge.Re
 		git, err := gitbridge.Open(path)
 		return git, git.Close, err
 	}
-	dir := filepath.Join(s.path, "cache", "git", objects.Sum(objects.KindChunk, []byte(source)).String()[:32])
-	lock, err := disk.Exclusive(dir + ".lock")
+	dir := filepath.Join(s.path, "cache", "git", objects.Sum(objects.KindChunk, []byte(gitbridge.Redact(source))).String()[:32])
+	lock, err := disk.WaitExclusive(ctx, dir+".lock", "another import from the same URL")
 	if err != nil {
 		return nil, nil, err
 	}

@@ -63,7 +63,7 @@ func (s *Store) graft(ctx context.Context, b *pack.Batch, cut, twin ID) error {
 	if err != nil || cut == twin {
 		return err
 	}
-	return history.Discard(filepath.Join(s.path, "cache"))
+	return history.Discard(ctx, filepath.Join(s.path, "cache"))
 }
 
 // joined reads each cut commit's twin in its place.

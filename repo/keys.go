@@ -100,7 +100,7 @@ func (d *Dir) Tracked(ctx context.Context) (*Snapshot, error) {
 // uncommitted. During a merge it only stages the value, and the result is zero.
 func (d *Dir) SetKey(ctx context.Context, key string, value io.Reader, o PublishOptions) (Published, error) {
 	// Reading may wait on a pipe, whose writer may itself need the directory.
-	b, err := d.store.begin()
+	b, err := d.store.beginWrite(ctx)
 	if err != nil {
 		return Published{}, err
 	}

@@ -108,7 +108,7 @@ func (s *Store) DeleteLabel(ctx context.Context, name string, o LabelOptions) (M
 }
 
 func (s *Store) deleteRef(ctx context.Context, r request, missing error) (Move, error) {
-	b, err := s.begin()
+	b, err := s.beginWrite(ctx)
 	if err != nil {
 		return Move{}, err
 	}
@@ -134,7 +134,7 @@ func (s *Store) moveTo(ctx context.Context, r request, rev string, rule labelRul
 	if m, found, err := s.earlier(ctx, r); found || err != nil {
 		return m, err
 	}
-	b, err := s.begin()
+	b, err := s.beginWrite(ctx)
 	if err != nil {
 		return Move{}, err
 	}

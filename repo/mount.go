@@ -62,7 +62,7 @@ func (s *Store) Mount(ctx context.Context, rev, path string, fsys stage.Filesyst
 	if isInside(path, s.path) {
 		return nil, refuse(ErrInvalid, "%s is inside the store", path).try("mount it somewhere else")
 	}
-	starting, err := lockMountPoint(s.options.Home, path)
+	starting, err := lockMountPoint(ctx, s.options.Home, path)
 	if err != nil {
 		return nil, err
 	}
@@ -125,7 +125,7 @@ func (s *Store) clearMountPoint(path string, last *mountRecord, fsys stage.Files
 func (s *Store) openMount(ctx context.Context, record *mountRecord, start position) (m *Mount, err error) {
 	own := *s
 	m = &Mount{MountStart: MountStart{Dir: string(record.Dir)}, record: record, dir: own.newDir(string(record.Dir), mountWorkspace(string(record.Dir)))}
-	if m.lock, err = disk.Exclusive(record.file("server.lock")); err != nil {
+	if m.lock, err = disk.WaitExclusive(ctx, record.file("server.lock"), "the last server of this mount to end"); err != nil {
 		return nil, err
 	}
 	defer func() {

@@ -42,7 +42,7 @@ func Unmount(ctx context.Context, path string, fsys stage.Filesystem, discard bo
 	if path, err = mountPoint(path); err != nil {
 		return u, err
 	}
-	starting, err := lockMountPoint(o.Home, path)
+	starting, err := lockMountPoint(ctx, o.Home, path)
 	if err != nil {
 		return u, err
 	}
@@ -61,7 +61,7 @@ func Unmount(ctx context.Context, path string, fsys stage.Filesystem, discard bo
 	}
 	defer s.Close()
 	// Holding this tells the server to leave the rest to us.
-	ending, err := disk.Exclusive(record.file("ending.lock"))
+	ending, err := disk.WaitExclusive(ctx, record.file("ending.lock"), "the mount's server to save its changes")
 	if err != nil {
 		return u, err
 	}

@@ -1,6 +1,7 @@
 package repo
 
 import (
+	"context"
 	"encoding/json"
 	"errors"
 	"io/fs"
@@ -143,9 +144,10 @@ func mountPoint(path string) (string, error) {
 }
 
 // lockMountPoint orders the starting and ending of mounts at dir. A few locks serve every path.
-func lockMountPoint(home, dir string) (*disk.Lock, error) {
-	if err := os.MkdirAll(home, 0o700); err != nil {
+func lockMountPoint(ctx context.Context, home, dir string) (*disk.Lock, error) {
+	if err := makeHomeFolder(home, "mounts"); err != nil {
 		return nil, err
 	}
-	return disk.Exclusive(filepath.Join(home, "mounts", "locks", filepath.Base(homePointerPath(home, dir))[:2]))
+	path := filepath.Join(home, "mounts", "locks", filepath.Base(homePointerPath(home, dir))[:2])
+	return disk.WaitExclusive(ctx, path, "another mount to start or end")
 }

@@ -123,7 +123,7 @@ func (s *Store) move(ctx context.Context, b *pack.Batch, r request, decide func(
 	} else {
 		// Two uses of one id may name different refs, so no ref's lock can order them.
 		stripe := objects.Sum(objects.KindChunk, []byte(r.id))[0] % 32
-		lock, err := disk.Exclusive(filepath.Join(s.path, "locks", fmt.Sprintf("request-%d", stripe)))
+		lock, err := disk.WaitExclusive(ctx, filepath.Join(s.path, "locks", fmt.Sprintf("request-%d", stripe)), "another command with a request id")
 		if err != nil {
 			return Move{}, err
 		}

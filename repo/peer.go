@@ -85,7 +85,7 @@ func (h host) question(ctx context.Context, b *pack.Batch, e refs.Entry, why pee
 
 func (h host) Append(ctx context.Context, e refs.Entry, why peer.Claim) error {
 	s := h.store
-	b, err := s.begin()
+	b, err := s.beginWrite(ctx)
 	if err != nil {
 		return err
 	}
@@ -128,7 +128,7 @@ func (h host) Pack(ctx context.Context, name string) (*io.SectionReader, error) 
 }
 
 func (h host) Receive(ctx context.Context, name string, content io.Reader) error {
-	b, err := h.store.begin()
+	b, err := h.store.beginWrite(ctx)
 	if err != nil {
 		return err
 	}

@@ -192,17 +192,17 @@ func TestPolicyQuestions(t *testing.T) {
 func TestBothPoliciesMustAllow(t *testing.T) {
 	free := forked(t)
 	settings := config.InStore(free.Store().Path())
-	check(t, config.Set(settings, "policy.json", denying(t, `input.label == "clash"`)))
+	check(t, config.Set(ctx, settings, "policy.json", denying(t, `input.label == "clash"`)))
 	labels := must(free.under(denying(t, `input.label == "ahead"`)).Store().Labels(ctx))
 	if len(labels) != 1 || labels[0].Name != "main" {
 		t.Errorf("got %v", labels)
 	}
-	check(t, config.Set(settings, "policy.json", free.path("missing.json")))
+	check(t, config.Set(ctx, settings, "policy.json", free.path("missing.json")))
 	s := free.under("{}").Store()
 	for _, err := range []error{s.CheckPolicies(ctx), errOf(s.Labels(ctx)), errOf(s.Workspace(ctx, "main"))} {
 		refused(t, err, repo.ErrDenied)
 	}
-	check(t, config.Unset(settings, "policy.json"))
+	check(t, config.Unset(ctx, settings, "policy.json"))
 }
 
 func TestDeniedActionEnds(t *testing.T) {

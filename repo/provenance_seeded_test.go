@@ -27,7 +27,7 @@ type forge struct {
 func newForge(t testing.TB) forge {
 	s := must(repo.Init(filepath.Join(t.TempDir(), "store"), repo.Options{}))
 	packs := must(pack.Open(s.Path()))
-	f := forge{s, must(packs.Begin())}
+	f := forge{s, must(packs.Begin(ctx))}
 	t.Cleanup(func() { f.batch.Close(); packs.Close(); check(t, s.Close()) })
 	return f
 }

@@ -65,8 +65,8 @@ func (s *Store) readRemotes() (remoteTable, error) {
 	return table, nil
 }
 
-func (s *Store) editRemotes(edit func(remoteTable) error) error {
-	lock, err := disk.Exclusive(filepath.Join(s.path, "locks", "remotes"))
+func (s *Store) editRemotes(ctx context.Context, edit func(remoteTable) error) error {
+	lock, err := disk.WaitExclusive(ctx, filepath.Join(s.path, "locks", "remotes"), "another change to the remotes")
 	if err != nil {
 		return err
 	}
@@ -123,7 +123,7 @@ func errNoRemote(name string) error {
 }
 
 // AddRemote names a location: whatever [Open] takes, or a working directory. It does not look there.
-func (s *Store) AddRemote(_ context.Context, name, location string) (Remote, error) {
+func (s *Store) AddRemote(ctx context.Context, name, location string) (Remote, error) {
 	if refs.CheckName(name) != nil || strings.Contains(name, "/") || strings.ToValidUTF8(name, "") != name {
 		return Remote{}, refuse(ErrInvalid, "%.80q cannot name a remote", newRemote("", name).Location).try("choose one plain word, as in `snap remote add origin LOCATION`")
 	}
@@ -131,7 +131,7 @@ func (s *Store) AddRemote(_ context.Context, name, location string) (Remote, err
 	if err != nil {
 		return Remote{}, err
 	}
-	return r, s.editRemotes(func(table remoteTable) error {
+	return r, s.editRemotes(ctx, func(table remoteTable) error {
 		if table[name] != "" {
 			return refuse(ErrExists, "remote %q already exists", name).try("`snap remote rm %s` removes it", name)
 		}
@@ -142,12 +142,12 @@ func (s *Store) AddRemote(_ context.Context, name, location string) (Remote, err
 
 // RemoveRemote forgets a remote and deletes its tracking labels.
 func (s *Store) RemoveRemote(ctx context.Context, name string) (r Remote, err error) {
-	b, err := s.begin()
+	b, err := s.beginWrite(ctx)
 	if err != nil {
 		return r, err
 	}
 	defer b.Close()
-	err = s.editRemotes(func(table remoteTable) error {
+	err = s.editRemotes(ctx, func(table remoteTable) error {
 		if table[name] == "" {
 			return errNoRemote(name)
 		}

@@ -74,7 +74,7 @@ func (s *Store) fetch(ctx context.Context, r Remote, from *Store) (f Fetched, er
 	if err != nil {
 		return f, err
 	}
-	b, err := s.begin()
+	b, err := s.beginWrite(ctx)
 	if err != nil {
 		return f, err
 	}

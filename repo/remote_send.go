@@ -34,12 +34,12 @@ func (s *Store) sending(ctx context.Context, remote string, create bool, attempt
 		return err
 	}
 	defer x.to.Close()
-	if x.here, err = s.begin(); err != nil {
+	if x.here, err = s.beginWrite(ctx); err != nil {
 		return err
 	}
 	defer x.here.Close()
 	for range sendAttempts {
-		if x.there, err = x.to.begin(); err != nil {
+		if x.there, err = x.to.beginWrite(ctx); err != nil {
 			return err
 		}
 		err = attempt(x)

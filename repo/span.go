@@ -36,7 +36,7 @@ func decodeSpanRecord(record []byte) (r SpanRecord, err error) {
 }
 
 func (s *Store) logSpan(span Span, commit ID) error {
-	return s.spanLog().Append(func([]byte) ([]byte, error) { return SpanRecord{span, commit}.encode(), nil })
+	return s.spanLog().Append(context.Background(), func([]byte) ([]byte, error) { return SpanRecord{span, commit}.encode(), nil })
 }
 
 // completeSpan checks a caller's span and fills in what it leaves out. One that names no run is a run of its own.

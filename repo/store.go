@@ -1,6 +1,7 @@
 package repo
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -189,15 +190,25 @@ func (s *Store) Close() error {
 	return nil
 }
 
-// begin starts writing. Until the batch is closed gc deletes nothing, so
+func (s *Store) begin() (*pack.Batch, error) { return s.beginWrite(context.Background()) }
+
+// beginWrite starts writing. Until the batch is closed gc deletes nothing, so
 // revisions that a move relies on are resolved after it.
-func (s *Store) begin() (*pack.Batch, error) {
+func (s *Store) beginWrite(ctx context.Context) (*pack.Batch, error) {
 	s.grafts.forget()
-	b, err := s.packs.Begin()
+	b, err := s.packs.Begin(ctx)
 	if err != nil {
-		return nil, fmt.Errorf("cannot write to the store: %w", err)
+		return nil, errCannotWrite(err)
 	}
 	return b, nil
+}
+
+// errCannotWrite words a failure to take one of the store's locks. An interrupted wait explains itself.
+func errCannotWrite(err error) error {
+	if errors.Is(err, context.Canceled) {
+		return err
+	}
+	return fmt.Errorf("cannot write to the store: %w", err)
 }
 
 func (s *Store) signature() Signature {

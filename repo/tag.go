@@ -52,7 +52,7 @@ func (s *Store) CreateTag(ctx context.Context, name, rev string, o TagOptions) (
 	if err := r.check(); err != nil {
 		return Tag{}, err
 	}
-	b, err := s.begin()
+	b, err := s.beginWrite(ctx)
 	if err != nil {
 		return Tag{}, err
 	}

@@ -19,9 +19,9 @@ import (
 	"slices"
 	"strings"
 	"sync"
-	"syscall"
 	"time"
 
+	"github.com/snap/snap/internal/disk"
 	"github.com/snap/snap/repo"
 )
 
@@ -38,11 +38,7 @@ type Env struct {
 // Main runs the process's command line and returns its exit code. SIGINT or
 // SIGTERM asks the command to stop, and a second one kills the process.
 func Main() int {
-	stopping := []os.Signal{syscall.SIGTERM}
-	if !signal.Ignored(os.Interrupt) { // As in a script's background job, whose children must ignore it too.
-		stopping = append(stopping, os.Interrupt)
-	}
-	ctx, stop := signal.NotifyContext(context.Background(), stopping...)
+	ctx, stop := signal.NotifyContext(context.Background(), stopSignals()...)
 	defer stop()
 	context.AfterFunc(ctx, stop)
 	if os.Getenv("GOGC") == "" {
@@ -66,6 +62,7 @@ func Run(ctx context.Context, env Env) int {
 	if strings.HasPrefix(a.program, "git-remote-") {
 		a.name, args = "snap", append([]string{"git", "remote-helper", "--"}, args...)
 	}
+	a.ctx = disk.WithWatcher(ctx, a.watchWait)
 	a.openStreams()
 	err := a.execute(args)
 	// A stream that failed explains the command's error, if it has one.

@@ -47,9 +47,9 @@ snap config --unset core.pager`,
 				return err
 			}
 			if file := files[len(files)-1]; unset {
-				err = config.Unset(file, args[0])
+				err = config.Unset(a.ctx, file, args[0])
 			} else if changes {
-				err = config.Set(file, args[0], args[1:]...)
+				err = config.Set(a.ctx, file, args[0], args[1:]...)
 			}
 			if err != nil {
 				return err

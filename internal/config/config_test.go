@@ -106,7 +106,7 @@ func TestConcurrentSetsAllLand(t *testing.T) {
 	var wg sync.WaitGroup
 	for key, values := range want {
 		wg.Go(func() {
-			if err := Set(path, key, values...); err != nil {
+			if err := Set(t.Context(), path, key, values...); err != nil {
 				t.Error(err)
 			}
 		})
@@ -118,7 +118,7 @@ func TestConcurrentSetsAllLand(t *testing.T) {
 			t.Errorf("%s: %+v, %v", key, item, err)
 		}
 	}
-	must(t, Unset(path, "MERGE.strict"))
+	must(t, Unset(t.Context(), path, "MERGE.strict"))
 	if s := load(t, path); s.MergeStrict || s.Retention != 14*24*time.Hour {
 		t.Errorf("%+v", s)
 	}
@@ -128,17 +128,17 @@ func TestRefusedEditsChangeNothing(t *testing.T) {
 	const text = "# Mine.\nuser.name = 'A'\n"
 	path := file(t, text)
 	for i, err := range []error{
-		Set(path, "user.nmae", "B"), Set(path, "user.name"), Set(path, "user.name", "B", "C"),
-		Set(path, "user.name", "\xff"), Set(path, "sandbox.allow-write", ""), Unset(path, "nope"),
+		Set(t.Context(), path, "user.nmae", "B"), Set(t.Context(), path, "user.name"), Set(t.Context(), path, "user.name", "B", "C"),
+		Set(t.Context(), path, "user.name", "\xff"), Set(t.Context(), path, "sandbox.allow-write", ""), Unset(t.Context(), path, "nope"),
 	} {
 		if _, ok := errors.AsType[*KeyError](err); !ok {
 			t.Errorf("case %d: %v", i, err)
 		}
 	}
-	if Set(path, "user.name", strings.Repeat("x", maxFileSize)) == nil {
+	if Set(t.Context(), path, "user.name", strings.Repeat("x", maxFileSize)) == nil {
 		t.Error("wrote a file too large to load")
 	}
-	must(t, Unset(path, "user.email"))
+	must(t, Unset(t.Context(), path, "user.email"))
 	if got, _ := os.ReadFile(path); string(got) != text {
 		t.Errorf("the file is now %q", got)
 	}
@@ -146,8 +146,8 @@ func TestRefusedEditsChangeNothing(t *testing.T) {
 
 func TestEditsMendAFileThroughALink(t *testing.T) {
 	for text, mend := range map[string]func(string) error{
-		"typo = 1":           func(path string) error { return Unset(path, "typo") },
-		"core.modes = 'all'": func(path string) error { return Set(path, "core.modes", "full") },
+		"typo = 1":           func(path string) error { return Unset(t.Context(), path, "typo") },
+		"core.modes = 'all'": func(path string) error { return Set(t.Context(), path, "core.modes", "full") },
 	} {
 		target, link := file(t, "user.name = 'A'\n"+text), filepath.Join(t.TempDir(), "link")
 		must(t, os.Symlink(target, link))
@@ -170,15 +170,15 @@ func TestEditsKeepCommentsAndLayout(t *testing.T) {
 	} {
 		path := file(t, c.before)
 		if c.value == "" {
-			must(t, Unset(path, c.key))
+			must(t, Unset(t.Context(), path, c.key))
 		} else {
-			must(t, Set(path, c.key, c.value))
+			must(t, Set(t.Context(), path, c.key, c.value))
 		}
 		if got, _ := os.ReadFile(path); string(got) != c.after {
 			t.Errorf("%q became %q, not %q", c.before, got, c.after)
 		}
 	}
-	if err := Set(file(t, "user = {name = 'A'}"), "user.name", "B"); err == nil || !strings.Contains(err.Error(), "braces") {
+	if err := Set(t.Context(), file(t, "user = {name = 'A'}"), "user.name", "B"); err == nil || !strings.Contains(err.Error(), "braces") {
 		t.Errorf("an inline table: %v", err)
 	}
 }

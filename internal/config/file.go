@@ -1,6 +1,7 @@
 package config
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -77,7 +78,7 @@ func flatten(path string, values map[string]any, prefix string, table map[string
 // Set gives key a value in the file at path, creating the file if need be. A
 // list takes any number of values, and other keys take one. The file is
 // replaced atomically, under a lock, and its comments and layout are kept.
-func Set(path, key string, values ...string) error {
+func Set(ctx context.Context, path, key string, values ...string) error {
 	s := defaults()
 	stored, err := s.assign("", key, values)
 	if err != nil {
@@ -88,12 +89,12 @@ func Set(path, key string, values ...string) error {
 		return err
 	}
 	_, value, _ := strings.Cut(string(line), "=")
-	return edit(path, key, strings.TrimSpace(value))
+	return edit(ctx, path, key, strings.TrimSpace(value))
 }
 
 // Unset removes key from the file at path, as [Set] would write it. It also
 // removes an unknown key that is there. A known key that is absent is no error.
-func Unset(path, key string) error {
+func Unset(ctx context.Context, path, key string) error {
 	values, err := readFile(path)
 	if err != nil {
 		return err
@@ -102,17 +103,17 @@ func Unset(path, key string) error {
 		_, err := find("", key)
 		return err
 	}
-	return edit(path, key, "")
+	return edit(ctx, path, key, "")
 }
 
 // edit gives key a value, spelt as TOML, or removes it for "". It judges the
 // settings only after the change, which may be what mends them.
-func edit(path, key, value string) error {
+func edit(ctx context.Context, path, key, value string) error {
 	// A link into someone's dotfiles stays a link.
 	if target, err := filepath.EvalSymlinks(path); err == nil {
 		path = target
 	}
-	lock, err := disk.Exclusive(path + ".lock")
+	lock, err := disk.WaitExclusive(ctx, path+".lock", "another change to the settings")
 	if err != nil {
 		return err
 	}

@@ -115,7 +115,7 @@ func MkdirAll(dir string) error {
 	if err := MkdirAll(parent); err != nil {
 		return err
 	}
-	if err := os.Mkdir(dir, 0o777); err != nil && !errors.Is(err, fs.ErrExist) {
+	if err := mkdir(dir); err != nil {
 		return err
 	}
 	return SyncDir(parent)
@@ -124,19 +124,24 @@ func MkdirAll(dir string) error {
 // TempSuffix ends the name of every file that [WriteFile] has yet to put in place.
 const TempSuffix = ".tmp"
 
-// claim creates and locks the file at path, or takes over the one that a dead process left there.
-func claim(path string) (*os.File, error) {
-	for {
-		f, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|unix.O_NOFOLLOW, 0o666)
-		if err != nil {
+// claim creates and locks the temporary file for path, in place of any that a dead process left.
+func claim(path string, create func(path string) (*os.File, error)) (*os.File, error) {
+	temp := path + TempSuffix
+	Sweep(temp)
+	for ; ; temp = uniqueTemp(path) {
+		f, err := create(temp)
+		if errors.Is(err, fs.ErrExist) { // Another writer is at work, and need not be waited for.
+			continue
+		} else if err != nil {
 			return nil, err
 		}
-		if err = unix.Flock(int(f.Fd()), unix.LOCK_EX); err == nil && isNamed(f) {
-			if err = f.Truncate(0); err == nil {
-				return f, nil
-			}
+		err = flock(f, unix.LOCK_EX|unix.LOCK_NB)
+		if err == nil && isNamed(f) {
+			return f, nil
 		}
-		if _ = f.Close(); err != nil {
+		_ = f.Close() // Nothing was written.
+		// A sweep may come between creating the file and locking it.
+		if err != nil && !errors.Is(err, ErrBusy) {
 			return nil, err
 		}
 	}
@@ -151,7 +156,7 @@ func isNamed(f *os.File) bool {
 
 // Sweep removes a temporary file unless its writer, who keeps it locked, is alive.
 func Sweep(path string) {
-	f, err := os.Open(path)
+	f, err := os.OpenFile(path, os.O_RDONLY|unix.O_NOFOLLOW|unix.O_NONBLOCK, 0)
 	if err != nil {
 		return
 	}
@@ -162,14 +167,25 @@ func Sweep(path string) {
 }
 
 // WriteFile replaces path with data, atomically and durably. What a killed call
-// leaves behind is reused by the next.
+// leaves behind is removed by the next.
 func WriteFile(path string, data []byte) error {
-	temp := path + TempSuffix
-	f, err := claim(temp)
+	return replace(path, data, func(temp string) (*os.File, error) { return Create(temp, 0o666) })
+}
+
+// WriteSecret is [WriteFile] for a file that only its owner may read, even in a [SharedDir].
+func WriteSecret(path string, data []byte) error {
+	return replace(path, data, func(temp string) (*os.File, error) {
+		return os.OpenFile(temp, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
+	})
+}
+
+func replace(path string, data []byte, create func(path string) (*os.File, error)) error {
+	f, err := claim(path, create)
 	if err != nil {
 		return err
 	}
 	defer f.Close()
+	temp := f.Name()
 	if err = WriteAt(f, data, 0); err == nil {
 		err = Sync(f)
 	}

@@ -77,16 +77,16 @@ func TestLocks(t *testing.T) {
 		}
 		return err != nil
 	}
-	first, err := Shared(path)
+	first, err := WaitShared(t.Context(), path, "the test")
 	check(t, err)
-	second, err := Shared(path)
+	second, err := WaitShared(t.Context(), path, "the test")
 	check(t, err)
 	first.Release()
 	if first.Release(); !busy() {
 		t.Error("one reader's release freed the other's hold")
 	}
 	second.Release()
-	only, err := Exclusive(path)
+	only, err := WaitExclusive(t.Context(), path, "the test")
 	check(t, err)
 	if !busy() {
 		t.Error("two exclusive holds")

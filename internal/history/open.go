@@ -44,7 +44,7 @@ var (
 // Where the folder cannot be written, the index is a temporary one.
 //
 // Every user holds a shared lock, and the files are made or removed only under an
-// exclusive one. Among the users, SQLite's own locks order the writes.
+// exclusive one. Among the users, a second lock orders the writes.
 func Read(ctx context.Context, src Source, read func(*Index) error) error {
 	err := readShared(ctx, src, read)
 	if unusable(err) && !unwritable(err) {
@@ -52,7 +52,7 @@ func Read(ctx context.Context, src Source, read func(*Index) error) error {
 			err = readShared(ctx, src, read)
 		}
 	}
-	if !unusable(err) {
+	if !unusable(err) || errors.Is(err, context.Canceled) {
 		return err
 	}
 	// SQLite keeps a database with no name in memory, and then in a file that it has already unlinked.
@@ -60,7 +60,10 @@ func Read(ctx context.Context, src Source, read func(*Index) error) error {
 		if err := x.create(); err != nil {
 			return err
 		}
-		return x.catchUpAndRead(src, read)
+		if err := x.catchUp(src); err != nil {
+			return err
+		}
+		return x.readOneState(read)
 	})
 }
 
@@ -74,12 +77,30 @@ func (src Source) address(mode string) string {
 }
 
 func readShared(ctx context.Context, src Source, read func(*Index) error) error {
-	lock, err := disk.Shared(src.lock())
+	lock, err := disk.WaitShared(ctx, src.lock(), "the history index to be made anew")
 	if err != nil {
 		return errors.Join(errUnavailable, err)
 	}
 	defer lock.Release()
-	return withCurrent(ctx, src, func(x *Index) error { return x.catchUpAndRead(src, read) })
+	return withCurrent(ctx, src, func(x *Index) error {
+		if err := x.catchUpAlone(src); err != nil {
+			return err
+		}
+		return x.readOneState(read)
+	})
+}
+
+// catchUpAlone takes turns through a lock of its own, since a wait inside SQLite cannot be interrupted.
+func (x *Index) catchUpAlone(src Source) error {
+	if b, err := x.backlog(src); err != nil || !b.any {
+		return err
+	}
+	lock, err := disk.WaitExclusive(x.ctx, filepath.Join(src.Dir, "history.writer.lock"), "another command to update the history index")
+	if err != nil {
+		return errors.Join(errUnavailable, err)
+	}
+	defer lock.Release()
+	return x.catchUp(src)
 }
 
 // withCurrent opens the index, provided that there is one of this version.
@@ -101,7 +122,7 @@ func withCurrent(ctx context.Context, src Source, use func(*Index) error) error 
 
 // remake leaves an empty index, unless another process has just made the one that was absent.
 func remake(ctx context.Context, src Source, damaged bool) error {
-	lock, err := disk.Exclusive(src.lock())
+	lock, err := disk.WaitExclusive(ctx, src.lock(), "the readers of the history index")
 	if err != nil {
 		return errors.Join(errUnavailable, err)
 	}
@@ -112,7 +133,11 @@ func remake(ctx context.Context, src Source, damaged bool) error {
 	if err := src.remove(); err != nil {
 		return errors.Join(errUnavailable, err)
 	}
-	return withIndex(ctx, src.address("rwc"), (*Index).create)
+	// SQLite gives its side files the mode of this one, which a shared store needs.
+	if err := disk.Touch(src.file()); err != nil {
+		return errors.Join(errUnavailable, err)
+	}
+	return withIndex(ctx, src.address("rw"), (*Index).create)
 }
 
 func (src Source) remove() error {
@@ -125,9 +150,9 @@ func (src Source) remove() error {
 }
 
 // Discard removes the index in dir, for when history has changed other than by growing at its tips.
-func Discard(dir string) error {
+func Discard(ctx context.Context, dir string) error {
 	src := Source{Dir: dir}
-	lock, err := disk.Exclusive(src.lock())
+	lock, err := disk.WaitExclusive(ctx, src.lock(), "the readers of the history index")
 	if err != nil {
 		return err
 	}
@@ -140,10 +165,7 @@ func (x *Index) create() error {
 	return err
 }
 
-func (x *Index) catchUpAndRead(src Source, read func(*Index) error) error {
-	if err := x.catchUp(src); err != nil {
-		return err
-	}
+func (x *Index) readOneState(read func(*Index) error) error {
 	// One transaction sees one state, whatever others add meanwhile. Closing ends it.
 	if err := x.exec("BEGIN"); err != nil {
 		return err

@@ -1,6 +1,7 @@
 package pack
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"slices"
@@ -68,19 +69,19 @@ type workBlock struct {
 
 var workBlocks = sync.Pool{New: func() any { return new(workBlock) }}
 
-// Begin starts a batch, which the caller must close.
-func (s *Store) Begin() (*Batch, error) {
-	gate, err := disk.Shared(s.lockPath(gateLock))
+// Begin starts a batch, which the caller must close. ctx bounds only the wait for gc.
+func (s *Store) Begin(ctx context.Context) (*Batch, error) {
+	gate, err := disk.WaitShared(ctx, s.lockPath(gateLock), collector)
 	if err != nil {
 		return nil, err
 	}
 	defer gate.Release()
-	return s.Join()
+	return s.Join(ctx)
 }
 
 // Join is Begin for work that another open batch is waiting on, which gc must not hold back.
-func (s *Store) Join() (*Batch, error) {
-	lock, err := disk.Shared(s.lockPath(writersLock))
+func (s *Store) Join(ctx context.Context) (*Batch, error) {
+	lock, err := disk.WaitShared(ctx, s.lockPath(writersLock), collector)
 	if err != nil {
 		return nil, err
 	}

@@ -50,7 +50,7 @@ func (s *Store) newTemp(prefix string) (*builder, error) {
 	for {
 		// Names are random, so that a pack being deleted is never the one being written.
 		name := prefix + strings.ToLower(rand.Text())
-		temp, err := os.OpenFile(filepath.Join(s.tempDir(), name+packSuffix), os.O_RDWR|os.O_CREATE|os.O_EXCL, 0o444)
+		temp, err := disk.Create(filepath.Join(s.tempDir(), name+packSuffix), 0o444)
 		if err != nil {
 			return nil, err
 		}

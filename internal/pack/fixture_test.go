@@ -2,6 +2,7 @@ package pack
 
 import (
 	"bytes"
+	"context"
 	"fmt"
 	"math/rand/v2"
 	"path/filepath"
@@ -59,7 +60,7 @@ func put(w objects.Writer, all []object) error {
 // commit writes one durable batch.
 func commit(t testing.TB, s *Store, all []object) {
 	t.Helper()
-	b := must(s.Begin())
+	b := must(s.Begin(context.Background()))
 	defer b.Close()
 	check(t, put(b, all))
 	check(t, b.Sync())

@@ -73,7 +73,7 @@ func (b *Batch) Receive(ctx context.Context, name string, content io.Reader) err
 	}
 	return b.step(func() error {
 		// It must not take the place of another, which would lose that one's objects.
-		lock, err := disk.Exclusive(b.store.lockPath("receive"))
+		lock, err := disk.WaitExclusive(ctx, b.store.lockPath("receive"), "another upload to the store")
 		if err != nil {
 			return err
 		}

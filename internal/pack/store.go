@@ -15,6 +15,8 @@ import (
 	"strings"
 	"sync"
 	"sync/atomic"
+
+	"github.com/snap/snap/internal/disk"
 )
 
 const (
@@ -181,9 +183,9 @@ func isDamage(err error) bool { return err != nil && !gone(err) && !isUnreachabl
 
 func (s *Store) markDamaged(f *file) {
 	if !f.damaged.Swap(true) {
-		_ = os.MkdirAll(s.dir(), 0o777)
+		_ = disk.MkdirAll(s.dir())
 		// On a store that cannot be written, there is no writer to warn either.
-		_ = os.WriteFile(s.markPath(f.name), nil, 0o666)
+		_ = disk.Touch(s.markPath(f.name))
 	}
 }
 

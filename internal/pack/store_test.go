@@ -22,7 +22,7 @@ func TestRoundTrip(t *testing.T) {
 	root := t.TempDir()
 	s, early := open(t, root), open(t, root)
 	all := slices.Concat(sample(0, 500, 4000), sample(1, 500, 4000), sample(2, 4, 2<<20), []object{{objects.KindChunk, nil}})
-	b := must(s.Begin())
+	b := must(s.Begin(t.Context()))
 	defer b.Close()
 	check(t, put(b, all))
 	check(t, holds(b, all)) // Some are in memory and some in the temporary file.
@@ -54,7 +54,7 @@ func TestOnlyWhatShrinksIsCompressed(t *testing.T) {
 func TestALargeBatchSpansPacks(t *testing.T) {
 	root := t.TempDir()
 	all := sample(1, maxPackObjects+10_000, 1)
-	b := must(open(t, root).Begin())
+	b := must(open(t, root).Begin(t.Context()))
 	defer b.Close()
 	check(t, put(b, all))
 	check(t, holds(b, slices.Concat(all[:100], all[len(all)-100:])))
@@ -68,7 +68,7 @@ func TestALargeBatchSpansPacks(t *testing.T) {
 func TestConcurrentLanesStoreEachObjectOnce(t *testing.T) {
 	root := t.TempDir()
 	s, shared := open(t, root), sample(0, 300, 8000)
-	b := must(s.Begin())
+	b := must(s.Begin(t.Context()))
 	defer b.Close()
 	var group errgroup.Group
 	all := slices.Clone(shared)
@@ -94,7 +94,7 @@ func TestAFailedWriteIsFinal(t *testing.T) {
 		root := t.TempDir()
 		s, all := open(t, root), sample(0, 10, 100)
 		commit(t, s, sample(1, 1, 10))
-		b := must(s.Begin())
+		b := must(s.Begin(t.Context()))
 		check(t, put(b, all))
 		hook(t, func(op disk.Op, _ string) error {
 			if op == failing {
@@ -157,7 +157,7 @@ func TestAFailedRollUpLosesNothing(t *testing.T) {
 		root := t.TempDir()
 		s, all, failed := open(t, root), sample(0, 2*rollUpAt, 2), false
 		for i := range all {
-			b := must(s.Begin())
+			b := must(s.Begin(t.Context()))
 			check(t, errors.Join(put(b, all[i:i+1]), b.Sync()))
 			hook(t, func(op disk.Op, _ string) error {
 				if op == failing && !failed {
@@ -179,7 +179,7 @@ func TestAFailedRollUpLosesNothing(t *testing.T) {
 func TestOnlyDeadTemporariesAreSwept(t *testing.T) {
 	root := t.TempDir()
 	all := sample(0, 100, 20_000)
-	live := must(open(t, root).Begin())
+	live := must(open(t, root).Begin(t.Context()))
 	defer live.Close()
 	check(t, put(live, all))
 	want := files(root, "tmp")
@@ -205,7 +205,7 @@ func TestAStoreThatIsNotWritable(t *testing.T) {
 	}
 	s := open(t, root)
 	check(t, holds(s, all))
-	if _, err := s.Begin(); !errors.Is(err, fs.ErrPermission) {
+	if _, err := s.Begin(t.Context()); !errors.Is(err, fs.ErrPermission) {
 		t.Errorf("writing: %v", err)
 	}
 }

@@ -2,6 +2,7 @@ package rangecache
 
 import (
 	"bytes"
+	"context"
 	"errors"
 	"io"
 	"math/rand/v2"
@@ -77,7 +78,7 @@ func sweep(t *testing.T, r io.ReaderAt, from, to int64) {
 
 func within(t *testing.T, dir string, limit int64) {
 	t.Helper()
-	lock, err := disk.Exclusive(filepath.Join(dir, counterName)) // A listing is not a snapshot.
+	lock, err := disk.WaitExclusive(context.Background(), filepath.Join(dir, counterName), "the cache") // A listing is not a snapshot.
 	if err != nil {
 		t.Error(err)
 	}

@@ -2,6 +2,7 @@ package rangecache
 
 import (
 	"cmp"
+	"context"
 	"encoding/binary"
 	"errors"
 	"hash/crc32"
@@ -9,6 +10,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"time"
 
 	"github.com/snap/snap/internal/disk"
 )
@@ -49,11 +51,11 @@ func (d folder) store(first page, data []byte) error {
 	for _, p := range pages {
 		charge += cost(int64(len(p)) + crc32.Size)
 	}
-	if err := os.MkdirAll(d.dir, 0o700); err != nil {
+	if err := os.MkdirAll(d.dir, disk.PrivateDir); err != nil {
 		return err
 	}
 	// The lock is held while writing, or a recount would miss pages that were charged but not yet there.
-	lock, err := disk.Exclusive(filepath.Join(d.dir, counterName))
+	lock, err := d.lock()
 	if err != nil {
 		return err
 	}
@@ -66,6 +68,15 @@ func (d folder) store(first page, data []byte) error {
 	return err
 }
 
+// lock gives up soon. A cache can do without any one write, so a stopped process must not hold up the others.
+func (d folder) lock() (*disk.Lock, error) {
+	ctx, cancel := context.WithTimeout(context.Background(), lockPatience)
+	defer cancel()
+	return disk.WaitExclusive(ctx, filepath.Join(d.dir, counterName), "another user of the cache")
+}
+
+const lockPatience = 2 * time.Second
+
 // shrink brings a folder that was filled under a higher limit within this one.
 func (d folder) shrink() {
 	path := filepath.Join(d.dir, counterName)
@@ -75,7 +86,7 @@ func (d folder) shrink() {
 	if used, ok := d.used(); ok && used <= d.room() {
 		return
 	}
-	if lock, err := disk.Exclusive(path); err == nil {
+	if lock, err := d.lock(); err == nil {
 		defer lock.Release()
 		_ = d.charge(0) // What cannot be written does not grow either.
 	}

@@ -2,6 +2,7 @@ package reflog
 
 import (
 	"bytes"
+	"context"
 	"encoding/hex"
 	"hash/crc32"
 	"os"
@@ -61,7 +62,7 @@ func TestEveryFlippedBitIsDamage(t *testing.T) {
 		} else if !isDamaged(err) || !isDamaged(f.add("more")) {
 			t.Fatalf("bit %d: last %q, %v", bit, last, err)
 		}
-		if err := f.Rewrite(func(r [][]byte) ([][]byte, error) { return r, nil }); !isDamaged(err) {
+		if err := f.Rewrite(context.Background(), func(r [][]byte) ([][]byte, error) { return r, nil }); !isDamaged(err) {
 			t.Fatalf("bit %d: Rewrite: %v", bit, err)
 		}
 		if f.warnings != nil || !bytes.Equal(f.bytes(), data) {
@@ -129,7 +130,7 @@ func TestAnAppendInProgressIsNotTorn(t *testing.T) {
 	f := newFixture(t, "a", "b")
 	whole := f.bytes()
 	f.plant(whole[:len(whole)-5])
-	lock, err := disk.Exclusive(f.lockPath)
+	lock, err := disk.TryExclusive(f.lockPath)
 	f.must(err)
 	time.AfterFunc(50*time.Millisecond, func() {
 		defer lock.Release()

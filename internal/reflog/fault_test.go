@@ -1,6 +1,7 @@
 package reflog
 
 import (
+	"context"
 	"errors"
 	"slices"
 	"syscall"
@@ -27,7 +28,9 @@ func TestFaultAtEveryOperation(t *testing.T) {
 	const write, sync, rename, syncDir = disk.OpWrite, disk.OpSync, disk.OpRename, disk.OpSyncDir
 	add := func(f *fixture) error { return f.add("x") }
 	keep := func(n int) func(*fixture) error {
-		return func(f *fixture) error { return f.Rewrite(func(r [][]byte) ([][]byte, error) { return r[:n], nil }) }
+		return func(f *fixture) error {
+			return f.Rewrite(context.Background(), func(r [][]byte) ([][]byte, error) { return r[:n], nil })
+		}
 	}
 	ab := []string{"a", "b"}
 	for name, c := range map[string]struct {

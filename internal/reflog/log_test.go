@@ -1,6 +1,7 @@
 package reflog
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"os"
@@ -37,7 +38,7 @@ func (f *fixture) must(err error) {
 }
 
 func (f *fixture) add(record string) error {
-	return f.Append(func([]byte) ([]byte, error) { return []byte(record), nil })
+	return f.Append(context.Background(), func([]byte) ([]byte, error) { return []byte(record), nil })
 }
 
 func (f *fixture) bytes() []byte {
@@ -97,12 +98,12 @@ func TestReadingAMissingLogCreatesNothing(t *testing.T) {
 func TestAppendSeesTheLastRecordAndMayDecline(t *testing.T) {
 	f := newFixture(t, "one", "two")
 	refusal := errors.New("no")
-	err := f.Append(func(last []byte) ([]byte, error) { return last, fmt.Errorf("%w: %s", refusal, last) })
+	err := f.Append(context.Background(), func(last []byte) ([]byte, error) { return last, fmt.Errorf("%w: %s", refusal, last) })
 	if !errors.Is(err, refusal) || err.Error() != "no: two" {
 		t.Errorf("Append: %v", err)
 	}
 	f.must(f.add(""))
-	if f.Append(func([]byte) ([]byte, error) { return make([]byte, MaxRecord+1), nil }) == nil {
+	if f.Append(context.Background(), func([]byte) ([]byte, error) { return make([]byte, MaxRecord+1), nil }) == nil {
 		t.Error("appended a record over the limit")
 	}
 	f.holds("one", "two")
@@ -116,7 +117,7 @@ func TestRecordsOfManySizes(t *testing.T) {
 		records = append(records, []byte(want[i]))
 	}
 	f := newFixture(t)
-	f.must(f.Rewrite(func([][]byte) ([][]byte, error) { return records, nil }))
+	f.must(f.Rewrite(context.Background(), func([][]byte) ([][]byte, error) { return records, nil }))
 	f.holds(want...)
 }
 
@@ -135,11 +136,15 @@ func TestCursor(t *testing.T) {
 	}
 	whole := f.bytes()
 	for name, change := range map[string]func() error{
-		"rewritten": func() error { return f.Rewrite(func(r [][]byte) ([][]byte, error) { return r, nil }) },
-		"removed":   func() error { return f.Rewrite(func([][]byte) ([][]byte, error) { return nil, nil }) },
-		"cut":       func() error { f.plant(short); return nil },
-		"regrown":   func() error { f.plant(short); return errors.Join(f.add("b"), f.add("x"), f.add("y")) },
-		"shifted":   func() error { f.plant(short); return f.add(strings.Repeat("z", 99)) },
+		"rewritten": func() error {
+			return f.Rewrite(context.Background(), func(r [][]byte) ([][]byte, error) { return r, nil })
+		},
+		"removed": func() error {
+			return f.Rewrite(context.Background(), func([][]byte) ([][]byte, error) { return nil, nil })
+		},
+		"cut":     func() error { f.plant(short); return nil },
+		"regrown": func() error { f.plant(short); return errors.Join(f.add("b"), f.add("x"), f.add("y")) },
+		"shifted": func() error { f.plant(short); return f.add(strings.Repeat("z", 99)) },
 	} {
 		f.plant(whole)
 		f.must(change())
@@ -151,10 +156,10 @@ func TestCursor(t *testing.T) {
 
 func TestRewrite(t *testing.T) {
 	f := newFixture(t, "a", "b", "c")
-	f.must(f.Rewrite(func(r [][]byte) ([][]byte, error) { return r[1:], nil }))
+	f.must(f.Rewrite(context.Background(), func(r [][]byte) ([][]byte, error) { return r[1:], nil }))
 	f.must(f.add("d"))
 	f.holds("b", "c", "d")
-	f.must(f.Rewrite(func([][]byte) ([][]byte, error) { return nil, nil }))
+	f.must(f.Rewrite(context.Background(), func([][]byte) ([][]byte, error) { return nil, nil }))
 	if _, err := os.Stat(f.path); !errors.Is(err, os.ErrNotExist) {
 		t.Errorf("an empty log remains: %v", err)
 	}
@@ -180,11 +185,11 @@ func TestReadersBesideWritersAndRewrites(t *testing.T) {
 	}
 	for range 3 {
 		repeat(40, func() error {
-			return f.Append(func(last []byte) ([]byte, error) { return fmt.Appendf(nil, "%40000d", count(last)+1), nil })
+			return f.Append(context.Background(), func(last []byte) ([]byte, error) { return fmt.Appendf(nil, "%40000d", count(last)+1), nil })
 		})
 	}
 	repeat(10, func() error {
-		return f.Rewrite(func(r [][]byte) ([][]byte, error) { return r[len(r)/2:], nil })
+		return f.Rewrite(context.Background(), func(r [][]byte) ([][]byte, error) { return r[len(r)/2:], nil })
 	})
 	seen := 0
 	repeat(5000, func() error {

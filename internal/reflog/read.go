@@ -1,11 +1,16 @@
 package reflog
 
 import (
+	"context"
 	"iter"
 	"os"
+	"time"
 
 	"github.com/snap/snap/internal/disk"
 )
+
+// readerPatience is far longer than writing a record takes. A writer that has been stopped holds a reader up no longer.
+const readerPatience = 5 * time.Second
 
 // open gives a reader its view. An append in progress looks like a torn or
 // damaged tail, so neither is believed until writers have been shut out.
@@ -13,7 +18,9 @@ func (l *Log) open() (*view, error) {
 	v, err := openView(l.path, os.O_RDONLY)
 	if isDamaged(err) || err == nil && v.torn() {
 		v.close()
-		lock, _ := disk.Shared(l.lockPath) // A read-only store may have no lock to give.
+		ctx, cancel := context.WithTimeout(context.Background(), readerPatience)
+		defer cancel()
+		lock, _ := disk.WaitShared(ctx, l.lockPath, l.writer()) // A read-only store may have no lock to give.
 		v, err = openView(l.path, os.O_RDONLY)
 		lock.Release()
 	}

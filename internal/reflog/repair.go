@@ -2,6 +2,7 @@ package reflog
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"hash/crc32"
 	"io/fs"
@@ -40,8 +41,8 @@ func IsLoss(path string) bool { return strings.HasSuffix(path, lostSuffix) }
 
 // Repair copies the log to the folder aside, and then rewrites it with only the
 // records that are whole and valid. It returns how many those are.
-func (l *Log) Repair(aside string, valid func(record []byte) error) (int, error) {
-	lock, err := disk.Exclusive(l.lockPath)
+func (l *Log) Repair(ctx context.Context, aside string, valid func(record []byte) error) (int, error) {
+	lock, err := disk.WaitExclusive(ctx, l.lockPath, l.writer())
 	if err != nil {
 		return 0, err
 	}

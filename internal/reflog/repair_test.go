@@ -2,6 +2,7 @@ package reflog
 
 import (
 	"bytes"
+	"context"
 	"os"
 	"path/filepath"
 	"slices"
@@ -26,7 +27,7 @@ func TestRepairLosesAtMostTheDamagedRecord(t *testing.T) {
 			t.Fatalf("bit %d: %v", bit, err)
 		}
 		aside := t.TempDir()
-		if kept, err := f.Repair(aside, anyRecord); err != nil || kept != len(want) {
+		if kept, err := f.Repair(context.Background(), aside, anyRecord); err != nil || kept != len(want) {
 			t.Fatalf("bit %d: kept %d, %v", bit, kept, err)
 		}
 		f.must(f.Check(anyRecord))

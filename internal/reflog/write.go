@@ -1,6 +1,7 @@
 package reflog
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -15,8 +16,8 @@ import (
 // nothing is added. next must not call this log's methods.
 //
 // After an error the record is not in the log, unless the error is [ErrUncertain].
-func (l *Log) Append(next func(last []byte) ([]byte, error)) error {
-	return l.locked(func(v *view) error {
+func (l *Log) Append(ctx context.Context, next func(last []byte) ([]byte, error)) error {
+	return l.locked(ctx, func(v *view) error {
 		payload, err := next(v.last.payload)
 		switch {
 		case err != nil || len(payload) == 0:
@@ -51,8 +52,8 @@ func (l *Log) Append(next func(last []byte) ([]byte, error)) error {
 // removed. edit must not call this log's methods.
 //
 // After an error the log is as it was, unless the error is [ErrUncertain].
-func (l *Log) Rewrite(edit func(records [][]byte) ([][]byte, error)) error {
-	return l.locked(func(v *view) error {
+func (l *Log) Rewrite(ctx context.Context, edit func(records [][]byte) ([][]byte, error)) error {
+	return l.locked(ctx, func(v *view) error {
 		var records [][]byte
 		err := v.forward(headerSize, func(r record) error {
 			records = append(records, r.payload)
@@ -76,9 +77,12 @@ func (l *Log) Rewrite(edit func(records [][]byte) ([][]byte, error)) error {
 	})
 }
 
+// writer says, to someone who waits for the log's lock, who holds it.
+func (l *Log) writer() string { return fmt.Sprintf("another writer of the log %q", l.path) }
+
 // locked runs do as the only writer, on a log with no torn tail.
-func (l *Log) locked(do func(*view) error) error {
-	lock, err := disk.Exclusive(l.lockPath)
+func (l *Log) locked(ctx context.Context, do func(*view) error) error {
+	lock, err := disk.WaitExclusive(ctx, l.lockPath, l.writer())
 	if err != nil {
 		return err
 	}

@@ -43,7 +43,7 @@ func (f *Folder) Expire(ctx context.Context, x Expiry) (expired int, err error) 
 		return 0, err
 	}
 	for _, file := range files {
-		err := f.log(file).Rewrite(func(records [][]byte) (left [][]byte, err error) {
+		err := f.log(file).Rewrite(ctx, func(records [][]byte) (left [][]byte, err error) {
 			changed := false
 			for i, record := range records {
 				was, err := f.entry(file, record)

@@ -168,7 +168,7 @@ func (f *Folder) Append(ctx context.Context, e Entry) error {
 		return err
 	}
 	file := fileOf(e.Ref)
-	return f.log(file).Append(func(last []byte) ([]byte, error) {
+	return f.log(file).Append(ctx, func(last []byte) ([]byte, error) {
 		head, err := f.entry(file, last)
 		if err != nil {
 			return nil, err

@@ -166,7 +166,7 @@ func TestReceipt(t *testing.T) {
 	}
 	must(t, os.WriteFile(path, whole, 0o644))
 
-	must(t, other.log(fileOf(trunk)).Rewrite(func(r [][]byte) ([][]byte, error) { return r[1:], nil }))
+	must(t, other.log(fileOf(trunk)).Rewrite(t.Context(), func(r [][]byte) ([][]byte, error) { return r[1:], nil }))
 	wantReceipt(t, f, "1", Entry{})
 	wantReceipt(t, f, "last", last)
 }

@@ -108,7 +108,7 @@ func (s *Server) serve(conn net.Conn, t *Tree, packs *pack.Store) {
 func (c call) run(ctx context.Context, t *Tree, packs *pack.Store) (r reply, err error) {
 	switch c.Op {
 	case opCapture:
-		b, err := packs.Join()
+		b, err := packs.Join(ctx)
 		if err != nil {
 			return r, err
 		}

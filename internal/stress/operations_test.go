@@ -1,6 +1,7 @@
 package stress
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"os"
@@ -111,7 +112,7 @@ var operations = map[string]operation{
 		prepare: func(s *scene, n int) files {
 			packs := must(pack.Open(s.store.Path()))
 			defer packs.Close()
-			defer must(packs.Upkeep()).Release() // Until then, packs pile up.
+			defer must(packs.Upkeep(context.Background())).Release() // Until then, packs pile up.
 			for i := range 10 {
 				must(s.store.Edit(ctx, "filler", repo.PublishOptions{}, edits("filler", n*100+i).stage))
 			}
