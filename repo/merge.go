@@ -20,6 +20,9 @@ type MergeOptions struct {
 	Message string
 	// NoFastForward makes a Dir commit a merge even when it could just move ahead.
 	NoFastForward bool
+	// AllowUnrelatedHistories merges two commits that have no common ancestor.
+	// Without it or Base, that fails with [ErrInvalid].
+	AllowUnrelatedHistories bool
 }
 
 // Merged is the outcome of [Store.Merge].
@@ -112,21 +115,36 @@ func (s *Store) mergeRevisions(ctx context.Context, b objects.ReadWriter, ours, 
 	if err != nil {
 		return merge.Result{}, err
 	}
-	var base *objects.Snapshot
-	if o.Base != "" {
-		var named *Snapshot
-		if named, err = s.Snapshot(ctx, o.Base); err == nil {
-			base = &named.content
-		}
-	} else if !ours.Commit.IsZero() && !theirs.Commit.IsZero() {
-		base, err = merge.BaseSnapshot(b, s.readCommit, ours.Commit, theirs.Commit)
-	}
+	base, err := s.mergeBase(ctx, b, ours, theirs, o)
 	if err != nil {
 		return merge.Result{}, err
 	}
 	rules := s.mergeRules(o)
 	rules.Directories = true
 	return merge.Snapshots(b, base, left, right, rules)
+}
+
+// mergeBase returns the version that both sides started from, or nil for a two-way merge.
+func (s *Store) mergeBase(ctx context.Context, b objects.ReadWriter, ours, theirs Revision, o MergeOptions) (*objects.Snapshot, error) {
+	if o.Base != "" {
+		named, err := s.Snapshot(ctx, o.Base)
+		if err != nil {
+			return nil, err
+		}
+		return &named.content, nil
+	}
+	if ours.Commit.IsZero() || theirs.Commit.IsZero() {
+		return nil, nil // A CA id has no history to look in.
+	}
+	base, err := merge.BaseSnapshot(b, s.readCommit, ours.Commit, theirs.Commit)
+	if err != nil {
+		return nil, err
+	}
+	if base == nil && !o.AllowUnrelatedHistories {
+		return nil, refuse(ErrInvalid, "refusing to merge unrelated histories: %s and %s have no commit in common", ours.Short(), theirs.Short()).
+			try("check that both are the same project; --allow-unrelated-histories (allow_unrelated_histories in a request) merges them anyway")
+	}
+	return base, nil
 }
 
 func (s *Store) mergeRules(o MergeOptions) merge.Options {

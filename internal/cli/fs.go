@@ -125,10 +125,12 @@ func fsReset(t *fsTarget) *cobra.Command {
 
 func fsMerge(t *fsTarget) *cobra.Command {
 	var prefer merge.Side
+	var unrelated bool
 	cmd := &cobra.Command{Use: "merge OURS THEIRS", Short: "Merge two snapshots, and move no label", Example: `snap fs merge "$ours" "$theirs" --base "$base"`}
 	base := cmd.Flags().String("base", "", "take `ID` as what both sides started from")
 	addPrefer(cmd, &prefer)
+	addAllowUnrelated(cmd, &unrelated)
 	return fsVerb(t, cmd, wire.Merge, 2, func(args []wire.Text) wire.MergeRequest {
-		return wire.MergeRequest{Ours: args[0], Theirs: args[1], Base: wire.Text(*base), Prefer: prefer.String()}
+		return wire.MergeRequest{Ours: args[0], Theirs: args[1], Base: wire.Text(*base), Prefer: prefer.String(), AllowUnrelatedHistories: unrelated}
 	})
 }

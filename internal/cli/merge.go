@@ -73,6 +73,11 @@ func (a *app) abortMerge(what string) error {
 func addMergeRules(cmd *cobra.Command, o *repo.MergeOptions) {
 	addPrefer(cmd, &o.Prefer)
 	cmd.Flags().BoolVar(&o.Strict, "strict", false, "treat edits to neighbouring lines as conflicts, as git does")
+	addAllowUnrelated(cmd, &o.AllowUnrelatedHistories)
+}
+
+func addAllowUnrelated(cmd *cobra.Command, allow *bool) {
+	cmd.Flags().BoolVar(allow, "allow-unrelated-histories", false, "merge even if the two sides have no commit in common")
 }
 
 func (a *app) mergeRevisions(ours, theirs string, o repo.MergeOptions) error {

@@ -16,6 +16,8 @@ type MergeRequest struct {
 	Theirs Text   `json:"theirs" jsonschema:"a CA id, commit id or label"`
 	Base   Text   `json:"base,omitempty" jsonschema:"what both sides started from; commits find their own, but CA ids need it to merge by line"`
 	Prefer string `json:"prefer,omitempty" jsonschema:"ours, theirs or none: the side that wins what still conflicts"`
+
+	AllowUnrelatedHistories bool `json:"allow_unrelated_histories,omitempty" jsonschema:"merge commits or labels even if they have no commit in common"`
 }
 
 // MergeReply has a Version if its Status is Merged, and otherwise Conflicts.
@@ -56,7 +58,8 @@ func (s *Service) merge(ctx context.Context, r MergeRequest) (MergeReply, error)
 	if err != nil {
 		return MergeReply{}, badRequest(err.Error())
 	}
-	merged, err := s.Store.Merge(ctx, string(r.Ours), string(r.Theirs), repo.MergeOptions{Base: string(r.Base), Prefer: prefer})
+	o := repo.MergeOptions{Base: string(r.Base), Prefer: prefer, AllowUnrelatedHistories: r.AllowUnrelatedHistories}
+	merged, err := s.Store.Merge(ctx, string(r.Ours), string(r.Theirs), o)
 	if err != nil {
 		return MergeReply{}, err
 	}
