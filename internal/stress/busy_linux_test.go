@@ -16,12 +16,7 @@ import (
 
 // mountAt serves rev from another process until the test ends.
 func mountAt(t *testing.T, p place, rev string) *repo.Dir {
-	testenv.Need(t, "fusermount3")
-	if device, err := os.OpenFile("/dev/fuse", os.O_RDWR, 0); err == nil {
-		check(t, device.Close())
-	} else if os.Getenv("CI") != "true" {
-		t.Skip(err)
-	}
+	testenv.NeedFUSE(t)
 	server, in, lines := spawn(t, "serve", string(p), rev)
 	t.Cleanup(func() { check(t, in.Close(), server.Wait()) })
 	if !lines.Scan() {

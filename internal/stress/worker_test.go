@@ -23,6 +23,8 @@ func TestMain(m *testing.M) {
 	switch args := os.Args[1:]; {
 	case len(args) == 5 && args[0] == "work":
 		work(place(args[1]), operations[args[2]], must(strconv.Atoi(args[3])), must(strconv.Atoi(args[4])))
+	case len(args) == 6 && args[0] == "command":
+		commandUntilKilled(place(args[1]), args[2], args[3], must(strconv.ParseUint(args[4], 10, 64)), must(strconv.Atoi(args[5])))
 	case len(args) == 3 && args[0] == "serve":
 		serve(place(args[1]), args[2])
 	default:

@@ -33,3 +33,14 @@ func MayMount(t *testing.T) bool {
 	passOn(t, "in a mount namespace", cmd)
 	return false
 }
+
+// NeedFUSE is [Need] for mounting with FUSE.
+func NeedFUSE(t testing.TB) {
+	t.Helper()
+	Need(t, "fusermount3")
+	device, err := os.OpenFile("/dev/fuse", os.O_RDWR, 0)
+	if err != nil {
+		lacks(t, err.Error())
+	}
+	defer device.Close()
+}
