@@ -116,7 +116,7 @@ func (d *Dir) begin(ctx context.Context, o SpanOptions, owner *Action) (r Record
 	if err := t.mayPush(ctx, ID{}); err != nil {
 		return r, err
 	}
-	now, err := t.capture(ctx, workdir.Options{})
+	now, err := t.capture(ctx, workdir.Options{Unlock: true})
 	if err != nil {
 		return r, err
 	}
@@ -196,7 +196,7 @@ func (t *turn) closeSpan(ctx context.Context, status SpanStatus, exitCode int) (
 	if err != nil {
 		return r, err
 	}
-	now, err := t.capture(ctx, workdir.Options{Withhold: ignored, NoIgnore: open.NoIgnore})
+	now, err := t.capture(ctx, workdir.Options{Withhold: ignored, NoIgnore: open.NoIgnore, Unlock: true})
 	if err != nil {
 		return r, err
 	}

@@ -52,7 +52,7 @@ func (d *Dir) commitEdits(ctx context.Context, before string) error {
 	if err := t.idle(); err != nil {
 		return err
 	}
-	now, err := t.capture(ctx, workdir.Options{})
+	now, err := t.capture(ctx, workdir.Options{Unlock: true})
 	if err == nil {
 		_, err = t.commitEdits(ctx, now.Snapshot, before)
 	}

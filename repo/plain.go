@@ -26,14 +26,25 @@ func (s *Store) Checkout(ctx context.Context, rev, dir string) (u Update, err er
 		return u, err
 	}
 	u.To = source.revision
-	if u.Tally, _, err = tally(s.packs, empty, source.content); err != nil {
-		return u, err
-	}
 	if err := os.MkdirAll(dir, 0o777); err != nil {
 		return u, err
 	}
 	skipped, err := plainFiles(dir, "writing", s.settings, s.options).Apply(ctx, s.packs, empty, source.content)
-	if u.Skipped = skippedOf(skipped); err != nil {
+	u.Skipped = skippedOf(skipped)
+	if err != nil {
+		return u, err
+	}
+	unwritten := pathGroup{}
+	for _, s := range skipped {
+		unwritten.add(s.Path)
+	}
+	err = objects.EachChange(s.packs, empty.Files, source.content.Files, nil, func(c Change) error {
+		if !unwritten.holds(c.Path) {
+			u.Tally.count(c)
+		}
+		return nil
+	})
+	if err != nil {
 		return u, err
 	}
 	return u, errIncomplete(u.Skipped, "once that is put right, check out again into an empty directory")

@@ -1,10 +1,8 @@
 package workdir
 
 import (
-	"cmp"
 	"context"
 	"errors"
-	"maps"
 	"slices"
 	"sync"
 
@@ -22,10 +20,12 @@ type restore struct {
 	root  int
 	cache *statCache
 
+	filesystems *filesystems
+	limits      limits
+
 	mu      sync.Mutex
 	skipped []Skipped
-	known   map[string]listing   // decoded from the cache
-	written map[string][]written // by directory; kept only if there is a cache
+	known   map[string]listing // decoded from the cache
 }
 
 // Apply turns a directory that holds from into one that holds to, touching only
@@ -34,9 +34,11 @@ type restore struct {
 // A file is deleted or replaced only if it still has the bytes that from says, and
 // a directory only if it is empty. Apply goes on past a path that it cannot or
 // must not change, and returns all such paths.
+//
+// It tells the cache nothing. Another program may write a file in the same clock tick
+// as Apply did, so only a later reading can show what the file holds.
 func (d *Dir) Apply(ctx context.Context, store objects.Reader, from, to objects.Snapshot) ([]Skipped, error) {
-	p, err := newPlan(store, from, to)
-	if err = cmp.Or(err, ctx.Err()); err != nil {
+	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
 	root, err := openRoot(d.Root)
@@ -44,11 +46,16 @@ func (d *Dir) Apply(ctx context.Context, store objects.Reader, from, to objects.
 		return nil, err
 	}
 	defer release(root)
-	r := &restore{
-		Dir: d, ctx: ctx, store: store, root: root, cache: openStatCache(d.Cache),
-		known: map[string]listing{}, written: map[string][]written{},
-	}
+	r := &restore{Dir: d, ctx: ctx, store: store, root: root, cache: openStatCache(d.Cache), known: map[string]listing{}}
 	defer r.cache.close()
+	if r.filesystems, err = newFilesystems(root); err != nil {
+		return nil, err
+	}
+	r.limits = probeLimits(root)
+	p, err := r.plan(from, to)
+	if err != nil {
+		return nil, err
+	}
 	c := &cursor{root: root}
 	defer c.cut(0)
 	if d.Expect != nil {
@@ -63,7 +70,7 @@ func (d *Dir) Apply(ctx context.Context, store objects.Reader, from, to objects.
 
 	for _, dir := range p.dirs {
 		if dir.From.Type == objects.Dir && dir.From.Mode&0o700 != 0o700 {
-			_ = r.chmodDir(c, dir.Path, dir.From.Mode|0o700) // If it matters, the writes beneath will say so.
+			_ = unlockDir(c, dir.Path) // If it matters, the writes beneath will say so.
 		}
 	}
 	for _, gone := range p.removals {
@@ -91,20 +98,32 @@ func (d *Dir) Apply(ctx context.Context, store objects.Reader, from, to objects.
 			r.note(dir.Path, r.chmodDir(c, dir.Path, dir.To.Mode))
 		}
 	}
-	r.remember()
 	sortSkipped(r.skipped)
 	return slices.CompactFunc(r.skipped, func(a, b Skipped) bool { return a.Path == b.Path }), err
+}
+
+// plan is newPlan for what the filesystem can hold of the two snapshots.
+func (r *restore) plan(from, to objects.Snapshot) (*plan, error) {
+	if !r.limits.foldsCase && !r.limits.foldsAccents {
+		return newPlan(r.store, from, to)
+	}
+	c := clashes{limits: r.limits, store: objects.NewOverlay(r.store), cursor: &cursor{root: r.root}}
+	defer c.cursor.cut(0)
+	held, wanted, err := c.resolve(from, to)
+	if err != nil {
+		return nil, err
+	}
+	r.skipped = c.skipped
+	return newPlan(c.store, held, wanted)
 }
 
 func (r *restore) note(path string, err error) {
 	if err == nil {
 		return
 	}
-	skipped := failure(path, err)
-	skipped.Failed = !errors.Is(err, errUnreadable)
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.skipped = append(r.skipped, skipped)
+	r.skipped = append(r.skipped, failure(path, err))
 }
 
 func (r *restore) remove(c *cursor, path string, was objects.Entry) error {
@@ -152,7 +171,20 @@ func (r *restore) chmodDir(c *cursor, path string, mode objects.Mode) error {
 	if err != nil {
 		return err
 	}
-	return r.fixMode(fd, mode, new(unix.Stat_t))
+	return r.fixMode(fd, mode)
+}
+
+// unlockDir lets the owner of a directory change what it holds.
+func unlockDir(c *cursor, path string) error {
+	dir, name, err := c.parent(path)
+	if err != nil {
+		return err
+	}
+	var st unix.Stat_t
+	if err := statAt(dir, name, &st); err != nil || typeOf(&st) != objects.Dir {
+		return err
+	}
+	return chmodAt(dir, name, permissions(&st)|0o700)
 }
 
 // offered adds the write bits that a snapshot does not keep, for those who may
@@ -164,41 +196,15 @@ func offered(mode objects.Mode) uint32 {
 	return uint32(mode)
 }
 
-// fixMode makes an open file capture as mode, whatever the umask did, and leaves its status in st.
-func (d *Dir) fixMode(fd int, mode objects.Mode, st *unix.Stat_t) error {
-	if err := unix.Fstat(fd, st); err != nil || d.mode(st) == mode {
+// fixMode makes an open file capture as mode, whatever the umask did.
+func (r *restore) fixMode(fd int, mode objects.Mode) error {
+	var st unix.Stat_t
+	if err := unix.Fstat(fd, &st); err != nil || r.mode(&st) == mode {
 		return err
 	}
-	kept := uint32(st.Mode) & (0o7000 | offered(mode)) //nolint:unconvert // It is a uint16 on macOS.
-	if err := unix.Fchmod(fd, uint32(mode)|kept); err != nil {
-		return err
+	if r.limits.noModes && deviceOf(&st) == r.filesystems.rootDevice {
+		return nil
 	}
-	return unix.Fstat(fd, st)
-}
-
-// written is a file that Apply made, as it stood just afterwards.
-type written struct {
-	entry objects.Entry
-	times times
-}
-
-// remember tells the cache of the files just written, so that the next scan need not read them.
-// As with git's index, that trusts that nobody else wrote one, at the same size, within the tick in which snap did.
-func (r *restore) remember() {
-	after := clock{file: r.Clock}
-	for dir, files := range r.written {
-		byName := map[string]item{}
-		for _, it := range r.cache.get(dir, nil).items {
-			byName[it.Name] = it
-		}
-		for _, f := range files {
-			byName[f.entry.Name] = item{f.entry, after.settled(f.times)}
-		}
-		var l listing
-		for _, name := range slices.Sorted(maps.Keys(byName)) {
-			l.items = append(l.items, byName[name])
-		}
-		r.cache.put(dir, l)
-	}
-	r.cache.save(func(string) bool { return true })
+	kept := permissions(&st) & (0o7000 | offered(mode))
+	return unix.Fchmod(fd, uint32(mode)|kept)
 }

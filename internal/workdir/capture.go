@@ -10,39 +10,73 @@ import (
 	"github.com/snap/snap/internal/objects"
 )
 
-// scan is the state that the workers of one capture share.
+// scan is one pass over the directory, and the state that its workers share.
 type scan struct {
 	*Dir
 	*Judge
-	ctx   context.Context
-	abort context.CancelCauseFunc
-	store objects.ReadWriter
-	cache *statCache
-	clock clock
-	tasks taskStack
+	ctx         context.Context
+	abort       context.CancelCauseFunc
+	store       objects.ReadWriter
+	cache       *statCache
+	clock       clock
+	filesystems *filesystems
+	limits      limits
+	tasks       taskStack
 
-	mu      sync.Mutex
-	visited map[string]bool // directories
+	mu       sync.Mutex
+	visited  map[string]bool    // directories
+	readings map[string]reading // of the paths that may have been written since the scan began
+
+	tree objects.ID // the result
 }
 
 // Capture writes the directory's files and trees to store. Only the store's
 // failures are errors: a path that cannot be read keeps its base entry and is named.
+// Unless o.HashOnly, the result is a state that existed, or names what would not hold still.
 func (d *Dir) Capture(ctx context.Context, store objects.ReadWriter, o Options) (Captured, error) {
+	s, err := d.scan(ctx, store, o)
+	if err != nil {
+		return Captured{}, err
+	}
+	for scans := 2; len(s.readings) > 0 && !o.HashOnly; scans++ {
+		earlier := s.tree
+		if s, err = d.scan(ctx, store, o); err != nil {
+			return Captured{}, err
+		}
+		if len(s.readings) == 0 {
+			break
+		}
+		behind, torn, err := s.moving(earlier)
+		if err != nil {
+			return Captured{}, err
+		}
+		if len(torn) > 0 && scans < maxScans {
+			continue
+		}
+		if err := s.nameMoving(behind, torn); err != nil {
+			return Captured{}, err
+		}
+		break
+	}
+	c, err := s.Finish(store, s.tree)
+	if err == nil && s.limits.noHardLinks {
+		c.Snapshot.Links, err = linksWithin(store, o.Base, s.tree)
+	}
+	return c, err
+}
+
+func (d *Dir) scan(ctx context.Context, store objects.ReadWriter, o Options) (*scan, error) {
 	ctx, abort := context.WithCancelCause(ctx)
 	defer abort(nil)
 	s := &scan{
 		Dir: d, Judge: NewJudge(o, d.Private), ctx: ctx, abort: abort, store: store,
-		cache: openStatCache(d.Cache), clock: clock{file: d.Clock}, visited: map[string]bool{},
+		cache: openStatCache(d.Cache), clock: clock{file: d.Clock},
+		visited: map[string]bool{}, readings: map[string]reading{},
 	}
 	defer s.cache.close()
-	root := &directory{Scope: s.Enter(nil, "", objects.Entry{})}
-	var err error
-	if root.fd, err = openRoot(d.Root); err != nil {
-		return Captured{}, err
-	}
-	if err := unix.Fstat(root.fd, &root.stat); err != nil {
-		release(root.fd)
-		return Captured{}, err
+	root, err := s.start()
+	if err != nil {
+		return nil, err
 	}
 	s.tasks.changed.L = &s.tasks.mu
 	s.tasks.push(func(w *worker) { w.list(root) })
@@ -57,10 +91,43 @@ func (d *Dir) Capture(ctx context.Context, store objects.ReadWriter, o Options) 
 	}
 	workers.Wait()
 	if err := context.Cause(ctx); err != nil {
-		return Captured{}, err
+		return nil, err
 	}
 	s.cache.save(func(dir string) bool { return s.visited[dir] || !s.covers(dir) })
-	return s.Finish(store, root.tree)
+	s.tree = root.tree
+	return s, nil
+}
+
+// start learns what it can of the root's filesystem, and opens the root.
+func (s *scan) start() (*directory, error) {
+	fd, err := openRoot(s.Root)
+	if err != nil {
+		return nil, err
+	}
+	if s.filesystems, err = newFilesystems(fd); err != nil {
+		release(fd)
+		return nil, err
+	}
+	// Only a working directory has a clock. Nothing may be written in any other.
+	if !s.filesystems.rootNative && s.Clock != "" {
+		s.limits = probeLimits(fd)
+	}
+	if !s.HashOnly {
+		s.clock.start()
+	}
+	root := &directory{Scope: s.Enter(nil, "", objects.Entry{}), fd: fd, keepsTimes: s.filesystems.rootNative}
+	if err := unix.Fstat(fd, &root.stat); err != nil {
+		release(fd)
+		return nil, err
+	}
+	return root, nil
+}
+
+// noteRecent records that path may have been written since the scan began.
+func (s *scan) noteRecent(path string, how reading) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.readings[path] = how
 }
 
 // check stops the scan at the first failure of the store.

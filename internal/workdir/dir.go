@@ -46,7 +46,7 @@ func failure(path string, err error) Skipped {
 	if pathErr := (*fs.PathError)(nil); errors.As(err, &pathErr) {
 		err = pathErr.Err
 	}
-	return Skipped{path, err.Error(), true}
+	return Skipped{Path: path, Reason: err.Error(), Failed: true}
 }
 
 func sortSkipped(list []Skipped) {

@@ -29,6 +29,8 @@ type Options struct {
 	HashOnly bool
 	// Distrust checks that the store holds even the files that equal Base's.
 	Distrust bool
+	// Unlock reads what this user owns and has no permission to read, by changing its mode meanwhile.
+	Unlock bool
 }
 
 // Captured is a directory as a snapshot. Its lists are sorted, and a directory in one stands for all it holds.

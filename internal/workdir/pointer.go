@@ -60,8 +60,9 @@ func replaceAt(dir int, name string, data []byte) error {
 	if err != nil {
 		return err
 	}
-	_, err = fileWriter{fd, func(int) error { return nil }}.Write(data)
-	if err = errors.Join(err, unix.Close(fd)); err != nil {
+	f := os.NewFile(uintptr(fd), temp)
+	_, err = f.Write(data)
+	if err = errors.Join(err, f.Close()); err != nil {
 		return err
 	}
 	return unix.Renameat(dir, temp, dir, name)

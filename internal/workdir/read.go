@@ -12,15 +12,15 @@ import (
 	"github.com/snap/snap/internal/objects"
 )
 
-// rereads is how often a file that changes while it is read is read again. After
-// that the last reading stands, and the next capture reads it afresh.
+// rereads is how often a path is read again when it turns out to be gone, or of another type.
 const rereads = 2
 
 // leaf captures the file or symlink that is the ith name of d.
 func (w *worker) leaf(d *directory, i int, base objects.Entry, st *unix.Stat_t) {
 	cached := d.items[i]
 	content, settled := cached.Blob(), cached.stamp
-	if cached.stamp != stampOf(st) || !w.Stored(w.store, content, base) {
+	keepsTimes := w.keepsTimes(d, cached.Name, st)
+	if !keepsTimes || cached.stamp != stampOf(st) || !w.Stored(w.store, content, base) {
 		var err error
 		w.clock.start()
 		content, settled, err = w.read(d, cached.Name, st)
@@ -31,11 +31,14 @@ func (w *worker) leaf(d *directory, i int, base objects.Entry, st *unix.Stat_t) 
 		w.check(err)
 		w.progress(1, 0)
 	}
+	if !keepsTimes {
+		settled = 0
+	}
 	if typeOf(st) == objects.Symlink {
 		d.set(i, objects.SymlinkEntry(content), settled)
 		return
 	}
-	d.set(i, objects.FileEntry(content, w.mode(st)), settled)
+	d.set(i, objects.FileEntry(content, w.recordedMode(st, base)), settled)
 	if st.Nlink > 1 {
 		w.Linked(d.pathOf(i), FileID{deviceOf(st), st.Ino})
 	}
@@ -50,17 +53,21 @@ func (w *worker) read(d *directory, name string, st *unix.Stat_t) (content objec
 	for attempt := 0; ; attempt++ {
 		var after unix.Stat_t
 		mapped := mayBeMapped(dir, name, st)
-		content, err = readContent(w.lane, dir, name, st, &after, w.buffer(), func(n int) error {
+		content, err = readContent(w.lane, dir, name, st, &after, w.buffer(), w.Unlock, func(n int) error {
 			w.progress(0, int64(n))
 			return w.ctx.Err()
 		})
-		if err == nil && stampOf(&after) == stampOf(st) {
-			if !mapped {
-				settled = w.clock.settled(timesOf(st))
+		if err == nil {
+			if mapped || stampOf(&after) != stampOf(st) {
+				w.noteRecent(objects.Join(d.Path, name), readInDoubt)
+				return content, 0, nil
+			}
+			if settled = w.clock.settled(timesOf(st)); settled == 0 {
+				w.noteRecent(objects.Join(d.Path, name), readWhole)
 			}
 			return content, settled, nil
 		}
-		if attempt == rereads || err != nil && !vanished(err) && !errors.Is(err, unix.EINVAL) {
+		if attempt == rereads || !vanished(err) && !errors.Is(err, unix.EINVAL) {
 			return content, 0, err
 		}
 		if err := statAt(dir, name, st); err != nil {
@@ -73,8 +80,8 @@ func (w *worker) read(d *directory, name string, st *unix.Stat_t) (content objec
 }
 
 // readContent writes to w the file or symlink that st describes, and fills in
-// after once it has been read. buf holds one chunk.
-func readContent(w objects.Writer, dir int, name string, st, after *unix.Stat_t, buf []byte, advance func(int) error) (objects.Blob, error) {
+// after once it has been read. buf holds one chunk. unlock is as [Options.Unlock].
+func readContent(w objects.Writer, dir int, name string, st, after *unix.Stat_t, buf []byte, unlock bool, advance func(int) error) (objects.Blob, error) {
 	if typeOf(st) == objects.Symlink {
 		n, err := unix.Readlinkat(dir, name, buf[:objects.MaxTarget])
 		if err == nil {
@@ -85,13 +92,14 @@ func readContent(w objects.Writer, dir int, name string, st, after *unix.Stat_t,
 		}
 		return objects.WriteBytes(w, buf[:n])
 	}
-	fd, err := openFileAt(dir, name)
+	fd, err := openToRead(dir, name, st, unlock)
 	if err != nil {
 		return objects.Blob{}, readError{err}
 	}
 	defer release(fd)
 	var content objects.Blob
-	if r := (fileReader{fd: fd, size: st.Size, advance: advance}); st.Size > objects.MaxChunk {
+	r := fileReader{fd: fd, size: st.Size, advance: advance, sparse: hasHoles(st)}
+	if st.Size > objects.MaxChunk {
 		large := r // Only this copy goes to the heap.
 		content, err = objects.WriteBlob(w, &large)
 	} else {
@@ -109,6 +117,13 @@ func readContent(w objects.Writer, dir int, name string, st, after *unix.Stat_t,
 		return content, readError{err}
 	}
 	return content, nil
+}
+
+func openToRead(dir int, name string, st *unix.Stat_t, unlock bool) (int, error) {
+	if unlock {
+		return openLockedFile(dir, name, st)
+	}
+	return openFileAt(dir, name)
 }
 
 // Open reads the content of the file, or the target of the symlink, at path.
@@ -135,10 +150,11 @@ func (d *Dir) Open(path string) (io.ReadCloser, error) {
 }
 
 // readRules reads an ignore file. As in git, a symlink is not one.
-func (d *directory) readRules(name string) ([]byte, error) {
+func (s *scan) readRules(d *directory, name string) ([]byte, error) {
+	var st unix.Stat_t
 	fd, err := d.open()
 	if err == nil {
-		fd, err = openFileAt(fd, name)
+		fd, err = openToRead(fd, name, &st, s.Unlock)
 	}
 	if vanished(err) {
 		return nil, nil
@@ -146,7 +162,6 @@ func (d *directory) readRules(name string) ([]byte, error) {
 		return nil, err
 	}
 	defer release(fd)
-	var st unix.Stat_t
 	if err := unix.Fstat(fd, &st); err != nil || typeOf(&st) != objects.File {
 		return nil, err
 	}

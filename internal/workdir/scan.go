@@ -38,6 +38,9 @@ type directory struct {
 	depth  int
 	stat   unix.Stat_t
 
+	keepsTimes bool // its filesystem does
+	locked     bool // it is unlocked while it is open
+
 	// Names are looked up as prefix+name in the open directory anchor. That spares opening one
 	// that has not changed. Nothing is read that way, since it could pass through a symlink.
 	anchor int
@@ -50,6 +53,7 @@ type directory struct {
 	listing
 	baseEntries  []objects.Entry // read only when the cached items are not the base tree
 	itemsAreBase bool
+	unheld       map[string]bool // the items that stand for what the filesystem cannot hold
 
 	pending atomic.Int32
 	differs atomic.Bool // its tree is not the cached one
@@ -63,18 +67,29 @@ func (d *directory) open() (int, error) {
 			return
 		}
 		var parent int
-		if parent, d.openErr = d.parent.open(); d.openErr == nil {
-			_, name := objects.Split(d.Path)
+		if parent, d.openErr = d.parent.open(); d.openErr != nil {
+			return
+		}
+		_, name := objects.Split(d.Path)
+		if d.locked {
+			d.fd, d.openErr = openLockedDir(parent, name, &d.stat)
+		} else {
 			d.fd, d.openErr = openDirAt(parent, name)
 		}
 	})
 	return d.fd, d.openErr
 }
 
-func (d *directory) close() {
-	if d.fd >= 0 {
-		release(d.fd)
+func (w *worker) close(d *directory) {
+	if d.fd < 0 {
+		return
 	}
+	if d.locked {
+		if err := unix.Fchmod(d.fd, permissions(&d.stat)); err != nil {
+			w.Skip(failure(d.Path, err))
+		}
+	}
+	release(d.fd)
 }
 
 func (w *worker) enter(d *directory) {
@@ -101,7 +116,8 @@ func (w *worker) giveUp(d *directory, err error) {
 
 // list finds the names in d, from the cache if d is unchanged, and starts on them.
 func (w *worker) list(d *directory) {
-	d.listing, d.ReadRules = w.cache.get(d.Path, w.spare), d.readRules
+	d.listing = w.cache.get(d.Path, w.spare)
+	d.ReadRules = func(name string) ([]byte, error) { return w.readRules(d, name) }
 	w.spare = nil
 	if d.itemsAreBase = d.tree == d.Base.Subtree() && !d.Partial; !d.itemsAreBase {
 		var err error
@@ -109,7 +125,7 @@ func (w *worker) list(d *directory) {
 		w.check(err)
 	}
 	if err := w.readyNames(d); err != nil {
-		d.close()
+		w.close(d)
 		w.giveUp(d, err)
 		return
 	}
@@ -123,20 +139,54 @@ func (w *worker) list(d *directory) {
 
 // readyNames brings d's items up to date, and chooses how they are looked up.
 func (w *worker) readyNames(d *directory) (err error) {
-	unchanged := d.stamp == stampOf(&d.stat)
+	unchanged := d.keepsTimes && !d.locked && d.stamp == stampOf(&d.stat)
 	if p := d.parent; unchanged && p != nil && len(d.items) <= 64 && len(p.prefix) < 128 {
 		_, name := objects.Split(d.Path)
 		d.anchor, d.prefix = p.anchor, p.prefix+name+"/"
-		return nil
-	}
-	if d.anchor, err = d.open(); err != nil || unchanged {
+	} else if d.anchor, err = d.open(); err != nil {
 		return err
 	}
-	d.stamp = w.clock.settled(timesOf(&d.stat))
+	if unchanged && d.itemsAreBase {
+		return nil
+	}
+	base := d.baseEntries
+	if d.itemsAreBase {
+		for _, it := range d.items {
+			if it.Exists() {
+				base = append(base, it.Entry)
+			}
+		}
+	}
+	if !unchanged {
+		if err := w.relist(d); err != nil {
+			return err
+		}
+	}
+	w.keepUnheld(d, base)
+	return nil
+}
+
+// relist reads the names in d afresh.
+func (w *worker) relist(d *directory) error {
+	settled := w.clock.settled(timesOf(&d.stat))
 	names, err := readNames(d.anchor, w.buffer())
+	if err != nil {
+		return err
+	}
+	var after unix.Stat_t
+	if err := unix.Fstat(d.anchor, &after); err != nil {
+		return err
+	}
+	if settled == 0 || stampOf(&after) != settled {
+		w.noteRecent(d.Path, readWhole)
+	}
+	d.stamp = 0
+	if d.keepsTimes {
+		d.stamp = settled
+	}
 	d.items = align(names, d.items)
 	d.differs.Store(true)
-	return err
+	return nil
 }
 
 // align gives each name its cached item, if it has one.
@@ -181,6 +231,7 @@ func (d *directory) pathOf(i int) string { return objects.Join(d.Path, d.items[i
 func (w *worker) unreadable(d *directory, i int, base objects.Entry, err error) {
 	if vanished(err) {
 		base = objects.Entry{}
+		w.noteRecent(d.pathOf(i), readWhole)
 	} else {
 		w.Skip(failure(d.pathOf(i), err))
 	}
@@ -192,7 +243,7 @@ func (w *worker) visit(d *directory, i int) {
 	if !d.itemsAreBase {
 		base = objects.Search(d.baseEntries, name)
 	}
-	if !w.Reaches(d.Scope, name) || w.Reserved(d.Scope, name) {
+	if d.unheld[name] || !w.Reaches(d.Scope, name) || w.Reserved(d.Scope, name) {
 		return
 	}
 	var st unix.Stat_t
@@ -207,15 +258,25 @@ func (w *worker) visit(d *directory, i int) {
 		w.leaf(d, i, base, &st)
 	default:
 		sub := &directory{Scope: w.Enter(d.Scope, name, base), parent: d, index: i, depth: d.depth + 1, stat: st, fd: -1}
+		sub.keepsTimes = w.keepsTimes(d, name, &st)
+		sub.locked = w.Unlock && isLocked(&st)
 		d.pending.Add(1)
 		w.tasks.push(func(w *worker) { w.enter(sub) })
 	}
 }
 
+// keepsTimes reports whether a stamp says anything about what is called name in d.
+func (w *worker) keepsTimes(d *directory, name string, st *unix.Stat_t) bool {
+	if st.Dev == d.stat.Dev {
+		return d.keepsTimes
+	}
+	return w.filesystems.keepsTimes(st, d.anchor, d.prefix+name)
+}
+
 // done ends one task of d, and after the last one hands d's tree to its parent.
 func (w *worker) done(d *directory) {
 	for ; d.pending.Add(-1) == 0; d = d.parent {
-		d.close()
+		w.close(d)
 		if w.ctx.Err() == nil {
 			w.check(w.writeTree(d))
 		}
@@ -225,7 +286,7 @@ func (w *worker) done(d *directory) {
 		if d.items = nil; d.parent == nil {
 			return
 		}
-		d.parent.set(d.index, d.Leave(d.tree, w.mode(&d.stat)), 0)
+		d.parent.set(d.index, d.Leave(d.tree, w.recordedMode(&d.stat, d.Base)), 0)
 	}
 }
 

@@ -2,7 +2,6 @@ package workdir
 
 import (
 	"errors"
-	"io"
 	"io/fs"
 	"slices"
 	"strings"
@@ -86,46 +85,6 @@ func readNames(dir int, buf []byte) (names []string, err error) {
 type readError struct{ error }
 
 func (e readError) Unwrap() error { return e.error }
-
-// fileReader reads the first size bytes of an open file, so that one that keeps growing still ends.
-type fileReader struct {
-	fd           int
-	offset, size int64
-	advance      func(n int) error
-}
-
-func (r *fileReader) Read(p []byte) (int, error) {
-	if r.offset >= r.size {
-		return 0, io.EOF
-	}
-	p = p[:min(int64(len(p)), r.size-r.offset)]
-	n, err := uninterrupted(func() (int, error) { return unix.Pread(r.fd, p, r.offset) })
-	if err != nil {
-		return 0, readError{err}
-	}
-	if n == 0 {
-		return 0, io.EOF
-	}
-	r.offset += int64(n)
-	return n, r.advance(n)
-}
-
-// fileWriter writes to an open file.
-type fileWriter struct {
-	fd      int
-	advance func(n int) error
-}
-
-func (w fileWriter) Write(p []byte) (done int, err error) {
-	for done < len(p) {
-		n, err := uninterrupted(func() (int, error) { return unix.Write(w.fd, p[done:]) })
-		if err != nil {
-			return done, err
-		}
-		done += n
-	}
-	return done, w.advance(done)
-}
 
 // cursor opens directories beneath a root one name at a time, and keeps the last path open.
 type cursor struct {

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/snap/snap/internal/objects"
+	"github.com/snap/snap/internal/testenv"
 )
 
 func check(t *testing.T, err error) {
@@ -42,12 +43,7 @@ func (d *cached) write(content string, names ...string) {
 		path := filepath.Join(d.Root, name)
 		check(d.t, errors.Join(os.MkdirAll(filepath.Dir(path), 0o777), os.WriteFile(path, []byte(content), 0o666)))
 	}
-	first := &clock{file: d.Clock}
-	first.start()
-	for now := first; now.own == first.own; now.start() {
-		time.Sleep(time.Millisecond)
-		now = &clock{file: d.Clock}
-	}
+	testenv.NextTick(d.t)
 }
 
 func (d *cached) capture(base objects.Snapshot) (objects.Snapshot, int64) {
@@ -143,6 +139,26 @@ func TestApplyDoesNotFollowALinkMadeAfterTheCapture(t *testing.T) {
 	content, _ := os.ReadFile(filepath.Join(outside, "f"))
 	if entries, _ := os.ReadDir(outside); len(skipped) != 2 || string(content) != "2" || fmt.Sprint(entries) != "[- f - old]" {
 		t.Errorf("skipped %v; outside there is %v, and f holds %q", skipped, entries, content)
+	}
+}
+
+func TestAWriteInTheSameTickAsARestoreIsSeen(t *testing.T) {
+	d := newCached(t)
+	d.write("1", "f")
+	restored, _ := d.capture(objects.EmptySnapshot())
+	check(t, os.Remove(filepath.Join(d.Root, "f")))
+	// Writing before Apply has looked at the file's times is the same as writing in their tick.
+	counting := d.Progress
+	d.Progress = func(files int, _ int64) {
+		if files == 0 {
+			d.write("2", "f")
+		}
+	}
+	_, err := d.Apply(t.Context(), d.store, objects.EmptySnapshot(), restored)
+	check(t, err)
+	d.Progress = counting
+	if now, _ := d.capture(restored); now == restored {
+		t.Error("the write was missed")
 	}
 }
 

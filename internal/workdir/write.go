@@ -1,7 +1,6 @@
 package workdir
 
 import (
-	"cmp"
 	"errors"
 	"slices"
 	"strings"
@@ -16,6 +15,8 @@ var (
 	errUnreadable = errors.New("it cannot be read, so it was left alone")
 	errChanged    = errors.New("it changed after it was saved, so it was left alone")
 	errInTheWay   = errors.New("something that could not be saved is in its place")
+	errNoSymlinks = errors.New("this filesystem cannot hold a symlink")
+	errBadName    = errors.New("this filesystem cannot hold its name")
 )
 
 // tempName is where a file is written before it replaces name. It is fixed, so
@@ -73,35 +74,24 @@ func (r *restore) write(c *cursor, w write) error {
 	if w.from.Exists() {
 		first = tempName(name)
 	}
-	var st unix.Stat_t
 	// On a filesystem without hard links, a copy is the next best thing.
 	linked := w.leader != "" && r.link(dir, first, w) == nil
 	if !linked {
-		if err := r.create(dir, first, w.to, &st); err != nil {
+		if err := r.create(dir, first, w.to); err != nil {
 			return err
 		}
 	}
 	disk.Point("file-written")
-	if first != name {
-		if err = r.checkSaved(dir, w.path, w.from); err == nil || vanished(err) {
-			err = unix.Renameat(dir, first, dir, name)
-		}
-		if err != nil {
-			_ = unix.Unlinkat(dir, first, 0)
-			return err
-		}
-		// Renaming changed the ctime. Any other change is someone else's write.
-		mtime, ino := st.Mtim, st.Ino
-		if statAt(dir, name, &st) != nil || st.Mtim != mtime || st.Ino != ino {
-			return nil //nolint:nilerr // The file is in place, and just goes uncached.
-		}
+	if first == name {
+		return nil
 	}
-	if parent := objects.Parent(w.path); r.Cache != "" && !linked {
-		r.mu.Lock()
-		defer r.mu.Unlock()
-		r.written[parent] = append(r.written[parent], written{w.to, timesOf(&st)})
+	if err = r.checkSaved(dir, w.path, w.from); err == nil || vanished(err) {
+		err = unix.Renameat(dir, first, dir, name)
 	}
-	return nil
+	if err != nil {
+		discard(dir, first)
+	}
+	return err
 }
 
 func (r *restore) link(dir int, name string, w write) error {
@@ -121,32 +111,48 @@ func (r *restore) link(dir int, name string, w write) error {
 }
 
 // create makes a whole file or symlink where nothing is, or nothing at all.
-func (r *restore) create(dir int, name string, e objects.Entry, st *unix.Stat_t) error {
+func (r *restore) create(dir int, name string, e objects.Entry) error {
 	if e.Type == objects.Symlink {
 		target, err := objects.ReadBytes(r.store, e.Blob())
-		if err == nil {
-			err = unix.Symlinkat(string(target), dir, name)
-		}
 		if err != nil {
 			return err
 		}
-		return statAt(dir, name, st)
-	}
-	fd, err := openAt(dir, name, unix.O_WRONLY|unix.O_CREAT|unix.O_EXCL, offered(e.Mode))
-	if err != nil {
+		err = unix.Symlinkat(string(target), dir, name)
+		if err != nil && r.limits.noSymlinks {
+			return errNoSymlinks
+		}
 		return err
 	}
-	err = objects.CopyBlob(fileWriter{fd, func(n int) error {
-		r.progress(0, int64(n))
-		return r.ctx.Err()
-	}}, r.store, e.Blob())
-	if err == nil {
-		err = r.fixMode(fd, e.Mode, st)
+	fd, err := openAt(dir, name, unix.O_WRONLY|unix.O_CREAT|unix.O_EXCL, offered(e.Mode))
+	if err != nil && r.limits.refusesName(name) {
+		return errBadName
+	} else if err != nil {
+		return err
 	}
-	if err = cmp.Or(err, unix.Close(fd)); err != nil {
-		_ = unix.Unlinkat(dir, name, 0)
+	err = r.fill(fd, e)
+	closeErr := unix.Close(fd)
+	if err == nil {
+		err = closeErr
+	}
+	if err != nil {
+		discard(dir, name)
 	}
 	return err
+}
+
+// fill gives a new, open file the content and mode of e.
+func (r *restore) fill(fd int, e objects.Entry) error {
+	w := &fileWriter{fd: fd, advance: func(n int) error {
+		r.progress(0, int64(n))
+		return r.ctx.Err()
+	}}
+	if err := objects.CopyBlob(w, r.store, e.Blob()); err != nil {
+		return err
+	}
+	if err := w.finish(); err != nil {
+		return err
+	}
+	return r.fixMode(fd, e.Mode)
 }
 
 // checkSaved fails unless the file at path still has the content of was, which the store holds.
@@ -156,14 +162,15 @@ func (r *restore) checkSaved(dir int, path string, was objects.Entry) error {
 	if err := statAt(dir, name, &st); err != nil {
 		return err
 	}
-	if it := r.cached(parent, name); it.stamp == stampOf(&st) && it.Blob() == was.Blob() {
+	it := r.cached(parent, name)
+	if it.stamp == stampOf(&st) && it.Blob() == was.Blob() && r.filesystems.keepsTimes(&st, dir, name) {
 		return nil
 	}
 	if typeOf(&st) != was.Type {
 		return errChanged
 	}
 	buf := make([]byte, max(min(st.Size, objects.MaxChunk), objects.MaxTarget))
-	content, err := readContent(objects.NewHasher(nil), dir, name, &st, &after, buf, func(int) error { return nil })
+	content, err := readContent(objects.NewHasher(nil), dir, name, &st, &after, buf, true, func(int) error { return nil })
 	after.Ctim = st.Ctim // It moves when another worker replaces another name of this file.
 	switch {
 	case vanished(err):

@@ -1,0 +1,72 @@
+package workdir
+
+import (
+	"bytes"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/snap/snap/internal/objects"
+)
+
+// bytesRead is how much this process has had from read calls.
+func bytesRead(t *testing.T) (n int64) {
+	text, err := os.ReadFile("/proc/self/io")
+	if err != nil {
+		t.Skipf("this kernel does not count reads: %v", err)
+	}
+	_, err = fmt.Fscanf(bytes.NewReader(text), "rchar: %d", &n)
+	check(t, err)
+	return n
+}
+
+func TestHolesAreNeitherReadNorWritten(t *testing.T) {
+	const size = 128 << 20
+	d := newCached(t)
+	path := filepath.Join(d.Root, "f")
+	f, err := os.Create(path)
+	check(t, err)
+	_, err = f.WriteAt([]byte{1}, size/2+5)
+	check(t, err)
+	check(t, f.Truncate(size))
+	check(t, f.Close())
+
+	before := bytesRead(t)
+	sparse, _ := d.capture(objects.EmptySnapshot())
+	if read := bytesRead(t) - before; read > 1<<20 {
+		t.Errorf("read %d bytes", read)
+	}
+
+	check(t, os.Remove(path))
+	skipped, err := d.Apply(t.Context(), d.store, objects.EmptySnapshot(), sparse)
+	check(t, err)
+	var st unix.Stat_t
+	check(t, unix.Stat(path, &st))
+	if len(skipped) > 0 || st.Size != size || st.Blocks*512 > 64<<10 {
+		t.Errorf("%d bytes take %d; skipped %v", st.Size, st.Blocks*512, skipped)
+	}
+}
+
+func TestHolesChangeNeitherBytesNorIds(t *testing.T) {
+	zeros := func(n int) string { return strings.Repeat("\x00", n) }
+	for _, content := range []string{
+		zeros(1), zeros(blockSize), zeros(objects.MaxChunk + 1), "x" + zeros(3*blockSize), zeros(3*blockSize) + "x",
+		strings.Repeat("data"+zeros(3*blockSize-1), 200), zeros(3<<20) + strings.Repeat("data", 1<<16) + zeros(blockSize+1),
+	} {
+		d := newCached(t)
+		d.write(content, "f")
+		dense, _ := d.capture(objects.EmptySnapshot())
+		check(t, os.Remove(filepath.Join(d.Root, "f")))
+		_, err := d.Apply(t.Context(), d.store, objects.EmptySnapshot(), dense)
+		check(t, err)
+		written, err := os.ReadFile(filepath.Join(d.Root, "f"))
+		check(t, err)
+		if sparse, _ := d.capture(objects.EmptySnapshot()); sparse != dense || string(written) != content {
+			t.Errorf("a file of %d bytes came back as another, of %d", len(content), len(written))
+		}
+	}
+}
