@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"syscall"
 	"testing"
 	"time"
@@ -29,6 +30,22 @@ func noise(seed byte, size int) string {
 
 func (w *work) content(rev repo.Revision, path string) string {
 	return string(must(io.ReadAll(must(must(w.Store().Snapshot(ctx, rev.String())).Content(path)))))
+}
+
+func (w *work) filesReadByStatus() int64 {
+	var read atomic.Int64
+	counting := *w
+	counting.options.Progress = func(p repo.Progress) { read.Add(int64(p.Files)) }
+	counting.at(w.Root()).status()
+	return read.Load()
+}
+
+// commitAndCache commits, and requires that the stat cache then vouches for every file.
+func (w *work) commitAndCache() {
+	w.t.Helper()
+	testenv.NextTick(w.t)
+	w.commit(nil)
+	equal(w.t, "files read in spite of the cache", w.filesReadByStatus(), 0)
 }
 
 func TestOddNamesComeBackExactly(t *testing.T) {
@@ -59,7 +76,9 @@ func TestEveryCommitHoldsTheLastBytesWritten(t *testing.T) {
 		check(t, os.WriteFile(w.path("f"), []byte(text), 0o666))
 		if round >= 200 {
 			check(t, os.Chtimes(w.path("f"), past, past))
-			time.Sleep(time.Duration(round%2) * 20 * time.Millisecond) // Long enough for the cache to trust the file.
+			if round%2 == 1 {
+				testenv.NextTick(t) // The cache may now trust the file.
+			}
 		}
 		if round%3 == 0 {
 			w.status()
@@ -94,8 +113,7 @@ func TestSnapignoreWinsAndTrackedPathsStay(t *testing.T) {
 func TestAChangedRuleIsSeenInUnchangedDirectories(t *testing.T) {
 	w := newWork(t)
 	w.write(tree{".gitignore": "*.o\n", "d/e/f.o": "1", "d/g": "2"})
-	time.Sleep(20 * time.Millisecond)
-	w.commit(nil)
+	w.commitAndCache()
 	w.expectStored(w.commit(tree{".gitignore": "g\n"}), tree{".gitignore": "g\n", "d/e/f.o": "1", "d/g": "2"})
 }
 
@@ -112,7 +130,6 @@ func TestAFileThatChangesWhileItIsRead(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			w := newWork(t)
 			w.write(tree{"f": content})
-			time.Sleep(20 * time.Millisecond)
 			var once sync.Once
 			w.options.Progress = func(repo.Progress) {
 				once.Do(func() {
@@ -122,8 +139,8 @@ func TestAFileThatChangesWhileItIsRead(t *testing.T) {
 				})
 			}
 			during, final := w.stored(w.at(w.Root()).commit(nil)), readTree(t, w.Root())
-			if final["f"] == content || during["f"] != content && !maps.Equal(during, final) {
-				t.Errorf("the commit holds %d bytes that the file never did", len(during["f"]))
+			if final["f"] == content || !maps.Equal(during, final) {
+				t.Errorf("the commit holds %d bytes, and the file %d", len(during["f"]), len(final["f"]))
 			}
 			w.expectStored(w.commit(nil), final)
 		})
@@ -141,7 +158,7 @@ func TestWhatCannotBeCapturedIsNamed(t *testing.T) {
 	}
 }
 
-func TestAnUnreadablePathStopsACommitAndIsLeftAloneByARestore(t *testing.T) {
+func TestAnUnreadablePathStopsACommitAndIsSavedByARestore(t *testing.T) {
 	if !testenv.AsUser(t) {
 		return
 	}
@@ -156,14 +173,9 @@ func TestAnUnreadablePathStopsACommitAndIsLeftAloneByARestore(t *testing.T) {
 		t.Errorf("%v; skipped %+v", err, c.Skipped)
 	}
 	equal(t, "head", w.head("main"), second)
-	if u := must(w.Restore(ctx, "", []string{"f"})); len(u.Skipped) != 1 || u.Skipped[0].Path != "f" {
-		t.Errorf("a restore skipped %+v", u.Skipped)
-	}
-	if u := w.reset(first); len(u.Skipped) != 2 || u.Skipped[0].Path != "f" || u.Skipped[1].Path != "d" {
-		t.Errorf("skipped %+v", u.Skipped)
-	}
-	check(t, errors.Join(os.Chmod(w.path("d"), 0o755), os.Chmod(w.path("f"), 0o644)))
-	w.expect(tree{"f": "unsaved", "other": "1", "d/g": "1"})
+	equal(t, "saved", w.content(must(w.Restore(ctx, "", []string{"f"})).Saved, "f"), "unsaved")
+	w.reset(first)
+	w.expect(tree{"f": "1", "other": "1", "d/g": "1"})
 }
 
 func TestCommitOfSomePaths(t *testing.T) {
@@ -183,8 +195,7 @@ func TestCommitOfSomePaths(t *testing.T) {
 func TestTheStatCacheIsDisposable(t *testing.T) {
 	w := newWork(t)
 	w.write(tree{"a": "1", "d/b": "1", "d/e/c": "1"})
-	time.Sleep(20 * time.Millisecond)
-	w.commit(nil)
+	w.commitAndCache()
 	cache := must(filepath.Glob(filepath.Join(w.Store().Path(), "workspaces", "*", "statcache")))[0]
 	stale := must(os.ReadFile(cache))
 	head := w.commit(tree{"a": "2", "d/e/c": gone, "d/new": "2"})
@@ -200,8 +211,9 @@ func TestStatusStoresNothingAndCommitStillDoes(t *testing.T) {
 	w := newWork(t)
 	files := tree{"d/small": "1", "large": noise(1, 1<<20)}
 	w.write(files)
-	time.Sleep(20 * time.Millisecond)
+	testenv.NextTick(t)
 	st := w.status()
+	equal(t, "files that a second status reads", w.filesReadByStatus(), 0)
 	equal(t, "packs", len(w.packs()), 0)
 	head := w.commit(nil)
 	w.expectStored(head, files)

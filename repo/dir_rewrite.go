@@ -43,7 +43,7 @@ type rewrite struct {
 // rewrite is the only way that working files are overwritten. Its order is what makes that safe:
 //
 //  1. Capture whatever the target would displace, ignored or not.
-//  2. Read every object that will be needed.
+//  2. Read every object that will be needed, and see that no process is writing the files.
 //  3. Log the present files, unless they are just the base.
 //  4. Record the intent, and move the label.
 //  5. Change the files, each only if it still holds what was saved.
@@ -66,7 +66,7 @@ func (t *turn) rewrite(ctx context.Context, r rewrite) (u Update, err error) {
 	}
 	var displaced []string
 	if len(obstacles) > 0 {
-		again, err := t.capture(ctx, workdir.Options{Base: r.present, Paths: obstacles, Force: obstacles})
+		again, err := t.capture(ctx, workdir.Options{Base: r.present, Paths: obstacles, Force: obstacles, Unlock: true})
 		if err != nil {
 			return Update{}, err
 		}
@@ -76,6 +76,10 @@ func (t *turn) rewrite(ctx context.Context, r rewrite) (u Update, err error) {
 		r.present = again.Snapshot
 	}
 	if err := workdir.Verify(ctx, t.batch, r.present, r.target); err != nil {
+		return Update{}, err
+	}
+	outputs, err := t.protectOpenFiles(&r, tracked)
+	if err != nil {
 		return Update{}, err
 	}
 	if r.prepare != nil {
@@ -129,7 +133,7 @@ func (t *turn) rewrite(ctx context.Context, r rewrite) (u Update, err error) {
 	disk.Point("files-restored")
 	u.Changes = withoutSkipped(planned, skippedOf(skipped))
 	u.Tally = tallyOf(u.Changes)
-	u.Skipped = withUnread(skippedOf(skipped), r.unread)
+	u.Skipped = append(withUnread(skippedOf(skipped), r.unread), outputs...)
 	if err := t.settle(ctx, r.next); err != nil && r.move == nil {
 		return u, err
 	} else if err != nil {
@@ -196,7 +200,7 @@ func (t *turn) rebase(ctx context.Context, what string, to objects.Snapshot, o M
 	if err != nil {
 		return rewrite{}, merge.Result{}, err
 	}
-	now, err := t.capture(ctx, workdir.Options{})
+	now, err := t.capture(ctx, workdir.Options{Unlock: true})
 	if err != nil {
 		return rewrite{}, merge.Result{}, err
 	}
@@ -208,7 +212,7 @@ func (t *turn) rebase(ctx context.Context, what string, to objects.Snapshot, o M
 
 // replace returns the present files, and to in place of them.
 func (t *turn) replace(ctx context.Context, what string, to objects.Snapshot) (rewrite, error) {
-	now, err := t.capture(ctx, workdir.Options{})
+	now, err := t.capture(ctx, workdir.Options{Unlock: true})
 	unread := slices.DeleteFunc(skippedOf(now.Skipped), func(s Skipped) bool { return !s.Failed })
 	return rewrite{what: what, present: now.Snapshot, target: to, unread: unread}, err
 }
@@ -221,7 +225,7 @@ func withUnread(skipped, unread []Skipped) []Skipped {
 	}
 	for _, s := range unread {
 		if !named[s.Path] {
-			skipped = append(skipped, Skipped{Path: s.Path, Reason: s.Reason})
+			skipped = append(skipped, s)
 		}
 	}
 	return skipped
@@ -245,7 +249,7 @@ func (t *turn) resume(ctx context.Context) error {
 			return err
 		}
 	}
-	now, err := t.capture(ctx, workdir.Options{Base: from})
+	now, err := t.capture(ctx, workdir.Options{Base: from, Unlock: true})
 	if err != nil {
 		return err
 	}

@@ -1,0 +1,93 @@
+package repo
+
+import (
+	"slices"
+
+	"github.com/snap/snap/internal/objects"
+	"github.com/snap/snap/internal/workdir"
+	"github.com/snap/snap/internal/writers"
+)
+
+// findWriters returns the processes that hold any of paths open for writing.
+func (d *Dir) findWriters(paths []string) ([]writers.Writer, error) {
+	if d.mounted || len(paths) == 0 {
+		return nil, nil
+	}
+	return writers.Find(d.root, paths)
+}
+
+// protectOpenFiles keeps r from replacing or deleting a file that a process is
+// writing, since whatever that process wrote next would be lost. It refuses, unless
+// [Options.ReplaceOpenFiles] is set or the file can be left out of r.
+func (t *turn) protectOpenFiles(r *rewrite, tracked objects.Snapshot) (left []Skipped, err error) {
+	paths, err := workdir.Overwritten(t.batch, r.present, r.target)
+	if err != nil {
+		return nil, err
+	}
+	for _, s := range r.unread { // One that would not hold still is not in present.
+		paths = append(paths, s.Path)
+	}
+	slices.Sort(paths)
+	paths = slices.Compact(paths)
+	found, err := t.dir.findWriters(paths)
+	if err != nil {
+		return nil, err
+	}
+	outputs, err := newOutputs(t.batch, found, tracked, r.target)
+	if err != nil {
+		return nil, err
+	}
+	if len(outputs) > 0 {
+		if r.present, err = graft(t.batch, r.present, tracked, outputs); err != nil {
+			return nil, err
+		}
+	}
+	for _, path := range outputs {
+		left = append(left, Skipped{Path: path, Reason: "this command's output goes there, so it was left alone"})
+	}
+	found = slices.DeleteFunc(found, func(w writers.Writer) bool { return slices.Contains(outputs, w.Path) })
+	if len(found) == 0 {
+		return left, nil
+	}
+
+	var names, held []string
+	for _, w := range found {
+		names = append(names, w.String())
+		held = append(held, w.Path)
+	}
+	switch {
+	case t.state.Restoring != nil:
+		// To refuse to finish an interrupted command would block every other one.
+		t.store.options.Warn("these are open for writing, so they were left alone and show as changes: " + some(names))
+		r.target, err = graft(t.batch, r.target, r.present, slices.Compact(held))
+		return left, err
+	}
+	step := "stop the process"
+	if slices.ContainsFunc(found, func(w writers.Writer) bool { return w.OwnOutput }) {
+		step = "send the output elsewhere"
+	}
+	return nil, refuse(ErrBusy, "%s would replace files that are open for writing: %s", r.what, some(names)).
+		try("no file has changed; %s and try again", step)
+}
+
+// newOutputs lists the files that take this process's output and are in neither
+// snapshot. The shell made them for this command, as in `snap reset --hard >out`.
+func newOutputs(r objects.Reader, found []writers.Writer, tracked, target objects.Snapshot) (paths []string, err error) {
+	for _, w := range found {
+		if !w.OwnOutput {
+			continue
+		}
+		before, err := objects.Lookup(r, tracked.Files, w.Path)
+		if err != nil {
+			return nil, err
+		}
+		after, err := objects.Lookup(r, target.Files, w.Path)
+		if err != nil {
+			return nil, err
+		}
+		if !before.Exists() && !after.Exists() {
+			paths = append(paths, w.Path)
+		}
+	}
+	return paths, nil
+}

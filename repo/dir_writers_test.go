@@ -1,0 +1,71 @@
+//go:build linux
+
+package repo_test
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/snap/snap/internal/testenv"
+	"github.com/snap/snap/repo"
+)
+
+func TestNoCommandReplacesAFileThatIsOpenForWriting(t *testing.T) {
+	commands := map[string]func(w *work) error{
+		"revert":  func(w *work) error { return errOf(w.Revert(ctx, repo.RevertOptions{Commit: "HEAD"})) },
+		"restore": func(w *work) error { return errOf(w.Restore(ctx, "HEAD~1", []string{""})) },
+		"switch":  func(w *work) error { return errOf(w.Switch(ctx, "ahead", repo.SwitchOptions{Discard: true})) },
+		"switch -c": func(w *work) error {
+			return errOf(w.Switch(ctx, "new", repo.SwitchOptions{Create: true, Start: "HEAD~1"}))
+		},
+		"merge": func(w *work) error { return errOf(w.Merge(ctx, "ahead", repo.MergeOptions{})) },
+		"reset": func(w *work) error {
+			_, _, err := w.Reset(ctx, "HEAD~1", repo.ResetOptions{})
+			return err
+		},
+	}
+	for name, command := range commands {
+		t.Run(name, func(t *testing.T) {
+			w := newWork(t)
+			w.commit(tree{"log": "1\n", "f": "1"})
+			head := w.commit(tree{"log": "1\n2\n", "f": "2"})
+			w.fork("ahead")
+			w.commit(tree{"log": gone, "f": "3"})
+			w.switchTo("main")
+			appender := testenv.StartAppender(t, w.path("log"))
+
+			err := command(w)
+			refused(t, err, repo.ErrBusy)
+			if want := fmt.Sprintf(`"log" ("sh", process %d)`, appender.PID); !strings.Contains(fmt.Sprint(err), want) {
+				t.Errorf("%v does not name %s", err, want)
+			}
+			w.clean(head)
+			equal(t, "head", w.head("main"), head)
+			equal(t, "labels", len(must(w.Store().Labels(ctx))), 2)
+			appender.Append("3")
+			w.expect(tree{"log": "1\n2\n3\n", "f": "2"})
+		})
+	}
+}
+
+func TestAPullWaitsForAWriterUnlessForced(t *testing.T) {
+	w := newWork(t)
+	first := w.commit(tree{"log": "1\n"})
+	w.commit(tree{"log": "2\n"})
+	must(must(repo.Open(w.Store().Path(), w.options)).Reset(ctx, first.String(), repo.ResetOptions{Label: "main"}))
+	testenv.StartAppender(t, w.path("log"))
+	refused(t, errOf(w.Pull(ctx, repo.MergeOptions{})), repo.ErrBusy)
+	w.expect(tree{"log": "2\n"})
+}
+
+func TestAWriterOfAnotherFileIsNoObstacle(t *testing.T) {
+	w := newWork(t)
+	w.commit(tree{"log": "1\n", "f": "1"})
+	w.commit(tree{"f": "2"})
+	appender := testenv.StartAppender(t, w.path("log"))
+	appender.Append("2")
+	must(w.Revert(ctx, repo.RevertOptions{Commit: "HEAD"}))
+	appender.Append("3")
+	w.expect(tree{"log": "1\n2\n3\n", "f": "1"})
+}

@@ -1,0 +1,47 @@
+package repo_test
+
+import (
+	"io/fs"
+	"os"
+	"testing"
+
+	"github.com/snap/snap/internal/testenv"
+	"github.com/snap/snap/repo"
+)
+
+func TestARunThatTakesAwayPermissionsIsUndone(t *testing.T) {
+	if !testenv.AsUser(t) {
+		return
+	}
+	w := newWork(t)
+	before := tree{".gitignore": "*.o\n", "d/x": "1", "d/y": "2", "d/e/z": "3", "f": "4", "unsearchable/g": "5"}
+	w.commit(before)
+	action := must(w.Begin(ctx, repo.SpanOptions{Name: "lock", Run: "lock"}))
+	w.write(tree{"d/x": gone, "d/e/z": "@000 changed", "f": "@200 changed", "new/junk": "6"})
+	for _, path := range []string{"d/e", "d", "new", ".gitignore"} {
+		check(t, os.Chmod(w.path(path), 0))
+	}
+	check(t, os.Chmod(w.path("unsearchable"), 0o600))
+	r := must(action.End(ctx, 0))
+	equal(t, "skipped", skippedPaths(r.Skipped), "")
+	equal(t, "what the run left", w.content(r.Revision, "d/e/z"), "changed")
+	equal(t, "the folder's mode afterwards", must(os.Stat(w.path("d"))).Mode(), fs.ModeDir)
+	equal(t, "the file's mode afterwards", must(os.Stat(w.path("f"))).Mode(), 0o200)
+
+	must(w.Revert(ctx, repo.RevertOptions{Run: "lock"}))
+	w.expect(before)
+}
+
+func TestAWriteThatFailedIsNotCounted(t *testing.T) {
+	if !testenv.AsUser(t) {
+		return
+	}
+	w := newWork(t)
+	first := w.commit(tree{"f": "1", "d/g": "1"})
+	w.commit(tree{"f": "2", "d/g": "2"})
+	check(t, os.Chmod(w.Root(), 0o555))
+	_, u, err := w.Reset(ctx, first.String(), repo.ResetOptions{})
+	refused(t, err, repo.ErrIncomplete)
+	equal(t, "tally", u.Tally, repo.Tally{Modified: 1})
+	w.expect(tree{"f": "2", "d/g": "1"})
+}
