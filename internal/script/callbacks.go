@@ -113,7 +113,7 @@ func onCall(tls *libc.TLS, _ uintptr, _ js.TJSValue, argc int32, argv uintptr) j
 	}
 	reply, err := v.callHost(string(args[0]), arguments(args[1:]))
 	if err != nil {
-		return js.XJS_Throw(tls, v.context, v.value(thrown(err)))
+		return js.XJS_Throw(tls, v.context, v.value(failureOf(err)))
 	}
 	return v.value(reply)
 }
@@ -122,5 +122,7 @@ func (v *vm) callHost(name string, args arguments) (any, error) {
 	v.heap.mu.Lock()
 	defer v.heap.mu.Unlock()
 	v.haltIfDone()
-	return v.host(name, args)
+	reply, err := v.host(v.ctx, name, args)
+	v.haltIfDone() // A call that was cut short is no error for the script to catch.
+	return reply, err
 }

@@ -1,19 +1,18 @@
 package script
 
 import (
-	"bytes"
 	"cmp"
+	"context"
 	"errors"
 	"hash/maphash"
-	"io"
-	"io/fs"
 	"syscall"
+	"unicode/utf8"
 
 	"github.com/snap/snap/internal/objects"
 	"github.com/snap/snap/repo"
 )
 
-// files is a script's `fs`: Node's rules, over a workspace.
+// files is the system calls beneath a script's `fs`: Linux's rules, over a workspace.
 type files struct {
 	workspace *repo.Workspace
 	limits    Config
@@ -21,6 +20,9 @@ type files struct {
 	seed    maphash.Seed
 	staged  map[uint64]bool // hashes of the paths in entries
 	entries int
+
+	// unsupported is the first method or option that the script used and snap lacks.
+	unsupported string
 
 	streams    map[int]stream
 	lastStream int
@@ -30,118 +32,134 @@ func newFiles(w *repo.Workspace, limits Config) *files {
 	return &files{workspace: w, limits: limits, seed: maphash.MakeSeed(), staged: map[uint64]bool{}, streams: map[int]stream{}}
 }
 
-func (f *files) call(name string, a arguments) (any, error) {
+func (f *files) call(ctx context.Context, name string, a arguments) (any, error) {
 	switch name {
 	case "readFile":
-		return f.readFile(a.text(0), a.text(1))
+		return f.readFile(a.text(0), openFlags(a.number(1)))
+	case "readText":
+		return f.readText(a.text(0), openFlags(a.number(1)))
 	case "writeFile":
-		return nil, f.writeFile(a.text(0), a[1], a.flag(2))
+		return nil, f.writeFile(ctx, a.text(0), a[1], openFlags(a.number(2)), a.mode(3))
+	case "truncate":
+		return nil, f.truncate(ctx, a.text(0), int64(a.number(1)))
 	case "readdir":
 		return f.readdir(a.text(0))
 	case "stat", "lstat":
 		return f.stat(a.text(0), name == "stat")
 	case "readlink":
 		return f.readlink(a.text(0))
+	case "realpath":
+		return f.realpath(a.text(0))
 	case "mkdir":
-		return nil, f.mkdir(a.text(0), a.flag(1))
-	case "rm", "rmdir", "unlink":
-		return nil, f.remove(name, a.text(0), a.flag(1))
+		return nil, f.mkdir(a.text(0), a.mode(1))
+	case "mkdtemp":
+		return f.mkdtemp(a.text(0))
+	case "rmdir":
+		return nil, f.rmdir(a.text(0), a.flag(1))
+	case "unlink":
+		return nil, f.unlink(a.text(0))
 	case "rename":
 		return nil, f.rename(a.text(0), a.text(1))
 	case "copyFile":
-		return nil, f.copyFile(a.text(0), a.text(1))
+		return nil, f.copyFile(a.text(0), a.text(1), a.flag(2))
 	case "symlink":
 		return nil, f.symlink(a.text(0), a.text(1))
 	case "link":
 		return nil, f.link(a.text(0), a.text(1))
 	case "chmod":
-		return nil, f.chmod(a.text(0), fs.FileMode(a.number(1)))
+		return nil, f.chmod(a.text(0), a.mode(1))
 	case "createWriteStream":
-		return f.openStream(a.text(0))
+		return f.openStream(a.text(0), a.mode(1))
 	case "write":
 		return nil, f.writeStream(a.number(0), a[1])
 	case "close":
 		return nil, f.closeStream(a.number(0))
+	case "unsupported":
+		f.unsupported = cmp.Or(f.unsupported, clip(a.text(0), 256))
+		return nil, nil
 	}
 	return nil, errors.ErrUnsupported
 }
 
-func (f *files) readFile(name, encoding string) (any, error) {
-	p, err := f.file(name)
-	if err != nil {
-		return nil, err
-	}
-	content, err := f.workspace.Content(p.path)
-	if err != nil {
-		return nil, err
-	}
-	if content.Size() > int64(f.limits.ReadBytes) {
-		return nil, refuse(syscall.EFBIG, "the file has %d bytes, and readFile takes at most %d", content.Size(), f.limits.ReadBytes)
-	}
-	data := make([]byte, content.Size())
-	if _, err := io.ReadFull(content, data); err != nil || encoding == "" {
-		return data, err
-	}
-	return decode(data, encoding)
-}
-
-func (f *files) writeFile(name string, data []byte, appending bool) error {
-	p, err := f.writable(name)
-	if err != nil {
-		return err
-	}
-	if appending && p.kind != 0 {
-		return f.workspace.AppendFile(p.path, data)
-	}
-	return f.workspace.WriteFile(p.path, bytes.NewReader(data))
-}
-
-// info is what the prelude makes a Stats or a Dirent of.
-type info struct {
-	Name string `json:"name"`
-	Mode int    `json:"mode"`
-	Size int64  `json:"size"`
-}
-
-func infoOf(e objects.Entry) info {
+// statMode is an entry's st_mode.
+func statMode(e objects.Entry) int {
 	switch e.Type {
 	case objects.File:
-		return info{e.Name, syscall.S_IFREG | int(e.Mode), e.Size}
+		return syscall.S_IFREG | int(e.Mode)
 	case objects.Symlink:
-		return info{e.Name, syscall.S_IFLNK | 0o777, e.Size}
+		return syscall.S_IFLNK | 0o777
+	case objects.Gitlink:
+		return syscall.S_IFDIR | int(objects.ModeMask)
 	}
-	return info{e.Name, syscall.S_IFDIR | int(cmp.Or(e.Mode, objects.ModeMask)), 0}
+	return syscall.S_IFDIR | int(e.Mode)
 }
 
-func (f *files) stat(name string, follow bool) (info, error) {
+// stats is what the prelude makes a Stats of.
+type stats struct {
+	Mode  int    `json:"mode"`
+	Size  int64  `json:"size"`
+	Links int    `json:"nlink"`
+	Inode uint64 `json:"ino"`
+}
+
+func (f *files) stat(name string, follow bool) (stats, error) {
 	p, err := f.existing(name, follow)
 	if err != nil {
-		return info{}, err
+		return stats{}, err
 	}
 	e, err := f.workspace.Entry(p.path)
-	return infoOf(e), err
+	if err != nil {
+		return stats{}, err
+	}
+	names, err := f.workspace.Names(p.path)
+	if err != nil {
+		return stats{}, err
+	}
+	// A snapshot has no inodes, so a file is known by the first of its names.
+	const exactBits = 53 // in a JavaScript number
+	s := stats{Mode: statMode(e), Links: len(names), Inode: maphash.String(f.seed, names[0]) >> (64 - exactBits)}
+	if !p.isDir() {
+		s.Size = e.Size
+	}
+	return s, nil
 }
 
-func (f *files) readdir(name string) ([]info, error) {
+// dirent is what the prelude makes a Dirent of.
+type dirent struct {
+	Name string `json:"name"`
+	Raw  []byte `json:"raw,omitempty"` // the name, if it is not UTF-8
+	Mode int    `json:"mode"`
+}
+
+func (f *files) readdir(name string) ([]dirent, error) {
 	p, err := f.existing(name, true)
 	if err != nil {
 		return nil, err
 	}
 	entries, err := f.workspace.ReadDir(p.path)
-	infos := make([]info, len(entries))
+	dirents := make([]dirent, len(entries))
 	for i, e := range entries {
-		infos[i] = infoOf(e)
+		dirents[i] = dirent{Name: e.Name, Mode: statMode(e)}
+		if !utf8.ValidString(e.Name) {
+			dirents[i].Raw = []byte(e.Name)
+		}
 	}
-	return infos, err
+	return dirents, err
 }
 
-func (f *files) readlink(name string) (string, error) {
+func (f *files) readlink(name string) ([]byte, error) {
 	p, err := f.existing(name, false)
 	if err != nil {
-		return "", err
+		return nil, err
 	}
 	if p.kind != objects.Symlink {
-		return "", syscall.EINVAL
+		return nil, syscall.EINVAL
 	}
-	return f.target(p.path)
+	target, err := f.target(p.path)
+	return []byte(target), err
+}
+
+func (f *files) realpath(name string) ([]byte, error) {
+	p, err := f.existing(name, true)
+	return []byte("/" + p.path), err
 }

@@ -1,19 +1,17 @@
 package script
 
 import (
+	"bytes"
 	"context"
-	"encoding/base64"
-	"encoding/hex"
 	"errors"
 	"fmt"
+	"io/fs"
+	"os"
 	"strconv"
-	"strings"
 	"syscall"
 	"unicode/utf8"
 
 	"golang.org/x/sys/unix"
-	"golang.org/x/text/encoding/charmap"
-	"golang.org/x/text/encoding/unicode"
 
 	"github.com/snap/snap/internal/objects"
 	"github.com/snap/snap/repo"
@@ -22,7 +20,7 @@ import (
 const maxErrorBytes = 8192
 
 // arguments are those of one call from the prelude. They lie in the engine's memory, and are good only during the call.
-type arguments [3][]byte
+type arguments [4][]byte
 
 func (a arguments) text(i int) string { return string(a[i]) }
 func (a arguments) flag(i int) bool   { return string(a[i]) == "true" }
@@ -31,6 +29,8 @@ func (a arguments) number(i int) int {
 	n, _ := strconv.Atoi(a.text(i)) // the prelude has checked it
 	return n
 }
+
+func (a arguments) mode(i int) fs.FileMode { return fs.FileMode(a.number(i)) }
 
 // host is all that a script can reach.
 type host struct {
@@ -56,7 +56,7 @@ func evaluate(ctx context.Context, code string, w *repo.Workspace, out *console,
 	return *h.result, nil
 }
 
-func (h *host) call(name string, a arguments) (any, error) {
+func (h *host) call(ctx context.Context, name string, a arguments) (any, error) {
 	switch name {
 	case "print":
 		h.console.write(a[0])
@@ -68,59 +68,47 @@ func (h *host) call(name string, a arguments) (any, error) {
 	case "fail":
 		halt(errors.New(clip(string(a[0][:min(len(a[0]), maxErrorBytes+1)]), maxErrorBytes)))
 	case "encode":
-		data, err := encode(a.text(0), a.text(1))
-		if err != nil {
-			return nil, refuse(syscall.EINVAL, "the text is not %s", a[1])
-		}
-		return data, nil
+		return encode(a.text(0), a.text(1)), nil
+	case "compare":
+		return bytes.Compare(a[0], a[1]), nil
+	case "index":
+		return bytes.Index(a[0], a[1]), nil
+	case "lastIndex":
+		return bytes.LastIndex(a[0], a[1]), nil
 	case "decode":
 		return decode(a[0], a.text(1))
 	case "isUTF8":
 		return utf8.Valid(a[0]), nil
 	default:
-		return h.files.call(name, a)
+		return h.files.call(ctx, name, a)
 	}
 	return nil, nil
 }
 
-func encode(text, encoding string) ([]byte, error) {
-	switch encoding {
-	case "hex":
-		return hex.DecodeString(text)
-	case "base64":
-		return base64.RawStdEncoding.DecodeString(strings.TrimRight(text, "=\r\n"))
-	case "latin1":
-		return charmap.ISO8859_1.NewEncoder().Bytes([]byte(text))
-	}
-	return []byte(text), nil
+// failure is an error of the host, as the prelude gets it.
+type failure struct {
+	Code   string `json:"code"`             // the one that Node would give
+	Detail string `json:"detail,omitempty"` // in place of the code's usual words
+	Step   string `json:"step,omitempty"`   // the system call, if it came after the file was opened
 }
 
-func decode(data []byte, encoding string) (text string, err error) {
-	switch {
-	case encoding == "hex":
-		return hex.EncodeToString(data), nil
-	case encoding == "base64":
-		return base64.StdEncoding.EncodeToString(data), nil
-	case encoding == "latin1":
-		data, err = charmap.ISO8859_1.NewDecoder().Bytes(data)
-	case !utf8.Valid(data):
-		data, err = unicode.UTF8.NewDecoder().Bytes(data)
-	}
-	return string(data), err
-}
-
-// thrown words err for the prelude, with the code that Node would give.
-func thrown(err error) map[string]string {
+func failureOf(err error) failure {
+	var f failure
 	errno, isErrno := errors.AsType[syscall.Errno](err)
-	message := err.Error()
-	switch _, explained := errors.AsType[*refusal](err); {
-	case isErrno && !explained:
-		message = errno.Error() // without any path of the host
+	_, explained := errors.AsType[*refusal](err)
+	if explained || !isErrno { // The text around a bare errno may name a path of the host.
+		f.Detail = err.Error()
+	}
+	switch {
 	case isErrno:
 	case errors.Is(err, repo.ErrInvalid), errors.Is(err, objects.ErrName):
 		errno = syscall.EINVAL
 	default:
 		errno = syscall.EIO
 	}
-	return map[string]string{"code": unix.ErrnoName(errno), "message": message}
+	f.Code = unix.ErrnoName(errno)
+	if step, ok := errors.AsType[*os.SyscallError](err); ok {
+		f.Step = step.Syscall
+	}
+	return f
 }

@@ -1,7 +1,6 @@
 package script
 
 import (
-	"hash/maphash"
 	"io"
 	"path"
 	"strings"
@@ -13,6 +12,7 @@ import (
 // As on Linux.
 const (
 	maxPath     = 4096
+	maxName     = 255
 	maxSymlinks = 40
 )
 
@@ -22,7 +22,14 @@ type place struct {
 	kind    objects.Type // zero if nothing is there
 	missing int          // how many names at the end of path do not exist
 	dirOnly bool         // it was written with a slash at the end
+	last    string       // the last name as it was written; only entry sets it
 }
+
+func (p place) exists() bool { return p.kind != 0 }
+func (p place) isDir() bool  { return p.kind == objects.Dir || p.kind == objects.Gitlink }
+
+// hasOwnName is false for the root, and for a path that ends in "." or "..".
+func (p place) hasOwnName() bool { return p.last != "" && p.last != "." && p.last != ".." }
 
 // resolve walks name as a kernel would if the snapshot were the root and the current
 // directory. A symlink at the very end is followed only if follow is set.
@@ -55,6 +62,9 @@ func (f *files) resolve(name string, follow bool) (p place, err error) {
 		if p.kind, err = f.workspace.Type(p.path); err != nil {
 			return p, err
 		}
+		if p.kind == 0 && len(next) > maxName {
+			return p, syscall.ENAMETOOLONG
+		}
 		if p.kind == 0 {
 			p.missing++
 		}
@@ -71,11 +81,12 @@ func (f *files) resolve(name string, follow bool) (p place, err error) {
 		if p.dirOnly {
 			target += "/" + rest
 		}
-		if rest, p.path, p.kind = target, objects.Parent(p.path), objects.Dir; path.IsAbs(target) {
+		rest, p.path, p.kind = target, objects.Parent(p.path), objects.Dir
+		if path.IsAbs(target) {
 			p.path = ""
 		}
 	}
-	if p.dirOnly && p.kind != objects.Dir && p.kind != 0 {
+	if p.dirOnly && p.exists() && !p.isDir() {
 		return p, syscall.ENOTDIR
 	}
 	return p, nil
@@ -90,62 +101,44 @@ func (f *files) target(link string) (string, error) {
 	return string(target), err
 }
 
-// existing is resolve for a path that must lead to something.
+// existing is resolve for a path that must lead to something. A slash at its end follows a symlink.
 func (f *files) existing(name string, follow bool) (place, error) {
-	p, err := f.resolve(name, follow)
-	if err == nil && p.kind == 0 {
+	p, err := f.resolve(name, follow || strings.HasSuffix(name, "/"))
+	if err == nil && !p.exists() {
 		err = syscall.ENOENT
 	}
 	return p, err
 }
 
-// file is resolve for a path that must lead to a file.
-func (f *files) file(name string) (place, error) {
-	p, err := f.existing(name, true)
-	if err == nil && p.kind != objects.File {
+// entry is resolve for a call that makes, removes or renames the last name of a path.
+// The parent must exist. The name itself is never followed, and may be of any kind.
+func (f *files) entry(name string) (place, error) {
+	trimmed := strings.TrimRight(name, "/")
+	if trimmed == "" {
+		return f.resolve(name, false)
+	}
+	p, err := f.resolve(trimmed, false)
+	if err != nil {
+		return p, err
+	}
+	p.last, p.dirOnly = path.Base(trimmed), trimmed != name
+	if p.missing > 1 || p.missing == 1 && !p.hasOwnName() {
+		return p, syscall.ENOENT
+	}
+	return p, nil
+}
+
+// creatable is resolve for a file that is made if it is missing, with any parents that it lacks.
+func (f *files) creatable(name string, follow bool) (place, error) {
+	if strings.HasSuffix(name, "/") {
+		if _, err := f.entry(name); err != nil {
+			return place{}, err
+		}
+		return place{}, syscall.EISDIR
+	}
+	p, err := f.resolve(name, follow)
+	if err == nil && p.dirOnly && !p.exists() {
 		err = syscall.EISDIR
 	}
 	return p, err
-}
-
-// destination is resolve for a path that is about to be staged, in a directory that exists.
-func (f *files) destination(name string, follow bool, kind objects.Type) (place, error) {
-	p, err := f.resolve(name, follow)
-	switch {
-	case err != nil:
-		return p, err
-	case p.missing > 1, p.missing == 1 && p.dirOnly && kind != objects.Dir:
-		return p, syscall.ENOENT
-	}
-	return p, f.count(p.path)
-}
-
-// writable is resolve for a file that is about to be written, with any parents that it lacks.
-func (f *files) writable(name string) (place, error) {
-	p, err := f.resolve(name, true)
-	switch {
-	case err != nil:
-		return p, err
-	case p.dirOnly, p.kind != 0 && p.kind != objects.File:
-		return p, syscall.EISDIR
-	}
-	return p, f.count(p.path)
-}
-
-// count charges a path and its parents to the limit on staged entries, once each.
-// A long name counts as several, so that the limit bounds memory.
-func (f *files) count(p string) error {
-	for ; p != ""; p = objects.Parent(p) {
-		key := maphash.String(f.seed, p)
-		if f.staged[key] {
-			break
-		}
-		cost := 1 + len(p)/256
-		if f.entries+cost > f.limits.Entries {
-			return refuse(syscall.ENOSPC, "one execution may change at most %d paths; carry on in another", f.limits.Entries)
-		}
-		f.entries += cost
-		f.staged[key] = true
-	}
-	return nil
 }

@@ -1,6 +1,7 @@
 package script
 
 import (
+	"io/fs"
 	"slices"
 	"syscall"
 
@@ -10,18 +11,19 @@ import (
 // stream is an open createWriteStream.
 type stream struct {
 	name   string
+	mode   fs.FileMode // for a file that is new
 	writer *repo.FileWriter
 }
 
-func (f *files) openStream(name string) (id int, err error) {
+func (f *files) openStream(name string, mode fs.FileMode) (id int, err error) {
 	if len(f.streams) >= f.limits.Streams {
 		return 0, refuse(syscall.EMFILE, "at most %d streams may be open at once; close one first", f.limits.Streams)
 	}
-	if _, err := f.writable(name); err != nil {
+	if _, err := f.streamTarget(name); err != nil {
 		return 0, err
 	}
 	f.lastStream++
-	f.streams[f.lastStream] = stream{name, f.workspace.NewFileWriter()}
+	f.streams[f.lastStream] = stream{name: name, mode: mode, writer: f.workspace.NewFileWriter()}
 	return f.lastStream, nil
 }
 
@@ -42,11 +44,22 @@ func (f *files) closeStream(id int) error {
 	}
 	delete(f.streams, id)
 	defer s.writer.Discard()
-	p, err := f.writable(s.name)
+	p, err := f.streamTarget(s.name)
 	if err != nil {
 		return err
 	}
-	return s.writer.Stage(p.path)
+	if err := s.writer.Stage(p.path); err != nil {
+		return err
+	}
+	return f.setModeIfNew(p, s.mode)
+}
+
+func (f *files) streamTarget(name string) (place, error) {
+	p, err := f.open(name, writeOnly|create|truncate)
+	if err != nil {
+		return p, err
+	}
+	return p, f.beforeChange(p.path)
 }
 
 // dropStreams discards the streams that are open, and returns their names.

@@ -14,9 +14,6 @@ import (
 	js "modernc.org/libquickjs"
 )
 
-//go:embed prelude.js
-var prelude string
-
 //go:embed guards.js
 var guards string
 
@@ -34,7 +31,7 @@ const (
 // made once are never freed: they go with the heap.
 type vm struct {
 	ctx  context.Context
-	host func(name string, args arguments) (any, error)
+	host func(ctx context.Context, name string, args arguments) (any, error)
 	heap heap
 
 	tls              *libc.TLS
@@ -57,7 +54,7 @@ type halted struct{ err error }
 func halt(err error) { panic(halted{err}) }
 
 // runVM runs code until it has nothing left to do. Its outcome goes to host, from the prelude.
-func runVM(ctx context.Context, code string, heapBytes int, host func(string, arguments) (any, error)) (err error) {
+func runVM(ctx context.Context, code string, heapBytes int, host func(context.Context, string, arguments) (any, error)) (err error) {
 	v := &vm{
 		ctx: ctx, host: host, heap: heap{limit: heapBytes, watched: map[uintptr]int{}},
 		tls: libc.NewTLS(), unhandled: map[uintptr]rejection{},
@@ -106,7 +103,7 @@ func (v *vm) run(code string) {
 		halt(errors.New("the JavaScript engine failed to start"))
 	}
 	call := js.XJS_NewCFunction2(v.tls, v.context, cFunc(onCall), 0, 0, js.EJS_CFUNC_generic, 0)
-	hooks := v.call(v.eval("<snap>", prelude, 0), call)
+	hooks := v.call(v.eval("<snap>", prelude(), 0), call)
 	settle, fail := js.XJS_GetPropertyUint32(v.tls, v.context, hooks, 0), js.XJS_GetPropertyUint32(v.tls, v.context, hooks, 1)
 
 	if promise := v.eval("script.js", code, js.MJS_EVAL_FLAG_ASYNC); promise.Ftag == js.EJS_TAG_EXCEPTION {

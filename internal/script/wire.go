@@ -16,7 +16,7 @@ const (
 
 // StartRequest is a script to run.
 type StartRequest struct {
-	Code        string            `json:"code" jsonschema:"JavaScript to run. It has top-level await, console, TextEncoder, TextDecoder and a global fs like Node's fs.promises, and nothing of the host. The value of its last statement is the result."`
+	Code        string            `json:"code" jsonschema:"JavaScript to run. It has top-level await, console, Buffer, TextEncoder, TextDecoder and a global fs like Node's fs.promises, and nothing of the host. The value of its last statement is the result."`
 	FS          string            `json:"fs,omitempty" jsonschema:"The files to start from: a label, or a 64-hex CA id or commit id. An unknown label, or none, starts empty; for an unknown label the reply has a warning. No label moves: push the execution's fs to keep its changes."`
 	TimeoutSecs int               `json:"execution_timeout_secs,omitempty" jsonschema:"Seconds after which the script is stopped. The default is 30."`
 	HeapMB      int               `json:"heap_memory_max_mb,omitempty" jsonschema:"The most memory that the script may hold, in MiB. The default is 128."`
