@@ -56,7 +56,7 @@ func choose(bytes uint64) (chosen []benchmark, err error) {
 	if err != nil {
 		return nil, err
 	}
-	for _, c := range slices.Concat(treeCases, gibibyteCases, mountCases, scaleCases(*files), largeCases(bytes), gitCases, historyCases(*commits), serverCases, remoteCases) {
+	for _, c := range slices.Concat(treeCases, gibibyteCases, mountCases, scaleCases(*files), renameCases(), largeCases(bytes), gitCases, historyCases(*commits), serverCases, remoteCases) {
 		switch {
 		case !wanted.MatchString(c.name):
 		case c.needs != "" && flag.Lookup(c.needs).Value.String() == "":

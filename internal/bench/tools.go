@@ -25,6 +25,12 @@ func runTool(args []string) error {
 			return makeFiles(args[1], count)
 		}
 		return makeCommits(args[1], count)
+	case args[0] == "headed" && len(args) >= 3:
+		count, err := strconv.Atoi(args[2])
+		if err != nil {
+			return err
+		}
+		return makeHeaded(args[1], count, args[3:])
 	case args[0] == "moved" && len(args) == 3:
 		return printMoved(args[1], args[2])
 	case args[0] == "remote":
@@ -32,7 +38,7 @@ func runTool(args []string) error {
 	case args[0] == "pushes" && len(args) == 2:
 		return racePushes(args[1])
 	}
-	return errors.New("the tools are `commits STORE COUNT`, `files DIR COUNT`, `pushes URL`, `remote` and `moved PID SCRIPT`")
+	return errors.New("the tools are `commits STORE COUNT`, `files DIR COUNT`, `headed PREFIX COUNT [LINE...]`, `pushes URL`, `remote` and `moved PID SCRIPT`")
 }
 
 // makeCommits makes a store with a thousand files, and then publishes count changes of one file each.

@@ -52,4 +52,6 @@ type Options struct {
 	// Directories moves a file that one side added to a directory which the other
 	// renamed, and makes that a conflict. Otherwise it stays where it was added.
 	Directories bool
+	// Warn is told if a limit may have hidden a rename. It may be nil.
+	Warn func(string)
 }

@@ -7,8 +7,6 @@ import (
 	"errors"
 	"hash/crc32"
 	"io"
-	"iter"
-	"slices"
 
 	"github.com/snap/snap/internal/objects"
 )
@@ -60,53 +58,5 @@ func readPieces(open Opener, path string, e objects.Entry, old bool) (pieces, er
 		// Line ends stay out of the hash, so that a file converted to CRLF is recognised.
 		found[crc32.ChecksumIEEE(bytes.TrimRight(piece, "\r\n"))] += int32(len(piece))
 		_, _ = r.Discard(len(piece)) // cannot fail: the bytes are buffered
-	}
-}
-
-// pieceIndex finds the files that hold a piece. Files are numbered as added.
-type pieceIndex struct {
-	postings []posting
-	totals   []int64 // by file; zero between look-ups
-	steps    int
-}
-
-type posting struct {
-	hash       uint32
-	file, size int32
-}
-
-func (x *pieceIndex) add(p pieces) {
-	for hash, size := range p {
-		x.postings = append(x.postings, posting{hash, int32(len(x.totals)), size})
-	}
-	x.totals = append(x.totals, 0)
-}
-
-func comparePostings(a, b posting) int { return cmp.Compare(a.hash, b.hash) }
-
-// sort must come between the last add and the first look-up.
-func (x *pieceIndex) sort() { slices.SortFunc(x.postings, comparePostings) }
-
-// shared yields each file that has some of p, in order, and how many bytes.
-func (x *pieceIndex) shared(p pieces) iter.Seq2[int32, int64] {
-	return func(yield func(int32, int64) bool) {
-		var files []int32
-		for hash, size := range p {
-			i, _ := slices.BinarySearchFunc(x.postings, posting{hash: hash}, comparePostings)
-			for ; i < len(x.postings) && x.postings[i].hash == hash; i++ {
-				file := x.postings[i].file
-				if x.totals[file] == 0 {
-					files = append(files, file)
-				}
-				x.totals[file] += int64(min(size, x.postings[i].size))
-				x.steps++
-			}
-		}
-		slices.Sort(files)
-		more := true
-		for _, file := range files {
-			more = more && yield(file, x.totals[file])
-			x.totals[file] = 0
-		}
 	}
 }

@@ -11,20 +11,26 @@ import (
 // folded into one Change, in the addition's place and with OldPath set.
 //
 // Equal files and symlinks pair first, however many there are. Then files pair
-// that are at least 50% alike by [Similarity], the most alike first. That search
-// leaves out files above MaxTextSize, reads at most 256 MiB of each side and
-// makes at most 2³⁰ comparisons; what it does not reach stays a deletion and an
-// addition. Empty files never pair.
+// that keep a unique name and are at least 75% alike by [Similarity], and then
+// any that are at least 50% alike, the most alike first. Empty files never pair.
+//
+// The search by content has limits, and what it does not reach stays a deletion
+// and an addition.
 func Renames(changes []objects.Change, open Opener) ([]objects.Change, error) {
-	return findRenames(changes, open, func(string) bool { return true })
+	return RenamesOrWarn(changes, open, nil)
+}
+
+// RenamesOrWarn is [Renames], and tells warn if a limit may have hidden a rename.
+func RenamesOrWarn(changes []objects.Change, open Opener, warn func(string)) ([]objects.Change, error) {
+	return findRenames(changes, open, func(string) bool { return true }, warn)
 }
 
 // findRenames is Renames, comparing the content of only the wanted deletions.
-func findRenames(changes []objects.Change, open Opener, wanted func(path string) bool) ([]objects.Change, error) {
+func findRenames(changes []objects.Change, open Opener, wanted func(path string) bool, warn func(string)) ([]objects.Change, error) {
 	p := pairing{changes: slices.Clone(changes), moved: map[int]bool{}}
 	p.exact(path.Base)
 	p.exact(func(string) string { return "" })
-	if err := p.similar(open, wanted); err != nil {
+	if err := p.similar(open, wanted, warn); err != nil {
 		return nil, err
 	}
 	out := p.changes[:0]
