@@ -63,31 +63,48 @@ func IsAncestor(h History, ancestor, of objects.ID) (bool, error) {
 // unrelated. Several bases are merged into one first, as git does; that may write
 // objects to s, and leave conflict markers in the result.
 func BaseSnapshot(s objects.ReadWriter, h History, a, b objects.ID) (*objects.Snapshot, error) {
-	return baseSnapshot(s, h, []objects.ID{a}, b)
+	m := merger{store: s, Options: Options{Strict: true}}
+	for _, tip := range [...]objects.ID{a, b} {
+		c, err := h(tip)
+		if err != nil {
+			return nil, err
+		}
+		snapshot, err := objects.ReadSnapshot(s, c.Snapshot)
+		if err != nil {
+			return nil, err
+		}
+		m.tips = append(m.tips, snapshot.Files)
+	}
+	return m.baseSnapshot(h, []objects.ID{a}, b)
 }
 
-func baseSnapshot(s objects.ReadWriter, h History, a []objects.ID, b objects.ID) (*objects.Snapshot, error) {
+func (m merger) baseSnapshot(h History, a []objects.ID, b objects.ID) (*objects.Snapshot, error) {
+	m.depth++
 	found, err := bases(h, a, b)
 	if err != nil {
 		return nil, err
 	}
-	slices.Reverse(found)
-	var merged *objects.Snapshot
-	for i, id := range found {
-		c, err := h(id)
-		if err != nil {
+	commits := map[objects.ID]objects.Commit{}
+	for _, id := range found {
+		if commits[id], err = h(id); err != nil {
 			return nil, err
 		}
-		next, err := objects.ReadSnapshot(s, c.Snapshot)
+	}
+	// The order decides which side of a conflict comes first. git takes the oldest first.
+	slices.Reverse(found)
+	slices.SortStableFunc(found, func(x, y objects.ID) int { return commits[x].Committer.When.Compare(commits[y].Committer.When) })
+	var merged *objects.Snapshot
+	for i, id := range found {
+		next, err := objects.ReadSnapshot(m.store, commits[id].Snapshot)
 		if err != nil {
 			return nil, err
 		}
 		if merged != nil {
-			base, err := baseSnapshot(s, h, found[:i], id)
+			base, err := m.baseSnapshot(h, found[:i], id)
 			if err != nil {
 				return nil, err
 			}
-			r, err := merger{store: s, Options: Options{Strict: true}, virtual: true}.snapshots(base, *merged, next)
+			r, err := m.snapshots(base, *merged, next)
 			if err != nil {
 				return nil, err
 			}

@@ -107,7 +107,7 @@ func TestCrissCross(t *testing.T) {
 		"text settled two ways":     {root: state{"f": "a"}, left: state{"f": "L"}, right: state{"f": "R"}, conflicts: "text f"},
 		"binary settled two ways":   {root: state{"f": "\x00"}, left: state{"f": "\x00L"}, right: state{"f": "\x00R"}, conflicts: "binary f"},
 		"deletion settled two ways": {root: state{"f": "a"}, left: state{"f": "L"}, right: state{}, conflicts: "modify/delete f"},
-		"type settled two ways":     {root: state{}, left: state{"p": "L"}, right: state{"p/q": "R"}, conflicts: "file/directory p p~ours"},
+		"type settled two ways":     {root: state{}, left: state{"p": "L"}, right: state{"p/q": "R"}, conflicts: "rename p~ours p"},
 		"name settled two ways":     {root: state{"f": body}, left: state{"l": body}, right: state{"r": body}, conflicts: "rename f l r"},
 	} {
 		t.Run(name, func(t *testing.T) {

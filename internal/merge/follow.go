@@ -2,7 +2,6 @@ package merge
 
 import (
 	"errors"
-	"strings"
 	"syscall"
 
 	"github.com/snap/snap/internal/objects"
@@ -86,7 +85,7 @@ func (m *treeMerge) sideTree(base, tree objects.ID, side Side, contests []contes
 	if err != nil {
 		return s, err
 	}
-	changes, err = findRenames(changes, StoreOpener(m.store), func(path string) bool { return gone[path] })
+	changes, err = findRenames(changes, StoreOpener(m.store), func(path string) bool { return gone[path] }, m.Warn)
 	for _, c := range changes {
 		if gone[c.OldPath] {
 			s.renames[c.OldPath] = c
@@ -130,6 +129,7 @@ func (f follower) movedBy(mover, other Side, c contest, to string) error {
 		if err := f.sides[other].Set(c.path, objects.Entry{}); err != nil {
 			return err
 		}
+		f.emptied[objects.Parent(c.path)] = true
 		return f.mergeAt(to, c.versions, mover)
 	case 0:
 		// If the other side has that name too, it rewrote the file past recognition.
@@ -156,11 +156,18 @@ func (f follower) mergeAt(path string, v versions, sides ...Side) error {
 // disagree handles a file renamed two ways, or renamed and deleted. names has
 // the new name on each side that gave it one.
 func (f follower) disagree(c contest, names map[Side]string) error {
-	if f.Prefer == None && !f.virtual {
+	if f.Prefer == None {
 		conflict := c.conflict(c.path, ConflictRename)
 		conflict.OursPath, conflict.TheirsPath = names[Ours], names[Theirs]
 		f.conflicts[c.path] = conflict
-		return nil
+		apart, err := f.tipsChoseApart(names)
+		if err != nil {
+			return err
+		}
+		if apart {
+			return f.undoRenames(c, names)
+		}
+		return f.keepNames(c, names)
 	}
 	for side, name := range names {
 		var err error
@@ -173,43 +180,80 @@ func (f follower) disagree(c contest, names map[Side]string) error {
 			return err
 		}
 	}
-	if f.virtual {
-		return f.restore(c)
+	return nil
+}
+
+// keepNames puts both sides' edits under each new name, so that whichever name
+// is chosen has them. If the edits clash too, each name keeps its own side's.
+func (f follower) keepNames(c contest, names map[Side]string) error {
+	kept, clean := c.base, false
+	if len(names) > 1 {
+		merged, clash, err := f.leaf(c.path, c.versions)
+		if err != nil {
+			return err
+		}
+		kept, clean = merged, clash == nil
+	}
+	if !clean && !f.virtual() {
+		return nil
+	}
+	for side, name := range names {
+		if err := f.sides[side].Set(name, kept); err != nil {
+			return err
+		}
 	}
 	return nil
 }
 
-// remove deletes path and the directories that were there only to hold it.
-func (f follower) remove(s sideTree, path string) error {
-	for {
-		if err := s.Set(path, objects.Entry{}); err != nil {
-			return err
+// tipsChoseApart reports whether each of the merger's tips has just one of a
+// file's two new names, and not the same one. With both names in the base, each
+// tip would seem to have deleted one, and the file would vanish in a clean merge.
+// It does in git.
+func (f follower) tipsChoseApart(names map[Side]string) (bool, error) {
+	if len(names) < 2 || f.depth != 1 {
+		return false, nil
+	}
+	chosen := map[Side]bool{}
+	for _, tip := range f.tips {
+		var held []Side
+		for side, name := range names {
+			e, err := objects.Lookup(f.store, tip, name)
+			if err != nil {
+				return false, err
+			}
+			if onlyLeaf(e).Exists() {
+				held = append(held, side)
+			}
 		}
-		slash := strings.LastIndexByte(path, '/')
-		if slash < 0 {
-			return nil
-		}
-		path = path[:slash]
-		parent, err := s.Get(path)
-		if err != nil || parent.ID != objects.EmptyTree() {
-			return err
-		}
-		if was, err := objects.Lookup(f.store, f.original.base, path); err != nil || was.ID == objects.EmptyTree() {
-			return err
+		if len(held) == 1 {
+			chosen[held[0]] = true
 		}
 	}
+	return len(chosen) == 2, nil
 }
 
-// restore puts the base's file back on both sides, where nothing is in its way.
-func (f follower) restore(c contest) error {
-	for _, s := range f.sides {
-		typ, err := s.Type(c.path)
+// undoRenames puts the base's file back on both sides, so that the next merge meets the same conflict.
+func (f follower) undoRenames(c contest, names map[Side]string) error {
+	for side, name := range names {
+		tree := f.sides[side]
+		if err := f.remove(tree, name); err != nil {
+			return err
+		}
+		typ, err := tree.Type(c.path)
 		if err == nil && typ == 0 {
-			err = s.Set(c.path, c.base)
+			err = tree.Set(c.path, c.base)
 		}
 		if err != nil && !errors.Is(err, syscall.ENOTDIR) {
 			return err
 		}
 	}
 	return nil
+}
+
+// remove deletes path and the directories that were there only to hold it.
+func (f follower) remove(s sideTree, path string) error {
+	if err := s.Set(path, objects.Entry{}); err != nil {
+		return err
+	}
+	return pruneEmpty(f.store, s.Editor, objects.Parent(path), f.original.base)
 }

@@ -36,7 +36,7 @@ func (m *treeMerge) whole(path string, v versions, kind ConflictKind, kept objec
 	switch {
 	case m.Prefer != None:
 		return v.side(m.Prefer), nil
-	case m.virtual:
+	case m.virtual():
 		kept = v.base
 	}
 	return kept, v.conflict(path, kind)
@@ -57,9 +57,11 @@ func (m *treeMerge) file(path string, v versions) (objects.Entry, *Conflict, err
 		}
 		if !isText {
 			e, c := m.whole(path, v, ConflictBinary, v.ours)
-			if !m.virtual {
-				e.Mode = mode
+			if !e.Exists() { // Both sides added it, and the next merge needs a base that is neither.
+				blob, err := objects.WriteBytes(m.store, nil)
+				return objects.FileEntry(blob, mode), c, err
 			}
+			e.Mode = mode
 			return e, c, nil
 		}
 		if content, err = objects.WriteBytes(m.store, r.Bytes); err != nil {
@@ -93,6 +95,9 @@ func (m *treeMerge) lines(path string, v versions) (r TextResult, isText bool, e
 		}
 	}
 	base, ours, theirs := texts[0], texts[1], texts[2]
+	if m.virtual() {
+		return virtualText(base, ours, theirs, m.depth), true, nil
+	}
 	if m.twoWay {
 		return twoWayText(ours, theirs, m.Prefer), true, nil
 	}

@@ -31,11 +31,16 @@ type merger struct {
 	Options
 	store  objects.ReadWriter
 	twoWay bool
-	// virtual is set when the result is to be the base of another merge. A
-	// conflict with no markers then keeps the base version: were it to keep a
-	// side, the next merge would take the other side's choice without asking.
-	virtual bool
+	// depth is how many merges are waiting for this one's result as their base.
+	depth int
+	// tips are the file trees that the outermost of those will merge.
+	tips []objects.ID
 }
+
+// virtual reports whether the result is to be the base of another merge. A
+// conflict with no markers then keeps the base version: were it to keep a
+// side, the next merge would take the other side's choice without asking.
+func (m merger) virtual() bool { return m.depth > 0 }
 
 func (m merger) snapshots(base *objects.Snapshot, ours, theirs objects.Snapshot) (r Result, err error) {
 	if m.twoWay = base == nil; m.twoWay {
@@ -45,7 +50,8 @@ func (m merger) snapshots(base *objects.Snapshot, ours, theirs objects.Snapshot)
 		return Result{Snapshot: merged}, nil
 	}
 	files, keys := m.newTreeMerge(), m.newTreeMerge()
-	roots, err := files.followDirectories(trees{base.Files, ours.Files, theirs.Files})
+	original := trees{base: base.Files, ours: ours.Files, theirs: theirs.Files}
+	roots, err := files.followDirectories(original)
 	if err == nil {
 		roots, err = files.followRenames(roots)
 	}
@@ -53,6 +59,9 @@ func (m merger) snapshots(base *objects.Snapshot, ours, theirs objects.Snapshot)
 		return Result{}, err
 	}
 	if r.Snapshot.Files, err = files.tree("", roots); err != nil {
+		return Result{}, err
+	}
+	if r.Snapshot.Files, err = files.pruneEmptied(r.Snapshot.Files, original); err != nil {
 		return Result{}, err
 	}
 	if r.Snapshot.Keys, err = keys.tree("", trees{base.Keys, ours.Keys, theirs.Keys}); err != nil {

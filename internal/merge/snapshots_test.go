@@ -36,6 +36,9 @@ func TestCleanMerges(t *testing.T) {
 		"empty directories":      {{"old/": ""}, {"new/": ""}, {"old/": "", "f": "a"}, {"new/": "", "f": "a"}},
 		"added in a deleted dir": {{"d/f": "a"}, {}, {"d/f": "a", "d/new": "b"}, {"d/new": "b"}},
 		"emptied and deleted":    {{"d/f": "a"}, {}, {"d/": ""}, {}},
+		"emptied between them":   {{"d/s/a": "a", "d/b": "b"}, {"d/s/a": "a"}, {"d/b": "b"}, {}},
+		"emptied by one side":    {{"d/a": "a", "d/b": "b"}, {"d/": ""}, {"d/b": "b"}, {"d/": ""}},
+		"emptied by two renames": {{"d/a": body, "d/b": "1 2 3"}, {"a": body, "d/b": "1 2 3 4"}, {"d/a": body + "z", "b": "1 2 3"}, {"a": body + "z", "b": "1 2 3 4"}},
 		"same addition":          {{}, {"f": "a", "g": "b"}, {"f": "a"}, {"f": "a", "g": "b"}},
 		"file becomes directory": {{"p": "a"}, {"p/q": "b"}, {"g": "c"}, {"p/q": "b", "g": "c"}},
 		"keys":                   {{"key:a/b": "a b c"}, {"key:a/b": "A b c"}, {"key:a/b": "a b C", "key:n": "1"}, {"key:a/b": "A b C", "key:n": "1"}},
@@ -118,7 +121,7 @@ func TestConflicts(t *testing.T) {
 		},
 		"two renames": {
 			base: state{"d/f": body}, ours: state{"l/f": "a" + body}, theirs: state{"r/f": body + "z"},
-			want: state{"l/f": "a" + body, "r/f": body + "z"}, conflicts: "rename d/f l/f r/f",
+			want: state{"l/f": "a" + body + "z", "r/f": "a" + body + "z"}, conflicts: "rename d/f l/f r/f",
 			preferOurs: state{"l/f": "a" + body + "z"}, preferTheirs: state{"r/f": "a" + body + "z"},
 		},
 		"rename and delete": {

@@ -2,6 +2,8 @@ package merge
 
 import (
 	"fmt"
+	"maps"
+	"slices"
 	"strings"
 
 	"github.com/snap/snap/internal/objects"
@@ -15,10 +17,11 @@ type treeMerge struct {
 	merger
 	conflicts  map[string]*Conflict
 	neighbours map[string]bool
+	emptied    map[string]bool // the directories that the merge may have left empty
 }
 
 func (m merger) newTreeMerge() *treeMerge {
-	return &treeMerge{m, map[string]*Conflict{}, map[string]bool{}}
+	return &treeMerge{merger: m, conflicts: map[string]*Conflict{}, neighbours: map[string]bool{}, emptied: map[string]bool{}}
 }
 
 // trees is the three versions of one directory.
@@ -112,8 +115,6 @@ func (m *treeMerge) entry(path string, v versions) (merged, displaced objects.En
 		return dir, displaced, err
 	case !dir.Exists():
 		return leaf, displaced, nil
-	case m.virtual:
-		return v.base, displaced, nil
 	case m.Prefer != None:
 		return v.side(m.Prefer), displaced, nil
 	}
@@ -131,12 +132,50 @@ func (m *treeMerge) dir(path string, v versions) (objects.Entry, error) {
 	case err != nil:
 		return objects.Entry{}, err
 	case v.ours.Exists() && v.theirs.Exists():
+		if tree == objects.EmptyTree() {
+			m.emptied[path] = true
+		}
 		return objects.DirEntry(tree, m.mode(v)), nil
 	case tree == objects.EmptyTree():
 		return objects.Entry{}, nil
 	}
 	return objects.DirEntry(tree, v.ours.Mode|v.theirs.Mode), nil // the deleted one has none
 }
+
+// pruneEmptied removes the directories that are empty only because the sides
+// emptied them between them. One that a side has empty itself stays.
+func (m *treeMerge) pruneEmptied(merged objects.ID, original trees) (objects.ID, error) {
+	files := objects.NewEditor(m.store, merged)
+	for _, dir := range slices.Backward(slices.Sorted(maps.Keys(m.emptied))) {
+		if err := pruneEmpty(m.store, files, dir, original.ours, original.theirs); err != nil {
+			return objects.ID{}, err
+		}
+	}
+	return files.Tree()
+}
+
+// pruneEmpty removes dir and then its parents from files, as long as they are
+// empty there, and are not empty directories in one of the trees in keep.
+func pruneEmpty(r objects.Reader, files *objects.Editor, dir string, keep ...objects.ID) error {
+	for ; dir != ""; dir = objects.Parent(dir) {
+		e, err := files.Get(dir)
+		if err != nil || !isEmptyDir(e) {
+			return err
+		}
+		for _, tree := range keep {
+			kept, err := objects.Lookup(r, tree, dir)
+			if err != nil || isEmptyDir(kept) {
+				return err
+			}
+		}
+		if err := files.Set(dir, objects.Entry{}); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func isEmptyDir(e objects.Entry) bool { return e.Type == objects.Dir && e.ID == objects.EmptyTree() }
 
 // asideName returns name~side, numbered if either side or taken has that name,
 // and adds it to taken.
