@@ -54,6 +54,10 @@ func (d *Dir) Commit(ctx context.Context, o CommitOptions) (c Committed, err err
 	if failed := failures(c.Skipped); len(failed) > 0 {
 		return c, refuse(ErrUnreadable, "cannot read %s", some(failed)).try("make it readable, or list it in .snapignore; nothing was committed")
 	}
+	if m, found, err := t.earlierCommit(ctx, now.Snapshot, o); found || err != nil {
+		c.Published, err = outcome(m, err)
+		return c, err
+	}
 	if err := requirePaths(t.batch, o.Paths, tracked, now.Snapshot); err != nil {
 		return c, err
 	}
@@ -63,12 +67,29 @@ func (d *Dir) Commit(ctx context.Context, o CommitOptions) (c Committed, err err
 				return c, err
 			}
 		}
-		o.Message, t.merging = cmp.Or(o.Message, string(pending.Message)), pending.Theirs
+		t.summary, t.merging = string(pending.Message), pending.Theirs
 		// Settling every conflict the other side's way changes nothing, yet must end the merge.
 		o.AllowEmpty = true
 	}
 	c.Published, err = t.commit(ctx, now.Snapshot, PublishOptions{Message: o.Message, AllowEmpty: o.AllowEmpty, RequestID: o.RequestID})
 	return c, err
+}
+
+// earlierCommit returns the outcome of a commit that is being repeated. The files must be as that
+// commit had them, or have no uncommitted changes, which the caller would take for committed.
+func (t *turn) earlierCommit(ctx context.Context, now objects.Snapshot, o CommitOptions) (Move, bool, error) {
+	if o.RequestID == "" {
+		return Move{}, false, nil
+	}
+	first, found, err := t.store.refs.Receipt(ctx, o.RequestID)
+	if err != nil || !found {
+		return Move{}, false, err
+	}
+	t.edits = now.ID()
+	if now.ID() == t.base.CA {
+		t.edits = first.To.Snapshot
+	}
+	return t.store.earlier(ctx, t.request(PublishOptions{Message: o.Message, RequestID: o.RequestID}))
 }
 
 // commit publishes a snapshot that the files already hold.

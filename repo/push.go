@@ -4,11 +4,13 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"sync"
 
 	"github.com/snap/snap/internal/merge"
 	"github.com/snap/snap/internal/objects"
 	"github.com/snap/snap/internal/pack"
 	"github.com/snap/snap/internal/refs"
+	"github.com/snap/snap/internal/revision"
 )
 
 // PushOptions tunes [Store.Push].
@@ -27,42 +29,49 @@ type PushOptions struct {
 // becomes a commit that descends from the head, so no history is dropped.
 func (s *Store) Push(ctx context.Context, rev string, o PushOptions) (Move, error) {
 	ctx = s.askOnce(ctx)
-	wanted, err := s.Resolve(ctx, rev)
+	r, err := s.pushRequest(ctx, rev, o)
 	if err != nil {
 		return Move{}, err
 	}
-	r, rule, err := s.planPush(ctx, wanted, o)
-	if err != nil {
-		return Move{}, err
-	}
-	return s.moveTo(ctx, r, rev, rule)
+	return s.moveTo(ctx, r, rev, s.pushRule(ctx, r, o))
 }
 
-// planPush makes the request of a push and the rule that decides it, in this store or another.
-func (s *Store) planPush(ctx context.Context, wanted Revision, o PushOptions) (r request, _ labelRule, err error) {
-	r = request{ref: results, message: o.Message, id: o.RequestID, intent: []string{"push", wanted.String(), o.Expected, fmt.Sprint(o.Force)}}
+// pushRequest makes the request of a push, in this store or another. A repeat is known
+// by the revision as it was written, since the push itself may change what "main~1" means.
+func (s *Store) pushRequest(ctx context.Context, rev string, o PushOptions) (request, error) {
+	r := request{ref: results, message: o.Message, id: o.RequestID}
+	r.intent = []string{"push", cmp.Or(rev, revision.Head), o.Expected, fmt.Sprint(o.Force)}
 	if o.Detach {
-		return r, func(b *pack.Batch, _ Revision, to resolved) (Revision, Op, error) {
+		return r, nil
+	}
+	label, err := s.labelOrCurrent(ctx, o.Label)
+	r.ref, r.force = labelRef(label), o.Force
+	return r, err
+}
+
+// pushRule decides where the push r goes.
+func (s *Store) pushRule(ctx context.Context, r request, o PushOptions) labelRule {
+	// It is read once, for after a lost race a name such as "main" would mean the winner.
+	expectation := sync.OnceValues(func() (ID, error) { return s.expectation(ctx, o.Expected) })
+	return func(b *pack.Batch, head Revision, to resolved) (Revision, Op, error) {
+		if o.Detach {
 			commit, err := s.anyCommit(ctx, b, Revision{}, to, o.Message)
 			return commit, refs.Push, err
-		}, nil
-	}
-	if o.Label, err = s.labelOrCurrent(ctx, o.Label); err != nil {
-		return r, nil, err
-	}
-	expected, err := s.expectation(ctx, o.Expected)
-	r.ref, r.force = labelRef(o.Label), o.Force
-	return r, func(b *pack.Batch, head Revision, to resolved) (Revision, Op, error) {
+		}
+		expected, err := expectation()
+		if err != nil {
+			return Revision{}, "", err
+		}
 		op := refs.Force
 		if !o.Force {
 			op = refs.Push
-			if err := s.mayPush(ctx, o.Label, head, expected, to.Revision); err != nil {
+			if err := s.mayPush(ctx, r.ref.Name, head, expected, to.Revision); err != nil {
 				return Revision{}, "", err
 			}
 		}
 		commit, err := s.commitAbove(ctx, b, head, to, o.Message)
 		return commit, op, err
-	}, err
+	}
 }
 
 // expectation reads an expected head, which the store need not hold if it is a full id.

@@ -14,6 +14,8 @@ import (
 // PushTo is [Store.Push] to a remote: a name, "" as for [Store.Remote], a URL or an absolute
 // path. It sends what the remote lacks, and that store's policy decides. Unless o names
 // a label, a rev that is the name of a label or tag is pushed under that name.
+//
+// Without o.Force or o.Expected, it is rejected if it would bring back commits that the label has dropped.
 func (s *Store) PushTo(ctx context.Context, remote, rev string, o PushOptions) (m RemoteMove, err error) {
 	err = s.sending(ctx, remote, true, func(x *sender) error {
 		if tag, err := s.tagCalled(ctx, rev); err != nil {
@@ -56,15 +58,26 @@ func (s *Store) refCalled(ctx context.Context, name string) (refs.Entry, error) 
 
 func (x *sender) push(ctx context.Context, rev string, o PushOptions) (Move, error) {
 	s := x.from
-	to, err := s.resolve(ctx, rev)
-	if err != nil {
-		return Move{}, err
-	}
+	to, unresolved := s.resolve(ctx, rev)
 	o.Label = cmp.Or(o.Label, to.label)
-	r, rule, err := s.planPush(ctx, to.Revision, o)
+	r, err := s.pushRequest(ctx, rev, o)
+	if unresolved != nil {
+		// A repeated "origin/main~1" may no longer resolve.
+		if m, found, _ := x.to.earlier(ctx, r); found {
+			return m, nil
+		}
+		return Move{}, unresolved
+	}
 	if err != nil {
 		return Move{}, err
 	}
+	var former []ID
+	if !o.Force && !o.Detach && o.Expected == "" {
+		if former, err = x.formerHeads(ctx, r.ref.Name); err != nil {
+			return Move{}, err
+		}
+	}
+	rule := s.pushRule(ctx, r, o)
 	if err := x.to.mayMove(ctx, r, to.CA); err != nil { // A push that is denied uploads nothing.
 		return Move{}, err
 	}
@@ -77,6 +90,9 @@ func (x *sender) push(ctx context.Context, rev string, o PushOptions) (Move, err
 		commit, op, err := rule(x.here, revisionOf(head), to)
 		if err != nil {
 			return to.target(), "", x.explain(ctx, err, to, o)
+		}
+		if err := x.checkDropped(ctx, r.ref.Name, revisionOf(head), to, former); err != nil {
+			return to.target(), "", err
 		}
 		twins, err := s.twins()
 		if err == nil && (commit.target() != head || anyJoined(twins)) { // History may have grown at its root, too.

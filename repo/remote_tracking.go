@@ -160,6 +160,9 @@ func (s *Store) nameOf(ctx context.Context, tracking Label) string {
 
 // PullTracking merges a remote's label, or for "" the current one, as it was last fetched.
 // If the directory's own label has moved, it first does as [Dir.Pull] does.
+//
+// Commits that the remote has dropped from the current label are dropped here too. If the
+// label has work of its own on top of them, nothing is merged, and the error is a [*RejectedError].
 func (d *Dir) PullTracking(ctx context.Context, remote, label string, o MergeOptions) (MergeUpdate, error) {
 	theirs, err := d.store.TrackingLabel(ctx, remote, label)
 	if err != nil {
@@ -170,6 +173,9 @@ func (d *Dir) PullTracking(ctx context.Context, remote, label string, o MergeOpt
 		if own, err = d.Pull(ctx, o); err != nil {
 			return own, err
 		}
+	}
+	if u, done, err := d.pullDropped(ctx, remote, theirs); done || err != nil {
+		return MergeUpdate{Outcome: MergeFastForward, Update: u}, err
 	}
 	m, err := d.Merge(ctx, d.store.nameOf(ctx, theirs), o)
 	if err == nil && m.Outcome == MergeUpToDate && own.Outcome == MergeFastForward {
