@@ -100,6 +100,7 @@ func (s *Store) connect(location string, create bool) error {
 		} else if err != nil {
 			return err
 		}
+		b.KeepReceiptsAt(filepath.Join(s.path, "cache", "receipts"))
 		s.refs, l.Remote, s.link = b.Refs(), b.Packs(), &link{abort: func() { _ = b.Close() }}
 	case "http", "https":
 		c, err := peer.Dial(ctx, address, s.options.Token)

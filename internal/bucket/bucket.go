@@ -114,6 +114,9 @@ func (b *Bucket) Close() error {
 	return nil
 }
 
+// KeepReceiptsAt names a file in which to cache the index of request ids. Call it before using the refs.
+func (b *Bucket) KeepReceiptsAt(path string) { b.receipts.path = path }
+
 // Packs returns the bucket as a home of packs.
 func (b *Bucket) Packs() pack.Remote { return packs{b} }
 

@@ -9,13 +9,15 @@ import (
 	"golang.org/x/sync/semaphore"
 
 	"github.com/snap/snap/internal/refs"
+	"github.com/snap/snap/internal/requestid"
 )
 
 // receipts remembers which request ids each segment holds, so that a search
 // reads only new segments and the one with the answer.
 type receipts struct {
-	turn *semaphore.Weighted
-	ids  map[segment][]string // sorted
+	path     string // where it is kept between processes, if anywhere
+	turn     *semaphore.Weighted
+	segments requestid.Index // nil until it is needed, and replaced rather than changed
 }
 
 func (r refStore) Receipt(ctx context.Context, requestID string) (refs.Entry, bool, error) {
@@ -24,12 +26,16 @@ func (r refStore) Receipt(ctx context.Context, requestID string) (refs.Entry, bo
 		if errors.Is(err, errReplaced) {
 			continue
 		}
-		if i := slices.IndexFunc(entries, func(e refs.Entry) bool { return e.RequestID == requestID }); i >= 0 {
+		if i := findRequest(entries, requestID); i >= 0 {
 			return entries[i], true, nil
 		}
 		return refs.Entry{}, false, err
 	}
 	return refs.Entry{}, false, nil
+}
+
+func findRequest(entries []refs.Entry, requestID string) int {
+	return slices.IndexFunc(entries, func(e refs.Entry) bool { return e.RequestID == requestID })
 }
 
 // holding returns the oldest segment that holds requestID, or else the recent entries.
@@ -38,49 +44,60 @@ func (r refStore) holding(ctx context.Context, requestID string) ([]refs.Entry, 
 	if err != nil {
 		return nil, err
 	}
-	ids, err := r.index(ctx, s.state)
+	index, err := r.index(ctx, s.state)
 	if err != nil {
 		return nil, err
 	}
-	for i, seg := range s.segments {
-		if _, found := slices.BinarySearch(ids[i], requestID); found {
-			return r.readSegment(ctx, s.state, seg)
+	key := requestid.KeyOf(requestID)
+	for _, seg := range s.segments {
+		if indexed := index[seg.key()]; indexed.Count(key) == 0 {
+			continue
+		}
+		entries, err := r.readSegment(ctx, s.state, seg)
+		if err != nil || findRequest(entries, requestID) >= 0 {
+			return entries, err
 		}
 	}
 	return s.recent, nil
 }
 
 // index returns the request ids in each segment of s.
-func (r refStore) index(ctx context.Context, s *state) ([][]string, error) {
-	if err := r.receipts.turn.Acquire(ctx, 1); err != nil {
+func (r refStore) index(ctx context.Context, s *state) (requestid.Index, error) {
+	x := &r.receipts
+	if err := x.turn.Acquire(ctx, 1); err != nil {
 		return nil, err
 	}
-	defer r.receipts.turn.Release(1)
-	ids := make([][]string, len(s.segments))
+	defer x.turn.Release(1)
+	if x.segments == nil {
+		x.segments = requestid.Load(x.path)
+	}
+	logs := make([]requestid.Log, len(s.segments))
+	grown := false
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(parallel)
 	for i, seg := range s.segments {
-		var known bool
-		if ids[i], known = r.receipts.ids[seg]; known {
+		if indexed, known := x.segments[seg.key()]; known {
+			logs[i] = indexed
 			continue
 		}
+		grown = true
 		group.Go(func() error {
 			entries, err := r.readSegment(ctx, s, seg)
 			for _, e := range entries {
-				if e.RequestID != "" {
-					ids[i] = append(ids[i], e.RequestID)
-				}
+				logs[i].Add(e.RequestID)
 			}
-			slices.Sort(ids[i])
 			return err
 		})
 	}
 	if err := group.Wait(); err != nil {
 		return nil, err
 	}
-	r.receipts.ids = make(map[segment][]string, len(ids))
+	x.segments = make(requestid.Index, len(logs))
 	for i, seg := range s.segments {
-		r.receipts.ids[seg] = ids[i]
+		x.segments[seg.key()] = logs[i]
 	}
-	return ids, nil
+	if grown && x.path != "" {
+		_ = x.segments.Save(x.path) // It only spares the next process some reading.
+	}
+	return x.segments, nil
 }

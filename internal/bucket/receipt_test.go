@@ -1,0 +1,35 @@
+package bucket
+
+import (
+	"path/filepath"
+	"testing"
+
+	"github.com/snap/snap/internal/testenv"
+)
+
+func TestASecondProcessReadsOnlyTheSegmentWithTheReceipt(t *testing.T) {
+	set(t, &spillAbove, 2)
+	set(t, &keepRecent, 1)
+	at := testenv.Bucket(t)
+	proxy := testenv.Proxy(t, at.Config.Endpoint)
+	writer := create(t, at)
+	wanted := move(t, writer, label("main"), 0)
+	for n := 1; n < 10; n++ {
+		move(t, writer, label("main"), n)
+	}
+	index := filepath.Join(t.TempDir(), "receipts")
+	requests := func() int64 {
+		b := create(t, at.Via(proxy))
+		b.KeepReceiptsAt(index)
+		proxy.Take()
+		got, _, err := b.Refs().Receipt(t.Context(), wanted.RequestID)
+		must(t, err)
+		if got != wanted {
+			t.Fatalf("got %+v, want %+v", got, wanted)
+		}
+		return proxy.Take().Requests
+	}
+	if first, second := requests(), requests(); first <= 2 || second != 2 {
+		t.Errorf("%d requests and then %d, want the second to read only the state and one segment", first, second)
+	}
+}
