@@ -41,6 +41,8 @@ func (e *Error) Unwrap() error {
 func (b *Bucket) explain(err error) error {
 	if _, done := errors.AsType[*Error](err); done || err == nil {
 		return err
+	} else if errors.Is(err, context.Canceled) && b.life.Err() != nil {
+		return fmt.Errorf("%s has been closed: %w", b.url, context.Canceled)
 	} else if errors.Is(err, context.Canceled) {
 		return context.Canceled
 	}

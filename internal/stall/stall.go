@@ -13,6 +13,9 @@ import (
 // ErrStalled is the failure of such a request, or of a read of its reply.
 var ErrStalled = errors.New("it stopped answering")
 
+// ErrCut is the failure of a request whose connection was closed by the cancellation of another.
+var ErrCut = errors.New("the connection was cut")
+
 // Do sends r with do, and ends it once limit passes with nothing sent or received.
 func Do(r *http.Request, limit time.Duration, do func(*http.Request) (*http.Response, error)) (*http.Response, error) {
 	ctx, cancel := context.WithCancelCause(r.Context())
@@ -35,10 +38,19 @@ type watchdog struct {
 	feed, stop func()
 }
 
-// blame keeps a stall from passing for the caller's cancellation, which is not retried.
+// blame keeps a stall, or the end of another request, from passing for the caller's cancellation, which is not retried.
+//
+// When a reply has no body, net/http hands its connection to the next request before the first has
+// heard the reply. If the first is cancelled just then, the connection is closed, and the second fails
+// with the first's error.
 func (d *watchdog) blame(err error) error {
-	if err != nil && errors.Is(context.Cause(d.ctx), ErrStalled) {
+	switch {
+	case err == nil:
+		return nil
+	case errors.Is(context.Cause(d.ctx), ErrStalled):
 		return ErrStalled
+	case d.ctx.Err() == nil && errors.Is(err, context.Canceled):
+		return ErrCut
 	}
 	return err
 }
