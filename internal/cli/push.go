@@ -3,6 +3,7 @@ package cli
 import (
 	"cmp"
 	"errors"
+	"fmt"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -76,6 +77,7 @@ snap push 9f2c41 --label site --expected 07ab3e`,
 			if err != nil {
 				return err
 			}
+			a.warnOfUnpushedEdits(o, m.Move)
 			return a.reportPush(m)
 		},
 	}
@@ -110,6 +112,7 @@ func (a *app) pushHere(rev string, o repo.PushOptions) error {
 	if err != nil {
 		return err
 	}
+	a.warnOfUnpushedEdits(o, m)
 	if a.json {
 		return a.emit(pushJSON{pushStatus(m), remoteMoveJSON{moveJSON: moveOf(m)}})
 	}
@@ -118,6 +121,24 @@ func (a *app) pushHere(rev string, o repo.PushOptions) error {
 		a.hint("each commit moves the current label by itself; --label names another to advance")
 	}
 	return nil
+}
+
+// warnOfUnpushedEdits keeps the id that a detached push prints from being taken for the files as they are.
+func (a *app) warnOfUnpushedEdits(o repo.PushOptions, m repo.Move) {
+	if !o.Detach || a.workdir == nil {
+		return
+	}
+	_, base, err := a.opened.Head(a.ctx)
+	if err == nil && base != m.To {
+		return
+	}
+	status, err := a.workdir.Status(a.ctx, repo.StatusOptions{})
+	switch {
+	case err != nil:
+		a.warn(fmt.Sprintf("any uncommitted changes are left out; the files could not be compared: %v", err))
+	case !status.Empty():
+		a.warn(fmt.Sprintf("uncommitted changes are left out, since only commit %s was pushed; to include them, `snap commit` and push again", m.To.Short()))
+	}
 }
 
 func (a *app) reportPush(m repo.RemoteMove) error {
