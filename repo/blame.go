@@ -210,7 +210,7 @@ func (b *blame) findOldName(v, parent *suspect) (err error) {
 	} else if changes, err = objects.Diff(b.store.packs, parent.files, v.files); err == nil {
 		// Only this file is looking for a source.
 		changes = slices.DeleteFunc(changes, func(c Change) bool { return c.To.Exists() && c.Path != v.path })
-		changes, err = merge.Renames(changes, merge.StoreOpener(b.store.packs))
+		changes, err = merge.RenamesOrWarn(changes, merge.StoreOpener(b.store.packs), b.store.options.Warn)
 	}
 	for _, c := range changes {
 		if c.Path == v.path && c.OldPath != "" {

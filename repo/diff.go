@@ -16,6 +16,8 @@ type Diff struct {
 	Changes []Change // files, with renames found
 	Keys    []Change // each Path is a key
 	Links   bool     // the hard-link groups differ
+	// RenameLimits says which limits, if any, may have left a rename as a deletion and an addition.
+	RenameLimits []string
 	// Open reads either side of one of Changes, and OpenKey of one of Keys.
 	Open, OpenKey Opener
 }
@@ -51,7 +53,15 @@ func (s *Store) diff(a, b Revision, paths []string) (Diff, error) {
 	if err != nil {
 		return Diff{}, err
 	}
-	return diffSnapshots(s.packs, from, to, paths, merge.StoreOpener(s.packs))
+	d, err := diffSnapshots(s.packs, from, to, paths, merge.StoreOpener(s.packs))
+	s.warnOfLimits(d)
+	return d, err
+}
+
+func (s *Store) warnOfLimits(d Diff) {
+	for _, limit := range d.RenameLimits {
+		s.options.Warn(limit)
+	}
 }
 
 func diffSnapshots(r objects.Reader, from, to objects.Snapshot, paths []string, open Opener) (d Diff, err error) {
@@ -59,7 +69,8 @@ func diffSnapshots(r objects.Reader, from, to objects.Snapshot, paths []string, 
 	if d.Changes, err = objects.Diff(r, from.Files, to.Files, paths...); err != nil {
 		return Diff{}, err
 	}
-	if d.Changes, err = merge.Renames(d.Changes, open); err != nil || !wholeTree(paths) {
+	noteLimit := func(limit string) { d.RenameLimits = append(d.RenameLimits, limit) }
+	if d.Changes, err = merge.RenamesOrWarn(d.Changes, open, noteLimit); err != nil || !wholeTree(paths) {
 		return d, err
 	}
 	d.Links = from.Links != to.Links

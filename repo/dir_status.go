@@ -91,6 +91,7 @@ func (d *Dir) Status(ctx context.Context, o StatusOptions) (Status, error) {
 	if st.Diff, err = diffSnapshots(store, from, now.Snapshot, o.Paths, open); err != nil {
 		return Status{}, err
 	}
+	d.store.warnOfLimits(st.Diff)
 	st.Conflicts, err = state.Merge.remaining(store, now.Snapshot, open)
 	return st, err
 }

@@ -30,6 +30,8 @@ type Merged struct {
 	Revision   // an unlabelled result; zero if there are conflicts
 	Conflicts  []Conflict
 	Neighbours []string // paths merged only because edits to neighbouring lines were both kept
+	// RenameLimits is as in [Diff]. An edit to a file whose rename was missed is a conflict.
+	RenameLimits []string
 	// Open reads any version of a conflicted file, the one with markers too.
 	Open Opener
 }
@@ -52,7 +54,7 @@ func (s *Store) Merge(ctx context.Context, ours, theirs string, o MergeOptions) 
 	if err != nil {
 		return Merged{}, err
 	}
-	merged := Merged{Conflicts: result.Conflicts, Neighbours: result.Neighbours, Open: merge.StoreOpener(s.packs)}
+	merged := Merged{Conflicts: result.Conflicts, Neighbours: result.Neighbours, RenameLimits: result.RenameLimits, Open: merge.StoreOpener(s.packs)}
 	if len(result.Conflicts) > 0 {
 		return merged, b.Sync()
 	}
@@ -148,7 +150,7 @@ func (s *Store) mergeBase(ctx context.Context, b objects.ReadWriter, ours, their
 }
 
 func (s *Store) mergeRules(o MergeOptions) merge.Options {
-	return merge.Options{Prefer: o.Prefer, Strict: o.Strict || s.settings.MergeStrict}
+	return merge.Options{Prefer: o.Prefer, Strict: o.Strict || s.settings.MergeStrict, Warn: s.options.Warn}
 }
 
 func conflictPaths(conflicts []Conflict) []string {

@@ -87,7 +87,7 @@ func (m *treeMerge) directoryNames(base, mover objects.ID, gone []string, added 
 	}
 	changes, err = findRenames(changes, StoreOpener(m.store), func(name string) bool {
 		return slices.ContainsFunc(gone, func(dir string) bool { return objects.Within(name, dir) })
-	}, m.Warn)
+	}, m.noteLimit)
 	for _, c := range changes {
 		for from, to := objects.Parent(c.OldPath), objects.Parent(c.Path); from != ""; from, to = objects.Parent(from), objects.Parent(to) {
 			if votes[from] != nil {

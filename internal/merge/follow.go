@@ -85,7 +85,7 @@ func (m *treeMerge) sideTree(base, tree objects.ID, side Side, contests []contes
 	if err != nil {
 		return s, err
 	}
-	changes, err = findRenames(changes, StoreOpener(m.store), func(path string) bool { return gone[path] }, m.Warn)
+	changes, err = findRenames(changes, StoreOpener(m.store), func(path string) bool { return gone[path] }, m.noteLimit)
 	for _, c := range changes {
 		if gone[c.OldPath] {
 			s.renames[c.OldPath] = c

@@ -17,6 +17,8 @@ type Result struct {
 	// Neighbours lists the paths and keys that merged cleanly only because
 	// rewrites of adjacent lines were both kept.
 	Neighbours []string
+	// RenameLimits says which limits, if any, may have hidden a rename.
+	RenameLimits []string
 }
 
 // Snapshots merges the changes that ours and theirs made to base, following
@@ -70,6 +72,7 @@ func (m merger) snapshots(base *objects.Snapshot, ours, theirs objects.Snapshot)
 	if r.Snapshot.Links, err = mergeLinks(m.store, r.Snapshot.Files, *base, ours, theirs); err != nil {
 		return Result{}, err
 	}
+	r.RenameLimits = files.renameLimits
 	r.add(files, false)
 	r.add(keys, true)
 	return r, nil

@@ -18,6 +18,19 @@ type treeMerge struct {
 	conflicts  map[string]*Conflict
 	neighbours map[string]bool
 	emptied    map[string]bool // the directories that the merge may have left empty
+
+	renameLimits []string
+}
+
+// noteLimit reports a limit on finding renames, once however many searches reach it.
+func (m *treeMerge) noteLimit(limit string) {
+	if slices.Contains(m.renameLimits, limit) {
+		return
+	}
+	m.renameLimits = append(m.renameLimits, limit)
+	if m.Warn != nil {
+		m.Warn(limit)
+	}
 }
 
 func (m merger) newTreeMerge() *treeMerge {

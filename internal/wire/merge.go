@@ -27,6 +27,8 @@ type MergeReply struct {
 	Conflicts []Conflict `json:"conflicts,omitempty"`
 	// Neighbours lists the paths that git would have stopped at, for edits to neighbouring lines.
 	Neighbours []Text `json:"neighbours,omitempty"`
+	// RenameLimits says which limits may have hidden a rename.
+	RenameLimits []string `json:"rename_limits,omitempty"`
 }
 
 // Conflict is a path or key that needs a decision. Each side is a content id, or null.
@@ -68,7 +70,10 @@ func (s *Service) merge(ctx context.Context, r MergeRequest) (MergeReply, error)
 
 // MergeReplyOf translates m, reading the files of its text conflicts.
 func MergeReplyOf(m repo.Merged) (reply MergeReply, err error) {
-	reply = MergeReply{Merged, VersionOf(m.Revision), List(m.Conflicts, conflictOf), List(m.Neighbours, TextOf)}
+	reply = MergeReply{
+		Status: Merged, Version: VersionOf(m.Revision), Conflicts: List(m.Conflicts, conflictOf),
+		Neighbours: List(m.Neighbours, TextOf), RenameLimits: m.RenameLimits,
+	}
 	for i, c := range m.Conflicts {
 		if reply.Status = Conflicted; c.Kind == merge.ConflictText {
 			if reply.Conflicts[i].TextConflict, err = readConflict(c, m.Open); err != nil {

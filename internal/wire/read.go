@@ -123,6 +123,8 @@ type diffReply struct {
 	Page
 	Changes []Change `json:"changes"`
 	Keys    []Change `json:"keys"`
+	// RenameLimits says which limits may have hidden a rename.
+	RenameLimits []string `json:"rename_limits,omitempty"`
 }
 
 func (s *Service) diff(ctx context.Context, r diffRequest) (diffReply, error) {
@@ -133,7 +135,8 @@ func (s *Service) diff(ctx context.Context, r diffRequest) (diffReply, error) {
 		}
 		changes, room := pageOf(r.Paging, d.Changes), mostBytes
 		reply := diffReply{
-			len(d.Changes), len(d.Keys), d.Links, r.of(max(len(d.Changes), len(d.Keys))), List(changes, ChangeOf), List(pageOf(r.Paging, d.Keys), ChangeOf),
+			Total: len(d.Changes), TotalKeys: len(d.Keys), LinksChanged: d.Links, Page: r.of(max(len(d.Changes), len(d.Keys))),
+			Changes: List(changes, ChangeOf), Keys: List(pageOf(r.Paging, d.Keys), ChangeOf), RenameLimits: d.RenameLimits,
 		}
 		for i := 0; r.Patch && i < len(changes); i++ {
 			text := &clipped{room: min(room, usualBytes)}
