@@ -1,11 +1,14 @@
 package cli
 
 import (
+	"context"
 	"encoding/hex"
+	"errors"
 	"fmt"
 	"math"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -15,6 +18,7 @@ import (
 
 func queryCommand(a *app) *cobra.Command {
 	var noHeader bool
+	var timeout time.Duration
 	cmd := &cobra.Command{
 		Use:        "query SQL",
 		SuggestFor: []string{"sql"},
@@ -32,22 +36,37 @@ tab-separated lines, with \t, \n, \r and \\ inside values. The tables are:
 		Example: `snap query "SELECT run, args FROM spans WHERE status = 'failed'"
 snap query "SELECT DISTINCT run FROM changes WHERE path GLOB '*.sql'"`,
 		Args: takes(1, 1), ValidArgsFunction: cobra.NoFileCompletions,
-		RunE: func(_ *cobra.Command, args []string) error {
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if timeout < 0 {
+				return misuse(cmd, "--timeout cannot be negative")
+			}
 			s, err := a.store()
 			if err != nil {
 				return err
 			}
-			if a.json {
-				return a.emitQuery(s, args[0])
+			ctx := a.ctx
+			if timeout > 0 {
+				var cancel context.CancelFunc
+				ctx, cancel = context.WithTimeout(ctx, timeout)
+				defer cancel()
 			}
-			return a.printQuery(s, args[0], noHeader)
+			if a.json {
+				err = a.emitQuery(ctx, s, args[0])
+			} else {
+				err = a.printQuery(ctx, s, args[0], noHeader)
+			}
+			if errors.Is(err, context.DeadlineExceeded) && ctx.Err() != nil {
+				return fail("the query was stopped at the limit of %s", timeout.String()).try("check that it ends, or give a longer --timeout")
+			}
+			return err
 		},
 	}
+	cmd.Flags().DurationVar(&timeout, "timeout", 0, "stop after `DURATION`, such as 5m, instead of after 10s of work")
 	cmd.Flags().BoolVar(&noHeader, "no-header", false, "leave out the names of the columns")
 	return cmd
 }
 
-func (a *app) printQuery(s *repo.Store, sql string, noHeader bool) error {
+func (a *app) printQuery(ctx context.Context, s *repo.Store, sql string, noHeader bool) error {
 	a.page()
 	t, oneLine := table{out: a.out}, strings.NewReplacer("\t", `\t`, "\n", `\n`, "\r", `\r`, `\`, `\\`)
 	defer t.flush()
@@ -59,7 +78,7 @@ func (a *app) printQuery(s *repo.Store, sql string, noHeader bool) error {
 		}
 		return a.stopped()
 	}
-	return s.Query(a.ctx, sql, func(columns []string) error {
+	return s.Query(ctx, sql, func(columns []string) error {
 		if noHeader {
 			return nil
 		}
@@ -80,9 +99,9 @@ func sqlText(value any) string {
 }
 
 // emitQuery streams {"columns":[…],"rows":[[…],…]}.
-func (a *app) emitQuery(s *repo.Store, sql string) error {
+func (a *app) emitQuery(ctx context.Context, s *repo.Store, sql string) error {
 	o, separator := a.out, ""
-	err := s.Query(a.ctx, sql, func(columns []string) error {
+	err := s.Query(ctx, sql, func(columns []string) error {
 		o.printf(`{"columns":%s,"rows":[`, painted(o.encode(wire.List(columns, wire.TextOf))))
 		return nil
 	}, func(values []any) error {

@@ -1,12 +1,14 @@
 package history
 
 import (
+	"context"
 	"database/sql/driver"
 	"errors"
 	"fmt"
 	"regexp"
 	"slices"
 	"strings"
+	"time"
 
 	"modernc.org/sqlite"
 	sqlite3 "modernc.org/sqlite/lib"
@@ -70,12 +72,15 @@ func onlyReading(action sqlite.AuthorizerActionCode, name, _, _, _ string) sqlit
 
 // Query runs a statement that [Statement] returned, and must be the last use of x.
 // It calls header just before the first row, or at the end if there is none, and
-// stops once either function returns false.
-func (x *Index) Query(statement string, args []any, header func([]string) bool, row func([]any) bool) error {
+// stops once either function returns false. If it works for longer than limit, not
+// counting the time spent in those, it fails with [ErrQueryTimeout].
+func (x *Index) Query(statement string, args []any, limit time.Duration, header func([]string) bool, row func([]any) bool) error {
 	columns, err := x.restrictTo(statement)
 	if err != nil {
 		return blameQuery(err)
 	}
+	ctx, budget, cancel := withBudget(x.ctx, limit)
+	defer cancel()
 	var started, stopped bool
 	x.emit = func(values []driver.Value) error {
 		if len(values) != len(columns) {
@@ -85,10 +90,13 @@ func (x *Index) Query(statement string, args []any, header func([]string) bool, 
 		for i, value := range values {
 			copied[i] = value
 		}
+		budget.pause()
 		stopped = !started && !header(columns) || !row(copied)
-		if started = true; stopped {
+		started = true
+		if stopped {
 			return errors.New("stopped")
 		}
+		budget.resume()
 		return nil
 	}
 	// The driver can interrupt a query only until its first row, but an Exec until its
@@ -97,10 +105,12 @@ func (x *Index) Query(statement string, args []any, header func([]string) bool, 
 	for i := range names {
 		names[i] = fmt.Sprint("c", i)
 	}
-	_, err = x.conn.ExecContext(x.ctx, fmt.Sprintf("WITH _query(%[1]s) AS (%[2]s) SELECT %[3]s(%[1]s) FROM _query", strings.Join(names, ","), statement, rowFunction), args...)
+	_, err = x.conn.ExecContext(ctx, fmt.Sprintf("WITH _query(%[1]s) AS (%[2]s) SELECT %[3]s(%[1]s) FROM _query", strings.Join(names, ","), statement, rowFunction), args...)
 	switch err = blameQuery(err); {
 	case stopped:
 		return nil
+	case err != nil && errors.Is(context.Cause(ctx), ErrQueryTimeout):
+		return ErrQueryTimeout
 	case started && unusable(err):
 		// Reading again would repeat rows.
 		return fmt.Errorf("the history index failed part of the way through; remove the store's cache folder: %s", err.Error())
