@@ -9,6 +9,7 @@ import (
 	"github.com/snap/snap/internal/objects"
 	"github.com/snap/snap/internal/pack"
 	"github.com/snap/snap/internal/refs"
+	"github.com/snap/snap/internal/repeats"
 )
 
 // Workspace stages changes over a base commit. Content goes to the store as it
@@ -23,6 +24,7 @@ type Workspace struct {
 	files, keys *objects.Editor
 	unedited    objects.Snapshot // what those started from
 	links       *linkGroups      // nil until an edit needs them
+	copies      *repeats.Meter   // of what has been copied since the last commit; nil if nothing
 	edits       ID               // a digest of what was asked for, to recognise a repeated request
 	summary     string           // the message, if the caller gives none
 	willRetry   bool             // a rejected commit is about to be made again, so it need not be kept
@@ -196,6 +198,7 @@ func (w *Workspace) record(ctx context.Context, o PublishOptions) (p Published, 
 	}
 	if !p.Repeated {
 		w.base, w.merging, w.edits = commit, Revision{}, ID{}
+		w.copies = nil
 	}
 	return p, nil
 }

@@ -195,10 +195,14 @@ func (w *Workspace) replace(path string, e Entry) error {
 // Copy stages a copy of a file or a whole directory. It is by reference, so no
 // content is read or written. What is at to is replaced, as by [Workspace.Rename],
 // except that a file copied onto a file changes it under all of its hard links.
+// Copies that repeat folders past the limit in docs/concepts.md are [ErrInvalid].
 func (w *Workspace) Copy(from, to string) error {
 	w.note("copy", from, to)
 	e, err := w.movable("copy", from, to)
 	if err != nil || from == to {
+		return err
+	}
+	if err := w.countCopy(from, e); err != nil {
 		return err
 	}
 	replaced, err := w.files.Type(to)
