@@ -47,6 +47,10 @@ func Clone(ctx context.Context, source, path string, c CloneOptions, o Options) 
 	case start.Space == refs.Tags:
 		_, err = d.Switch(ctx, "refs/tags/"+start.Name, SwitchOptions{Detach: true})
 	}
+	if errors.Is(err, ErrIncomplete) {
+		d.store.options.Warn(fmt.Sprintf("the clone in %s has all of the history, but not all of the files", d.root))
+		return nil, f, errors.Join(err, d.Close())
+	}
 	if err != nil {
 		d.store.options.Warn(fmt.Sprintf("the clone in %s is unfinished; the same command goes on with it", d.root))
 		return nil, f, errors.Join(err, d.Close())

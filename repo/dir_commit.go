@@ -27,7 +27,7 @@ type Committed struct {
 }
 
 // Commit publishes the files, as [Workspace.Publish] does, and ends any merge in
-// progress. A file that cannot be read stops it with [ErrUnreadable].
+// progress. A file that cannot be read, or will not hold still, stops it with [ErrUnreadable].
 func (d *Dir) Commit(ctx context.Context, o CommitOptions) (c Committed, err error) {
 	if err := cmp.Or(checkPaths(o.Paths), request{ref: results, id: o.RequestID}.check()); err != nil {
 		return c, err
@@ -52,7 +52,7 @@ func (d *Dir) Commit(ctx context.Context, o CommitOptions) (c Committed, err err
 	}
 	c.Skipped = skippedOf(now.Skipped)
 	if failed := failures(c.Skipped); len(failed) > 0 {
-		return c, refuse(ErrUnreadable, "cannot read %s", some(failed)).try("make it readable, or list it in .snapignore; nothing was committed")
+		return c, refuse(ErrUnreadable, "cannot read %s", some(failed)).try("nothing was committed; put that right, list it in .snapignore, or name the other paths to commit")
 	}
 	if m, found, err := t.earlierCommit(ctx, now.Snapshot, o); found || err != nil {
 		c.Published, err = outcome(m, err)

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"cmp"
+	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -38,7 +39,7 @@ snap diff v1 v2 | git apply`,
 			if len(revisions) > 2 {
 				return misuse(cmd, "unexpected argument %q", revisions[2])
 			}
-			d, err := a.compare(revisions, paths)
+			d, skipped, err := a.compare(revisions, paths)
 			switch {
 			case err != nil, a.quiet && !a.json:
 			case a.json:
@@ -49,6 +50,9 @@ snap diff v1 v2 | git apply`,
 			default:
 				a.page()
 				err = view.print(a, d)
+			}
+			if err == nil && slices.ContainsFunc(skipped, func(s repo.Skipped) bool { return s.Failed }) {
+				return fail("the diff leaves out what cannot be read").try("make it readable, or list it in .snapignore")
 			}
 			if err == nil && (exitOnChange || a.quiet) && !d.Empty() {
 				return exitFailed
@@ -63,15 +67,16 @@ snap diff v1 v2 | git apply`,
 	return cmd
 }
 
-func (a *app) compare(revisions, paths []string) (repo.Diff, error) {
+func (a *app) compare(revisions, paths []string) (repo.Diff, []repo.Skipped, error) {
 	if len(revisions) == 2 {
-		return a.opened.Diff(a.ctx, revisions[0], revisions[1], paths...)
+		d, err := a.opened.Diff(a.ctx, revisions[0], revisions[1], paths...)
+		return d, nil, err
 	}
 	d, err := a.dir()
 	if err != nil {
-		return repo.Diff{}, err
+		return repo.Diff{}, nil, err
 	}
 	st, err := d.Status(a.ctx, repo.StatusOptions{Against: arg(revisions, 0), Paths: paths})
 	a.warnSkipped(st.Skipped)
-	return st.Diff, err
+	return st.Diff, st.Skipped, err
 }
