@@ -1,6 +1,7 @@
 package repo
 
 import (
+	"fmt"
 	"slices"
 
 	"github.com/snap/snap/internal/objects"
@@ -56,6 +57,9 @@ func (t *turn) protectOpenFiles(r *rewrite, tracked objects.Snapshot) (left []Sk
 		held = append(held, w.Path)
 	}
 	switch {
+	case t.store.options.ReplaceOpenFiles:
+		t.store.options.Warn(fmt.Sprintf("%s replaces files that are open for writing, so what is written to them next is lost: %s", r.what, some(names)))
+		return left, nil
 	case t.state.Restoring != nil:
 		// To refuse to finish an interrupted command would block every other one.
 		t.store.options.Warn("these are open for writing, so they were left alone and show as changes: " + some(names))
@@ -67,7 +71,7 @@ func (t *turn) protectOpenFiles(r *rewrite, tracked objects.Snapshot) (left []Sk
 		step = "send the output elsewhere"
 	}
 	return nil, refuse(ErrBusy, "%s would replace files that are open for writing: %s", r.what, some(names)).
-		try("no file has changed; %s and try again", step)
+		try("no file has changed; %s and try again, or add --force and lose what is written there next", step)
 }
 
 // newOutputs lists the files that take this process's output and are in neither

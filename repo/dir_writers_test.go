@@ -57,6 +57,15 @@ func TestAPullWaitsForAWriterUnlessForced(t *testing.T) {
 	testenv.StartAppender(t, w.path("log"))
 	refused(t, errOf(w.Pull(ctx, repo.MergeOptions{})), repo.ErrBusy)
 	w.expect(tree{"log": "2\n"})
+
+	var warnings string
+	w.options.Warn = func(message string) { warnings += message }
+	w.options.ReplaceOpenFiles = true
+	must(w.at(w.Root()).Pull(ctx, repo.MergeOptions{}))
+	w.expect(tree{"log": "1\n"})
+	if !strings.Contains(warnings, `"log" ("sh"`) {
+		t.Errorf("warned %q", warnings)
+	}
 }
 
 func TestAWriterOfAnotherFileIsNoObstacle(t *testing.T) {

@@ -36,6 +36,9 @@ type Options struct {
 	// recorded whole, so its first snapshot is refused unless ConfirmFirst agrees.
 	UserHome     string
 	ConfirmFirst func(root string) bool
+	// ReplaceOpenFiles lets a working directory's files be overwritten while a process has them open
+	// for writing, which loses what it writes next. Otherwise that is refused with [ErrBusy].
+	ReplaceOpenFiles bool
 	// Policies says who may read and move labels: JSON, or the path of a file of it.
 	// Both it and the store's policy.json setting must allow a call.
 	Policies string

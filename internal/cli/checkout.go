@@ -56,7 +56,7 @@ snap checkout HEAD~1 -- go.mod # restore --from`,
 	}
 	cmd.Flags().BoolVarP(&o.Create, "create", "b", false, "make the label, and switch to it")
 	cmd.Flags().BoolVar(&o.Detach, "detach", false, "switch to the revision, on no label")
-	cmd.Flags().BoolVarP(&o.Discard, "force", "f", false, "when switching, save uncommitted changes and leave them behind")
+	cmd.Flags().BoolVarP(&a.force, "force", "f", false, "as for switch or restore")
 	cmd.MarkFlagsMutuallyExclusive("create", "detach")
 	return cmd
 }

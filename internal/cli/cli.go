@@ -96,6 +96,8 @@ type app struct {
 	color                colorMode
 
 	yes bool // the answer to any question, for the commands that have --yes
+	// force replaces files that are open for writing, for the commands that overwrite files.
+	force bool
 
 	policies string       // --policies-json
 	served   *slog.Logger // set if the store is being served

@@ -29,6 +29,7 @@ snap merge main idea   # would they merge?`,
 	cmd.Flags().BoolVar(&o.NoFastForward, "no-ff", false, "make a merge commit even if the label could just move ahead")
 	completeFlag(cmd, "base", a.completeRevisions(many))
 	addMergeRules(cmd, &o)
+	a.addForce(cmd)
 	addGitFlag(cmd, "no-edit", "")
 	resume := addGitFlag(cmd, "continue", "")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {

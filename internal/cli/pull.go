@@ -81,6 +81,7 @@ snap pull main --json   # its ids, to give to push --expected`,
 		},
 	}
 	addMergeRules(cmd, &o)
+	a.addForce(cmd)
 	cmd.Flags().BoolVar(&local, "local", false, "look only at this store, even if there is a remote")
 	return cmd
 }

@@ -51,6 +51,7 @@ snap reset --hard          # drop every uncommitted change`,
 	cmd.Flags().BoolVar(&hard, "hard", false, "make the files follow, which is the default")
 	cmd.MarkFlagsMutuallyExclusive("soft", "hard")
 	addResetFlags(cmd, &o)
+	a.addForce(cmd)
 	return cmd
 }
 

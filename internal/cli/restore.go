@@ -19,6 +19,7 @@ snap restore :/                  # drop every uncommitted change`,
 	cmd.Flags().StringVar(&from, "source", "", "")
 	cmd.Flags().Lookup("source").Hidden = true
 	completeFlag(cmd, "from", a.completeRevisions(many))
+	a.addForce(cmd)
 	staged := addGitFlag(cmd, "staged", "S")
 	cmd.RunE = func(_ *cobra.Command, args []string) error {
 		if *staged {

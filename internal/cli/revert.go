@@ -38,6 +38,7 @@ snap revert --to before-upgrade   # everything since`,
 	flags.BoolVar(&abort, "abort", false, "give up a revert that stopped for conflicts")
 	flags.BoolVar(&o.Strict, "strict", false, "treat edits to neighbouring lines as conflicts, as git does")
 	addPrefer(cmd, &o.Prefer)
+	a.addForce(cmd)
 	addGitFlag(cmd, "no-edit", "")
 	completeFlag(cmd, "to", a.completeRevisions(many))
 	completeFlag(cmd, "run", a.completeRuns)

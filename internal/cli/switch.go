@@ -33,8 +33,8 @@ snap switch --detach main~3  # look around, on no label`,
 	}
 	cmd.Flags().BoolVarP(&o.Create, "create", "c", false, "make the label first")
 	cmd.Flags().BoolVarP(&o.Detach, "detach", "d", false, "go to any revision, on no label")
-	cmd.Flags().BoolVarP(&o.Discard, "force", "f", false, "save uncommitted changes and leave them behind")
-	cmd.Flags().BoolVar(&o.Discard, "discard-changes", false, "the same as --force")
+	cmd.Flags().BoolVarP(&a.force, "force", "f", false, "as --discard-changes, and replace even files that are open for writing")
+	cmd.Flags().BoolVar(&o.Discard, "discard-changes", false, "save uncommitted changes and leave them behind")
 	cmd.MarkFlagsMutuallyExclusive("create", "detach")
 	return cmd
 }
@@ -48,6 +48,7 @@ func (a *app) switchTo(name string, o repo.SwitchOptions) error {
 	if err != nil {
 		return err
 	}
+	o.Discard = o.Discard || a.force
 	u, err := d.Switch(a.ctx, name, o)
 	if refused(err) {
 		return err
