@@ -13,7 +13,7 @@ import (
 
 // Sandbox limits a program and its children. They may always write the workspace,
 // a private TMPDIR, a cache folder kept for each store, the usual devices, and
-// the files open as their output. All paths are absolute.
+// the files open as their output. They get none of snap's tokens. All paths are absolute.
 type Sandbox struct {
 	// Home is snap's home folder. It holds the cache folder, and is otherwise out of reach.
 	Home string
@@ -66,7 +66,7 @@ func (p *Process) confine(root, store string) (err error) {
 	if p.temp, err = os.MkdirTemp(tempRoot, "snap-"); err != nil {
 		return fmt.Errorf("cannot make the command's temporary folder under TMPDIR: %w", err)
 	}
-	c.Env = s.redirect(c.Env, root, cache, p.temp)
+	c.Env = s.redirect(withoutTokens(c.Env), root, cache, p.temp)
 
 	policy := sandbox.Policy{
 		Own:           []string{root, cache, p.temp},

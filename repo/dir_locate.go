@@ -1,10 +1,12 @@
 package repo
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -12,6 +14,7 @@ import (
 	"strings"
 	"syscall"
 
+	"github.com/snap/snap/internal/address"
 	"github.com/snap/snap/internal/disk"
 	"github.com/snap/snap/internal/objects"
 	"github.com/snap/snap/internal/workdir"
@@ -27,6 +30,8 @@ type pointer struct {
 	Position  *position `json:",omitempty"` // in .snap: where a copy starts from
 
 	mount *mountRecord
+	// replaced is set if the directory that was filed is gone, and another with no pointer stands at its path.
+	replaced bool
 }
 
 func parsePointer(data []byte, err error) *pointer {
@@ -50,6 +55,7 @@ func findPointer(home, start string) (root string, p *pointer, known bool) {
 		local := parsePointer(workdir.ReadPointer(root))
 		filed := parsePointer(os.ReadFile(homePointerPath(home, root)))
 		if filed != nil && (local == nil || filed.Identity == workdir.Identity(root)) {
+			filed.replaced = filed.Identity != workdir.Identity(root)
 			return root, filed, true
 		}
 		// A command run in one workspace must not be able to plant another inside
@@ -107,14 +113,27 @@ func locate(path string, o *Options) (start, root string, p *pointer, known bool
 
 // FindStore returns the folder of the store that the working directory around path uses, without opening it.
 func FindStore(path string, o Options) (string, error) {
-	start, _, p, _, err := locate(path, &o)
+	start, root, p, _, err := locate(path, &o)
 	if err != nil {
 		return "", err
 	}
 	if p == nil {
 		return "", errNotWorkspace(start)
 	}
+	if p.replaced && !isEmptyDir(root) {
+		return "", errReplaced(root, p)
+	}
 	return string(p.Store), nil
+}
+
+func errReplaced(root string, p *pointer) error {
+	return refuse(ErrNotWorkspace, "%s is not the directory that snap was recording at that path", root).
+		try("`snap init` starts a new history; `snap init --store %s` goes on with the old one", p.Store)
+}
+
+func isEmptyDir(path string) bool {
+	entries, err := entriesIfAny(path)
+	return err == nil && len(entries) == 0
 }
 
 func errNoHome() error {
@@ -135,6 +154,10 @@ func OpenDir(ctx context.Context, path string, o Options) (*Dir, error) {
 	if p == nil {
 		return nil, errNotWorkspace(start)
 	}
+	return openPointer(ctx, root, p, known, o)
+}
+
+func openPointer(ctx context.Context, root string, p *pointer, known bool, o Options) (*Dir, error) {
 	s, err := Open(string(p.Store), o)
 	if errors.Is(err, ErrNotFound) {
 		return nil, refuse(ErrNotFound, "the store of %s is gone from %s", root, p.Store).
@@ -168,6 +191,14 @@ func (d *Dir) attach(ctx context.Context, p *pointer, known bool) (err error) {
 		d.readOnly = p.mount.ReadOnly
 		d.staged, err = p.mount.client(state.Label)
 		return err
+	}
+	// A run that is under way may have replaced the directory itself, and must still be recorded.
+	// Otherwise only an empty one is offered the history, to restore from. Looking does not claim it.
+	if p.replaced && state.Span == nil {
+		if !isEmptyDir(d.root) {
+			return errReplaced(d.root, p)
+		}
+		return nil
 	}
 	identity := workdir.Identity(d.root)
 	if known && found && state.Identity == identity {
@@ -217,7 +248,7 @@ func (d *Dir) register(ctx context.Context, state dirState) error {
 		return err
 	}
 	path := homePointerPath(d.store.options.Home, d.root)
-	if err := disk.MkdirAll(filepath.Dir(path)); err != nil {
+	if err := makeHomeFolder(d.store.options.Home, "paths"); err != nil {
 		return err
 	}
 	return disk.WriteFile(path, data)
@@ -235,8 +266,9 @@ func (d *Dir) writePointer(at position) error {
 // file in it. Its store is the one at store, made if it is missing, or for "" a
 // new one in the home folder. If path already is one, created is false.
 func InitDir(ctx context.Context, path, store string, o Options) (d *Dir, created bool, err error) {
-	root, found, p, _, err := locate(path, &o)
+	root, found, p, known, err := locate(path, &o)
 	if err == nil && IsURL(store) {
+		o.Token = cmp.Or(address.Token(store), o.Token)
 		var s *Store
 		if s, err = Init(store, o); err == nil {
 			store, err = s.path, s.Close()
@@ -261,15 +293,17 @@ func InitDir(ctx context.Context, path, store string, o Options) (d *Dir, create
 	case errors.Is(checkFormat(string(p.Store)), ErrNotFound):
 		// If the store was moved to the one given, this workspace is still in it.
 		id = p.Workspace
+	case p.replaced && store != string(p.Store):
+		o.withDefaults().Warn(fmt.Sprintf("this history is new; that of the folder that was at %s is still in %s, and `snap --store %[2]s log` shows it", root, p.Store))
 	case store == "" || store == string(p.Store):
-		d, err := OpenDir(ctx, root, o)
+		p.replaced = false // Naming the old store claims it.
+		d, err := openPointer(ctx, root, p, known, o)
 		return d, false, err
 	default:
 		return nil, false, refuse(ErrExists, "%s already has a store, %s", root, p.Store).try("use another directory for the other store")
 	}
 	if store == "" {
-		// History may hold private files, so only its owner may enter the home folder.
-		if err := os.MkdirAll(o.Home, 0o700); err != nil {
+		if err := makeStoresFolder(o.Home); err != nil {
 			return nil, false, err
 		}
 		name := regexp.MustCompile(`[^\w.-]+`).ReplaceAllString(filepath.Base(root), "_")

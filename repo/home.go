@@ -19,6 +19,14 @@ func makeHomeFolder(home, name string) error {
 	return disk.MkdirPrivate(filepath.Join(home, name))
 }
 
+// makeStoresFolder is makeHomeFolder for "stores", but leaves one that exists as it is, since its stores keep their modes.
+func makeStoresFolder(home string) error {
+	if _, err := os.Stat(filepath.Join(home, "stores")); err == nil {
+		return nil
+	}
+	return makeHomeFolder(home, "stores")
+}
+
 // isUnused reports whether dir is missing, or is empty and not a folder for everyone, as /tmp is.
 func isUnused(dir string) bool {
 	info, err := os.Stat(dir)

@@ -20,7 +20,7 @@ func (s *Store) Land(ctx context.Context, rev, label string, from Revision, o Me
 	if label, err = s.labelOrCurrent(ctx, label); err != nil {
 		return Move{}, err
 	}
-	b, err := s.begin()
+	b, err := s.beginWrite(ctx)
 	if err != nil {
 		return Move{}, err
 	}

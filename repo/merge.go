@@ -38,7 +38,7 @@ type Merged struct {
 
 // Merge combines two revisions and moves no label. Conflicts are an outcome, not an error.
 func (s *Store) Merge(ctx context.Context, ours, theirs string, o MergeOptions) (Merged, error) {
-	b, err := s.begin()
+	b, err := s.beginWrite(ctx)
 	if err != nil {
 		return Merged{}, err
 	}

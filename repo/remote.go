@@ -11,8 +11,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/snap/snap/internal/address"
 	"github.com/snap/snap/internal/disk"
-	"github.com/snap/snap/internal/gitbridge"
 	"github.com/snap/snap/internal/refs"
 )
 
@@ -27,11 +27,8 @@ type Remote struct {
 	address string // Location as it was given
 }
 
-func newRemote(name, address string) Remote {
-	if hasScheme(address) {
-		return Remote{name, gitbridge.Redact(address), address}
-	}
-	return Remote{name, address, address}
+func newRemote(name, location string) Remote {
+	return Remote{Name: name, Location: address.Public(location), address: location}
 }
 
 func hasScheme(location string) bool { return strings.Contains(location, "://") }
@@ -40,6 +37,9 @@ func hasScheme(location string) bool { return strings.Contains(location, "://") 
 func remoteAt(name, location string) (r Remote, err error) {
 	if location == "" {
 		return r, refuse(ErrInvalid, "a remote needs a location").try("give the path of a store or a working directory, or a URL")
+	}
+	if err := checkCredentials(location); err != nil {
+		return r, err
 	}
 	if !hasScheme(location) {
 		location, err = filepath.Abs(location)
@@ -62,7 +62,7 @@ func (s *Store) readRemotes() (remoteTable, error) {
 	if err := json.Unmarshal(data, &table); err != nil || table == nil {
 		return nil, refuse(ErrDamaged, "%s is not a list of remotes", s.remotesPath()).try("delete that file, and add them again with `snap remote add`")
 	}
-	return table, nil
+	return table, s.addTokens(table)
 }
 
 func (s *Store) editRemotes(ctx context.Context, edit func(remoteTable) error) error {
@@ -78,11 +78,7 @@ func (s *Store) editRemotes(ctx context.Context, edit func(remoteTable) error) e
 	if err := edit(table); err != nil {
 		return err
 	}
-	data, err := json.MarshalIndent(table, "", "\t")
-	if err != nil {
-		return err
-	}
-	return disk.WriteFile(s.remotesPath(), append(data, '\n'))
+	return s.writeRemotes(table)
 }
 
 // Remotes lists the remotes, sorted by name.
@@ -165,7 +161,7 @@ func (r Remote) open(ctx context.Context, o Options, create bool) (*Store, error
 	o.Policies = ""
 	if !hasScheme(location) && errors.Is(checkFormat(location), ErrNotFound) {
 		start, root, p, _, _ := locate(location, &o) // On failure there is no pointer.
-		if _, err := os.Stat(location); err != nil || p == nil || root != start {
+		if _, err := os.Stat(location); err != nil || p == nil || p.replaced || root != start {
 			return nil, refuse(ErrNotFound, "%s is neither a snap store nor a working directory", location).
 				try("check the path; `snap init --bare %s` makes a store there", location)
 		}

@@ -56,7 +56,7 @@ func (s *Store) Fetch(ctx context.Context, remote string) (Fetched, error) {
 	if err != nil {
 		return Fetched{}, err
 	}
-	from, err := r.open(ctx, s.options, false)
+	from, err := s.openRemote(ctx, r, false)
 	if err != nil {
 		return Fetched{}, err
 	}

@@ -20,7 +20,10 @@ func reserve(store string) {
 	if info, err := os.Stat(reservePath(store)); err == nil && info.Size() == reserveSize {
 		return
 	}
-	f, err := os.Create(reservePath(store))
+	if disk.Touch(reservePath(store)) != nil {
+		return
+	}
+	f, err := os.OpenFile(reservePath(store), os.O_WRONLY|os.O_TRUNC, 0)
 	if err != nil {
 		return
 	}

@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/snap/snap/internal/address"
 	"github.com/snap/snap/internal/bucket"
 	"github.com/snap/snap/internal/disk"
 	"github.com/snap/snap/internal/objects"
@@ -45,15 +46,26 @@ func StoreFolder(location string, o Options) string {
 	case o.Home == "":
 		return ""
 	}
-	return filepath.Join(o.Home, "remotes", objects.Sum(objects.KindChunk, []byte(strings.TrimRight(location, "/"))).String()[:32])
+	// A folder that an earlier snap named after a URL with its token may still hold workspaces.
+	if earlier := remoteFolder(o.Home, location); checkFormat(earlier) == nil {
+		return earlier
+	}
+	return remoteFolder(o.Home, address.Public(location))
+}
+
+func remoteFolder(home, location string) string {
+	return filepath.Join(home, "remotes", objects.Sum(objects.KindChunk, []byte(strings.TrimRight(location, "/"))).String()[:32])
 }
 
 func urlPath(folder string) string { return filepath.Join(folder, "url") }
 
 // openURL makes the folder that stands for a URL, once the store there has answered.
 func openURL(location string, o Options, create bool) (s *Store, err error) {
+	if err := checkCredentials(location); err != nil {
+		return nil, err
+	}
 	folder := StoreFolder(location, o)
-	temporary := folder == "" || os.MkdirAll(filepath.Dir(folder), 0o700) != nil
+	temporary := folder == "" || makeHomeFolder(o.Home, "remotes") != nil
 	if temporary {
 		if folder, err = os.MkdirTemp("", "snap-remote-"); err != nil {
 			return nil, err
@@ -71,7 +83,7 @@ func openURL(location string, o Options, create bool) (s *Store, err error) {
 	if disconnect := s.link.close; temporary {
 		s.link.close = func() { disconnect(); _ = os.RemoveAll(folder) }
 	} else if checkFormat(folder) != nil {
-		err = cmp.Or(disk.MkdirAll(folder), disk.WriteFile(urlPath(folder), []byte(location)))
+		err = cmp.Or(disk.MkdirAll(folder), disk.WriteFile(urlPath(folder), []byte(address.Public(location))))
 		if err == nil {
 			err = writeFormat(folder)
 		}
@@ -79,41 +91,42 @@ func openURL(location string, o Options, create bool) (s *Store, err error) {
 	if err != nil {
 		return nil, errors.Join(err, s.Close())
 	}
+	s.hideTokens()
 	return s, nil
 }
 
 func (s *Store) connect(location string, create bool) error {
-	address, err := url.Parse(strings.TrimRight(location, "/"))
-	if err != nil || address.Host == "" {
+	target, err := url.Parse(strings.TrimRight(location, "/"))
+	if err != nil || target.Host == "" {
 		return refuse(ErrInvalid, "the store's URL is malformed").try("it is like s3://BUCKET/PREFIX or https://HOST:PORT")
 	}
 	ctx, l := context.Background(), pack.Link{}
-	switch address.Scheme {
+	switch target.Scheme {
 	case "s3":
 		open := bucket.Open
 		if create {
 			open = bucket.Create
 		}
-		b, err := open(ctx, address.String(), bucket.Config{})
+		b, err := open(ctx, target.String(), bucket.Config{})
 		if errors.Is(err, bucket.ErrNoStore) {
-			return refuse(ErrNotFound, "there is no snap store at %s", address.Redacted()).try("check the prefix; the first `snap push` to it makes one")
+			return refuse(ErrNotFound, "there is no snap store at %s", address.Public(location)).try("check the prefix; the first `snap push` to it makes one")
 		} else if err != nil {
 			return err
 		}
 		b.KeepReceiptsAt(filepath.Join(s.path, "cache", "receipts"))
 		s.refs, l.Remote, s.link = b.Refs(), b.Packs(), &link{abort: func() { _ = b.Close() }}
 	case "http", "https":
-		c, err := peer.Dial(ctx, address, s.options.Token)
+		c, err := peer.Dial(ctx, target, s.options.Token)
 		if err != nil {
 			return err
 		}
 		s.refs, l.Remote, s.link = c, c.Packs(), &link{abort: c.Close, served: true}
 	default:
-		return refuse(ErrInvalid, "a store cannot be reached by %s://", address.Scheme).
+		return refuse(ErrInvalid, "a store cannot be reached by %s://", target.Scheme).
 			try("a store is a folder, s3://BUCKET/PREFIX, or the http:// or https:// address of `snap serve`")
 	}
-	address.User = nil
-	s.link.url, l.Key, l.Managed = address.String(), address.String(), s.link.served
+	target.User = nil
+	s.link.url, l.Key, l.Managed = target.String(), target.String(), s.link.served
 	l.Cache = rangecache.New(cmp.Or(s.options.CacheDir, filepath.Join(s.path, "cache", "packs")), cmp.Or(s.options.CacheSize, defaultCacheSize))
 	s.link.close = func() { s.link.abort(); l.Cache.Close() }
 	s.packs = pack.OpenRemote(s.path, l)

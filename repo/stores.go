@@ -99,7 +99,7 @@ func (s *Store) describeWorkspace(id, path string) WorkspaceInfo {
 		return WorkspaceInfo{Path: path}
 	}
 	root, p, _ := findPointer(s.options.Home, path)
-	return WorkspaceInfo{Path: path, Present: root != path || p.mount != nil || s.isAt(p.Store)}
+	return WorkspaceInfo{Path: path, Present: root != path || p.mount != nil || !p.replaced && s.isAt(p.Store)}
 }
 
 func (s *Store) isAt(path rawString) bool {

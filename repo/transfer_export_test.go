@@ -9,7 +9,7 @@ import (
 // CopyBeyond copies into to, which need not hold common, what tip adds to common.
 // It counts the objects that are not chunks.
 func CopyBeyond(from, to *Store, tip, common Revision) (int, error) {
-	b, err := to.begin()
+	b, err := to.beginWrite(context.Background())
 	if err != nil {
 		return 0, err
 	}

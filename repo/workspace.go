@@ -36,7 +36,7 @@ type Workspace struct {
 // Workspace stages on the head of a label, which publishing then advances, or
 // on any other revision, detached. A label that does not exist starts empty.
 func (s *Store) Workspace(ctx context.Context, rev string) (*Workspace, error) {
-	b, err := s.begin()
+	b, err := s.beginWrite(ctx)
 	if err != nil {
 		return nil, err
 	}

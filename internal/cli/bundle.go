@@ -74,7 +74,7 @@ func writeWhole(path string, write func(io.Writer) error) error {
 	if target, err := filepath.EvalSymlinks(path); err == nil {
 		path = target
 	}
-	f, err := os.OpenFile(filepath.Join(filepath.Dir(path), ".bundle-"+rand.Text()+disk.TempSuffix), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
+	f, err := os.OpenFile(filepath.Join(filepath.Dir(path), ".bundle-"+rand.Text()+disk.TempSuffix), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
 	if e, ok := errors.AsType[*fs.PathError](err); ok {
 		return fail("cannot write %s: %v", quotePath(path), e.Err).try("name a file in a folder that you can write to")
 	}

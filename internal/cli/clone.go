@@ -6,6 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/snap/snap/internal/address"
 	"github.com/snap/snap/internal/wire"
 	"github.com/snap/snap/repo"
 )
@@ -23,7 +24,7 @@ snap clone ../site -b idea site-idea`,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			source, dir := a.remoteLocation(args[0]), arg(args, 1)
 			if dir == "" {
-				source, _, _ := strings.Cut(source, "?")
+				source, _, _ := strings.Cut(address.Public(source), "?")
 				dir = path.Base(source)
 				dir, _, _ = strings.Cut(dir[strings.LastIndex(dir, "@")+1:], ":")
 			}

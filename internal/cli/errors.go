@@ -63,7 +63,7 @@ func (a *app) report(err error) int {
 		return int(exitClosedPipe)
 	}
 	e := describe(err)
-	e.Error, e.Hint = wire.Text(a.rename(string(e.Error))), wire.Text(a.rename(string(e.Hint)))
+	e.Error, e.Hint = wire.Text(a.reword(string(e.Error))), wire.Text(a.reword(string(e.Hint)))
 	if a.json {
 		a.stderr(func(o *output) { o.json(e) })
 		return int(e.ExitCode)

@@ -13,6 +13,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/snap/snap/internal/address"
 	"github.com/snap/snap/repo"
 )
 
@@ -25,6 +26,9 @@ func remoteHelperCommand(a *app) *cobra.Command {
 		Args:    takes(1, 2), Annotations: textArgs(),
 		RunE: func(_ *cobra.Command, args []string) (err error) {
 			typed := strings.TrimPrefix(args[len(args)-1], "snap://")
+			if repo.IsURL(typed) {
+				return a.answerGitFromURL(typed)
+			}
 			path := a.abs(typed)
 			if a.opened, err = repo.Open(path, a.options()); errors.Is(err, repo.ErrNotFound) {
 				if _, statErr := os.Stat(path); statErr == nil {
@@ -46,6 +50,19 @@ func remoteHelperCommand(a *app) *cobra.Command {
 			})
 		},
 	}
+}
+
+// answerGitFromURL refuses credentials, which git would copy into its settings, its logs and its messages.
+// A clone that is refused leaves nothing behind.
+func (a *app) answerGitFromURL(location string) (err error) {
+	if public := address.Public(location); public != location {
+		return fail("git would save and print the secret in the URL of %s", public).
+			try("use snap::%s, with a server's token in SNAP_TOKEN, or a bucket's keys in AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY", public)
+	}
+	if a.opened, err = repo.Open(location, a.options()); err != nil {
+		return err
+	}
+	return a.answerGit(bufio.NewScanner(a.env.Stdin), func() error { return nil })
 }
 
 func (a *app) answerGit(lines *bufio.Scanner, onClone func() error) (err error) {

@@ -149,3 +149,6 @@ func commandsIn(parent *cobra.Command, g *cobra.Group) (commands []*cobra.Comman
 
 // rename gives the commands in backticks the name that this program was run by.
 func (a *app) rename(text string) string { return strings.ReplaceAll(text, "`snap ", "`"+a.name+" ") }
+
+// reword readies an error, a warning or a hint to be shown.
+func (a *app) reword(message string) string { return a.rename(a.withoutSecrets(message)) }

@@ -10,6 +10,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"strconv"
 	"syscall"
 
@@ -118,7 +119,7 @@ func (a *app) spawnMount(rev, dir string, o repo.MountOptions) (m mountedJSON, r
 	}
 	release = func() { _ = lifeline.Close() } // Nothing is written to it.
 	server := &exec.Cmd{
-		Path: self, Dir: "/", Env: a.env.Environ, Stdout: log, Stderr: log, ExtraFiles: []*os.File{reporter, held},
+		Path: self, Dir: "/", Env: append(slices.Clone(a.env.Environ), "SNAP_TOKEN="+a.token()), Stdout: log, Stderr: log, ExtraFiles: []*os.File{reporter, held},
 		SysProcAttr: &syscall.SysProcAttr{Setsid: true}, // The terminal's signals are not for it.
 		Args: []string{
 			a.env.Args[0], "mount", "--spawned", "-C", a.cwd, "--store", s.Path(), "--cache-dir", a.options().CacheDir,

@@ -54,7 +54,7 @@ snap stores rm project-4kq2mx7a   # once its directories are gone`,
 			return nil
 		},
 	}
-	cmd.AddCommand(storesRemoveCommand(a))
+	cmd.AddCommand(storesForgetCommand(a), storesRemoveCommand(a))
 	return cmd
 }
 
@@ -78,6 +78,32 @@ func (a *app) listStores(stores []repo.StoreInfo) {
 		a.hint("there are no stores; `snap init` makes one")
 	} else if unused != "" {
 		a.hint("`snap stores rm %s` deletes that store and its history; %s", quotePath(unused), movedLooksGone)
+	}
+}
+
+func storesForgetCommand(a *app) *cobra.Command {
+	return &cobra.Command{
+		Use:   "forget DIR",
+		Short: "Forget a working directory that was deleted",
+		Long: `gc keeps the commit that each working directory is on, even a deleted one. Run this
+in another directory of the same store, or with --store, to let that commit go.`,
+		Example: `snap stores forget ../project-copy`,
+		Args:    takes(1, 1),
+		RunE: func(_ *cobra.Command, args []string) error {
+			s, err := a.store()
+			if err != nil {
+				return err
+			}
+			path := a.abs(args[0])
+			if err := s.ForgetDir(a.ctx, path); err != nil {
+				return err
+			}
+			if a.json {
+				return a.emit(map[string]wire.Text{"forgotten": wire.Text(path)})
+			}
+			a.confirm("Forgot the working directory %s", quotePath(path))
+			return nil
+		},
 	}
 }
 

@@ -71,13 +71,13 @@ func (a *app) hint(format string, args ...any) {
 func (a *app) insist(format string, args ...any) {
 	if !a.json {
 		_ = a.out.flush() // Only to keep the order: closeStreams reports a failure.
-		a.note(cyan, "hint", a.rename(fmt.Sprintf(format, args...)))
+		a.note(cyan, "hint", a.reword(fmt.Sprintf(format, args...)))
 	}
 }
 
 // warn is never silenced, and may be called from any goroutine.
 func (a *app) warn(message string) {
-	if message = a.rename(message); !a.json {
+	if message = a.reword(message); !a.json {
 		a.note(yellow, "warning", message)
 		return
 	}

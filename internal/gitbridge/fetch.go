@@ -11,6 +11,7 @@ import (
 	"github.com/go-git/go-git/v5/plumbing"
 	"github.com/go-git/go-git/v5/plumbing/transport"
 
+	"github.com/snap/snap/internal/address"
 	"github.com/snap/snap/internal/disk"
 )
 
@@ -21,20 +22,20 @@ func IsURL(source string) bool {
 
 // FilePath returns the folder that a file URL names.
 func FilePath(source string) (string, bool) {
-	address, err := url.Parse(source)
-	if err != nil || address.Scheme != "file" {
+	u, err := url.Parse(source)
+	if err != nil || u.Scheme != "file" {
 		return "", false
 	}
-	return address.Path, true
+	return u.Path, true
 }
 
 // Redact drops the user and password from a URL, since either may be a token.
 func Redact(source string) string {
-	return regexp.MustCompile(`^([a-z+]+://)[^/]*@`).ReplaceAllString(source, "$1")
+	return address.Public(source)
 }
 
-// Mirror brings a bare repository at dir up to date with the branches, tags and HEAD at address, and opens it.
-func Mirror(ctx context.Context, address, dir string) (*Repository, error) {
+// Mirror brings a bare repository at dir up to date with the branches, tags and HEAD at source, and opens it.
+func Mirror(ctx context.Context, source, dir string) (*Repository, error) {
 	r, err := Open(dir)
 	if errors.Is(err, ErrNoRepository) {
 		r, err = Create(dir, "main")
@@ -42,16 +43,16 @@ func Mirror(ctx context.Context, address, dir string) (*Repository, error) {
 	if err != nil {
 		return nil, err
 	}
-	err = r.fetch(ctx, address)
+	err = r.fetch(ctx, source)
 	if r.Close(); err != nil {
 		return nil, err
 	}
 	return Open(dir)
 }
 
-func (r *Repository) fetch(ctx context.Context, address string) error {
+func (r *Repository) fetch(ctx context.Context, source string) error {
 	remote := git.NewRemote(r.storages[0], &config.RemoteConfig{
-		Name: "origin", URLs: []string{address}, Fetch: []config.RefSpec{"+refs/heads/*:refs/heads/*", "+refs/tags/*:refs/tags/*"},
+		Name: "origin", URLs: []string{source}, Fetch: []config.RefSpec{"+refs/heads/*:refs/heads/*", "+refs/tags/*:refs/tags/*"},
 	})
 	advertised, err := remote.ListContext(ctx, &git.ListOptions{})
 	if errors.Is(err, transport.ErrEmptyRemoteRepository) {

@@ -11,6 +11,7 @@ import (
 
 	_ "modernc.org/sqlite" // The driver.
 
+	"github.com/snap/snap/internal/disk"
 	"github.com/snap/snap/internal/objects"
 )
 
@@ -75,7 +76,7 @@ CREATE INDEX IF NOT EXISTS pairs2_snap ON pairs2 (snap) WHERE exports`
 // OpenIDMap opens the map in the file at path, or for "" one that is only in memory.
 func OpenIDMap(path string) *IDMap {
 	m := &IDMap{path: path, imported: map[Hash]pair{}, exported: map[objects.ID]pair{}}
-	if path != "" && os.MkdirAll(filepath.Dir(path), 0o777) == nil && m.open() != nil {
+	if path != "" && disk.MkdirAll(filepath.Dir(path)) == nil && m.open() != nil {
 		if m.discard(); m.open() != nil {
 			m.Close()
 		}
@@ -84,6 +85,10 @@ func OpenIDMap(path string) *IDMap {
 }
 
 func (m *IDMap) open() (err error) {
+	// SQLite gives its journal the mode of this file, which a shared store needs.
+	if err := disk.Touch(m.path); err != nil {
+		return err
+	}
 	address := url.URL{Scheme: "file", Path: m.path, RawQuery: "_pragma=busy_timeout(60000)&_pragma=cache_size(-65536)&_txlock=immediate"}
 	if m.db, err = sql.Open("sqlite", address.String()); err != nil {
 		return err

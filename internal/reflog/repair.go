@@ -36,6 +36,9 @@ func (l *Log) Check(valid func(record []byte) error) error {
 	return nil
 }
 
+// IsTorn reports whether a file holds the unfinished write that was cut from a log.
+func IsTorn(path string) bool { return strings.HasSuffix(path, tornSuffix) }
+
 // IsLoss reports whether a file marks a log that lost records, and has since been written to.
 func IsLoss(path string) bool { return strings.HasSuffix(path, lostSuffix) }
 

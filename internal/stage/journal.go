@@ -182,8 +182,9 @@ func (t *Tree) checkpoint() error {
 		}
 	}
 	data := append([]byte(journalMagic), j.frame()...)
-	t.journal.checkpointed = t.journal.end // If this fails, do not try again at once.
-	f, err := os.OpenFile(t.journalPath()+disk.TempSuffix, os.O_RDWR|os.O_CREATE|os.O_TRUNC, 0o600)
+	t.journal.checkpointed = t.journal.end           // If this fails, do not try again at once.
+	_ = os.Remove(t.journalPath() + disk.TempSuffix) // Only a killed server leaves one.
+	f, err := disk.Create(t.journalPath()+disk.TempSuffix, 0o600)
 	if err != nil {
 		return err
 	}
