@@ -31,9 +31,12 @@ type dirState struct {
 	Identity string // tells a moved directory from a copy
 
 	position
-	// Seq is how many moves the label had when this was written. A later one that
-	// names this workspace was made by a process that died before it got here.
-	Seq       uint64
+	// Seq is how many moves the label had when this was written.
+	Seq uint64
+	// Announced is what the label's log will call a move that this workspace is about to make.
+	// If it is there, the process died before it could record the move here.
+	Announced string `json:",omitempty"`
+
 	Restoring *restoring `json:",omitempty"`
 	Span      *openSpan  `json:",omitempty"`
 	Previous  *position  `json:",omitempty"` // where the last switch came from
@@ -103,11 +106,18 @@ func (d *Dir) load(ctx context.Context) (dirState, error) {
 	if err != nil || state.Label == "" {
 		return state, err
 	}
+	own := state.Announced
+	if own == "" && state.Restoring != nil && state.Restoring.MovesHead {
+		own = d.id // The first release announced no moves, and may have been killed halfway through the files.
+	}
+	if own == "" {
+		return state, nil
+	}
 	for e, err := range d.store.refs.Log(ctx, labelRef(string(state.Label))) {
 		if err != nil || e.Seq <= state.Seq {
 			return state, err
 		}
-		if e.Workspace != d.id {
+		if e.Workspace != own {
 			continue
 		}
 		if state.Seq = e.Seq; state.Restoring != nil {
@@ -120,27 +130,43 @@ func (d *Dir) load(ctx context.Context) (dirState, error) {
 	return state, nil
 }
 
+// announceMove records that the label, which has had seq moves, is about to be moved from here. It returns
+// the name to log the move under. A workspace's id would not do: mounts at one path share it, and so do the
+// copies of a machine. Each would take the other's commit for its own, and its next commit would undo it.
+func (d *Dir) announceMove(ctx context.Context, seq uint64) (string, error) {
+	state, err := d.load(ctx)
+	if err != nil {
+		return "", err
+	}
+	state.Seq, state.Announced = seq, d.id+"/"+newWorkspaceID()
+	return state.Announced, d.appendState(ctx, state)
+}
+
 // save records the state durably.
 func (d *Dir) save(ctx context.Context, state dirState) error {
-	if state.Seq = 0; state.Label != "" {
+	state.Seq, state.Announced = 0, ""
+	if state.Label != "" {
 		head, err := d.store.refs.Head(ctx, labelRef(string(state.Label)))
 		if err != nil {
 			return err
 		}
 		state.Seq = head.Seq
 	}
+	err := d.appendState(ctx, state)
+	if err == nil && !d.mounted {
+		_ = d.writePointer(state.position) // The home folder's record finds the store without it.
+	}
+	return err
+}
+
+func (d *Dir) appendState(ctx context.Context, state dirState) error {
 	record, err := json.Marshal(state)
 	if err != nil {
 		return err
 	}
 	const compactAt = 256 << 10
-	if info, statErr := os.Stat(d.file("state")); statErr == nil && info.Size() > compactAt {
-		err = d.stateLog().Rewrite(ctx, func([][]byte) ([][]byte, error) { return [][]byte{record}, nil })
-	} else {
-		err = d.stateLog().Append(ctx, func([]byte) ([]byte, error) { return record, nil })
+	if info, err := os.Stat(d.file("state")); err == nil && info.Size() > compactAt {
+		return d.stateLog().Rewrite(ctx, func([][]byte) ([][]byte, error) { return [][]byte{record}, nil })
 	}
-	if err == nil && !d.mounted {
-		_ = d.writePointer(state.position) // The home folder's record finds the store without it.
-	}
-	return err
+	return d.stateLog().Append(ctx, func([]byte) ([]byte, error) { return record, nil })
 }

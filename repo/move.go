@@ -156,6 +156,11 @@ func (s *Store) move(ctx context.Context, b *pack.Batch, r request, decide func(
 			e.RequestID = ""
 			return moveOf(e), nil
 		}
+		if d := s.follower(r); d != nil {
+			if e.Workspace, err = d.announceMove(ctx, head.Seq); err != nil {
+				return Move{}, err
+			}
+		}
 		disk.Point("objects-durable")
 		switch err := s.refs.Append(peer.WithClaim(ctx, peer.Claim{Op: string(r.op), Force: r.force}), e); {
 		case err == nil:
@@ -171,6 +176,15 @@ func (s *Store) move(ctx context.Context, b *pack.Batch, r request, decide func(
 			return Move{}, err
 		}
 	}
+}
+
+// follower returns the directory whose base follows the label that r moves, if that is this store's own.
+func (s *Store) follower(r request) *Dir {
+	madeHere := r.digest == nil
+	if madeHere && s.dir != nil && r.workspace == s.dir.id && r.ref.Space == refs.Labels {
+		return s.dir
+	}
+	return nil
 }
 
 // keep logs a commit as an unlabelled result, so that it can be found again and outlives gc.
