@@ -72,7 +72,10 @@ func (s *Store) Mount(ctx context.Context, rev, path string, fsys stage.Filesyst
 		return nil, err
 	}
 	defer w.Close()
-	if w.base.IsZero() && rev != "" && rev != DefaultLabel { // A mistyped name must not look like an empty snapshot.
+	last := readMountRecord(mountRecordPath(s.options.Home, path))
+	// A mistyped name must not look like an empty snapshot. But a mount can stop on a label that has no commit.
+	resumes := last != nil && !last.Parked && string(last.position().Label) == rev
+	if w.base.IsZero() && rev != "" && rev != DefaultLabel && !resumes {
 		_, err := s.Resolve(ctx, rev)
 		return nil, err
 	}
@@ -80,7 +83,6 @@ func (s *Store) Mount(ctx context.Context, rev, path string, fsys stage.Filesyst
 	if o.Detach {
 		at.Label = ""
 	}
-	last := readMountRecord(mountRecordPath(s.options.Home, path))
 	if err := errors.Join(w.batch.Sync(), s.clearMountPoint(path, last, fsys)); err != nil {
 		return nil, err
 	}
@@ -88,10 +90,15 @@ func (s *Store) Mount(ctx context.Context, rev, path string, fsys stage.Filesyst
 		s.options.Warn(fmt.Sprintf("the store %s keeps files staged for %s, which only its next mount there will show", last.Store, path))
 	}
 	record := &mountRecord{Dir: rawString(path), Store: rawString(s.path), Rev: rawString(abbreviate(rev)), ReadOnly: o.ReadOnly, Private: o.Private, PID: os.Getpid()}
+	if at.Label == "" {
+		record.Pinned = at.Base.Commit
+	}
 	if m, err = s.openMount(ctx, record, at); err != nil {
 		return nil, err
 	}
-	m.Recovered = last != nil && !last.Parked && (at.Label != "" && m.Label == string(at.Label) || at.Label == "" && m.Label == "" && last.Rev == record.Rev)
+	if last != nil && !last.Parked && m.Label == string(at.Label) {
+		m.Recovered = m.Label != "" || m.Base == at.Base || last.Rev == record.Rev
+	}
 	if err := m.start(ctx, at, fsys); err != nil {
 		if last != nil {
 			return nil, errors.Join(err, m.release())
@@ -165,7 +172,7 @@ func (m *Mount) start(ctx context.Context, at position, fsys stage.Filesystem) (
 			return err
 		}
 	}
-	if m.control, err = stage.Listen(m.tree, m.dir.store.packs); err != nil {
+	if m.control, err = stage.Listen(m.tree, m.dir.store.packs, m.record.file("control")); err != nil {
 		return err
 	}
 	// Mounting again is how a mount that has filled the disk is emptied.
@@ -197,17 +204,12 @@ func (m *Mount) moveTo(ctx context.Context, at position) error {
 		return err
 	}
 	defer t.end()
-	to, err := at.Base.snapshot(t.batch)
+	now, err := m.captureToSave(ctx, t)
 	if err != nil {
 		return err
 	}
-	r, err := t.replace(ctx, "mounting "+string(m.record.Rev)+" at "+m.Dir, to)
-	if err != nil {
-		return err
-	}
-	r.next, m.Label, m.Base = at, string(at.Label), at.Base
-	u, err := t.rewrite(ctx, r)
-	m.Saved = u.Saved
+	m.Label, m.Base = string(at.Label), at.Base
+	m.Saved, err = m.leaveOnly(ctx, t, "mounting "+string(m.record.Rev)+" at "+m.Dir, now, at)
 	return err
 }
 

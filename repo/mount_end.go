@@ -141,7 +141,7 @@ func (m *Mount) save(ctx context.Context, discard bool) (u Unmounted, err error)
 		return u, err
 	}
 	defer t.end()
-	now, err := t.capture(ctx, workdir.Options{})
+	now, err := m.captureToSave(ctx, t)
 	if err != nil {
 		return u, err
 	}
@@ -151,15 +151,13 @@ func (m *Mount) save(ctx context.Context, discard bool) (u Unmounted, err error)
 	}
 	slices.Sort(u.LeftOut)
 	r := rewrite{what: "unmounting " + m.Dir, present: now.Snapshot, next: t.here(t.base)}
+	if !discard && len(u.LeftOut) > 0 {
+		u.Saved, err = m.leaveOnly(ctx, t, r.what, now, r.next)
+		return u, err
+	}
 	if r.target, err = t.base.snapshot(t.batch); err != nil {
 		return u, err
 	}
-	if discard || len(u.LeftOut) == 0 {
-		u.Saved, err = t.savePresent(ctx, r)
-		return u, err
-	}
-	// Taking the changes out leaves only what the next mount should add to its revision.
-	update, err := t.rewrite(ctx, r)
-	u.Saved = update.Saved
+	u.Saved, err = t.savePresent(ctx, r)
 	return u, err
 }

@@ -27,7 +27,8 @@ const (
 // MountInfo describes a mount that the home folder knows.
 type MountInfo struct {
 	Dir, Store string
-	Rev        string // as it was asked for
+	Rev        string // the label that it is on, or else its revision
+	Detached   bool   // it is on no label
 	ReadOnly   bool
 	State      MountState
 	PID        int // of the server, while it is MountMounted
@@ -39,6 +40,7 @@ type mountRecord struct {
 	ReadOnly, Parked bool
 	Private          bool `json:",omitempty"`
 	PID              int
+	Pinned           ID `json:",omitzero"` // the commit that Rev was, if it was mounted on no label
 }
 
 func mountRecordPath(home, dir string) string {
@@ -82,12 +84,33 @@ func (r *mountRecord) state() MountState {
 	return MountStopped
 }
 
+// position is where the mount now is, which a switch inside it may have changed.
+func (r *mountRecord) position() position {
+	s := &Store{path: string(r.Store), options: Options{}.withDefaults()}
+	state, found, err := s.newDir(string(r.Dir), mountWorkspace(string(r.Dir))).read()
+	if err != nil || !found { // Mounting it again says what is wrong.
+		return position{Label: r.Rev}
+	}
+	return state.position
+}
+
+// rev names the revision to mount in order to go on from at.
+func (r *mountRecord) rev(at position) string {
+	switch {
+	case at.Label != "":
+		return string(at.Label)
+	case at.Base.IsZero() || at.Base.Commit == r.Pinned:
+		return string(r.Rev)
+	}
+	return at.Base.Short()
+}
+
 // client reaches the server of the mount, which is on label.
 func (r *mountRecord) client(label rawString) (c stage.Client, err error) {
 	if r.state() != MountMounted {
 		rev := string(label)
 		if label == "" {
-			rev = "--detach " + string(r.Rev)
+			rev = "--detach " + r.rev(r.position())
 		}
 		return c, refuse(ErrNotWorkspace, "the server of the mount at %s has stopped", r.Dir).
 			try("nothing is lost: from another folder, `snap --store %s mount %s %s` goes on from where it was, and `snap unmount %[3]s` saves its changes", r.Store, rev, r.Dir)
@@ -120,7 +143,8 @@ func mountRecords(home string) (records []*mountRecord, err error) {
 func Mounts(o Options) (mounts []MountInfo, err error) {
 	records, err := mountRecords(o.Home)
 	for _, r := range records {
-		m := MountInfo{Dir: string(r.Dir), Store: string(r.Store), Rev: string(r.Rev), ReadOnly: r.ReadOnly, State: r.state()}
+		at := r.position()
+		m := MountInfo{Dir: string(r.Dir), Store: string(r.Store), Rev: r.rev(at), Detached: at.Label == "", ReadOnly: r.ReadOnly, State: r.state()}
 		if m.State == MountMounted {
 			m.PID = r.PID
 		}

@@ -3,6 +3,7 @@ package cli
 import (
 	"errors"
 	"os"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -111,7 +112,7 @@ func (a *app) listMounts() error {
 		state := tableCell{plain, string(m.State)}
 		switch {
 		case m.State == repo.MountStopped:
-			state = tableCell{red, "stopped; mount it again to recover it"}
+			state = tableCell{red, "stopped; `" + recoveryCommand(m) + "` recovers it"}
 		case m.State == repo.MountParked:
 			state.text = "unmounted; ignored files are staged for the next mount"
 		case m.ReadOnly:
@@ -121,6 +122,18 @@ func (a *app) listMounts() error {
 	}
 	t.flush()
 	return nil
+}
+
+// recoveryCommand mounts a stopped mount as it was, from any folder.
+func recoveryCommand(m repo.MountInfo) string {
+	words := []string{"snap", "--store", m.Store, "mount"}
+	if m.Detached {
+		words = append(words, "--detach")
+	}
+	if m.ReadOnly {
+		words = append(words, "--read-only")
+	}
+	return strings.Join(wire.List(append(words, m.Rev, m.Dir), shellWord), " ")
 }
 
 // mountHint is the way past an error of package mount, or "".

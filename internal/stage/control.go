@@ -57,10 +57,10 @@ type Server struct {
 	running  sync.WaitGroup
 }
 
-// Listen serves t until the result is closed.
-func Listen(t *Tree, packs *pack.Store) (s *Server, err error) {
-	s = &Server{Endpoint: Endpoint{socketPrefix + rand.Text(), rand.Text()}}
-	if s.listener, err = net.Listen("unix", s.Address); err != nil {
+// Listen serves t until the result is closed. Where it can, it does so on a socket at path.
+func Listen(t *Tree, packs *pack.Store, path string) (s *Server, err error) {
+	s = &Server{Endpoint: Endpoint{Token: rand.Text()}}
+	if s.listener, s.Address, err = listen(path); err != nil {
 		return nil, err
 	}
 	s.running.Go(func() {
@@ -147,7 +147,7 @@ func (e remoteError) Error() string { return e.message }
 func (e remoteError) Unwrap() error { return e.errno }
 
 func (c Client) call(ctx context.Context, request call) (r reply, err error) {
-	conn, err := net.Dial("unix", c.Address)
+	conn, err := dial(c.Address)
 	if err == nil {
 		defer conn.Close()
 		defer context.AfterFunc(ctx, func() { _ = conn.Close() })()
