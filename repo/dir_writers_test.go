@@ -3,10 +3,13 @@
 package repo_test
 
 import (
+	"context"
+	"errors"
 	"fmt"
 	"strings"
 	"testing"
 
+	"github.com/snap/snap/internal/disk"
 	"github.com/snap/snap/internal/testenv"
 	"github.com/snap/snap/repo"
 )
@@ -77,4 +80,25 @@ func TestAWriterOfAnotherFileIsNoObstacle(t *testing.T) {
 	must(w.Revert(ctx, repo.RevertOptions{Commit: "HEAD"}))
 	appender.Append("3")
 	w.expect(tree{"log": "1\n2\n3\n", "f": "1"})
+}
+
+func TestFinishingAnInterruptedCommandLeavesAnOpenFile(t *testing.T) {
+	w := newWork(t)
+	first := w.commit(tree{"log": "1\n", "f": "1"})
+	w.commit(tree{"log": "2\n", "f": "2"})
+	interruptible, interrupt := context.WithCancel(ctx)
+	defer interrupt()
+	hook(t, func(_ disk.Op, name string) error {
+		if name == "files-removed" {
+			interrupt()
+		}
+		return nil
+	})
+	if _, _, err := w.Reset(interruptible, first.String(), repo.ResetOptions{}); !errors.Is(err, context.Canceled) {
+		t.Fatalf("the reset was not interrupted: %v", err)
+	}
+	appender := testenv.StartAppender(t, w.path("log"))
+	equal(t, "base", w.status().Base, first)
+	appender.Append("3")
+	w.expect(tree{"log": "2\n3\n", "f": "1"})
 }
