@@ -85,9 +85,11 @@ type taker struct {
 }
 
 func (t taker) take(c Conflict) error {
-	version, keptAt, rivalAt := c.Ours, c.OursPath, c.TheirsPath
+	version, keptAt := c.Ours, c.OursPath
+	rival, rivalAt := c.Theirs, c.TheirsPath
 	if t.side == Theirs {
-		version, keptAt, rivalAt = c.Theirs, c.TheirsPath, c.OursPath
+		version, keptAt = c.Theirs, c.TheirsPath
+		rival, rivalAt = c.Ours, c.OursPath
 	}
 	var e objects.Entry
 	if version != nil {
@@ -103,6 +105,14 @@ func (t taker) take(c Conflict) error {
 	case c.Kind == ConflictRename && c.Base == nil:
 		return t.placeAdded(c)
 	case c.Kind == ConflictRename:
+		// If this side's name was dropped earlier, the merged edits are only under the other.
+		other, err := t.files.Get(rivalAt)
+		if err != nil {
+			return err
+		}
+		if rival != nil && e.Type == other.Type && (!other.Same(*rival) || e.Same(*c.Base)) {
+			e = other
+		}
 		if err := t.fill(keptAt, e); err != nil {
 			return err
 		}
