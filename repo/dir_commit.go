@@ -3,9 +3,7 @@ package repo
 import (
 	"cmp"
 	"context"
-	"slices"
 
-	"github.com/snap/snap/internal/merge"
 	"github.com/snap/snap/internal/objects"
 	"github.com/snap/snap/internal/workdir"
 )
@@ -28,6 +26,7 @@ type Committed struct {
 
 // Commit publishes the files, as [Workspace.Publish] does, and ends any merge in
 // progress. A file that cannot be read, or will not hold still, stops it with [ErrUnreadable].
+// A conflict that is not settled stops it with a [*ConflictError]; see [Dir.Resolve].
 func (d *Dir) Commit(ctx context.Context, o CommitOptions) (c Committed, err error) {
 	if err := cmp.Or(checkPaths(o.Paths), request{ref: results, id: o.RequestID}.check()); err != nil {
 		return c, err
@@ -62,10 +61,8 @@ func (d *Dir) Commit(ctx context.Context, o CommitOptions) (c Committed, err err
 		return c, err
 	}
 	if pending := t.state.Merge; pending != nil {
-		if !o.AllowMarkers {
-			if err := pending.checkMarkers(t.batch, now.Snapshot); err != nil {
-				return c, err
-			}
+		if err := pending.checkSettled(t.batch, now.Snapshot, o.AllowMarkers); err != nil {
+			return c, err
 		}
 		t.summary, t.merging = string(pending.Message), pending.Theirs
 		// Settling every conflict the other side's way changes nothing, yet must end the merge.
@@ -110,16 +107,4 @@ func (t *turn) publish(ctx context.Context, o PublishOptions) (Published, error)
 		return p, err
 	}
 	return p, nil // With a label, the next command learns of the commit from its log.
-}
-
-func (m *pendingMerge) checkMarkers(r objects.Reader, now objects.Snapshot) error {
-	left, err := m.remaining(r, now, merge.StoreOpener(r))
-	left = slices.DeleteFunc(left, func(c Conflict) bool { return c.Kind != merge.ConflictText })
-	if err != nil || len(left) == 0 {
-		return err
-	}
-	return &ConflictError{
-		Conflicts: left, message: "conflict markers remain in " + some(conflictPaths(left)),
-		hint: "edit them out and commit again; `snap commit --allow-markers` keeps them, and `snap merge --abort` gives up",
-	}
 }

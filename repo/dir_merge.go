@@ -131,8 +131,8 @@ func (t *turn) advanceFiles(ctx context.Context, what string, commit Revision, m
 
 func (t *turn) stopForConflicts(ctx context.Context, r rewrite, result merge.Result, pending *pendingMerge) (MergeUpdate, error) {
 	pending.Staged = r.target.ID()
-	for _, c := range result.Conflicts {
-		pending.Conflicts = append(pending.Conflicts, pendingConflict{rawString(c.Path), c.Key, c.Kind})
+	if err := pending.add(t.batch, result.Conflicts); err != nil {
+		return MergeUpdate{}, err
 	}
 	r.next.Merge = pending
 	u, err := t.rewrite(ctx, r)
@@ -142,7 +142,7 @@ func (t *turn) stopForConflicts(ctx context.Context, r rewrite, result merge.Res
 	u.Neighbours = union(u.Neighbours, result.Neighbours)
 	return MergeUpdate{MergeConflicted, u}, cmp.Or(err, error(&ConflictError{
 		Conflicts: result.Conflicts, message: fmt.Sprintf("%s left %s", r.what, words.Count(len(result.Conflicts), "conflict")),
-		hint: "edit those files and `snap commit`, or go back with `snap " + pending.verb() + " --abort`",
+		hint: pending.advice(result.Conflicts),
 	}))
 }
 
@@ -171,9 +171,11 @@ func (d *Dir) Pull(ctx context.Context, o MergeOptions) (MergeUpdate, error) {
 	}
 	r.next = t.here(head.Revision)
 	// A merge that was in progress when the label moved goes on from the new head.
-	if r.next.Merge = t.state.Merge; r.next.Merge != nil {
-		carried := *r.next.Merge
-		carried.Staged, r.next.Merge = r.target.ID(), &carried
+	if t.state.Merge != nil {
+		r.next.Merge = t.state.Merge.clone()
+		if err := r.next.Merge.restage(t.batch, r.present, r.target); err != nil {
+			return MergeUpdate{}, err
+		}
 	}
 	if len(result.Conflicts) > 0 {
 		return t.stopForConflicts(ctx, r, result, cmp.Or(r.next.Merge, &pendingMerge{BeforeBase: t.base}))

@@ -33,6 +33,7 @@ func (d *Dir) Restore(ctx context.Context, rev string, paths []string) (Update, 
 		return Update{}, err
 	}
 	r.next = t.state.position
+	r.next.Merge = r.next.Merge.settledAt(paths, false)
 	r.unread = slices.DeleteFunc(r.unread, func(s Skipped) bool {
 		return !slices.ContainsFunc(paths, func(p string) bool { return objects.Within(s.Path, p) || objects.Within(p, s.Path) })
 	})

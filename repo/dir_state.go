@@ -55,6 +55,7 @@ type pendingMerge struct {
 	Message   rawString // of that commit
 	Staged    ID        // the CA id with markers, which supplies the keys
 	Conflicts []pendingConflict
+	Versions  ID   `json:",omitzero"`  // a snapshot of each conflict's base and sides
 	Revert    bool `json:",omitempty"` // a revert began it
 	// Before is the CA id of the files when it began, and BeforeBase what they were staged on.
 	Before     ID
@@ -67,12 +68,6 @@ func (m *pendingMerge) verb() string {
 		return "revert"
 	}
 	return "merge"
-}
-
-type pendingConflict struct {
-	Path rawString
-	Key  bool
-	Kind ConflictKind
 }
 
 // restoring is written before files are overwritten, so that the next command can finish the job.

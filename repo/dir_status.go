@@ -27,8 +27,8 @@ type Status struct {
 	Running  *Span     // the action under way, if any
 	// Merging says that a merge stopped for conflicts, and Reverting that it was a revert's.
 	Merging, Reverting bool
-	// Conflicts are those of the merge in progress, less the text ones whose markers
-	// are gone. Only Path, Key and Kind are set.
+	// Conflicts are those of the merge in progress that are not yet settled.
+	// They have their names and Kind, but no versions.
 	Conflicts []Conflict
 	Skipped   []Skipped
 	Ignored   []string // a directory stands for all it holds
@@ -119,33 +119,4 @@ func workingOpener(r objects.Reader, root string) Opener {
 		}
 		return (&workdir.Dir{Root: root}).Open(path)
 	}
-}
-
-// remaining lists the conflicts, less the text ones that no longer hold markers in now.
-func (m *pendingMerge) remaining(r objects.Reader, now objects.Snapshot, open Opener) (left []Conflict, err error) {
-	if m == nil {
-		return nil, nil
-	}
-	for _, c := range m.Conflicts {
-		if c.Kind == merge.ConflictText {
-			tree, path := now.Files, string(c.Path)
-			if c.Key {
-				tree = now.Keys
-				path, _ = objects.KeyName(path) // It came from a key tree.
-			}
-			e, err := objects.Lookup(r, tree, path)
-			var text []byte
-			if err == nil && e.Type == objects.File {
-				text, _, err = open.ReadText(path, e, false)
-			}
-			if err != nil {
-				return nil, err
-			}
-			if !merge.HasMarkers(text) {
-				continue
-			}
-		}
-		left = append(left, Conflict{Path: string(c.Path), Key: c.Key, Kind: c.Kind})
-	}
-	return left, nil
 }

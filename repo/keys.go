@@ -137,6 +137,7 @@ func (d *Dir) putKey(ctx context.Context, key string, e Entry, o PublishOptions)
 	if t.state.Merge == nil {
 		return t.publish(ctx, o)
 	}
+	t.state.Merge = t.state.Merge.settledAt([]string{key}, true)
 	staged, err := t.staged()
 	if err == nil {
 		t.state.Merge.Staged, err = objects.WriteSnapshot(t.batch, staged)

@@ -38,6 +38,7 @@ func (r *roots) addPosition(p *position, current bool) {
 		r.add(objects.KindCommit, m.BeforeBase.Commit, false)
 		r.add(objects.KindSnapshot, m.Staged, false)
 		r.add(objects.KindSnapshot, m.Before, false)
+		r.add(objects.KindSnapshot, m.Versions, false)
 	}
 }
 

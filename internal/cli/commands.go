@@ -18,7 +18,7 @@ func groups() []group {
 		newGroup("Run and record", execCommand, spanCommand),
 		newGroup("Read history", logCommand, showCommand, diffCommand, reflogCommand, lsCommand, catCommand, idCommand),
 		newGroup("Find out what wrote what", explainCommand, blameCommand, runsCommand, queryCommand),
-		newGroup("Name, combine and move", labelCommand, tagCommand, switchCommand, checkoutCommand, mergeCommand, pullCommand, pushCommand, resetCommand),
+		newGroup("Name, combine and move", labelCommand, tagCommand, switchCommand, checkoutCommand, mergeCommand, resolveCommand, pullCommand, pushCommand, resetCommand),
 		newGroup("Mount", mountCommand, unmountCommand),
 		newGroup("Share", cloneCommand, remoteCommand, fetchCommand, gitCommand, bundleCommand, serveCommand, mcpCommand),
 		newGroup("Keep the store", gcCommand, fsckCommand, duCommand, storesCommand),

@@ -47,7 +47,7 @@ func habitFlag(cmd *cobra.Command, err error) error {
 		return err
 	}
 	for _, habit := range [...]struct{ commands, flags, instead string }{
-		{"checkout restore", "ours theirs", "`snap restore --from LABEL PATH` takes that side's file; `snap merge --prefer ours|theirs` settles every conflict"},
+		{"checkout restore", "ours theirs", "`snap resolve --ours PATH` or `snap resolve --theirs PATH` takes that side's file"},
 		{"commit", "p patch interactive", "`snap commit PATH` records only some files"},
 		{"merge", "squash", "merge, then `snap reset --soft HEAD~1` and `snap commit`"},
 		{"pull", "r rebase", "history is never rewritten; `snap pull` merges"},
