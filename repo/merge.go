@@ -121,6 +121,13 @@ func (s *Store) mergeRevisions(ctx context.Context, b objects.ReadWriter, ours, 
 	if err != nil {
 		return merge.Result{}, err
 	}
+	before := left
+	if base != nil {
+		before = *base
+	}
+	if err := checkRepeats(b, "merging "+theirs.Short(), before, right); err != nil {
+		return merge.Result{}, err
+	}
 	rules := s.mergeRules(o)
 	rules.Directories = true
 	return merge.Snapshots(b, base, left, right, rules)
