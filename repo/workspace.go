@@ -20,6 +20,8 @@ type Workspace struct {
 	batch *pack.Batch
 	label string // "" when detached
 	base  Revision
+	// labelAt is where the label was left when detached commits took the base ahead of it, and otherwise nil.
+	labelAt *Revision
 
 	files, keys *objects.Editor
 	unedited    objects.Snapshot // what those started from
@@ -125,6 +127,8 @@ type Published struct {
 // longer at the base it fails with a [*RejectedError], and keeps the commit as an
 // unlabelled result. If nothing changed it fails with [ErrUnchanged], after checking
 // o.Expected and logging o.RequestID. A span is logged in each of these cases.
+//
+// After a publish with o.Detach, the next one without it takes the label past the detached commits too.
 func (w *Workspace) Publish(ctx context.Context, o PublishOptions) (Published, error) {
 	if o.Span == nil {
 		return w.record(ctx, o)
@@ -175,6 +179,9 @@ func (w *Workspace) record(ctx context.Context, o PublishOptions) (p Published, 
 		return p, err
 	}
 	if snapshot == base && w.merging.IsZero() && !o.AllowEmpty {
+		if w.labelAt != nil && r.ref != results {
+			return w.attach(ctx, r, o.Message, expected)
+		}
 		return w.stay(ctx, r, expected)
 	}
 	var summary string
@@ -197,10 +204,47 @@ func (w *Workspace) record(ctx context.Context, o PublishOptions) (p Published, 
 		return p, err
 	}
 	if !p.Repeated {
+		if r.ref == results && w.label != "" {
+			w.labelAt = new(w.expectedHead())
+		} else {
+			w.labelAt = nil
+		}
 		w.base, w.merging, w.edits = commit, Revision{}, ID{}
 		w.copies = nil
 	}
 	return p, nil
+}
+
+// expectedHead is where the label must be for the workspace to advance it.
+func (w *Workspace) expectedHead() Revision {
+	if w.labelAt != nil {
+		return *w.labelAt
+	}
+	return w.base
+}
+
+// attach advances the label to the base, which was published detached and has not been edited since.
+func (w *Workspace) attach(ctx context.Context, r request, message string, expected ID) (Published, error) {
+	from, to, err := snapshots(w.batch, w.expectedHead(), w.base)
+	if err != nil {
+		return Published{}, err
+	}
+	changes, summary, err := tally(w.batch, from, to)
+	if err != nil {
+		return Published{}, err
+	}
+	r.message = subject(cmp.Or(message, summary))
+	m, err := w.advance(ctx, r, w.base, expected)
+	if rejected, ok := errors.AsType[*RejectedError](err); ok {
+		rejected.Kept = w.base
+	}
+	if err != nil {
+		return Published{}, err
+	}
+	if !m.Repeated {
+		w.labelAt, w.edits = nil, ID{}
+	}
+	return Published{Move: m, Tally: changes}, nil
 }
 
 // stay publishes no change. What was expected must hold all the same, and a request id
@@ -249,7 +293,7 @@ func (w *Workspace) advance(ctx context.Context, r request, commit Revision, exp
 
 func (w *Workspace) checkBase(head Revision) error {
 	switch {
-	case head == w.base:
+	case head == w.expectedHead():
 		return nil
 	case head.IsZero():
 		return &RejectedError{
