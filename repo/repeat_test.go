@@ -54,3 +54,17 @@ func TestRepeatingAPushOfARelativeRevision(t *testing.T) {
 		})
 	}
 }
+
+func TestRepeatingATagAndItsDeletion(t *testing.T) {
+	w := forked(t)
+	s, once := w.Store(), repo.TagOptions{Message: "A note", RequestID: "make"}
+	tag := must(s.CreateTag(ctx, "v1", "ahead", once))
+	must(s.DeleteLabel(ctx, "ahead", repo.LabelOptions{}))
+	equal(t, "the repeat", must(s.CreateTag(ctx, "v1", "ahead", once)), tag)
+
+	deleted := must(s.DeleteTagOnce(ctx, "v1", "delete"))
+	equal(t, "what it named", deleted.From, tag.Revision)
+	must(s.CreateTag(ctx, "v1", "main", repo.TagOptions{}))
+	sameOutcome(t, deleted, must(s.DeleteTagOnce(ctx, "v1", "delete")))
+	equal(t, "the newer tag", must(s.Resolve(ctx, "v1")), w.head("main"))
+}

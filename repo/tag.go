@@ -52,6 +52,12 @@ func (s *Store) CreateTag(ctx context.Context, name, rev string, o TagOptions) (
 	if err := r.check(); err != nil {
 		return Tag{}, err
 	}
+	// A repeat's revision may no longer resolve.
+	if m, found, err := s.earlier(ctx, r); err != nil {
+		return Tag{}, err
+	} else if found {
+		return s.tagOf(m, o.Message)
+	}
 	b, err := s.beginWrite(ctx)
 	if err != nil {
 		return Tag{}, err
@@ -76,15 +82,38 @@ func (s *Store) CreateTag(ctx context.Context, name, rev string, o TagOptions) (
 		}
 		return target, refs.Create, err
 	})
-	if err == nil && o.Message != "" {
-		m.To, err = s.peel(objects.KindTag, m.To.Commit)
+	if err != nil {
+		return Tag{}, err
 	}
-	return Tag{name, m.To, o.Message}, err
+	return s.tagOf(m, o.Message)
+}
+
+// tagOf is the tag that m made, with the annotation given.
+func (s *Store) tagOf(m Move, message string) (Tag, error) {
+	tag := Tag{Name: m.Label, Revision: m.To, Message: message}
+	if message == "" {
+		return tag, nil
+	}
+	var err error
+	tag.Revision, err = s.peel(objects.KindTag, m.To.Commit)
+	return tag, err
 }
 
 // DeleteTag removes a tag.
 func (s *Store) DeleteTag(ctx context.Context, name string) error {
-	_, err := s.deleteRef(ctx, request{ref: refs.Ref{Space: refs.Tags, Name: name}},
-		refuse(ErrNotFound, "there is no tag %q", name).try("`snap tag` lists the tags"))
+	_, err := s.DeleteTagOnce(ctx, name, "")
 	return err
+}
+
+// DeleteTagOnce is [Store.DeleteTag] with a request id, which makes it safe to repeat. From is what the tag named.
+func (s *Store) DeleteTagOnce(ctx context.Context, name, requestID string) (Move, error) {
+	m, err := s.deleteRef(ctx, request{ref: refs.Ref{Space: refs.Tags, Name: name}, id: requestID},
+		refuse(ErrNotFound, "there is no tag %q", name).try("`snap tag` lists the tags"))
+	if err != nil {
+		return Move{}, err
+	}
+	if peeled, err := s.peel(objects.KindTag, m.From.Commit); err == nil { // It fails for a tag with no annotation.
+		m.From = peeled
+	}
+	return m, nil
 }

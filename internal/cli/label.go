@@ -69,6 +69,8 @@ snap label -d idea`,
 // checkNameArgs counts the arguments of label and tag.
 func checkNameArgs(cmd *cobra.Command, args []string, remove, list bool) error {
 	switch {
+	case remove && len(args) > 1 && cmd.Flags().Changed("request-id"):
+		return misuse(cmd, "a request id names one move, so delete one name at a time")
 	case remove:
 		return takes(1, many)(cmd, args)
 	case list:

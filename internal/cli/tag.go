@@ -35,7 +35,7 @@ snap tag -d before-upgrade`,
 		case err != nil:
 			return err
 		case remove:
-			return a.deleteTags(args)
+			return a.deleteTags(args, o.RequestID)
 		case len(args) == 0:
 			return a.listTags(verbose)
 		}
@@ -61,15 +61,18 @@ func tagOf(t repo.Tag) tagJSON {
 	return tagJSON{namedJSON{wire.Text(t.Name), idsOf(t.Revision)}, wire.Text(t.Message)}
 }
 
-func (a *app) deleteTags(names []string) error {
+func (a *app) deleteTags(names []string, requestID string) error {
 	var deleted []namedJSON
 	for _, name := range names {
-		was, unresolved := a.opened.Resolve(a.ctx, "refs/tags/"+name)
-		if err := a.opened.DeleteTag(a.ctx, name); err != nil {
+		m, err := a.opened.DeleteTagOnce(a.ctx, name, requestID)
+		if err != nil {
 			return err
 		}
+		was := m.From
 		deleted = append(deleted, namedJSON{wire.Text(name), idsOf(was)})
-		if a.confirm("Deleted tag %s", a.out.paint(magenta, name)); unresolved == nil {
+		a.confirm("Deleted tag %s", a.out.paint(magenta, name))
+		a.hintRepeated(m)
+		if !was.CA.IsZero() {
 			a.hint("to bring it back: `snap tag %s %s`", name, was.Short())
 		}
 	}

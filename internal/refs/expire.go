@@ -71,7 +71,10 @@ func (f *Folder) Expire(ctx context.Context, x Expiry) (expired int, err error) 
 			return expired, err
 		}
 	}
-	return expired, nil
+	if expired == 0 {
+		return 0, nil
+	}
+	return expired, disk.Remove(f.receiptsPath()) // It may name labels that have just been forgotten.
 }
 
 func (f *Folder) horizonPath() string { return filepath.Join(f.dir, "expired") }
