@@ -61,6 +61,11 @@ func (s *Store) GC(ctx context.Context, o GCOptions) (c Collected, err error) {
 		}
 	}()
 	x := s.expiry(o.Retention)
+	spared, err := s.trackingToSpare(ctx)
+	if err != nil {
+		return c, err
+	}
+	x.Spare = append(x.Spare, spared...)
 	if o.DryRun {
 		_, c, _, err = s.survey(ctx, x, o, func(pack.Use, int64) {})
 		return c, err
@@ -118,7 +123,33 @@ func (s *Store) survey(ctx context.Context, x refs.Expiry, o GCOptions, count fu
 	return m, Collected{packs.Size(), packs.Size() - sv.Collectable, sv.Objects, m.expired}, sv, err
 }
 
+// collectAttempts bounds how often a gc starts again because another overtook it.
+const collectAttempts = 20
+
+// collect deletes what nothing leads to. In a bucket, another gc may expire a root that this one has
+// read, and delete what it led to. That looks like damage, but comes with a sweep, and starting again clears it.
 func (s *Store) collect(ctx context.Context, o GCOptions, repack bool, c *Collected) error {
+	var lastMissing ID
+	for range collectAttempts {
+		before, err := s.packs.Sweeps()
+		if err != nil {
+			return err
+		}
+		failure := s.collectOnce(ctx, o, repack, c)
+		missing, ok := errors.AsType[*objects.MissingError](failure)
+		if !ok || missing.ID == lastMissing {
+			return failure
+		}
+		lastMissing = missing.ID
+		after, err := s.packs.Sweeps()
+		if err != nil || after == before {
+			return failure
+		}
+	}
+	return refuse(ErrBusy, "other machines kept collecting the store during this gc").try("nothing is lost; run it again once they have finished")
+}
+
+func (s *Store) collectOnce(ctx context.Context, o GCOptions, repack bool, c *Collected) error {
 	m, _, sv, err := s.survey(ctx, refs.Expiry{}, o, func(pack.Use, int64) {})
 	if err != nil {
 		return err

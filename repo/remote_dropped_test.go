@@ -3,6 +3,7 @@ package repo_test
 import (
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/snap/snap/repo"
 )
@@ -33,6 +34,10 @@ func TestADroppedCommitDoesNotReturn(t *testing.T) {
 	for name, before := range map[string]func(rewound){
 		"at once":       func(rewound) {},
 		"after a fetch": func(r rewound) { must(r.clone.Store().Fetch(ctx, "")) },
+		"after a fetch and a gc": func(r rewound) {
+			must(r.clone.Store().Fetch(ctx, ""))
+			must(r.clone.Store().GC(ctx, repo.GCOptions{Retention: new(time.Duration(0))}))
+		},
 		"after the remote has moved on": func(r rewound) {
 			must(r.clone.Store().Fetch(ctx, ""))
 			r.origin.commit(tree{"a": "2"})

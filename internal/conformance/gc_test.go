@@ -76,11 +76,15 @@ func TestWritersBesideTwoCollectors(t *testing.T) {
 	h := newHome(t, newBucket(t))
 	var writers, collectors sync.WaitGroup
 	done, last := make(chan struct{}), make([]repo.Revision, 2)
+	// Every store is opened first. A failure to open one ends the test and closes the
+	// rest, which a writer that had begun would report as a cancelled request.
+	var stores, keepers []*repo.Store
 	for i := range last {
 		write(h.open(), fmt.Sprint("w", i), "f", "start")
+		stores, keepers = append(stores, h.open()), append(keepers, h.open())
 	}
 	for i := range last {
-		s, collector, label := h.open(), h.open(), fmt.Sprint("w", i)
+		s, collector, label := stores[i], keepers[i], fmt.Sprint("w", i)
 		writers.Go(func() {
 			for n := 0; n < 12; {
 				// Two of three commits are thrown away, and their content comes round again.
@@ -98,12 +102,14 @@ func TestWritersBesideTwoCollectors(t *testing.T) {
 		})
 		collectors.Go(func() {
 			for {
+				if _, err := collector.GC(ctx, keepNothingOld); err != nil {
+					t.Errorf("a collector: %v", err)
+					return
+				}
 				select {
 				case <-done:
 					return
-				case <-time.After(100 * time.Millisecond):
-					// One may find that the other has deleted what it was marking. It then stops, having done no harm.
-					_, _ = collector.GC(ctx, keepNothingOld)
+				case <-time.After(100 * time.Millisecond): // It paces the work, and nothing waits on it.
 				}
 			}
 		})
@@ -149,10 +155,14 @@ func (step stepper) upTo(t *testing.T, point string) {
 	}
 }
 
-// collector may stop on finding that another has deleted what it was marking.
+// collector is a gc that must succeed, whatever others do beside it.
 func (h home) collector() stepper {
 	s := h.open()
-	return stepwise(func() { _, _ = s.GC(ctx, keepNothingOld) })
+	return stepwise(func() {
+		if _, err := s.GC(ctx, keepNothingOld); err != nil {
+			h.Errorf("a collector: %v", err)
+		}
+	})
 }
 
 // Each takes the other's copy of an object for the one to keep, if it can.
@@ -216,7 +226,8 @@ func TestAnUploadThatIsCollectedAtOnce(t *testing.T) {
 	h := newHome(t, newBucket(t))
 	s, big := h.open(), noise(3, 2<<20)
 	write(s, "main", "f", "1")
-	slow := stepwise(func() { _, _ = s.WriteFile(ctx, "slow", "big", strings.NewReader(big), repo.PublishOptions{}) })
+	var slowErr error
+	slow := stepwise(func() { _, slowErr = s.WriteFile(ctx, "slow", "big", strings.NewReader(big), repo.PublishOptions{}) })
 	slow.upTo(t, "pack-uploaded")
 	h.gc()
 	w := must(s.Workspace(ctx, "main"))
@@ -225,6 +236,26 @@ func TestAnUploadThatIsCollectedAtOnce(t *testing.T) {
 	check(t, w.WriteFile("big", strings.NewReader(big)))
 	head := must(w.Publish(ctx, repo.PublishOptions{})).To
 	equal(t, "the file", read(h.open(), head, "big"), big)
+	slow.upTo(t, "")
+	if !errors.Is(slowErr, refs.ErrCollected) {
+		t.Errorf("the writer whose pack was collected: got %v, want a refusal", slowErr)
+	}
+	h.sound()
+}
+
+// A collector has read a root, which another expires and deletes before the first has marked it.
+func TestACollectorThatIsOvertaken(t *testing.T) {
+	h := newHome(t, newBucket(t))
+	s := h.open()
+	write(s, "a", "f", "1")
+	write(s, "b", "f", "1")
+	slow := h.collector()
+	slow.upTo(t, "gc-expired")
+	write(s, "a", "big", noise(3, 100<<10))
+	slow.upTo(t, "root-listed")
+	slow.upTo(t, "root-listed")
+	must(s.Reset(ctx, "a~1", repo.ResetOptions{Label: "a"}))
+	h.gc()
 	slow.upTo(t, "")
 	h.sound()
 }
