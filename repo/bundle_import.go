@@ -19,8 +19,8 @@ type BundleOptions struct {
 	Force bool // also move the labels and tags that have diverged or are ahead
 }
 
-// ImportBundle adds what [Store.CreateBundle] wrote. It changes no working file, and no
-// log unless the whole bundle is sound and the policy allows every move.
+// ImportBundle adds what [Store.CreateBundle] wrote. It changes no working file, stores nothing
+// unless the policy allows every move, and changes no log unless the whole bundle is sound.
 //
 // A name that is new here gets its whole reflog. Any other moves only forwards unless
 // forced; if one has diverged, the bundle's side is logged as a result, and once all the
@@ -31,7 +31,8 @@ func (s *Store) ImportBundle(ctx context.Context, r io.Reader, o BundleOptions) 
 		return Bundle{}, err
 	}
 	defer b.Close()
-	logs, commits, err := s.receiveBundle(ctx, b, r)
+	im := &unbundler{Store: s, ctx: s.askOnce(ctx), batch: b, force: o.Force}
+	logs, commits, err := s.receiveBundle(ctx, b, r, im.ask)
 	if err != nil {
 		return Bundle{}, err
 	}
@@ -39,14 +40,10 @@ func (s *Store) ImportBundle(ctx context.Context, r io.Reader, o BundleOptions) 
 	if err != nil {
 		return Bundle{}, err
 	}
-	im := &unbundler{Store: s, ctx: s.askOnce(ctx), batch: b, force: o.Force}
-	if err = im.dropKnown(&logs); err == nil {
-		err = im.ask(logs)
+	if err := im.dropKnown(&logs); err != nil {
+		return Bundle{}, err
 	}
-	if err == nil {
-		err = im.apply(logs, about.Refs)
-	}
-	if err != nil {
+	if err := im.apply(logs, about.Refs); err != nil {
 		return Bundle{}, err
 	}
 	for _, r := range about.Refs {
@@ -104,6 +101,14 @@ func seenBefore(seen map[ID]bool, id ID) bool {
 
 // ask puts to the policy every question that apply will, so that a denial comes before any change.
 func (im *unbundler) ask(logs bundleLogs) error {
+	if !im.hasPolicy() {
+		return nil
+	}
+	// The caller's logs stay whole, since all that they name has yet to be checked.
+	logs.results, logs.spans = slices.Clone(logs.results), slices.Clone(logs.spans)
+	if err := im.dropKnown(&logs); err != nil {
+		return err
+	}
 	asked := false
 	ask := func(r request, entries []refs.Entry) (err error) {
 		for i := 0; i < len(entries) && err == nil; i++ {
@@ -125,7 +130,7 @@ func (im *unbundler) ask(logs bundleLogs) error {
 			return err
 		}
 	}
-	grafts, err := im.newGrafts(logs.grafts)
+	grafts, err := im.newGrafts(im.batch, logs.grafts)
 	if err = cmp.Or(err, ask(request{ref: results}, logs.results)); err == nil && !asked && len(logs.spans)+len(grafts) > 0 {
 		err = im.mayMove(im.ctx, request{ref: results}, ID{}) // They come with no move that could answer for them.
 	}
@@ -134,7 +139,7 @@ func (im *unbundler) ask(logs bundleLogs) error {
 
 func (im *unbundler) apply(logs bundleLogs, names []BundleRef) error {
 	// Grafts come first, since they decide what descends from what.
-	grafts, err := im.newGrafts(logs.grafts)
+	grafts, err := im.newGrafts(im.batch, logs.grafts)
 	for i := 0; i < len(grafts) && err == nil; i++ {
 		err = im.graft(im.ctx, im.batch, grafts[i][0], grafts[i][1])
 	}

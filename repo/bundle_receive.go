@@ -15,7 +15,8 @@ import (
 )
 
 // receiveBundle stores a bundle's objects, and returns its logs once all that they name is known to be whole.
-func (s *Store) receiveBundle(ctx context.Context, b *pack.Batch, r io.Reader) (logs bundleLogs, commits int, err error) {
+// Nothing enters the store until permit has accepted the logs.
+func (s *Store) receiveBundle(ctx context.Context, b *pack.Batch, r io.Reader, permit func(bundleLogs) error) (logs bundleLogs, commits int, err error) {
 	var entries []refs.Entry
 	err = bundle.Read(r, func(t bundle.Type, data []byte) (err error) {
 		switch kind := objects.Kind(t); t {
@@ -47,12 +48,16 @@ func (s *Store) receiveBundle(ctx context.Context, b *pack.Batch, r io.Reader) (
 		err = logs.sort(entries)
 	}
 	if err == nil {
+		err = permit(logs)
+	}
+	if err == nil {
 		err = b.Sync()
 	}
 	if err == nil {
-		if err = s.checkBundle(ctx, logs, entries); isDamage(err) {
-			err = badBundle(err)
-		}
+		err = s.checkBundle(ctx, logs, entries)
+	}
+	if isDamage(err) && !errors.Is(err, bundle.ErrDamaged) {
+		err = badBundle(err)
 	}
 	switch {
 	case errors.Is(err, bundle.ErrNewer):
@@ -109,13 +114,12 @@ func (s *Store) checkBundle(ctx context.Context, logs bundleLogs, entries []refs
 	if err := s.checkTargets(ctx, s.packs, slices.Collect(maps.Keys(targets))...); err != nil {
 		return err
 	}
-	_, err := s.newGrafts(logs.grafts)
+	_, err := s.newGrafts(s.packs, logs.grafts)
 	return err
 }
 
-// newGrafts picks the grafts that tell this store something. A twin is read in another commit's
-// place, so it must say what that commit says, and have no parent that descends from it.
-func (s *Store) newGrafts(offered []refs.Entry) (picked [][2]ID, err error) {
+// newGrafts checks the grafts that are offered, and picks those that tell this store something.
+func (s *Store) newGrafts(r objects.Reader, offered []refs.Entry) (picked [][2]ID, err error) {
 	if len(offered) == 0 {
 		return nil, nil
 	}
@@ -125,61 +129,18 @@ func (s *Store) newGrafts(offered []refs.Entry) (picked [][2]ID, err error) {
 	}
 	twins = maps.Clone(twins)
 	for _, e := range offered {
-		id, err := objects.ParseID(e.Message)
+		cut, err := objects.ParseID(e.Message)
 		if err != nil {
 			return nil, badBundle(err)
 		}
-		cut, cutErr := objects.ReadCommit(s.packs, id)
-		twin, twinErr := objects.ReadCommit(s.packs, e.To.ID)
-		if err := errors.Join(cutErr, twinErr); err != nil {
+		err = checkGraft(r, twins, cut, e.To.ID)
+		if errors.Is(err, errGraftKnown) {
+			continue
+		} else if err != nil {
 			return nil, err
 		}
-		if !isTwin(cut, twin) {
-			return nil, badBundle(fmt.Errorf("commit %s is no twin of %s", e.To.ID.Short(), id.Short()))
-		}
-		if present, known := twins[id]; known {
-			if c, err := objects.ReadCommit(s.packs, present); err != nil {
-				return nil, err
-			} else if len(c.Parents) >= len(twin.Parents) {
-				continue
-			}
-		}
-		if loops, err := s.leadsTo(twins, twin.Parents, id); err != nil {
-			return nil, err
-		} else if loops {
-			return nil, badBundle(fmt.Errorf("it makes commit %s its own ancestor", id.Short()))
-		}
-		twins[id], picked = e.To.ID, append(picked, [2]ID{id, e.To.ID})
+		twins[cut] = e.To.ID
+		picked = append(picked, [2]ID{cut, e.To.ID})
 	}
 	return picked, nil
-}
-
-func isTwin(cut, twin objects.Commit) bool {
-	return cut.Shallow && cut.Snapshot == twin.Snapshot && cut.Message == twin.Message &&
-		cut.Author.Name == twin.Author.Name && cut.Author.Email == twin.Author.Email && cut.Author.When.Equal(twin.Author.When) &&
-		cut.Origin.Annex == twin.Origin.Annex && len(cut.Parents) <= len(twin.Parents)
-}
-
-// leadsTo reports whether a cut commit is in the history of from, as read with these twins.
-func (s *Store) leadsTo(twins map[ID]ID, from []ID, cut ID) (bool, error) {
-	seen := map[ID]bool{}
-	for stack := slices.Clone(from); len(stack) > 0 && !seen[cut]; {
-		id := stack[len(stack)-1]
-		if stack = stack[:len(stack)-1]; seen[id] {
-			continue
-		}
-		seen[id] = true
-		twin, isCut := twins[id]
-		if isCut {
-			id = twin
-		}
-		c, err := objects.ReadCommit(s.packs, id)
-		if err != nil {
-			return false, err
-		}
-		if isCut || c.Generation >= objects.CutGeneration {
-			stack = append(stack, c.Parents...)
-		}
-	}
-	return seen[cut], nil
 }

@@ -17,7 +17,6 @@ import (
 	"github.com/snap/snap/internal/merge"
 	"github.com/snap/snap/internal/objects"
 	"github.com/snap/snap/internal/pack"
-	"github.com/snap/snap/internal/policy"
 	"github.com/snap/snap/internal/refs"
 )
 
@@ -34,6 +33,10 @@ func (s *Store) ImportGit(ctx context.Context, source string, o GitOptions) (t G
 	defer done()
 	if t.Refs, err = chooseGitRefs(git, o.Refs); err != nil {
 		return t, err
+	}
+	denials, err := s.refuseDenied(ctx, git, t.Refs, o)
+	if err != nil {
+		return t, interrupted(ctx, err, 0)
 	}
 	b, err := s.beginWrite(ctx)
 	if err != nil {
@@ -54,7 +57,7 @@ func (s *Store) ImportGit(ctx context.Context, source string, o GitOptions) (t G
 		History: func(id ID) (objects.Commit, error) { return s.commitIn(b, id) },
 		Graft:   func(cut, twin ID) error { return s.graft(ctx, b, cut, twin) },
 	}
-	targets, head, err := s.convertGit(ctx, im, t.Refs, len(o.Refs) == 0 && s.isCheckout(git))
+	targets, head, err := s.convertGit(ctx, im, t.Refs, len(o.Refs) == 0 && len(denials) == 0 && s.isCheckout(git))
 	if err := cmp.Or(err, save()); err != nil {
 		return t, interrupted(ctx, err, t.Commits)
 	}
@@ -65,10 +68,16 @@ func (s *Store) ImportGit(ctx context.Context, source string, o GitOptions) (t G
 	group := new(errgroup.Group)
 	group.SetLimit(16)
 	for i := range t.Refs {
+		if t.Refs[i].Outcome == RefRefused {
+			continue
+		}
 		group.Go(func() error { return s.importRef(ctx, b, &t.Refs[i], targets[i], gitbridge.Redact(source), o) })
 	}
 	if err := group.Wait(); err != nil {
 		return t, err
+	}
+	if len(denials) > 0 {
+		return t, denials[0]
 	}
 	if head != nil {
 		t.Adopted, err = s.dir.adopt(ctx, git, *head, o.Excludes)
@@ -150,6 +159,9 @@ func (s *Store) convertGit(ctx context.Context, im *gitbridge.Importer, list []G
 	targets = make([]refs.Target, len(list))
 	branch, detached := im.Source.Head()
 	for i := range list {
+		if list[i].Outcome == RefRefused {
+			continue
+		}
 		if targets[i], list[i].Revision, err = convert(gitbridge.ParseHash(list[i].Git)); err != nil {
 			return nil, nil, err
 		}
@@ -174,10 +186,8 @@ func (s *Store) convertGit(ctx context.Context, im *gitbridge.Importer, list []G
 }
 
 func (s *Store) importRef(ctx context.Context, b *pack.Batch, r *GitRef, target refs.Target, source string, o GitOptions) error {
-	req := request{ref: r.ref(), message: subject("Import from " + source), force: o.Force || !o.Lease.IsZero()}
-	if r.Tag {
-		req.op = policy.Label
-	}
+	req := importRequest(*r, o)
+	req.message = subject("Import from " + source)
 	err := req.check()
 	if err == nil && !r.Tag && target.Kind != objects.KindCommit {
 		err = refuse(ErrInvalid, "only a commit can be a label's head")

@@ -2,10 +2,11 @@ package repo
 
 import (
 	"context"
-	"path/filepath"
+	"errors"
+	"maps"
+	"slices"
 	"sync"
 
-	"github.com/snap/snap/internal/history"
 	"github.com/snap/snap/internal/objects"
 	"github.com/snap/snap/internal/pack"
 	"github.com/snap/snap/internal/refs"
@@ -21,6 +22,7 @@ var graftLog = refs.Ref{Space: refs.System, Name: "grafts"}
 type grafts struct {
 	sync.Mutex
 	twins       map[ID]ID // nil until it is read
+	seq         uint64    // of the newest entry that was read
 	generations map[ID]uint64
 }
 
@@ -28,6 +30,22 @@ func (g *grafts) forget() {
 	g.Lock()
 	defer g.Unlock()
 	g.twins, g.generations = nil, nil
+}
+
+// refreshGrafts forgets the grafts if they may have changed, as they do when another process joins a history.
+func (s *Store) refreshGrafts(ctx context.Context) error {
+	s.grafts.Lock()
+	seq := s.grafts.seq
+	cached := len(s.grafts.twins) > 0
+	s.grafts.Unlock()
+	if cached {
+		head, err := s.refs.Head(ctx, graftLog)
+		if err != nil || head.Seq == seq {
+			return err
+		}
+	}
+	s.grafts.forget()
+	return nil
 }
 
 // twins maps each cut commit to the one that is read for it. The map is never changed.
@@ -38,19 +56,21 @@ func (s *Store) twins() (map[ID]ID, error) {
 		return s.grafts.twins, nil
 	}
 	twins := map[ID]ID{}
+	var seq uint64
 	for e, err := range s.refs.Log(context.Background(), graftLog) {
 		if err != nil {
 			return nil, err
 		}
+		seq = max(seq, e.Seq)
 		if cut, err := objects.ParseID(e.Message); err == nil && twins[cut].IsZero() {
 			twins[cut] = e.To.ID
 		}
 	}
-	s.grafts.twins = twins
+	s.grafts.twins, s.grafts.seq = twins, seq
 	return twins, nil
 }
 
-// graft logs that cut is to be read as twin.
+// graft logs that cut is to be read as twin, unless that is known.
 func (s *Store) graft(ctx context.Context, b *pack.Batch, cut, twin ID) error {
 	c, err := objects.ReadCommit(b, twin)
 	if err != nil {
@@ -58,12 +78,44 @@ func (s *Store) graft(ctx context.Context, b *pack.Batch, cut, twin ID) error {
 	}
 	defer s.grafts.forget()
 	_, err = s.move(ctx, b, request{ref: graftLog, message: cut.String(), own: true}, func(refs.Target) (refs.Target, Op, error) {
-		return Revision{twin, c.Snapshot}.target(), refs.Push, nil
+		return Revision{Commit: twin, CA: c.Snapshot}.target(), refs.Push, s.checkNewGraft(ctx, b, cut, twin)
 	})
-	if err != nil || cut == twin {
+	if errors.Is(err, errGraftKnown) {
+		return nil
+	}
+	return err
+}
+
+// checkNewGraft is checkGraft against the log as it is now. It belongs inside
+// the move, since two grafts that are each sound can make a cycle together.
+func (s *Store) checkNewGraft(ctx context.Context, r objects.Reader, cut, twin ID) error {
+	if err := s.refreshGrafts(ctx); err != nil {
 		return err
 	}
-	return history.Discard(ctx, filepath.Join(s.path, "cache"))
+	twins, err := s.twins()
+	if err != nil {
+		return err
+	}
+	return checkGraft(r, twins, cut, twin)
+}
+
+// graftsDigest changes whenever a cut commit gains parents. It is empty if none has.
+func (s *Store) graftsDigest(ctx context.Context) (string, error) {
+	if err := s.refreshGrafts(ctx); err != nil {
+		return "", err
+	}
+	twins, err := s.twins()
+	if err != nil || !anyJoined(twins) {
+		return "", err
+	}
+	var pairs []byte
+	for _, cut := range slices.SortedFunc(maps.Keys(twins), ID.Compare) {
+		if twin := twins[cut]; twin != cut {
+			pairs = append(pairs, cut[:]...)
+			pairs = append(pairs, twin[:]...)
+		}
+	}
+	return objects.Sum(objects.KindChunk, pairs).String(), nil
 }
 
 // joined reads each cut commit's twin in its place.
@@ -122,6 +174,7 @@ func (s *Store) generation(r objects.Reader, tip ID) (uint64, error) {
 	if known == nil {
 		known = map[ID]uint64{}
 	}
+	entered := map[ID]bool{}
 	for stack := []ID{tip}; known[tip] == 0; {
 		id := stack[len(stack)-1]
 		c, err := objects.ReadCommit(r, id)
@@ -135,8 +188,13 @@ func (s *Store) generation(r objects.Reader, tip ID) (uint64, error) {
 			}
 			generation = max(generation, known[parent]+1)
 		}
-		if len(stack) == waiting {
+		switch {
+		case len(stack) == waiting:
 			known[id], stack = generation, stack[:waiting-1]
+		case entered[id]: // Its parents would have been numbered by now, unless one of them leads back to it.
+			return 0, errOwnAncestor(id)
+		default:
+			entered[id] = true
 		}
 	}
 	s.grafts.Lock()

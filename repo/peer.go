@@ -100,6 +100,9 @@ func (h host) Append(ctx context.Context, e refs.Entry, why peer.Claim) error {
 			e.Op = refs.Push
 		}
 		err := s.checkTargets(ctx, s.packs, e.To)
+		if err == nil && e.Ref == graftLog {
+			err = h.checkGraft(ctx, e)
+		}
 		if is[*objects.MissingError](err) {
 			return e.To, e.Op, fmt.Errorf("%w: %w", refs.ErrCollected, err)
 		} else if isDamage(err) {
@@ -107,10 +110,25 @@ func (h host) Append(ctx context.Context, e refs.Entry, why peer.Claim) error {
 		}
 		return e.To, e.Op, err
 	})
+	if e.Ref == graftLog {
+		s.grafts.forget()
+	}
+	if errors.Is(err, errGraftKnown) {
+		return nil
+	}
 	if m.Repeated {
 		return refs.ErrRaced // The client then finds the first outcome.
 	}
 	return err
+}
+
+// checkGraft judges an entry for the log of grafts.
+func (h host) checkGraft(ctx context.Context, e refs.Entry) error {
+	cut, err := objects.ParseID(e.Message)
+	if err != nil || e.To.Kind != objects.KindCommit {
+		return refuse(ErrInvalid, "a graft must name a commit in its message, and lead to a commit")
+	}
+	return h.store.checkNewGraft(ctx, h.store.packs, cut, e.To.ID)
 }
 
 func (h host) Packs(ctx context.Context) ([]pack.Info, error) {

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"sync"
 
+	"github.com/snap/snap/internal/peer"
 	"github.com/snap/snap/internal/policy"
 	"github.com/snap/snap/internal/refs"
 )
@@ -64,7 +65,7 @@ var errSaidNo = fmt.Errorf("%w", ErrDenied)
 // askOnce spares the policy a question that it has allowed under the returned
 // context, which must not outlive the call that made it.
 func (s *Store) askOnce(ctx context.Context) context.Context {
-	if len(s.guards) == 0 || ctx.Value(allowedKey{}) != nil {
+	if !s.hasPolicy() || ctx.Value(allowedKey{}) != nil {
 		return ctx
 	}
 	return context.WithValue(ctx, allowedKey{}, new(sync.Map))
@@ -72,7 +73,7 @@ func (s *Store) askOnce(ctx context.Context) context.Context {
 
 // permit fails with ErrDenied unless every policy allows op. The label and ca may be absent.
 func (s *Store) permit(ctx context.Context, op policy.Op, label string, ca ID, force bool) error {
-	if len(s.guards) == 0 {
+	if !s.hasPolicy() {
 		return nil
 	}
 	in := policy.Input{Op: op, Label: label, Force: force, Caller: actorOf(ctx)}
@@ -92,6 +93,12 @@ func (s *Store) permit(ctx context.Context, op policy.Op, label string, ca ID, f
 			return cmp.Or(ctx.Err(), g.broken(err))
 		} else if !ok {
 			return refuse(errSaidNo, "the policy denies %s", question(op, label, ca)).try("%s", g.hint)
+		}
+	}
+	// A server judges each read as it comes, but must hear of a move before the upload.
+	if server := s.guardedServer(); server != nil && op != policy.Pull {
+		if err := server.Permit(ctx, peer.Question{Claim: peer.Claim{Op: string(op), Force: force}, Label: label, CA: ca}); err != nil {
+			return err
 		}
 	}
 	allowed.Store(in, true)

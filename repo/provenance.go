@@ -18,9 +18,14 @@ func (s *Store) readHistory(ctx context.Context, also ID, read func(*history.Ind
 	if err != nil {
 		return err
 	}
+	grafts, err := s.graftsDigest(ctx)
+	if err != nil {
+		return err
+	}
 	return history.Read(ctx, history.Source{
 		Dir: filepath.Join(s.path, "cache"), Objects: joined{s.packs, s}, Refs: s.refs, Spans: s.spanLog(),
-		Heads: []ID{main.Commit, head.Commit, also},
+		Grafts: grafts,
+		Heads:  []ID{main.Commit, head.Commit, also},
 		DecodeSpan: func(record []byte) (Span, ID, error) {
 			r, err := decodeSpanRecord(record)
 			return r.Span, r.Commit, err

@@ -58,6 +58,7 @@ func (x *sender) send(ctx context.Context, head refs.Target, targets ...refs.Tar
 	if err := x.here.Sync(); err != nil { // It may hold the commit that was made for a bare CA id.
 		return err
 	}
+	x.there.SetWithholding(false) // The policy has been asked, so an interrupted push may keep what it has sent.
 	common, err := x.common(ctx)
 	if err == nil {
 		_, err = transfer(ctx, x.from, x.to, x.there, "pushing", targets, append(common, head))

@@ -78,6 +78,9 @@ func (s *Store) resolve(ctx context.Context, text string) (r resolved, err error
 		return r, refuse(ErrInvalid, "cannot read the revision %.200q: %v", text, err).
 			try("a revision is a label, tag, HEAD or id, followed by any of ~N, ^N, @{N}, @{2h} and @{2026-01-31}")
 	}
+	if err := s.refreshGrafts(ctx); err != nil {
+		return r, err
+	}
 	if expr.Back != nil {
 		r, err = s.resolveEarlier(ctx, expr.Name, *expr.Back)
 	} else {

@@ -203,6 +203,7 @@ func (s *Store) beginWrite(ctx context.Context) (*pack.Batch, error) {
 	if err != nil {
 		return nil, errCannotWrite(err)
 	}
+	b.SetWithholding(s.hasPolicy()) // A move that is denied must leave nothing behind.
 	return b, nil
 }
 

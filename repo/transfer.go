@@ -3,7 +3,6 @@ package repo
 import (
 	"container/heap"
 	"context"
-	"errors"
 	"maps"
 	"slices"
 
@@ -92,13 +91,9 @@ func (c *copier) plan(tips, common []refs.Target) (commits []Commit, grafts map[
 
 // betterTwin is the source's twin of a cut, unless the destination's present one knows as many parents.
 func (c *copier) betterTwin(cut, twin, present ID) (refs.Target, error) {
-	original, errCut := objects.ReadCommit(c, cut)
-	offered, errTwin := objects.ReadCommit(c, twin)
-	if err := errors.Join(errCut, errTwin); err != nil {
+	offered, err := objects.ReadCommit(c, twin)
+	if err != nil {
 		return refs.Target{}, err
-	}
-	if offered.Snapshot != original.Snapshot {
-		return refs.Target{}, &objects.CorruptError{Kind: objects.KindCommit, ID: twin, Reason: "it is no twin of the shallow commit that it stands for"}
 	}
 	if !present.IsZero() {
 		if known, err := objects.ReadCommit(c.near, present); err != nil || len(known.Parents) >= len(offered.Parents) {

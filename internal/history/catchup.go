@@ -15,6 +15,9 @@ import (
 // spanLog is the name of the span log's cursor. A ref's has a slash in it.
 const spanLog = "spans"
 
+// graftsCursor is the name under which [Source.Grafts] is kept among the cursors.
+const graftsCursor = "grafts"
+
 var errMore = errors.New("the log has more")
 
 // backlog is what the index has yet to read.
@@ -37,7 +40,11 @@ func (x *Index) backlog(src Source) (b backlog, err error) {
 	if err := x.each("SELECT log, cursor FROM _cursors", nil, func() error { b.cursors[log] = cursor; return nil }, &log, &cursor); err != nil {
 		return b, err
 	}
+	if len(b.cursors) > 0 && b.cursors[graftsCursor] != src.Grafts {
+		return b, errDamaged // Commits that it holds have gained parents.
+	}
 	gone := maps.Clone(b.cursors)
+	delete(gone, graftsCursor)
 	for _, space := range [...]refs.Space{refs.Labels, refs.Tags, refs.System, refs.Remotes} {
 		heads, err := src.Refs.List(x.ctx, space)
 		if err != nil {
@@ -80,6 +87,9 @@ func (x *Index) catchUp(src Source) error {
 	// Another process may have done the work while this one waited.
 	b, err := x.backlog(src)
 	if err != nil {
+		return err
+	}
+	if err := x.setCursor(graftsCursor, []byte(src.Grafts)); err != nil {
 		return err
 	}
 	made, err := x.addSpans(src, b.spans)

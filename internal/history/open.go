@@ -31,6 +31,8 @@ type Source struct {
 	DecodeSpan func(record []byte) (objects.Span, objects.ID, error)
 	// Heads are commits to index whether or not a log names them, the main line first.
 	Heads []objects.ID
+	// Grafts changes whenever Objects gives some commit other parents than before. The index is then made anew.
+	Grafts string
 }
 
 var (

@@ -30,11 +30,12 @@ type Batch struct {
 	store *Store
 	lock  *disk.Lock
 
-	mu      sync.Mutex
-	pending map[objects.ID]pendingObject // not yet in an installed pack
-	chunks  lane
-	others  lane
-	err     error // the first failure, after which nothing succeeds
+	mu       sync.Mutex
+	pending  map[objects.ID]pendingObject // not yet in an installed pack
+	withheld []*builder                   // full packs that wait for Sync; changed under both locks
+	chunks   lane
+	others   lane
+	err      error // the first failure, after which nothing succeeds
 
 	// For a remote:
 	epoch    uint64
@@ -42,9 +43,10 @@ type Batch struct {
 	unasked  atomic.Int64 // how much more may be written without asking whether it is there
 	packSize int64
 
-	writing   sync.Mutex // taken before mu
-	builder   *builder
-	installed bool
+	writing     sync.Mutex // taken before mu
+	builder     *builder
+	installed   bool
+	withholding bool
 }
 
 type pendingObject struct {
@@ -135,6 +137,10 @@ func (l *lane) Put(kind objects.Kind, data []byte) (objects.ID, error) {
 		defer b.mu.Unlock()
 		return id, b.err
 	}
+	if f, _, err := b.findWithheld(kind, id); f != nil || err != nil {
+		b.mu.Unlock()
+		return id, err
+	}
 	if l.open == nil {
 		l.open = &openBlock{workBlock: workBlocks.Get().(*workBlock)}
 	}
@@ -183,6 +189,9 @@ func (b *Batch) write(open *openBlock) error {
 		workBlocks.Put(work)
 		if b.builder.full() || b.builder.end >= b.packSize {
 			b.packSize = min(2*b.packSize, maxPackSize)
+			if b.withholding {
+				return b.withhold()
+			}
 			return b.install()
 		}
 		return nil
@@ -225,6 +234,13 @@ func (b *Batch) Get(kind objects.Kind, id objects.ID) ([]byte, error) {
 	defer b.mu.Unlock()
 	switch p := b.pending[id]; {
 	case p.kind != kind:
+		f, r, err := b.findWithheld(kind, id)
+		if err != nil {
+			return nil, err
+		}
+		if f != nil {
+			return b.store.read(f, r)
+		}
 		b.mu.Unlock()
 		defer b.mu.Lock()
 		return b.store.Get(kind, id)
@@ -239,8 +255,12 @@ func (b *Batch) Get(kind objects.Kind, id objects.ID) ([]byte, error) {
 func (b *Batch) Has(kind objects.Kind, id objects.ID) (bool, error) {
 	b.mu.Lock()
 	found := b.pending[id].kind == kind
+	withheld, _, err := b.findWithheld(kind, id)
 	b.mu.Unlock()
-	if found {
+	if err != nil {
+		return false, err
+	}
+	if found || withheld != nil {
 		return true, nil
 	}
 	if b.store.link != nil { // Listing again at each miss would cost too much, and a batch began with a listing.
@@ -261,6 +281,9 @@ func (b *Batch) Sync() error {
 		return b.step(func() error { return err })
 	}
 	return b.step(func() error {
+		if err := b.admit(); err != nil {
+			return err
+		}
 		if b.builder != nil {
 			if err := b.install(); err != nil {
 				return err
@@ -286,6 +309,12 @@ func (b *Batch) Close() {
 	if b.builder != nil {
 		b.builder.discard()
 	}
+	b.mu.Lock()
+	for _, full := range b.withheld {
+		full.discard()
+	}
+	b.withheld = nil
+	b.mu.Unlock()
 	b.builder, b.installed = nil, false
 	b.lock.Release()
 }

@@ -15,6 +15,7 @@ import (
 	"net/http"
 	"net/url"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/snap/snap/internal/pack"
@@ -49,6 +50,9 @@ type Client struct {
 	http        *http.Client
 	life        context.Context
 	Close       context.CancelFunc // ends the requests under way
+
+	hasPolicy bool
+	permitted atomic.Pointer[Question] // the last move that the policy allowed
 }
 
 // Dial checks that a snap serves at address. A password in the address takes the place of token.
@@ -68,6 +72,7 @@ func Dial(ctx context.Context, address *url.URL, token string) (*Client, error) 
 	m, err := c.call(greeting, http.MethodGet, "", nil)
 	switch refusal, _ := errors.AsType[*Error](err); {
 	case m.Version == version:
+		c.hasPolicy = m.Policy
 		return c, nil
 	case m.Version > version:
 		err = &Error{Message: c.base + " is served by a newer snap", Hint: "upgrade snap"}
@@ -249,7 +254,11 @@ func (p packs) Fetch(name string, into []byte, offset int64) (err error) {
 }
 
 func (p packs) Upload(name string, content *io.SectionReader) error {
-	_, err := p.client.call(p.client.life, http.MethodPut, "/packs/"+name, content)
+	path := "/packs/" + name
+	if q := p.client.permitted.Load(); q != nil {
+		path += "?" + q.query()
+	}
+	_, err := p.client.call(p.client.life, http.MethodPut, path, content)
 	return err
 }
 

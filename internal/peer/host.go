@@ -27,6 +27,10 @@ type Host interface {
 	// Append fails with [refs.ErrCollected] unless the store holds all that e names.
 	Append(ctx context.Context, e refs.Entry, why Claim) error
 
+	HasPolicy() bool
+	// Permit fails unless the policy allows a move. For the zero Question, any push will do.
+	Permit(ctx context.Context, q Question) error
+
 	Packs(ctx context.Context) ([]pack.Info, error)
 	Pack(ctx context.Context, name string) (*io.SectionReader, error)
 	Receive(ctx context.Context, name string, content io.Reader) error
@@ -48,6 +52,7 @@ const (
 type message struct {
 	Version int        `json:"version,omitempty"`
 	Horizon time.Time  `json:"horizon,omitzero"`
+	Policy  bool       `json:"policy,omitempty"`
 	Packs   []packInfo `json:"packs,omitempty"`
 	Entries [][]byte   `json:"entries,omitempty"` // as a log holds them
 	Claim   Claim      `json:"claim,omitzero"`
@@ -105,7 +110,8 @@ func answering(name, pattern, description string, answer func(*http.Request, *me
 // Routes serves h. Only those that are not GETs change it.
 func Routes(h Host) []Route {
 	return []Route{
-		answering("store", "GET "+prefix, "The protocol's version, and the time up to which the logs have expired.", func(r *http.Request, m *message) (err error) {
+		answering("store", "GET "+prefix, "The protocol's version, whether there is a policy, and the time up to which the logs have expired.", func(r *http.Request, m *message) (err error) {
+			m.Policy = h.HasPolicy()
 			m.Horizon, err = h.Horizon(r.Context())
 			return err
 		}),
@@ -133,6 +139,8 @@ func Routes(h Host) []Route {
 			}
 			return fmt.Errorf("%w: the body must hold one well-formed entry", fs.ErrInvalid)
 		}),
+		answering("store_permit", "POST "+prefix+"/permit", "403 unless the policy allows the move given by `op`, `label`, `ca_id` and `force`.",
+			func(r *http.Request, _ *message) error { return permit(h, r) }),
 		answering("store_packs", "GET "+prefix+"/packs", "List the packs.", func(r *http.Request, m *message) error {
 			infos, err := h.Packs(r.Context())
 			for _, info := range infos {
@@ -140,7 +148,10 @@ func Routes(h Host) []Route {
 			}
 			return err
 		}),
-		answering("store_upload", "PUT "+prefix+"/packs/{name}", "Add a pack, which is rehashed.", func(r *http.Request, _ *message) error {
+		answering("store_upload", "PUT "+prefix+"/packs/{name}", "Add a pack, which is rehashed. The query names its move, as for store_permit.", func(r *http.Request, _ *message) error {
+			if err := permit(h, r); err != nil {
+				return err
+			}
 			return h.Receive(r.Context(), r.PathValue("name"), r.Body)
 		}),
 		{"store_pack", "GET " + prefix + "/packs/{name}", "Read a pack, by Range.", func(w http.ResponseWriter, r *http.Request) error {
