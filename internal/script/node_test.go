@@ -97,7 +97,9 @@ func runInNode(t *testing.T, dir string, programs []string) (outcomes [][]string
 	if err != nil {
 		t.Fatalf("node: %v\n%s", err, &stderr)
 	}
-	t.Log(&stderr)
+	if stderr.Len() > 0 {
+		t.Log(&stderr)
+	}
 	check(t, json.Unmarshal(output, &outcomes))
 	return outcomes
 }
@@ -148,11 +150,11 @@ var randomCalls = []string{
 	`fs.mkdir(A, {recursive: true})`,
 	`fs.rmdir(A)`,
 	`fs.unlink(A)`,
-	`fs.rm(A, {recursive: BOOL, force: BOOL})`,
-	`fs.rename(A, B)`,
-	`fs.rename(A, B)`,
+	`fs.rm(oracle.bare(A), {recursive: BOOL, force: BOOL})`,
+	`fs.rename(oracle.bare(A), oracle.bare(B))`, // Kernels differ on which error a slash gives.
+	`fs.rename(oracle.bare(A), oracle.bare(B))`,
 	`await oracle.is("stat", A, "isFile") && fs.copyFile(A, B, BOOL ? 1 : 0)`,
-	`fs.cp(A, B, {recursive: true, force: BOOL, verbatimSymlinks: BOOL})`,
+	`await oracle.copiesAlike(A, B) && fs.cp(A, B, {recursive: true, force: BOOL, verbatimSymlinks: BOOL})`,
 	`fs.symlink(TARGET, A)`,
 	`!await oracle.is("lstat", A, "isSymbolicLink") && fs.link(A, B)`,
 	`fs.chmod(A, MODE | 0o700)`,

@@ -37,13 +37,15 @@ func TestStatedDifferencesFromNode(t *testing.T) {
 	f := newFixture(t, Config{})
 	base := *f.complete("", `await fs.writeFile("d/f", "kept"); await fs.symlink("d/f", "link")`).FS
 	for code, want := range map[string]string{
-		`await fs.copyFile("d", "d/f").catch(() => {}); fs.readFile("d/f", "utf8")`:       "kept",
-		`fs.link("link", "again").catch((e) => e.code)`:                                   "EPERM",
-		`await fs.chmod("d/f", 0o4777); (await fs.stat("d/f")).mode.toString(8)`:          "100755",
-		`await fs.chmod("d/f", 0); await fs.access("d/f", 6); fs.readFile("link")`:        "[107,101,112,116]",
-		`await fs.writeFile("b", Uint8Array.of(1).buffer); ({b: await fs.readFile("b")})`: `{"b":[1]}`,
-		`(await fs.stat("d/f")).mtime`:                                                    `"1970-01-01T00:00:00.000Z"`,
-		`const Buffer = "a script's own"; Buffer`:                                         "a script's own",
+		`await fs.copyFile("d", "d/f").catch(() => {}); fs.readFile("d/f", "utf8")`:                                              "kept",
+		`await fs.mkdir("d/sub"); await fs.symlink("d/sub", "in"); fs.cp("d", "in/a/b", {recursive: true}).catch((e) => e.code)`: "ERR_FS_CP_EINVAL",
+		`await fs.symlink("d", "in"); fs.rm("in/", {recursive: true}).catch((e) => e.code)`:                                      "ENOTDIR",
+		`fs.link("link", "again").catch((e) => e.code)`:                                                                          "EPERM",
+		`await fs.chmod("d/f", 0o4777); (await fs.stat("d/f")).mode.toString(8)`:                                                 "100755",
+		`await fs.chmod("d/f", 0); await fs.access("d/f", 6); fs.readFile("link")`:                                               "[107,101,112,116]",
+		`await fs.writeFile("b", Uint8Array.of(1).buffer); ({b: await fs.readFile("b")})`:                                        `{"b":[1]}`,
+		`(await fs.stat("d/f")).mtime`:            `"1970-01-01T00:00:00.000Z"`,
+		`const Buffer = "a script's own"; Buffer`: "a script's own",
 	} {
 		f.wantResult(base, code, want)
 	}

@@ -18,7 +18,6 @@ function* copyTree(from, to, given) {
   }
   const job = yield* planCopy(String(pathOf(from)), String(pathOf(to)), options);
   if (!job) return;
-  refuseCopyBeneathSource(job);
   const parent = parentPath(job.to);
   if (!unless(["ENOENT"], () => statOf("stat", parent))) sync.mkdir(parent, { recursive: true });
   yield* runCopy(job, options);
@@ -37,16 +36,13 @@ function* planCopy(from, to, options) {
   if (old?.isDirectory() && !source.isDirectory()) {
     throw copyError("ERR_FS_CP_NON_DIR_TO_DIR", "ENOTDIR", to, `cannot replace the directory '${to}' with '${from}'`);
   }
-  if (source.isDirectory() && isWithin(to, from)) throw intoItself(from, to);
+  if (source.isDirectory() && isWithin(realAncestor(to), sync.realpath(from))) throw intoItself(from, to);
   return { from, to, source, old };
 }
 
-// refuseCopyBeneathSource finds a destination that lies inside the source by way of a symlink.
-function refuseCopyBeneathSource({ from, to, source }) {
-  const sourceParent = absolutePath(parentPath(from));
-  for (let dir = absolutePath(parentPath(to)); dir !== "/" && dir !== sourceParent; dir = parentPath(dir)) {
-    if (unless(["ENOENT"], () => statOf("stat", dir))?.ino === source.ino) throw intoItself(from, to);
-  }
+// realAncestor is the real path of path, or of the nearest of its parents that exists.
+function realAncestor(path) {
+  return unless(["ENOENT"], () => sync.realpath(path)) ?? realAncestor(parentPath(path));
 }
 
 function* runCopy(job, options) {

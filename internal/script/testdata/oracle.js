@@ -55,5 +55,18 @@ const oracle = {
     return true;
   },
 
+  // copiesAlike is false where Node's cp has no one outcome: it looks at both ends at once,
+  // a merge of directories fails in the disk's order, and a copy into itself may never end.
+  async copiesAlike(from, to) {
+    const source = await fs.lstat(from).catch(() => undefined);
+    if (!source?.isDirectory()) return Boolean(source);
+    const parent = await fs.realpath(to.replace(/[^/]*\/*$/, "") || ".").catch(() => undefined);
+    const vacant = await fs.lstat(to).then(() => false, () => true);
+    return vacant && parent !== undefined && !`${parent}/`.startsWith(`${await fs.realpath(from)}/`);
+  },
+
+  // bare drops a slash from the end of a path.
+  bare: (path) => path.replace(/\/$/, ""),
+
   is: (how, path, test) => fs[how](path).then((stats) => stats[test](), () => false),
 };
