@@ -1,12 +1,13 @@
 package repo
 
 import (
+	"context"
 	"time"
 )
 
 // EmptyWorkspace stages on the empty snapshot, detached.
 func (s *Store) EmptyWorkspace() (*Workspace, error) {
-	b, err := s.begin()
+	b, err := s.beginWrite(context.Background())
 	if err != nil {
 		return nil, err
 	}

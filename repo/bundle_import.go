@@ -151,7 +151,7 @@ func (im *unbundler) apply(logs bundleLogs, names []BundleRef) error {
 	group.SetLimit(16)
 	group.Go(func() (err error) {
 		for i := 0; i < len(logs.spans) && err == nil; i++ {
-			err = cmp.Or(im.logSpan(logs.spans[i].Span, logs.spans[i].Commit), im.ctx.Err())
+			err = cmp.Or(im.logSpan(im.ctx, logs.spans[i].Span, logs.spans[i].Commit), im.ctx.Err())
 		}
 		return err
 	})

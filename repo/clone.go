@@ -9,6 +9,7 @@ import (
 	"os"
 	"slices"
 
+	"github.com/snap/snap/internal/address"
 	"github.com/snap/snap/internal/disk"
 	"github.com/snap/snap/internal/refs"
 )
@@ -26,7 +27,11 @@ func Clone(ctx context.Context, source, path string, c CloneOptions, o Options) 
 	if err != nil {
 		return nil, Fetched{}, err
 	}
-	from, err := r.open(ctx, o, false)
+	var tokenOwners []string
+	if server := address.Server(c.Store); server != "" {
+		tokenOwners = append(tokenOwners, server)
+	}
+	from, err := r.open(ctx, r.withToken(o, tokenOwners), false)
 	if err != nil {
 		return nil, Fetched{}, err
 	}
@@ -85,7 +90,7 @@ func cloneDir(ctx context.Context, r Remote, path, store string, o Options) (*Di
 	switch {
 	case err != nil && !errors.Is(err, fs.ErrNotExist):
 		return nil, refuse(ErrExists, "cannot clone into %s: %v", root, err).try("name a new folder")
-	case len(entries) > 0 && found != root, found == root && p.mount != nil:
+	case len(entries) > 0 && (found != root || p.replaced), found == root && p.mount != nil:
 		return nil, taken
 	case len(entries) == 0 && found == root: // A folder that was deleted must not hand its history to the clone.
 		if err := disk.Remove(homePointerPath(o.Home, root)); err != nil {

@@ -132,7 +132,7 @@ func (d *Dir) begin(ctx context.Context, o SpanOptions, owner *Action) (r Record
 		return r, err
 	}
 	if owner != nil {
-		if owner.lock, err = disk.Exclusive(d.file("action.lock")); err != nil {
+		if owner.lock, err = disk.WaitExclusive(ctx, d.file("action.lock"), "the last run in this directory to end"); err != nil {
 			return r, err
 		}
 	}
@@ -143,7 +143,7 @@ func (d *Dir) begin(ctx context.Context, o SpanOptions, owner *Action) (r Record
 		return r, err
 	}
 	r = Recorded{Span: span, Label: t.label, Revision: t.base, Earlier: earlier.To, Skipped: skippedOf(now.Skipped)}
-	return r, d.store.logSpan(span, ID{})
+	return r, d.store.logSpan(ctx, span, ID{})
 }
 
 // end closes the open span, which must have the given id or, for "", be a hooked one.
@@ -211,7 +211,7 @@ func (t *turn) closeSpan(ctx context.Context, status SpanStatus, exitCode int) (
 		return r, cmp.Or(t.settle(ctx, at), err)
 	}
 	if errors.Is(err, ErrDenied) { // The span ends all the same, and its changes stay uncommitted.
-		return r, cmp.Or(t.store.logSpan(r.Span, ID{}), t.settle(ctx, t.state.position), err)
+		return r, cmp.Or(t.store.logSpan(ctx, r.Span, ID{}), t.settle(ctx, t.state.position), err)
 	}
 	if errors.Is(err, ErrUnchanged) {
 		return r, t.settle(ctx, t.state.position)
@@ -237,7 +237,7 @@ func (t *turn) reap(ctx context.Context) error {
 		}
 		if c.Span != nil && c.Span.ID == open.span().ID {
 			t.state.Span = nil
-			return cmp.Or(t.store.logSpan(*c.Span, t.base.Commit), t.settle(ctx, t.state.position))
+			return cmp.Or(t.store.logSpan(ctx, *c.Span, t.base.Commit), t.settle(ctx, t.state.position))
 		}
 	}
 	if open.Hooked {

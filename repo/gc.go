@@ -25,6 +25,7 @@ type GCOptions struct {
 	DryRun    bool
 	Retention *time.Duration // instead of the setting gc.retention
 	// All rewrites every pack. Otherwise a large one may keep a twentieth of waste.
+	// With no retention, it also removes every other trace of what is deleted.
 	All bool
 	// Force goes on though history is damaged, and deletes what only a lost object led to.
 	Force bool
@@ -96,6 +97,11 @@ func (s *Store) GC(ctx context.Context, o GCOptions) (c Collected, err error) {
 		return c, err
 	}
 	disk.Point("gc-expired")
+	if o.All && *cmp.Or(o.Retention, &s.settings.Retention) == 0 {
+		if err := s.removeTraces(ctx); err != nil {
+			return c, err
+		}
+	}
 	if err := s.collect(ctx, o, true, &c); err != nil {
 		return c, err
 	}

@@ -191,9 +191,9 @@ func TestGCKeepsNothingForALabelThatWasLeftAndDeleted(t *testing.T) {
 	w := newWork(t)
 	w.commit(tree{"f": "0"})
 	w.fork("aside")
-	secret := w.commit(tree{"secret": "1"})
+	secret := w.commit(tree{"secret": strings.Repeat("hunter2", 99)})
 	w.switchTo("main")
 	must(w.Store().DeleteLabel(ctx, "aside", repo.LabelOptions{Force: true}))
-	must(w.Store().GC(ctx, repo.GCOptions{Retention: new(time.Duration), All: true}))
+	w.leaveNoTrace("hunter2")
 	refused(t, errOf(w.Store().ReadCommit(ctx, secret.String())), repo.ErrNotFound)
 }

@@ -30,7 +30,7 @@ func (s *Store) sending(ctx context.Context, remote string, create bool, attempt
 			return err
 		}
 	}
-	if x.to, err = x.remote.open(ctx, s.options, create); err != nil {
+	if x.to, err = s.openRemote(ctx, x.remote, create); err != nil {
 		return err
 	}
 	defer x.to.Close()

@@ -58,6 +58,11 @@ func (r Remote) withToken(o Options, owners []string) Options {
 	if slices.ContainsFunc(owners, func(owner string) bool { return owner != server }) {
 		o.Token = ""
 	}
+	if o.RemoteToken != nil && r.Name != "" {
+		if own := o.RemoteToken(r.Name); own != "" {
+			o.Token = own
+		}
+	}
 	return o
 }
 

@@ -35,8 +35,8 @@ func decodeSpanRecord(record []byte) (r SpanRecord, err error) {
 	return r, err
 }
 
-func (s *Store) logSpan(span Span, commit ID) error {
-	return s.spanLog().Append(context.Background(), func([]byte) ([]byte, error) { return SpanRecord{span, commit}.encode(), nil })
+func (s *Store) logSpan(ctx context.Context, span Span, commit ID) error {
+	return s.spanLog().Append(ctx, func([]byte) ([]byte, error) { return SpanRecord{span, commit}.encode(), nil })
 }
 
 // completeSpan checks a caller's span and fills in what it leaves out. One that names no run is a run of its own.
@@ -64,16 +64,16 @@ func (s *Store) completeSpan(span Span) (Span, error) {
 }
 
 // LogSpan records an action that made no commit, and returns it with its blanks filled in.
-func (s *Store) LogSpan(_ context.Context, span Span) (Span, error) {
+func (s *Store) LogSpan(ctx context.Context, span Span) (Span, error) {
 	span, err := s.completeSpan(span)
 	if err != nil {
 		return span, err
 	}
-	return span, s.logSpan(span, ID{})
+	return span, s.logSpan(ctx, span, ID{})
 }
 
 // logPublished logs the span of a publish that ended with commit and err.
-func (s *Store) logPublished(span Span, commit Revision, err error) error {
+func (s *Store) logPublished(ctx context.Context, span Span, commit Revision, err error) error {
 	if rejected, ok := errors.AsType[*RejectedError](err); ok {
 		commit = rejected.Kept
 	} else if errors.Is(err, ErrUnchanged) {
@@ -81,7 +81,7 @@ func (s *Store) logPublished(span Span, commit Revision, err error) error {
 	} else if err != nil {
 		return err
 	}
-	logErr := s.logSpan(span, commit.Commit)
+	logErr := s.logSpan(context.WithoutCancel(ctx), span, commit.Commit)
 	if logErr != nil && !commit.IsZero() {
 		s.options.Warn(fmt.Sprintf("the span is in commit %s, but could not be logged too: %v", commit.Short(), logErr))
 		return err

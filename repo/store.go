@@ -45,8 +45,11 @@ type Options struct {
 	// CacheDir holds up to CacheSize bytes of the packs of stores that are opened by URL.
 	CacheDir  string
 	CacheSize int64
-	// Token is sent to a store that is served over HTTP. S3 takes the AWS SDK's usual settings.
+	// Token is sent to one server only: that of the store, or else of its remote origin, or
+	// else the only one among its remotes. S3 takes the AWS SDK's usual settings.
 	Token string
+	// RemoteToken, if set, returns the named remote's own token, or "".
+	RemoteToken func(remote string) string
 	// Author names whoever commits. It is called only when needed.
 	Author func() (name, email string)
 	Now    func() time.Time
@@ -95,10 +98,15 @@ type Store struct {
 }
 
 // Init opens the store at path, first making one if the folder, or the prefix of a bucket, is missing or empty.
+// A new store in a folder is readable by its owner alone.
 func Init(path string, o Options) (*Store, error) {
 	if IsURL(path) {
 		return openURL(path, o, true)
 	}
+	return initFolder(path, disk.PrivateDir, o)
+}
+
+func initFolder(path string, mode fs.FileMode, o Options) (*Store, error) {
 	if err := disk.MkdirAll(path); err != nil {
 		return nil, err
 	}
@@ -110,6 +118,9 @@ func Init(path string, o Options) (*Store, error) {
 		if !strings.HasSuffix(e.Name(), disk.TempSuffix) && e.Name() != "lost+found" {
 			return Open(path, o)
 		}
+	}
+	if err := setStoreMode(path, mode, o.withDefaults().Warn); err != nil {
+		return nil, err
 	}
 	if err := writeFormat(path); err != nil {
 		return nil, err
@@ -134,6 +145,7 @@ func Open(path string, o Options) (*Store, error) {
 	if err != nil {
 		return nil, err
 	}
+	s.hideTokens()
 	if location, readErr := os.ReadFile(urlPath(path)); readErr == nil {
 		err = s.connect(string(location), false)
 	} else if err = readErr; errors.Is(err, fs.ErrNotExist) {
@@ -192,8 +204,6 @@ func (s *Store) Close() error {
 	}
 	return nil
 }
-
-func (s *Store) begin() (*pack.Batch, error) { return s.beginWrite(context.Background()) }
 
 // beginWrite starts writing. Until the batch is closed gc deletes nothing, so
 // revisions that a move relies on are resolved after it.

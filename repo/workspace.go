@@ -142,7 +142,7 @@ func (w *Workspace) Publish(ctx context.Context, o PublishOptions) (Published, e
 	if p.Repeated || w.willRetry && is[*RejectedError](err) {
 		return p, err
 	}
-	return p, w.store.logPublished(span, p.To, err)
+	return p, w.store.logPublished(ctx, span, p.To, err)
 }
 
 func (w *Workspace) request(o PublishOptions) request {

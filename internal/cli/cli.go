@@ -46,7 +46,7 @@ func Main() int {
 		usual := debug.SetGCPercent(600)
 		runtime.AddCleanup(new([64]byte), func(percent int) { debug.SetGCPercent(percent) }, usual)
 	}
-	return Run(ctx, Env{Args: os.Args, Environ: os.Environ(), Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr})
+	return Run(ctx, Env{Args: takeArguments(os.Args), Environ: os.Environ(), Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr})
 }
 
 // Run runs one command line and returns its exit code: 0 done, 1 failed, 2 usage,

@@ -10,20 +10,26 @@ import (
 )
 
 func initCommand(a *app) *cobra.Command {
-	var bare bool
+	var bare, shared bool
 	cmd := &cobra.Command{
 		Use:   "init [DIR]",
 		Short: "Start recording a folder",
 		Long: `No file is changed, and a git checkout is left as it is. The history is kept
 outside the folder, under $SNAP_HOME or at --store, so that deleting the files
-cannot take it too. Several folders may share one store.`,
+cannot take it too. Several folders may share one store. Only you can read a new
+store, unless --shared gives it to the group of its folder.`,
 		Example: `snap init
 snap init site --store /srv/history   # keep the history there, or join it
 snap init --bare /srv/site            # only a store, to push to`,
 		Args: takes(0, 1),
 		RunE: func(_ *cobra.Command, args []string) error {
-			if bare {
-				return a.initBare(arg(args, 0))
+			switch {
+			case bare && shared:
+				return a.initBare(arg(args, 0), repo.InitShared)
+			case bare:
+				return a.initBare(arg(args, 0), repo.Init)
+			case shared:
+				return usage("--shared needs --bare").try("`snap init --bare --shared DIR` makes the store, and `snap init --store DIR` joins it")
 			}
 			d, created, err := repo.InitDir(a.ctx, a.abs(cmp.Or(arg(args, 0), ".")), a.namedStore(), a.options())
 			if err != nil {
@@ -59,14 +65,15 @@ snap init --bare /srv/site            # only a store, to push to`,
 		},
 	}
 	cmd.Flags().BoolVar(&bare, "bare", false, "make DIR a store, with no working directory")
+	cmd.Flags().BoolVar(&shared, "shared", false, "with --bare, let the group of DIR read and write it")
 	return cmd
 }
 
-func (a *app) initBare(location string) (err error) {
+func (a *app) initBare(location string, create func(string, repo.Options) (*repo.Store, error)) (err error) {
 	if location = cmp.Or(location, a.namedStore(), "."); !repo.IsURL(location) {
 		location = a.abs(location)
 	}
-	if a.opened, err = repo.Init(location, a.options()); err != nil {
+	if a.opened, err = create(location, a.options()); err != nil {
 		return err
 	}
 	if a.json {

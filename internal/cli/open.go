@@ -80,7 +80,8 @@ func (a *app) options() repo.Options {
 	o := repo.Options{
 		Home:       a.abs(cmp.Or(a.getenv("SNAP_HOME"), a.xdg("XDG_DATA_HOME", ".local/share", "snap"))),
 		UserConfig: a.userConfig(), Author: sync.OnceValues(a.author), Now: a.env.Now, Warn: a.warn,
-		CacheDir: a.abs(cmp.Or(a.cacheDir, a.getenv("SNAP_CACHE_DIR"), a.xdg("XDG_CACHE_HOME", ".cache", "snap/packs"))), CacheSize: a.cacheSize, Token: a.getenv("SNAP_TOKEN"),
+		CacheDir: a.abs(cmp.Or(a.cacheDir, a.getenv("SNAP_CACHE_DIR"), a.xdg("XDG_CACHE_HOME", ".cache", "snap/packs"))), CacheSize: a.cacheSize,
+		Token: a.token(), RemoteToken: a.remoteToken,
 		ReplaceOpenFiles: a.force,
 		UserHome:         a.getenv("HOME"), ConfirmFirst: func(root string) bool {
 			return a.agrees("Record everything under %s? It holds your whole home folder, and could fill the disk.", quotePath(root))

@@ -47,11 +47,6 @@ func WaitShared(ctx context.Context, path, holder string) (*Lock, error) {
 	return wait(ctx, path, unix.LOCK_SH, holder)
 }
 
-// Exclusive is [WaitExclusive] for a caller that has no context.
-func Exclusive(path string) (*Lock, error) {
-	return WaitExclusive(context.Background(), path, "another process")
-}
-
 // TryExclusive is [WaitExclusive], but fails with [ErrBusy] rather than wait.
 func TryExclusive(path string) (*Lock, error) {
 	if err := MkdirAll(filepath.Dir(path)); err != nil {
