@@ -100,3 +100,20 @@ func TestASandboxedRunSeesNoToken(t *testing.T) {
 		t.Errorf("the run saw:\n%s", out)
 	}
 }
+
+func TestAMountServerGetsItsTokenUnseen(t *testing.T) {
+	testenv.NeedFUSE(t)
+	sh := newShell(t)
+	_, private := sh.servedWithToken()
+	sh.must("snap --store " + private + " mount --read-only main $M")
+	defer sh.must("snap --store " + private + " unmount $M")
+	var listed struct{ Mounts []struct{ PID int } }
+	sh.decode("snap mount --json", &listed)
+	if len(listed.Mounts) != 1 {
+		t.Fatalf("mounts: %+v", listed)
+	}
+	script := fmt.Sprintf("tail -n1 $M/f; ps -ww -o args= -p %d; grep -rl %s $SNAP_HOME $HOME && echo saved || true", listed.Mounts[0].PID, testToken)
+	if out := sh.exits(0, script, "8\n", "--spawned"); strings.Contains(out, testToken) || strings.Contains(out, "saved") {
+		t.Errorf("the token shows:\n%s", out)
+	}
+}
