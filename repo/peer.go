@@ -100,6 +100,9 @@ func (h host) Append(ctx context.Context, e refs.Entry, why peer.Claim) error {
 			e.Op = refs.Push
 		}
 		err := s.checkTargets(ctx, s.packs, e.To)
+		if err == nil {
+			err = s.checkPushedRepeats(ctx, e.To)
+		}
 		if err == nil && e.Ref == graftLog {
 			err = h.checkGraft(ctx, e)
 		}
