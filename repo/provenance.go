@@ -42,6 +42,9 @@ func (s *Store) commitAt(id ID) (Commit, error) {
 type Write struct {
 	Commit
 	Changes []PathChange // only those that concern the path, sorted
+	// Actor is who brought the commit to this store, as given to [WithActor]: on a server, a token's name.
+	// It comes from the logs, so it is empty once that move has expired, and in a clone.
+	Actor string
 }
 
 // PathChange is what a commit did to one file or empty directory.
@@ -80,6 +83,7 @@ func (s *Store) Explain(ctx context.Context, rev, path string, limit int) ([]Wri
 		if writes[i].Commit, err = s.commitAt(w.Commit); err != nil {
 			return nil, err
 		}
+		writes[i].Actor = w.Actor
 		for _, c := range w.Changes {
 			writes[i].Changes = append(writes[i].Changes, PathChange(c))
 		}

@@ -89,6 +89,9 @@ func (a *app) printWrite(w repo.Write) {
 	} else {
 		o.printf("  run %s: %s\n", o.paint(cyan, w.Span.Run), a.action(*w.Span))
 	}
+	if w.Actor != "" {
+		o.printf("  sent by %s\n", w.Actor)
+	}
 	for _, c := range firstN(w.Changes, shown) {
 		if c.OldPath == "" {
 			o.printf("  %s %s\n", c.Status, a.shownPath(c.Path))

@@ -99,10 +99,16 @@ func (x *Index) catchUp(src Source) error {
 	if err := x.addHeld(src.Objects, src.Heads...); err != nil {
 		return err
 	}
+	var moves []move
 	for _, head := range b.refs {
-		if err := x.addMoves(src, head, b.cursors[logName(head.Ref)]); err != nil {
+		logged, err := x.addMoves(src, head, b.cursors[logName(head.Ref)])
+		if err != nil {
 			return err
 		}
+		moves = append(moves, logged...)
+	}
+	if err := x.addArrivals(moves); err != nil {
+		return err
 	}
 	slices.Reverse(made)
 	if err := x.addHeld(src.Objects, made...); err != nil {
@@ -116,33 +122,65 @@ func (x *Index) setCursor(log string, cursor []byte) error {
 }
 
 // addMoves indexes all that a ref has pointed at, so that what the index holds does not depend on when it was read.
-func (x *Index) addMoves(src Source, head refs.Entry, cursor string) error {
+// It returns the new moves, oldest first.
+func (x *Index) addMoves(src Source, head refs.Entry, cursor string) ([]move, error) {
+	var moves []move
+	var oldest refs.Entry
+	resumed := false
 	for e, err := range src.Refs.Log(x.ctx, head.Ref) {
 		if err != nil {
-			return err
+			return nil, err
 		}
 		if cursorAt(e) == cursor {
-			cursor = ""
+			resumed = true
 			break
 		}
-		kind, id := e.To.Kind, e.To.ID
-		for kind == objects.KindTag {
-			tag, err := objects.ReadTag(src.Objects, id)
-			if _, expired := errors.AsType[*objects.MissingError](err); err != nil && !expired {
-				return err
-			}
-			kind, id = tag.Kind, tag.Target
+		commit, err := x.addTarget(src.Objects, e.To)
+		if err != nil {
+			return nil, err
 		}
-		if kind == objects.KindCommit {
-			if err := x.addHeld(src.Objects, id); err != nil {
-				return err
-			}
+		moves = append(moves, moveOf(e, commit))
+		oldest = e
+	}
+	if cursor != "" && !resumed {
+		return nil, errDamaged // This is not the log that was read before.
+	}
+	if !resumed && oldest.Seq > 1 && oldest.Op != refs.Create {
+		// The start of the log has expired. What it brought came long ago, from nobody known.
+		before, err := x.addExpired(src.Objects, oldest)
+		if err != nil {
+			return nil, err
 		}
+		moves = append(moves, move{to: before})
 	}
-	if cursor != "" {
-		return errDamaged // This is not the log that was read before.
+	return inLogOrder(moves), x.setCursor(logName(head.Ref), []byte(cursorAt(head)))
+}
+
+// addExpired returns a commit whose history has all that the moves before a log's oldest entry brought.
+func (x *Index) addExpired(r objects.Reader, oldest refs.Entry) (objects.ID, error) {
+	switch {
+	case oldest.Ref.Space == refs.System: // It does not keep the commit that it came from, so that may not be whole.
+		return oldest.From.ID, nil
+	case oldest.From.IsZero(): // A head that is past its time no longer says where it came from.
+		return x.addTarget(r, oldest.To)
 	}
-	return x.setCursor(logName(head.Ref), []byte(cursorAt(head)))
+	return x.addTarget(r, oldest.From)
+}
+
+// addTarget indexes the commit that a ref leads to, through any tags, and returns it or the zero id.
+func (x *Index) addTarget(r objects.Reader, target refs.Target) (objects.ID, error) {
+	kind, id := target.Kind, target.ID
+	for kind == objects.KindTag {
+		tag, err := objects.ReadTag(r, id)
+		if _, expired := errors.AsType[*objects.MissingError](err); err != nil && !expired {
+			return objects.ID{}, err
+		}
+		kind, id = tag.Kind, tag.Target
+	}
+	if kind != objects.KindCommit {
+		return objects.ID{}, nil
+	}
+	return id, x.addHeld(r, id)
 }
 
 // addSpans reads the span log, and returns the commits that it names.

@@ -96,6 +96,11 @@ func (x *Index) addCommit(r objects.Reader, id objects.ID, chain int64, firstPar
 	if err != nil {
 		return at, err
 	}
+	if w.folded {
+		if err := x.exec("INSERT INTO _folded VALUES (?, ?, ?)", at.n, run, w.unlisted); err != nil {
+			return at, err
+		}
+	}
 	return at, x.addWritten(at, parents, w)
 }
 
@@ -109,6 +114,9 @@ func (x *Index) addWritten(at place, parents []place, w written) error {
 	for _, c := range changes {
 		if err := x.exec("INSERT OR IGNORE INTO _changes VALUES (?, ?, ?, nullif(?, ''))", at.n, c.Path, c.Status, c.OldPath); err != nil {
 			return err
+		}
+		if w.folded {
+			continue
 		}
 		for path := c.Path; !paths[path]; path = objects.Parent(path) {
 			paths[path] = true

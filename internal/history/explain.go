@@ -12,6 +12,7 @@ import (
 // Write is a commit, and what it did to the path that was asked about.
 type Write struct {
 	Commit  objects.ID
+	Actor   string // of the move that brought the commit to the store
 	Changes []Change
 }
 
@@ -21,6 +22,7 @@ type trail struct {
 	history *ancestry
 	at      place // the next writer
 	id      objects.ID
+	folded  *Change // if set, the trail is only this change by a folded commit
 }
 
 // trails is a heap with the newest writer on top.
@@ -43,6 +45,7 @@ func (h *trails) Pop() any {
 // search merges trails. Each rename that it passes starts one more, for the old name.
 type search struct {
 	x         *Index
+	folded    []foldedCommit
 	open      trails
 	followed  map[string][]*ancestry
 	histories map[place]*ancestry
@@ -57,11 +60,17 @@ func (x *Index) Writers(head objects.ID, path string, limit int) (writes []Write
 		return nil, err
 	}
 	s := search{x: x, followed: map[string][]*ancestry{}, histories: map[place]*ancestry{}}
+	if s.folded, err = x.foldedCommits(); err != nil {
+		return nil, err
+	}
 	if err := s.follow(path, start); err != nil {
 		return nil, err
 	}
 	for len(s.open) > 0 && (limit <= 0 || len(writes) < limit) {
 		w := Write{Commit: s.open[0].id}
+		if w.Actor, err = x.actorOf(w.Commit); err != nil {
+			return nil, err
+		}
 		for len(s.open) > 0 && s.open[0].id == w.Commit {
 			changes, err := s.take(heap.Pop(&s.open).(*trail))
 			if err != nil {
@@ -87,7 +96,31 @@ func (s *search) follow(path string, head place) error {
 		s.histories[head] = s.x.ancestryOf(head)
 	}
 	s.followed[path] = append(s.followed[path], s.histories[head])
+	if err := s.followFolded(path, s.histories[head]); err != nil {
+		return err
+	}
 	return s.advance(&trail{path: path, history: s.histories[head], at: place{n: math.MaxInt64, clock: head.clock}})
+}
+
+// followFolded starts a trail of one step for each folded commit in history that wrote path.
+func (s *search) followFolded(path string, history *ancestry) error {
+	for _, f := range s.folded {
+		inside, err := history.has(f.at)
+		if err != nil {
+			return err
+		}
+		if !inside {
+			continue
+		}
+		c, wrote, err := f.changeAt(s.x.objects, path)
+		if err != nil {
+			return err
+		}
+		if wrote {
+			heap.Push(&s.open, &trail{at: f.at, id: f.id, folded: &Change{Path: path, Status: c.Status()}})
+		}
+	}
+	return nil
 }
 
 // advance moves t to its next writer and puts it on the heap, if there is one.
@@ -110,6 +143,9 @@ func (s *search) advance(t *trail) error {
 
 // take returns what t's writer did, and moves on.
 func (s *search) take(t *trail) (changes []Change, err error) {
+	if t.folded != nil {
+		return []Change{*t.folded}, nil
+	}
 	// The range also holds names such as "a.go" beside "a", since "0" is the byte after "/".
 	var end any = t.path + "0"
 	if t.path == "" {

@@ -8,12 +8,15 @@ import (
 	"errors"
 
 	"modernc.org/sqlite"
+
+	"github.com/snap/snap/internal/objects"
 )
 
 // Index is one connection to an index. It is valid only during [Read], on one goroutine.
 type Index struct {
 	ctx        context.Context
 	conn       *sql.Conn
+	objects    objects.Reader // of the store that it describes
 	statements map[string]*sql.Stmt
 	emit       func(row []driver.Value) error // hears of each call to rowFunction
 }

@@ -59,6 +59,7 @@ func Read(ctx context.Context, src Source, read func(*Index) error) error {
 	}
 	// SQLite keeps a database with no name in memory, and then in a file that it has already unlinked.
 	return withIndex(ctx, "", func(x *Index) error {
+		x.objects = src.Objects
 		if err := x.create(); err != nil {
 			return err
 		}
@@ -111,6 +112,7 @@ func withCurrent(ctx context.Context, src Source, use func(*Index) error) error 
 		return errAbsent
 	}
 	return withIndex(ctx, src.address("rw"), func(x *Index) error {
+		x.objects = src.Objects
 		var found int
 		if _, err := x.row("PRAGMA user_version", nil, &found); err != nil {
 			return err

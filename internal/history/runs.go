@@ -14,7 +14,7 @@ type Run struct {
 	Spans, Files int
 }
 
-const selectRuns = "SELECT name, status, started, ended, spans, (SELECT count(DISTINCT path) FROM changes WHERE run = name) FROM "
+const selectRuns = "SELECT name, status, started, ended, spans, " + fileCount + " FROM "
 
 func (r *Run) fields() []any { return []any{&r.Name, &r.Status, &r.Start, &r.End, &r.Spans, &r.Files} }
 

@@ -1,7 +1,11 @@
 package history
 
 // version changes whenever the schema, or the meaning of a row, does.
-const version = 2
+const version = 3
+
+// fileCount is the number of paths that the run in a row of _runs wrote.
+const fileCount = `(SELECT count(DISTINCT path) FROM changes WHERE run = name) +
+	(SELECT CAST(total(unlisted) AS INTEGER) FROM _folded WHERE run = name)`
 
 // schema has private tables, whose names start with an underscore, and over them
 // the views that docs/provenance.md promises.
@@ -36,6 +40,10 @@ CREATE TABLE _keys (n INTEGER, key TEXT, status TEXT, PRIMARY KEY (n, key)) WITH
 CREATE TABLE _writes (path TEXT, clock INTEGER, n INTEGER, PRIMARY KEY (path, clock, n)) WITHOUT ROWID;
 -- What a written file was called in a parent, if that differs.
 CREATE TABLE _origins (n INTEGER, path TEXT, parent INTEGER, old_path TEXT, PRIMARY KEY (n, path, parent)) WITHOUT ROWID;
+-- The commits whose repeated folders are one change each, with the files that this leaves out. They have no _writes.
+CREATE TABLE _folded (n INTEGER PRIMARY KEY, run TEXT, unlisted INTEGER NOT NULL);
+-- The earliest logged move that led to each commit.
+CREATE TABLE _arrivals (n INTEGER PRIMARY KEY, at INTEGER NOT NULL, actor TEXT NOT NULL);
 
 CREATE VIEW _runs AS SELECT run AS name,
 	CASE WHEN max(status = 'running') THEN 'running' WHEN max(status = 'interrupted') THEN 'interrupted'
@@ -58,6 +66,6 @@ CREATE VIEW spans AS SELECT id, run, name, args, dir, status, exit_code,
 CREATE VIEW runs AS SELECT name, status,
 	strftime('%Y-%m-%d %H:%M:%f', started / 1000.0, 'unixepoch') AS started,
 	strftime('%Y-%m-%d %H:%M:%f', ended / 1000.0, 'unixepoch') AS ended, ended - started AS duration_ms, spans AS span_count,
-	(SELECT count(DISTINCT path) FROM changes WHERE run = name) AS file_count
+	` + fileCount + ` AS file_count
 	FROM _runs;
 `

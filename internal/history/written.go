@@ -1,10 +1,12 @@
 package history
 
 import (
+	"errors"
 	"slices"
 
 	"github.com/snap/snap/internal/merge"
 	"github.com/snap/snap/internal/objects"
+	"github.com/snap/snap/internal/repeats"
 )
 
 const (
@@ -20,6 +22,9 @@ type written struct {
 	files   []Change
 	keys    []objects.Change
 	origins []origin
+
+	folded   bool
+	unlisted int64 // the files that folding left out
 }
 
 // origin is the other name that a written file had in one of the parents.
@@ -28,30 +33,45 @@ type origin struct {
 	parent        int
 }
 
+// snapshotsOf reads the snapshots of a commit's parents, and its own. A first commit follows the empty snapshot.
+func snapshotsOf(r objects.Reader, c objects.Commit) (before []objects.Snapshot, now objects.Snapshot, err error) {
+	for _, id := range c.Parents {
+		parent, err := objects.ReadCommit(r, id)
+		if err != nil {
+			return nil, now, err
+		}
+		snapshot, err := objects.ReadSnapshot(r, parent.Snapshot)
+		if err != nil {
+			return nil, now, err
+		}
+		before = append(before, snapshot)
+	}
+	if len(before) == 0 {
+		before = append(before, objects.EmptySnapshot())
+	}
+	now, err = objects.ReadSnapshot(r, c.Snapshot)
+	return before, now, err
+}
+
 func writtenBy(r objects.Reader, c objects.Commit) (w written, err error) {
-	now, err := objects.ReadSnapshot(r, c.Snapshot)
+	before, now, err := snapshotsOf(r, c)
 	if err != nil {
 		return w, err
 	}
 	var files, keys []objects.ID
-	for _, id := range c.Parents {
-		parent, err := objects.ReadCommit(r, id)
-		if err != nil {
-			return w, err
-		}
-		before, err := objects.ReadSnapshot(r, parent.Snapshot)
-		if err != nil {
-			return w, err
-		}
-		files, keys = append(files, before.Files), append(keys, before.Keys)
-	}
-	if len(files) == 0 {
-		files, keys = append(files, objects.EmptyTree()), append(keys, objects.EmptyTree())
+	for _, parent := range before {
+		files = append(files, parent.Files)
+		keys = append(keys, parent.Keys)
 	}
 	if w.keys, err = differing(r, keys, now.Keys); err != nil {
 		return w, err
 	}
 	changes, err := differing(r, files, now.Files)
+	if errors.Is(err, errRepetitive) {
+		w.folded = true
+		w.files, w.unlisted, err = fold(r, files, now.Files)
+		return w, err
+	}
 	if err == nil {
 		changes, err = merge.Renames(changes, merge.StoreOpener(r))
 	}
@@ -70,9 +90,16 @@ func writtenBy(r objects.Reader, c objects.Commit) (w written, err error) {
 }
 
 // differing lists the changes from the first parent's tree that no other parent's accounts for.
-// What the first lacks and another has counts as modified.
+// What the first lacks and another has counts as modified. It fails with errRepetitive if they must be folded.
 func differing(r objects.Reader, parents []objects.ID, tree objects.ID) (changes []objects.Change, err error) {
+	visited := 0
 	err = objects.EachChange(r, parents[0], tree, nil, func(c objects.Change) error {
+		visited++
+		if visited == measureAfter {
+			if err := checkRepeats(r, repeats.Pair{From: parents[0], To: tree}); err != nil {
+				return err
+			}
+		}
 		for _, parent := range parents[1:] {
 			now, err := objects.Lookup(r, tree, c.Path) // Unlike c.To, it is there when a file gives way to a directory.
 			if err != nil {
@@ -108,7 +135,10 @@ func mergeOrigins(r objects.Reader, parents []objects.ID, tree objects.ID, chang
 		if len(lacked) == 0 {
 			continue
 		}
-		all, err := objects.Diff(r, parent, tree)
+		all, err := differing(r, []objects.ID{parent}, tree)
+		if errors.Is(err, errRepetitive) {
+			continue
+		}
 		if err == nil {
 			all, err = merge.Renames(all, merge.StoreOpener(r))
 		}

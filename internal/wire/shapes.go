@@ -139,6 +139,7 @@ func WriterOf(c repo.Commit) Writer {
 type Write struct {
 	Writer
 	Changes []PathChange `json:"changes"`
+	Actor   Text         `json:"actor,omitempty"` // the token that brought the commit to the store
 }
 
 // PathChange is a [repo.PathChange].
@@ -150,5 +151,8 @@ type PathChange struct {
 
 // WriteOf translates w.
 func WriteOf(w repo.Write) Write {
-	return Write{WriterOf(w.Commit), List(w.Changes, func(c repo.PathChange) PathChange { return PathChange{Text(c.Path), Text(c.OldPath), c.Status} })}
+	changes := List(w.Changes, func(c repo.PathChange) PathChange {
+		return PathChange{Path: Text(c.Path), OldPath: Text(c.OldPath), Status: c.Status}
+	})
+	return Write{Writer: WriterOf(w.Commit), Changes: changes, Actor: Text(w.Actor)}
 }
