@@ -30,7 +30,7 @@ func TestAPushOfEndlessFoldersIsRefused(t *testing.T) {
 	local := newStore(t, repo.Options{})
 	packs := must(pack.Open(local.Path()))
 	defer packs.Close()
-	batch := must(packs.Begin())
+	batch := must(packs.Begin(t.Context()))
 	tree := objects.EmptyTree()
 	for range 70 {
 		a, b := objects.DirEntry(tree, 0o755), objects.DirEntry(tree, 0o755)
