@@ -25,8 +25,11 @@ type revertRequest struct {
 // subject is what the request names to undo, if anything.
 func (r revertRequest) subject() Text { return cmp.Or(r.Commit, r.OfRun, r.To) }
 
+// outcome is Changed under another name. Embedded by its own, it would hide its field Changed from the schema.
+type outcome = Changed
+
 type revertReply struct {
-	Changed
+	outcome
 	*Preview
 }
 
@@ -49,7 +52,7 @@ func (s *Service) revert(ctx context.Context, r revertRequest) (revertReply, err
 		done, err := s.Store.Revert(ctx, string(r.Label), what, o)
 		return repo.Published{Move: repo.Move{Label: done.Label, To: done.To, Repeated: done.Repeated}, Tally: done.Tally}, err
 	}, r.subject())
-	return revertReply{Changed: changed}, err
+	return revertReply{outcome: changed}, err
 }
 
 func (s *Service) previewRevert(ctx context.Context, r revertRequest) (revertReply, error) {
@@ -73,7 +76,7 @@ func (s *Service) previewRevert(ctx context.Context, r revertRequest) (revertRep
 		return revertReply{}, err
 	}
 	return revertReply{
-		Changed: Changed{
+		outcome: Changed{
 			Head:  Head{Label: Text(head.Name), Version: VersionOf(head.Revision)},
 			Run:   Text(cmp.Or(string(r.Run), s.Run, readsRun)),
 			Files: tallyOf(planned.Diff.Changes),
