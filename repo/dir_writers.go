@@ -5,13 +5,16 @@ import (
 	"slices"
 
 	"github.com/snap/snap/internal/objects"
+	"github.com/snap/snap/internal/stage"
 	"github.com/snap/snap/internal/workdir"
 	"github.com/snap/snap/internal/writers"
 )
 
 // findWriters returns the processes that hold any of paths open for writing.
 func (d *Dir) findWriters(paths []string) ([]writers.Writer, error) {
-	if d.mounted || len(paths) == 0 {
+	// A mount's own process changes its files only while nothing is mounted, so none can be open.
+	_, unmounted := d.staged.(*stage.Tree)
+	if unmounted || len(paths) == 0 {
 		return nil, nil
 	}
 	return writers.Find(d.root, paths)
