@@ -76,9 +76,9 @@ func (d *Dir) joinTurn(ctx context.Context) (*turn, error) {
 	if d.readOnly {
 		return nil, refuse(syscall.EROFS, "%s is mounted read-only", d.root).try("unmount it, and mount it again without --read-only")
 	}
-	lock, err := disk.WaitExclusive(ctx, d.file("lock"), "another snap command in this directory")
+	lock, err := d.lockOwnWorkspace(ctx)
 	if err != nil {
-		return nil, errCannotWrite(err)
+		return nil, err
 	}
 	b, err := d.store.beginWrite(ctx)
 	if err != nil {

@@ -201,6 +201,11 @@ func (d *Dir) attach(ctx context.Context, p *pointer, known bool) (err error) {
 		return nil
 	}
 	identity := workdir.Identity(d.root)
+	if found && state.Identity == identity {
+		if err := d.leaveIfOvertaken(ctx); err != nil || d.id != p.Workspace {
+			return err
+		}
+	}
 	if known && found && state.Identity == identity {
 		if local := parsePointer(workdir.ReadPointer(d.root)); local == nil || local.Store != p.Store || local.Workspace != d.id {
 			_ = d.writePointer(state.position) // The directory may be read-only.

@@ -47,14 +47,22 @@ func TestTwoHomesMountOneLabelAtOnePath(t *testing.T) {
 }
 
 func TestTwoCopiesOfOneMachineShareALabel(t *testing.T) {
-	onSharedStores(t, func(sh *shell) {
+	test := func(sh *shell) {
 		// The directory itself stays, so that both copies have its inode and time of birth, as in a disk image.
 		sh.must(`snap --store $URL checkout -q main ../job; snap init -q --store $URL ../job; cd ../job; snap pull -q 2>/dev/null
 			echo c > c.txt; snap commit -q; cp -a $SNAP_HOME ../image-home; cp -a .snap ../image-pointer`)
 		sh.must(`cd ../job; echo a > a.txt; snap commit -q`)
 		sh.must(`cd ../job; rm -r a.txt .snap $SNAP_HOME; mv ../image-home $SNAP_HOME; mv ../image-pointer .snap`)
+		sh.prints(`cd ../job; snap status -s 2>/dev/null`, "")
 		sh.exits(3, `cd ../job; echo b > b.txt; snap commit`, "snap pull")
 		sh.prints(`cd ../job; snap pull -q 2>/dev/null; snap commit -q; snap ls main`, ".gitignore\na.txt\nb.txt\nc.txt\nf\n")
+	}
+	onSharedStores(t, test)
+	t.Run("shared folder", func(t *testing.T) {
+		sh := newShell(t)
+		sh.environ = append(sh.environ, "URL="+sh.root+"/shared")
+		sh.must(`snap init -q --bare $URL; snap remote add origin $URL; snap push -q origin main`)
+		test(sh)
 	})
 }
 
@@ -142,4 +150,24 @@ func TestAMountTakesWritesWhileItsStoreStalls(t *testing.T) {
 		t.Error(err)
 	}
 	sh.must(`printf x | dd of=large bs=1 seek=4000000 conv=notrunc; cmp large $M/large; snap unmount $M`)
+}
+
+func TestTwoHomesOnOneDirectoryShareItsWorkspace(t *testing.T) {
+	newShell(t).prints(`snap init -q --store ../shared ../job; cd ../job
+		for home in a b a b; do echo $home >> f; SNAP_HOME=$HOME/$home snap commit -q; done
+		snap log --oneline | wc -l; ls ../shared/workspaces | wc -l`, "4\n1\n")
+}
+
+func TestAMountReplacesNoFileThatIsBeingWritten(t *testing.T) {
+	sh := newMountShell(t)
+	sh.must(`echo first > log; snap commit -q; snap label -q earlier; snap mount -q main $M; cd $M; snap exec -q --run r -- sh -c 'echo second >> log'`)
+	appender := testenv.StartAppender(t, sh.root+"/m/log")
+	for _, command := range []string{"revert --run r", "restore --from earlier log", "switch earlier", "reset earlier"} {
+		sh.exits(1, `cd $M; snap `+command, "open for writing", fmt.Sprint(appender.PID))
+	}
+	appender.Append("third")
+	sh.prints(`cat $M/log`, "first\nsecond\nthird\n")
+	sh.must(`cd $M; snap restore --force --from earlier log`)
+	appender.Stop()
+	sh.prints(`cat $M/log; snap unmount -q $M 2>/dev/null`, "first\n")
 }
