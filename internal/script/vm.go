@@ -103,7 +103,7 @@ func (v *vm) run(code string) {
 		halt(errors.New("the JavaScript engine failed to start"))
 	}
 	call := js.XJS_NewCFunction2(v.tls, v.context, cFunc(onCall), 0, 0, js.EJS_CFUNC_generic, 0)
-	hooks := v.call(v.eval("<snap>", prelude(), 0), call)
+	hooks := v.call(v.loadPrelude(), call)
 	settle, fail := js.XJS_GetPropertyUint32(v.tls, v.context, hooks, 0), js.XJS_GetPropertyUint32(v.tls, v.context, hooks, 1)
 
 	if promise := v.eval("script.js", code, js.MJS_EVAL_FLAG_ASYNC); promise.Ftag == js.EJS_TAG_EXCEPTION {
