@@ -54,7 +54,7 @@ func Read(ctx context.Context, src Source, read func(*Index) error) error {
 			err = readShared(ctx, src, read)
 		}
 	}
-	if !unusable(err) || errors.Is(err, context.Canceled) {
+	if !unusable(err) {
 		return err
 	}
 	// SQLite keeps a database with no name in memory, and then in a file that it has already unlinked.
@@ -82,7 +82,7 @@ func (src Source) address(mode string) string {
 func readShared(ctx context.Context, src Source, read func(*Index) error) error {
 	lock, err := disk.WaitShared(ctx, src.lock(), "the history index to be made anew")
 	if err != nil {
-		return errors.Join(errUnavailable, err)
+		return unavailable(err)
 	}
 	defer lock.Release()
 	return withCurrent(ctx, src, func(x *Index) error {
@@ -100,7 +100,7 @@ func (x *Index) catchUpAlone(src Source) error {
 	}
 	lock, err := disk.WaitExclusive(x.ctx, filepath.Join(src.Dir, "history.writer.lock"), "another command to update the history index")
 	if err != nil {
-		return errors.Join(errUnavailable, err)
+		return unavailable(err)
 	}
 	defer lock.Release()
 	return x.catchUp(src)
@@ -128,18 +128,18 @@ func withCurrent(ctx context.Context, src Source, use func(*Index) error) error 
 func remake(ctx context.Context, src Source, damaged bool) error {
 	lock, err := disk.WaitExclusive(ctx, src.lock(), "the readers of the history index")
 	if err != nil {
-		return errors.Join(errUnavailable, err)
+		return unavailable(err)
 	}
 	defer lock.Release()
 	if !damaged && withCurrent(ctx, src, func(*Index) error { return nil }) == nil {
 		return nil
 	}
 	if err := src.remove(); err != nil {
-		return errors.Join(errUnavailable, err)
+		return unavailable(err)
 	}
 	// SQLite gives its side files the mode of this one, which a shared store needs.
 	if err := disk.Touch(src.file()); err != nil {
-		return errors.Join(errUnavailable, err)
+		return unavailable(err)
 	}
 	return withIndex(ctx, src.address("rw"), (*Index).create)
 }
@@ -183,6 +183,14 @@ func code(err error) int {
 		return e.Code() & 0xff
 	}
 	return 0
+}
+
+// unavailable marks a failure to lock or write the index. An interrupted wait is no fault of the index.
+func unavailable(err error) error {
+	if errors.Is(err, context.Canceled) {
+		return err
+	}
+	return errors.Join(errUnavailable, err)
 }
 
 // unusable reports whether err is the fault of the index, so that another might do.
