@@ -51,13 +51,8 @@ func TestIgnoredFileStaysOutOfARun(t *testing.T) {
 
 func TestUnreadableFileDoesNotStopTheRecord(t *testing.T) {
 	everyUser(t, func(w *world) {
-		const script = "snap exec sh -c 'rm a; chmod 000 b'"
-		if w.sh("id -u") == "0\n" {
-			w.sh(script, "1 modified, 1 deleted")
-		} else {
-			w.sh(script, "skipped b", "1 deleted")
-		}
-		w.prints("snap revert -q; cat a", "a")
+		w.sh("snap exec sh -c 'rm a; chmod 000 b'", "1 modified, 1 deleted")
+		w.prints("snap revert -q; test -r b && cat a", "a")
 	})
 }
 

@@ -118,10 +118,9 @@ func TestARunThatLocksAFile(t *testing.T) {
 	w := newWork(t)
 	w.commit(tree{"a": "a", "b": "b"})
 	r := w.run("one", 0, func() { check(t, errors.Join(os.Remove(w.path("a")), os.Chmod(w.path("b"), 0))) })
-	equal(t, "named", len(r.Skipped) == 1 && r.Skipped[0].Path == "b", true)
+	equal(t, "tally", r.Tally, repo.Tally{Modified: 1, Deleted: 1})
 	w.revertRun("one")
-	equal(t, "a", string(must(os.ReadFile(w.path("a")))), "a")
-	equal(t, "mode of b", must(os.Stat(w.path("b"))).Mode(), 0)
+	w.expect(tree{"a": "a", "b": "b"})
 }
 
 func TestOneActionAtATime(t *testing.T) {
