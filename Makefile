@@ -26,7 +26,8 @@ test:
 	$(GO) test ./...
 
 race:
-	CGO_ENABLED=1 $(GO) test -race ./internal/pack ./internal/reflog ./internal/refs ./internal/stage ./internal/workdir ./repo ./internal/rangecache ./internal/stress ./server
+	CGO_ENABLED=1 $(GO) test -race ./internal/pack ./internal/reflog ./internal/refs ./internal/stage ./internal/workdir ./repo ./internal/rangecache ./internal/stress ./server \
+		./mount ./internal/bucket ./internal/script ./internal/peer ./internal/conformance
 
 stress:
 	SNAP_STRESS=1 $(GO) test -count=1 -timeout=1h -v ./internal/stress
