@@ -25,7 +25,7 @@ linters:
         cli:
           files: ["$all", "!$test", "!${config-path}/cmd/**", "!${config-path}/internal/{cli,manual}/**"]
           deny:
-            - pkg: github.com/snap/snap/internal/cli
+            - pkg: github.com/snap/snap/cli
               desc: only cmd imports cli
         server:
           files:
@@ -63,26 +63,26 @@ linters:
             - "!$test"
             - ${config-path}/internal/{refs,reflog,objects}/**
           deny:
-            - pkg: github.com/snap/snap/internal/merge
+            - pkg: github.com/snap/snap/merge
               desc: imports point down only
         refs:
           files:
             - "!$test"
             - ${config-path}/internal/{reflog,objects}/**
           deny:
-            - pkg: github.com/snap/snap/internal/refs
+            - pkg: github.com/snap/snap/refs
               desc: imports point down only
         reflog:
           files:
             - "!$test"
-            - ${config-path}/internal/objects/**
+            - ${config-path}/objects/**
           deny:
-            - pkg: github.com/snap/snap/internal/reflog
+            - pkg: github.com/snap/snap/reflog
               desc: imports point down only
         testenv:
           files: ["$all", "!$test"]
           deny:
-            - pkg: github.com/snap/snap/internal/testenv
+            - pkg: github.com/snap/snap/test/testenv
               desc: testenv is for tests
 
     errcheck:

@@ -1,6 +1,6 @@
 GO      ?= go
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo devel)
-STAMP    = -X github.com/snap/snap/internal/cli.version=$(VERSION)
+STAMP    = -X github.com/snap/snap/cli.version=$(VERSION)
 FLAGS    = -ldflags '$(STAMP)'
 NAME    := snap
 TARGETS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
@@ -26,11 +26,11 @@ test:
 	$(GO) test ./...
 
 race:
-	CGO_ENABLED=1 $(GO) test -race ./internal/pack ./internal/reflog ./internal/refs ./internal/stage ./internal/workdir ./repo ./internal/rangecache ./internal/stress ./server \
-		./mount ./internal/bucket ./internal/script ./internal/peer ./internal/conformance
+	CGO_ENABLED=1 $(GO) test -race ./internal/pack ./reflog ./refs ./internal/stage ./internal/workdir ./repo ./internal/rangecache ./test/stress ./server \
+		./mount ./internal/bucket ./internal/script ./internal/peer ./test/conformance
 
 stress:
-	SNAP_STRESS=1 $(GO) test -count=1 -timeout=1h -v ./internal/stress
+	SNAP_STRESS=1 $(GO) test -count=1 -timeout=1h -v ./test/stress
 	grep -r --include='*_test.go' -o '^func Fuzz[A-Za-z0-9]*' . | while IFS=': ' read -r file _ target; do \
 		$(GO) test -run='^$$' -fuzz="^$$target\$$" -fuzztime=$(FUZZTIME) -fuzzminimizetime=10x "$${file%/*}" || exit; \
 	done
@@ -52,7 +52,7 @@ demo: build
 	scripts/demo.sh
 
 bench: build
-	$(GO) run ./internal/bench -tree '$(TREE)' $(BENCHFLAGS)
+	$(GO) run ./tools/bench -tree '$(TREE)' $(BENCHFLAGS)
 
 clean:
 	rm -rf bin dist

@@ -18,7 +18,7 @@ import (
 
 	ll "github.com/landlock-lsm/go-landlock/landlock/syscall"
 
-	"github.com/snap/snap/internal/testenv"
+	"github.com/snap/snap/test/testenv"
 )
 
 // binaryVariable hands the built snap to the copy of the tests that runs as another user.

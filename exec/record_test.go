@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/snap/snap/internal/objects"
+	"github.com/snap/snap/objects"
 	"github.com/snap/snap/repo"
 )
 

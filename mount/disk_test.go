@@ -14,9 +14,9 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/snap/snap/internal/testenv"
 	"github.com/snap/snap/mount"
 	"github.com/snap/snap/repo"
+	"github.com/snap/snap/test/testenv"
 )
 
 func TestADirectorysLinksCountItsSubdirectories(t *testing.T) {

@@ -12,7 +12,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/snap/snap/internal/testenv"
+	"github.com/snap/snap/test/testenv"
 )
 
 func TestOverwriteThenExtend(t *testing.T) {

@@ -9,8 +9,8 @@ import (
 	"github.com/hanwen/go-fuse/v2/fuse"
 	"golang.org/x/sys/unix"
 
-	"github.com/snap/snap/internal/objects"
 	"github.com/snap/snap/internal/stage"
+	"github.com/snap/snap/objects"
 )
 
 // forever is how long the kernel may cache. It is told of every change that it did not make itself.

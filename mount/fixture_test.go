@@ -18,9 +18,9 @@ import (
 	"testing"
 	"time"
 
-	"github.com/snap/snap/internal/testenv"
 	"github.com/snap/snap/mount"
 	"github.com/snap/snap/repo"
+	"github.com/snap/snap/test/testenv"
 )
 
 var ctx = context.Background()

@@ -7,9 +7,9 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/snap/snap/internal/objects"
-	"github.com/snap/snap/internal/workload"
+	"github.com/snap/snap/objects"
 	"github.com/snap/snap/repo"
+	"github.com/snap/snap/test/workload"
 )
 
 // oneCall makes a step a commit of its own.

@@ -4,7 +4,7 @@ import (
 	"context"
 	"strings"
 
-	"github.com/snap/snap/internal/objects"
+	"github.com/snap/snap/objects"
 )
 
 // snap commits a person's edits by itself before an action begins, and before it

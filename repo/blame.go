@@ -5,8 +5,8 @@ import (
 	"context"
 	"slices"
 
-	"github.com/snap/snap/internal/merge"
-	"github.com/snap/snap/internal/objects"
+	"github.com/snap/snap/merge"
+	"github.com/snap/snap/objects"
 )
 
 // BlameLine is a line of a file, and where it was written.

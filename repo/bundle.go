@@ -10,9 +10,9 @@ import (
 	"syscall"
 
 	"github.com/snap/snap/internal/bundle"
-	"github.com/snap/snap/internal/objects"
-	"github.com/snap/snap/internal/reflog"
-	"github.com/snap/snap/internal/refs"
+	"github.com/snap/snap/objects"
+	"github.com/snap/snap/reflog"
+	"github.com/snap/snap/refs"
 )
 
 // Bundle describes what a bundle holds.

@@ -9,9 +9,9 @@ import (
 	"slices"
 
 	"github.com/snap/snap/internal/bundle"
-	"github.com/snap/snap/internal/objects"
 	"github.com/snap/snap/internal/pack"
-	"github.com/snap/snap/internal/refs"
+	"github.com/snap/snap/objects"
+	"github.com/snap/snap/refs"
 )
 
 // receiveBundle stores a bundle's objects, and returns its logs once all that they name is known to be whole.

@@ -4,10 +4,10 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/snap/snap/internal/merge"
-	"github.com/snap/snap/internal/objects"
 	"github.com/snap/snap/internal/policy"
-	"github.com/snap/snap/internal/refs"
+	"github.com/snap/snap/merge"
+	"github.com/snap/snap/objects"
+	"github.com/snap/snap/refs"
 )
 
 // replayOf is the request that copies each entry of a log. Its intent is a digest of them

@@ -14,8 +14,8 @@ import (
 
 	"github.com/snap/snap/internal/bundle"
 	"github.com/snap/snap/internal/disk"
-	"github.com/snap/snap/internal/objects"
-	"github.com/snap/snap/internal/refs"
+	"github.com/snap/snap/objects"
+	"github.com/snap/snap/refs"
 	"github.com/snap/snap/repo"
 )
 

@@ -16,10 +16,10 @@ import (
 	"testing"
 	"time"
 
-	"github.com/snap/snap/internal/objects"
 	"github.com/snap/snap/internal/pack"
-	"github.com/snap/snap/internal/testenv"
+	"github.com/snap/snap/objects"
 	"github.com/snap/snap/repo"
+	"github.com/snap/snap/test/testenv"
 )
 
 func noise(seed byte, size int) string {

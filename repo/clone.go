@@ -11,7 +11,7 @@ import (
 
 	"github.com/snap/snap/internal/address"
 	"github.com/snap/snap/internal/disk"
-	"github.com/snap/snap/internal/refs"
+	"github.com/snap/snap/refs"
 )
 
 // CloneOptions tunes [Clone].

@@ -6,9 +6,9 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/snap/snap/internal/merge"
-	"github.com/snap/snap/internal/objects"
 	"github.com/snap/snap/internal/words"
+	"github.com/snap/snap/merge"
+	"github.com/snap/snap/objects"
 )
 
 // Diff is what differs between two versions.

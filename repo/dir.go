@@ -8,8 +8,8 @@ import (
 	"syscall"
 
 	"github.com/snap/snap/internal/disk"
-	"github.com/snap/snap/internal/objects"
 	"github.com/snap/snap/internal/workdir"
+	"github.com/snap/snap/objects"
 )
 
 // Dir is a working directory: a workspace whose staged changes are real files, or a mount.

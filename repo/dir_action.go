@@ -11,8 +11,8 @@ import (
 	"strings"
 
 	"github.com/snap/snap/internal/disk"
-	"github.com/snap/snap/internal/objects"
 	"github.com/snap/snap/internal/workdir"
+	"github.com/snap/snap/objects"
 )
 
 // SpanOptions describes an action that is about to change a working directory.

@@ -4,8 +4,8 @@ import (
 	"cmp"
 	"context"
 
-	"github.com/snap/snap/internal/objects"
 	"github.com/snap/snap/internal/workdir"
+	"github.com/snap/snap/objects"
 )
 
 // CommitOptions tunes [Dir.Commit].

@@ -4,8 +4,8 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/snap/snap/internal/merge"
-	"github.com/snap/snap/internal/objects"
+	"github.com/snap/snap/merge"
+	"github.com/snap/snap/objects"
 )
 
 // pendingConflict is a conflict of the merge in progress.

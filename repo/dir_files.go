@@ -5,8 +5,8 @@ import (
 	"path/filepath"
 
 	"github.com/snap/snap/internal/config"
-	"github.com/snap/snap/internal/objects"
 	"github.com/snap/snap/internal/workdir"
+	"github.com/snap/snap/objects"
 )
 
 // fileSet is where a Dir's files are: on disk, or staged behind a mount. [workdir.Dir] has the contracts.

@@ -16,8 +16,8 @@ import (
 
 	"github.com/snap/snap/internal/address"
 	"github.com/snap/snap/internal/disk"
-	"github.com/snap/snap/internal/objects"
 	"github.com/snap/snap/internal/workdir"
+	"github.com/snap/snap/objects"
 )
 
 // pointer leads from a directory to its store. There are two copies. The one in

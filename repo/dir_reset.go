@@ -7,9 +7,9 @@ import (
 	"fmt"
 	"strconv"
 
-	"github.com/snap/snap/internal/objects"
-	"github.com/snap/snap/internal/refs"
 	"github.com/snap/snap/internal/revision"
+	"github.com/snap/snap/objects"
+	"github.com/snap/snap/refs"
 )
 
 // Reset is [Store.Reset], but when the label is the current one the files follow,

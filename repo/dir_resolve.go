@@ -5,8 +5,8 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/snap/snap/internal/merge"
-	"github.com/snap/snap/internal/objects"
+	"github.com/snap/snap/merge"
+	"github.com/snap/snap/objects"
 )
 
 // ResolveOptions says which conflicts [Dir.Resolve] settles, and how.

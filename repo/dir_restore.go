@@ -4,7 +4,7 @@ import (
 	"context"
 	"slices"
 
-	"github.com/snap/snap/internal/objects"
+	"github.com/snap/snap/objects"
 )
 
 // Restore puts paths back as they are in rev, or in the base for "". Files under

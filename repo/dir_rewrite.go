@@ -7,9 +7,9 @@ import (
 	"slices"
 
 	"github.com/snap/snap/internal/disk"
-	"github.com/snap/snap/internal/merge"
-	"github.com/snap/snap/internal/objects"
 	"github.com/snap/snap/internal/workdir"
+	"github.com/snap/snap/merge"
+	"github.com/snap/snap/objects"
 )
 
 // Update is the outcome of anything that may overwrite files.

@@ -2,7 +2,7 @@ package repo
 
 import (
 	"github.com/snap/snap/internal/ignore"
-	"github.com/snap/snap/internal/objects"
+	"github.com/snap/snap/objects"
 )
 
 // spare takes out of present the uncommitted paths that target lacks and ignores,

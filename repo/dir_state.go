@@ -8,7 +8,7 @@ import (
 	"path/filepath"
 	"strconv"
 
-	"github.com/snap/snap/internal/reflog"
+	"github.com/snap/snap/reflog"
 )
 
 // rawString is a string that passes through JSON whatever its bytes.

@@ -4,9 +4,9 @@ import (
 	"context"
 	"io"
 
-	"github.com/snap/snap/internal/merge"
-	"github.com/snap/snap/internal/objects"
 	"github.com/snap/snap/internal/workdir"
+	"github.com/snap/snap/merge"
+	"github.com/snap/snap/objects"
 )
 
 // StatusOptions tunes [Dir.Status].

@@ -4,7 +4,7 @@ import (
 	"context"
 
 	"github.com/snap/snap/internal/policy"
-	"github.com/snap/snap/internal/refs"
+	"github.com/snap/snap/refs"
 )
 
 // SwitchOptions tunes [Dir.Switch].

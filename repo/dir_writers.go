@@ -4,10 +4,10 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/snap/snap/internal/objects"
 	"github.com/snap/snap/internal/stage"
 	"github.com/snap/snap/internal/workdir"
 	"github.com/snap/snap/internal/writers"
+	"github.com/snap/snap/objects"
 )
 
 // findWriters returns the processes that hold any of paths open for writing.

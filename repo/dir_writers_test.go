@@ -10,8 +10,8 @@ import (
 	"testing"
 
 	"github.com/snap/snap/internal/disk"
-	"github.com/snap/snap/internal/testenv"
 	"github.com/snap/snap/repo"
+	"github.com/snap/snap/test/testenv"
 )
 
 func TestNoCommandReplacesAFileThatIsOpenForWriting(t *testing.T) {

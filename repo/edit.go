@@ -6,7 +6,7 @@ import (
 	"io"
 	"sync"
 
-	"github.com/snap/snap/internal/objects"
+	"github.com/snap/snap/objects"
 )
 
 // Edit stages what change does on the head of a label and publishes it as one

@@ -9,9 +9,9 @@ import (
 	"syscall"
 
 	"github.com/snap/snap/internal/bucket"
-	"github.com/snap/snap/internal/objects"
 	"github.com/snap/snap/internal/peer"
-	"github.com/snap/snap/internal/reflog"
+	"github.com/snap/snap/objects"
+	"github.com/snap/snap/reflog"
 )
 
 // The kinds of refusal, for [errors.Is]. After any of them but ErrIncomplete, nothing has changed.

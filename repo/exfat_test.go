@@ -8,8 +8,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/snap/snap/internal/testenv"
 	"github.com/snap/snap/repo"
+	"github.com/snap/snap/test/testenv"
 )
 
 // onExFAT makes a second working directory of w's store, on exFAT. The error is that of writing its files.

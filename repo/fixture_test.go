@@ -15,8 +15,8 @@ import (
 	"testing"
 
 	"github.com/snap/snap/internal/disk"
-	"github.com/snap/snap/internal/objects"
 	"github.com/snap/snap/internal/pack"
+	"github.com/snap/snap/objects"
 	"github.com/snap/snap/repo"
 )
 

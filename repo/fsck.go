@@ -11,10 +11,10 @@ import (
 	"strings"
 	"syscall"
 
-	"github.com/snap/snap/internal/reflog"
-	"github.com/snap/snap/internal/refs"
 	"github.com/snap/snap/internal/stage"
 	"github.com/snap/snap/internal/words"
+	"github.com/snap/snap/reflog"
+	"github.com/snap/snap/refs"
 )
 
 // CheckOptions tunes [Store.Check].

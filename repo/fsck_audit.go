@@ -5,7 +5,7 @@ import (
 	"context"
 	"slices"
 
-	"github.com/snap/snap/internal/objects"
+	"github.com/snap/snap/objects"
 )
 
 // listedUses bounds the commits and paths that one fault names, and the losses that one tree does.

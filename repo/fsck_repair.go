@@ -14,10 +14,10 @@ import (
 	"github.com/snap/snap/internal/disk"
 	"github.com/snap/snap/internal/gitbridge"
 	"github.com/snap/snap/internal/history"
-	"github.com/snap/snap/internal/objects"
-	"github.com/snap/snap/internal/reflog"
 	"github.com/snap/snap/internal/words"
 	"github.com/snap/snap/internal/workdir"
+	"github.com/snap/snap/objects"
+	"github.com/snap/snap/reflog"
 )
 
 // repair leaves only whole packs and logs. It deletes nothing but caches.

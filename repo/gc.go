@@ -14,10 +14,10 @@ import (
 	"github.com/snap/snap/internal/disk"
 	"github.com/snap/snap/internal/gitbridge"
 	"github.com/snap/snap/internal/history"
-	"github.com/snap/snap/internal/objects"
 	"github.com/snap/snap/internal/pack"
-	"github.com/snap/snap/internal/reflog"
-	"github.com/snap/snap/internal/refs"
+	"github.com/snap/snap/objects"
+	"github.com/snap/snap/reflog"
+	"github.com/snap/snap/refs"
 )
 
 // GCOptions tunes [Store.GC].

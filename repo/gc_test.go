@@ -12,8 +12,8 @@ import (
 	"time"
 
 	"github.com/snap/snap/internal/disk"
-	"github.com/snap/snap/internal/testenv"
 	"github.com/snap/snap/repo"
+	"github.com/snap/snap/test/testenv"
 )
 
 const day = 24 * time.Hour

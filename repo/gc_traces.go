@@ -12,8 +12,8 @@ import (
 
 	"github.com/snap/snap/internal/disk"
 	"github.com/snap/snap/internal/history"
-	"github.com/snap/snap/internal/reflog"
 	"github.com/snap/snap/internal/workdir"
+	"github.com/snap/snap/reflog"
 )
 
 // removeTraces deletes what, outside the packs and the logs that expire, may still

@@ -10,9 +10,9 @@ import (
 
 	"github.com/snap/snap/internal/disk"
 	"github.com/snap/snap/internal/gitbridge"
-	"github.com/snap/snap/internal/objects"
-	"github.com/snap/snap/internal/refs"
 	"github.com/snap/snap/internal/words"
+	"github.com/snap/snap/objects"
+	"github.com/snap/snap/refs"
 )
 
 // GitOptions tunes [Store.ImportGit] and [Store.ExportGit].

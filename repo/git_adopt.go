@@ -6,8 +6,8 @@ import (
 
 	"github.com/snap/snap/internal/config"
 	"github.com/snap/snap/internal/gitbridge"
-	"github.com/snap/snap/internal/objects"
 	"github.com/snap/snap/internal/workdir"
+	"github.com/snap/snap/objects"
 )
 
 // isCheckout reports whether the store's working directory is git's too.

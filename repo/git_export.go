@@ -10,9 +10,9 @@ import (
 	"strings"
 
 	"github.com/snap/snap/internal/gitbridge"
-	"github.com/snap/snap/internal/objects"
-	"github.com/snap/snap/internal/refs"
 	"github.com/snap/snap/internal/revision"
+	"github.com/snap/snap/objects"
+	"github.com/snap/snap/refs"
 )
 
 // outgoing is a name on its way to git.

@@ -14,10 +14,10 @@ import (
 
 	"github.com/snap/snap/internal/disk"
 	"github.com/snap/snap/internal/gitbridge"
-	"github.com/snap/snap/internal/merge"
-	"github.com/snap/snap/internal/objects"
 	"github.com/snap/snap/internal/pack"
-	"github.com/snap/snap/internal/refs"
+	"github.com/snap/snap/merge"
+	"github.com/snap/snap/objects"
+	"github.com/snap/snap/refs"
 )
 
 // ImportGit brings in the branches and tags of the git repository at source, a path

@@ -5,8 +5,8 @@ import (
 	"errors"
 
 	"github.com/snap/snap/internal/gitbridge"
-	"github.com/snap/snap/internal/objects"
 	"github.com/snap/snap/internal/policy"
+	"github.com/snap/snap/objects"
 )
 
 // importRequest is the move that importing r makes.

@@ -7,9 +7,9 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/snap/snap/internal/objects"
 	"github.com/snap/snap/internal/pack"
-	"github.com/snap/snap/internal/refs"
+	"github.com/snap/snap/objects"
+	"github.com/snap/snap/refs"
 )
 
 // A commit that was imported without all its parents is cut. When they turn up, its

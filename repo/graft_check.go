@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/snap/snap/internal/objects"
+	"github.com/snap/snap/objects"
 )
 
 // errGraftKnown reports a sound graft that gives its commit no more parents than it has already.

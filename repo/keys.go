@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/snap/snap/internal/objects"
+	"github.com/snap/snap/objects"
 )
 
 // Key is a name in a snapshot's key-value state, with the id and size of its value.

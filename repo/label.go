@@ -6,8 +6,8 @@ import (
 
 	"github.com/snap/snap/internal/pack"
 	"github.com/snap/snap/internal/policy"
-	"github.com/snap/snap/internal/refs"
 	"github.com/snap/snap/internal/revision"
+	"github.com/snap/snap/refs"
 )
 
 // Label is a movable name and its head.

@@ -10,8 +10,8 @@ import (
 	"time"
 
 	"github.com/snap/snap/internal/disk"
-	"github.com/snap/snap/internal/objects"
-	"github.com/snap/snap/internal/refs"
+	"github.com/snap/snap/objects"
+	"github.com/snap/snap/refs"
 	"github.com/snap/snap/repo"
 )
 

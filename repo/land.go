@@ -5,8 +5,8 @@ import (
 	"context"
 	"fmt"
 
-	"github.com/snap/snap/internal/objects"
-	"github.com/snap/snap/internal/refs"
+	"github.com/snap/snap/objects"
+	"github.com/snap/snap/refs"
 )
 
 // Land advances a label to a commit that was built on its head at from. If the label has

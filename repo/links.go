@@ -4,7 +4,7 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/snap/snap/internal/objects"
+	"github.com/snap/snap/objects"
 )
 
 // linkGroups is hard-link groups being edited: each path maps to the number of its group.

@@ -8,8 +8,8 @@ import (
 	"path/filepath"
 	"testing"
 
-	"github.com/snap/snap/internal/testenv"
 	"github.com/snap/snap/repo"
+	"github.com/snap/snap/test/testenv"
 )
 
 func TestHistorySurvivesDeletingEverything(t *testing.T) {

@@ -5,8 +5,8 @@ import (
 	"os"
 	"testing"
 
-	"github.com/snap/snap/internal/testenv"
 	"github.com/snap/snap/repo"
+	"github.com/snap/snap/test/testenv"
 )
 
 func TestARunThatTakesAwayPermissionsIsUndone(t *testing.T) {

@@ -6,7 +6,7 @@ import (
 	"iter"
 	"strings"
 
-	"github.com/snap/snap/internal/objects"
+	"github.com/snap/snap/objects"
 )
 
 // Commit is a commit and its id.

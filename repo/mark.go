@@ -7,9 +7,9 @@ import (
 	"path"
 	"slices"
 
-	"github.com/snap/snap/internal/objects"
 	"github.com/snap/snap/internal/pack"
-	"github.com/snap/snap/internal/refs"
+	"github.com/snap/snap/objects"
+	"github.com/snap/snap/refs"
 )
 
 // marker finds the objects that the roots lead to. What it has marked it never visits again.

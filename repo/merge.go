@@ -6,8 +6,8 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/snap/snap/internal/merge"
-	"github.com/snap/snap/internal/objects"
+	"github.com/snap/snap/merge"
+	"github.com/snap/snap/objects"
 )
 
 // MergeOptions tunes [Store.Merge] and [Dir.Merge].

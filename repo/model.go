@@ -1,9 +1,9 @@
 package repo
 
 import (
-	"github.com/snap/snap/internal/merge"
-	"github.com/snap/snap/internal/objects"
-	"github.com/snap/snap/internal/refs"
+	"github.com/snap/snap/merge"
+	"github.com/snap/snap/objects"
+	"github.com/snap/snap/refs"
 )
 
 // The values that the SDK shares with the packages beneath it.

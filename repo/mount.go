@@ -10,8 +10,8 @@ import (
 
 	"github.com/snap/snap/internal/config"
 	"github.com/snap/snap/internal/disk"
-	"github.com/snap/snap/internal/objects"
 	"github.com/snap/snap/internal/stage"
+	"github.com/snap/snap/objects"
 )
 
 // datedCommits is how far back a mount looks for the commit that last wrote a file.

@@ -8,9 +8,9 @@ import (
 	"slices"
 
 	"github.com/snap/snap/internal/disk"
-	"github.com/snap/snap/internal/objects"
 	"github.com/snap/snap/internal/stage"
 	"github.com/snap/snap/internal/workdir"
+	"github.com/snap/snap/objects"
 )
 
 // Unmounted is what became of a mount's contents.

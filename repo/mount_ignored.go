@@ -10,8 +10,8 @@ import (
 	"strings"
 
 	"github.com/snap/snap/internal/disk"
-	"github.com/snap/snap/internal/objects"
 	"github.com/snap/snap/internal/workdir"
+	"github.com/snap/snap/objects"
 )
 
 // Ignored files outlast a mount, but the next mount at that path may show a revision that

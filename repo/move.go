@@ -12,12 +12,12 @@ import (
 	"time"
 
 	"github.com/snap/snap/internal/disk"
-	"github.com/snap/snap/internal/objects"
 	"github.com/snap/snap/internal/pack"
 	"github.com/snap/snap/internal/peer"
 	"github.com/snap/snap/internal/policy"
-	"github.com/snap/snap/internal/refs"
 	"github.com/snap/snap/internal/words"
+	"github.com/snap/snap/objects"
+	"github.com/snap/snap/refs"
 )
 
 // Move is one entry of a reflog. One that changed nothing has From equal to To,

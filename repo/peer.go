@@ -9,11 +9,11 @@ import (
 	"iter"
 	"time"
 
-	"github.com/snap/snap/internal/objects"
 	"github.com/snap/snap/internal/pack"
 	"github.com/snap/snap/internal/peer"
 	"github.com/snap/snap/internal/policy"
-	"github.com/snap/snap/internal/refs"
+	"github.com/snap/snap/objects"
+	"github.com/snap/snap/refs"
 )
 
 // Peer is what package server offers to other snaps. It is no part of the SDK.

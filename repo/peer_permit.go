@@ -6,7 +6,7 @@ import (
 
 	"github.com/snap/snap/internal/peer"
 	"github.com/snap/snap/internal/policy"
-	"github.com/snap/snap/internal/refs"
+	"github.com/snap/snap/refs"
 )
 
 // guardedServer is the server that this store is reached through, if that has a policy, and otherwise nil.

@@ -8,8 +8,8 @@ import (
 	"os"
 
 	"github.com/snap/snap/internal/config"
-	"github.com/snap/snap/internal/objects"
 	"github.com/snap/snap/internal/workdir"
+	"github.com/snap/snap/objects"
 )
 
 // Checkout writes rev into dir, a plain directory that is missing or empty.

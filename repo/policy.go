@@ -9,7 +9,7 @@ import (
 
 	"github.com/snap/snap/internal/peer"
 	"github.com/snap/snap/internal/policy"
-	"github.com/snap/snap/internal/refs"
+	"github.com/snap/snap/refs"
 )
 
 type (

@@ -16,8 +16,8 @@ import (
 	"testing"
 
 	"github.com/snap/snap/internal/disk"
-	"github.com/snap/snap/internal/testenv"
 	"github.com/snap/snap/repo"
+	"github.com/snap/snap/test/testenv"
 )
 
 const roleVariable = "SNAP_TEST_ROLE"

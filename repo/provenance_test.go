@@ -13,9 +13,9 @@ import (
 	"testing"
 	"time"
 
-	"github.com/snap/snap/internal/objects"
-	"github.com/snap/snap/internal/testenv"
+	"github.com/snap/snap/objects"
 	"github.com/snap/snap/repo"
+	"github.com/snap/snap/test/testenv"
 )
 
 // during writes files as one span of a run.

@@ -6,11 +6,11 @@ import (
 	"fmt"
 	"sync"
 
-	"github.com/snap/snap/internal/merge"
-	"github.com/snap/snap/internal/objects"
 	"github.com/snap/snap/internal/pack"
-	"github.com/snap/snap/internal/refs"
 	"github.com/snap/snap/internal/revision"
+	"github.com/snap/snap/merge"
+	"github.com/snap/snap/objects"
+	"github.com/snap/snap/refs"
 )
 
 // PushOptions tunes [Store.Push].

@@ -4,8 +4,8 @@ import (
 	"context"
 	"fmt"
 
-	"github.com/snap/snap/internal/objects"
-	"github.com/snap/snap/internal/refs"
+	"github.com/snap/snap/objects"
+	"github.com/snap/snap/refs"
 )
 
 // checkTargets is checkWhole for what comes from elsewhere, and so is trusted in nothing. It reads

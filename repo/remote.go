@@ -13,7 +13,7 @@ import (
 
 	"github.com/snap/snap/internal/address"
 	"github.com/snap/snap/internal/disk"
-	"github.com/snap/snap/internal/refs"
+	"github.com/snap/snap/refs"
 )
 
 // originName is the remote that a clone starts with, and that is meant when none is named.

@@ -7,8 +7,8 @@ import (
 	"strings"
 
 	"github.com/snap/snap/internal/policy"
-	"github.com/snap/snap/internal/refs"
 	"github.com/snap/snap/internal/words"
+	"github.com/snap/snap/refs"
 )
 
 // A commit is dropped when a remote's label once had it and no longer does, as after a reset

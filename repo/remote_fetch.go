@@ -8,10 +8,10 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/snap/snap/internal/objects"
 	"github.com/snap/snap/internal/pack"
 	"github.com/snap/snap/internal/policy"
-	"github.com/snap/snap/internal/refs"
+	"github.com/snap/snap/objects"
+	"github.com/snap/snap/refs"
 )
 
 // RemoteMove is a move of a label or tag that a fetch made here, or a push made elsewhere.

@@ -8,7 +8,7 @@ import (
 	"slices"
 
 	"github.com/snap/snap/internal/policy"
-	"github.com/snap/snap/internal/refs"
+	"github.com/snap/snap/refs"
 )
 
 // PushTo is [Store.Push] to a remote: a name, "" as for [Store.Remote], a URL or an absolute

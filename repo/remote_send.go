@@ -6,9 +6,9 @@ import (
 	"fmt"
 	"path/filepath"
 
-	"github.com/snap/snap/internal/objects"
 	"github.com/snap/snap/internal/pack"
-	"github.com/snap/snap/internal/refs"
+	"github.com/snap/snap/objects"
+	"github.com/snap/snap/refs"
 )
 
 // sendAttempts bounds how often a push starts again because gc swept the remote meanwhile.

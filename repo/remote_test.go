@@ -10,8 +10,8 @@ import (
 	"sync/atomic"
 	"testing"
 
-	"github.com/snap/snap/internal/objects"
 	"github.com/snap/snap/internal/pack"
+	"github.com/snap/snap/objects"
 	"github.com/snap/snap/repo"
 )
 

@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"github.com/snap/snap/internal/pack"
-	"github.com/snap/snap/internal/refs"
+	"github.com/snap/snap/refs"
 )
 
 func trackingRef(remote, label string) refs.Ref {

@@ -4,9 +4,9 @@ import (
 	"context"
 	"errors"
 
-	"github.com/snap/snap/internal/objects"
-	"github.com/snap/snap/internal/refs"
 	"github.com/snap/snap/internal/repeats"
+	"github.com/snap/snap/objects"
+	"github.com/snap/snap/refs"
 )
 
 // Capturing a directory has no limit on repeated folders: its paths all exist, and work must always be saved.

@@ -6,7 +6,7 @@ import (
 
 	"github.com/snap/snap/internal/pack"
 	"github.com/snap/snap/internal/policy"
-	"github.com/snap/snap/internal/refs"
+	"github.com/snap/snap/refs"
 )
 
 // ResetOptions tunes [Store.Reset] and [Dir.Reset].

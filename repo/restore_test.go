@@ -14,10 +14,10 @@ import (
 
 	"github.com/snap/snap/internal/config"
 	"github.com/snap/snap/internal/disk"
-	"github.com/snap/snap/internal/merge"
-	"github.com/snap/snap/internal/objects"
-	"github.com/snap/snap/internal/testenv"
+	"github.com/snap/snap/merge"
+	"github.com/snap/snap/objects"
 	"github.com/snap/snap/repo"
+	"github.com/snap/snap/test/testenv"
 )
 
 // randomFiles draws from few names, so that two trees often disagree on what a path is.

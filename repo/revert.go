@@ -8,8 +8,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/snap/snap/internal/merge"
-	"github.com/snap/snap/internal/objects"
+	"github.com/snap/snap/merge"
+	"github.com/snap/snap/objects"
 )
 
 // RevertOptions says what to undo: at most one of Commit, Run and To. With none, it is the last commit,

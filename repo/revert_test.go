@@ -8,9 +8,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/snap/snap/internal/objects"
-	"github.com/snap/snap/internal/testenv"
+	"github.com/snap/snap/objects"
 	"github.com/snap/snap/repo"
+	"github.com/snap/snap/test/testenv"
 )
 
 // run records what act does as one span of a run.

@@ -5,8 +5,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/snap/snap/internal/merge"
-	"github.com/snap/snap/internal/objects"
+	"github.com/snap/snap/merge"
+	"github.com/snap/snap/objects"
 )
 
 // undo is a revert that has been worked out.

@@ -7,10 +7,10 @@ import (
 	"strings"
 	"time"
 
-	"github.com/snap/snap/internal/objects"
-	"github.com/snap/snap/internal/refs"
 	"github.com/snap/snap/internal/revision"
 	"github.com/snap/snap/internal/words"
+	"github.com/snap/snap/objects"
+	"github.com/snap/snap/refs"
 )
 
 // Revision is a resolved version. The zero Revision is nothing, and reads as the empty snapshot.

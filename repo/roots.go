@@ -8,10 +8,10 @@ import (
 	"path/filepath"
 
 	"github.com/snap/snap/internal/disk"
-	"github.com/snap/snap/internal/objects"
-	"github.com/snap/snap/internal/reflog"
-	"github.com/snap/snap/internal/refs"
 	"github.com/snap/snap/internal/stage"
+	"github.com/snap/snap/objects"
+	"github.com/snap/snap/reflog"
+	"github.com/snap/snap/refs"
 )
 
 // root is an object that the store must hold whole.

@@ -4,7 +4,7 @@ import (
 	"context"
 	"io"
 
-	"github.com/snap/snap/internal/objects"
+	"github.com/snap/snap/objects"
 )
 
 // Snapshot reads one version. It is safe for concurrent use.

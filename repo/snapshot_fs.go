@@ -8,7 +8,7 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/snap/snap/internal/objects"
+	"github.com/snap/snap/objects"
 )
 
 // A Snapshot is an io/fs filesystem. Its files can seek and read at any offset,

@@ -11,8 +11,8 @@ import (
 	"time"
 	"unicode"
 
-	"github.com/snap/snap/internal/objects"
-	"github.com/snap/snap/internal/reflog"
+	"github.com/snap/snap/objects"
+	"github.com/snap/snap/reflog"
 )
 
 const maxSpanName = 1024

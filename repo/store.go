@@ -13,9 +13,9 @@ import (
 
 	"github.com/snap/snap/internal/config"
 	"github.com/snap/snap/internal/disk"
-	"github.com/snap/snap/internal/objects"
 	"github.com/snap/snap/internal/pack"
-	"github.com/snap/snap/internal/refs"
+	"github.com/snap/snap/objects"
+	"github.com/snap/snap/refs"
 )
 
 // DefaultLabel is a store's first label, and what HEAD means outside a working directory.

@@ -13,11 +13,11 @@ import (
 	"github.com/snap/snap/internal/address"
 	"github.com/snap/snap/internal/bucket"
 	"github.com/snap/snap/internal/disk"
-	"github.com/snap/snap/internal/objects"
 	"github.com/snap/snap/internal/pack"
 	"github.com/snap/snap/internal/peer"
 	"github.com/snap/snap/internal/rangecache"
-	"github.com/snap/snap/internal/refs"
+	"github.com/snap/snap/objects"
+	"github.com/snap/snap/refs"
 )
 
 // defaultCacheSize is what a zero [Options.CacheSize] stands for.

@@ -4,9 +4,9 @@ import (
 	"context"
 	"errors"
 
-	"github.com/snap/snap/internal/objects"
 	"github.com/snap/snap/internal/policy"
-	"github.com/snap/snap/internal/refs"
+	"github.com/snap/snap/objects"
+	"github.com/snap/snap/refs"
 )
 
 // Tag is a name that never moves. Its Revision is zero if it names only a file or directory.

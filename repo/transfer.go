@@ -6,9 +6,9 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/snap/snap/internal/objects"
 	"github.com/snap/snap/internal/pack"
-	"github.com/snap/snap/internal/refs"
+	"github.com/snap/snap/objects"
+	"github.com/snap/snap/refs"
 )
 
 // transfer copies what tips need from one store into a batch of another, and counts

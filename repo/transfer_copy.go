@@ -9,8 +9,8 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/snap/snap/internal/objects"
 	"github.com/snap/snap/internal/pack"
+	"github.com/snap/snap/objects"
 )
 
 const (

@@ -3,7 +3,7 @@ package repo
 import (
 	"slices"
 
-	"github.com/snap/snap/internal/objects"
+	"github.com/snap/snap/objects"
 )
 
 // maxLists bounds how many chunk lists of one file are compared at once.

@@ -3,7 +3,7 @@ package repo
 import (
 	"context"
 
-	"github.com/snap/snap/internal/refs"
+	"github.com/snap/snap/refs"
 )
 
 // CopyBeyond copies into to, which need not hold common, what tip adds to common.

@@ -6,7 +6,7 @@ import (
 	"iter"
 	"slices"
 
-	"github.com/snap/snap/internal/objects"
+	"github.com/snap/snap/objects"
 )
 
 // walk lists commits by date, yet children first, reading little beyond what it lists.

@@ -4,7 +4,7 @@ import (
 	"context"
 	"fmt"
 
-	"github.com/snap/snap/internal/objects"
+	"github.com/snap/snap/objects"
 )
 
 // checkWhole fails unless the store holds all that to refers to. An id alone

@@ -6,10 +6,10 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/snap/snap/internal/objects"
 	"github.com/snap/snap/internal/pack"
-	"github.com/snap/snap/internal/refs"
 	"github.com/snap/snap/internal/repeats"
+	"github.com/snap/snap/objects"
+	"github.com/snap/snap/refs"
 )
 
 // Workspace stages changes over a base commit. Content goes to the store as it

@@ -10,7 +10,7 @@ import (
 	"syscall"
 
 	"github.com/snap/snap/internal/config"
-	"github.com/snap/snap/internal/objects"
+	"github.com/snap/snap/objects"
 )
 
 // The edits of a Workspace follow no symlink and make missing parents. They fail

@@ -5,7 +5,7 @@ import (
 	"io"
 	"syscall"
 
-	"github.com/snap/snap/internal/objects"
+	"github.com/snap/snap/objects"
 )
 
 // Type says what is staged at path, and is zero if nothing is. It costs less than [Workspace.Entry].

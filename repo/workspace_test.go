@@ -15,7 +15,7 @@ import (
 	"testing/fstest"
 	"testing/iotest"
 
-	"github.com/snap/snap/internal/objects"
+	"github.com/snap/snap/objects"
 	"github.com/snap/snap/repo"
 )
 

@@ -15,7 +15,7 @@ lay() {
 	mkdir -p "$work/$1/bin" "$docs"
 	ln -s "$1" "$work/$1/bin/git-snap"
 	ln -s "$1" "$work/$1/bin/git-remote-snap"
-	go run ./internal/manual "$1" "$work/$1/share"
+	go run ./tools/manual "$1" "$work/$1/share"
 	ln -s "$1.1" "$work/$1/share/man/man1/git-snap.1"
 	cp -R README.md LICENSE docs "$docs"
 	go list -deps -f '{{with .Module}}{{if not .Main}}{{.Path}} {{.Dir}}{{end}}{{end}}' ./cmd/snap | sort -u | while read -r module dir; do

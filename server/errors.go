@@ -9,9 +9,9 @@ import (
 	"slices"
 	"syscall"
 
-	"github.com/snap/snap/internal/refs"
 	"github.com/snap/snap/internal/script"
 	"github.com/snap/snap/internal/wire"
+	"github.com/snap/snap/refs"
 	"github.com/snap/snap/repo"
 )
 

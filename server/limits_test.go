@@ -6,8 +6,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/snap/snap/internal/objects"
 	"github.com/snap/snap/internal/pack"
+	"github.com/snap/snap/objects"
 	"github.com/snap/snap/repo"
 )
 

@@ -10,9 +10,9 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/snap/snap/internal/testenv"
 	"github.com/snap/snap/repo"
 	"github.com/snap/snap/server"
+	"github.com/snap/snap/test/testenv"
 )
 
 const nobody = 65534

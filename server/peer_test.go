@@ -9,7 +9,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/snap/snap/internal/refs"
+	"github.com/snap/snap/refs"
 	"github.com/snap/snap/repo"
 	"github.com/snap/snap/server"
 )

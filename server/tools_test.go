@@ -15,9 +15,9 @@ import (
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
-	"github.com/snap/snap/internal/workload"
 	"github.com/snap/snap/repo"
 	"github.com/snap/snap/server"
+	"github.com/snap/snap/test/workload"
 )
 
 func TestOneWorkloadEndsAtOneCAID(t *testing.T) {

@@ -4,7 +4,7 @@ package main
 import (
 	"os"
 
-	"github.com/snap/snap/internal/cli"
+	"github.com/snap/snap/cli"
 )
 
 func main() { os.Exit(cli.Main()) }

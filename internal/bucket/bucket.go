@@ -18,7 +18,7 @@ import (
 	"golang.org/x/sync/semaphore"
 
 	"github.com/snap/snap/internal/pack"
-	"github.com/snap/snap/internal/refs"
+	"github.com/snap/snap/refs"
 )
 
 // Config overrides the standard AWS settings. An empty field leaves its setting alone.

@@ -15,10 +15,10 @@ import (
 	"testing"
 	"time"
 
-	"github.com/snap/snap/internal/minio"
-	"github.com/snap/snap/internal/objects"
-	"github.com/snap/snap/internal/refs"
-	"github.com/snap/snap/internal/testenv"
+	"github.com/snap/snap/objects"
+	"github.com/snap/snap/refs"
+	"github.com/snap/snap/test/minio"
+	"github.com/snap/snap/test/testenv"
 )
 
 func TestMain(m *testing.M) {

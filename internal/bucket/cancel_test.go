@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/snap/snap/internal/testenv"
+	"github.com/snap/snap/test/testenv"
 )
 
 func TestARequestAfterCloseSaysSo(t *testing.T) {

@@ -11,7 +11,7 @@ import (
 
 	"github.com/klauspost/compress/flate"
 
-	"github.com/snap/snap/internal/refs"
+	"github.com/snap/snap/refs"
 )
 
 const (

@@ -10,8 +10,8 @@ import (
 
 	"github.com/aws/aws-sdk-go-v2/service/s3"
 
-	"github.com/snap/snap/internal/refs"
-	"github.com/snap/snap/internal/testenv"
+	"github.com/snap/snap/refs"
+	"github.com/snap/snap/test/testenv"
 )
 
 func sample() *state {

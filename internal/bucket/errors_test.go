@@ -8,9 +8,9 @@ import (
 	"testing"
 	"time"
 
-	"github.com/snap/snap/internal/minio"
-	"github.com/snap/snap/internal/refs"
-	"github.com/snap/snap/internal/testenv"
+	"github.com/snap/snap/refs"
+	"github.com/snap/snap/test/minio"
+	"github.com/snap/snap/test/testenv"
 )
 
 func wantError(t *testing.T, err error, cause string) {

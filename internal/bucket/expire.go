@@ -7,7 +7,7 @@ import (
 
 	"github.com/aws/aws-sdk-go-v2/service/s3/types"
 
-	"github.com/snap/snap/internal/refs"
+	"github.com/snap/snap/refs"
 )
 
 // expiry is the work of one Expire. Appends only add segments, so the work

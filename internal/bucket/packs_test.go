@@ -13,7 +13,7 @@ import (
 
 	"github.com/aws/aws-sdk-go-v2/service/s3"
 
-	"github.com/snap/snap/internal/minio"
+	"github.com/snap/snap/test/minio"
 )
 
 func wantPacks(t *testing.T, b *Bucket, want string) {

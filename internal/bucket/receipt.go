@@ -8,8 +8,8 @@ import (
 	"golang.org/x/sync/errgroup"
 	"golang.org/x/sync/semaphore"
 
-	"github.com/snap/snap/internal/refs"
 	"github.com/snap/snap/internal/requestid"
+	"github.com/snap/snap/refs"
 )
 
 // receipts remembers which request ids each segment holds, so that a search

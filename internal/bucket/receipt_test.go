@@ -4,7 +4,7 @@ import (
 	"path/filepath"
 	"testing"
 
-	"github.com/snap/snap/internal/testenv"
+	"github.com/snap/snap/test/testenv"
 )
 
 func TestASecondProcessReadsOnlyTheSegmentWithTheReceipt(t *testing.T) {

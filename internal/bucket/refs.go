@@ -9,7 +9,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/snap/snap/internal/refs"
+	"github.com/snap/snap/refs"
 )
 
 // refStore implements [refs.Store].

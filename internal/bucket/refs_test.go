@@ -12,9 +12,9 @@ import (
 
 	"github.com/aws/aws-sdk-go-v2/service/s3/types"
 
-	"github.com/snap/snap/internal/minio"
-	"github.com/snap/snap/internal/refs"
-	"github.com/snap/snap/internal/testenv"
+	"github.com/snap/snap/refs"
+	"github.com/snap/snap/test/minio"
+	"github.com/snap/snap/test/testenv"
 )
 
 func spillEarly(t *testing.T) {

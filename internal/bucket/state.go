@@ -7,7 +7,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/snap/snap/internal/refs"
+	"github.com/snap/snap/refs"
 )
 
 const stateKey = "state"

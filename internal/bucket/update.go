@@ -11,7 +11,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/s3"
 	"golang.org/x/sync/semaphore"
 
-	"github.com/snap/snap/internal/refs"
+	"github.com/snap/snap/refs"
 )
 
 const (

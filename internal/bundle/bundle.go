@@ -6,7 +6,7 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/snap/snap/internal/objects"
+	"github.com/snap/snap/objects"
 )
 
 const (

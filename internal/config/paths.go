@@ -3,7 +3,7 @@ package config
 import (
 	"path/filepath"
 
-	"github.com/snap/snap/internal/objects"
+	"github.com/snap/snap/objects"
 )
 
 // InStore is the settings file of the store at path.

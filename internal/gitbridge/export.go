@@ -9,8 +9,8 @@ import (
 
 	"github.com/go-git/go-git/v5/plumbing"
 
-	"github.com/snap/snap/internal/merge"
-	"github.com/snap/snap/internal/objects"
+	"github.com/snap/snap/merge"
+	"github.com/snap/snap/objects"
 )
 
 // Exporter turns a store's objects into git's. The ids that it gives depend on those objects alone.

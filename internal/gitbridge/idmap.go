@@ -12,7 +12,7 @@ import (
 	_ "modernc.org/sqlite" // The driver.
 
 	"github.com/snap/snap/internal/disk"
-	"github.com/snap/snap/internal/objects"
+	"github.com/snap/snap/objects"
 )
 
 // pair is one object in both systems. The two directions differ where git has a

@@ -7,8 +7,8 @@ import (
 
 	"github.com/go-git/go-git/v5/plumbing"
 
-	"github.com/snap/snap/internal/merge"
-	"github.com/snap/snap/internal/objects"
+	"github.com/snap/snap/merge"
+	"github.com/snap/snap/objects"
 )
 
 // Target is an object that a label or tag can name.

@@ -7,7 +7,7 @@ import (
 	"path/filepath"
 
 	"github.com/snap/snap/internal/disk"
-	"github.com/snap/snap/internal/objects"
+	"github.com/snap/snap/objects"
 )
 
 // Prune durably deletes, from the [IDMap] in the file at path, every pair whose snap

@@ -25,7 +25,7 @@ import (
 	"github.com/go-git/go-git/v5/storage/filesystem"
 
 	"github.com/snap/snap/internal/disk"
-	"github.com/snap/snap/internal/objects"
+	"github.com/snap/snap/objects"
 )
 
 // Hash is a git object's id.

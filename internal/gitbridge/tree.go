@@ -7,7 +7,7 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/snap/snap/internal/objects"
+	"github.com/snap/snap/objects"
 )
 
 // treeEntry is one line of a git tree, with its mode as it was spelt.

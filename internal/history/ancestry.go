@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"maps"
 
-	"github.com/snap/snap/internal/objects"
+	"github.com/snap/snap/objects"
 )
 
 // place is where a commit stands in history.

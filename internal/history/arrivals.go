@@ -4,8 +4,8 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/snap/snap/internal/objects"
-	"github.com/snap/snap/internal/refs"
+	"github.com/snap/snap/objects"
+	"github.com/snap/snap/refs"
 )
 
 // A commit does not say which caller sent it, but the logs do: it arrived with

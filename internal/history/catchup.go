@@ -7,9 +7,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/snap/snap/internal/objects"
-	"github.com/snap/snap/internal/reflog"
-	"github.com/snap/snap/internal/refs"
+	"github.com/snap/snap/objects"
+	"github.com/snap/snap/reflog"
+	"github.com/snap/snap/refs"
 )
 
 // spanLog is the name of the span log's cursor. A ref's has a slash in it.

@@ -3,7 +3,7 @@ package history
 import (
 	"slices"
 
-	"github.com/snap/snap/internal/objects"
+	"github.com/snap/snap/objects"
 )
 
 // addHeld indexes the history of each commit, passing over those that a log has outlived.

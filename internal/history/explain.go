@@ -6,7 +6,7 @@ import (
 	"math"
 	"slices"
 
-	"github.com/snap/snap/internal/objects"
+	"github.com/snap/snap/objects"
 )
 
 // Write is a commit, and what it did to the path that was asked about.

@@ -4,8 +4,8 @@ import (
 	"errors"
 	"slices"
 
-	"github.com/snap/snap/internal/objects"
 	"github.com/snap/snap/internal/repeats"
+	"github.com/snap/snap/objects"
 )
 
 // A commit that repeats folders past [repeats.Copied] is folded: each repeat is one change, under the

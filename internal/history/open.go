@@ -17,9 +17,9 @@ import (
 	sqlite3 "modernc.org/sqlite/lib"
 
 	"github.com/snap/snap/internal/disk"
-	"github.com/snap/snap/internal/objects"
-	"github.com/snap/snap/internal/reflog"
-	"github.com/snap/snap/internal/refs"
+	"github.com/snap/snap/objects"
+	"github.com/snap/snap/reflog"
+	"github.com/snap/snap/refs"
 )
 
 // Source is the store that an index describes.

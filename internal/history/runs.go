@@ -3,7 +3,7 @@ package history
 import (
 	"errors"
 
-	"github.com/snap/snap/internal/objects"
+	"github.com/snap/snap/objects"
 )
 
 // Run sums up the spans of one run.

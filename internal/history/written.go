@@ -4,9 +4,9 @@ import (
 	"errors"
 	"slices"
 
-	"github.com/snap/snap/internal/merge"
-	"github.com/snap/snap/internal/objects"
 	"github.com/snap/snap/internal/repeats"
+	"github.com/snap/snap/merge"
+	"github.com/snap/snap/objects"
 )
 
 const (

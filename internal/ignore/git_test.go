@@ -13,7 +13,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/snap/snap/internal/testenv"
+	"github.com/snap/snap/test/testenv"
 )
 
 var rounds = flag.Int("rounds", 400, "sets of random rules to compare with git")

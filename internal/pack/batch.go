@@ -9,7 +9,7 @@ import (
 	"sync/atomic"
 
 	"github.com/snap/snap/internal/disk"
-	"github.com/snap/snap/internal/objects"
+	"github.com/snap/snap/objects"
 )
 
 // A block is closed once it holds this much. Trees are read one here and one

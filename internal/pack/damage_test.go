@@ -8,7 +8,7 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/snap/snap/internal/objects"
+	"github.com/snap/snap/objects"
 )
 
 // smallPack has a compressed block and a raw one.

@@ -3,7 +3,7 @@ package pack
 import (
 	"math/bits"
 
-	"github.com/snap/snap/internal/objects"
+	"github.com/snap/snap/objects"
 )
 
 // filter is a Bloom filter of a pack's ids, at two bytes each. Most look-ups in a store of

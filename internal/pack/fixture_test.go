@@ -9,7 +9,7 @@ import (
 	"testing"
 
 	"github.com/snap/snap/internal/disk"
-	"github.com/snap/snap/internal/objects"
+	"github.com/snap/snap/objects"
 )
 
 func check(t testing.TB, err error) {

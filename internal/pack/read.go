@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/snap/snap/internal/objects"
+	"github.com/snap/snap/objects"
 )
 
 // scan calls visit for the records of f from the id from upwards, until it returns false.

@@ -9,8 +9,8 @@ import (
 	"time"
 
 	"github.com/snap/snap/internal/disk"
-	"github.com/snap/snap/internal/objects"
 	"github.com/snap/snap/internal/rangecache"
+	"github.com/snap/snap/objects"
 )
 
 // Info describes a pack in a [Remote].

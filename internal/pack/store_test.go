@@ -14,8 +14,8 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/snap/snap/internal/disk"
-	"github.com/snap/snap/internal/objects"
-	"github.com/snap/snap/internal/testenv"
+	"github.com/snap/snap/objects"
+	"github.com/snap/snap/test/testenv"
 )
 
 func TestRoundTrip(t *testing.T) {

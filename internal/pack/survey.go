@@ -9,7 +9,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/snap/snap/internal/objects"
+	"github.com/snap/snap/objects"
 )
 
 // Use is what the marker knows of an object that must be kept.

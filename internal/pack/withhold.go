@@ -1,6 +1,6 @@
 package pack
 
-import "github.com/snap/snap/internal/objects"
+import "github.com/snap/snap/objects"
 
 // SetWithholding says whether full packs wait, as temporary files, for the next [Batch.Sync].
 // Otherwise each enters the store as it fills. A batch that withholds and is closed without

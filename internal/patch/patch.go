@@ -9,8 +9,8 @@ import (
 	"io"
 	"strings"
 
-	"github.com/snap/snap/internal/merge"
-	"github.com/snap/snap/internal/objects"
+	"github.com/snap/snap/merge"
+	"github.com/snap/snap/objects"
 )
 
 // DefaultContext is the usual number of unchanged lines around a change.

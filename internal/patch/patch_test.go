@@ -14,9 +14,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/snap/snap/internal/merge"
-	"github.com/snap/snap/internal/objects"
-	"github.com/snap/snap/internal/testenv"
+	"github.com/snap/snap/merge"
+	"github.com/snap/snap/objects"
+	"github.com/snap/snap/test/testenv"
 )
 
 type item struct {

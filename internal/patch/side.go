@@ -8,8 +8,8 @@ import (
 	"hash"
 	"io"
 
-	"github.com/snap/snap/internal/merge"
-	"github.com/snap/snap/internal/objects"
+	"github.com/snap/snap/merge"
+	"github.com/snap/snap/objects"
 )
 
 // noID is git's blob id for a file that is not there.

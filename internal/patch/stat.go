@@ -1,8 +1,8 @@
 package patch
 
 import (
-	"github.com/snap/snap/internal/merge"
-	"github.com/snap/snap/internal/objects"
+	"github.com/snap/snap/merge"
+	"github.com/snap/snap/objects"
 )
 
 // Stat counts the lines of a change. A binary change has none.

@@ -7,7 +7,7 @@ import (
 	"strconv"
 	"unicode/utf8"
 
-	"github.com/snap/snap/internal/merge"
+	"github.com/snap/snap/merge"
 )
 
 // Unified returns a plain unified diff of two texts, or nothing if they are equal.

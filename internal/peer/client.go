@@ -19,8 +19,8 @@ import (
 	"time"
 
 	"github.com/snap/snap/internal/pack"
-	"github.com/snap/snap/internal/refs"
 	"github.com/snap/snap/internal/stall"
+	"github.com/snap/snap/refs"
 )
 
 // Error is a server's refusal, or for a Status of 0 the failure to reach it.

@@ -15,7 +15,7 @@ import (
 	"time"
 
 	"github.com/snap/snap/internal/pack"
-	"github.com/snap/snap/internal/refs"
+	"github.com/snap/snap/refs"
 )
 
 // Host is the serving side. Its methods are those of [refs.Store] and [pack.Remote], under its policy.

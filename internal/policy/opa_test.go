@@ -12,7 +12,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/snap/snap/internal/testenv"
+	"github.com/snap/snap/test/testenv"
 )
 
 // startOPA serves a folder with the real OPA, and returns a URL that leads to it.

@@ -7,7 +7,7 @@ package repeats
 import (
 	"fmt"
 
-	"github.com/snap/snap/internal/objects"
+	"github.com/snap/snap/objects"
 )
 
 // Limit is the number of paths that a change may have beyond [Factor] for each entry that spells them.

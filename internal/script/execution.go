@@ -10,7 +10,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/snap/snap/internal/objects"
+	"github.com/snap/snap/objects"
 	"github.com/snap/snap/repo"
 )
 

@@ -8,7 +8,7 @@ import (
 	"slices"
 	"syscall"
 
-	"github.com/snap/snap/internal/objects"
+	"github.com/snap/snap/objects"
 )
 
 // beforeChange must allow each change to a path. It charges the path and its parents to

@@ -12,8 +12,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/snap/snap/internal/workload"
 	"github.com/snap/snap/repo"
+	"github.com/snap/snap/test/workload"
 )
 
 func TestFiles(t *testing.T) {

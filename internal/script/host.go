@@ -13,7 +13,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/snap/snap/internal/objects"
+	"github.com/snap/snap/objects"
 	"github.com/snap/snap/repo"
 )
 

@@ -19,8 +19,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/snap/snap/internal/testenv"
 	"github.com/snap/snap/repo"
+	"github.com/snap/snap/test/testenv"
 )
 
 var (

@@ -8,7 +8,7 @@ import (
 	"os"
 	"syscall"
 
-	"github.com/snap/snap/internal/objects"
+	"github.com/snap/snap/objects"
 )
 
 // openFlags are those of open(2). They have Linux's values on every host, as fs.constants does.

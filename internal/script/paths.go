@@ -6,7 +6,7 @@ import (
 	"strings"
 	"syscall"
 
-	"github.com/snap/snap/internal/objects"
+	"github.com/snap/snap/objects"
 )
 
 // As on Linux.

@@ -4,7 +4,7 @@ import (
 	"path"
 	"sync"
 
-	"github.com/snap/snap/internal/objects"
+	"github.com/snap/snap/objects"
 )
 
 // Version is a tree that a directory had, and since when. Since is zero if that is not known.

@@ -1,6 +1,6 @@
 package stage
 
-import "github.com/snap/snap/internal/objects"
+import "github.com/snap/snap/objects"
 
 // aheadBytes bounds what is read ahead in one directory.
 const aheadBytes = 4 << 20

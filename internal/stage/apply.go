@@ -3,8 +3,8 @@ package stage
 import (
 	"context"
 
-	"github.com/snap/snap/internal/objects"
 	"github.com/snap/snap/internal/workdir"
+	"github.com/snap/snap/objects"
 )
 
 // Obstacles is [workdir.Dir.Obstacles].

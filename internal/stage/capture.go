@@ -9,8 +9,8 @@ import (
 	"slices"
 
 	"github.com/snap/snap/internal/ignore"
-	"github.com/snap/snap/internal/objects"
 	"github.com/snap/snap/internal/workdir"
+	"github.com/snap/snap/objects"
 )
 
 // capture is one pass over what differs from a base.

@@ -14,9 +14,9 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/snap/snap/internal/objects"
 	"github.com/snap/snap/internal/pack"
 	"github.com/snap/snap/internal/workdir"
+	"github.com/snap/snap/objects"
 )
 
 // Endpoint is how another process reaches a tree. The token keeps out whoever

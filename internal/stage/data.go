@@ -10,7 +10,7 @@ import (
 	"syscall"
 
 	"github.com/snap/snap/internal/disk"
-	"github.com/snap/snap/internal/objects"
+	"github.com/snap/snap/objects"
 )
 
 // blockSize is how much of a stored file is copied when a write first touches it.

@@ -1,7 +1,7 @@
 package stage
 
 import (
-	"github.com/snap/snap/internal/objects"
+	"github.com/snap/snap/objects"
 )
 
 // A remote store can take a minute to answer, and one lock guards the whole tree. So an

@@ -8,7 +8,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/snap/snap/internal/objects"
+	"github.com/snap/snap/objects"
 )
 
 // slowStore counts reads, and once stalling is set holds each until release is closed.

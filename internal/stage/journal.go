@@ -9,7 +9,7 @@ import (
 	"slices"
 
 	"github.com/snap/snap/internal/disk"
-	"github.com/snap/snap/internal/objects"
+	"github.com/snap/snap/objects"
 )
 
 // A journal is frames, each a length, a checksum, the records of one change and frameEnd.

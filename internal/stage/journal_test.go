@@ -12,7 +12,7 @@ import (
 	"testing"
 
 	"github.com/snap/snap/internal/disk"
-	"github.com/snap/snap/internal/objects"
+	"github.com/snap/snap/objects"
 )
 
 func journalOf(t *Tree) []byte { return must(os.ReadFile(t.journalPath())) }

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/snap/snap/internal/objects"
+	"github.com/snap/snap/objects"
 )
 
 // The hard links of the snapshot that a tree starts as cost nothing until they are used.

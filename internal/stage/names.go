@@ -6,7 +6,7 @@ import (
 	"slices"
 	"syscall"
 
-	"github.com/snap/snap/internal/objects"
+	"github.com/snap/snap/objects"
 )
 
 // MaxName is the longest name that can be made, as on the filesystems that a snapshot will be checked out to.

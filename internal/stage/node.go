@@ -6,7 +6,7 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/snap/snap/internal/objects"
+	"github.com/snap/snap/objects"
 )
 
 // Attr is a node's status. Times are Unix nanoseconds, and Mode is as in stat(2).

@@ -3,7 +3,7 @@ package stage
 import (
 	"time"
 
-	"github.com/snap/snap/internal/objects"
+	"github.com/snap/snap/objects"
 )
 
 // surveyPatience is how long the status of a node waits for the store. After that it is given as provisional.

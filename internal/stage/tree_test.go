@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"testing"
 
-	"github.com/snap/snap/internal/objects"
+	"github.com/snap/snap/objects"
 )
 
 func TestForgetFreesMemory(t *testing.T) {

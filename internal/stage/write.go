@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/snap/snap/internal/disk"
-	"github.com/snap/snap/internal/objects"
+	"github.com/snap/snap/objects"
 )
 
 // Write puts all of p at off.

@@ -3,7 +3,7 @@ package wire
 import (
 	"errors"
 
-	"github.com/snap/snap/internal/merge"
+	"github.com/snap/snap/merge"
 	"github.com/snap/snap/repo"
 )
 

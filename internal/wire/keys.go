@@ -5,7 +5,7 @@ import (
 	"io"
 	"slices"
 
-	"github.com/snap/snap/internal/objects"
+	"github.com/snap/snap/objects"
 	"github.com/snap/snap/repo"
 )
 

@@ -4,8 +4,8 @@ import (
 	"context"
 	"slices"
 
-	"github.com/snap/snap/internal/objects"
-	"github.com/snap/snap/internal/refs"
+	"github.com/snap/snap/objects"
+	"github.com/snap/snap/refs"
 	"github.com/snap/snap/repo"
 )
 

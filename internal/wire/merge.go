@@ -4,9 +4,9 @@ import (
 	"cmp"
 	"context"
 
-	"github.com/snap/snap/internal/merge"
-	"github.com/snap/snap/internal/objects"
 	"github.com/snap/snap/internal/patch"
+	"github.com/snap/snap/merge"
+	"github.com/snap/snap/objects"
 	"github.com/snap/snap/repo"
 )
 

@@ -4,7 +4,7 @@ import (
 	"context"
 	"errors"
 
-	"github.com/snap/snap/internal/objects"
+	"github.com/snap/snap/objects"
 	"github.com/snap/snap/repo"
 )
 

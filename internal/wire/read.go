@@ -7,8 +7,8 @@ import (
 	"io"
 	"strings"
 
-	"github.com/snap/snap/internal/objects"
 	"github.com/snap/snap/internal/patch"
+	"github.com/snap/snap/objects"
 	"github.com/snap/snap/repo"
 )
 

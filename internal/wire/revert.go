@@ -7,8 +7,8 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/snap/snap/internal/merge"
 	"github.com/snap/snap/internal/words"
+	"github.com/snap/snap/merge"
 	"github.com/snap/snap/repo"
 )
 

@@ -6,8 +6,8 @@ import (
 	"errors"
 	"time"
 
-	"github.com/snap/snap/internal/objects"
 	"github.com/snap/snap/internal/script"
+	"github.com/snap/snap/objects"
 	"github.com/snap/snap/repo"
 )
 

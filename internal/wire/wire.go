@@ -3,7 +3,7 @@
 package wire
 
 import (
-	"github.com/snap/snap/internal/objects"
+	"github.com/snap/snap/objects"
 	"github.com/snap/snap/repo"
 )
 

@@ -8,7 +8,7 @@ import (
 	"sync/atomic"
 
 	"github.com/snap/snap/internal/ignore"
-	"github.com/snap/snap/internal/objects"
+	"github.com/snap/snap/objects"
 )
 
 // Options says what to capture.

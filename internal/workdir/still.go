@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/snap/snap/internal/objects"
+	"github.com/snap/snap/objects"
 )
 
 // A scan takes time, and other programs may write meanwhile. Its result is a state

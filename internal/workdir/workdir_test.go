@@ -10,8 +10,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/snap/snap/internal/objects"
-	"github.com/snap/snap/internal/testenv"
+	"github.com/snap/snap/objects"
+	"github.com/snap/snap/test/testenv"
 )
 
 func check(t *testing.T, err error) {

@@ -1,0 +1,123 @@
+package refs
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/snap/snap/internal/disk"
+	"github.com/snap/snap/reflog"
+)
+
+// Expiry says which entries a log forgets. The zero Expiry forgets nothing.
+type Expiry struct {
+	Until time.Time // entries made at or before it expire
+	Spare []Ref     // logs that never do
+}
+
+// Apply returns what is left of e. The head of a label or tag always stays, but
+// once it is old it no longer says where it came from.
+func (x Expiry) Apply(e Entry, isHead bool) (left Entry, kept bool) {
+	if x.Until.IsZero() || e.At.After(x.Until) || slices.Contains(x.Spare, e.Ref) {
+		return e, true
+	}
+	e.From = Target{}
+	return e, isHead && e.Op != Delete && e.Ref.Space != System
+}
+
+var errNothingExpires = errors.New("nothing expires")
+
+// Expire implements [Store].
+func (f *Folder) Expire(ctx context.Context, x Expiry) (expired int, err error) {
+	files, err := f.allFiles()
+	if err != nil {
+		return 0, err
+	}
+	horizon, err := f.Horizon(ctx)
+	if err != nil {
+		return 0, err
+	}
+	for _, file := range files {
+		err := f.log(file).Rewrite(ctx, func(records [][]byte) (left [][]byte, err error) {
+			changed := false
+			for i, record := range records {
+				was, err := f.entry(file, record)
+				if err != nil {
+					return nil, err
+				}
+				e, kept := x.Apply(was, i == len(records)-1)
+				if changed = changed || !kept || e != was; kept {
+					if record, err = e.MarshalBinary(); err != nil {
+						return nil, err
+					}
+					left = append(left, record)
+				}
+			}
+			if !changed {
+				return nil, errNothingExpires
+			}
+			if len(left) < len(records) && x.Until.After(horizon) {
+				horizon, err = x.Until, disk.WriteFile(f.horizonPath(), []byte(x.Until.UTC().Format(time.RFC3339Nano)+"\n"))
+			}
+			expired += len(records) - len(left)
+			return left, errors.Join(err, ctx.Err())
+		})
+		if err != nil && !errors.Is(err, errNothingExpires) {
+			return expired, err
+		}
+	}
+	if expired == 0 {
+		return 0, nil
+	}
+	return expired, disk.Remove(f.receiptsPath()) // It may name labels that have just been forgotten.
+}
+
+func (f *Folder) horizonPath() string { return filepath.Join(f.dir, "expired") }
+
+// Horizon implements [Store].
+func (f *Folder) Horizon(context.Context) (time.Time, error) {
+	text, err := os.ReadFile(f.horizonPath())
+	if errors.Is(err, fs.ErrNotExist) {
+		return time.Time{}, nil
+	} else if err != nil {
+		return time.Time{}, err
+	}
+	if horizon, err := time.Parse(time.RFC3339Nano, strings.TrimSpace(string(text))); err == nil {
+		return horizon, nil
+	}
+	info, err := os.Stat(f.horizonPath()) // The file was written after the time that it held.
+	if err != nil {
+		return time.Time{}, err
+	}
+	return info.ModTime(), nil
+}
+
+func (f *Folder) allFiles() (all []logFile, err error) {
+	for _, space := range spaces {
+		files, err := f.files(space)
+		if err != nil {
+			return nil, err
+		}
+		all = append(all, files...)
+	}
+	return all, nil
+}
+
+// EachLog visits the log of every ref, with the judge of its records, for checking and repair.
+func (f *Folder) EachLog(visit func(log *reflog.Log, valid func(record []byte) error) error) error {
+	files, err := f.allFiles()
+	for _, file := range files {
+		if err == nil {
+			err = visit(f.log(file), func(record []byte) error {
+				_, err := f.entry(file, record)
+				return err
+			})
+		}
+	}
+	return err
+}
