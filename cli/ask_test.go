@@ -56,7 +56,7 @@ func TestFirstCommitOfHomeAsksOnTerminal(t *testing.T) {
 func TestRemovingAStoreWaitsForWritersAndAsks(t *testing.T) {
 	s := newSession(t)
 	store, err := repo.FindStore(s.dir, repo.Options{Home: strings.TrimPrefix(s.environ[0], "SNAP_HOME=")})
-	writer, lockErr := disk.TryShared(filepath.Join(store, "locks", "writers"))
+	writer, lockErr := disk.WaitShared(t.Context(), filepath.Join(store, "locks", "writers"), "gc")
 	if err := errors.Join(err, lockErr, os.RemoveAll(s.dir)); err != nil {
 		t.Fatal(err)
 	}

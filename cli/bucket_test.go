@@ -32,7 +32,7 @@ func TestThreeServersOnOneBucket(t *testing.T) {
 	}
 	snapshot := func(server int, content string) wire.Text {
 		var e struct{ FS wire.Text }
-		sh.decode(fmt.Sprintf(`snap fs --url %s exec --fs main "await fs.writeFile('f', '%s')"`, servers[server].URL, content), &e)
+		sh.decode(fmt.Sprintf(`snap fs --url %s exec --fs main "await fs.writeFile('f', '%s')" 2>/dev/null`, servers[server].URL, content), &e)
 		return e.FS
 	}
 	head := snapshot(0, "start")

@@ -102,7 +102,7 @@ func unchanged(ts *testscript.TestScript, _ bool, _ []string) {
 
 func fingerprint(ts *testscript.TestScript) string {
 	var b strings.Builder
-	disposable := regexp.MustCompile(`lock$|/locks/|/statcache$|/cache/|/\.snap/`)
+	disposable := regexp.MustCompile(`lock$|/locks/|/statcache$|/turn$|/turns/|/cache/|/\.snap/`)
 	ts.Check(filepath.WalkDir(ts.Getenv("WORK"), func(path string, e fs.DirEntry, err error) error {
 		if err == nil && e.Type().IsRegular() && !disposable.MatchString(path) {
 			fmt.Fprintf(&b, "%q %s\n", path, objects.Sum(objects.KindChunk, []byte(ts.ReadFile(path))).Short())

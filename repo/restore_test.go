@@ -300,7 +300,7 @@ func TestAGitlinkIsKeptAsItIs(t *testing.T) {
 	w.expect(tree{"mod": "/"})
 	inside := tree{"mod/.git": "gitdir: elsewhere", "mod/f": "1"}
 	w.write(inside)
-	w.clean(first)
+	equal(t, "clean", w.status().Empty(), true)
 	second := w.commit(tree{"g": "1"})
 	equal(t, "entry", must(must(w.Store().Snapshot(ctx, second.String())).Entry("mod")), link)
 	w.reset(first)
