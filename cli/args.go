@@ -99,7 +99,8 @@ func addReflogMessage(cmd *cobra.Command, message *string) {
 func sizeInto(to *int64) func(string) error {
 	return func(text string) error {
 		n, err := humanize.ParseBytes(text)
-		if *to = int64(n); err != nil || *to <= 0 {
+		*to = int64(n)
+		if err != nil || *to <= 0 {
 			return errors.New("it takes a size such as 500MB or 2GiB")
 		}
 		return nil

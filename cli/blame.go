@@ -48,7 +48,8 @@ snap blame main.go v1 -L 40,+5`,
 			if span != "" && first > len(lines) {
 				return fail("%s has only %s", a.shownPath(path), words.Count(len(lines), "line")).try("give -L a range within the file")
 			}
-			if lines = firstN(lines, last)[first-1:]; a.json {
+			lines = firstN(lines, last)[first-1:]
+			if a.json {
 				return a.emitBlame(path, first, lines)
 			}
 			a.printBlame(path, first, lines)
@@ -92,11 +93,13 @@ func (a *app) printBlame(path string, first int, lines []repo.BlameLine) {
 	for i, l := range lines {
 		id, when, look := strings.Repeat("-", len(objects.ID{}.Short())), "", plain
 		if l.Commit != nil {
-			if id, when = l.Commit.ID.Short(), a.localTime(l.Commit.Committer.When); l.Commit.Span != nil {
+			id, when = l.Commit.ID.Short(), a.localTime(l.Commit.Committer.When)
+			if l.Commit.Span != nil {
 				look = cyan
 			}
 		}
-		if o.printf("%s ", o.paint(yellow, id)); renamed {
+		o.printf("%s ", o.paint(yellow, id))
+		if renamed {
 			o.printf("%s ", pad(a.shownPath(l.Path), pathWidth))
 		}
 		o.printf("%s %s %*d) %s", o.paint(look, pad(who(l), whoWidth)), o.paint(faint, pad(when, len(time.DateTime))),

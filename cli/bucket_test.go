@@ -57,12 +57,14 @@ func TestThreeServersOnOneBucket(t *testing.T) {
 			})
 		}
 		racers.Wait()
-		if proxy.SetFault(nil); round == 4 {
+		proxy.SetFault(nil)
+		if round == 4 {
 			servers = servers[:2]
 		}
 		winner, statuses := 2, "" // Only the server that was killed can win unheard.
 		for i, r := range replies {
-			if statuses += string(r.Status) + " "; r.Status == wire.Advanced {
+			statuses += string(r.Status) + " "
+			if r.Status == wire.Advanced {
 				winner = i
 			}
 		}
@@ -82,7 +84,8 @@ func TestPinningFromABucket(t *testing.T) {
 	sh.exits(1, "snap --store $BUCKET log", "no snap store at", "first `snap push`")
 	sh.must("snap remote add origin $BUCKET; snap push -q; echo 9 >> f; snap commit -q")
 	proxy.Take()
-	if sh.must("snap push -q"); proxy.Take().Requests > 10 {
+	sh.must("snap push -q")
+	if proxy.Take().Requests > 10 {
 		t.Error("a push of one file took over 10 requests")
 	}
 	id := strings.TrimSpace(sh.must("snap id"))

@@ -120,7 +120,8 @@ func bundleImportCommand(a *app) *cobra.Command {
 			if err != nil && len(about.Refs) == 0 {
 				return err
 			}
-			if a.reportBundle("Read", about); a.workdir != nil {
+			a.reportBundle("Read", about)
+			if a.workdir != nil {
 				a.hintAfterImport(repo.GitTransfer{Refs: wire.List(about.Refs, func(r repo.BundleRef) repo.GitRef {
 					return repo.GitRef{Name: r.Name, Tag: r.Tag, Revision: r.Revision, Outcome: r.Outcome}
 				})})

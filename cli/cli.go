@@ -69,7 +69,8 @@ func Run(ctx context.Context, env Env) int {
 
 func newApp(ctx context.Context, env Env) *app {
 	a := &app{ctx: ctx, env: env, program: filepath.Base(env.Args[0])}
-	if a.name = a.program; strings.HasPrefix(a.program, "git-") {
+	a.name = a.program
+	if strings.HasPrefix(a.program, "git-") {
 		a.name = "git " + strings.TrimPrefix(a.program, "git-")
 	}
 	return a

@@ -19,7 +19,8 @@ func (m *colorMode) String() string { return string(*m) }
 func (m *colorMode) Type() string   { return "when" }
 
 func (m *colorMode) Set(text string) error {
-	if *m = colorMode(strings.ToLower(text)); !slices.Contains(colorModes(), string(*m)) {
+	*m = colorMode(strings.ToLower(text))
+	if !slices.Contains(colorModes(), string(*m)) {
 		return errors.New("it takes auto, always or never")
 	}
 	return nil
@@ -28,7 +29,8 @@ func (m *colorMode) Set(text string) error {
 func (a *app) applyColor() {
 	welcome := a.color != "never" && a.getenv("NO_COLOR") == "" && a.getenv("TERM") != "dumb"
 	for _, o := range [...]*output{a.out, a.err} {
-		if o.palette = nil; a.color == "always" || welcome && o.terminal {
+		o.palette = nil
+		if a.color == "always" || welcome && o.terminal {
 			o.palette = newPalette()
 		}
 	}

@@ -40,7 +40,8 @@ snap commit -m "Subject" -m "Body." docs   # only what is under docs`,
 		}
 		o.Paths, o.Message = paths, strings.Join(paragraphs, "\n\n")
 		c, err := d.Commit(a.ctx, o)
-		if a.warnSkipped(c.Skipped); err != nil {
+		a.warnSkipped(c.Skipped)
+		if err != nil {
 			return err
 		}
 		if a.json {

@@ -109,7 +109,8 @@ func (v *commitView) print(a *app, c repo.Commit) error {
 
 func printMessage(o *output, message string) {
 	for line := range strings.Lines(strings.Trim(message, "\r\n")) {
-		if line = strings.TrimRight(line, "\r\n"); line == "" {
+		line = strings.TrimRight(line, "\r\n")
+		if line == "" {
 			o.printf("\n")
 		} else {
 			o.printf("    %s\n", line)

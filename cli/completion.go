@@ -72,7 +72,8 @@ func (a *app) completeRevisionsOrFiles(cmd *cobra.Command, args []string, typed 
 
 // completeStored offers what REV:PATH could go on to.
 func (a *app) completeStored(rev, typed string) (names []string, directive cobra.ShellCompDirective) {
-	if directive = cobra.ShellCompDirectiveNoFileComp; a.applyFlags() != nil {
+	directive = cobra.ShellCompDirectiveNoFileComp
+	if a.applyFlags() != nil {
 		return nil, directive
 	}
 	dir, start := path.Split(typed)
@@ -98,7 +99,8 @@ func (a *app) completeStored(rev, typed string) (names []string, directive cobra
 // completeNames offers nothing where there is no store to read.
 func (a *app) completeNames(n int, withTags bool) cobra.CompletionFunc {
 	return func(_ *cobra.Command, args []string, typed string) (names []string, directive cobra.ShellCompDirective) {
-		if directive = cobra.ShellCompDirectiveNoFileComp; n != many && len(args) >= n || a.applyFlags() != nil {
+		directive = cobra.ShellCompDirectiveNoFileComp
+		if n != many && len(args) >= n || a.applyFlags() != nil {
 			return nil, directive
 		}
 		s, err := a.store()

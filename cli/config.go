@@ -68,7 +68,8 @@ snap config --unset core.pager`,
 // configFiles lists the files in force, ending with the one to change. A bad setting
 // is no error here, since this is how it is mended.
 func (a *app) configFiles(global, changes bool) (files []string, err error) {
-	if files = []string{a.userConfig()}; global {
+	files = []string{a.userConfig()}
+	if global {
 		if files[0] == "" {
 			err = fail("there is no home folder to keep settings in").try("set HOME or XDG_CONFIG_HOME")
 		}

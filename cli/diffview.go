@@ -72,7 +72,8 @@ func (v *diffView) print(a *app, d repo.Diff) error {
 		w = painter
 	}
 	for i, line := range otherChanges(d) {
-		if o.printf("%s\n", o.paint(faint, "# "+line)); i < len(d.Keys) {
+		o.printf("%s\n", o.paint(faint, "# "+line))
+		if i < len(d.Keys) {
 			if err := printValueDiff(o, d.Keys[i], d.OpenKey); err != nil {
 				return err
 			}
@@ -92,7 +93,8 @@ func printValueDiff(o *output, c objects.Change, open merge.Opener) error {
 	for i, e := range [...]objects.Entry{c.From, c.To} {
 		if e.Exists() {
 			text, isText, err := open.ReadText(c.Path, e, i == 0)
-			if sides[i] = text; err != nil || !isText {
+			sides[i] = text
+			if err != nil || !isText {
 				return err
 			}
 		}

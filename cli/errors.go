@@ -88,7 +88,8 @@ func describe(err error) errorJSON {
 		e.ExitCode = exitConflicts
 	case errors.Is(err, context.Canceled):
 		// A wrapped one says how far the work had got.
-		if e.ExitCode = exitInterrupted; errors.Unwrap(err) == nil {
+		e.ExitCode = exitInterrupted
+		if errors.Unwrap(err) == nil {
 			e.Error = "interrupted"
 		}
 	}

@@ -60,7 +60,8 @@ func (a *app) printRecorded(r repo.Recorded, outcome recordedJSON) bool {
 		a.stderr(func(o *output) { o.json(outcome) })
 		return false
 	}
-	if a.warnSkipped(r.Skipped); a.quiet {
+	a.warnSkipped(r.Skipped)
+	if a.quiet {
 		return false
 	}
 	a.stderr(func(o *output) {

@@ -31,7 +31,8 @@ snap explain notes.txt v1`,
 			if err != nil {
 				return err
 			}
-			if writes = firstN(writes, limit); a.json {
+			writes = firstN(writes, limit)
+			if a.json {
 				return a.emit(struct {
 					Path   wire.Text    `json:"path"`
 					Writes []wire.Write `json:"writes"`

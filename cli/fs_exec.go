@@ -30,12 +30,15 @@ With - for CODE, it is read from stdin.`,
 	cmd.Flags().Func("timeout", "stop it after `TIME` (default 30s)", durationInto(&timeout))
 	cmd.Flags().Func("memory", "let it hold `SIZE` of memory (default 128MiB)", sizeInto(&memory))
 	cmd.RunE = func(_ *cobra.Command, args []string) error {
-		if r.TimeoutSecs, r.HeapMB = int(timeout/time.Second), int(memory>>20); memory > 0 && r.HeapMB == 0 {
+		r.TimeoutSecs, r.HeapMB = int(timeout/time.Second), int(memory>>20)
+		if memory > 0 && r.HeapMB == 0 {
 			return usage("--memory is under 1MiB").try("give it a unit, as in 256MiB")
 		}
-		if r.Code, r.Run = args[0], cmp.Or(r.Run, t.getenv("SNAP_RUN")); r.Code == "-" {
+		r.Code, r.Run = args[0], cmp.Or(r.Run, t.getenv("SNAP_RUN"))
+		if r.Code == "-" {
 			code, err := io.ReadAll(io.LimitReader(t.env.Stdin, 4<<20)) // The runner's own limit is lower.
-			if r.Code = string(code); err != nil {
+			r.Code = string(code)
+			if err != nil {
 				return err
 			}
 		}
@@ -51,7 +54,8 @@ With - for CODE, it is read from stdin.`,
 			_, _ = fsCall(context.WithoutCancel(t.ctx), t, wire.CancelExecution, script.IDRequest{ID: started.ID}) // Otherwise it times out.
 			return err
 		}
-		if t.out.json(e); e.Status != script.Completed {
+		t.out.json(e)
+		if e.Status != script.Completed {
 			return exitFailed
 		}
 		return nil
@@ -67,7 +71,8 @@ func (t *fsTarget) await(id script.IDRequest) (script.Execution, error) {
 			return script.Execution{}, err
 		}
 		t.stderr(func(o *output) { o.printf("%s", page.Data) })
-		if at = page.NextByteOffset; at < page.TotalBytes {
+		at = page.NextByteOffset
+		if at < page.TotalBytes {
 			continue
 		} else if page.Status != script.Running {
 			return fsCall(t.ctx, t, wire.GetExecution, id)

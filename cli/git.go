@@ -51,7 +51,8 @@ snap git import ../project main:upstream`,
 			}
 			o.Excludes = a.gitExcludes()
 			t, err := s.ImportGit(a.ctx, source, o)
-			if err = a.reportGit("Imported", t, err); a.workdir != nil && len(t.Refs) > 0 {
+			err = a.reportGit("Imported", t, err)
+			if a.workdir != nil && len(t.Refs) > 0 {
 				a.hintAfterImport(t)
 			}
 			return err

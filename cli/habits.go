@@ -30,7 +30,8 @@ func habitCommands(a *app) (commands []*cobra.Command) {
 					return usage("%s", habit.why).try("%s", habit.instead)
 				}
 				// What add asks for is already so, and `add . && commit` should go on.
-				if a.hint("%s: %s", habit.why, habit.instead); a.json {
+				a.hint("%s: %s", habit.why, habit.instead)
+				if a.json {
 					return a.emit(struct{}{})
 				}
 				return nil

@@ -85,7 +85,8 @@ func (a *app) help(cmd *cobra.Command) {
 	heading("Examples")
 	for line := range strings.Lines(cmd.Example) {
 		command, comment, _ := strings.Cut(strings.TrimSuffix(line, "\n"), " # ")
-		if o.printf("  %s", a.renameExample(command)); comment != "" {
+		o.printf("  %s", a.renameExample(command))
+		if comment != "" {
 			o.printf(" %s", o.paint(faint, "# "+comment))
 		}
 		o.printf("\n")

@@ -101,7 +101,8 @@ func (a *app) hash(dir, against string, noIgnore bool) (repo.Hashed, error) {
 		return repo.Hashed{}, err
 	}
 	if dir == "" {
-		if dir = a.cwd; a.workdir != nil {
+		dir = a.cwd
+		if a.workdir != nil {
 			dir = a.workdir.Root()
 		}
 	}

@@ -48,7 +48,8 @@ func (a *app) gitIdentity() identity {
 	id := identity{a.getenv("GIT_AUTHOR_NAME"), a.getenv("GIT_AUTHOR_EMAIL")}
 	a.readGitConfigs(func(file string, c *gitconfig.Config, err error) {
 		found := identity{c.Section("user").Option("name"), c.Section("user").Option("email")}
-		if id = id.or(found); err != nil && (found.name == "" || found.email == "") {
+		id = id.or(found)
+		if err != nil && (found.name == "" || found.email == "") {
 			a.warn(fmt.Sprintf("cannot read a name and address from %s: %v; `snap config --global user.name NAME` and user.email set them", file, err))
 		}
 	})

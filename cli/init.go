@@ -70,7 +70,8 @@ snap init --bare /srv/site            # only a store, to push to`,
 }
 
 func (a *app) initBare(location string, create func(string, repo.Options) (*repo.Store, error)) (err error) {
-	if location = cmp.Or(location, a.namedStore(), "."); !repo.IsURL(location) {
+	location = cmp.Or(location, a.namedStore(), ".")
+	if !repo.IsURL(location) {
 		location = a.abs(location)
 	}
 	if a.opened, err = create(location, a.options()); err != nil {

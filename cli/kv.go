@@ -68,7 +68,8 @@ snap kv get model --from 'main@{1d}' > model.bin`,
 			Size int64     `json:"size"`
 		}{wire.VersionOf(snapshot.Revision()), wire.Text(args[0]), value.Size()})
 		last := []byte{'\n'}
-		if _, _ = value.ReadAt(last, value.Size()-1); a.out.terminal && !a.json && last[0] != '\n' {
+		_, _ = value.ReadAt(last, value.Size()-1)
+		if a.out.terminal && !a.json && last[0] != '\n' {
 			a.out.printf("\n")
 		}
 		return err

@@ -57,7 +57,8 @@ func firstOf(commits iter.Seq2[repo.Commit, error], limit int) iter.Seq2[repo.Co
 	return func(yield func(repo.Commit, error) bool) {
 		n := 0
 		for c, err := range commits {
-			if n++; limit == 0 && err == nil || !yield(c, err) || n == limit {
+			n++
+			if limit == 0 && err == nil || !yield(c, err) || n == limit {
 				return
 			}
 		}
@@ -94,7 +95,8 @@ func (a *app) printLog(view *commitView, commits iter.Seq2[repo.Commit, error], 
 		if !first && !view.oneline {
 			o.printf("\n")
 		}
-		if first = false; drawGraph {
+		first = false
+		if drawGraph {
 			g.add(c.ID, c.Follows)
 		}
 		if err := view.print(a, c); err != nil {

@@ -91,7 +91,8 @@ func (a *app) printEntry(in location, path string, e objects.Entry, long bool) e
 	if long {
 		o.printf("%s%s %10s %s ", kind, fs.FileMode(e.Mode).String()[1:], size, o.paint(yellow, e.ID.Short()))
 	}
-	if o.printf("%s", o.paint(look, quotePath(name))); long && e.Type == objects.Symlink {
+	o.printf("%s", o.paint(look, quotePath(name)))
+	if long && e.Type == objects.Symlink {
 		content, err := in.snapshot.Content(path)
 		if err != nil {
 			return err

@@ -97,7 +97,8 @@ func (a *app) mergeRevisions(ours, theirs string, o repo.MergeOptions) error {
 		}
 		a.out.json(reply)
 	}
-	if a.printMergeNotes(m.Conflicts, m.Neighbours); len(m.Conflicts) > 0 {
+	a.printMergeNotes(m.Conflicts, m.Neighbours)
+	if len(m.Conflicts) > 0 {
 		f := fail("merging %s into %s would leave %s", theirs, ours, words.Count(len(m.Conflicts), "conflict"))
 		f.code = exitConflicts
 		return f.try("nothing has changed; --prefer ours or --prefer theirs settles them")

@@ -139,7 +139,8 @@ func (a *app) spawnMount(rev, dir string, o repo.MountOptions) (m mountedJSON, r
 	if json.NewDecoder(reports).Decode(&r) == nil && r.Mounted != nil {
 		return *r.Mounted, release, nil
 	}
-	if release(); r.Failure == nil {
+	release()
+	if r.Failure == nil {
 		return m, nil, fail("the mount's server stopped before it was ready").try("its last words are in %s", log.Name())
 	}
 	return m, nil, &failure{r.Failure.ExitCode, string(r.Failure.Error), string(r.Failure.Hint)}

@@ -87,7 +87,8 @@ func (a *app) options() repo.Options {
 			return a.agrees("Record everything under %s? It holds your whole home folder, and could fill the disk.", quotePath(root))
 		},
 	}
-	if o.Policies = a.policies; a.policies != "" && !strings.Contains(a.policies, "{") {
+	o.Policies = a.policies
+	if a.policies != "" && !strings.Contains(a.policies, "{") {
 		o.Policies = a.abs(a.policies)
 	}
 	if a.served != nil {

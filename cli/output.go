@@ -102,7 +102,8 @@ type lineWriter struct {
 func (w *lineWriter) Write(p []byte) (int, error) {
 	const longest = 1 << 20
 	for line := range bytes.Lines(p) {
-		if w.pending = append(w.pending, line...); line[len(line)-1] == '\n' || len(w.pending) > longest {
+		w.pending = append(w.pending, line...)
+		if line[len(line)-1] == '\n' || len(w.pending) > longest {
 			w.flush()
 		}
 	}

@@ -97,7 +97,8 @@ func (p *progress) draw(stop <-chan struct{}) {
 		}
 		text += humanize.IBytes(uint64(done))
 		// Files are read as they are found, so reading has no total to take a share of.
-		if fmt.Fprint(p.terminal, eraseLine); done >= expected {
+		fmt.Fprint(p.terminal, eraseLine)
+		if done >= expected {
 			spinner.Describe(text)
 		} else {
 			_ = bar.Set(int(100 * done / expected))

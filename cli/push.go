@@ -117,7 +117,8 @@ func (a *app) pushHere(rev string, o repo.PushOptions) error {
 		return a.emit(pushJSON{pushStatus(m), remoteMoveJSON{moveJSON: moveOf(m)}})
 	}
 	a.confirmMove(m)
-	if a.hintBehind(m); m.From == m.To && o.Label == "" {
+	a.hintBehind(m)
+	if m.From == m.To && o.Label == "" {
 		a.hint("each commit moves the current label by itself; --label names another to advance")
 	}
 	return nil

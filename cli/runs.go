@@ -92,7 +92,8 @@ func elapsed(status objects.SpanStatus, start, end time.Time) string {
 
 // completeRuns offers the names of runs, newest first.
 func (a *app) completeRuns(_ *cobra.Command, _ []string, typed string) (names []string, directive cobra.ShellCompDirective) {
-	if directive = cobra.ShellCompDirectiveNoFileComp | cobra.ShellCompDirectiveKeepOrder; a.applyFlags() != nil {
+	directive = cobra.ShellCompDirectiveNoFileComp | cobra.ShellCompDirectiveKeepOrder
+	if a.applyFlags() != nil {
 		return nil, directive
 	}
 	s, err := a.store()

@@ -66,7 +66,8 @@ func (a *app) serve(f serveFlags) (err error) {
 		}
 		a.storeFlag = "s3://" + strings.TrimPrefix(f.bucket, "s3://")
 	}
-	if a.served = f.Logger; strings.HasPrefix(a.namedStore(), "s3://") {
+	a.served = f.Logger
+	if strings.HasPrefix(a.namedStore(), "s3://") {
 		if a.opened, err = repo.Init(a.namedStore(), a.options()); err != nil {
 			return err
 		}
@@ -82,7 +83,8 @@ func (a *app) serve(f serveFlags) (err error) {
 		return err
 	}
 	url := scheme + "://" + l.Addr().String()
-	if f.Logger.Info("listening", "url", url, "store", s.Location()); a.json {
+	f.Logger.Info("listening", "url", url, "store", s.Location())
+	if a.json {
 		a.out.json(map[string]string{"url": url})
 	}
 	a.confirm("Serving %s at %s", s.Location(), url)

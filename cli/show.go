@@ -27,7 +27,8 @@ snap show HEAD~2:README.md`,
 			if err != nil {
 				return err
 			}
-			if view.paths = paths; cmd.Flags().Changed("run") {
+			view.paths = paths
+			if cmd.Flags().Changed("run") {
 				if len(revisions) > 0 {
 					return misuse(cmd, "--run takes no revision")
 				}
@@ -72,7 +73,8 @@ func (a *app) showEntry(spec string) error {
 	if err != nil {
 		return err
 	}
-	if a.page(); at.entry.Type == objects.Dir {
+	a.page()
+	if at.entry.Type == objects.Dir {
 		return a.list(at, listing{})
 	}
 	return a.cat(at)

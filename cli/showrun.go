@@ -47,7 +47,8 @@ func (a *app) showRun(cmd *cobra.Command, name string, view *commitView, patchBy
 		if span.Commit.IsZero() {
 			id = o.paint(faint, pad("no changes", len(span.Commit.Short())))
 		}
-		if o.printf("%s %s %s\n", id, o.paint(faint, a.localTime(span.Start)), a.action(span.Span)); !d.Empty() {
+		o.printf("%s %s %s\n", id, o.paint(faint, a.localTime(span.Start)), a.action(span.Span))
+		if !d.Empty() {
 			if err := view.diffView.print(a, d); err != nil {
 				return err
 			}
@@ -112,7 +113,8 @@ func (a *app) emitRun(r repo.Run, view *commitView) error {
 	steps := make([]step, len(r.Spans))
 	for i, span := range r.Spans {
 		c, d, err := a.spanChanges(span, view)
-		if steps[i].Action = wire.ActionOf(span.Span); !span.Commit.IsZero() {
+		steps[i].Action = wire.ActionOf(span.Span)
+		if !span.Commit.IsZero() {
 			steps[i].Commit, steps[i].CA = &c.ID, &c.Snapshot
 		}
 		if err == nil && view.wanted() {

@@ -30,7 +30,8 @@ snap status -s src   # one line a change, under src only`,
 			if err != nil {
 				return err
 			}
-			if a.warnSkipped(st.Skipped); !ignored {
+			a.warnSkipped(st.Skipped)
+			if !ignored {
 				st.Ignored = nil
 			}
 			switch {

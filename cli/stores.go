@@ -65,7 +65,8 @@ func (a *app) listStores(stores []repo.StoreInfo) {
 		used := false
 		for _, w := range s.Workspaces {
 			look, state := plain, cmp.Or(string(w.Mount), "present")
-			if used = used || w.Present; !w.Present {
+			used = used || w.Present
+			if !w.Present {
 				look, state = red, "gone"
 			}
 			a.out.printf("  %s  %s\n", a.out.paint(look, pad(state, len("present"))), quotePath(w.Path))
@@ -118,7 +119,8 @@ snap stores rm --yes project-4kq2mx7a   # in a script`,
 		RunE: func(_ *cobra.Command, args []string) error {
 			var removed repo.StoreInfo
 			err := repo.RemoveStore(args[0], func(s repo.StoreInfo) error {
-				if removed = s; a.agrees("Take care: %s.\nDelete %s and all its history for good?", movedLooksGone, quotePath(s.Name)) {
+				removed = s
+				if a.agrees("Take care: %s.\nDelete %s and all its history for good?", movedLooksGone, quotePath(s.Name)) {
 					return nil
 				}
 				return cmp.Or(a.ctx.Err(), error(fail("the store %s was not removed, since that was not confirmed", quotePath(s.Name)).

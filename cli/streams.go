@@ -77,7 +77,8 @@ func (a *app) insist(format string, args ...any) {
 
 // warn is never silenced, and may be called from any goroutine.
 func (a *app) warn(message string) {
-	if message = a.reword(message); !a.json {
+	message = a.reword(message)
+	if !a.json {
 		a.note(yellow, "warning", message)
 		return
 	}

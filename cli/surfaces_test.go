@@ -33,7 +33,8 @@ func (sh *shell) startServer(flags string) (url string, kill func()) {
 		sh.Fatal("the server did not start", err)
 	}
 	sh.Cleanup(func() {
-		if _ = cmd.Wait(); cmd.ProcessState.ExitCode() != 0 && !killed {
+		_ = cmd.Wait()
+		if cmd.ProcessState.ExitCode() != 0 && !killed {
 			sh.Errorf("the server ended with %v", cmd.ProcessState)
 		}
 	})

@@ -25,7 +25,8 @@ snap switch --detach main~3  # look around, on no label`,
 			return a.completeLabels(1)(cmd, args, typed)
 		},
 		RunE: func(cmd *cobra.Command, args []string) error {
-			if o.Start = arg(args, 1); len(args) > 1 && !o.Create {
+			o.Start = arg(args, 1)
+			if len(args) > 1 && !o.Create {
 				return misuse(cmd, "a starting point goes only with -c")
 			}
 			return a.switchTo(args[0], o)

@@ -24,7 +24,8 @@ func (t *table) add(row []tableCell) {
 		// A long value is never cut short: it only pushes its own row out.
 		t.widths[i] = max(t.widths[i], min(lipgloss.Width(c.text), t.out.width))
 	}
-	if t.rows = append(t.rows, row); len(t.rows) == held {
+	t.rows = append(t.rows, row)
+	if len(t.rows) == held {
 		t.flush()
 	}
 }

@@ -76,7 +76,8 @@ func TestResultNeverFollowsASymlink(t *testing.T) {
 		w.sh("snap exec --run one --result r.json ln -s ../other/file r.json")
 		w.exits(125, "mkdir out; snap exec --result out/file sh -c 'rmdir out; ln -s ../other out'", "result cannot be written")
 		w.sh("snap exec --run two --result /dev/fd/3 true 3> ../r.json")
-		if w.prints("cat ../other/file", "secret"); w.result("r.json").Run != "one" || w.result("../r.json").Run != "two" {
+		w.prints("cat ../other/file", "secret")
+		if w.result("r.json").Run != "one" || w.result("../r.json").Run != "two" {
 			w.Error("a result was not written")
 		}
 	})
@@ -93,7 +94,8 @@ func TestSecondRunIsRefusedAndAKilledOneIsInterrupted(t *testing.T) {
 		_, _ = io.Copy(io.Discard, k.out) // It ends once the program has died too.
 		k.ends(-1)
 		w.sh("snap status", "interrupted")
-		if w.prints("snap cat HEAD:c; test ! -e d", "half"); w.span("main").Status != objects.SpanInterrupted {
+		w.prints("snap cat HEAD:c; test ! -e d", "half")
+		if w.span("main").Status != objects.SpanInterrupted {
 			w.Errorf("recorded %+v", w.span("main"))
 		}
 	})

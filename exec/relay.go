@@ -103,7 +103,8 @@ func (w *witness) dismiss() os.Signal {
 	}
 	_ = w.input.Close()
 	_ = w.cmd.Process.Signal(syscall.SIGCONT) // It cannot end while it is stopped.
-	if _ = w.cmd.Wait(); w.cmd.ProcessState != nil {
+	_ = w.cmd.Wait()
+	if w.cmd.ProcessState != nil {
 		if n, ok := killedBy(w.cmd.ProcessState); ok {
 			return n
 		}

@@ -98,7 +98,7 @@ func TestDiffSlidesAsGitDoes(t *testing.T) {
 		{"p a a q", "P a q", []Hunk{{0, 2, 0, 1}}},
 		{"p x a a q", "P x a q", []Hunk{{0, 1, 0, 1}, {3, 1, 3, 0}}},
 	} {
-		if got := Diff(Lines(words(c.a)), Lines(words(c.b))); !slices.Equal(got, c.want) {
+		if got := Diff(Lines(fromWords(c.a)), Lines(fromWords(c.b))); !slices.Equal(got, c.want) {
 			t.Errorf("%q to %q: got %v, want %v", c.a, c.b, got, c.want)
 		}
 	}

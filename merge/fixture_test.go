@@ -11,7 +11,7 @@ import (
 )
 
 // state describes a snapshot. A name is a path, "dir/" or "key:name". A value is
-// words for the lines of a file, after an optional "0755:"; or "->target".
+// fromWords for the lines of a file, after an optional "0755:"; or "->target".
 type state map[string]string
 
 func must(t testing.TB, err error) {
@@ -35,7 +35,7 @@ func (st state) write(t testing.TB, s objects.ReadWriter, links ...[]string) (sn
 			must(t, err)
 			value = rest
 		}
-		blob, err := objects.WriteBytes(s, words(value))
+		blob, err := objects.WriteBytes(s, fromWords(value))
 		must(t, err)
 		switch key, isKey := strings.CutPrefix(name, "key:"); {
 		case isKey:

@@ -90,7 +90,8 @@ func (m *treeMerge) file(path string, v versions) (objects.Entry, *Conflict, err
 func (m *treeMerge) lines(path string, v versions) (r TextResult, isText bool, err error) {
 	var texts [3][]byte
 	for i, e := range [...]objects.Entry{v.base, v.ours, v.theirs} {
-		if texts[i], isText, err = StoreOpener(m.store).ReadText(path, e, true); !isText {
+		texts[i], isText, err = StoreOpener(m.store).ReadText(path, e, true)
+		if !isText {
 			return r, false, err
 		}
 	}

@@ -50,7 +50,7 @@ func renameWarnings(t *testing.T, count int, size int64, content string) (warnin
 }
 
 func TestALimitOnFindingRenamesIsStated(t *testing.T) {
-	header := string(words(licence))
+	header := string(fromWords(licence))
 	for name, c := range map[string]struct {
 		count int
 		size  int64

@@ -45,7 +45,8 @@ type merger struct {
 func (m merger) virtual() bool { return m.depth > 0 }
 
 func (m merger) snapshots(base *objects.Snapshot, ours, theirs objects.Snapshot) (r Result, err error) {
-	if m.twoWay = base == nil; m.twoWay {
+	m.twoWay = base == nil
+	if m.twoWay {
 		base = new(objects.EmptySnapshot())
 	}
 	if merged, ok := pick(*base, ours, theirs); ok {

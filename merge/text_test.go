@@ -13,8 +13,8 @@ import (
 	"github.com/snap/snap/test/testenv"
 )
 
-// words makes a line of each word, and markers of < | = and >.
-func words(s string) []byte {
+// fromWords makes a line of each word, and markers of < | = and >.
+func fromWords(s string) []byte {
 	markers := map[string]string{"<": markerOurs, "|": markerBase, "=": markerMiddle, ">": markerTheirs}
 	var out []byte
 	for word := range strings.FieldsSeq(s) {
@@ -53,9 +53,9 @@ func TestText(t *testing.T) {
 		{name: "revert a deletion already restored", base: "a", ours: "a gone later", theirs: "a gone", want: "a < gone later | = gone >", o: revert},
 		{name: "revert around an insertion", base: "a b", ours: "a n b", theirs: "", want: "< a n b | a b = >", o: revert},
 	} {
-		got := Text(words(c.base), words(c.ours), words(c.theirs), c.o)
+		got := Text(fromWords(c.base), fromWords(c.ours), fromWords(c.theirs), c.o)
 		conflicts := strings.Count(c.want, "<")
-		if !bytes.Equal(got.Bytes, words(c.want)) || got.Conflicts != conflicts || got.Neighbours != c.neighbours {
+		if !bytes.Equal(got.Bytes, fromWords(c.want)) || got.Conflicts != conflicts || got.Neighbours != c.neighbours {
 			t.Errorf("%s: got %q, %d conflicts, neighbours %v; want %q", c.name, got.Bytes, got.Conflicts, got.Neighbours, c.want)
 		}
 		if HasMarkers(got.Bytes) != (conflicts > 0) {

@@ -75,7 +75,8 @@ func TestMappedWriteAfterClose(t *testing.T) {
 	check(t, file.Close())
 	for _, letter := range []string{"a", "b", "c"} {
 		want := strings.Repeat(letter, size)
-		if copy(pages, want); letter == "c" {
+		copy(pages, want)
+		if letter == "c" {
 			check(t, unix.Munmap(pages))
 		}
 		f.everywhere(func(dir string) { equal(t, "bytes that are "+letter, strings.Count(read(dir, "f"), letter), size) })

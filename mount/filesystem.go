@@ -68,7 +68,8 @@ func setEntry(out *fuse.EntryOut, a stage.Attr) {
 
 func (f *filesystem) Lookup(_ cancel, in *fuse.InHeader, name string, out *fuse.EntryOut) fuse.Status {
 	a, err := f.tree.Lookup(in.NodeId, name)
-	if setEntry(out, a); err == syscall.ENOENT { //nolint:errorlint // As in status.
+	setEntry(out, a)
+	if err == syscall.ENOENT { //nolint:errorlint // As in status.
 		return fuse.OK // With node 0, the kernel remembers that there is nothing.
 	}
 	return f.status(err)

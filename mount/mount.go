@@ -165,7 +165,8 @@ func detach(dir string, lazily bool) error {
 		if err != nil {
 			return fmt.Errorf("%w: %w", ErrNoFUSE, err)
 		}
-		if cmd = exec.Command(program, "-u", dir); lazily {
+		cmd = exec.Command(program, "-u", dir)
+		if lazily {
 			cmd = exec.Command(program, "-u", "-z", dir)
 		}
 	}

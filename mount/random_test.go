@@ -58,7 +58,8 @@ func (s *side) describe() (text string, names map[fs.FileMode][]string) {
 			return fs.SkipDir
 		}
 		st := stat(s.root, name)
-		if firstName[st.Ino] = cmp.Or(firstName[st.Ino], name); e.Name() != ".gitignore" {
+		firstName[st.Ino] = cmp.Or(firstName[st.Ino], name)
+		if e.Name() != ".gitignore" {
 			names[e.Type()] = append(names[e.Type()], name)
 		}
 		fmt.Fprintf(&b, "%s (%s) %v %o ", name, firstName[st.Ino], e.Type(), st.Mode)
@@ -234,7 +235,8 @@ func compareRandomly(t *testing.T, r *rand.Rand) {
 			var run func(*side) error
 			what, run = randomOperation(r, existing)
 			err := run(want)
-			if equal(t, "outcome", cause(run(got)), cause(err)); err == nil {
+			equal(t, "outcome", cause(run(got)), cause(err))
+			if err == nil {
 				succeeded++
 			}
 		}

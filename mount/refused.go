@@ -40,7 +40,8 @@ func whyRefused(dir string, options []string, failure error) error {
 	if err == nil { // The obstacle has gone since, and this mount has no server.
 		return errors.Join(failure, detach(dir, true))
 	}
-	if said = bytes.TrimSpace(said); len(said) == 0 {
+	said = bytes.TrimSpace(said)
+	if len(said) == 0 {
 		return failure
 	}
 	return errors.New(string(said))

@@ -95,7 +95,8 @@ func TestKillAmidWritersAndCommits(t *testing.T) {
 		d, count := f.workspace(), 0
 		for name := range done {
 			closed = append(closed, name)
-			if count++; count == 400 {
+			count++
+			if count == 400 {
 				f.kill()
 			} else if count < 400 && count%50 == 0 {
 				commits.Go(func() { _, _ = d.Commit(ctx, repo.CommitOptions{}) }) // The kill may cut it short.

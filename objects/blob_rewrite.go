@@ -56,7 +56,8 @@ func (rw *rewriter) follow(l list, start int64) (err error) {
 				err = rw.follow(below, start)
 			}
 		}
-		if start = end; err != nil {
+		start = end
+		if err != nil {
 			return err
 		}
 	}

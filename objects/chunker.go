@@ -62,7 +62,8 @@ func roll(data []byte, hash, limit uint64) (int, uint64, bool) {
 		hash = h3
 	}
 	for ; i < len(data); i++ {
-		if hash = hash*2 + gear[data[i]]; hash < limit {
+		hash = hash*2 + gear[data[i]]
+		if hash < limit {
 			return i + 1, hash, true
 		}
 	}

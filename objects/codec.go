@@ -110,7 +110,8 @@ func save[T any](w Writer, kind Kind, data []byte, decode func(*decoder) T) (ID,
 		return ID{}, fmt.Errorf("a %s of %d bytes is over the limit of %d", kind, len(data), MaxSize)
 	}
 	d := decoder{rest: string(data)}
-	if decode(&d); d.fault != "" {
+	decode(&d)
+	if d.fault != "" {
 		return ID{}, fmt.Errorf("cannot store this %s: %s", kind, d.fault)
 	}
 	return w.Put(kind, data)

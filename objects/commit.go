@@ -35,7 +35,8 @@ func appendOrigin(b []byte, o Origin) []byte {
 func (d *decoder) origin() Origin {
 	o := Origin{Data: d.string()}
 	if d.bool() {
-		if o.Annex = d.id(); o.Annex.IsZero() {
+		o.Annex = d.id()
+		if o.Annex.IsZero() {
 			d.fail("it spells out that it has no annex")
 		}
 	}
@@ -69,7 +70,8 @@ func (c Commit) encode() []byte {
 	}
 	b = appendBool(appendUint(b, c.Generation), c.Shallow)
 	b = appendSignature(appendSignature(b, c.Author), c.Committer)
-	if b = appendBool(appendString(b, c.Message), c.Span != nil); c.Span != nil {
+	b = appendBool(appendString(b, c.Message), c.Span != nil)
+	if c.Span != nil {
 		b = appendSpan(b, *c.Span)
 	}
 	return appendOrigin(b, c.Origin)
@@ -95,7 +97,8 @@ func decodeCommit(d *decoder) Commit {
 
 // WriteCommit stores c, working out its Generation from its parents.
 func WriteCommit(s ReadWriter, c Commit) (ID, error) {
-	if c.Generation = 1; c.Shallow {
+	c.Generation = 1
+	if c.Shallow {
 		c.Generation = CutGeneration
 	}
 	for _, id := range c.Parents {

@@ -81,7 +81,8 @@ func (ed *Editor) Set(path string, e Entry) error {
 		ed.root = staged{entry: DirEntry(e.Subtree(), ModeMask)}
 		return nil
 	}
-	if e.Name = names[len(names)-1]; e.Exists() {
+	e.Name = names[len(names)-1]
+	if e.Exists() {
 		if err := e.check(); err != nil {
 			return err
 		}

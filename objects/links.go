@@ -22,13 +22,15 @@ func WriteLinks(s ReadWriter, files ID, groups Links) (ID, error) {
 			if err != nil {
 				return ID{}, err
 			}
-			if e.Name = ""; e.Type == File {
+			e.Name = ""
+			if e.Type == File {
 				alike[e] = append(alike[e], path)
 			}
 		}
 		for _, paths := range alike {
 			slices.Sort(paths)
-			if paths = slices.Compact(paths); len(paths) > 1 {
+			paths = slices.Compact(paths)
+			if len(paths) > 1 {
 				kept = append(kept, paths)
 			}
 		}

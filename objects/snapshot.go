@@ -31,7 +31,8 @@ func decodeSnapshot(d *decoder) Snapshot {
 		d.fail("it lacks a tree")
 	}
 	if d.more() {
-		if s.Links = d.id(); s.Links.IsZero() {
+		s.Links = d.id()
+		if s.Links.IsZero() {
 			d.fail("it spells out that it has no links")
 		}
 	}

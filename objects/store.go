@@ -1,10 +1,11 @@
 package objects
 
 import (
-	"errors"
 	"fmt"
 	"slices"
 	"sync"
+
+	"github.com/snap/snap/internal/fault"
 )
 
 // Reader reads objects. It is safe for concurrent use.
@@ -64,7 +65,7 @@ func (e *CorruptError) Error() string {
 func (*CorruptError) Is(target error) bool { return target == ErrDamaged }
 
 // ErrDamaged is the kind of every error that says a store lacks something, or holds it wrongly.
-var ErrDamaged = errors.New("the store is damaged")
+var ErrDamaged = fault.ErrDamaged
 
 // Memory keeps objects in memory, optionally on top of another store.
 type Memory struct {

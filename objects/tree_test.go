@@ -33,7 +33,8 @@ func TestUpdateTreeAgreesWithWriteTree(t *testing.T) {
 			was := maps.Clone(model)
 			for first := true; first || len(model) != size; first = false {
 				name := pool[rng.IntN(len(pool))].Name
-				if edits[name] = file(name, fmt.Sprint(step)); len(model) > size {
+				edits[name] = file(name, fmt.Sprint(step))
+				if len(model) > size {
 					edits[name] = Entry{Name: name}
 					delete(model, name)
 				} else {
@@ -56,7 +57,8 @@ func TestUpdateTreeAgreesWithWriteTree(t *testing.T) {
 				if from != was[name] || from == to {
 					t.Errorf("DiffDir is wrong about %s", name)
 				}
-				if was[name] = to; !to.Exists() {
+				was[name] = to
+				if !to.Exists() {
 					delete(was, name)
 				}
 				return nil
@@ -166,7 +168,8 @@ func TestADiffAppliedGivesItsTarget(t *testing.T) {
 			if c.From.Exists() && c.To.Exists() && (c.From.Type == Dir) != (c.To.Type == Dir) {
 				t.Fatalf("seed %d: %q pairs a directory with something else", seed, c.Path)
 			}
-			if got[c.Path] = c.To; !c.To.Exists() {
+			got[c.Path] = c.To
+			if !c.To.Exists() {
 				delete(got, c.Path)
 			}
 		}

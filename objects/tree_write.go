@@ -111,7 +111,8 @@ type splitter struct {
 
 func (s *splitter) add(entries []Entry) error {
 	for _, e := range entries {
-		if s.open = append(s.open, e); endsNode(e.Name, 0, len(s.open)) {
+		s.open = append(s.open, e)
+		if endsNode(e.Name, 0, len(s.open)) {
 			if err := s.seal(treeNode{entries: s.open}); err != nil {
 				return err
 			}

@@ -138,7 +138,8 @@ func TestAnAppendInProgressIsNotTorn(t *testing.T) {
 			t.Error(err)
 		}
 	})
-	if f.holds("a", "b"); f.warnings != nil {
+	f.holds("a", "b")
+	if f.warnings != nil {
 		t.Errorf("warnings %q", f.warnings)
 	}
 }

@@ -14,7 +14,8 @@ import (
 // and returns the operations that were tried.
 func withFaults(fails func(n int) bool, do func() error) (ops []disk.Op, err error) {
 	disk.Hook = func(op disk.Op, _ string) error {
-		if ops = append(ops, op); fails(len(ops) - 1) {
+		ops = append(ops, op)
+		if fails(len(ops) - 1) {
 			return syscall.EIO
 		}
 		return nil
@@ -57,7 +58,8 @@ func TestFaultAtEveryOperation(t *testing.T) {
 				return f, ops, err
 			}
 			f, ops, err := run(func(int) bool { return false })
-			if f.holds(c.after...); err != nil || !slices.Equal(ops, c.ops) {
+			f.holds(c.after...)
+			if err != nil || !slices.Equal(ops, c.ops) {
 				t.Fatalf("without faults: %v, %v", ops, err)
 			}
 			for at := range c.ops {

@@ -82,7 +82,8 @@ func (v *view) readHeader() error {
 			v.path, le.Uint32(b[8:]), version)
 	}
 	v.salt, v.initialSize = salt(b[12:]), int64(le.Uint64(b[20:]))
-	if v.acknowledged = int64(le.Uint64(b[markOffset:])); !bytes.Equal(b[markOffset:], v.salt.mark(v.acknowledged)) {
+	v.acknowledged = int64(le.Uint64(b[markOffset:]))
+	if !bytes.Equal(b[markOffset:], v.salt.mark(v.acknowledged)) {
 		return v.damaged(markOffset, "its header is wrong")
 	}
 	return nil

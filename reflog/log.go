@@ -5,7 +5,9 @@ import (
 	"fmt"
 	"sync/atomic"
 
-	"github.com/snap/snap/objects"
+	"github.com/snap/snap/internal/disk"
+	"github.com/snap/snap/internal/fault"
+	"github.com/snap/snap/internal/nextstep"
 )
 
 // MaxRecord is the size of the largest record, in bytes.
@@ -30,12 +32,15 @@ func (e *DamagedError) Error() string {
 	return fmt.Sprintf("the log %q is damaged at byte %d: %s", e.Path, e.Offset, e.Reason)
 }
 
-// Is matches [objects.ErrDamaged].
-func (*DamagedError) Is(target error) bool { return target == objects.ErrDamaged }
+// Unwrap gives the error the kind [fault.ErrDamaged], and its next step.
+func (e *DamagedError) Unwrap() error {
+	return fault.New(fault.ErrDamaged, "%s", e.Error()).Try(nextstep.RepairLog)
+}
 
 // Log names a log, which need not exist yet. It holds nothing open, and is safe
 // for concurrent use. Records that it returns belong to the caller.
 type Log struct {
+	disk           disk.Disk
 	path, lockPath string
 	warn           func(string)
 	warned         atomic.Value // The latest warning, so that it is not repeated.
@@ -43,8 +48,8 @@ type Log struct {
 
 // New returns the log at path. All its users must agree on lockPath, a file
 // that is never replaced or removed. warn, if not nil, hears of torn tails.
-func New(path, lockPath string, warn func(string)) *Log {
-	return &Log{path: path, lockPath: lockPath, warn: warn}
+func New(d disk.Disk, path, lockPath string, warn func(string)) *Log {
+	return &Log{disk: d, path: path, lockPath: lockPath, warn: warn}
 }
 
 func (l *Log) warnIfTorn(v *view) {

@@ -12,6 +12,7 @@ import (
 	"sync"
 	"testing"
 
+	"github.com/snap/snap/internal/disk"
 	"github.com/snap/snap/test/testenv"
 )
 
@@ -23,7 +24,7 @@ type fixture struct {
 
 func newFixture(t testing.TB, records ...string) *fixture {
 	f, dir := &fixture{t: t}, t.TempDir()
-	f.Log = New(filepath.Join(dir, "logs", "log"), filepath.Join(dir, "lock"), func(s string) { f.warnings = append(f.warnings, s) })
+	f.Log = New(disk.Disk{}, filepath.Join(dir, "logs", "log"), filepath.Join(dir, "lock"), func(s string) { f.warnings = append(f.warnings, s) })
 	for _, r := range records {
 		f.must(f.add(r))
 	}
@@ -52,7 +53,7 @@ func (f *fixture) plant(data []byte) {
 	f.must(os.RemoveAll(filepath.Dir(f.path)))
 	f.must(os.Mkdir(filepath.Dir(f.path), 0o755))
 	f.must(os.WriteFile(f.path, data, 0o644))
-	f.Log, f.warnings = New(f.path, f.lockPath, f.warn), nil
+	f.Log, f.warnings = New(disk.Disk{}, f.path, f.lockPath, f.warn), nil
 }
 
 func (f *fixture) since(from Cursor) (records []string, next Cursor, err error) {
@@ -66,7 +67,8 @@ func (f *fixture) since(from Cursor) (records []string, next Cursor, err error) 
 // backward returns what Backward gave, oldest first.
 func (f *fixture) backward() (records []string, err error) {
 	for r, e := range f.Backward() {
-		if err = e; e == nil {
+		err = e
+		if e == nil {
 			records = append(records, string(r))
 		}
 	}
@@ -130,7 +132,8 @@ func TestCursor(t *testing.T) {
 			f.must(errors.Join(f.add("b"), f.add("c")))
 		}
 		got, next, err := f.since(cursor)
-		if cursor = next; err != nil || !slices.Equal(got, want) {
+		cursor = next
+		if err != nil || !slices.Equal(got, want) {
 			t.Fatalf("got %q, %v; want %q", got, err, want)
 		}
 	}
@@ -167,7 +170,7 @@ func TestRewrite(t *testing.T) {
 
 func TestReadersBesideWritersAndRewrites(t *testing.T) {
 	f := newFixture(t)
-	f.Log = New(f.path, f.lockPath, func(s string) { t.Error(s) })
+	f.Log = New(disk.Disk{}, f.path, f.lockPath, func(s string) { t.Error(s) })
 	count := func(record []byte) int {
 		n, _ := strconv.Atoi(strings.TrimSpace(string(record)))
 		return n

@@ -85,7 +85,8 @@ func (l *Log) Since(from Cursor, visit func(record []byte) error) (Cursor, error
 	defer v.close()
 	start := int64(headerSize)
 	if from != (Cursor{}) {
-		if start = int64(le.Uint64(from[:])); start <= headerSize || start > v.end {
+		start = int64(le.Uint64(from[:]))
+		if start <= headerSize || start > v.end {
 			return from, ErrRewritten
 		}
 		r := v.last

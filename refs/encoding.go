@@ -19,7 +19,8 @@ func (e Entry) MarshalBinary() ([]byte, error) {
 	b = binary.AppendUvarint(b, e.Seq)
 	b = binary.LittleEndian.AppendUint64(b, uint64(e.At.UnixMilli()))
 	for _, t := range [...]Target{e.From, e.To} {
-		if b = append(b, byte(t.Kind)); !t.IsZero() {
+		b = append(b, byte(t.Kind))
+		if !t.IsZero() {
 			b = append(append(b, t.ID[:]...), t.Snapshot[:]...)
 		}
 	}

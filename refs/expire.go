@@ -51,7 +51,8 @@ func (f *Folder) Expire(ctx context.Context, x Expiry) (expired int, err error) 
 					return nil, err
 				}
 				e, kept := x.Apply(was, i == len(records)-1)
-				if changed = changed || !kept || e != was; kept {
+				changed = changed || !kept || e != was
+				if kept {
 					if record, err = e.MarshalBinary(); err != nil {
 						return nil, err
 					}

@@ -14,11 +14,13 @@ import (
 
 	"github.com/zeebo/blake3"
 
+	"github.com/snap/snap/internal/disk"
 	"github.com/snap/snap/reflog"
 )
 
 // Folder is a [Store] in a local directory, with one [reflog.Log] for each ref.
 type Folder struct {
+	disk     disk.Disk
 	dir      string
 	warn     func(string)
 	warned   sync.Map
@@ -29,7 +31,9 @@ var _ Store = (*Folder)(nil)
 
 // NewFolder returns the refs under dir, which the first append creates.
 // warn, if not nil, hears once of each torn write.
-func NewFolder(dir string, warn func(string)) *Folder { return &Folder{dir: dir, warn: warn} }
+func NewFolder(d disk.Disk, dir string, warn func(string)) *Folder {
+	return &Folder{disk: d, dir: dir, warn: warn}
+}
 
 // A logFile is where a ref is kept. Its stem is flat, short and lower-case, so
 // that "a" and "a/b", or "Fix" and "fix", can share any filesystem.
@@ -59,7 +63,7 @@ func (f *Folder) path(file logFile) string {
 }
 
 func (f *Folder) log(file logFile) *reflog.Log {
-	return reflog.New(f.path(file), filepath.Join(f.dir, "locks", string(file.space)+"-"+file.stem), func(text string) {
+	return reflog.New(f.disk, f.path(file), filepath.Join(f.dir, "locks", string(file.space)+"-"+file.stem), func(text string) {
 		if _, repeated := f.warned.LoadOrStore(text, true); !repeated && f.warn != nil {
 			f.warn(text)
 		}

@@ -66,7 +66,7 @@ func wantReceipt(t *testing.T, f *Folder, request string, want Entry) {
 }
 
 func TestReadsNeedNoDirectory(t *testing.T) {
-	f := NewFolder(filepath.Join(t.TempDir(), "refs"), nil)
+	f := NewFolder(disk.Disk{}, filepath.Join(t.TempDir(), "refs"), nil)
 	heads, err := f.List(t.Context(), Labels)
 	if err != nil || heads != nil || head(t, f, trunk) != (Entry{}) || history(t, f, trunk) != nil {
 		t.Errorf("%v, %v", heads, err)
@@ -78,7 +78,7 @@ func TestReadsNeedNoDirectory(t *testing.T) {
 }
 
 func TestDeleteAndRevive(t *testing.T) {
-	f := NewFolder(t.TempDir(), nil)
+	f := NewFolder(disk.Disk{}, t.TempDir(), nil)
 	first := push(t, f, trunk, "1")
 	gone := next(t, f, trunk, "2")
 	gone.Op, gone.To = Delete, Target{}
@@ -93,7 +93,7 @@ func TestDeleteAndRevive(t *testing.T) {
 }
 
 func TestRefusedAppendsChangeNothing(t *testing.T) {
-	f := NewFolder(t.TempDir(), nil)
+	f := NewFolder(disk.Disk{}, t.TempDir(), nil)
 	first := push(t, f, trunk, "1")
 	for name, c := range map[string]struct {
 		spoil func(*Entry)
@@ -126,7 +126,7 @@ func TestRefusedAppendsChangeNothing(t *testing.T) {
 }
 
 func TestNamesThatFilesystemsConfuse(t *testing.T) {
-	f := NewFolder(t.TempDir(), nil)
+	f := NewFolder(disk.Disk{}, t.TempDir(), nil)
 	long := strings.Repeat("x", 1023)
 	names := []string{"Fix", "a", "a/b", "a_b", "e\u0301", "fix", "n\x80", "n\x81", long + "1", long + "2", "é"}
 	var want []Entry
@@ -143,8 +143,8 @@ func TestNamesThatFilesystemsConfuse(t *testing.T) {
 }
 
 func TestReceipt(t *testing.T) {
-	f := NewFolder(t.TempDir(), nil)
-	other := NewFolder(f.dir, nil)
+	f := NewFolder(disk.Disk{}, t.TempDir(), nil)
+	other := NewFolder(disk.Disk{}, f.dir, nil)
 	first := push(t, other, trunk, "1")
 	push(t, other, trunk, "")
 	wantReceipt(t, f, "1", first)
@@ -172,7 +172,7 @@ func TestReceipt(t *testing.T) {
 }
 
 func TestReceiptSettlesAnUncertainAppend(t *testing.T) {
-	f := NewFolder(t.TempDir(), nil)
+	f := NewFolder(disk.Disk{}, t.TempDir(), nil)
 	push(t, f, trunk, "1")
 	e := next(t, f, trunk, "2")
 	disk.Hook = func(op disk.Op, _ string) error {
@@ -190,7 +190,7 @@ func TestReceiptSettlesAnUncertainAppend(t *testing.T) {
 
 func TestTornAndMisplacedLogs(t *testing.T) {
 	warnings := 0
-	f := NewFolder(t.TempDir(), func(string) { warnings++ })
+	f := NewFolder(disk.Disk{}, t.TempDir(), func(string) { warnings++ })
 	first := push(t, f, trunk, "1")
 	push(t, f, trunk, "2")
 	path := f.path(fileOf(trunk))

@@ -9,6 +9,8 @@ import (
 	"os/exec"
 	"slices"
 	"testing"
+
+	"github.com/snap/snap/internal/disk"
 )
 
 // racer answers each line on standard input, by preparing a move and then, at
@@ -32,10 +34,10 @@ func racer(t *testing.T, f *Folder) {
 func TestFourProcessesRace(t *testing.T) {
 	warn := func(text string) { t.Error(text) }
 	if dir := os.Getenv("REFS_RACER"); dir != "" {
-		racer(t, NewFolder(dir, warn))
+		racer(t, NewFolder(disk.Disk{}, dir, warn))
 		return
 	}
-	f := NewFolder(t.TempDir(), warn)
+	f := NewFolder(disk.Disk{}, t.TempDir(), warn)
 	var inputs []io.Writer
 	var outputs []*bufio.Scanner
 	for range 4 {

@@ -7,6 +7,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/snap/snap/internal/disk"
 	"github.com/snap/snap/objects"
 )
 
@@ -20,7 +21,7 @@ func TestAReceiptReadsOnlyTheLogsThatMatter(t *testing.T) {
 	}
 	log := func(n int, requestID string) {
 		t.Helper()
-		f, ref := NewFolder(dir, nil), Ref{Space: Labels, Name: fmt.Sprint("label", n)}
+		f, ref := NewFolder(disk.Disk{}, dir, nil), Ref{Space: Labels, Name: fmt.Sprint("label", n)}
 		head, err := f.Head(t.Context(), ref)
 		succeed(err)
 		succeed(f.Append(t.Context(), Entry{
@@ -31,7 +32,7 @@ func TestAReceiptReadsOnlyTheLogsThatMatter(t *testing.T) {
 	// Each search is made as a new process would make it.
 	expect := func(requestID, label string) {
 		t.Helper()
-		e, found, err := NewFolder(dir, nil).Receipt(t.Context(), requestID)
+		e, found, err := NewFolder(disk.Disk{}, dir, nil).Receipt(t.Context(), requestID)
 		if err != nil || found != (label != "") || e.Ref.Name != label {
 			t.Fatalf("%s: found %v in %q with the error %v, want %q", requestID, found, e.Ref.Name, err, label)
 		}
@@ -41,7 +42,7 @@ func TestAReceiptReadsOnlyTheLogsThatMatter(t *testing.T) {
 	}
 	expect("request7", "label7")
 
-	f := NewFolder(dir, nil)
+	f := NewFolder(disk.Disk{}, dir, nil)
 	index, err := os.ReadFile(f.receiptsPath())
 	succeed(err)
 	index[len(index)/2]++

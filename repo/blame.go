@@ -166,7 +166,8 @@ func (b *blame) examine(v *suspect) error {
 		} else {
 			p.lines, v.lines = splitTraced(v.lines, merge.Diff(p.text, v.text))
 		}
-		if b.enqueue(p); len(v.lines) == 0 {
+		b.enqueue(p)
+		if len(v.lines) == 0 {
 			return nil
 		}
 	}

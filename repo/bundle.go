@@ -178,7 +178,8 @@ func (x *bundler) send(logs *bundleLogs, allSpans bool) error {
 	}
 	for len(tips) > 0 {
 		p := tips[len(tips)-1].Part
-		if tips = tips[:len(tips)-1]; x.sent[p.ID] {
+		tips = tips[:len(tips)-1]
+		if x.sent[p.ID] {
 			continue
 		}
 		if e, isCut := newest[p.ID]; isCut {
@@ -219,7 +220,8 @@ func (x *bundler) object(p objects.Part) ([]objects.Part, error) {
 	if err != nil {
 		return nil, err
 	}
-	if x.sent[p.ID] = true; p.Kind == objects.KindCommit {
+	x.sent[p.ID] = true
+	if p.Kind == objects.KindCommit {
 		x.commits++
 	}
 	x.store.options.Progress(Progress{Task: "bundling", Bytes: int64(len(data))})

@@ -16,6 +16,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/snap/snap/internal/layout"
 	"github.com/snap/snap/internal/pack"
 	"github.com/snap/snap/objects"
 	"github.com/snap/snap/repo"
@@ -222,7 +223,7 @@ func TestStatusStoresNothingAndCommitStillDoes(t *testing.T) {
 }
 
 func (w *work) objects() map[pack.Match]bool {
-	packs, all := must(pack.Open(w.Store().Path())), map[pack.Match]bool{}
+	packs, all := must(pack.Open(layout.Store{Path: w.Store().Path()})), map[pack.Match]bool{}
 	defer packs.Close()
 	for kind := objects.KindChunk; kind.Valid(); kind++ {
 		for _, digit := range "0123456789abcdef" {

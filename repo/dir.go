@@ -154,7 +154,8 @@ func (t *turn) confirmFirst(ctx context.Context) error {
 	if root != "/" && (err != nil || !isInside(home, root)) {
 		return nil
 	}
-	if t.confirmed = o.ConfirmFirst != nil && o.ConfirmFirst(root); t.confirmed {
+	t.confirmed = o.ConfirmFirst != nil && o.ConfirmFirst(root)
+	if t.confirmed {
 		return nil
 	}
 	return cmp.Or(ctx.Err(), error(refuse(ErrInvalid, "a first snapshot of %s would copy your whole home folder, and could fill the disk", root).

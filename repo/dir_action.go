@@ -66,7 +66,8 @@ func (a *Action) Span() Span { return a.span }
 func (d *Dir) Begin(ctx context.Context, o SpanOptions) (*Action, error) {
 	a := &Action{dir: d}
 	r, err := d.begin(ctx, o, a)
-	if a.span = r.Span; err != nil {
+	a.span = r.Span
+	if err != nil {
 		a.lock.Release()
 		return nil, err
 	}

@@ -187,7 +187,8 @@ func (d *Dir) attach(ctx context.Context, p *pointer, known bool) (err error) {
 	if err != nil {
 		return err
 	}
-	if d.mounted = p.mount != nil; d.mounted {
+	d.mounted = p.mount != nil
+	if d.mounted {
 		d.readOnly = p.mount.ReadOnly
 		d.staged, err = p.mount.client(state.Label)
 		return err

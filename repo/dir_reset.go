@@ -20,12 +20,14 @@ func (d *Dir) Reset(ctx context.Context, rev string, o ResetOptions) (m Move, u 
 		return m, u, err
 	}
 	defer t.end()
-	if o.Label = cmp.Or(o.Label, t.label); o.Label != t.label {
+	o.Label = cmp.Or(o.Label, t.label)
+	if o.Label != t.label {
 		m, err = t.store.Reset(ctx, rev, o)
 		return m, u, err
 	}
 	req := o.request(rev)
-	if req.workspace = d.id; t.label == "" {
+	req.workspace = d.id
+	if t.label == "" {
 		req.ref, req.message = results, cmp.Or(o.Message, "Reset to "+abbreviate(rev))
 	}
 	if err := req.check(); err != nil {

@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"strconv"
 
+	"github.com/snap/snap/internal/disk"
 	"github.com/snap/snap/reflog"
 )
 
@@ -80,7 +81,7 @@ type restoring struct {
 func (d *Dir) file(name string) string { return filepath.Join(d.store.path, "workspaces", d.id, name) }
 
 func (d *Dir) stateLog() *reflog.Log {
-	return reflog.New(d.file("state"), d.file("state.lock"), d.store.options.Warn)
+	return reflog.New(disk.Disk{}, d.file("state"), d.file("state.lock"), d.store.options.Warn)
 }
 
 // read returns the state as it was written, and whether there is any.
@@ -115,7 +116,8 @@ func (d *Dir) load(ctx context.Context) (dirState, error) {
 		if e.Workspace != own {
 			continue
 		}
-		if state.Seq = e.Seq; state.Restoring != nil {
+		state.Seq = e.Seq
+		if state.Restoring != nil {
 			state.Restoring.MovesHead = false
 		} else {
 			state.Base, state.Merge = revisionOf(e.To), nil

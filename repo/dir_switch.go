@@ -31,7 +31,8 @@ func (d *Dir) Switch(ctx context.Context, name string, o SwitchOptions) (Update,
 		if previous == nil {
 			return Update{}, refuse(ErrNotFound, "this directory has not switched yet, so there is nowhere to go back to").try("`snap label` lists the labels")
 		}
-		if name = string(previous.Label); name == "" {
+		name = string(previous.Label)
+		if name == "" {
 			name, o.Detach = previous.Base.String(), true
 		}
 	}

@@ -75,7 +75,8 @@ func (s *Store) editWith(ctx context.Context, label string, o PublishOptions, co
 	var blob Blob
 	var err error
 	return s.Edit(ctx, label, o, func(w *Workspace) error {
-		if once.Do(func() { blob, err = objects.WriteBlob(w.batch, content) }); err != nil {
+		once.Do(func() { blob, err = objects.WriteBlob(w.batch, content) })
+		if err != nil {
 			return err
 		}
 		return change(w, blob)

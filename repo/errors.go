@@ -9,6 +9,7 @@ import (
 	"syscall"
 
 	"github.com/snap/snap/internal/bucket"
+	"github.com/snap/snap/internal/fault"
 	"github.com/snap/snap/internal/peer"
 	"github.com/snap/snap/objects"
 	"github.com/snap/snap/reflog"
@@ -116,7 +117,7 @@ func Hint(err error) string {
 	case errors.Is(err, syscall.ENOSPC), errors.Is(err, syscall.EDQUOT):
 		return "free some space, then run the command again; `snap du` shows what `snap gc` would free"
 	}
-	return ""
+	return fault.NextStep(err).String()
 }
 
 func is[E error](err error) bool {

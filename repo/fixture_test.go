@@ -15,6 +15,7 @@ import (
 	"testing"
 
 	"github.com/snap/snap/internal/disk"
+	"github.com/snap/snap/internal/layout"
 	"github.com/snap/snap/internal/pack"
 	"github.com/snap/snap/objects"
 	"github.com/snap/snap/repo"
@@ -206,7 +207,7 @@ func (w *work) at(path string) *work {
 
 // checkStore reads every byte of every commit that a label or an unlabelled result leads to.
 func checkStore(t *testing.T, path string) {
-	s, packs := must(repo.Open(path, repo.Options{})), must(pack.Open(path))
+	s, packs := must(repo.Open(path, repo.Options{})), must(pack.Open(layout.Store{Path: path}))
 	defer s.Close()
 	defer packs.Close()
 	moves := must(s.Results(ctx, 0))
@@ -336,7 +337,7 @@ func (w *work) packs() []string {
 
 // plant stores objects behind the kernel's back, as a snapshot from elsewhere would arrive.
 func (w *work) plant(files func(objects.ReadWriter) objects.ID) objects.ID {
-	packs := must(pack.Open(w.Store().Path()))
+	packs := must(pack.Open(layout.Store{Path: w.Store().Path()}))
 	defer packs.Close()
 	b := must(packs.Begin(ctx))
 	defer b.Close()

@@ -11,6 +11,7 @@ import (
 	"strings"
 	"syscall"
 
+	"github.com/snap/snap/internal/disk"
 	"github.com/snap/snap/internal/stage"
 	"github.com/snap/snap/internal/words"
 	"github.com/snap/snap/reflog"
@@ -96,7 +97,8 @@ func (s *Store) Check(ctx context.Context, o CheckOptions) (r Checked, err error
 	if err == nil && o.Repair && len(found.Faults) > 0 {
 		before := len(found.Faults)
 		s.heal(ctx)
-		if found, err = s.audit(ctx, all, o.Full); len(found.Faults) < before {
+		found, err = s.audit(ctx, all, o.Full)
+		if len(found.Faults) < before {
 			r.Repairs = append(r.Repairs, "took "+words.Count(before-len(found.Faults), "lost object")+" from the working files")
 		}
 	}
@@ -138,7 +140,7 @@ func (s *Store) eachLog(visit func(log *reflog.Log, valid func(record []byte) er
 			return nil
 		})
 	}
-	err := refs.NewFolder(filepath.Join(s.path, "refs"), nil).EachLog(visit)
+	err := refs.NewFolder(disk.Disk{}, filepath.Join(s.path, "refs"), nil).EachLog(visit)
 	if err == nil {
 		err = judged(s.spanLog(), func(record []byte) error {
 			_, err := decodeSpanRecord(record)

@@ -61,7 +61,8 @@ func (a *auditor) history(p objects.Part, strict bool) (next []objects.Part) {
 	if p.Kind == objects.KindCommit {
 		c, _ := objects.ReadCommit(a.store.packs, p.ID) // Its loss is listed already.
 		at, a.Commits = Revision{p.ID, c.Snapshot}, a.Commits+1
-		if a.store.options.Progress(Progress{Task: "checking", Commits: 1}); strict && len(lost) == 0 {
+		a.store.options.Progress(Progress{Task: "checking", Commits: 1})
+		if strict && len(lost) == 0 {
 			if err := checkCommit(a.store.packs, p.ID, c); err != nil && a.OK() { // After a loss, it only meets that again.
 				lost = a.lose(p, err)
 			}
@@ -111,7 +112,8 @@ func (a *auditor) content(p objects.Part) []loss {
 	}
 	named := make([]loss, len(lost))
 	for i, l := range lost {
-		if named[i] = (loss{l.fault, p.Name}); l.path != "" {
+		named[i] = (loss{l.fault, p.Name})
+		if l.path != "" {
 			named[i].path += "/" + l.path
 		}
 	}
@@ -123,7 +125,8 @@ func (a *auditor) parts(p objects.Part) (parts []objects.Part, lost []loss) {
 	var err error
 	if p.Kind == objects.KindChunk {
 		var has bool
-		if has, err = a.store.packs.Has(p.Kind, p.ID); has {
+		has, err = a.store.packs.Has(p.Kind, p.ID)
+		if has {
 			return nil, nil
 		}
 	}

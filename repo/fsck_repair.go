@@ -57,7 +57,8 @@ func (s *Store) repair(ctx context.Context) (done []string, err error) {
 	})
 	if len(done) > before || len(tails) > 0 {
 		found, err := s.recoverCommits(ctx)
-		if done = append(done, found...); err != nil {
+		done = append(done, found...)
+		if err != nil {
 			return done, err
 		}
 	}
@@ -79,7 +80,8 @@ func (s *Store) recoverCommits(ctx context.Context) (done []string, err error) {
 	}
 	defer b.Close()
 	m := s.newMarker(ctx)
-	if m.lenient = true; m.catchUp() != nil {
+	m.lenient = true
+	if m.catchUp() != nil {
 		return nil, ctx.Err() // The check that follows says what is wrong with the roots.
 	}
 	var strays []Commit
@@ -119,7 +121,8 @@ func (s *Store) heal(ctx context.Context) {
 	defer b.Close()
 	for _, d := range dirs {
 		state, err := d.load(ctx)
-		if d.root = string(state.Path); err != nil || state.Identity == "" || workdir.Identity(d.root) != state.Identity {
+		d.root = string(state.Path)
+		if err != nil || state.Identity == "" || workdir.Identity(d.root) != state.Identity {
 			continue
 		}
 		// The base says which ignored files are tracked, and may be readable only once the rest is stored.

@@ -88,7 +88,8 @@ func TestRepairFindsTheCommitOfALostRecord(t *testing.T) {
 			lost := must(staged.Publish(ctx, repo.PublishOptions{})).To
 			check(t, staged.Close())
 			w.spoil(log, func(data []byte) []byte {
-				if data[size+20]++; harm == "flipped" {
+				data[size+20]++
+				if harm == "flipped" {
 					return data
 				}
 				return data[:size]

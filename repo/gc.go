@@ -187,7 +187,8 @@ func (s *Store) expire(ctx context.Context, x refs.Expiry, c *Collected) error {
 				r, err := decodeSpanRecord(record)
 				return err == nil && !r.outlives(x)
 			})
-			if spans = len(records) - len(left); spans == 0 {
+			spans = len(records) - len(left)
+			if spans == 0 {
 				return nil, unchanged
 			}
 			return left, nil

@@ -83,7 +83,8 @@ func (s *Store) GitRefs(ctx context.Context) (all []GitRef, err error) {
 	for _, out := range list {
 		if out.target.Kind == objects.KindTag && !out.IsZero() {
 			id, err := ex.Export(ctx, gitbridge.Target{Kind: objects.KindCommit, ID: out.Commit})
-			if out.Peeled = id.String(); err != nil {
+			out.Peeled = id.String()
+			if err != nil {
 				return nil, err
 			}
 		}
@@ -152,7 +153,8 @@ func (s *Store) readExportSpec(ctx context.Context, spec string) (name string, i
 		return "", false, to, errNoLabel(from)
 	case to.IsZero(), !isTag && to.Kind != objects.KindCommit:
 		c, err := s.ReadCommit(ctx, from)
-		if to = c.Revision().target(); err != nil {
+		to = c.Revision().target()
+		if err != nil {
 			return "", false, to, err
 		}
 	}
@@ -253,7 +255,8 @@ func (s *Store) omittedFromGit(ids *gitbridge.IDMap, exported []GitRef) (all []O
 		}
 	}
 	for _, kind := range slices.Sorted(maps.Keys(found)) {
-		if slices.Sort(found[kind]); len(found[kind]) > 0 {
+		slices.Sort(found[kind])
+		if len(found[kind]) > 0 {
 			all = append(all, Omission{kind, slices.Compact(found[kind])})
 		}
 	}

@@ -178,7 +178,8 @@ func (s *Store) convertGit(ctx context.Context, im *gitbridge.Importer, list []G
 		}
 	}
 	if name, _ := splitGitName(branch, false); withHead && head == nil {
-		if head = (&position{Label: rawString(name)}); !detached.IsZero() {
+		head = (&position{Label: rawString(name)})
+		if !detached.IsZero() {
 			_, head.Base, err = convert(detached)
 		}
 	}

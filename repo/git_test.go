@@ -38,14 +38,16 @@ func TestGitTransfersResume(t *testing.T) {
 		left, path := before, [...]string{source, dest}[i]
 		disk.Hook = func(op disk.Op, name string) error {
 			if op == disk.OpPoint && name == "git-checkpoint" {
-				if left--; left == 0 {
+				left--
+				if left == 0 {
 					cancel()
 				}
 			}
 			return nil
 		}
 		_, err := transfer(ctx, path, repo.GitOptions{})
-		if cancel(); !errors.Is(err, context.Canceled) {
+		cancel()
+		if !errors.Is(err, context.Canceled) {
 			t.Fatalf("transfer %d was not interrupted: %v", i, err)
 		}
 		disk.Hook = nil

@@ -32,7 +32,8 @@ func (s *Store) newMarker(ctx context.Context) *marker {
 // the versions of a path are numbered in order.
 func (m *marker) catchUp() error {
 	all, expired, err := m.store.roots(m.ctx, m.expiry)
-	if m.expired = expired; err != nil {
+	m.expired = expired
+	if err != nil {
 		return err
 	}
 	type dated struct {
@@ -117,7 +118,8 @@ func (m *marker) visit(p objects.Part, use pack.Use) (parts []objects.Part, err 
 	use.Kind, use.Order, use.Size = p.Kind, uint32(len(m.live)), uint32(p.Size)
 	if p.Kind != objects.KindChunk {
 		data, err := m.store.packs.Get(p.Kind, p.ID)
-		if use.Size = uint32(len(data)); err == nil {
+		use.Size = uint32(len(data))
+		if err == nil {
 			parts, err = objects.Parts(p.Kind, p.ID, data)
 		}
 		if isDamage(err) && m.lenient {

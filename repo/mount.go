@@ -240,7 +240,8 @@ func (s *Store) rootVersions(at Revision) (versions []stage.Version) {
 		} else if last < 0 || versions[last].Tree != content.Files {
 			versions = append(versions, stage.Version{Tree: content.Files})
 		}
-		if versions[len(versions)-1].Since, id = c.Committer.When.UnixNano(), (ID{}); len(c.Parents) > 0 {
+		versions[len(versions)-1].Since, id = c.Committer.When.UnixNano(), (ID{})
+		if len(c.Parents) > 0 {
 			id = c.Parents[0]
 		}
 	}

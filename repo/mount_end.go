@@ -66,7 +66,8 @@ func Unmount(ctx context.Context, path string, fsys stage.Filesystem, discard bo
 		return u, err
 	}
 	defer ending.Release()
-	if record = readMountRecord(mountRecordPath(o.Home, path)); record == nil {
+	record = readMountRecord(mountRecordPath(o.Home, path))
+	if record == nil {
 		return u, notMounted
 	}
 	if state := record.state(); state != MountParked {
@@ -96,7 +97,8 @@ func (m *Mount) finish(ctx context.Context, discard bool) (Unmounted, error) {
 		err = refuse(err, "there is no room to save the changes in %s: %v", m.Dir, err).
 			try("they are still staged: make room and unmount it again, with --discard to drop its ignored files, or mount it again and delete some")
 	}
-	if m.record.Parked = len(u.LeftOut) > 0 && !discard; err != nil || m.record.Parked {
+	m.record.Parked = len(u.LeftOut) > 0 && !discard
+	if err != nil || m.record.Parked {
 		if err == nil {
 			err = m.record.write(home)
 		}

@@ -78,7 +78,8 @@ func (r *mountRecord) state() MountState {
 	}
 	// Shared holds do not exclude each other, so two that ask at once do not take one another for the server.
 	lock, err := disk.TryShared(r.file("server.lock"))
-	if lock.Release(); errors.Is(err, disk.ErrBusy) {
+	lock.Release()
+	if errors.Is(err, disk.ErrBusy) {
 		return MountMounted
 	}
 	return MountStopped

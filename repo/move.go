@@ -169,7 +169,8 @@ func (s *Store) move(ctx context.Context, b *pack.Batch, r request, decide func(
 		case errors.Is(err, refs.ErrUncertain):
 			return Move{}, &AmbiguousError{e.RequestID, err}
 		case errors.Is(err, refs.ErrCollected) && sweeps < 10:
-			if sweeps, err = sweeps+1, b.Renew(); err != nil {
+			sweeps, err = sweeps+1, b.Renew()
+			if err != nil {
 				return Move{}, err
 			}
 		case !errors.Is(err, refs.ErrRaced):
@@ -230,7 +231,8 @@ func (s *Store) moves(ctx context.Context, ref refs.Ref, limit int) (moves []Mov
 		if err != nil {
 			return nil, err
 		}
-		if moves = append(moves, moveOf(e)); len(moves) == limit {
+		moves = append(moves, moveOf(e))
+		if len(moves) == limit {
 			break
 		}
 	}

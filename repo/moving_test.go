@@ -82,7 +82,8 @@ func TestABusyDatabaseIsCapturedWholeOrNamed(t *testing.T) {
 
 			left := 4
 			w.expectWholeDatabase(w.whileReading(func() error {
-				if left--; left < 0 {
+				left--
+				if left < 0 {
 					return nil
 				}
 				return transact()

@@ -248,7 +248,8 @@ func TestAFullDiskLeavesACommandUndoneOrDone(t *testing.T) {
 				if got := w.outcome(); got != after && (got != before || !errors.Is(err, syscall.ENOSPC)) {
 					t.Fatalf("full after %d operations: %v\n got %s\nwant %s", room, err, got, after)
 				}
-				if w.keepsWork(); used.Load() <= room {
+				w.keepsWork()
+				if used.Load() <= room {
 					return
 				}
 			}

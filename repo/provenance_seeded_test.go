@@ -12,6 +12,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/snap/snap/internal/layout"
 	"github.com/snap/snap/internal/pack"
 	"github.com/snap/snap/objects"
 	"github.com/snap/snap/repo"
@@ -26,7 +27,7 @@ type forge struct {
 
 func newForge(t testing.TB) forge {
 	s := must(repo.Init(filepath.Join(t.TempDir(), "store"), repo.Options{}))
-	packs := must(pack.Open(s.Path()))
+	packs := must(pack.Open(layout.Store{Path: s.Path()}))
 	f := forge{s, must(packs.Begin(ctx))}
 	t.Cleanup(func() { f.batch.Close(); packs.Close(); check(t, s.Close()) })
 	return f
@@ -80,7 +81,8 @@ func seededHistory(t *testing.T, f forge, seed uint64, renames bool) (all []seed
 			}
 			if n > 0 {
 				d = all[c.parents[random.IntN(len(c.parents))]].drafts[i]
-				if d.lines = slices.Clone(d.lines); random.IntN(2) == 0 {
+				d.lines = slices.Clone(d.lines)
+				if random.IntN(2) == 0 {
 					d.lines = append(d.lines, all[c.parents[0]].drafts[i].lines...)
 				}
 			}
@@ -183,7 +185,8 @@ func TestBlameAgreesWithGit(t *testing.T) {
 					explained[w.ID] = true
 				}
 				for _, l := range must(f.Blame(ctx, all[head].id.String(), path)) {
-					if got = append(got, fmt.Sprintf("%s %s:%d", l.Commit.Message, l.Path, l.Number)); !explained[l.Commit.ID] {
+					got = append(got, fmt.Sprintf("%s %s:%d", l.Commit.Message, l.Path, l.Number))
+					if !explained[l.Commit.ID] {
 						t.Errorf("seed %d: explain of %s at %d lacks %s, which wrote %q", seed, path, head, l.Commit.Message, l.Text)
 					}
 				}

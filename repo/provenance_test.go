@@ -180,7 +180,8 @@ func TestProvenanceOfAStoreThatIsNotWritable(t *testing.T) {
 	}
 	for _, indexed := range [...]bool{false, true} {
 		w := newWork(t)
-		if w.during("one", 0, tree{"a": "1"}); indexed {
+		w.during("one", 0, tree{"a": "1"})
+		if indexed {
 			w.explains("a", 0, "one added:a")
 		}
 		w.during("two", 0, tree{"a": "2"})

@@ -66,7 +66,8 @@ func checkTags(r objects.Reader, at objects.Part, seen map[ID]bool) (objects.Par
 		if err == nil {
 			err = checkParts(r, objects.Part{Kind: objects.KindTree, ID: tag.Origin.Annex}, 0, seen)
 		}
-		if at = (objects.Part{Kind: tag.Kind, ID: tag.Target, Size: tag.Size}); err != nil {
+		at = (objects.Part{Kind: tag.Kind, ID: tag.Target, Size: tag.Size})
+		if err != nil {
 			return at, err
 		}
 	}
@@ -81,7 +82,8 @@ func checkParts(r objects.Reader, p objects.Part, depth int, seen map[ID]bool) e
 	if p.ID.IsZero() || objects.Implicit(p.ID) || seen[p.ID] {
 		return nil
 	}
-	if seen[p.ID] = true; depth > 32*objects.MaxDepth {
+	seen[p.ID] = true
+	if depth > 32*objects.MaxDepth {
 		return &objects.CorruptError{Kind: p.Kind, ID: p.ID, Reason: "it is nested too deeply"}
 	}
 	data, err := r.Get(p.Kind, p.ID)

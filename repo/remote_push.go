@@ -153,7 +153,8 @@ func (s *Store) PushTags(ctx context.Context, remote string) (moves []RemoteMove
 			}
 		}
 		made, err := x.pushTags(ctx, request{}, missing...)
-		if moves = append(moves, made...); err == nil && len(differing) > 0 {
+		moves = append(moves, made...)
+		if err == nil && len(differing) > 0 {
 			return errTagsDiffer(differing...)
 		}
 		return err
@@ -210,7 +211,8 @@ func (s *Store) DeleteFrom(ctx context.Context, remote, name string, o PushOptio
 			}
 			return refs.Target{}, refs.Delete, err
 		})
-		if m = s.remoteMove(x.remote, r.ref.Space, moved); err == nil && !m.Tag {
+		m = s.remoteMove(x.remote, r.ref.Space, moved)
+		if err == nil && !m.Tag {
 			x.track(ctx, moved)
 		}
 		return err

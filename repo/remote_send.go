@@ -43,7 +43,8 @@ func (s *Store) sending(ctx context.Context, remote string, create bool, attempt
 			return err
 		}
 		err = attempt(x)
-		if x.there.Close(); !errors.Is(err, refs.ErrCollected) {
+		x.there.Close()
+		if !errors.Is(err, refs.ErrCollected) {
 			return err
 		}
 	}

@@ -10,6 +10,7 @@ import (
 	"sync/atomic"
 	"testing"
 
+	"github.com/snap/snap/internal/layout"
 	"github.com/snap/snap/internal/pack"
 	"github.com/snap/snap/objects"
 	"github.com/snap/snap/repo"
@@ -91,7 +92,8 @@ func TestClonesConverge(t *testing.T) {
 			path += "/inside"
 		}
 		content := noise(byte(rng.IntN(3)), 1+rng.IntN(3)*400<<10)
-		if w.commit(tree{path: content + fmt.Sprint(round%4)}); rng.IntN(2) == 0 {
+		w.commit(tree{path: content + fmt.Sprint(round%4)})
+		if rng.IntN(2) == 0 {
 			sync(w)
 		}
 	}
@@ -175,7 +177,7 @@ func TestFetchDoesNotTrustACommitThatIsPresent(t *testing.T) {
 	hub := newWork(t)
 	hub.commit(tree{"f": "1"})
 	w, next := hub.clone(), hub.commit(tree{"d/g": "2"})
-	packs := must(pack.Open(hub.Store().Path()))
+	packs := must(pack.Open(layout.Store{Path: hub.Store().Path()}))
 	defer packs.Close()
 	w.plant(func(s objects.ReadWriter) objects.ID {
 		must(s.Put(objects.KindCommit, must(packs.Get(objects.KindCommit, next.Commit))))

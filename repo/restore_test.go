@@ -268,7 +268,8 @@ func TestALostObjectChangesNoFile(t *testing.T) {
 			needy := w.commit(tree{"a": "old", "d/b": "old"})
 			head := w.commit(tree{"a": "new", "d": gone, "z": "new"})
 			data := must(os.ReadFile(holder))
-			if check(t, os.Remove(holder)); fault == "corrupt" {
+			check(t, os.Remove(holder))
+			if fault == "corrupt" {
 				data[bytes.Index(data, []byte(content[:20]))]++
 				check(t, os.WriteFile(holder, data, 0o444))
 			}

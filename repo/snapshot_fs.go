@@ -52,7 +52,8 @@ func (s *Snapshot) find(op, name string, follow bool) (Entry, error) {
 			continue
 		}
 		target, err := objects.ReadBytes(s.objects, e.Blob())
-		if links++; err == nil && links > maxSymlinks {
+		links++
+		if err == nil && links > maxSymlinks {
 			err = syscall.ELOOP
 		}
 		if err != nil {

@@ -11,6 +11,7 @@ import (
 	"time"
 	"unicode"
 
+	"github.com/snap/snap/internal/disk"
 	"github.com/snap/snap/objects"
 	"github.com/snap/snap/reflog"
 )
@@ -25,7 +26,7 @@ type SpanRecord struct {
 
 // spanLog lists every action. A later record of one span supersedes an earlier one.
 func (s *Store) spanLog() *reflog.Log {
-	return reflog.New(filepath.Join(s.path, "spans"), filepath.Join(s.path, "locks", "spans"), s.options.Warn)
+	return reflog.New(disk.Disk{}, filepath.Join(s.path, "spans"), filepath.Join(s.path, "locks", "spans"), s.options.Warn)
 }
 
 func (r SpanRecord) encode() []byte { return append(r.Commit[:], objects.EncodeSpan(r.Span)...) }

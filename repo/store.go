@@ -13,6 +13,7 @@ import (
 
 	"github.com/snap/snap/internal/config"
 	"github.com/snap/snap/internal/disk"
+	"github.com/snap/snap/internal/layout"
 	"github.com/snap/snap/internal/pack"
 	"github.com/snap/snap/objects"
 	"github.com/snap/snap/refs"
@@ -149,8 +150,8 @@ func Open(path string, o Options) (*Store, error) {
 	if location, readErr := os.ReadFile(urlPath(path)); readErr == nil {
 		err = s.connect(string(location), false)
 	} else if err = readErr; errors.Is(err, fs.ErrNotExist) {
-		s.refs = refs.NewFolder(filepath.Join(path, "refs"), s.options.Warn)
-		s.packs, err = pack.Open(path)
+		s.refs = refs.NewFolder(disk.Disk{}, filepath.Join(path, "refs"), s.options.Warn)
+		s.packs, err = pack.Open(layout.Store{Path: path})
 	}
 	if err != nil {
 		return nil, err
@@ -199,7 +200,8 @@ func (s *Store) Path() string { return s.path }
 
 // Close releases the store's open files.
 func (s *Store) Close() error {
-	if s.packs.Close(); s.link != nil {
+	s.packs.Close()
+	if s.link != nil {
 		s.link.close()
 	}
 	return nil

@@ -13,6 +13,7 @@ import (
 	"github.com/snap/snap/internal/address"
 	"github.com/snap/snap/internal/bucket"
 	"github.com/snap/snap/internal/disk"
+	"github.com/snap/snap/internal/layout"
 	"github.com/snap/snap/internal/pack"
 	"github.com/snap/snap/internal/peer"
 	"github.com/snap/snap/internal/rangecache"
@@ -129,7 +130,7 @@ func (s *Store) connect(location string, create bool) error {
 	s.link.url, l.Key, l.Managed = target.String(), target.String(), s.link.served
 	l.Cache = rangecache.New(cmp.Or(s.options.CacheDir, filepath.Join(s.path, "cache", "packs")), cmp.Or(s.options.CacheSize, defaultCacheSize))
 	s.link.close = func() { s.link.abort(); l.Cache.Close() }
-	s.packs = pack.OpenRemote(s.path, l)
+	s.packs = pack.OpenRemote(layout.Store{Path: s.path}, l)
 	return nil
 }
 

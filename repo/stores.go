@@ -74,7 +74,8 @@ func describeStore(name string, o Options) (StoreInfo, error) {
 	entries, err := entriesIfAny(filepath.Join(s.path, "workspaces"))
 	for _, e := range entries {
 		state, found, readErr := s.newDir("", e.Name()).read()
-		if err = errors.Join(err, readErr); found {
+		err = errors.Join(err, readErr)
+		if found {
 			info.Workspaces = append(info.Workspaces, s.describeWorkspace(e.Name(), string(state.Path)))
 		}
 	}

@@ -24,7 +24,8 @@ func RemoveStore(name string, confirm func(StoreInfo) error, o Options) error {
 		return refuse(ErrNotFound, "there is no store called %q", name).try("`snap stores` lists them")
 	}
 	info, lock, err := lockUnused(name, o)
-	if lock.Release(); err == nil { // Writers must not wait for an answer.
+	lock.Release()
+	if err == nil { // Writers must not wait for an answer.
 		err = confirm(info)
 	}
 	if err == nil {

@@ -118,7 +118,8 @@ func (c *copier) copyTags(p objects.Part) (commit ID, err error) {
 	parts, err := c.copyOne(p)
 	for i := 0; i < len(parts) && err == nil; i++ {
 		var id ID
-		if id, err = c.copyTags(parts[i]); !id.IsZero() {
+		id, err = c.copyTags(parts[i])
+		if !id.IsZero() {
 			commit = id
 		}
 	}
@@ -151,7 +152,8 @@ func (c *copier) commitsBetween(tips, held []ID) (commits []Commit, err error) {
 				return err
 			}
 			nodes[id] = &walkNode{Commit: Commit{ID: id, Commit: commit}, hidden: hidden}
-			if heap.Push(&queue, nodes[id]); !hidden {
+			heap.Push(&queue, nodes[id])
+			if !hidden {
 				waiting[id] = true
 			}
 		}
@@ -162,7 +164,8 @@ func (c *copier) commitsBetween(tips, held []ID) (commits []Commit, err error) {
 	}
 	for err == nil && len(waiting) > 0 {
 		n := heap.Pop(&queue).(*walkNode)
-		if delete(waiting, n.ID); !n.hidden {
+		delete(waiting, n.ID)
+		if !n.hidden {
 			commits = append(commits, n.Commit)
 		}
 		err = add(n.Parents, n.hidden)

@@ -124,7 +124,8 @@ func (c *copier) queue(chunk objects.Part) error {
 func (c *copier) flush() error {
 	window, workers := c.window, runtime.GOMAXPROCS(0)
 	c.progress(Progress{Task: c.task, ExpectedBytes: c.bytes})
-	if c.window, c.bytes = c.window[:0], 0; c.from.packs.IsRemote() {
+	c.window, c.bytes = c.window[:0], 0
+	if c.from.packs.IsRemote() {
 		workers = max(workers, remoteReaders)
 		positions := make(map[ID]uint64, len(window))
 		for _, p := range window {

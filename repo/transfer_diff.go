@@ -23,7 +23,8 @@ func (c *copier) copySnapshot(id ID, parents []objects.Part) error {
 	// What moved out of a directory that has gone need not travel again.
 	for opened := map[ID]bool{}; err == nil && len(d.added) > 0 && len(d.removed) > 0; {
 		p := d.removed[0]
-		if d.removed, d.held[p.ID] = d.removed[1:], true; p.Kind == objects.KindTree && !opened[p.ID] {
+		d.removed, d.held[p.ID] = d.removed[1:], true
+		if p.Kind == objects.KindTree && !opened[p.ID] {
 			var parts []objects.Part
 			_, parts, err = c.parts(p)
 			d.removed, opened[p.ID] = append(d.removed, parts...), true

@@ -129,7 +129,8 @@ func (w *walk) release(ids []ID) error {
 		if err := w.explore(n.Generation + 1); err != nil {
 			return err
 		}
-		if n.children--; n.children == 0 && !n.hidden {
+		n.children--
+		if n.children == 0 && !n.hidden {
 			heap.Push(&w.ready, n)
 		}
 	}

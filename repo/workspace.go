@@ -87,7 +87,8 @@ func (w *Workspace) staged() (s objects.Snapshot, err error) {
 	if s.Keys, err = w.keys.Tree(); err != nil {
 		return s, err
 	}
-	if s.Links = w.unedited.Links; w.links != nil {
+	s.Links = w.unedited.Links
+	if w.links != nil {
 		s.Links, err = objects.WriteLinks(w.batch, s.Files, w.links.list())
 	}
 	return s, err

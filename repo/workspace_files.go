@@ -91,7 +91,8 @@ func (f *FileWriter) Write(p []byte) (int, error) { return f.pipe.Write(p) }
 // Stage ends the content and puts it at path, as [Workspace.WriteFile] does.
 func (f *FileWriter) Stage(path string) error {
 	f.pipe.CloseWithError(io.EOF)
-	if <-f.done; f.err != nil {
+	<-f.done
+	if f.err != nil {
 		return f.err
 	}
 	return f.workspace.putFile(path, f.blob)

@@ -80,7 +80,8 @@ func (s served) send(line, body string, headers ...string) (status int, header h
 	method, path, _ := strings.Cut(line, " ")
 	r := must(http.NewRequestWithContext(s.Context(), method, s.url+path, strings.NewReader(body)))
 	for i := 0; i < len(headers); i += 2 {
-		if r.Header.Set(headers[i], headers[i+1]); headers[i] == "Host" {
+		r.Header.Set(headers[i], headers[i+1])
+		if headers[i] == "Host" {
 			r.Host = headers[i+1]
 		}
 	}

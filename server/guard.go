@@ -79,7 +79,8 @@ func (p *pace) move(transfer func([]byte) (int, error), data []byte) (int, error
 	start := time.Now()
 	_ = p.extend(start.Add(p.stall - p.waited)) // Only a recorder in a test has no deadline to set.
 	n, err := transfer(data)
-	if p.waited, p.moved = p.waited+time.Since(start), p.moved+n; p.moved >= stride {
+	p.waited, p.moved = p.waited+time.Since(start), p.moved+n
+	if p.moved >= stride {
 		p.waited, p.moved = 0, 0
 	}
 	return n, err

@@ -167,7 +167,8 @@ func TestAPolicyHoldsOnEveryRoute(t *testing.T) {
 		request = c.fieldsOf(tool.Name, request)
 		route := "POST /api/" + strings.Replace(strings.Replace(tool.Name, "_", "/", 1), "label", "labels", 1)
 		reply, failed := c.try(tool.Name, request)
-		if denied++; !failed || reply["error"] != s.expect(403, route, jsonOf(request))["error"] {
+		denied++
+		if !failed || reply["error"] != s.expect(403, route, jsonOf(request))["error"] {
 			t.Errorf("%s: %v", tool.Name, reply)
 		}
 	}

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/snap/snap/internal/layout"
 	"github.com/snap/snap/internal/pack"
 	"github.com/snap/snap/objects"
 	"github.com/snap/snap/repo"
@@ -28,7 +29,7 @@ func TestDoublingAFolderStopsAtTheLimit(t *testing.T) {
 func TestAPushOfEndlessFoldersIsRefused(t *testing.T) {
 	s := newServed(t)
 	local := newStore(t, repo.Options{})
-	packs := must(pack.Open(local.Path()))
+	packs := must(pack.Open(layout.Store{Path: local.Path()}))
 	defer packs.Close()
 	batch := must(packs.Begin(t.Context()))
 	tree := objects.EmptyTree()

@@ -92,7 +92,8 @@ allow if { input.op == "label"; not input.force; input.label != "reserved" }
 		last = must(client.WriteFile(ctx, label, "f", strings.NewReader(fmt.Sprint(i)), repo.PublishOptions{}))
 	}
 	denied := func(_ repo.Move, err error) {
-		if t.Helper(); !errors.Is(err, repo.ErrDenied) {
+		t.Helper()
+		if !errors.Is(err, repo.ErrDenied) {
 			t.Errorf("not denied: %v", err)
 		}
 	}

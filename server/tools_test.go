@@ -158,7 +158,8 @@ func TestMCPKeepsAWorkingDirectoryInStep(t *testing.T) {
 	if got := c.call("fs_read", object{"path": ".env", "label": saved}); got["content"] != "precious" {
 		t.Errorf("the warning leads to %v", got)
 	}
-	if c.call("fs_revert", object{"request_id": "undo"}); c.call("fs_revert", object{"request_id": "undo"})["repeated"] != true {
+	c.call("fs_revert", object{"request_id": "undo"})
+	if c.call("fs_revert", object{"request_id": "undo"})["repeated"] != true {
 		t.Error("a repeated revert does not say so")
 	}
 	must(d.BeginSpan(t.Context(), repo.SpanOptions{Name: "other"}))

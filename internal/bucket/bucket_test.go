@@ -168,7 +168,8 @@ func TestRequestCounts(t *testing.T) {
 	costs("an upload", 1)
 	part := make([]byte, 3)
 	must(t, b.Packs().Fetch("a", part, 4))
-	if costs("a fetch", 1); string(part) != "ent" {
+	costs("a fetch", 1)
+	if string(part) != "ent" {
 		t.Errorf("fetched %q", part)
 	}
 }

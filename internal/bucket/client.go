@@ -92,7 +92,8 @@ func (w watchful) Do(r *http.Request) (*http.Response, error) {
 	unanswered, counted := r.Context().Value(unansweredKey{}).(*atomic.Int32)
 	var conn net.Conn
 	reply, err := stall.Do(r.WithContext(httptrace.WithClientTrace(r.Context(), &httptrace.ClientTrace{GotConn: func(got httptrace.GotConnInfo) {
-		if conn = got.Conn; counted {
+		conn = got.Conn
+		if counted {
 			unanswered.Add(1)
 		}
 	}})), w.stall, w.next.Do)

@@ -55,7 +55,8 @@ func TestAnUnreadableStateIsLeftAlone(t *testing.T) {
 		_, reading := b.Refs().Head(t.Context(), label("main"))
 		_, creating := Create(t.Context(), b.url, at.Config)
 		for _, err := range []error{appending, reading, creating} {
-			if wantError(t, err, want.Error()); !errors.Is(err, want) {
+			wantError(t, err, want.Error())
+			if !errors.Is(err, want) {
 				t.Errorf("got %v, want %v", err, want)
 			}
 		}

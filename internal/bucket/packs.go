@@ -62,7 +62,8 @@ func (p packs) Fetch(name string, into []byte, offset int64) error {
 	}
 	var sent string
 	err := p.get(p.life, packKey(name), s3.GetObjectInput{Range: new("bytes=" + span)}, func(out *s3.GetObjectOutput) (err error) {
-		if sent = aws.ToString(out.ContentRange); strings.HasPrefix(sent, "bytes "+span+"/") {
+		sent = aws.ToString(out.ContentRange)
+		if strings.HasPrefix(sent, "bytes "+span+"/") {
 			_, err = io.ReadFull(out.Body, into)
 		}
 		return err
@@ -109,7 +110,8 @@ func (p packs) Delete(names []string) error {
 	gone, err := p.removeAll(p.life, names, packKey)
 	return errors.Join(p.explain(err), p.ensure(p.life, func(s *state) error {
 		before := len(s.leaving)
-		if s.leaving = slices.DeleteFunc(s.leaving, func(name string) bool { return gone[name] }); len(s.leaving) == before {
+		s.leaving = slices.DeleteFunc(s.leaving, func(name string) bool { return gone[name] })
+		if len(s.leaving) == before {
 			return errUnchanged
 		}
 		return nil

@@ -22,7 +22,8 @@ func wantPacks(t *testing.T, b *Bucket, want string) {
 	must(t, err)
 	got := fmt.Sprint(sweeps)
 	for _, info := range list {
-		if got += fmt.Sprintf(" %s:%d", info.Name, info.Size); info.Leaving {
+		got += fmt.Sprintf(" %s:%d", info.Name, info.Size)
+		if info.Leaving {
 			got += "!"
 		}
 		if info.Made.IsZero() {

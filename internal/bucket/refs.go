@@ -58,7 +58,8 @@ func (r refStore) Log(ctx context.Context, ref refs.Ref) iter.Seq2[refs.Entry, e
 		emit := func(entries []refs.Entry) bool {
 			for _, e := range slices.Backward(entries) {
 				if e.Ref == ref && e.Seq < below {
-					if below = e.Seq; !yield(e, nil) {
+					below = e.Seq
+					if !yield(e, nil) {
 						return false
 					}
 				}

@@ -12,6 +12,7 @@ import (
 
 	"github.com/aws/aws-sdk-go-v2/service/s3/types"
 
+	"github.com/snap/snap/internal/disk"
 	"github.com/snap/snap/refs"
 	"github.com/snap/snap/test/minio"
 	"github.com/snap/snap/test/testenv"
@@ -32,7 +33,7 @@ func keys(t *testing.T, b *Bucket, dir string) (names []string) {
 func TestRefsAgreeWithAFolder(t *testing.T) {
 	spillEarly(t)
 	a, _, b := pair(t)
-	ctx, folder := t.Context(), refs.NewFolder(t.TempDir(), func(warning string) { t.Error(warning) })
+	ctx, folder := t.Context(), refs.NewFolder(disk.Disk{}, t.TempDir(), func(warning string) { t.Error(warning) })
 	all := []refs.Ref{label("main"), label("idle"), label("gone"), {Space: refs.Tags, Name: "main"}, {Space: refs.System, Name: "results"}, {Space: refs.System, Name: "spared"}}
 	var ids []string
 	play := func(from, to int, among []refs.Ref) {
@@ -254,7 +255,8 @@ func TestExpiryBesideOthers(t *testing.T) {
 	var got []refs.Entry
 	for e, err := range b.Refs().Log(ctx, main) {
 		must(t, err)
-		if got = append(got, e); e.Seq == 6 {
+		got = append(got, e)
+		if e.Seq == 6 {
 			_, err := direct.Refs().Expire(ctx, refs.Expiry{Until: minute(2)})
 			must(t, err)
 		}

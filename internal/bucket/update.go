@@ -162,7 +162,8 @@ func (b *Bucket) update(ctx context.Context, change func(*state) error) (err err
 			doubt = next.counter
 		}
 		if !lostRace(err) && !absent(err) {
-			if failed = b.explain(err); doubt == 0 {
+			failed = b.explain(err)
+			if doubt == 0 {
 				return failed
 			}
 		}

@@ -48,7 +48,8 @@ func (b *budget) admit(t Type, size uint64) error {
 	case kind == objects.KindChunk:
 		limit = objects.MaxChunk
 	case t == Entry, t == Span:
-		if *b += budget(min(size, limit)); *b > maxLogs {
+		*b += budget(min(size, limit))
+		if *b > maxLogs {
 			return fmt.Errorf("the logs are over the limit of %d bytes", maxLogs)
 		}
 	case !kind.Valid():

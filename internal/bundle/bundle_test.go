@@ -49,7 +49,8 @@ func TestEveryFlippedBitAndCutIsRefused(t *testing.T) {
 	for bit := range 8 * len(file) {
 		flipped := bytes.Clone(file)
 		flipped[bit/8] ^= 1 << (bit % 8)
-		if bad = append(bad, flipped); bit%8 == 0 {
+		bad = append(bad, flipped)
+		if bit%8 == 0 {
 			bad = append(bad, file[:bit/8])
 		}
 	}

@@ -78,7 +78,8 @@ func (r *records) next() (Type, error) {
 	if err == nil {
 		err = r.logs.admit(Type(t), size)
 	}
-	if r.data.Reset(); err == nil {
+	r.data.Reset()
+	if err == nil {
 		_, err = io.CopyN(&r.data, r.source, int64(size))
 	}
 	return Type(t), err

@@ -25,7 +25,8 @@ func splice(text, key, value string) (edited string, ok bool) {
 		e := p.Expression()
 		found, keyEnd := dottedKey(e)
 		if e.Kind != unstable.KeyValue {
-			if table = found + "."; found == section {
+			table = found + "."
+			if found == section {
 				insertAt, spelling = lineEnd(keyEnd), name
 			}
 			continue

@@ -1,7 +1,7 @@
 // Package disk holds the few file operations that a store's durability rests on.
 //
 // Every write, sync, rename and removal in a store goes through here, so that
-// tests can fail or kill the process at each one through [Hook].
+// tests can fail or kill the process at each one through [Disk.Hook].
 package disk
 
 import (
@@ -14,10 +14,10 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// Op names an operation to [Hook].
+// Op names an operation to [Disk.Hook].
 type Op string
 
-// The operations that [Hook] sees.
+// The operations that [Disk.Hook] sees.
 const (
 	OpWrite    Op = "write"
 	OpSync     Op = "sync"
@@ -28,29 +28,35 @@ const (
 	OpPoint    Op = "point"
 )
 
-// Hook runs before each operation, which fails with the hook's error if it
-// returns one. Only tests set it, and only while nothing else is running.
-var Hook func(op Op, path string) error
+// Disk performs the operations. The zero Disk is the real one.
+type Disk struct {
+	// Hook, if set, runs before each operation, which fails with the hook's error if it returns one.
+	Hook func(op Op, path string) error
+}
 
-func before(op Op, path string) error {
-	if Hook == nil {
+func (d Disk) before(op Op, path string) error {
+	hook := d.Hook
+	if hook == nil {
+		hook = Hook
+	}
+	if hook == nil {
 		return nil
 	}
-	if err := Hook(op, path); err != nil {
+	if err := hook(op, path); err != nil {
 		return &fs.PathError{Op: string(op), Path: path, Err: err}
 	}
 	return nil
 }
 
 // Point marks a named place at which a test may kill the process.
-func Point(name string) { _ = before(OpPoint, name) }
+func (d Disk) Point(name string) { _ = d.before(OpPoint, name) }
 
 // IsFull reports whether err is from a full disk or quota.
 func IsFull(err error) bool { return errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT) }
 
 // WriteAt writes all of p at off.
-func WriteAt(f *os.File, p []byte, off int64) error {
-	if err := before(OpWrite, f.Name()); err != nil {
+func (d Disk) WriteAt(f *os.File, p []byte, off int64) error {
+	if err := d.before(OpWrite, f.Name()); err != nil {
 		return err
 	}
 	_, err := f.WriteAt(p, off)
@@ -58,8 +64,8 @@ func WriteAt(f *os.File, p []byte, off int64) error {
 }
 
 // Truncate cuts f to size.
-func Truncate(f *os.File, size int64) error {
-	if err := before(OpTruncate, f.Name()); err != nil {
+func (d Disk) Truncate(f *os.File, size int64) error {
+	if err := d.before(OpTruncate, f.Name()); err != nil {
 		return err
 	}
 	return f.Truncate(size)
@@ -67,16 +73,16 @@ func Truncate(f *os.File, size int64) error {
 
 // Sync makes f's bytes durable. After a failure the kernel may have dropped
 // them, so a second call that succeeds proves nothing.
-func Sync(f *os.File) error {
-	if err := before(OpSync, f.Name()); err != nil {
+func (d Disk) Sync(f *os.File) error {
+	if err := d.before(OpSync, f.Name()); err != nil {
 		return err
 	}
 	return f.Sync()
 }
 
 // SyncDir makes the names in dir durable.
-func SyncDir(dir string) error {
-	if err := before(OpSyncDir, dir); err != nil {
+func (d Disk) SyncDir(dir string) error {
+	if err := d.before(OpSyncDir, dir); err != nil {
 		return err
 	}
 	f, err := os.Open(dir)
@@ -88,16 +94,16 @@ func SyncDir(dir string) error {
 }
 
 // Rename moves from to to. The caller syncs the directory.
-func Rename(from, to string) error {
-	if err := before(OpRename, to); err != nil {
+func (d Disk) Rename(from, to string) error {
+	if err := d.before(OpRename, to); err != nil {
 		return err
 	}
 	return os.Rename(from, to)
 }
 
 // Remove deletes a file. One that is already gone is no error.
-func Remove(path string) error {
-	if err := before(OpRemove, path); err != nil {
+func (d Disk) Remove(path string) error {
+	if err := d.before(OpRemove, path); err != nil {
 		return err
 	}
 	if err := os.Remove(path); !errors.Is(err, fs.ErrNotExist) {
@@ -107,21 +113,21 @@ func Remove(path string) error {
 }
 
 // MkdirAll creates dir and its missing parents, durably.
-func MkdirAll(dir string) error {
+func (d Disk) MkdirAll(dir string) error {
 	if _, err := os.Stat(dir); !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
 	parent := filepath.Dir(dir)
-	if err := MkdirAll(parent); err != nil {
+	if err := d.MkdirAll(parent); err != nil {
 		return err
 	}
 	if err := mkdir(dir); err != nil {
 		return err
 	}
-	return SyncDir(parent)
+	return d.SyncDir(parent)
 }
 
-// TempSuffix ends the name of every file that [WriteFile] has yet to put in place.
+// TempSuffix ends the name of every file that [Disk.WriteFile] has yet to put in place.
 const TempSuffix = ".tmp"
 
 // claim creates and locks the temporary file for path, in place of any that a dead process left.
@@ -168,33 +174,33 @@ func Sweep(path string) {
 
 // WriteFile replaces path with data, atomically and durably. What a killed call
 // leaves behind is removed by the next.
-func WriteFile(path string, data []byte) error {
-	return replace(path, data, func(temp string) (*os.File, error) { return Create(temp, 0o666) })
+func (d Disk) WriteFile(path string, data []byte) error {
+	return d.replace(path, data, func(temp string) (*os.File, error) { return Create(temp, 0o666) })
 }
 
-// WriteSecret is [WriteFile] for a file that only its owner may read, even in a [SharedDir].
-func WriteSecret(path string, data []byte) error {
-	return replace(path, data, func(temp string) (*os.File, error) {
+// WriteSecret is [Disk.WriteFile] for a file that only its owner may read, even in a [SharedDir].
+func (d Disk) WriteSecret(path string, data []byte) error {
+	return d.replace(path, data, func(temp string) (*os.File, error) {
 		return os.OpenFile(temp, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
 	})
 }
 
-func replace(path string, data []byte, create func(path string) (*os.File, error)) error {
+func (d Disk) replace(path string, data []byte, create func(path string) (*os.File, error)) error {
 	f, err := claim(path, create)
 	if err != nil {
 		return err
 	}
 	defer f.Close()
 	temp := f.Name()
-	if err = WriteAt(f, data, 0); err == nil {
-		err = Sync(f)
+	if err = d.WriteAt(f, data, 0); err == nil {
+		err = d.Sync(f)
 	}
 	if err == nil {
-		err = Rename(temp, path)
+		err = d.Rename(temp, path)
 	}
 	if err != nil {
 		_ = os.Remove(temp)
 		return err
 	}
-	return SyncDir(filepath.Dir(path))
+	return d.SyncDir(filepath.Dir(path))
 }

@@ -72,7 +72,8 @@ func TestLocks(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "locks", "l")
 	busy := func() bool {
 		l, err := TryExclusive(path)
-		if l.Release(); !errors.Is(err, ErrBusy) {
+		l.Release()
+		if !errors.Is(err, ErrBusy) {
 			check(t, err)
 		}
 		return err != nil
@@ -82,7 +83,8 @@ func TestLocks(t *testing.T) {
 	second, err := WaitShared(t.Context(), path, "the test")
 	check(t, err)
 	first.Release()
-	if first.Release(); !busy() {
+	first.Release()
+	if !busy() {
 		t.Error("one reader's release freed the other's hold")
 	}
 	second.Release()
@@ -91,7 +93,8 @@ func TestLocks(t *testing.T) {
 	if !busy() {
 		t.Error("two exclusive holds")
 	}
-	if only.Release(); busy() {
+	only.Release()
+	if busy() {
 		t.Error("the lock outlives its release")
 	}
 }

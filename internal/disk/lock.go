@@ -38,24 +38,24 @@ func WithWatcher(ctx context.Context, w Watcher) context.Context {
 
 // WaitExclusive waits for the only hold on path, or until ctx ends. A lock that is
 // free is taken whatever the state of ctx. holder completes the words "waiting for".
-func WaitExclusive(ctx context.Context, path, holder string) (*Lock, error) {
-	return wait(ctx, path, unix.LOCK_EX, holder)
+func (d Disk) WaitExclusive(ctx context.Context, path, holder string) (*Lock, error) {
+	return d.wait(ctx, path, unix.LOCK_EX, holder)
 }
 
-// WaitShared is [WaitExclusive] for a hold that conflicts only with exclusive ones.
-func WaitShared(ctx context.Context, path, holder string) (*Lock, error) {
-	return wait(ctx, path, unix.LOCK_SH, holder)
+// WaitShared is [Disk.WaitExclusive] for a hold that conflicts only with exclusive ones.
+func (d Disk) WaitShared(ctx context.Context, path, holder string) (*Lock, error) {
+	return d.wait(ctx, path, unix.LOCK_SH, holder)
 }
 
-// TryExclusive is [WaitExclusive], but fails with [ErrBusy] rather than wait.
-func TryExclusive(path string) (*Lock, error) {
-	if err := MkdirAll(filepath.Dir(path)); err != nil {
+// TryExclusive is [Disk.WaitExclusive], but fails with [ErrBusy] rather than wait.
+func (d Disk) TryExclusive(path string) (*Lock, error) {
+	if err := d.MkdirAll(filepath.Dir(path)); err != nil {
 		return nil, err
 	}
 	return try(path, unix.LOCK_EX)
 }
 
-// TryShared is [WaitShared], but fails with [ErrBusy] rather than wait. It makes no folder.
+// TryShared is [Disk.WaitShared], but fails with [ErrBusy] rather than wait. It makes no folder.
 func TryShared(path string) (*Lock, error) { return try(path, unix.LOCK_SH) }
 
 func try(path string, how int) (*Lock, error) {
@@ -70,8 +70,8 @@ func try(path string, how int) (*Lock, error) {
 	return lock, nil
 }
 
-func wait(ctx context.Context, path string, how int, holder string) (*Lock, error) {
-	if err := MkdirAll(filepath.Dir(path)); err != nil {
+func (d Disk) wait(ctx context.Context, path string, how int, holder string) (*Lock, error) {
+	if err := d.MkdirAll(filepath.Dir(path)); err != nil {
 		return nil, err
 	}
 	if lock, err := try(path, how); !errors.Is(err, ErrBusy) {

@@ -85,7 +85,7 @@ func mkdir(dir string) error {
 
 // MkdirPrivate makes dir a [PrivateDir], whether or not it exists. So are any parents that it has to make.
 // An existing folder whose mode cannot be changed is left as it is.
-func MkdirPrivate(dir string) error {
+func (d Disk) MkdirPrivate(dir string) error {
 	info, err := os.Stat(dir)
 	if err == nil {
 		if info.IsDir() && info.Mode().Perm()&0o077 != 0 {
@@ -96,7 +96,7 @@ func MkdirPrivate(dir string) error {
 	if err := os.MkdirAll(dir, PrivateDir); err != nil {
 		return err
 	}
-	return SyncDir(filepath.Dir(dir))
+	return d.SyncDir(filepath.Dir(dir))
 }
 
 func uniqueTemp(path string) string {

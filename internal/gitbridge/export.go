@@ -170,7 +170,8 @@ func (ex *Exporter) write(ctx context.Context, id objects.ID, c objects.Commit, 
 	if err != nil {
 		return err
 	}
-	if ex.IDs.add(pair{git: git, snap: id, exports: true}); slices.ContainsFunc(o.parents(), func(parent Hash) bool { return !ex.has(parent) }) {
+	ex.IDs.add(pair{git: git, snap: id, exports: true})
+	if slices.ContainsFunc(o.parents(), func(parent Hash) bool { return !ex.has(parent) }) {
 		ex.cut = append(ex.cut, git)
 	}
 	if ex.Done == nil {

@@ -50,7 +50,8 @@ func (ex *Exporter) put(kind plumbing.ObjectType, data []byte, base *earlier) (H
 
 // openPack returns the pack that id is about to be added to.
 func (ex *Exporter) openPack(id Hash) (_ *packWriter, err error) {
-	if ex.note(id); ex.pack == nil {
+	ex.note(id)
+	if ex.pack == nil {
 		ex.pack, err = newPackWriter(ex.Dest.commonDir)
 	}
 	return ex.pack, err

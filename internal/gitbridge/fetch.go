@@ -44,7 +44,8 @@ func Mirror(ctx context.Context, source, dir string) (*Repository, error) {
 		return nil, err
 	}
 	err = r.fetch(ctx, source)
-	if r.Close(); err != nil {
+	r.Close()
+	if err != nil {
 		return nil, err
 	}
 	return Open(dir)

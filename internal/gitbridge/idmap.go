@@ -77,7 +77,8 @@ CREATE INDEX IF NOT EXISTS pairs2_snap ON pairs2 (snap) WHERE exports`
 func OpenIDMap(path string) *IDMap {
 	m := &IDMap{path: path, imported: map[Hash]pair{}, exported: map[objects.ID]pair{}}
 	if path != "" && disk.MkdirAll(filepath.Dir(path)) == nil && m.open() != nil {
-		if m.discard(); m.open() != nil {
+		m.discard()
+		if m.open() != nil {
 			m.Close()
 		}
 	}
@@ -189,7 +190,8 @@ func (m *IDMap) Save() {
 		m.discard()
 	}
 	const inMemory = 1 << 20
-	if m.unsaved = nil; m.db != nil && len(m.imported)+len(m.exported) > inMemory {
+	m.unsaved = nil
+	if m.db != nil && len(m.imported)+len(m.exported) > inMemory {
 		m.imported, m.exported, m.empty = map[Hash]pair{}, map[objects.ID]pair{}, false
 	}
 }

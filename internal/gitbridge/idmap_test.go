@@ -39,7 +39,8 @@ func recalled(t *testing.T, path string, pairs []pair) (held [3]bool) {
 	for i, want := range pairs {
 		forth, imports := m.byGit(want.git, func(pair) bool { return true })
 		back, exports := m.bySnap(want.snap)
-		if held[i] = imports || exports; imports && forth != want || exports && back != want {
+		held[i] = imports || exports
+		if imports && forth != want || exports && back != want {
 			t.Fatalf("got %v and %v, want %v", forth, back, want)
 		}
 	}
@@ -82,7 +83,8 @@ func TestPrune(t *testing.T) {
 	}
 	disk.Hook = func(disk.Op, string) error { return syscall.EIO }
 	err := Prune(path, live)
-	if disk.Hook = nil; !errors.Is(err, syscall.EIO) {
+	disk.Hook = nil
+	if !errors.Is(err, syscall.EIO) {
 		t.Errorf("with a file that can be neither read nor removed: %v", err)
 	}
 	for range 2 { // damaged, then missing

@@ -163,7 +163,8 @@ func (im *Importer) commit(ctx context.Context, tip Hash) (objects.ID, error) {
 			result, err = im.write(ctx, top)
 		} else {
 			var next *visit
-			if result, next, err = im.begin(ctx, top.waiting[0]); next != nil {
+			result, next, err = im.begin(ctx, top.waiting[0])
+			if next != nil {
 				stack = append(stack, next)
 				continue
 			}
@@ -292,7 +293,8 @@ func (im *Importer) withExtras(plain objects.Snapshot, parents []objects.ID) (ob
 			return plain, err
 		}
 		stripped, err := im.stripped(side)
-		if sides, extras = append(sides, side), extras || stripped != side; err != nil {
+		sides, extras = append(sides, side), extras || stripped != side
+		if err != nil {
 			return plain, err
 		}
 	}
@@ -306,7 +308,8 @@ func (im *Importer) withExtras(plain objects.Snapshot, parents []objects.ID) (ob
 			return plain, err
 		}
 		merged, err := merge.Snapshots(im.Store, base, carrier, side, merge.Options{Prefer: merge.Ours})
-		if carrier = merged.Snapshot; err != nil {
+		carrier = merged.Snapshot
+		if err != nil {
 			return plain, err
 		}
 	}

@@ -90,7 +90,8 @@ func (im *Importer) tree(ctx context.Context, id Hash, depth int) (pair, error) 
 			regular = false
 			annex = append(annex, named(annexContent, i, e))
 		case objects.CheckName(e.Name) != nil || names[e.Name] || !exportable(e) || e.Type == objects.Symlink && (e.Size == 0 || e.Size > objects.MaxTarget):
-			if regular = false; !slices.Contains(im.Dropped, e.Name) {
+			regular = false
+			if !slices.Contains(im.Dropped, e.Name) {
 				im.Dropped = append(im.Dropped, e.Name)
 			}
 			if e.Type != objects.Dir && e.Type != objects.Gitlink {

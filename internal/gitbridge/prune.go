@@ -25,7 +25,8 @@ func Prune(path string, live func(objects.ID) bool) error {
 		err = m.prune(live)
 	}
 	// SQLite commits by deleting its journal, which a power cut could otherwise bring back.
-	if m.Close(); err == nil && disk.SyncDir(filepath.Dir(path)) == nil {
+	m.Close()
+	if err == nil && disk.SyncDir(filepath.Dir(path)) == nil {
 		return nil
 	}
 	if err := disk.Remove(path); err != nil {

@@ -145,7 +145,8 @@ func (r *Repository) addStorage(objectDir string, shared cache.Object, depth int
 	options := filesystem.Options{KeepDescriptors: true, LargeObjectThreshold: 32 << 20}
 	r.storages = append(r.storages, filesystem.NewStorageWithOptions(packNames{osfs.New(filepath.Dir(objectDir))}, shared, options))
 	for line := range strings.Lines(readLine(filepath.Join(objectDir, "info", "alternates"))) {
-		if line = strings.TrimSpace(line); line != "" && line[0] != '#' && depth < 5 {
+		line = strings.TrimSpace(line)
+		if line != "" && line[0] != '#' && depth < 5 {
 			r.addStorage(from(objectDir, line), shared, depth+1)
 		}
 	}
@@ -193,7 +194,8 @@ type checkedReader struct {
 
 func (r *checkedReader) Read(p []byte) (int, error) {
 	n, err := r.ReadCloser.Read(p)
-	if r.sum.Write(p[:n]); errors.Is(err, io.EOF) && Hash(r.sum.Sum(nil)) != r.id {
+	r.sum.Write(p[:n])
+	if errors.Is(err, io.EOF) && Hash(r.sum.Sum(nil)) != r.id {
 		err = errors.New("its bytes do not match its id")
 	}
 	if err != nil && !errors.Is(err, io.EOF) {

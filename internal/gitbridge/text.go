@@ -87,7 +87,8 @@ func formatSignature(s objects.Signature) string {
 
 // formatMessage ends a message with a newline. git allows no NUL in one.
 func formatMessage(message string) string {
-	if message = strings.ReplaceAll(message, "\x00", ""); message != "" && !strings.HasSuffix(message, "\n") {
+	message = strings.ReplaceAll(message, "\x00", "")
+	if message != "" && !strings.HasSuffix(message, "\n") {
 		message += "\n"
 	}
 	return message
@@ -131,7 +132,8 @@ func (o textObject) span() *objects.Span {
 	for line := range strings.Lines(o.message[at+1:]) {
 		line = strings.TrimRight(line, "\r\n")
 		if run, ok := strings.CutPrefix(line, runTrailer); ok {
-			if s.Run = run; strings.HasPrefix(run, `"`) {
+			s.Run = run
+			if strings.HasPrefix(run, `"`) {
 				s.Run, _ = strconv.Unquote(run)
 			}
 		} else if fields, ok := strings.CutPrefix(line, spanTrailer); ok {

@@ -97,7 +97,8 @@ func (s *stripper) strip(tree objects.ID) (objects.ID, error) {
 	}
 	var kept []objects.Entry
 	for _, e := range entries {
-		if e.Mode = e.Mode.ExecutableOnly(e.Type); e.Type == objects.Dir {
+		e.Mode = e.Mode.ExecutableOnly(e.Type)
+		if e.Type == objects.Dir {
 			if e.ID, err = s.strip(e.ID); err != nil {
 				return tree, err
 			}

@@ -79,7 +79,8 @@ func (a *ancestry) has(p place) (bool, error) {
 type hexID struct{ to *objects.ID }
 
 func (h hexID) Scan(value any) (err error) {
-	if *h.to = (objects.ID{}); value != nil {
+	*h.to = (objects.ID{})
+	if value != nil {
 		text, _ := value.(string)
 		*h.to, err = objects.ParseID(text)
 	}

@@ -55,7 +55,8 @@ func (x *Index) backlog(src Source) (b backlog, err error) {
 		}
 		b.refs = append(b.refs, slices.DeleteFunc(heads, func(e refs.Entry) bool { return b.cursors[logName(e.Ref)] == cursorAt(e) })...)
 	}
-	if delete(gone, spanLog); len(gone) > 0 {
+	delete(gone, spanLog)
+	if len(gone) > 0 {
 		return b, errDamaged // A log has expired, or the same URL now leads to another store.
 	}
 	b.any = len(b.refs) > 0

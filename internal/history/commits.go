@@ -36,7 +36,8 @@ func (x *Index) addLine(r objects.Reader, tip objects.ID) (at place, err error) 
 		if err != nil {
 			return at, err
 		}
-		if line, base = append(line, base), (objects.ID{}); len(c.Parents) > 0 {
+		line, base = append(line, base), (objects.ID{})
+		if len(c.Parents) > 0 {
 			base = c.Parents[0]
 		}
 	}

@@ -132,7 +132,8 @@ func (s *search) advance(t *trail) error {
 		if err != nil || !found {
 			return err
 		}
-		if found, err = t.history.has(t.at); found {
+		found, err = t.history.has(t.at)
+		if found {
 			heap.Push(&s.open, t)
 		}
 		if err != nil || found {

@@ -57,7 +57,8 @@ func withIndex(ctx context.Context, address string, use func(*Index) error) erro
 
 // prepared looks for cancellation here, between statements: giving each its context would cost a goroutine.
 func (x *Index) prepared(query string) (statement *sql.Stmt, err error) {
-	if statement = x.statements[query]; statement == nil {
+	statement = x.statements[query]
+	if statement == nil {
 		if statement, err = x.conn.PrepareContext(x.ctx, query); err != nil {
 			return nil, err
 		}

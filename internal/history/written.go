@@ -79,7 +79,8 @@ func writtenBy(r objects.Reader, c objects.Commit) (w written, err error) {
 		return w, err
 	}
 	for _, c := range changes {
-		if w.files = append(w.files, Change{c.Path, c.OldPath, c.Status()}); c.OldPath != "" && len(files) == 1 {
+		w.files = append(w.files, Change{c.Path, c.OldPath, c.Status()})
+		if c.OldPath != "" && len(files) == 1 {
 			w.origins = append(w.origins, origin{c.Path, c.OldPath, 0})
 		}
 	}

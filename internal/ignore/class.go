@@ -47,7 +47,8 @@ func parseClass(text string) (*class, string) {
 		if isRange {
 			text = text[1:]
 		}
-		if text = strings.TrimPrefix(text, `\`); text == "" {
+		text = strings.TrimPrefix(text, `\`)
+		if text == "" {
 			break
 		}
 		if isRange {

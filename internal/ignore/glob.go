@@ -57,7 +57,8 @@ func compile(pattern string) (glob, bool) {
 			current = append(current, token{class: &anyByte})
 		case '[':
 			var set *class
-			if set, rest = parseClass(rest); set == nil {
+			set, rest = parseClass(rest)
+			if set == nil {
 				return glob{}, false
 			}
 			current = append(current, token{class: set})
@@ -65,7 +66,8 @@ func compile(pattern string) (glob, bool) {
 			if rest == "" {
 				return glob{}, false
 			}
-			if c, rest = rest[0], rest[1:]; c == '/' {
+			c, rest = rest[0], rest[1:]
+			if c == '/' {
 				finish(false)
 				continue
 			}

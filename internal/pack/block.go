@@ -87,7 +87,8 @@ func (b *block) encode(out []byte, enc func() *zstd.Encoder) []byte {
 	out[4] = codecRaw
 	// A block this small saves less than setting up the encoder costs.
 	if len(b.content) >= 512 {
-		if out = enc().EncodeAll(b.content, out); len(out)-tableEnd < len(b.content) {
+		out = enc().EncodeAll(b.content, out)
+		if len(out)-tableEnd < len(b.content) {
 			out[4] = codecZstd
 		}
 	}

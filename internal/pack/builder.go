@@ -62,7 +62,8 @@ func (s *Store) newTemp(prefix string) (*builder, error) {
 			return b, nil
 		}
 		// A sweep may come between creating the file and locking it.
-		if b.discard(); !errors.Is(err, os.ErrNotExist) {
+		b.discard()
+		if !errors.Is(err, os.ErrNotExist) {
 			return nil, err
 		}
 	}
@@ -73,7 +74,8 @@ func (b *builder) write(data []byte) (extent, error) {
 	if err := disk.WriteAt(b.temp, data, b.end); err != nil {
 		return extent{}, err
 	}
-	if b.end += int64(len(data)); b.end-b.flushing >= 8<<20 {
+	b.end += int64(len(data))
+	if b.end-b.flushing >= 8<<20 {
 		startWriteBack(b.temp, b.flushing, b.end-b.flushing)
 		b.flushing = b.end
 	}

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/snap/snap/internal/layout"
 	"github.com/snap/snap/objects"
 )
 
@@ -27,7 +28,7 @@ func smallPack(t testing.TB) ([]object, []byte) {
 func plant(t testing.TB, root string, data []byte) *Store {
 	dir := filepath.Join(root, "packs")
 	check(t, errors.Join(os.RemoveAll(dir), os.Mkdir(dir, 0o777), os.WriteFile(filepath.Join(dir, "p"+packSuffix), data, 0o666)))
-	return must(Open(root))
+	return must(Open(layout.Store{Path: root}))
 }
 
 // countLost fails unless each read gives the right bytes or a typed error.
@@ -117,7 +118,8 @@ func FuzzBlock(f *testing.F) {
 		f.Add(b.encode(nil, encoder))
 	}
 	f.Fuzz(func(t *testing.T, stored []byte) {
-		if stored = bytes.Clone(stored); len(stored) >= blockHeaderSize && storedSize(stored) == int64(len(stored)) {
+		stored = bytes.Clone(stored)
+		if len(stored) >= blockHeaderSize && storedSize(stored) == int64(len(stored)) {
 			le.PutUint32(stored, checksum(stored[4:blockHeaderSize+le.Uint32(stored[7:])]))
 		}
 		b, err := decodeBlock(stored)

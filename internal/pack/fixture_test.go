@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/snap/snap/internal/disk"
+	"github.com/snap/snap/internal/layout"
 	"github.com/snap/snap/objects"
 )
 
@@ -41,7 +42,7 @@ func sample(seed, n, size int) []object {
 }
 
 func open(t testing.TB, root string) *Store {
-	s := must(Open(root))
+	s := must(Open(layout.Store{Path: root}))
 	t.Cleanup(s.Close)
 	return s
 }

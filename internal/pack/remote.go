@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/snap/snap/internal/disk"
+	"github.com/snap/snap/internal/layout"
 	"github.com/snap/snap/internal/rangecache"
 	"github.com/snap/snap/objects"
 )
@@ -49,8 +50,8 @@ type Link struct {
 }
 
 // OpenRemote reads the packs behind link, and keeps its own few files in the folder root. It makes no request.
-func OpenRemote(root string, link Link) *Store {
-	s := newStore(root)
+func OpenRemote(folder layout.Store, link Link) *Store {
+	s := newStore(folder.Path)
 	s.link = &link
 	return s
 }
@@ -103,12 +104,14 @@ func (s *Store) refreshRemote() error {
 		if f == nil {
 			f = s.remoteFile(info)
 		}
-		if f.leaving.Store(info.Leaving); slices.Contains(marks, f.name+damagedSuffix) {
+		f.leaving.Store(info.Leaving)
+		if slices.Contains(marks, f.name+damagedSuffix) {
 			f.damaged.Store(true)
 		}
 		next.files = append(next.files, f)
 	}
-	if next.sort(); !slices.Equal(next.files, old.files) || sweeps != old.sweeps || !slices.Equal(marks, old.names) {
+	next.sort()
+	if !slices.Equal(next.files, old.files) || sweeps != old.sweeps || !slices.Equal(marks, old.names) {
 		s.current.Store(next)
 	}
 	s.listed = number

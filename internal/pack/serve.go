@@ -53,7 +53,8 @@ func (b *Batch) Receive(ctx context.Context, name string, content io.Reader) err
 	defer in.discard()
 	for buf := make([]byte, 1<<20); err == nil; {
 		var n int
-		if n, err = content.Read(buf); n > 0 {
+		n, err = content.Read(buf)
+		if n > 0 {
 			if _, err := in.write(buf[:n]); err != nil {
 				return err
 			}
@@ -65,7 +66,8 @@ func (b *Batch) Receive(ctx context.Context, name string, content io.Reader) err
 	if !errors.Is(err, io.EOF) {
 		return err
 	}
-	if in.size = in.end; in.load() != nil || in.count > 2*maxPackObjects {
+	in.size = in.end
+	if in.load() != nil || in.count > 2*maxPackObjects {
 		return fmt.Errorf("%w: %w", ErrUnsound, errIndex)
 	}
 	if err := in.verify(ctx, true, func(int64) {}); err != nil {

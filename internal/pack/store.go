@@ -17,6 +17,7 @@ import (
 	"sync/atomic"
 
 	"github.com/snap/snap/internal/disk"
+	"github.com/snap/snap/internal/layout"
 )
 
 const (
@@ -62,8 +63,8 @@ func (l *listing) find(name string) *file {
 }
 
 // Open reads the store whose folder is root.
-func Open(root string) (*Store, error) {
-	s := newStore(root)
+func Open(folder layout.Store) (*Store, error) {
+	s := newStore(folder.Path)
 	return s, s.refresh()
 }
 
@@ -121,7 +122,8 @@ func (s *Store) refresh() error {
 				continue
 			}
 			f := known[name]
-			if delete(known, name); f == nil {
+			delete(known, name)
+			if f == nil {
 				if f, err = s.openFile(name); errors.Is(err, errIndex) {
 					next.unreadable[name] = err
 					continue

@@ -14,6 +14,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/snap/snap/internal/disk"
+	"github.com/snap/snap/internal/layout"
 	"github.com/snap/snap/objects"
 	"github.com/snap/snap/test/testenv"
 )
@@ -107,7 +108,8 @@ func TestAFailedWriteIsFinal(t *testing.T) {
 		if second := b.Sync(); !errors.Is(first, syscall.ENOSPC) || !errors.Is(second, syscall.ENOSPC) {
 			t.Errorf("failing %s: %v, then %v", failing, first, second)
 		}
-		if b.Close(); len(files(root, "tmp")) > 0 {
+		b.Close()
+		if len(files(root, "tmp")) > 0 {
 			t.Errorf("failing %s leaves a temporary file", failing)
 		}
 		commit(t, s, all)
@@ -128,11 +130,12 @@ func TestRollUpBesideReaders(t *testing.T) {
 	readers.Go(func() error {
 		for i := 0; durable.Load() < commits; i++ {
 			if n := int(durable.Load()); n > 0 {
-				fresh, err := Open(root)
+				fresh, err := Open(layout.Store{Path: root})
 				if err == nil {
 					err = errors.Join(holds(fresh, batches[i%n]), holds(fresh, batches[n-1]), holds(veteran, batches[n-1]))
 				}
-				if fresh.Close(); err != nil {
+				fresh.Close()
+				if err != nil {
 					return err
 				}
 			}

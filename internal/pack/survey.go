@@ -167,7 +167,8 @@ func weigh(f *file, live Live, count func(Use, int64)) (share, error) {
 				live[r.id], uses, content = use, append(uses, use), content+int64(use.Size)
 			}
 		}
-		if s.deadObjects += len(block) - len(uses); len(uses) > 0 && len(uses) < len(block) {
+		s.deadObjects += len(block) - len(uses)
+		if len(uses) > 0 && len(uses) < len(block) {
 			header, err := f.read(int64(block[0].offset), blockHeaderSize)
 			if err != nil {
 				return s, err
@@ -176,7 +177,8 @@ func weigh(f *file, live Live, count func(Use, int64)) (share, error) {
 		}
 		for _, use := range uses {
 			stored := recordSize + int64(block[0].length)*int64(use.Size)/max(content, 1)
-			if count(use, stored); use.Recent {
+			count(use, stored)
+			if use.Recent {
 				s.recent += stored
 			} else {
 				s.old += stored

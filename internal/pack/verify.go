@@ -75,7 +75,8 @@ func (f *file) verify(ctx context.Context, full bool, progress func(int64)) erro
 		group.Go(func() error {
 			b, err := f.readBlock(block[0].extent)
 			for i := 0; i < len(block) && err == nil; i++ {
-				if _, err = b.verified(block[i]); block[i].extent != block[0].extent {
+				_, err = b.verified(block[i])
+				if block[i].extent != block[0].extent {
 					err = errIndex
 				}
 			}

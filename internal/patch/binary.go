@@ -58,7 +58,8 @@ func (b *base85Writer) Write(data []byte) (int, error) {
 	for done := 0; done < len(data); {
 		n := copy(b.pending[b.n:], data[done:])
 		done += n
-		if b.n += n; b.n == len(b.pending) {
+		b.n += n
+		if b.n == len(b.pending) {
 			if err := b.flush(); err != nil {
 				return done, err
 			}

@@ -18,6 +18,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/snap/snap/internal/fault"
 	"github.com/snap/snap/internal/pack"
 	"github.com/snap/snap/internal/stall"
 	"github.com/snap/snap/refs"
@@ -32,7 +33,7 @@ type Error struct {
 func (e *Error) Error() string { return e.Message }
 
 // ErrDenied is the kind of an [Error] that a token or a policy caused.
-var ErrDenied = errors.New("not allowed")
+var ErrDenied = fault.ErrDenied
 
 func (e *Error) Unwrap() error {
 	return map[int]error{
@@ -161,7 +162,8 @@ func (c *Client) Log(ctx context.Context, ref refs.Ref) iter.Seq2[refs.Entry, er
 				return
 			}
 			for _, e := range page {
-				if before = e.Seq; !yield(e, nil) {
+				before = e.Seq
+				if !yield(e, nil) {
 					return
 				}
 			}
@@ -241,10 +243,12 @@ func (p packs) Fetch(name string, into []byte, offset int64) (err error) {
 		if sendErr != nil {
 			return sendErr
 		}
-		if _, err = io.ReadFull(response.Body, into); response.StatusCode != http.StatusPartialContent {
+		_, err = io.ReadFull(response.Body, into)
+		if response.StatusCode != http.StatusPartialContent {
 			err = errors.New("something on the way does not pass on a Range")
 		}
-		if _ = response.Body.Close(); err == nil {
+		_ = response.Body.Close()
+		if err == nil {
 			return nil
 		} else if errors.Is(err, stall.ErrStalled) {
 			break

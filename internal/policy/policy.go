@@ -45,7 +45,8 @@ type Input struct {
 func (in Input) document() map[string]any {
 	doc := map[string]any{"force": in.Force}
 	for key, value := range map[string]string{"op": string(in.Op), "label": in.Label, "ca_id": in.CA, "caller": in.Caller} {
-		if doc[key] = value; value == "" {
+		doc[key] = value
+		if value == "" {
 			doc[key] = nil
 		}
 	}

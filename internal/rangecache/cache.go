@@ -47,7 +47,8 @@ type Cache struct {
 // first has something to keep. If dir cannot be written, reads work, uncached.
 func New(dir string, limit int64) *Cache {
 	c := &Cache{folder: folder{dir, limit}, depth: 1, flights: map[page]*flight{}}
-	if c.window = min(maxWindow, limit/16/pageSize); limit >= 32*maxWindow*pageSize {
+	c.window = min(maxWindow, limit/16/pageSize)
+	if limit >= 32*maxWindow*pageSize {
 		c.depth = 2
 	}
 	c.hot, _ = lru.New[page, []byte](hotPages) // Only a size below one is an error.

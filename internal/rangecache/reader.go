@@ -43,7 +43,8 @@ func (r *reader) ReadAt(p []byte, offset int64) (n int, err error) {
 		}
 		var data []byte
 		if f == nil || number >= f.end {
-			if data, f = r.find(number, pagesIn(end)); f != nil && f.err != nil {
+			data, f = r.find(number, pagesIn(end))
+			if f != nil && f.err != nil {
 				return n, f.err
 			}
 		}
@@ -51,7 +52,8 @@ func (r *reader) ReadAt(p []byte, offset int64) (n int, err error) {
 			data = f.data[(number-f.first)*pageSize:][:r.span(number, number+1)]
 		}
 		copied := copy(p[n:], data[at%pageSize:])
-		if n += copied; copied < len(data) && !r.hot.Contains(r.page(number)) {
+		n += copied
+		if copied < len(data) && !r.hot.Contains(r.page(number)) {
 			if f != nil {
 				data = bytes.Clone(data) // Or one page would pin a whole window.
 			}
@@ -79,7 +81,8 @@ func (r *reader) find(n, end int64) ([]byte, *flight) {
 			break
 		}
 		r.mu.Unlock()
-		if <-f.done; f.err == nil || !f.background { // A guess that failed is no reason to fail a read.
+		<-f.done
+		if f.err == nil || !f.background { // A guess that failed is no reason to fail a read.
 			return nil, f
 		}
 	}

@@ -114,7 +114,8 @@ func (s *Sandbox) addRules(p Policy) (err error) {
 	}
 	for _, path := range p.Write {
 		held := beneath(p.protected(), path)
-		if err = cmp.Or(err, s.grantAround(path, writeRights, held)); len(held) > 0 {
+		err = cmp.Or(err, s.grantAround(path, writeRights, held))
+		if len(held) > 0 {
 			s.Notes = append(s.Notes, fmt.Sprintf("%s holds %s, so nothing can be added or removed in the folders that lead from one to the other", path, held[0]))
 		}
 	}
@@ -191,7 +192,8 @@ func (s *Sandbox) grantOpen(fd int, rights uint64, folderToo bool) error {
 	} else if !folderToo {
 		return nil
 	}
-	if rights &= s.handled; rights == 0 {
+	rights &= s.handled
+	if rights == 0 {
 		return nil
 	}
 	err := ll.LandlockAddPathBeneathRule(s.ruleset, &ll.PathBeneathAttr{AllowedAccess: rights, ParentFd: fd}, 0)

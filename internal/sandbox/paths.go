@@ -30,7 +30,8 @@ func follow(path string) (actual string, links []string) {
 			actual = next
 			continue
 		}
-		if links, rest = append(links, next), target+"/"+rest; filepath.IsAbs(target) {
+		links, rest = append(links, next), target+"/"+rest
+		if filepath.IsAbs(target) {
 			actual = "/"
 		}
 	}

@@ -27,7 +27,8 @@ func (s *Sandbox) Start(cmd *exec.Cmd) (wait func() error, err error) {
 		if err == nil {
 			err = cmd.Start()
 		}
-		if started <- err; err == nil {
+		started <- err
+		if err == nil {
 			ended <- cmd.Wait()
 		}
 	})

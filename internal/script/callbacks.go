@@ -56,7 +56,8 @@ func onPoll(tls *libc.TLS, _, _ uintptr) int32 {
 	v.haltIfDone()
 	at[js.TJSContext](v.context).Finterrupt_counter = pollEvery
 	depth := tls.StackSlots()
-	if v.measuredAt = min(v.measuredAt, depth); depth >= v.measuredAt+pollEvery/2 {
+	v.measuredAt = min(v.measuredAt, depth)
+	if depth >= v.measuredAt+pollEvery/2 {
 		v.measuredAt = depth
 		if v.stackBytes() > maxStackBytes {
 			halt(fmt.Errorf("stack overflow: the variables of the calls under way passed %d MiB", maxStackBytes>>20))

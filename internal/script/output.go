@@ -82,7 +82,8 @@ func byteRange(text string, offset, limit int) (start, end int) {
 
 func skipLines(text string, at, n int) int {
 	for line := range strings.Lines(text[at:]) {
-		if n--; n < 0 {
+		n--
+		if n < 0 {
 			break
 		}
 		at += len(line)

@@ -71,7 +71,8 @@ func (f *files) resolve(name string, follow bool) (p place, err error) {
 		if p.kind != objects.Symlink || !follow && strings.Trim(rest, "/") == "" {
 			continue
 		}
-		if links++; links > maxSymlinks {
+		links++
+		if links > maxSymlinks {
 			return p, syscall.ELOOP
 		}
 		target, err := f.target(p.path)

@@ -111,7 +111,8 @@ func (r *Runner) finish(e *execution, final Execution) {
 	e.state = final
 	e.cancel(nil)
 	close(e.done)
-	if r.finished = append(r.finished, e.id); len(r.finished) > r.limits.Records {
+	r.finished = append(r.finished, e.id)
+	if len(r.finished) > r.limits.Records {
 		delete(r.executions, r.finished[0])
 		r.finished = r.finished[1:]
 	}

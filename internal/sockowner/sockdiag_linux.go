@@ -41,7 +41,7 @@ func askSockDiag(c connection) (socket, error) {
 	if err != nil {
 		return socket{}, err
 	}
-	defer unix.Close(fd)
+	defer unix.Close(fd) //nolint:errcheck // Nothing is pending on it.
 
 	request := diagRequestFor(c)
 	message, err := binary.Append(nil, binary.NativeEndian, request)

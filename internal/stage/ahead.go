@@ -15,7 +15,8 @@ func (t *Tree) noteRead(n *node) {
 		return
 	}
 	dir := n.names[0].dir
-	if dir.reads++; dir.reads != 2 || dir.order == nil || t.closed {
+	dir.reads++
+	if dir.reads != 2 || dir.order == nil || t.closed {
 		return
 	}
 	tree, order, tell := dir.stored.ID, dir.order, t.onChange

@@ -63,7 +63,8 @@ func (t *Tree) Apply(_ context.Context, r objects.Reader, from, to objects.Snaps
 					remove(e, n)
 				}
 			}
-			if n, err = t.child(dir, name); n == nil && want.Exists() {
+			n, err = t.child(dir, name)
+			if n == nil && want.Exists() {
 				t.place(e, t.freshNode(want))
 			} else if n != nil && (want.Exists() || !n.isDir()) {
 				skipped = append(skipped, workdir.Skipped{Path: e.path(), Reason: "what is there has not been saved, so it was left alone", Failed: true})

@@ -16,7 +16,7 @@ import (
 // capture is one pass over what differs from a base.
 type capture struct {
 	*Tree
-	*workdir.Judge
+	*workdir.Filter
 	ctx     context.Context
 	store   objects.ReadWriter
 	leftOut int // counts the paths that are in the tree and not in the capture
@@ -30,7 +30,7 @@ func (t *Tree) Capture(ctx context.Context, store objects.ReadWriter, o workdir.
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	t.captures++
-	c := &capture{Tree: t, Judge: workdir.NewJudge(o, nil), ctx: ctx, store: store}
+	c := &capture{Tree: t, Filter: workdir.NewFilter(o, nil), ctx: ctx, store: store}
 	files, err := c.dir(t.root, c.Enter(nil, "", objects.Entry{}), 0)
 	if err != nil {
 		return workdir.Captured{}, err
@@ -84,7 +84,8 @@ func (c *capture) dir(dir *node, scope *workdir.Scope, depth int) (objects.ID, e
 		if err != nil {
 			return base, err
 		}
-		if now.Name = name; !now.Same(was) {
+		now.Name = name
+		if !now.Same(was) {
 			edits = append(edits, now)
 		}
 	}

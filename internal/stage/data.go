@@ -188,7 +188,8 @@ func (t *Tree) resize(n *node, size int64) error {
 func (t *Tree) SetAttr(ino uint64, set func(*Attr)) (a Attr, err error) {
 	err = t.changeEvenIfFull(ino, func(n *node) error {
 		a = n.Attr
-		if set(&a); a.Size >= n.Size {
+		set(&a)
+		if a.Size >= n.Size {
 			if err := t.journal.makeRoom(); err != nil {
 				return err
 			}
@@ -199,7 +200,8 @@ func (t *Tree) SetAttr(ino uint64, set func(*Attr)) (a Attr, err error) {
 			}
 		}
 		t.pin(n)
-		if set(&n.Attr); n.staged != nil {
+		set(&n.Attr)
+		if n.staged != nil {
 			n.staged.writing = false
 		}
 		t.touch(n, false)

@@ -56,7 +56,8 @@ const notStaged = -1
 func (j *journal) node(n *node) {
 	limit, writing, target := int64(notStaged), int64(0), ""
 	if n.staged != nil {
-		if limit, target = n.staged.limit, n.staged.target; n.staged.writing {
+		limit, target = n.staged.limit, n.staged.target
+		if n.staged.writing {
 			writing = 1
 		}
 	}
@@ -166,7 +167,8 @@ func (t *Tree) checkpoint() error {
 		}
 	}
 	for _, n := range pinned {
-		if j.node(n); n.staged != nil {
+		j.node(n)
+		if n.staged != nil {
 			for block := range n.staged.copied {
 				j.block(n, block)
 			}

@@ -43,7 +43,8 @@ func TestCutJournalKeepsEveryWholeChange(t *testing.T) {
 		next := ends[min(i+1, len(ends)-1)]
 		for _, cut := range []int{end, end + 1, end + frameHeader - 1, end + frameHeader, (end + next) / 2, next - 1} {
 			for _, zeros := range []int{0, 4096} {
-				if cut = min(cut, len(whole)); cut < end {
+				cut = min(cut, len(whole))
+				if cut < end {
 					continue
 				}
 				again, err := recovered(t, tree, slices.Concat(whole[:cut], make([]byte, zeros)))
@@ -93,7 +94,8 @@ func TestNonsenseWithGoodChecksumsNeverPanics(t *testing.T) {
 		var j journal
 		for range 1 + r.IntN(2) {
 			n := &node{Attr: Attr{Ino: ino(), Mode: [...]uint32{0, syscall.S_IFREG, syscall.S_IFDIR, syscall.S_IFLNK}[r.IntN(4)]}}
-			if n.stored.Size = number(); r.IntN(2) == 0 {
+			n.stored.Size = number()
+			if r.IntN(2) == 0 {
 				n.staged = &staged{limit: number(), target: "target"[:r.IntN(2)]}
 			}
 			switch r.IntN(5) {
@@ -154,7 +156,8 @@ func steps(t *testing.T, fail string) *[]string {
 	var all []string
 	hook(t, func(op disk.Op, path string) error {
 		step := string(op) + " " + filepath.Base(path)
-		if all = append(all, step); fail != "" && strings.HasPrefix(step, fail) {
+		all = append(all, step)
+		if fail != "" && strings.HasPrefix(step, fail) {
 			fail = ""
 			return syscall.EIO
 		}

@@ -64,11 +64,13 @@ func (t *Tree) Make(dir uint64, name string, mode, rdev uint32, target string) (
 			return err
 		}
 		n := t.freshNode(objects.DirEntry(objects.EmptyTree(), 0))
-		if n.Mode, n.Rdev = mode, rdev; n.kind() == objects.File || n.kind() == objects.Symlink {
+		n.Mode, n.Rdev = mode, rdev
+		if n.kind() == objects.File || n.kind() == objects.Symlink {
 			n.stored, n.staged, n.Size = objects.Blob{}, &staged{target: target}, int64(len(target))
 		}
 		if d.Mode&syscall.S_ISGID != 0 {
-			if n.GID = d.GID; n.isDir() {
+			n.GID = d.GID
+			if n.isDir() {
 				n.Mode |= syscall.S_ISGID
 			}
 		}
@@ -236,7 +238,8 @@ func (t *Tree) Rename(dir uint64, name string, newDir uint64, newName string, mo
 		if old != nil {
 			t.unlink(to, old)
 		}
-		if t.attach(to, n); mode == Exchange {
+		t.attach(to, n)
+		if mode == Exchange {
 			t.attach(from, old)
 		}
 		return nil

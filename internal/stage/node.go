@@ -106,7 +106,8 @@ func modeOf(e objects.Entry) uint32 {
 
 func (t *Tree) newNode(ino uint64, e objects.Entry, at int64) *node {
 	n := &node{Attr: Attr{Ino: ino, Atime: at, Mtime: at, Ctime: at, Mode: modeOf(e), UID: t.uid, GID: t.gid}, born: at}
-	if n.stored = e.Blob(); n.isDir() {
+	n.stored = e.Blob()
+	if n.isDir() {
 		n.stored = objects.Blob{ID: e.Subtree()}
 	}
 	n.Size = n.stored.Size
@@ -163,7 +164,8 @@ func (t *Tree) child(dir *node, name string) (*node, error) {
 		return nil, err
 	}
 	n := t.newNode(nameHash(dir.Ino, name), e, t.age(dir, e))
-	if n.names = []edge{{dir, e.Name}}; n.isDir() && dir.dated {
+	n.names = []edge{{dir, e.Name}}
+	if n.isDir() && dir.dated {
 		n.origin, n.dated = objects.Join(dir.origin, name), true
 	}
 	return n, nil
@@ -208,7 +210,8 @@ func (n *node) put(name string, child *node) {
 
 // hold counts one more reference by the kernel.
 func (t *Tree) hold(n *node) Attr {
-	if n.refs++; !n.pinned {
+	n.refs++
+	if !n.pinned {
 		n.names[0].dir.put(n.names[0].name, n)
 	}
 	t.known[n.Ino] = n
@@ -218,7 +221,8 @@ func (t *Tree) hold(n *node) Attr {
 // Forget drops references that the kernel held, and frees what is then unused.
 func (t *Tree) Forget(ino, refs uint64) {
 	_ = t.look(ino, func(n *node) error { // One that is not known needs no forgetting.
-		if n.refs -= min(refs, n.refs); n.refs > 0 || n == t.root {
+		n.refs -= min(refs, n.refs)
+		if n.refs > 0 || n == t.root {
 			return nil
 		}
 		delete(t.known, ino)
@@ -268,7 +272,8 @@ func (t *Tree) pin(n *node) {
 // touch marks n as changed now, in content too if modified.
 func (t *Tree) touch(n *node, modified bool) {
 	t.pin(n)
-	if n.Ctime = time.Now().UnixNano(); modified {
+	n.Ctime = time.Now().UnixNano()
+	if modified {
 		n.Mtime = n.Ctime
 	}
 	t.journal.node(n)

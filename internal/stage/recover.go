@@ -29,7 +29,8 @@ func (t *Tree) recover() (end int64, err error) {
 	if err != nil {
 		return 0, err
 	}
-	if t.root = nodes[RootIno]; t.root == nil || !t.root.isDir() {
+	t.root = nodes[RootIno]
+	if t.root == nil || !t.root.isDir() {
 		return 0, t.damaged()
 	}
 	t.root.dated = true
@@ -81,7 +82,8 @@ func (t *Tree) replay(frame []byte, nodes map[uint64]*node) bool {
 		frame = frame[2:]
 		for i := range v {
 			var n int
-			if v[i], n = binary.Varint(frame); n <= 0 {
+			v[i], n = binary.Varint(frame)
+			if n <= 0 {
 				return false
 			}
 			frame = frame[n:]
@@ -113,7 +115,8 @@ func (t *Tree) replayRecord(kind byte, v []int64, text []byte, nodes map[uint64]
 			nodes[ino] = n
 		}
 		n.Attr = Attr{Ino: ino, Size: v[8], Atime: v[5], Mtime: v[6], Ctime: v[7], Mode: uint32(v[1]), UID: uint32(v[2]), GID: uint32(v[3]), Rdev: uint32(v[4])}
-		if n.stored = (objects.Blob{ID: objects.ID(text), Size: v[8]}); v[9] == notStaged {
+		n.stored = (objects.Blob{ID: objects.ID(text), Size: v[8]})
+		if v[9] == notStaged {
 			n.staged = nil
 			break
 		}

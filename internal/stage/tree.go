@@ -29,6 +29,7 @@ const RootIno = 1
 
 // Config is what a [Tree] needs.
 type Config struct {
+	Disk  disk.Disk
 	Dir   string // holds the journal and the staged bytes
 	Store objects.Reader
 	// Start is what the tree holds if Dir has no journal.

@@ -21,7 +21,8 @@ func Do(r *http.Request, limit time.Duration, do func(*http.Request) (*http.Resp
 	ctx, cancel := context.WithCancelCause(r.Context())
 	timer := time.AfterFunc(limit, func() { cancel(ErrStalled) })
 	dog := &watchdog{ctx, func() { timer.Reset(limit) }, func() { timer.Stop(); cancel(nil) }}
-	if r = r.WithContext(ctx); r.Body != nil && r.Body != http.NoBody {
+	r = r.WithContext(ctx)
+	if r.Body != nil && r.Body != http.NoBody {
 		r.Body = watchedBody{r.Body, &watchdog{ctx, dog.feed, func() {}}}
 	}
 	reply, err := do(r)

@@ -77,7 +77,8 @@ func (r Route) httpRequest(ctx context.Context, c Client, body []byte) (*http.Re
 	if err != nil {
 		return nil, err
 	}
-	if request.Header.Set("Content-Type", "application/json"); c.Token != "" {
+	request.Header.Set("Content-Type", "application/json")
+	if c.Token != "" {
 		request.Header.Set("Authorization", "Bearer "+c.Token)
 	}
 	return request, nil

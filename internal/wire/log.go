@@ -40,7 +40,8 @@ func (s *Service) log(ctx context.Context, r LogRequest) (LogReply, error) {
 	}
 	limit := 0
 	if r.Limit != nil {
-		if limit = *r.Limit; limit < 0 {
+		limit = *r.Limit
+		if limit < 0 {
 			return LogReply{}, badRequest("limit cannot be negative")
 		} else if limit == 0 {
 			return LogReply{r.Label, []LogEntry{}}, nil

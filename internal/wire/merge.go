@@ -75,7 +75,8 @@ func MergeReplyOf(m repo.Merged) (reply MergeReply, err error) {
 		Neighbours: List(m.Neighbours, TextOf), RenameLimits: m.RenameLimits,
 	}
 	for i, c := range m.Conflicts {
-		if reply.Status = Conflicted; c.Kind == merge.ConflictText {
+		reply.Status = Conflicted
+		if c.Kind == merge.ConflictText {
 			if reply.Conflicts[i].TextConflict, err = readConflict(c, m.Open); err != nil {
 				return MergeReply{}, err
 			}

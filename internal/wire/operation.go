@@ -134,7 +134,8 @@ func (o Operation[Request, Reply]) Invoke(ctx context.Context, s *Service, reque
 
 // Decode reads a request. Nothing at all is an empty one.
 func Decode[Request any](data []byte, into *Request) error {
-	if data = bytes.TrimSpace(bytes.TrimPrefix(data, []byte("\ufeff"))); len(data) == 0 {
+	data = bytes.TrimSpace(bytes.TrimPrefix(data, []byte("\ufeff")))
+	if len(data) == 0 {
 		return nil
 	}
 	err := json.Unmarshal(data, into)

@@ -90,7 +90,8 @@ func (s *Service) list(ctx context.Context, r listRequest) (listReply, error) {
 	return lookAt(ctx, s, "fs_list", r.Source, r.Path, func(at *repo.Snapshot, dir string) (listReply, error) {
 		reply, n := listReply{Version: VersionOf(at.Revision()), Entries: []pathEntry{}}, 0
 		err := at.Walk(dir, func(path string, e objects.Entry) error {
-			if n++; n > r.end() {
+			n++
+			if n > r.end() {
 				return errFull
 			} else if n > r.Offset {
 				reply.Entries = append(reply.Entries, pathEntry{Text(path), EntryOf(e)})
@@ -100,7 +101,8 @@ func (s *Service) list(ctx context.Context, r listRequest) (listReply, error) {
 			}
 			return cmp.Or(r.check(), ctx.Err())
 		})
-		if reply.Page = r.of(n); errors.Is(err, errFull) {
+		reply.Page = r.of(n)
+		if errors.Is(err, errFull) {
 			err = nil
 		}
 		return reply, cmp.Or(r.check(), err)
@@ -175,7 +177,8 @@ type clipped struct {
 
 func (c *clipped) Write(p []byte) (int, error) {
 	n, _ := c.text.Write(p[:max(0, min(len(p), c.room))])
-	if c.room -= len(p); c.room < 0 {
+	c.room -= len(p)
+	if c.room < 0 {
 		return n, errFull
 	}
 	return n, nil

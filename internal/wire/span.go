@@ -52,7 +52,8 @@ func (s *Service) end(ctx context.Context, span *objects.Span, err error) error 
 		span.Status, span.ExitCode = objects.SpanFailed, 1
 	}
 	logged, logErr := s.Store.LogSpan(ctx, *span)
-	if *span = logged; err == nil && errors.Is(logErr, repo.ErrInvalid) {
+	*span = logged
+	if err == nil && errors.Is(logErr, repo.ErrInvalid) {
 		return logErr
 	}
 	return err
@@ -113,7 +114,8 @@ func (s *Service) publish(ctx context.Context, name string, to Target, call func
 	p, err := call(repo.PublishOptions{Message: string(to.Message), Expected: string(to.Expected), RequestID: to.RequestID, Span: &span})
 	reply := Changed{Head{Text(p.Label), VersionOf(p.To)}, true, p.Repeated, Text(span.Run), Tally(p.Tally)}
 	if errors.Is(err, repo.ErrUnchanged) {
-		if reply.Changed, err = false, nil; p.To.IsZero() {
+		reply.Changed, err = false, nil
+		if p.To.IsZero() {
 			var head repo.Label
 			head, err = s.Store.Label(ctx, string(to.Label))
 			reply.Head = Head{Text(head.Name), VersionOf(head.Revision)}

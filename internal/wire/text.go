@@ -34,7 +34,8 @@ func (t *Text) UnmarshalText(text []byte) error {
 	out := make([]byte, 0, len(text))
 	for {
 		before, after, found := bytes.Cut(text, []byte(escape))
-		if out = append(out, before...); !found {
+		out = append(out, before...)
+		if !found {
 			*t = Text(out)
 			return nil
 		}

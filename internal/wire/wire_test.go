@@ -22,7 +22,8 @@ func TestTextSurvivesJSON(t *testing.T) {
 		// Passing through a plain string stands for any other program's parser.
 		var plain string
 		relay(t, text, &plain)
-		if relay(t, plain, &back); back != text {
+		relay(t, plain, &back)
+		if back != text {
 			t.Fatalf("%q came back as %q", text, back)
 		}
 	}
@@ -31,12 +32,14 @@ func TestTextSurvivesJSON(t *testing.T) {
 func TestTextSpelling(t *testing.T) {
 	for text, want := range map[Text]string{"größe \"x\"": "größe \"x\"", "n\x80": "n\uFFFD80", "\uFFFD": "\uFFFDef\uFFFDbf\uFFFDbd"} {
 		var got string
-		if relay(t, text, &got); got != want {
+		relay(t, text, &got)
+		if got != want {
 			t.Errorf("%q is spelt %q, want %q", text, got, want)
 		}
 	}
 	var got Text
-	if relay(t, "\uFFFDzz\uFFFD8", &got); got != "\uFFFDzz\uFFFD8" {
+	relay(t, "\uFFFDzz\uFFFD8", &got)
+	if got != "\uFFFDzz\uFFFD8" {
 		t.Errorf("a lone U+FFFD was read as %q", got)
 	}
 }

@@ -13,7 +13,7 @@ import (
 // scan is one pass over the directory, and the state that its workers share.
 type scan struct {
 	*Dir
-	*Judge
+	*Filter
 	ctx         context.Context
 	abort       context.CancelCauseFunc
 	store       objects.ReadWriter
@@ -69,7 +69,7 @@ func (d *Dir) scan(ctx context.Context, store objects.ReadWriter, o Options) (*s
 	ctx, abort := context.WithCancelCause(ctx)
 	defer abort(nil)
 	s := &scan{
-		Dir: d, Judge: NewJudge(o, d.Private), ctx: ctx, abort: abort, store: store,
+		Dir: d, Filter: NewFilter(o, d.Private), ctx: ctx, abort: abort, store: store,
 		cache: openStatCache(d.Cache), clock: clock{file: d.Clock},
 		visited: map[string]bool{}, readings: map[string]reading{},
 	}

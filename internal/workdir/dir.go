@@ -14,12 +14,15 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/snap/snap/internal/disk"
 	"github.com/snap/snap/objects"
 )
 
 // Dir is a directory of real files.
 type Dir struct {
 	Root string
+	// Disk has the crash points of a restore.
+	Disk disk.Disk
 	// Cache is the file that remembers what has been hashed; "" for none.
 	Cache string
 	// Clock is a file on Root's filesystem that may be touched to learn its time.

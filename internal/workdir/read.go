@@ -62,7 +62,8 @@ func (w *worker) read(d *directory, name string, st *unix.Stat_t) (content objec
 				w.noteRecent(objects.Join(d.Path, name), readInDoubt)
 				return content, 0, nil
 			}
-			if settled = w.clock.settled(timesOf(st)); settled == 0 {
+			settled = w.clock.settled(timesOf(st))
+			if settled == 0 {
 				w.noteRecent(objects.Join(d.Path, name), readWhole)
 			}
 			return content, settled, nil

@@ -119,7 +119,8 @@ func (w *worker) list(d *directory) {
 	d.listing = w.cache.get(d.Path, w.spare)
 	d.ReadRules = func(name string) ([]byte, error) { return w.readRules(d, name) }
 	w.spare = nil
-	if d.itemsAreBase = d.tree == d.Base.Subtree() && !d.Partial; !d.itemsAreBase {
+	d.itemsAreBase = d.tree == d.Base.Subtree() && !d.Partial
+	if !d.itemsAreBase {
 		var err error
 		d.baseEntries, err = objects.ReadTree(w.store, d.Base.Subtree())
 		w.check(err)
@@ -196,7 +197,8 @@ func align(names []string, cached []item) []item {
 		for len(cached) > 0 && cached[0].Name < name {
 			cached = cached[1:]
 		}
-		if items[i].Name = name; len(cached) > 0 && cached[0].Name == name {
+		items[i].Name = name
+		if len(cached) > 0 && cached[0].Name == name {
 			items[i] = cached[0]
 		}
 	}
@@ -283,7 +285,8 @@ func (w *worker) done(d *directory) {
 		if cap(d.items) > cap(w.spare) {
 			w.spare = d.items
 		}
-		if d.items = nil; d.parent == nil {
+		d.items = nil
+		if d.parent == nil {
 			return
 		}
 		d.parent.set(d.index, d.Leave(d.tree, w.recordedMode(&d.stat, d.Base)), 0)

@@ -108,7 +108,8 @@ func (c *statCache) get(dir string, spare []item) listing {
 		}
 		it, nameEnd := &l.items[i], 3+int(le.Uint16(body[1:]))
 		size := nameEnd
-		if it.Type = objects.Type(body[0]); it.Exists() {
+		it.Type = objects.Type(body[0])
+		if it.Exists() {
 			size += 2 + 8 + 8 + 32
 		}
 		if size > len(body) {
@@ -116,7 +117,8 @@ func (c *statCache) get(dir string, spare []item) listing {
 		}
 		start := names.Len()
 		names.Write(body[3:nameEnd])
-		if it.Name = names.String()[start:]; it.Exists() {
+		it.Name = names.String()[start:]
+		if it.Exists() {
 			b := body[nameEnd:]
 			it.Mode, it.Size, it.stamp, it.ID = objects.Mode(le.Uint16(b)), int64(le.Uint64(b[2:])), stamp(le.Uint64(b[10:])), objects.ID(b[18:])
 		}
@@ -136,7 +138,8 @@ func (c *statCache) put(dir string, l listing) {
 	b := append(make([]byte, recordHeader, size), dir...)
 	b = le.AppendUint32(append(le.AppendUint64(b, uint64(l.stamp)), l.tree[:]...), uint32(len(l.items)))
 	for _, it := range l.items {
-		if b = append(le.AppendUint16(append(b, byte(it.Type)), uint16(len(it.Name))), it.Name...); it.Exists() {
+		b = append(le.AppendUint16(append(b, byte(it.Type)), uint16(len(it.Name))), it.Name...)
+		if it.Exists() {
 			b = le.AppendUint64(le.AppendUint64(le.AppendUint16(b, uint16(it.Mode)), uint64(it.Size)), uint64(it.stamp))
 			b = append(b, it.ID[:]...)
 		}

@@ -12,6 +12,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/snap/snap/internal/layout"
 	"github.com/snap/snap/internal/pack"
 	"github.com/snap/snap/objects"
 	"github.com/snap/snap/repo"
@@ -62,7 +63,7 @@ func frozenStore(t *testing.T) *repo.Store {
 
 func TestAFormat1StoreOpensWhole(t *testing.T) {
 	s := frozenStore(t)
-	packs := must(pack.Open(s.Path()))
+	packs := must(pack.Open(layout.Store{Path: s.Path()}))
 	defer packs.Close()
 	for kind := objects.KindChunk; kind <= objects.KindTag; kind++ {
 		if !slices.ContainsFunc(strings.Split("0123456789abcdef", ""), func(digit string) bool { return len(must(packs.Matches(digit, kind))) > 0 }) {

@@ -81,7 +81,8 @@ func TestReadsAreLazyAndCached(t *testing.T) {
 			p.Take()
 			cold := must(repo.Open(h.location, o))
 			must(must(must(cold.Snapshot(ctx, head.String())).Content("big")).ReadAt(make([]byte, 1), 10<<20))
-			if check(h, cold.Close()); p.Take().Down > most {
+			check(h, cold.Close())
+			if p.Take().Down > most {
 				h.Errorf("one byte took over %d", most)
 			}
 		}

@@ -60,7 +60,8 @@ func TestAWriterThatReusesGarbageBesideGC(t *testing.T) {
 				}
 				defer func() { disk.Hook = nil }()
 				h.gc()
-				if publish(); moment == "afterwards" {
+				publish()
+				if moment == "afterwards" {
 					equal(t, "a refusal", errors.Is(err, refs.ErrCollected) && repo.Hint(err) != "", true)
 				} else {
 					check(t, err)
@@ -89,7 +90,8 @@ func TestWritersBesideTwoCollectors(t *testing.T) {
 			for n := 0; n < 12; {
 				// Two of three commits are thrown away, and their content comes round again.
 				p, err := s.WriteFile(ctx, label, fmt.Sprint("f", n), strings.NewReader(noise(n%4, 600<<10)), repo.PublishOptions{})
-				if last[i] = p.To; err == nil && n%3 != 2 {
+				last[i] = p.To
+				if err == nil && n%3 != 2 {
 					_, err = s.Reset(ctx, label+"~1", repo.ResetOptions{Label: label})
 				}
 				if err == nil {
@@ -206,7 +208,8 @@ func TestAWriterThatCountsOnAnExpiringEntry(t *testing.T) {
 			collector.upTo(t, "root-listed")
 
 			writer := stepwise(func() { must(forker.SetLabel(ctx, "fork", brief.Commit.String(), repo.LabelOptions{})) })
-			if writer.upTo(t, "objects-durable"); early {
+			writer.upTo(t, "objects-durable")
+			if early {
 				writer.upTo(t, "")
 			}
 			must(s.Reset(ctx, "main~1", repo.ResetOptions{}))

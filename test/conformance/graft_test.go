@@ -8,6 +8,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/snap/snap/internal/disk"
+	"github.com/snap/snap/internal/layout"
 	"github.com/snap/snap/internal/pack"
 	"github.com/snap/snap/internal/peer"
 	"github.com/snap/snap/objects"
@@ -61,7 +63,7 @@ func TestABadGraftIsRefusedAtEveryDoor(t *testing.T) {
 			must(s.ImportGit(ctx, shallow, repo.GitOptions{}))
 			cut := must(s.ReadCommit(ctx, "main~1"))
 
-			packs := must(pack.Open(h.location))
+			packs := must(pack.Open(layout.Store{Path: h.location}))
 			defer packs.Close()
 			b := must(packs.Begin(ctx))
 			defer b.Close()
@@ -77,7 +79,7 @@ func TestABadGraftIsRefusedAtEveryDoor(t *testing.T) {
 			equal(t, fmt.Sprintf("a server refuses it (%v)", err), errors.Is(err, repo.ErrInvalid), true)
 			equal(t, "the history", len(must(s.Explain(ctx, "main", "f", 0))), 2)
 
-			check(t, refs.NewFolder(filepath.Join(h.location, "refs"), nil).Append(ctx, graft))
+			check(t, refs.NewFolder(disk.Disk{}, filepath.Join(h.location, "refs"), nil).Append(ctx, graft))
 			other := newHome(t, t.TempDir())
 			clone := other.open()
 			must(clone.AddRemote(ctx, "origin", h.location))

@@ -75,7 +75,8 @@ func start(dir string) (*Server, error) {
 	go func() {
 		runtime.LockOSThread() // The parent whose death it follows is this thread.
 		err := s.cmd.Start()
-		if started <- err; err == nil {
+		started <- err
+		if err == nil {
 			_ = s.cmd.Wait()
 			close(s.exited)
 		}

@@ -97,7 +97,8 @@ func TestWritersAMountAndGCAtOnceLoseNothing(t *testing.T) {
 	})
 	writing.Wait()
 	done.Store(true)
-	if collecting.Wait(); t.Failed() {
+	collecting.Wait()
+	if t.Failed() {
 		return
 	}
 

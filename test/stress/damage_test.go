@@ -148,7 +148,8 @@ func TestDamageGivesTheRightBytesOrAnError(t *testing.T) {
 							t.Errorf("%s: %s:\n got %.300s\nwant %.300s", what, question, answer, right.answers[question])
 						}
 					}
-					if tried++; got.sound && (isLog || isPack) {
+					tried++
+					if got.sound && (isLog || isPack) {
 						t.Errorf("%s: a full check finds nothing", what)
 					}
 				}

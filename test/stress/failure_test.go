@@ -25,7 +25,8 @@ func (s *scene) judge(err, cause error, before string) error {
 	landed := false
 	if ambiguous, ok := errors.AsType[*repo.AmbiguousError](err); ok {
 		_, err := s.store.Receipt(ctx, ambiguous.RequestID)
-		if landed = err == nil; !landed && !errors.Is(err, repo.ErrNotFound) {
+		landed = err == nil
+		if !landed && !errors.Is(err, repo.ErrNotFound) {
 			return fmt.Errorf("no receipt: %w", err)
 		}
 	}

@@ -201,7 +201,8 @@ func (p place) start(t *testing.T) *scene {
 }
 
 func (s *scene) ack(rev repo.Revision, digest string) {
-	if s.acked[rev.Commit.String()] = digest; s.onAck != nil {
+	s.acked[rev.Commit.String()] = digest
+	if s.onAck != nil {
 		s.onAck(rev.Commit.String(), digest)
 	}
 }

@@ -45,7 +45,8 @@ func TestGCFreesADiskThatIsReallyFull(t *testing.T) {
 	check(t, s.judge(err, syscall.ENOSPC, before), s.acked.audit(p.store()))
 
 	collected, err := s.store.GC(ctx, keepNothing)
-	if check(t, err); collected.Before-collected.After < 1<<20 {
+	check(t, err)
+	if collected.Before-collected.After < 1<<20 {
 		t.Fatalf("gc freed too little: %+v", collected)
 	}
 	s.commit(nil)

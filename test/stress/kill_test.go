@@ -67,7 +67,8 @@ func (v *victim) run(t *testing.T, nth int, fraction float64) (d death) {
 		}
 	}
 	err := cmd.Wait()
-	if d.killed = cmd.ProcessState.Sys().(syscall.WaitStatus).Signal() == syscall.SIGKILL; !d.killed {
+	d.killed = cmd.ProcessState.Sys().(syscall.WaitStatus).Signal() == syscall.SIGKILL
+	if !d.killed {
 		check(t, err)
 	}
 	return d
@@ -95,7 +96,8 @@ func TestAKillAtEachCrashPointLosesNothing(t *testing.T) {
 			var reached []string
 			for nth := 1; ; nth++ {
 				d := v.run(t, nth, 0)
-				if v.recover(t, d); !d.killed {
+				v.recover(t, d)
+				if !d.killed {
 					break
 				} else if nth > 100 {
 					t.Fatalf("each kill leaves more to do: %q", reached)
@@ -127,7 +129,8 @@ func TestAKillAtAnyMomentLosesNothing(t *testing.T) {
 					v = newVictim(t, newPlace(t), name)
 				}
 				d := v.run(t, 0, random.Float64())
-				if v.recover(t, d); d.midway {
+				v.recover(t, d)
+				if d.midway {
 					midway++
 				}
 			}

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 
+	"github.com/snap/snap/internal/layout"
 	"github.com/snap/snap/internal/pack"
 	"github.com/snap/snap/repo"
 )
@@ -110,7 +111,7 @@ var operations = map[string]operation{
 	},
 	"roll-up": {
 		prepare: func(s *scene, n int) files {
-			packs := must(pack.Open(s.store.Path()))
+			packs := must(pack.Open(layout.Store{Path: s.store.Path()}))
 			defer packs.Close()
 			defer must(packs.Upkeep(context.Background())).Release() // Until then, packs pile up.
 			for i := range 10 {

@@ -87,13 +87,15 @@ func (p *platter) image(lucky luck) files {
 	visit = func(path string, n *inode) {
 		additions, removals, data := lucky(path)
 		if !n.isDir {
-			if all[path] = n.data; data {
+			all[path] = n.data
+			if data {
 				all[path] = n.present()
 			}
 			return
 		}
 		names, now := map[string]*inode{}, p.list(filepath.Join(p.root, path))
-		if maps.Copy(names, n.names); additions {
+		maps.Copy(names, n.names)
+		if additions {
 			maps.Copy(names, now)
 		}
 		for name, child := range names {

@@ -51,7 +51,8 @@ func work(p place, op operation, n, point int) {
 		fmt.Println("begin", n, want)
 		start := time.Now()
 		hooked(die, func() { s.ack(must(op.act(s, n)), want) })
-		if fmt.Println("end", time.Since(start)); point > 0 {
+		fmt.Println("end", time.Since(start))
+		if point > 0 {
 			return
 		}
 	}

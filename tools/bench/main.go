@@ -39,7 +39,8 @@ printf '%s\n' 'user = { name = "bench", email = "bench@example.com" }' 'snapshot
 
 func main() {
 	var err error
-	if flag.Parse(); flag.NArg() > 0 {
+	flag.Parse()
+	if flag.NArg() > 0 {
 		err = runTool(flag.Args())
 	} else {
 		err = run()

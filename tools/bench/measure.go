@@ -85,7 +85,8 @@ func (b benchmark) report(samples [][]sample) (medians []int64) {
 		}
 		slices.Sort(values)
 		median, memory := values[len(values)/2], fmt.Sprintf("%d MiB", peak>>10)
-		if medians = append(medians, median); b.bytes {
+		medians = append(medians, median)
+		if b.bytes {
 			memory = ""
 		}
 		fmt.Printf("| %s | %s | %s | %s to %s | %s | %.2f |\n",

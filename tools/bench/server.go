@@ -78,7 +78,8 @@ func racePushes(url string) error {
 					return err
 				}
 				mu.Lock()
-				if times = append(times, time.Since(began)); reply.Status == wire.Advanced {
+				times = append(times, time.Since(began))
+				if reply.Status == wire.Advanced {
 					acknowledged[message] = true
 				}
 				mu.Unlock()
@@ -96,7 +97,8 @@ func racePushes(url string) error {
 			return err
 		}
 		for _, e := range log.Log[1:] {
-			if logged++; !acknowledged[e.Message] {
+			logged++
+			if !acknowledged[e.Message] {
 				return fmt.Errorf("the move %q is logged, but was not acknowledged", e.Message)
 			}
 		}

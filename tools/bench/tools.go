@@ -104,7 +104,8 @@ func moved(pids ...string) (total int64, err error) {
 		if err == nil {
 			_, err = fmt.Sscanf(string(text), "rchar: %d\nwchar: %d", &read, &written)
 		}
-		if total += read + written; err != nil {
+		total += read + written
+		if err != nil {
 			return 0, err
 		}
 	}

@@ -41,9 +41,9 @@ type Captured struct {
 	Unseen   []string // each .git, .snap and submodule
 }
 
-// Judge decides what one capture takes in, whether of real files or of a mount.
+// Filter decides what one capture takes in, whether of real files or of a mount.
 // It is safe for concurrent use.
-type Judge struct {
+type Filter struct {
 	Options
 	private      []string
 	paths, force pathSet
@@ -56,9 +56,9 @@ type Judge struct {
 // FileID is the same for all the names of one file.
 type FileID struct{ Device, Inode uint64 }
 
-// NewJudge starts a capture. It never enters the private directories, and lists them as ignored.
-func NewJudge(o Options, private []string) *Judge {
-	return &Judge{Options: o, private: private, paths: newPathSet(o.Paths), force: newPathSet(o.Force), links: map[string]FileID{}}
+// NewFilter starts a capture. It never enters the private directories, and lists them as ignored.
+func NewFilter(o Options, private []string) *Filter {
+	return &Filter{Options: o, private: private, paths: newPathSet(o.Paths), force: newPathSet(o.Force), links: map[string]FileID{}}
 }
 
 // Scope is a directory being captured.
@@ -79,12 +79,12 @@ type Scope struct {
 }
 
 // Enter describes the directory called name in parent, or the root for a nil parent.
-func (j *Judge) Enter(parent *Scope, name string, base objects.Entry) *Scope {
+func (f *Filter) Enter(parent *Scope, name string, base objects.Entry) *Scope {
 	if parent == nil {
-		return &Scope{Base: objects.DirEntry(j.Base.Files, objects.ModeMask), Partial: !j.covers("")}
+		return &Scope{Base: objects.DirEntry(f.Base.Files, objects.ModeMask), Partial: !f.covers("")}
 	}
 	s := &Scope{Parent: parent, Path: objects.Join(parent.Path, name), Base: base}
-	s.Partial = parent.Partial && !j.covers(s.Path)
+	s.Partial = parent.Partial && !f.covers(s.Path)
 	return s
 }
 
@@ -102,43 +102,43 @@ func (s *Scope) Leave(tree objects.ID, mode objects.Mode) objects.Entry {
 }
 
 // covers reports whether all of path is to be looked at.
-func (j *Judge) covers(path string) bool { return len(j.paths) == 0 || j.paths.holds(path) }
+func (f *Filter) covers(path string) bool { return len(f.paths) == 0 || f.paths.holds(path) }
 
 // Reaches reports whether any of name is to be looked at. If not, its base entry stands.
-func (j *Judge) Reaches(s *Scope, name string) bool {
-	return !s.Partial || j.paths.touches(objects.Join(s.Path, name))
+func (f *Filter) Reaches(s *Scope, name string) bool {
+	return !s.Partial || f.paths.touches(objects.Join(s.Path, name))
 }
 
 // Reserved reports whether name must not even be looked at.
-func (j *Judge) Reserved(s *Scope, name string) bool {
+func (f *Filter) Reserved(s *Scope, name string) bool {
 	if !objects.Reserved(name) {
 		return false
 	}
 	if path := objects.Join(s.Path, name); name == ".git" || name == ".snap" {
-		j.list(&j.result.Unseen, path)
+		f.list(&f.result.Unseen, path)
 	} else {
-		j.Skip(Skipped{Path: path, Reason: "some filesystems take this name for .git or .snap"})
+		f.Skip(Skipped{Path: path, Reason: "some filesystems take this name for .git or .snap"})
 	}
 	return true
 }
 
 // Decide says whether to read what is called name, whose type is zero if no
 // snapshot can hold it. If not, instead is its entry.
-func (j *Judge) Decide(s *Scope, name string, kind objects.Type, base objects.Entry) (read bool, instead objects.Entry) {
+func (f *Filter) Decide(s *Scope, name string, kind objects.Type, base objects.Entry) (read bool, instead objects.Entry) {
 	// As in git, a file is not tracked for standing where a tracked directory did, nor the reverse.
 	tracked := base.Exists() && (kind == objects.Dir) == isDirLike(base)
 	switch {
-	case kind == objects.Dir && len(j.private) > 0 && slices.Contains(j.private, objects.Join(s.Path, name)):
-		j.list(&j.result.Ignored, objects.Join(s.Path, name))
+	case kind == objects.Dir && len(f.private) > 0 && slices.Contains(f.private, objects.Join(s.Path, name)):
+		f.list(&f.result.Ignored, objects.Join(s.Path, name))
 		s.hasIgnored.Store(true)
 		if tracked {
 			return false, base
 		}
-	case !tracked && !j.admits(s, objects.Join(s.Path, name), kind == objects.Dir):
+	case !tracked && !f.admits(s, objects.Join(s.Path, name), kind == objects.Dir):
 	case kind == 0:
-		j.Skip(Skipped{Path: objects.Join(s.Path, name), Reason: "a snapshot cannot hold a socket, pipe or device"})
-	case kind == objects.Dir && base.Type == objects.Gitlink && !j.force.touches(objects.Join(s.Path, name)):
-		j.list(&j.result.Unseen, objects.Join(s.Path, name))
+		f.Skip(Skipped{Path: objects.Join(s.Path, name), Reason: "a snapshot cannot hold a socket, pipe or device"})
+	case kind == objects.Dir && base.Type == objects.Gitlink && !f.force.touches(objects.Join(s.Path, name)):
+		f.list(&f.result.Unseen, objects.Join(s.Path, name))
 		return false, base
 	default:
 		return true, objects.Entry{}
@@ -148,19 +148,19 @@ func (j *Judge) Decide(s *Scope, name string, kind objects.Type, base objects.En
 
 // admits decides on an untracked path. Tracked paths never ask, so a capture that
 // meets nothing new reads no ignore file.
-func (j *Judge) admits(s *Scope, path string, isDir bool) bool {
-	_, withheld := slices.BinarySearch(j.Withhold, path)
-	if j.NoIgnore && !withheld || j.force.touches(path) {
+func (f *Filter) admits(s *Scope, path string, isDir bool) bool {
+	_, withheld := slices.BinarySearch(f.Withhold, path)
+	if f.NoIgnore && !withheld || f.force.touches(path) {
 		return true
 	}
-	s.loadRules(j.Rules)
+	s.loadRules(f.Rules)
 	switch {
 	case s.err != nil:
-		j.Skip(Skipped{path, s.err.Error(), true})
+		f.Skip(Skipped{path, s.err.Error(), true})
 	case s.excluded || s.rules.Ignored(path, isDir):
-		j.list(&j.result.Ignored, path)
+		f.list(&f.result.Ignored, path)
 	case withheld:
-		j.Skip(Skipped{Path: path, Reason: "it was ignored when the action began"})
+		f.Skip(Skipped{Path: path, Reason: "it was ignored when the action began"})
 	default:
 		return true
 	}
@@ -195,40 +195,40 @@ func (s *Scope) loadRules(root []string) {
 
 // Stored reports whether known content needs no storing. Knowing an id does not
 // say that it was ever stored, or has not since been collected.
-func (j *Judge) Stored(r objects.Reader, content objects.Blob, base objects.Entry) bool {
-	return j.HashOnly || content == base.Blob() && isLeaf(base) && !j.Distrust || objects.CheckBlob(r, content) == nil
+func (f *Filter) Stored(r objects.Reader, content objects.Blob, base objects.Entry) bool {
+	return f.HashOnly || content == base.Blob() && isLeaf(base) && !f.Distrust || objects.CheckBlob(r, content) == nil
 }
 
-func (j *Judge) list(paths *[]string, path string) {
-	j.mu.Lock()
-	defer j.mu.Unlock()
+func (f *Filter) list(paths *[]string, path string) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
 	*paths = append(*paths, path)
 }
 
 // Skip names a path that is not captured.
-func (j *Judge) Skip(skipped Skipped) {
-	j.mu.Lock()
-	defer j.mu.Unlock()
-	j.result.Skipped = append(j.result.Skipped, skipped)
+func (f *Filter) Skip(skipped Skipped) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.result.Skipped = append(f.result.Skipped, skipped)
 }
 
 // Linked notes that the file at path has other names.
-func (j *Judge) Linked(path string, id FileID) {
-	j.mu.Lock()
-	defer j.mu.Unlock()
-	if j.covers(path) {
-		j.links[path] = id
+func (f *Filter) Linked(path string, id FileID) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if f.covers(path) {
+		f.links[path] = id
 	}
 }
 
 // Finish returns the capture whose root is files.
-func (j *Judge) Finish(store objects.ReadWriter, files objects.ID) (c Captured, err error) {
-	c = j.result
+func (f *Filter) Finish(store objects.ReadWriter, files objects.ID) (c Captured, err error) {
+	c = f.result
 	sortSkipped(c.Skipped)
 	slices.Sort(c.Ignored)
 	slices.Sort(c.Unseen)
-	c.Snapshot = objects.Snapshot{Files: files, Keys: j.Base.Keys}
-	groups, err := j.groups(store)
+	c.Snapshot = objects.Snapshot{Files: files, Keys: f.Base.Keys}
+	groups, err := f.groups(store)
 	if err == nil {
 		c.Snapshot.Links, err = objects.WriteLinks(store, files, groups)
 	}
@@ -237,21 +237,21 @@ func (j *Judge) Finish(store objects.ReadWriter, files objects.ID) (c Captured, 
 
 // groups gathers the names of each file. A member of a base group that was not
 // read stays with the others of that group.
-func (j *Judge) groups(r objects.Reader) (all objects.Links, err error) {
+func (f *Filter) groups(r objects.Reader) (all objects.Links, err error) {
 	groups := map[FileID][]string{}
-	for path, id := range j.links {
+	for path, id := range f.links {
 		groups[id] = append(groups[id], path)
 	}
 	var base objects.Links
-	if len(j.paths) > 0 || len(j.result.Skipped) > 0 {
-		base, err = objects.ReadLinks(r, j.Base)
+	if len(f.paths) > 0 || len(f.result.Skipped) > 0 {
+		base, err = objects.ReadLinks(r, f.Base)
 	}
 	for _, group := range base {
 		unread := slices.DeleteFunc(slices.Clone(group), func(path string) bool {
-			return j.covers(path) && !slices.ContainsFunc(j.result.Skipped, func(k Skipped) bool { return k.Failed && objects.Within(path, k.Path) })
+			return f.covers(path) && !slices.ContainsFunc(f.result.Skipped, func(k Skipped) bool { return k.Failed && objects.Within(path, k.Path) })
 		})
-		if i := slices.IndexFunc(group, func(path string) bool { return j.links[path] != FileID{} }); i >= 0 {
-			groups[j.links[group[i]]] = append(groups[j.links[group[i]]], unread...)
+		if i := slices.IndexFunc(group, func(path string) bool { return f.links[path] != FileID{} }); i >= 0 {
+			groups[f.links[group[i]]] = append(groups[f.links[group[i]]], unread...)
 		} else {
 			all = append(all, unread)
 		}

@@ -1,0 +1,23 @@
+// Package extra holds the options of a store that only snap's own packages and tests may set.
+//
+// repo.Options embeds [Options] under a private name, so they are no part of the SDK.
+package extra
+
+import (
+	"github.com/snap/snap/internal/disk"
+	"github.com/snap/snap/internal/nextstep"
+)
+
+// Settings is what [Options] hides.
+type Settings struct {
+	Disk    disk.Disk        // Tests give it a hook, to inject faults.
+	Wording nextstep.Wording // How warnings and reports word a next step.
+}
+
+// Options has no exported field or method, so embedding it adds nothing to a type's API.
+type Options struct{ settings Settings }
+
+func (o *Options) extra() *Settings { return &o.settings }
+
+// Of returns the settings inside a *repo.Options, to read or to change.
+func Of(o interface{ extra() *Settings }) *Settings { return o.extra() }

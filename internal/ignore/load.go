@@ -1,0 +1,80 @@
+package ignore
+
+import (
+	"fmt"
+
+	"github.com/snap/snap/objects"
+)
+
+// FileNames are the ignore files that a directory may have. The rules of the second win.
+var FileNames = [...]string{".gitignore", ".snapignore"}
+
+// Load returns r with the ignore files of dir added. read returns the content of the file with a name there, or nothing.
+func (r *Rules) Load(dir string, read func(name string) ([]byte, error)) (*Rules, error) {
+	var files [len(FileNames)][]byte
+	for i, name := range FileNames {
+		data, err := read(name)
+		if err != nil {
+			return r, fmt.Errorf("cannot tell whether it is ignored: %s: %w", objects.Join(dir, name), err)
+		}
+		files[i] = data
+	}
+	return r.Child(dir, files[0], files[1])
+}
+
+// Tree applies the ignore files of a stored tree. It is not safe for concurrent use.
+type Tree struct {
+	store objects.Reader
+	root  objects.ID
+	dirs  map[string]dirRules
+}
+
+type dirRules struct {
+	rules    *Rules
+	excluded bool // The directory itself is ignored, or lies in one that is.
+}
+
+// OfTree returns the rules of the tree root. It reads each ignore file when it is first needed.
+func OfTree(r objects.Reader, root objects.ID) *Tree {
+	return &Tree{store: r, root: root, dirs: map[string]dirRules{}}
+}
+
+// Ignored reports whether the rules exclude path, or a directory above it.
+func (t *Tree) Ignored(path string, isDir bool) (bool, error) {
+	parent, err := t.rulesOf(objects.Parent(path))
+	return parent.excluded || parent.rules.Ignored(path, isDir), err
+}
+
+func (t *Tree) rulesOf(dir string) (d dirRules, err error) {
+	if known, ok := t.dirs[dir]; ok {
+		return known, nil
+	}
+	if dir != "" {
+		d, err = t.rulesOf(objects.Parent(dir))
+		if err != nil {
+			return d, err
+		}
+		d.excluded = d.excluded || d.rules.Ignored(dir, true)
+	}
+	var readErr error
+	rules, err := d.rules.Load(dir, func(name string) (data []byte, _ error) {
+		data, readErr = t.read(objects.Join(dir, name))
+		return data, readErr
+	})
+	if readErr != nil {
+		return d, readErr
+	}
+	if err == nil { // Rules that cannot be parsed ignore nothing.
+		d.rules = rules
+	}
+	t.dirs[dir] = d
+	return d, nil
+}
+
+func (t *Tree) read(path string) ([]byte, error) {
+	e, err := objects.Lookup(t.store, t.root, path)
+	if err != nil || e.Type != objects.File || e.Size > MaxSize {
+		return nil, err
+	}
+	return objects.ReadBytes(t.store, e.Blob())
+}

@@ -1,0 +1,169 @@
+package layout
+
+import (
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strconv"
+
+	"github.com/snap/snap/internal/disk"
+)
+
+// The names that [classify] needs too.
+const (
+	packsDir      = "packs"
+	tempDir       = "tmp"
+	refsDir       = "refs"
+	cacheDir      = "cache"
+	damagedDir    = "damaged"
+	workspacesDir = "workspaces"
+	spansFile     = "spans"
+	stageDir      = "stage"
+	statCacheFile = "statcache"
+)
+
+// Store is a store's folder, and the disk through which it is written.
+type Store struct {
+	Path string
+	Disk disk.Disk
+}
+
+func (s Store) join(names ...string) string {
+	return filepath.Join(s.Path, filepath.Join(names...))
+}
+
+// Format holds the version of the store's format. A folder without it is no store.
+func (s Store) Format() string { return s.join("format") }
+
+// URL is there only if the folder stands for a store whose packs and refs are elsewhere.
+func (s Store) URL() string { return s.join("url") }
+
+// Config holds the store's settings.
+func (s Store) Config() string { return s.join("config.toml") }
+
+// Packs is the folder of finished packs.
+func (s Store) Packs() string { return s.join(packsDir) }
+
+// Temp is the folder of packs that are being written.
+func (s Store) Temp() string { return s.join(tempDir) }
+
+// Refs is the folder of the logs of labels and tags.
+func (s Store) Refs() string { return s.join(refsDir) }
+
+// Spans is the log of actions.
+func (s Store) Spans() string { return s.join(spansFile) }
+
+// Reserve is the room that the store holds back for a full disk.
+func (s Store) Reserve() string { return s.join("reserve") }
+
+// Remotes lists the remotes, without their credentials.
+func (s Store) Remotes() string { return s.join("remotes.json") }
+
+// Tokens holds this user's remotes that have credentials. Each member of a group has their own.
+func (s Store) Tokens() string { return s.join("tokens-" + strconv.Itoa(os.Geteuid()) + ".json") }
+
+// Damaged is the folder where a repair sets files aside.
+func (s Store) Damaged() string { return s.join(damagedDir) }
+
+// Cache is the folder of all that can be made again. The history index is directly in it.
+func (s Store) Cache() string { return s.join(cacheDir) }
+
+// GitIDs pairs the ids of git's objects with snap's.
+func (s Store) GitIDs() string { return s.join(cacheDir, "git.db") }
+
+// GitMirrors is the folder of the copies of imported git repositories.
+func (s Store) GitMirrors() string { return s.join(cacheDir, "git") }
+
+// Receipts indexes the request ids of a bucket.
+func (s Store) Receipts() string { return s.join(cacheDir, "receipts") }
+
+// PackCache holds ranges of a remote's packs, unless the caller names another folder.
+func (s Store) PackCache() string { return s.join(cacheDir, "packs") }
+
+// Lock names one of a store's locks.
+type Lock string
+
+// The locks of a store. Package pack explains the first three.
+const (
+	WritersLock Lock = "writers"
+	GateLock    Lock = "gate"
+	UpkeepLock  Lock = "upkeep"
+	ReceiveLock Lock = "receive"
+	SpansLock   Lock = "spans"
+	RemotesLock Lock = "remotes"
+)
+
+// RequestLock is one of the few locks that order the uses of all request ids. Any byte of the id's hash picks it.
+func RequestLock(hash byte) Lock { return Lock("request-" + strconv.Itoa(int(hash%32))) }
+
+// Lock is the file of a lock.
+func (s Store) Lock(name Lock) string { return s.join("locks", string(name)) }
+
+// Workspace is the folder that a store keeps for one working directory or mount.
+type Workspace struct {
+	ID   string
+	Path string
+	Disk disk.Disk
+}
+
+// Workspace returns the folder for an id, which need not exist.
+func (s Store) Workspace(id string) Workspace {
+	return Workspace{ID: id, Path: s.join(workspacesDir, id), Disk: s.Disk}
+}
+
+// Workspaces lists the folders that exist.
+func (s Store) Workspaces() ([]Workspace, error) {
+	entries, err := os.ReadDir(s.join(workspacesDir))
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	}
+	var all []Workspace
+	for _, e := range entries {
+		if e.IsDir() {
+			all = append(all, s.Workspace(e.Name()))
+		}
+	}
+	return all, err
+}
+
+func (w Workspace) join(name string) string { return filepath.Join(w.Path, name) }
+
+// State is the log whose last record is the directory's state. A folder without it is no workspace.
+func (w Workspace) State() string { return w.join("state") }
+
+// StateLock orders the writers of that log.
+func (w Workspace) StateLock() string { return w.join("state.lock") }
+
+// Lock is held by the one command that is working on the directory.
+func (w Workspace) Lock() string { return w.join("lock") }
+
+// ActionLock is held by the process behind the open span.
+func (w Workspace) ActionLock() string { return w.join("action.lock") }
+
+// StatCache remembers which files have been hashed.
+func (w Workspace) StatCache() string { return w.join(statCacheFile) }
+
+// Ignored lists the paths that were ignored when the latest span began.
+func (w Workspace) Ignored() string { return w.join("ignored") }
+
+// MachineToken tells which copy of a machine last worked on the directory.
+func (w Workspace) MachineToken() string { return w.join("turn") }
+
+// Stage is the folder of a mount's changes.
+func (w Workspace) Stage() string { return w.join(stageDir) }
+
+// ServerLock is held while a mount is served.
+func (w Workspace) ServerLock() string { return w.join("server.lock") }
+
+// EndingLock is held by whoever is ending a mount.
+func (w Workspace) EndingLock() string { return w.join("ending.lock") }
+
+// Endpoint says how to reach a mount's server.
+func (w Workspace) Endpoint() string { return w.join("endpoint") }
+
+// Control is the socket of a mount's server.
+func (w Workspace) Control() string { return w.join("control") }
+
+// KeptIgnored lists the paths that were ignored when an earlier mount ended.
+func (w Workspace) KeptIgnored() string { return w.join("kept-ignored") }
