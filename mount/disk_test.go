@@ -37,7 +37,7 @@ func TestADirectorysLinksCountItsSubdirectories(t *testing.T) {
 	defer removed.Close()
 	var st unix.Stat_t
 	check(t, os.Remove(f.path("top")), unix.Fstat(int(removed.Fd()), &st))
-	equal(t, "once removed", uint64(st.Nlink), 0)
+	equal(t, "once removed", st.Nlink, 0)
 }
 
 // dataExtents lists what lseek(2) says is data, in KiB.
