@@ -10,6 +10,9 @@ import (
 	"net/http"
 	"net/url"
 	"strings"
+
+	"github.com/snap/snap/internal/fault"
+	"github.com/snap/snap/internal/nextstep"
 )
 
 // Client reaches the server at URL.
@@ -32,7 +35,7 @@ func (o Operation[Request, Reply]) Send(ctx context.Context, c Client, r Request
 	// A redirect would turn a change into a read, or take the token elsewhere.
 	response, err := (&http.Client{CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}).Do(request)
 	if err != nil {
-		return reply, &RemoteError{Failure: Failure{Error: Text("cannot reach the server: " + err.Error()), Hint: "check the address, and that `snap serve` is running there"}}
+		return reply, fault.New(nil, "cannot reach the server: %v", err).Try(nextstep.StartServer)
 	}
 	defer response.Body.Close()
 	body, err := io.ReadAll(response.Body)

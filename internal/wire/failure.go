@@ -3,15 +3,18 @@ package wire
 import (
 	"errors"
 
+	"github.com/snap/snap/internal/fault"
+	"github.com/snap/snap/internal/nextstep"
 	"github.com/snap/snap/merge"
 	"github.com/snap/snap/repo"
 )
 
-// Failure is an error.
+// Failure is an error as JSON. Next is the step that gets past it, and Hint is that step in words.
 type Failure struct {
-	Error Text `json:"error"`
-	Hint  Text `json:"hint,omitempty"`
-	Label Text `json:"label,omitempty"`
+	Error Text          `json:"error"`
+	Hint  Text          `json:"hint,omitempty"`
+	Next  nextstep.Step `json:"next,omitzero"`
+	Label Text          `json:"label,omitempty"`
 	*Rejection
 	Kept      *Version       `json:"kept,omitempty"`
 	Conflicts []ConflictName `json:"conflicts,omitempty"`
@@ -30,11 +33,16 @@ type ConflictName struct {
 func ConflictNameOf(c repo.Conflict) ConflictName { return ConflictName{Text(c.Path), c.Kind, c.Key} }
 
 // FailureOf translates an error of the kernel, or unwraps one that a [Client] received.
+// The hint is worded for a caller of HTTP or MCP. Another surface words Next itself.
 func FailureOf(err error) Failure {
 	if remote, ok := errors.AsType[*RemoteError](err); ok {
 		return remote.Failure
 	}
-	f := Failure{Error: Text(err.Error()), Hint: Text(repo.Hint(err))}
+	f := Failure{Error: Text(err.Error()), Next: fault.NextStep(err)}
+	f.Hint = Text(hints.Of(f.Next))
+	if f.Next.IsZero() {
+		f.Hint = Text(repo.Hint(err))
+	}
 	if rejected, ok := errors.AsType[*repo.RejectedError](err); ok {
 		f.Label, f.Rejection, f.Kept = Text(rejected.Label), RejectionOf(rejected), VersionOf(rejected.Kept)
 	}
