@@ -25,7 +25,8 @@ func (s *class) add(low, high byte) {
 func parseClass(text string) (*class, string) {
 	set := new(class)
 	if text != "" && (text[0] == '!' || text[0] == '^') {
-		set.invert, text = true, text[1:]
+		set.invert = true
+		text = text[1:]
 	}
 	var low byte // The previous member, if a range may start from it.
 	for first := true; text != ""; first = false {
@@ -40,7 +41,8 @@ func parseClass(text string) (*class, string) {
 			for i := 0; i < len(ranges); i += 2 {
 				set.add(ranges[i], ranges[i+1])
 			}
-			low, text = 0, rest
+			low = 0
+			text = rest
 			continue
 		}
 		isRange := text[0] == '-' && low != 0 && len(text) > 1 && text[1] != ']'

@@ -115,7 +115,7 @@ func (f *file) add(pattern string, v verdict) {
 	switch {
 	case strings.ContainsAny(pattern, special):
 		if g, ok := compile(pattern); ok {
-			f.globs = append(f.globs, rule{g, v, dirOnly, anchored})
+			f.globs = append(f.globs, rule{glob: g, verdict: v, dirOnly: dirOnly, anchored: anchored})
 		}
 	case anchored:
 		f.paths.add(pattern, v, dirOnly)

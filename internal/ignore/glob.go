@@ -99,7 +99,9 @@ func (g *glob) match(path string) bool {
 	if g.suffixOnly {
 		return strings.IndexByte(path, '/') < 0
 	}
-	next, retry, retryPath := 0, -1, ""
+	next := 0
+	retry := -1
+	retryPath := ""
 	for path != "" {
 		name, rest, _ := strings.Cut(path, "/")
 		switch {

@@ -1,7 +1,3 @@
-// Package ignore decides which paths .gitignore and .snapignore files exclude.
-//
-// Both have git's syntax and meaning. Names and patterns are bytes, and case
-// matters. A match takes time bounded by pattern length times path length.
 package ignore
 
 import (
@@ -45,7 +41,7 @@ func (r *Rules) Child(dir string, gitignore, snapignore []byte) (*Rules, error) 
 }
 
 // Ignored reports whether the rules exclude path, which is relative to the
-// root. It judges that path alone: everything under an excluded directory is
+// root. It looks at that path alone: everything under an excluded directory is
 // excluded too, and the caller must not descend into one.
 //
 // A matching .snapignore rule wins over every .gitignore rule. Within a kind

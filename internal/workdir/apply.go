@@ -8,7 +8,6 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/snap/snap/internal/disk"
 	"github.com/snap/snap/objects"
 )
 
@@ -35,7 +34,7 @@ type restore struct {
 // a directory only if it is empty. Apply goes on past a path that it cannot or
 // must not change, and returns all such paths.
 //
-// It tells the cache nothing. Another program may write a file in the same clock tick
+// It does not update the stat cache. Another program may write a file in the same clock tick
 // as Apply did, so only a later reading can show what the file holds.
 func (d *Dir) Apply(ctx context.Context, store objects.Reader, from, to objects.Snapshot) ([]Skipped, error) {
 	if err := ctx.Err(); err != nil {
@@ -56,50 +55,74 @@ func (d *Dir) Apply(ctx context.Context, store objects.Reader, from, to objects.
 	if err != nil {
 		return nil, err
 	}
-	c := &cursor{root: root}
-	defer c.cut(0)
 	if d.Expect != nil {
-		var total int64
-		for _, w := range p.writes {
-			total += w.to.Size
-		}
-		d.Expect(total)
+		d.Expect(p.bytes())
 	}
-	var arranging sync.WaitGroup
-	arranging.Go(func() { p.arrange(store) })
+	err = r.run(p)
+	sortSkipped(r.skipped)
+	return slices.CompactFunc(r.skipped, func(a, b Skipped) bool { return a.Path == b.Path }), err
+}
 
+// run carries out a plan. Paths that fail are noted, and only cancellation is an error.
+func (r *restore) run(p *plan) error {
+	c := &cursor{root: r.root}
+	defer c.close()
+
+	var arranging sync.WaitGroup
+	arranging.Go(func() { p.arrange(r.store) })
+	r.removeOld(c, p)
+	r.Disk.Point("files-removed")
+	c.close() // It may hold a directory that has just been removed.
+	r.makeDirs(c, p)
+	arranging.Wait()
+
+	// Even after a failed write, no directory may be left more open than it should be.
+	defer r.setDirModes(c, p)
+	if err := p.eachWrite(r.ctx, r.writeAll); err != nil {
+		return err
+	}
+	return r.writeAll(p.links)
+}
+
+// removeOld makes read-only directories writable, and deletes what the new snapshot lacks.
+func (r *restore) removeOld(c *cursor, p *plan) {
 	for _, dir := range p.dirs {
 		if dir.From.Type == objects.Dir && dir.From.Mode&0o700 != 0o700 {
 			_ = unlockDir(c, dir.Path) // If it matters, the writes beneath will say so.
 		}
 	}
 	for _, gone := range p.removals {
-		r.note(gone.Path, r.remove(c, gone.Path, gone.From))
+		if err := r.remove(c, gone.Path, gone.From); !vanished(err) {
+			r.note(gone.Path, err)
+		}
 	}
 	for _, dir := range slices.Backward(p.dirs) {
 		if isDirLike(dir.From) && !isDirLike(dir.To) {
-			r.note(dir.Path, removeDir(c, dir.Path))
+			if err := removeDir(c, dir.Path); !vanished(err) {
+				r.note(dir.Path, err)
+			}
 		}
 	}
-	disk.Point("files-removed")
-	c.cut(0)
+}
+
+func (r *restore) makeDirs(c *cursor, p *plan) {
 	for _, dir := range p.dirs {
 		if isDirLike(dir.To) && !isDirLike(dir.From) {
 			r.note(dir.Path, makeDir(c, dir.Path, dir.To))
 		}
 	}
-	arranging.Wait()
-	err = p.eachWrite(ctx, r.writeAll)
-	if err == nil {
-		err = r.writeAll(p.links)
-	}
+}
+
+// setDirModes gives its mode to each directory that is new, has a new mode, or was made writable for the restore.
+func (r *restore) setDirModes(c *cursor, p *plan) {
 	for _, dir := range slices.Backward(p.dirs) {
-		if dir.To.Type == objects.Dir && (dir.From.Type != objects.Dir || dir.To.Mode != dir.From.Mode || dir.To.Mode&0o700 != 0o700) {
+		if dir.To.Type != objects.Dir {
+			continue
+		}
+		if dir.From.Type != objects.Dir || dir.To.Mode != dir.From.Mode || dir.To.Mode&0o700 != 0o700 {
 			r.note(dir.Path, r.chmodDir(c, dir.Path, dir.To.Mode))
 		}
 	}
-	sortSkipped(r.skipped)
-	return slices.CompactFunc(r.skipped, func(a, b Skipped) bool { return a.Path == b.Path }), err
 }
 
 // plan is newPlan for what the filesystem can hold of the two snapshots.
@@ -108,7 +131,7 @@ func (r *restore) plan(from, to objects.Snapshot) (*plan, error) {
 		return newPlan(r.store, from, to)
 	}
 	c := clashes{limits: r.limits, store: objects.NewOverlay(r.store), cursor: &cursor{root: r.root}}
-	defer c.cursor.cut(0)
+	defer c.cursor.close()
 	held, wanted, err := c.resolve(from, to)
 	if err != nil {
 		return nil, err
@@ -128,25 +151,23 @@ func (r *restore) note(path string, err error) {
 
 func (r *restore) remove(c *cursor, path string, was objects.Entry) error {
 	dir, name, err := c.parent(path)
-	if err == nil {
-		err = r.checkSaved(dir, path, was)
+	if err != nil {
+		return err
 	}
-	if err == nil {
-		err = unix.Unlinkat(dir, name, 0)
+	if err := r.checkSaved(dir, path, was); err != nil {
+		return err
 	}
-	if vanished(err) {
-		return nil
-	}
-	return err
+	return unix.Unlinkat(dir, name, 0)
 }
 
 // removeDir leaves a directory that still holds something, such as ignored files or a .git.
 func removeDir(c *cursor, path string) error {
 	dir, name, err := c.parent(path)
-	if err == nil {
-		err = unix.Unlinkat(dir, name, unix.AT_REMOVEDIR)
+	if err != nil {
+		return err
 	}
-	if vanished(err) || errors.Is(err, unix.ENOTEMPTY) || errors.Is(err, unix.EEXIST) {
+	err = unix.Unlinkat(dir, name, unix.AT_REMOVEDIR)
+	if errors.Is(err, unix.ENOTEMPTY) || errors.Is(err, unix.EEXIST) {
 		return nil
 	}
 	return err
@@ -160,7 +181,7 @@ func makeDir(c *cursor, path string, e objects.Entry) error {
 	if e.Type == objects.Gitlink {
 		e.Mode = objects.ModeMask
 	}
-	if err = unix.Mkdirat(dir, name, offered(e.Mode|0o700)); errors.Is(err, unix.EEXIST) {
+	if err = unix.Mkdirat(dir, name, creationMode(e.Mode|0o700)); errors.Is(err, unix.EEXIST) {
 		_, err = c.dir(path)
 	}
 	return err
@@ -187,9 +208,9 @@ func unlockDir(c *cursor, path string) error {
 	return chmodAt(dir, name, permissions(&st)|0o700)
 }
 
-// offered adds the write bits that a snapshot does not keep, for those who may
-// read what the owner may write. The umask then takes them away or leaves them.
-func offered(mode objects.Mode) uint32 {
+// creationMode is the mode to create a file or directory with. A snapshot keeps no write bit for the group or
+// others, so if the owner may write, each of them that may read gets one. The umask then decides, as it would for any new file.
+func creationMode(mode objects.Mode) uint32 {
 	if mode&0o200 != 0 {
 		mode |= mode & 0o044 >> 1
 	}
@@ -205,6 +226,6 @@ func (r *restore) fixMode(fd int, mode objects.Mode) error {
 	if r.limits.noModes && deviceOf(&st) == r.filesystems.rootDevice {
 		return nil
 	}
-	kept := permissions(&st) & (0o7000 | offered(mode))
+	kept := permissions(&st) & (0o7000 | creationMode(mode))
 	return unix.Fchmod(fd, uint32(mode)|kept)
 }

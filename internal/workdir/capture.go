@@ -46,20 +46,23 @@ func (d *Dir) Capture(ctx context.Context, store objects.ReadWriter, o Options) 
 		if len(s.readings) == 0 {
 			break
 		}
-		behind, torn, err := s.moving(earlier)
+		behind, torn, err := s.changing(earlier)
 		if err != nil {
 			return Captured{}, err
 		}
 		if len(torn) > 0 && scans < maxScans {
 			continue
 		}
-		if err := s.nameMoving(behind, torn); err != nil {
+		if err := s.skipChanging(behind, torn); err != nil {
 			return Captured{}, err
 		}
 		break
 	}
 	c, err := s.Finish(store, s.tree)
-	if err == nil && s.limits.noHardLinks {
+	if err != nil {
+		return Captured{}, err
+	}
+	if s.limits.noHardLinks { // The base's links stand, since the disk cannot show them.
 		c.Snapshot.Links, err = linksWithin(store, o.Base, s.tree)
 	}
 	return c, err
@@ -93,7 +96,7 @@ func (d *Dir) scan(ctx context.Context, store objects.ReadWriter, o Options) (*s
 	if err := context.Cause(ctx); err != nil {
 		return nil, err
 	}
-	s.cache.save(func(dir string) bool { return s.visited[dir] || !s.covers(dir) })
+	s.cache.save(d.Disk, func(dir string) bool { return s.visited[dir] || !s.covers(dir) })
 	s.tree = root.tree
 	return s, nil
 }

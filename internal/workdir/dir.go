@@ -1,8 +1,3 @@
-// Package workdir turns a directory into a snapshot, and a snapshot into a directory.
-//
-// It reads and writes every path from an open parent directory without following
-// symlinks, so nothing outside the root is read or written, and it never enters a
-// .git or a .snap.
 package workdir
 
 import (
@@ -21,7 +16,7 @@ import (
 // Dir is a directory of real files.
 type Dir struct {
 	Root string
-	// Disk has the crash points of a restore.
+	// Disk has the crash points of a restore, and takes the stat cache's lock.
 	Disk disk.Disk
 	// Cache is the file that remembers what has been hashed; "" for none.
 	Cache string
@@ -46,7 +41,7 @@ type Skipped struct {
 }
 
 func failure(path string, err error) Skipped {
-	if pathErr := (*fs.PathError)(nil); errors.As(err, &pathErr) {
+	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
 		err = pathErr.Err
 	}
 	return Skipped{Path: path, Reason: err.Error(), Failed: true}

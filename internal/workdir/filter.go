@@ -1,7 +1,6 @@
 package workdir
 
 import (
-	"fmt"
 	"slices"
 	"strings"
 	"sync"
@@ -114,7 +113,8 @@ func (f *Filter) Reserved(s *Scope, name string) bool {
 	if !objects.Reserved(name) {
 		return false
 	}
-	if path := objects.Join(s.Path, name); name == ".git" || name == ".snap" {
+	path := objects.Join(s.Path, name)
+	if name == ".git" || name == ".snap" {
 		f.list(&f.result.Unseen, path)
 	} else {
 		f.Skip(Skipped{Path: path, Reason: "some filesystems take this name for .git or .snap"})
@@ -135,6 +135,7 @@ func (f *Filter) Decide(s *Scope, name string, kind objects.Type, base objects.E
 			return false, base
 		}
 	case !tracked && !f.admits(s, objects.Join(s.Path, name), kind == objects.Dir):
+		// admits has listed it as ignored or skipped.
 	case kind == 0:
 		f.Skip(Skipped{Path: objects.Join(s.Path, name), Reason: "a snapshot cannot hold a socket, pipe or device"})
 	case kind == objects.Dir && base.Type == objects.Gitlink && !f.force.touches(objects.Join(s.Path, name)):
@@ -156,7 +157,7 @@ func (f *Filter) admits(s *Scope, path string, isDir bool) bool {
 	s.loadRules(f.Rules)
 	switch {
 	case s.err != nil:
-		f.Skip(Skipped{path, s.err.Error(), true})
+		f.Skip(Skipped{Path: path, Reason: s.err.Error(), Failed: true})
 	case s.excluded || s.rules.Ignored(path, isDir):
 		f.list(&f.result.Ignored, path)
 	case withheld:
@@ -168,6 +169,7 @@ func (f *Filter) admits(s *Scope, path string, isDir bool) bool {
 	return false
 }
 
+// loadRules reads the ignore files of s and of the directories above it, each only once.
 func (s *Scope) loadRules(root []string) {
 	s.once.Do(func() {
 		if p := s.Parent; p != nil {
@@ -181,22 +183,20 @@ func (s *Scope) loadRules(root []string) {
 		if s.excluded || s.err != nil {
 			return
 		}
-		var files [2][]byte
-		for i, name := range [...]string{".gitignore", ".snapignore"} {
-			var err error
-			if files[i], err = s.ReadRules(name); err != nil {
-				s.err = fmt.Errorf("cannot tell whether it is ignored: %s: %w", objects.Join(s.Path, name), err)
-				return
-			}
-		}
-		s.rules, s.err = s.rules.Child(s.Path, files[0], files[1])
+		s.rules, s.err = s.rules.Load(s.Path, s.ReadRules)
 	})
 }
 
 // Stored reports whether known content needs no storing. Knowing an id does not
 // say that it was ever stored, or has not since been collected.
 func (f *Filter) Stored(r objects.Reader, content objects.Blob, base objects.Entry) bool {
-	return f.HashOnly || content == base.Blob() && isLeaf(base) && !f.Distrust || objects.CheckBlob(r, content) == nil
+	if f.HashOnly {
+		return true
+	}
+	if content == base.Blob() && isLeaf(base) && !f.Distrust {
+		return true
+	}
+	return objects.CheckBlob(r, content) == nil
 }
 
 func (f *Filter) list(paths *[]string, path string) {
@@ -229,9 +229,10 @@ func (f *Filter) Finish(store objects.ReadWriter, files objects.ID) (c Captured,
 	slices.Sort(c.Unseen)
 	c.Snapshot = objects.Snapshot{Files: files, Keys: f.Base.Keys}
 	groups, err := f.groups(store)
-	if err == nil {
-		c.Snapshot.Links, err = objects.WriteLinks(store, files, groups)
+	if err != nil {
+		return c, err
 	}
+	c.Snapshot.Links, err = objects.WriteLinks(store, files, groups)
 	return c, err
 }
 
@@ -244,12 +245,12 @@ func (f *Filter) groups(r objects.Reader) (all objects.Links, err error) {
 	}
 	var base objects.Links
 	if len(f.paths) > 0 || len(f.result.Skipped) > 0 {
-		base, err = objects.ReadLinks(r, f.Base)
+		if base, err = objects.ReadLinks(r, f.Base); err != nil {
+			return nil, err
+		}
 	}
 	for _, group := range base {
-		unread := slices.DeleteFunc(slices.Clone(group), func(path string) bool {
-			return f.covers(path) && !slices.ContainsFunc(f.result.Skipped, func(k Skipped) bool { return k.Failed && objects.Within(path, k.Path) })
-		})
+		unread := slices.DeleteFunc(slices.Clone(group), f.wasRead)
 		if i := slices.IndexFunc(group, func(path string) bool { return f.links[path] != FileID{} }); i >= 0 {
 			groups[f.links[group[i]]] = append(groups[f.links[group[i]]], unread...)
 		} else {
@@ -261,7 +262,13 @@ func (f *Filter) groups(r objects.Reader) (all objects.Links, err error) {
 			all = append(all, group)
 		}
 	}
-	return all, err
+	return all, nil
+}
+
+// wasRead reports whether the capture saw path as it now is.
+func (f *Filter) wasRead(path string) bool {
+	failed := slices.ContainsFunc(f.result.Skipped, func(s Skipped) bool { return s.Failed && objects.Within(path, s.Path) })
+	return f.covers(path) && !failed
 }
 
 // pathSet is sorted paths, each of which stands for all that lies beneath it.

@@ -9,21 +9,22 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/snap/snap/objects"
+	"github.com/snap/snap/test/assert"
 )
 
 func TestEveryWriteThroughAMappingIsSeen(t *testing.T) {
 	d := newCached(t)
 	d.write("0", "f")
 	f, err := os.OpenFile(filepath.Join(d.Root, "f"), os.O_RDWR, 0)
-	check(t, err)
+	assert.NoError(t, err)
 	page, err := unix.Mmap(int(f.Fd()), 0, 1, unix.PROT_READ|unix.PROT_WRITE, unix.MAP_SHARED)
-	check(t, errors.Join(err, f.Close()))
+	assert.NoError(t, errors.Join(err, f.Close()))
 
 	page[0] = '1'
 	d.write("")
 	first, _ := d.capture(objects.EmptySnapshot())
 	page[0] = '2'
-	check(t, unix.Munmap(page))
+	assert.NoError(t, unix.Munmap(page))
 	second, _ := d.capture(first)
 	if second == first {
 		t.Error("the second write was missed")

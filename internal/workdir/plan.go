@@ -20,7 +20,7 @@ type plan struct {
 	removals []objects.Change // files and symlinks that nothing of their kind replaces
 	writes   []write          // files and symlinks
 	links    []write          // further names of files in writes
-	stretch  int              // the most writes that a worker takes at a time
+	batch    int              // the most writes that a worker takes at a time
 }
 
 type write struct {
@@ -30,12 +30,21 @@ type write struct {
 	position uint64
 }
 
+// bytes is the size of all that the plan writes.
+func (p *plan) bytes() int64 {
+	var total int64
+	for _, w := range p.writes {
+		total += w.to.Size
+	}
+	return total
+}
+
 func isDirLike(e objects.Entry) bool { return e.Type == objects.Dir || e.Type == objects.Gitlink }
 func isLeaf(e objects.Entry) bool    { return e.Type == objects.File || e.Type == objects.Symlink }
 
 // newPlan reads every tree that differs, and so refuses a malformed snapshot before anything is written.
 func newPlan(r objects.Reader, from, to objects.Snapshot) (*plan, error) {
-	p := &plan{stretch: 1024}
+	p := &plan{batch: 1024}
 	err := objects.Compare(r, from.Files, to.Files, func(c objects.Change) error {
 		if isDirLike(c.From) || isDirLike(c.To) {
 			p.dirs = append(p.dirs, c)
@@ -115,8 +124,12 @@ func (p *plan) addParent(r objects.Reader, root objects.ID, path string, planned
 		return nil
 	}
 	e, err := objects.Lookup(r, root, dir)
-	planned[dir], p.dirs = true, append(p.dirs, objects.Change{Path: dir, From: e, To: e})
-	return err
+	if err != nil {
+		return err
+	}
+	planned[dir] = true
+	p.dirs = append(p.dirs, objects.Change{Path: dir, From: e, To: e})
+	return nil
 }
 
 // positioner is a store that can tell the cheapest order in which to read it.
@@ -129,7 +142,7 @@ type positioner interface {
 func (p *plan) arrange(r objects.Reader) {
 	if store, ok := r.(positioner); ok {
 		if store.IsRemote() {
-			p.stretch = 16 // Workers that stay together share one read-ahead.
+			p.batch = 16 // Workers that stay together share one read-ahead.
 		}
 		for i := range p.writes {
 			w := &p.writes[i]
@@ -145,7 +158,7 @@ func (p *plan) arrange(r objects.Reader) {
 func (p *plan) eachWrite(ctx context.Context, work func([]write) error) error {
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(workerCount() + 1) // One is usually waiting for the filesystem.
-	for run := range slices.Chunk(p.writes, min(len(p.writes)/(8*workerCount())+1, p.stretch)) {
+	for run := range slices.Chunk(p.writes, min(len(p.writes)/(8*workerCount())+1, p.batch)) {
 		group.Go(func() error {
 			if err := ctx.Err(); err != nil {
 				return err
@@ -182,12 +195,14 @@ func (d *Dir) Obstacles(r objects.Reader, from, to objects.Snapshot) ([]string, 
 	}
 	defer release(root)
 	c := cursor{root: root}
-	defer c.cut(0)
+	defer c.close()
 	return FindObstacles(r, from, to, func(path string) (found, isDir bool) {
 		var st unix.Stat_t
 		dir, name, err := c.parent(path)
-		found = err == nil && statAt(dir, name, &st) == nil
-		return found, typeOf(&st) == objects.Dir
+		if err != nil || statAt(dir, name, &st) != nil {
+			return false, false
+		}
+		return true, typeOf(&st) == objects.Dir
 	})
 }
 
@@ -203,9 +218,11 @@ func FindObstacles(r objects.Reader, from, to objects.Snapshot, look func(path s
 		case change.From.Exists():
 			return objects.Skip
 		}
-		if found, isDir := look(change.Path); isDir && isDirLike(change.To) {
+		found, isDir := look(change.Path)
+		if isDir && isDirLike(change.To) {
 			return nil
-		} else if found {
+		}
+		if found {
 			paths = append(paths, change.Path)
 		}
 		return objects.Skip

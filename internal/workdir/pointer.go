@@ -42,12 +42,11 @@ func WritePointer(root string, data []byte) error {
 	defer release(dir)
 	var st unix.Stat_t
 	if statAt(dir, ".gitignore", &st) != nil {
-		err = replaceAt(dir, ".gitignore", []byte("*\n"))
+		if err := replaceAt(dir, ".gitignore", []byte("*\n")); err != nil {
+			return &fs.PathError{Op: "write", Path: path, Err: err}
+		}
 	}
-	if err == nil {
-		err = replaceAt(dir, "pointer", data)
-	}
-	if err != nil {
+	if err := replaceAt(dir, "pointer", data); err != nil {
 		return &fs.PathError{Op: "write", Path: path, Err: err}
 	}
 	return nil

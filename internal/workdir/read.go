@@ -18,13 +18,14 @@ const rereads = 2
 // leaf captures the file or symlink that is the ith name of d.
 func (w *worker) leaf(d *directory, i int, base objects.Entry, st *unix.Stat_t) {
 	cached := d.items[i]
-	content, settled := cached.Blob(), cached.stamp
+	content := cached.Blob()
+	settled := cached.stamp
 	keepsTimes := w.keepsTimes(d, cached.Name, st)
 	if !keepsTimes || cached.stamp != stampOf(st) || !w.Stored(w.store, content, base) {
 		var err error
 		w.clock.start()
 		content, settled, err = w.read(d, cached.Name, st)
-		if unread := (readError{}); errors.As(err, &unread) {
+		if unread, ok := errors.AsType[readError](err); ok {
 			w.unreadable(d, i, base, unread.error)
 			return
 		}
@@ -85,10 +86,10 @@ func (w *worker) read(d *directory, name string, st *unix.Stat_t) (content objec
 func readContent(w objects.Writer, dir int, name string, st, after *unix.Stat_t, buf []byte, unlock bool, advance func(int) error) (objects.Blob, error) {
 	if typeOf(st) == objects.Symlink {
 		n, err := unix.Readlinkat(dir, name, buf[:objects.MaxTarget])
-		if err == nil {
-			err = statAt(dir, name, after)
-		}
 		if err != nil {
+			return objects.Blob{}, readError{err}
+		}
+		if err := statAt(dir, name, after); err != nil {
 			return objects.Blob{}, readError{err}
 		}
 		return objects.WriteBytes(w, buf[:n])
@@ -135,31 +136,37 @@ func (d *Dir) Open(path string) (io.ReadCloser, error) {
 	}
 	defer release(root)
 	c := cursor{root: root}
-	defer c.cut(0)
+	defer c.close()
 	dir, name, err := c.parent(path)
+	if err != nil {
+		return nil, &os.PathError{Op: "open", Path: path, Err: err}
+	}
+	fd, err := openFileAt(dir, name)
 	if err == nil {
-		var fd int
-		if fd, err = openFileAt(dir, name); err == nil {
-			return os.NewFile(uintptr(fd), path), nil
-		}
-		target := make([]byte, objects.MaxTarget)
-		if n, err := unix.Readlinkat(dir, name, target); err == nil {
-			return io.NopCloser(bytes.NewReader(target[:n])), nil
-		}
+		return os.NewFile(uintptr(fd), path), nil
+	}
+	target := make([]byte, objects.MaxTarget)
+	if n, err := unix.Readlinkat(dir, name, target); err == nil {
+		return io.NopCloser(bytes.NewReader(target[:n])), nil
 	}
 	return nil, &os.PathError{Op: "open", Path: path, Err: err}
 }
 
 // readRules reads an ignore file. As in git, a symlink is not one.
 func (s *scan) readRules(d *directory, name string) ([]byte, error) {
-	var st unix.Stat_t
-	fd, err := d.open()
-	if err == nil {
-		fd, err = openToRead(fd, name, &st, s.Unlock)
-	}
+	dir, err := d.open()
 	if vanished(err) {
 		return nil, nil
-	} else if err != nil {
+	}
+	if err != nil {
+		return nil, err
+	}
+	var st unix.Stat_t
+	fd, err := openToRead(dir, name, &st, s.Unlock)
+	if vanished(err) {
+		return nil, nil
+	}
+	if err != nil {
 		return nil, err
 	}
 	defer release(fd)

@@ -19,7 +19,7 @@ type worker struct {
 	*scan
 	lane objects.Lane
 	buf  []byte
-	// spare is the items of a directory that is done, for the next to use.
+	// spare is the slice of a finished directory, which the next one reuses.
 	spare []item
 }
 
@@ -38,11 +38,11 @@ type directory struct {
 	depth  int
 	stat   unix.Stat_t
 
-	keepsTimes bool // its filesystem does
-	locked     bool // it is unlocked while it is open
+	keepsTimes bool // stamps can be trusted on its filesystem
+	locked     bool // its mode keeps its owner out, and is lifted while it is open
 
-	// Names are looked up as prefix+name in the open directory anchor. That spares opening one
-	// that has not changed. Nothing is read that way, since it could pass through a symlink.
+	// Names are looked up as prefix+name in anchor, which is this directory or an open one above it. That saves
+	// opening a directory that has not changed. No content is read that way, since the prefix could pass through a symlink.
 	anchor int
 	prefix string
 
@@ -53,7 +53,7 @@ type directory struct {
 	listing
 	baseEntries  []objects.Entry // read only when the cached items are not the base tree
 	itemsAreBase bool
-	unheld       map[string]bool // the items that stand for what the filesystem cannot hold
+	unsupported  map[string]bool // the items that stand for what the filesystem cannot hold
 
 	pending atomic.Int32
 	differs atomic.Bool // its tree is not the cached one
@@ -93,11 +93,11 @@ func (w *worker) close(d *directory) {
 }
 
 func (w *worker) enter(d *directory) {
-	err := w.ctx.Err()
 	if d.depth > objects.MaxDepth {
-		err = fmt.Errorf("it is more than %d directories deep", objects.MaxDepth)
+		w.giveUp(d, fmt.Errorf("it is more than %d directories deep", objects.MaxDepth))
+		return
 	}
-	if err != nil {
+	if err := w.ctx.Err(); err != nil {
 		w.giveUp(d, err)
 		return
 	}
@@ -125,7 +125,7 @@ func (w *worker) list(d *directory) {
 		d.baseEntries, err = objects.ReadTree(w.store, d.Base.Subtree())
 		w.check(err)
 	}
-	if err := w.readyNames(d); err != nil {
+	if err := w.prepareItems(d); err != nil {
 		w.close(d)
 		w.giveUp(d, err)
 		return
@@ -138,8 +138,8 @@ func (w *worker) list(d *directory) {
 	w.visitRange(d, 0)
 }
 
-// readyNames brings d's items up to date, and chooses how they are looked up.
-func (w *worker) readyNames(d *directory) (err error) {
+// prepareItems brings d's items up to date, and chooses how they are looked up.
+func (w *worker) prepareItems(d *directory) (err error) {
 	unchanged := d.keepsTimes && !d.locked && d.stamp == stampOf(&d.stat)
 	if p := d.parent; unchanged && p != nil && len(d.items) <= 64 && len(p.prefix) < 128 {
 		_, name := objects.Split(d.Path)
@@ -163,7 +163,7 @@ func (w *worker) readyNames(d *directory) (err error) {
 			return err
 		}
 	}
-	w.keepUnheld(d, base)
+	w.keepUnsupported(d, base)
 	return nil
 }
 
@@ -218,7 +218,10 @@ func (w *worker) visitRange(d *directory, start int) {
 func (d *directory) set(i int, e objects.Entry, s stamp) {
 	it := &d.items[i]
 	if !it.Same(e) {
-		it.Type, it.Mode, it.Size, it.ID = e.Type, e.Mode, e.Size, e.ID
+		it.Type = e.Type
+		it.Mode = e.Mode
+		it.Size = e.Size
+		it.ID = e.ID
 		d.differs.Store(true)
 	}
 	if it.stamp != s {
@@ -245,7 +248,7 @@ func (w *worker) visit(d *directory, i int) {
 	if !d.itemsAreBase {
 		base = objects.Search(d.baseEntries, name)
 	}
-	if d.unheld[name] || !w.Reaches(d.Scope, name) || w.Reserved(d.Scope, name) {
+	if d.unsupported[name] || !w.Reaches(d.Scope, name) || w.Reserved(d.Scope, name) {
 		return
 	}
 	var st unix.Stat_t
@@ -253,7 +256,8 @@ func (w *worker) visit(d *directory, i int) {
 		w.unreadable(d, i, base, err)
 		return
 	}
-	switch read, instead := w.Decide(d.Scope, name, typeOf(&st), base); {
+	read, instead := w.Decide(d.Scope, name, typeOf(&st), base)
+	switch {
 	case !read:
 		d.set(i, instead, 0)
 	case typeOf(&st) != objects.Dir:

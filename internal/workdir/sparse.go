@@ -104,7 +104,8 @@ func (w *fileWriter) writeAt(p []byte, offset int64) error {
 		if err != nil {
 			return err
 		}
-		p, offset = p[n:], offset+int64(n)
+		p = p[n:]
+		offset = offset + int64(n)
 		w.written = offset
 	}
 	return nil

@@ -11,6 +11,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/snap/snap/objects"
+	"github.com/snap/snap/test/assert"
 )
 
 // bytesRead is how much this process has had from read calls.
@@ -20,7 +21,7 @@ func bytesRead(t *testing.T) (n int64) {
 		t.Skipf("this kernel does not count reads: %v", err)
 	}
 	_, err = fmt.Fscanf(bytes.NewReader(text), "rchar: %d", &n)
-	check(t, err)
+	assert.NoError(t, err)
 	return n
 }
 
@@ -29,11 +30,11 @@ func TestHolesAreNeitherReadNorWritten(t *testing.T) {
 	d := newCached(t)
 	path := filepath.Join(d.Root, "f")
 	f, err := os.Create(path)
-	check(t, err)
+	assert.NoError(t, err)
 	_, err = f.WriteAt([]byte{1}, size/2+5)
-	check(t, err)
-	check(t, f.Truncate(size))
-	check(t, f.Close())
+	assert.NoError(t, err)
+	assert.NoError(t, f.Truncate(size))
+	assert.NoError(t, f.Close())
 
 	before := bytesRead(t)
 	sparse, _ := d.capture(objects.EmptySnapshot())
@@ -41,11 +42,11 @@ func TestHolesAreNeitherReadNorWritten(t *testing.T) {
 		t.Errorf("read %d bytes", read)
 	}
 
-	check(t, os.Remove(path))
+	assert.NoError(t, os.Remove(path))
 	skipped, err := d.Apply(t.Context(), d.store, objects.EmptySnapshot(), sparse)
-	check(t, err)
+	assert.NoError(t, err)
 	var st unix.Stat_t
-	check(t, unix.Stat(path, &st))
+	assert.NoError(t, unix.Stat(path, &st))
 	if len(skipped) > 0 || st.Size != size || st.Blocks*512 > 64<<10 {
 		t.Errorf("%d bytes take %d; skipped %v", st.Size, st.Blocks*512, skipped)
 	}
@@ -60,11 +61,11 @@ func TestHolesChangeNeitherBytesNorIds(t *testing.T) {
 		d := newCached(t)
 		d.write(content, "f")
 		dense, _ := d.capture(objects.EmptySnapshot())
-		check(t, os.Remove(filepath.Join(d.Root, "f")))
+		assert.NoError(t, os.Remove(filepath.Join(d.Root, "f")))
 		_, err := d.Apply(t.Context(), d.store, objects.EmptySnapshot(), dense)
-		check(t, err)
+		assert.NoError(t, err)
 		written, err := os.ReadFile(filepath.Join(d.Root, "f"))
-		check(t, err)
+		assert.NoError(t, err)
 		if sparse, _ := d.capture(objects.EmptySnapshot()); sparse != dense || string(written) != content {
 			t.Errorf("a file of %d bytes came back as another, of %d", len(content), len(written))
 		}

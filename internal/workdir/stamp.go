@@ -45,7 +45,8 @@ func (c *clock) start() {
 		c.wall = time.Now().Add(-coarsestTick).UnixNano()
 		var st unix.Stat_t
 		if unix.UtimesNanoAt(unix.AT_FDCWD, c.file, nil, unix.AT_SYMLINK_NOFOLLOW) == nil && unix.Lstat(c.file, &st) == nil {
-			c.own, c.device = st.Mtim.Nano(), deviceOf(&st)
+			c.own = st.Mtim.Nano()
+			c.device = deviceOf(&st)
 		}
 	})
 }
@@ -58,7 +59,7 @@ type times struct {
 }
 
 func timesOf(st *unix.Stat_t) times {
-	return times{stampOf(st), deviceOf(st), st.Mtim.Nano(), st.Ctim.Nano()}
+	return times{stamp: stampOf(st), device: deviceOf(st), mtime: st.Mtim.Nano(), ctime: st.Ctim.Nano()}
 }
 
 // settled returns a file's stamp if no later write could leave it the same, else zero.

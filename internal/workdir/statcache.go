@@ -31,9 +31,10 @@ type listing struct {
 }
 
 const (
-	cacheMagic   = "SNAPSTAT\x01\x00\x00\x00"
-	recordHeader = 12 // checksum, length of the path, length of the listing
-	itemSize     = 53 // of one that was captured, without its name
+	cacheMagic    = "SNAPSTAT\x01\x00\x00\x00"
+	recordHeader  = 12 // checksum, length of the path, length of the listing
+	listingHeader = 44 // stamp, tree id, number of items
+	itemSize      = 53 // of one that was captured, without its name
 )
 
 var le = binary.LittleEndian
@@ -88,8 +89,7 @@ func (c *statCache) close() {
 // get decodes a directory's record, into spare if that is large enough.
 func (c *statCache) get(dir string, spare []item) listing {
 	record := c.records[dir]
-	const fixed = 8 + 32 + 4
-	if len(record) < recordHeader+len(dir)+fixed || le.Uint32(record) != crc32.ChecksumIEEE(record[4:]) {
+	if len(record) < recordHeader+len(dir)+listingHeader || le.Uint32(record) != crc32.ChecksumIEEE(record[4:]) {
 		return listing{}
 	}
 	body := record[recordHeader+len(dir):]
@@ -97,16 +97,17 @@ func (c *statCache) get(dir string, spare []item) listing {
 	if count > len(body) {
 		return listing{}
 	}
-	l := listing{stamp(le.Uint64(body)), objects.ID(body[8:]), slices.Grow(spare[:0], count)[:count]}
+	l := listing{stamp: stamp(le.Uint64(body)), tree: objects.ID(body[8:]), items: slices.Grow(spare[:0], count)[:count]}
 	clear(l.items)
-	body = body[fixed:]
+	body = body[listingHeader:]
 	var names strings.Builder // One allocation serves them all.
 	names.Grow(max(0, len(body)-count*itemSize))
 	for i := range l.items {
 		if len(body) < 3 {
 			return listing{}
 		}
-		it, nameEnd := &l.items[i], 3+int(le.Uint16(body[1:]))
+		it := &l.items[i]
+		nameEnd := 3 + int(le.Uint16(body[1:]))
 		size := nameEnd
 		it.Type = objects.Type(body[0])
 		if it.Exists() {
@@ -120,7 +121,10 @@ func (c *statCache) get(dir string, spare []item) listing {
 		it.Name = names.String()[start:]
 		if it.Exists() {
 			b := body[nameEnd:]
-			it.Mode, it.Size, it.stamp, it.ID = objects.Mode(le.Uint16(b)), int64(le.Uint64(b[2:])), stamp(le.Uint64(b[10:])), objects.ID(b[18:])
+			it.Mode = objects.Mode(le.Uint16(b))
+			it.Size = int64(le.Uint64(b[2:]))
+			it.stamp = stamp(le.Uint64(b[10:]))
+			it.ID = objects.ID(b[18:])
 		}
 		body = body[size:]
 	}
@@ -131,16 +135,22 @@ func (c *statCache) put(dir string, l listing) {
 	if c.path == "" {
 		return
 	}
-	size := recordHeader + len(dir) + 44
+	size := recordHeader + len(dir) + listingHeader
 	for _, it := range l.items {
 		size += itemSize + len(it.Name)
 	}
 	b := append(make([]byte, recordHeader, size), dir...)
-	b = le.AppendUint32(append(le.AppendUint64(b, uint64(l.stamp)), l.tree[:]...), uint32(len(l.items)))
+	b = le.AppendUint64(b, uint64(l.stamp))
+	b = append(b, l.tree[:]...)
+	b = le.AppendUint32(b, uint32(len(l.items)))
 	for _, it := range l.items {
-		b = append(le.AppendUint16(append(b, byte(it.Type)), uint16(len(it.Name))), it.Name...)
+		b = append(b, byte(it.Type))
+		b = le.AppendUint16(b, uint16(len(it.Name)))
+		b = append(b, it.Name...)
 		if it.Exists() {
-			b = le.AppendUint64(le.AppendUint64(le.AppendUint16(b, uint16(it.Mode)), uint64(it.Size)), uint64(it.stamp))
+			b = le.AppendUint16(b, uint16(it.Mode))
+			b = le.AppendUint64(b, uint64(it.Size))
+			b = le.AppendUint64(b, uint64(it.stamp))
 			b = append(b, it.ID[:]...)
 		}
 	}
@@ -154,14 +164,14 @@ func (c *statCache) put(dir string, l listing) {
 
 // save writes what changed, if it can; the only cost of failing is a slower scan.
 // alive tells which directories are still worth remembering.
-func (c *statCache) save(alive func(dir string) bool) {
+func (c *statCache) save(d disk.Disk, alive func(dir string) bool) {
 	if len(c.changed) == 0 {
 		return
 	}
 	if _, err := os.Stat(filepath.Dir(c.path)); err != nil {
 		return
 	}
-	lock, err := disk.TryExclusive(c.path + ".lock")
+	lock, err := d.TryExclusive(c.path + ".lock")
 	if err != nil {
 		return
 	}
@@ -175,13 +185,18 @@ func (c *statCache) save(alive func(dir string) bool) {
 		}
 	}
 	// Others may have the file mapped, so it is only ever appended to or replaced.
-	if c.end > 0 && c.end == len(c.data) && c.end < 2*kept+1<<16 {
+	whole := c.end > 0 && c.end == len(c.data)
+	mostlyAlive := c.end < 2*kept+1<<16
+	if whole && mostlyAlive {
 		_ = writeRecords(c.path, os.O_APPEND, "", c.changed)
-	} else if temp := c.path + ".new"; writeRecords(temp, os.O_CREATE|os.O_TRUNC, cacheMagic, c.records, c.changed) == nil {
-		_ = os.Rename(temp, c.path)
-	} else {
-		_ = os.Remove(temp)
+		return
 	}
+	temp := c.path + ".new"
+	if err := writeRecords(temp, os.O_CREATE|os.O_TRUNC, cacheMagic, c.records, c.changed); err != nil {
+		_ = os.Remove(temp)
+		return
+	}
+	_ = os.Rename(temp, c.path)
 }
 
 func writeRecords(path string, flag int, magic string, sets ...map[string][]byte) error {

@@ -43,7 +43,7 @@ func openRoot(root string) (int, error) {
 	return fd, nil
 }
 
-// release closes a descriptor that was only read through.
+// release closes a descriptor where a failure would lose nothing.
 func release(fd int) { _ = unix.Close(fd) }
 
 func statAt(dir int, name string, st *unix.Stat_t) error { return statBeneath(dir, "", name, st) }
@@ -106,7 +106,8 @@ func (c *cursor) dir(path string) (int, error) {
 			if err != nil {
 				return -1, err
 			}
-			c.names, c.fds = append(c.names, name), append(c.fds, next)
+			c.names = append(c.names, name)
+			c.fds = append(c.fds, next)
 		}
 		fd = c.fds[depth]
 		depth++
@@ -121,9 +122,13 @@ func (c *cursor) parent(path string) (int, string, error) {
 	return fd, name, err
 }
 
+// cut releases the open directories that lie deeper than depth.
 func (c *cursor) cut(depth int) {
 	for _, fd := range c.fds[depth:] {
 		release(fd)
 	}
 	c.names, c.fds = c.names[:depth], c.fds[:depth]
 }
+
+// close releases every directory but the root. The cursor can be used again.
+func (c *cursor) close() { c.cut(0) }

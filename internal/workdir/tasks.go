@@ -29,7 +29,8 @@ func (t *taskStack) drain(w *worker) {
 		}
 		last := len(t.tasks) - 1
 		task := t.tasks[last]
-		t.tasks[last], t.tasks = nil, t.tasks[:last]
+		t.tasks[last] = nil
+		t.tasks = t.tasks[:last]
 		t.running++
 		t.mu.Unlock()
 		task(w)

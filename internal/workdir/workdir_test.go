@@ -11,15 +11,9 @@ import (
 	"time"
 
 	"github.com/snap/snap/objects"
+	"github.com/snap/snap/test/assert"
 	"github.com/snap/snap/test/testenv"
 )
-
-func check(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
 
 // cached is a directory with a stat cache, which counts the files that it reads.
 type cached struct {
@@ -31,9 +25,11 @@ type cached struct {
 
 func newCached(t *testing.T) *cached {
 	d := &cached{t: t, store: objects.NewMemory()}
-	d.Root, d.Cache = t.TempDir(), filepath.Join(t.TempDir(), "cache")
-	d.Clock, d.Progress = ClockPath(d.Root), func(files int, _ int64) { d.reads.Add(int64(files)) }
-	check(t, WritePointer(d.Root, nil))
+	d.Root = t.TempDir()
+	d.Cache = filepath.Join(t.TempDir(), "cache")
+	d.Clock = ClockPath(d.Root)
+	d.Progress = func(files int, _ int64) { d.reads.Add(int64(files)) }
+	assert.NoError(t, WritePointer(d.Root, nil))
 	return d
 }
 
@@ -41,7 +37,7 @@ func newCached(t *testing.T) *cached {
 func (d *cached) write(content string, names ...string) {
 	for _, name := range names {
 		path := filepath.Join(d.Root, name)
-		check(d.t, errors.Join(os.MkdirAll(filepath.Dir(path), 0o777), os.WriteFile(path, []byte(content), 0o666)))
+		assert.NoError(d.t, errors.Join(os.MkdirAll(filepath.Dir(path), 0o777), os.WriteFile(path, []byte(content), 0o666)))
 	}
 	testenv.NextTick(d.t)
 }
@@ -49,7 +45,7 @@ func (d *cached) write(content string, names ...string) {
 func (d *cached) capture(base objects.Snapshot) (objects.Snapshot, int64) {
 	d.reads.Store(0)
 	c, err := d.Capture(d.t.Context(), d.store, Options{Base: base})
-	check(d.t, err)
+	assert.NoError(d.t, err)
 	return c.Snapshot, d.reads.Load()
 }
 
@@ -96,11 +92,11 @@ func TestDamageAnywhereInTheCacheChangesNoResult(t *testing.T) {
 	d.write("1", "a", "d/b")
 	want, _ := d.capture(objects.EmptySnapshot())
 	good, err := os.ReadFile(d.Cache)
-	check(t, err)
+	assert.NoError(t, err)
 	for at := range good {
 		good[at] ^= 1 << (at % 8)
 		for _, data := range [][]byte{good, good[:at]} {
-			check(t, errors.Join(os.Remove(d.Cache), os.WriteFile(d.Cache, data, 0o666)))
+			assert.NoError(t, errors.Join(os.Remove(d.Cache), os.WriteFile(d.Cache, data, 0o666)))
 			if got, _ := d.capture(want); got != want {
 				t.Fatalf("damage at %d of %d changes the snapshot", at, len(data))
 			}
@@ -129,13 +125,13 @@ func TestApplyDoesNotFollowALinkMadeAfterTheCapture(t *testing.T) {
 	d, outside := newCached(t), t.TempDir()
 	d.write("1", "d/f", "d/new")
 	to, _ := d.capture(objects.EmptySnapshot())
-	check(t, os.Remove(filepath.Join(d.Root, "d/new")))
+	assert.NoError(t, os.Remove(filepath.Join(d.Root, "d/new")))
 	d.write("2", "d/f", "d/old")
 	from, _ := d.capture(to)
 	outside = filepath.Join(outside, "d")
-	check(t, errors.Join(os.Rename(filepath.Join(d.Root, "d"), outside), os.Symlink(outside, filepath.Join(d.Root, "d"))))
+	assert.NoError(t, errors.Join(os.Rename(filepath.Join(d.Root, "d"), outside), os.Symlink(outside, filepath.Join(d.Root, "d"))))
 	skipped, err := d.Apply(t.Context(), d.store, from, to)
-	check(t, err)
+	assert.NoError(t, err)
 	content, _ := os.ReadFile(filepath.Join(outside, "f"))
 	if entries, _ := os.ReadDir(outside); len(skipped) != 2 || string(content) != "2" || fmt.Sprint(entries) != "[- f - old]" {
 		t.Errorf("skipped %v; outside there is %v, and f holds %q", skipped, entries, content)
@@ -146,7 +142,7 @@ func TestAWriteInTheSameTickAsARestoreIsSeen(t *testing.T) {
 	d := newCached(t)
 	d.write("1", "f")
 	restored, _ := d.capture(objects.EmptySnapshot())
-	check(t, os.Remove(filepath.Join(d.Root, "f")))
+	assert.NoError(t, os.Remove(filepath.Join(d.Root, "f")))
 	// Writing before Apply has looked at the file's times is the same as writing in their tick.
 	counting := d.Progress
 	d.Progress = func(files int, _ int64) {
@@ -155,7 +151,7 @@ func TestAWriteInTheSameTickAsARestoreIsSeen(t *testing.T) {
 		}
 	}
 	_, err := d.Apply(t.Context(), d.store, objects.EmptySnapshot(), restored)
-	check(t, err)
+	assert.NoError(t, err)
 	d.Progress = counting
 	if now, _ := d.capture(restored); now == restored {
 		t.Error("the write was missed")
@@ -164,8 +160,8 @@ func TestAWriteInTheSameTickAsARestoreIsSeen(t *testing.T) {
 
 func TestThePointerIsNotWrittenThroughALink(t *testing.T) {
 	root, outside := t.TempDir(), t.TempDir()
-	check(t, os.Symlink(outside, filepath.Join(root, ".snap")))
-	check(t, WritePointer(root, []byte("here")))
+	assert.NoError(t, os.Symlink(outside, filepath.Join(root, ".snap")))
+	assert.NoError(t, WritePointer(root, []byte("here")))
 	got, err := ReadPointer(root)
 	if entries, _ := os.ReadDir(outside); string(got) != "here" || len(entries) != 0 {
 		t.Errorf("read %q, %v; outside there is %v", got, err, entries)

@@ -7,7 +7,6 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/snap/snap/internal/disk"
 	"github.com/snap/snap/objects"
 )
 
@@ -37,7 +36,7 @@ func (d *Dir) RemoveTemporaries(r objects.Reader, from, to objects.Snapshot) err
 	}
 	defer release(root)
 	c := cursor{root: root}
-	defer c.cut(0)
+	defer c.close()
 	for _, w := range slices.Concat(p.writes, p.links) {
 		if dir, name, err := c.parent(w.path); err == nil && w.from.Exists() {
 			_ = unix.Unlinkat(dir, tempName(name), 0) // Nearly always there is none.
@@ -48,7 +47,7 @@ func (d *Dir) RemoveTemporaries(r objects.Reader, from, to objects.Snapshot) err
 
 func (r *restore) writeAll(run []write) error {
 	c := &cursor{root: r.root}
-	defer c.cut(0)
+	defer c.close()
 	for _, w := range run {
 		err := r.write(c, w)
 		if r.ctx.Err() != nil {
@@ -81,17 +80,19 @@ func (r *restore) write(c *cursor, w write) error {
 			return err
 		}
 	}
-	disk.Point("file-written")
+	r.Disk.Point("file-written")
 	if first == name {
 		return nil
 	}
-	if err = r.checkSaved(dir, w.path, w.from); err == nil || vanished(err) {
-		err = unix.Renameat(dir, first, dir, name)
-	}
-	if err != nil {
+	if err := r.checkSaved(dir, w.path, w.from); err != nil && !vanished(err) {
 		discard(dir, first)
+		return err
 	}
-	return err
+	if err := unix.Renameat(dir, first, dir, name); err != nil {
+		discard(dir, first)
+		return err
+	}
+	return nil
 }
 
 func (r *restore) link(dir int, name string, w write) error {
@@ -102,7 +103,7 @@ func (r *restore) link(dir int, name string, w write) error {
 		return errInTheWay
 	}
 	c := cursor{root: r.root}
-	defer c.cut(0)
+	defer c.close()
 	leaderDir, leader, err := c.parent(w.leader)
 	if err != nil {
 		return err
@@ -123,21 +124,23 @@ func (r *restore) create(dir int, name string, e objects.Entry) error {
 		}
 		return err
 	}
-	fd, err := openAt(dir, name, unix.O_WRONLY|unix.O_CREAT|unix.O_EXCL, offered(e.Mode))
+	fd, err := openAt(dir, name, unix.O_WRONLY|unix.O_CREAT|unix.O_EXCL, creationMode(e.Mode))
 	if err != nil && r.limits.refusesName(name) {
 		return errBadName
-	} else if err != nil {
-		return err
-	}
-	err = r.fill(fd, e)
-	closeErr := unix.Close(fd)
-	if err == nil {
-		err = closeErr
 	}
 	if err != nil {
-		discard(dir, name)
+		return err
 	}
-	return err
+	if err := r.fill(fd, e); err != nil {
+		release(fd)
+		discard(dir, name)
+		return err
+	}
+	if err := unix.Close(fd); err != nil {
+		discard(dir, name)
+		return err
+	}
+	return nil
 }
 
 // fill gives a new, open file the content and mode of e.

@@ -11,11 +11,12 @@ import (
 	"github.com/snap/snap/objects"
 )
 
-// A path that the filesystem cannot hold is missing from it, though nobody deleted it.
+// Some filesystems cannot hold every path: a symlink on FAT, say, or two names that differ only in case.
+// Such a path is missing from the disk, though nobody deleted it.
 // A capture keeps such a path as the base has it, and a restore works around it.
 
-// keepUnheld adds to d's items each entry of base that is missing only because the filesystem cannot hold it.
-func (w *worker) keepUnheld(d *directory, base []objects.Entry) {
+// keepUnsupported adds to d's items each entry of base that is missing only because the filesystem cannot hold it.
+func (w *worker) keepUnsupported(d *directory, base []objects.Entry) {
 	var missing []objects.Entry
 	listed := d.items
 	for _, e := range base {
@@ -28,7 +29,7 @@ func (w *worker) keepUnheld(d *directory, base []objects.Entry) {
 	}
 	var kept []item
 	for _, e := range missing {
-		if reason := w.whyUnheld(d, e, base); reason != "" {
+		if reason := w.whyUnsupported(d, e, base); reason != "" {
 			w.Skip(Skipped{Path: objects.Join(d.Path, e.Name), Reason: reason})
 			kept = append(kept, item{Entry: e})
 		}
@@ -36,9 +37,9 @@ func (w *worker) keepUnheld(d *directory, base []objects.Entry) {
 	if len(kept) == 0 {
 		return
 	}
-	d.unheld = map[string]bool{}
+	d.unsupported = map[string]bool{}
 	for _, it := range kept {
-		d.unheld[it.Name] = true
+		d.unsupported[it.Name] = true
 	}
 	d.items = append(d.items, kept...)
 	slices.SortFunc(d.items, func(a, b item) int { return strings.Compare(a.Name, b.Name) })
@@ -46,8 +47,8 @@ func (w *worker) keepUnheld(d *directory, base []objects.Entry) {
 	d.differs.Store(true)
 }
 
-// whyUnheld says why the filesystem cannot hold e, which d does not list, or returns "" if it can.
-func (w *worker) whyUnheld(d *directory, e objects.Entry, base []objects.Entry) string {
+// whyUnsupported says why the filesystem cannot hold e, which d does not list, or returns "" if it can.
+func (w *worker) whyUnsupported(d *directory, e objects.Entry, base []objects.Entry) string {
 	err := statBeneath(d.anchor, d.prefix, e.Name, new(unix.Stat_t))
 	if err == nil {
 		// It answers to a name that is not listed. Unless the base has the listed one too, it was renamed.
@@ -129,8 +130,8 @@ func (c *clashes) resolveDir(dir string, from, to objects.ID) (heldTree, wantedT
 		return from, to, err
 	}
 	onDisk := c.namesOnDisk(dir)
-	held, _ := c.oneOfEach(before, onDisk)
-	wanted, lost := c.oneOfEach(after, onDisk)
+	held, _ := c.dropClashes(before, onDisk)
+	wanted, lost := c.dropClashes(after, onDisk)
 	for name, winner := range lost {
 		asked := !objects.Search(after, name).Same(objects.Search(before, name))
 		c.skipped = append(c.skipped, Skipped{Path: objects.Join(dir, name), Reason: clashReason(winner), Failed: asked})
@@ -179,9 +180,9 @@ func (c *clashes) namesOnDisk(path string) []string {
 	return names
 }
 
-// oneOfEach keeps one of each set of entries whose names clash: the one that is
+// dropClashes keeps one of each set of entries whose names clash: the one that is
 // on disk, or else the first. lost maps each other name to the one that was kept.
-func (c *clashes) oneOfEach(entries []objects.Entry, onDisk []string) (kept []objects.Entry, lost map[string]string) {
+func (c *clashes) dropClashes(entries []objects.Entry, onDisk []string) (kept []objects.Entry, lost map[string]string) {
 	winners := map[string]string{}
 	for _, e := range entries {
 		folded := c.limits.fold(e.Name)

@@ -16,16 +16,16 @@ import (
 //   - Nothing that it read had been written since it began, or could have been.
 //   - The scan before it had the same result, so that state lasted from one to the other.
 //
-// Otherwise some files are moving. One that was read whole, or only grows, is recorded
+// Otherwise some files are still changing. One that was read whole, or only grows, is recorded
 // as it was at one moment. Any other is not recorded, and nor is a database, whose
 // files make sense only as of the same moment. All are named.
 
-// maxScans is how often a capture tries for a file that cannot be recorded while it moves.
+// maxScans is how often a capture tries for a file that cannot be recorded while it changes.
 const maxScans = 5
 
 const (
 	reasonBehind = "it would not hold still, so its latest changes are not recorded"
-	reasonMoving = "it would not hold still while it was read; stop what is writing it"
+	reasonTorn   = "it would not hold still while it was read; stop what is writing it"
 )
 
 // A reading says how a file was read that may have been written during the scan.
@@ -65,9 +65,9 @@ func isDatabase(r objects.Reader, e objects.Entry) (bool, error) {
 	return string(header) == magic, err
 }
 
-// moving compares s with the tree of the scan before it. It returns the files that
-// are recorded though they have since moved on, and those that must not be recorded.
-func (s *scan) moving(earlier objects.ID) (behind, torn []string, err error) {
+// changing compares s with the tree of the scan before it. It returns the files that
+// are recorded though they have changed since, and those that must not be recorded.
+func (s *scan) changing(earlier objects.ID) (behind, torn []string, err error) {
 	err = objects.Compare(s.store, earlier, s.tree, func(c objects.Change) error {
 		if c.From.Type != objects.File && !isLeaf(c.To) {
 			return nil
@@ -136,8 +136,8 @@ func (m *matcher) Write(p []byte) (int, error) {
 	return len(p), nil
 }
 
-// nameMoving names what moving found, and gives the torn files their base entries.
-func (s *scan) nameMoving(behind, torn []string) error {
+// skipChanging reports what changing found as skipped, and gives the torn files their base entries.
+func (s *scan) skipChanging(behind, torn []string) error {
 	for _, path := range behind {
 		s.Skip(Skipped{Path: path, Reason: reasonBehind})
 	}
@@ -154,7 +154,7 @@ func (s *scan) nameMoving(behind, torn []string) error {
 		if !now.Exists() && !base.Exists() {
 			continue
 		}
-		s.Skip(Skipped{Path: path, Reason: reasonMoving, Failed: true})
+		s.Skip(Skipped{Path: path, Reason: reasonTorn, Failed: true})
 		if err := files.Set(path, base); err != nil {
 			return err
 		}
