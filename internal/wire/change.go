@@ -1,9 +1,7 @@
 package wire
 
 import (
-	"cmp"
 	"context"
-	"fmt"
 	"io"
 	"io/fs"
 	"strconv"
@@ -33,14 +31,15 @@ func (s *Service) WriteFile(ctx context.Context, to Target, path Text, content i
 	return s.writeFile(ctx, to, path, content, nil)
 }
 
-func (s *Service) writeFile(ctx context.Context, to Target, path Text, content io.Reader, unreadable error) (Changed, error) {
+// writeFile takes the error of decoding the content, so that it is recorded as the failure of a span.
+func (s *Service) writeFile(ctx context.Context, to Target, path Text, content io.Reader, decodeErr error) (Changed, error) {
 	return s.publish(ctx, "fs_write", to, func(o repo.PublishOptions) (repo.Published, error) {
 		paths, err := s.editablePaths(path)
 		if err != nil {
 			return repo.Published{}, err
 		}
-		if unreadable != nil {
-			return repo.Published{}, unreadable
+		if decodeErr != nil {
+			return repo.Published{}, decodeErr
 		}
 		return s.Store.WriteFile(ctx, string(to.Label), paths[0], content, o)
 	}, path)
@@ -58,7 +57,7 @@ type removeRequest struct {
 func (s *Service) remove(ctx context.Context, r removeRequest) (Changed, error) {
 	return s.edit(ctx, "fs_remove", r.Target, func(w *repo.Workspace, p []string) error {
 		if e, _ := w.Entry(p[0]); !r.Recursive && e.Subtree() != objects.EmptyTree() {
-			return badRequest(fmt.Sprintf("the directory %q is not empty; `recursive` removes it with all it holds", p[0]))
+			return badRequest("the directory %q is not empty; `recursive` removes it with all it holds", p[0])
 		}
 		return w.Remove(p[0])
 	}, r.Path)
@@ -100,7 +99,7 @@ func (s *Service) chmod(ctx context.Context, r chmodRequest) (Changed, error) {
 	return s.edit(ctx, "fs_chmod", r.Target, func(w *repo.Workspace, p []string) error {
 		mode, err := strconv.ParseUint(r.Mode, 8, 9)
 		if err != nil {
-			return badRequest(fmt.Sprintf("the mode is in octal, from 000 to 777, not %.40q", r.Mode))
+			return badRequest("the mode is in octal, from 000 to 777, not %.40q", r.Mode)
 		}
 		return w.Chmod(p[0], fs.FileMode(mode))
 	}, r.Path)
@@ -115,10 +114,17 @@ type tagRequest struct {
 
 func (s *Service) tag(ctx context.Context, r tagRequest) (Name, error) {
 	span := s.begin("fs_tag", r.Run, r.Name)
-	var tag repo.Tag
-	rev, err := s.revision(ctx, r.Label)
-	if err = cmp.Or(require("name", r.Name), err); err == nil {
-		tag, err = s.Store.CreateTag(ctx, string(r.Name), rev, repo.TagOptions{Message: string(r.Message), RequestID: r.RequestID})
-	}
+	tag, err := s.createTag(ctx, r)
 	return Name{Text(tag.Name), VersionOf(tag.Revision)}, s.end(ctx, &span, err)
+}
+
+func (s *Service) createTag(ctx context.Context, r tagRequest) (repo.Tag, error) {
+	if err := require("name", r.Name); err != nil {
+		return repo.Tag{}, err
+	}
+	rev, err := s.revision(ctx, r.Label)
+	if err != nil {
+		return repo.Tag{}, err
+	}
+	return s.Store.CreateTag(ctx, string(r.Name), rev, repo.TagOptions{Message: string(r.Message), RequestID: r.RequestID})
 }

@@ -2,7 +2,6 @@ package wire
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -49,7 +48,9 @@ func (o Operation[Request, Reply]) Send(ctx context.Context, c Client, r Request
 	if json.Unmarshal(body, &outcome) == nil && (response.StatusCode < 300 || outcome.Status == Rejected) {
 		return reply, json.Unmarshal(body, &reply)
 	}
-	outcome.Error = cmp.Or(outcome.Error, Text(fmt.Sprintf("%s answered %s, and does not seem to be a snap server", request.URL.Redacted(), response.Status)))
+	if outcome.Error == "" {
+		outcome.Error = Text(fmt.Sprintf("%s answered %s, and does not seem to be a snap server", request.URL.Redacted(), response.Status))
+	}
 	return reply, &RemoteError{response.StatusCode, outcome.Failure}
 }
 
@@ -69,12 +70,17 @@ func (r Route) httpRequest(ctx context.Context, c Client, body []byte) (*http.Re
 		_ = json.Unmarshal(raw, &text) // A number or a boolean stands as it is.
 		if !strings.Contains(path, "{"+name+"}") {
 			query.Set(name, text)
-		} else if path = strings.Replace(path, "{"+name+"}", strings.ReplaceAll(url.PathEscape(text), ".", "%2E"), 1); text == "" {
-			return nil, require(name, "")
+			continue
 		}
+		if err := require(name, Text(text)); err != nil {
+			return nil, err
+		}
+		// A dot is escaped so that nothing on the way takes ".." for a step up.
+		path = strings.Replace(path, "{"+name+"}", strings.ReplaceAll(url.PathEscape(text), ".", "%2E"), 1)
 	}
 	if method == http.MethodGet {
-		path, body = strings.TrimSuffix(path+"?"+query.Encode(), "?"), nil
+		path = strings.TrimSuffix(path+"?"+query.Encode(), "?")
+		body = nil
 	}
 	request, err := http.NewRequestWithContext(ctx, method, strings.TrimRight(c.URL, "/")+path, bytes.NewReader(body))
 	if err != nil {

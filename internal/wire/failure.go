@@ -30,7 +30,9 @@ type ConflictName struct {
 }
 
 // ConflictNameOf translates c.
-func ConflictNameOf(c repo.Conflict) ConflictName { return ConflictName{Text(c.Path), c.Kind, c.Key} }
+func ConflictNameOf(c repo.Conflict) ConflictName {
+	return ConflictName{Path: Text(c.Path), Kind: c.Kind, Key: c.Key}
+}
 
 // FailureOf translates an error of the kernel, or unwraps one that a [Client] received.
 // The hint is worded for a caller of HTTP or MCP. Another surface words Next itself.
@@ -44,7 +46,9 @@ func FailureOf(err error) Failure {
 		f.Hint = Text(repo.Hint(err))
 	}
 	if rejected, ok := errors.AsType[*repo.RejectedError](err); ok {
-		f.Label, f.Rejection, f.Kept = Text(rejected.Label), RejectionOf(rejected), VersionOf(rejected.Kept)
+		f.Label = Text(rejected.Label)
+		f.Rejection = RejectionOf(rejected)
+		f.Kept = VersionOf(rejected.Kept)
 	}
 	if conflict, ok := errors.AsType[*repo.ConflictError](err); ok {
 		f.Conflicts = List(conflict.Conflicts, ConflictNameOf)

@@ -2,7 +2,6 @@ package wire
 
 import (
 	"encoding/json"
-	"fmt"
 	"maps"
 	"reflect"
 	"slices"
@@ -15,7 +14,7 @@ func CheckFields(request reflect.Type, names []string) error {
 	for _, name := range slices.Sorted(slices.Values(names)) {
 		// encoding/json matches names in any case.
 		if !slices.ContainsFunc(known, func(field string) bool { return strings.EqualFold(field, name) }) {
-			return badRequest(fmt.Sprintf("this call has no field %.80q, so nothing was done; it takes %s", name, strings.Join(known, ", ")))
+			return badRequest("this call has no field %.80q, so nothing was done; it takes %s", name, strings.Join(known, ", "))
 		}
 	}
 	return nil

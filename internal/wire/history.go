@@ -1,7 +1,6 @@
 package wire
 
 import (
-	"cmp"
 	"context"
 
 	"github.com/snap/snap/objects"
@@ -22,8 +21,14 @@ type explainReply struct {
 
 func (s *Service) explain(ctx context.Context, r explainRequest) (explainReply, error) {
 	return observe(ctx, s, "explain", r.Run, func() (explainReply, error) {
+		if err := r.check(); err != nil {
+			return explainReply{}, err
+		}
+		if err := require("path", r.Path); err != nil {
+			return explainReply{}, err
+		}
 		rev, err := s.revision(ctx, r.Label)
-		if err = cmp.Or(r.check(), require("path", r.Path), err); err != nil {
+		if err != nil {
 			return explainReply{}, err
 		}
 		path, err := s.treePath(r.Path)
@@ -31,10 +36,14 @@ func (s *Service) explain(ctx context.Context, r explainRequest) (explainReply, 
 			return explainReply{}, err
 		}
 		writes, err := s.Store.Explain(ctx, rev, path, r.end()+1)
-		return explainReply{Text(path), r.of(len(writes)), List(pageOf(r.Paging, writes), func(w repo.Write) Write {
-			w.Changes = w.Changes[:min(len(w.Changes), usualItems)] // fs_diff lists them all.
-			return WriteOf(w)
-		})}, err
+		return explainReply{
+			Path: Text(path),
+			Page: r.of(len(writes)),
+			Writes: List(pageOf(r.Paging, writes), func(w repo.Write) Write {
+				w.Changes = w.Changes[:min(len(w.Changes), defaultItems)] // fs_diff lists them all.
+				return WriteOf(w)
+			}),
+		}, err
 	}, r.Path)
 }
 
@@ -73,14 +82,19 @@ type showRunReply struct {
 
 func (s *Service) showRun(ctx context.Context, r showRunRequest) (showRunReply, error) {
 	return observe(ctx, s, "show_run", "", func() (showRunReply, error) {
-		if err := cmp.Or(r.check(), require("run", r.Run)); err != nil {
+		if err := r.check(); err != nil {
+			return showRunReply{}, err
+		}
+		if err := require("run", r.Run); err != nil {
 			return showRunReply{}, err
 		}
 		run, err := s.Store.Run(ctx, string(r.Run))
 		return showRunReply{
-			RunSummaryOf(run.RunSummary), r.of(max(len(run.Paths), len(run.Keys), len(run.Spans))),
-			List(pageOf(r.Paging, run.Paths), TextOf), List(pageOf(r.Paging, run.Keys), TextOf),
-			List(pageOf(r.Paging, run.Spans), func(s repo.SpanRecord) step { return step{ActionOf(s.Span), nullable(s.Commit)} }),
+			RunSummary: RunSummaryOf(run.RunSummary),
+			Page:       r.of(max(len(run.Paths), len(run.Keys), len(run.Spans))),
+			Paths:      List(pageOf(r.Paging, run.Paths), TextOf),
+			Keys:       List(pageOf(r.Paging, run.Keys), TextOf),
+			Spans:      List(pageOf(r.Paging, run.Spans), func(s repo.SpanRecord) step { return step{ActionOf(s.Span), nullable(s.Commit)} }),
 		}, err
 	}, r.Run)
 }
@@ -108,10 +122,14 @@ func (s *Service) toolStats(ctx context.Context, r toolStatsRequest) (toolStatsR
 		FROM spans WHERE ?1 = '' OR run = ?1 GROUP BY name ORDER BY 2 DESC, 1`
 	return observe(ctx, s, "tool_stats", "", func() (toolStatsReply, error) {
 		var all []toolStat
-		err := s.Store.Query(ctx, query, func([]string) error { all = nil; return r.check() }, func(row []any) error {
+		header := func([]string) error {
+			all = nil // The query starts again if the index has to be rebuilt.
+			return r.check()
+		}
+		err := s.Store.Query(ctx, query, header, func(row []any) error {
 			name, _ := row[0].(string)
 			number := func(i int) int64 { n, _ := row[i].(int64); return n }
-			all = append(all, toolStat{Text(name), number(1), number(2), number(3), number(4)})
+			all = append(all, toolStat{Name: Text(name), Calls: number(1), Failed: number(2), Total: number(3), Longest: number(4)})
 			return nil
 		}, string(r.Run))
 		return toolStatsReply{r.of(len(all)), append([]toolStat{}, pageOf(r.Paging, all)...)}, err

@@ -24,11 +24,11 @@ type getKeyReply struct {
 func (s *Service) getKey(ctx context.Context, r getKeyRequest) (getKeyReply, error) {
 	return look(ctx, s, "kv_get", r.Source, func(at *repo.Snapshot) (reply getKeyReply, err error) {
 		value, err := at.Value(string(r.Key))
-		if err == nil {
-			reply.Content, err = r.read(value)
+		if err != nil {
+			return reply, err
 		}
-		reply.Version, reply.Key = VersionOf(at.Revision()), r.Key
-		return reply, err
+		page, err := r.read(value)
+		return getKeyReply{Version: VersionOf(at.Revision()), Key: r.Key, Content: page}, err
 	}, r.Key)
 }
 
@@ -71,9 +71,14 @@ func (s *Service) listKeys(ctx context.Context, r listKeysRequest) (listKeysRepl
 			return listKeysReply{}, err
 		}
 		keys, err := at.Keys(string(r.Prefix))
-		return listKeysReply{VersionOf(at.Revision()), len(keys), r.of(len(keys)), List(pageOf(r.Paging, keys), func(k repo.Key) keyEntry {
-			return keyEntry{Text(k.Name), k.Value.Size, k.Value.ID}
-		})}, err
+		return listKeysReply{
+			Version: VersionOf(at.Revision()),
+			Total:   len(keys),
+			Page:    r.of(len(keys)),
+			Keys: List(pageOf(r.Paging, keys), func(k repo.Key) keyEntry {
+				return keyEntry{Key: Text(k.Name), Size: k.Value.Size, ID: k.Value.ID}
+			}),
+		}, err
 	}, r.Prefix)
 }
 
@@ -98,10 +103,11 @@ func (s *Service) WriteValue(ctx context.Context, to Target, key Text, value io.
 	return s.writeValue(ctx, to, key, value, nil)
 }
 
-func (s *Service) writeValue(ctx context.Context, to Target, key Text, value io.Reader, unreadable error) (Changed, error) {
+// writeValue takes the error of decoding the value, as writeFile does.
+func (s *Service) writeValue(ctx context.Context, to Target, key Text, value io.Reader, decodeErr error) (Changed, error) {
 	return s.publish(ctx, "kv_set", to, func(o repo.PublishOptions) (repo.Published, error) {
-		if unreadable != nil {
-			return repo.Published{}, unreadable
+		if decodeErr != nil {
+			return repo.Published{}, decodeErr
 		}
 		return s.Store.SetKey(ctx, string(to.Label), string(key), value, o)
 	}, key)

@@ -1,10 +1,8 @@
 package wire
 
 import (
-	"cmp"
 	"context"
 	"errors"
-	"fmt"
 
 	"github.com/snap/snap/repo"
 )
@@ -36,7 +34,7 @@ type PullRequest struct {
 	Label Text `json:"label" jsonschema:"the label's name, such as main"`
 }
 
-// An unknown label is [repo.ErrNotFound].
+// pull finds a head. An unknown label is [repo.ErrNotFound].
 func (s *Service) pull(ctx context.Context, r PullRequest) (Head, error) {
 	if err := require("label", r.Label); err != nil {
 		return Head{}, err
@@ -54,7 +52,10 @@ type LabelRequest struct {
 }
 
 func (s *Service) label(ctx context.Context, r LabelRequest) (Head, error) {
-	if err := cmp.Or(require("name", r.Name), require("ca_id", r.ID)); err != nil {
+	if err := require("name", r.Name); err != nil {
+		return Head{}, err
+	}
+	if err := require("ca_id", r.ID); err != nil {
 		return Head{}, err
 	}
 	m, err := s.Store.SetLabel(ctx, string(r.Name), string(r.ID), repo.LabelOptions{Force: true, Message: string(r.Message), RequestID: r.RequestID})
@@ -70,16 +71,19 @@ type ResetRequest struct {
 	RequestID     string `json:"request_id,omitempty" jsonschema:"any unique text; repeating the call with it returns the first outcome"`
 }
 
-// An unlogged target is [repo.ErrInvalid].
+// reset moves a label back. An unlogged target is [repo.ErrInvalid].
 func (s *Service) reset(ctx context.Context, r ResetRequest) (Head, error) {
-	if err := cmp.Or(require("label", r.Label), require("ca_id", r.ID)); err != nil {
+	if err := require("label", r.Label); err != nil {
+		return Head{}, err
+	}
+	if err := require("ca_id", r.ID); err != nil {
 		return Head{}, err
 	}
 	m, err := s.Store.Reset(ctx, string(r.ID), repo.ResetOptions{
 		Label: string(r.Label), AllowUnlogged: r.AllowUnlogged, Message: string(r.Message), RequestID: r.RequestID,
 	})
 	if errors.Is(err, repo.ErrNotFound) && !r.AllowUnlogged {
-		err = badRequest(fmt.Sprintf("%.200q is not in the reflog of %q: %v", r.ID, r.Label, err))
+		err = badRequest("%.200q is not in the reflog of %q: %v", r.ID, r.Label, err)
 	}
 	return Head{Text(m.Label), VersionOf(m.To)}, err
 }

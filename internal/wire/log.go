@@ -33,7 +33,7 @@ type LogEntry struct {
 	Actor      Text        `json:"actor,omitempty"` // the token that made the move
 }
 
-// An unknown label has an empty log.
+// log lists moves. An unknown label has an empty log.
 func (s *Service) log(ctx context.Context, r LogRequest) (LogReply, error) {
 	if err := require("label", r.Label); err != nil {
 		return LogReply{}, err
@@ -43,7 +43,8 @@ func (s *Service) log(ctx context.Context, r LogRequest) (LogReply, error) {
 		limit = *r.Limit
 		if limit < 0 {
 			return LogReply{}, badRequest("limit cannot be negative")
-		} else if limit == 0 {
+		}
+		if limit == 0 {
 			return LogReply{r.Label, []LogEntry{}}, nil
 		}
 	}

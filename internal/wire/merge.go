@@ -1,9 +1,9 @@
 package wire
 
 import (
-	"cmp"
 	"context"
 
+	"github.com/snap/snap/internal/fault"
 	"github.com/snap/snap/internal/patch"
 	"github.com/snap/snap/merge"
 	"github.com/snap/snap/objects"
@@ -51,14 +51,17 @@ type TextConflict struct {
 	DiffTheirs Text `json:"diff_theirs"`
 }
 
-// Conflicts are a reply, not an error.
+// merge gives conflicts as a reply, not as an error.
 func (s *Service) merge(ctx context.Context, r MergeRequest) (MergeReply, error) {
-	if err := cmp.Or(require("ours", r.Ours), require("theirs", r.Theirs)); err != nil {
+	if err := require("ours", r.Ours); err != nil {
+		return MergeReply{}, err
+	}
+	if err := require("theirs", r.Theirs); err != nil {
 		return MergeReply{}, err
 	}
 	prefer, err := merge.ParseSide(r.Prefer)
 	if err != nil {
-		return MergeReply{}, badRequest(err.Error())
+		return MergeReply{}, fault.Invalid(err)
 	}
 	o := repo.MergeOptions{Base: string(r.Base), Prefer: prefer, AllowUnrelatedHistories: r.AllowUnrelatedHistories}
 	merged, err := s.Store.Merge(ctx, string(r.Ours), string(r.Theirs), o)
@@ -92,18 +95,37 @@ func conflictOf(c repo.Conflict) Conflict {
 		}
 		return &e.ID
 	}
-	return Conflict{Text(c.Path), id(c.Base), id(c.Ours), id(c.Theirs), c.Kind, c.Key, Text(c.OursPath), Text(c.TheirsPath), nil}
+	return Conflict{
+		Path:         Text(c.Path),
+		Base:         id(c.Base),
+		Ours:         id(c.Ours),
+		Theirs:       id(c.Theirs),
+		Kind:         c.Kind,
+		Key:          c.Key,
+		OursPath:     Text(c.OursPath),
+		TheirsPath:   Text(c.TheirsPath),
+		TextConflict: nil,
+	}
 }
 
-func readConflict(c repo.Conflict, open merge.Opener) (_ *TextConflict, err error) {
-	read := func(e *objects.Entry) (text []byte) {
-		if e != nil && err == nil {
-			text, _, err = open.ReadText(c.Path, *e, true)
+func readConflict(c repo.Conflict, open merge.Opener) (*TextConflict, error) {
+	var markers, base, ours, theirs []byte
+	for _, side := range []struct {
+		entry *objects.Entry
+		text  *[]byte
+	}{{c.Merged, &markers}, {c.Base, &base}, {c.Ours, &ours}, {c.Theirs, &theirs}} {
+		if side.entry == nil {
+			continue
 		}
-		return text
+		text, _, err := open.ReadText(c.Path, *side.entry, true)
+		if err != nil {
+			return nil, err
+		}
+		*side.text = text
 	}
-	markers, base, ours, theirs := read(c.Merged), read(c.Base), read(c.Ours), read(c.Theirs)
 	return &TextConflict{
-		Text(markers), Text(patch.Unified(base, ours, "original", "ours")), Text(patch.Unified(base, theirs, "original", "theirs")),
-	}, err
+		Markers:    Text(markers),
+		DiffOurs:   Text(patch.Unified(base, ours, "original", "ours")),
+		DiffTheirs: Text(patch.Unified(base, theirs, "original", "theirs")),
+	}, nil
 }

@@ -5,7 +5,6 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"net/http"
 	"reflect"
 	"strings"
@@ -139,17 +138,21 @@ func Decode[Request any](data []byte, into *Request) error {
 		return nil
 	}
 	err := json.Unmarshal(data, into)
-	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok && wrong.Field != "" {
-		return badRequest(fmt.Sprintf("%s cannot be this JSON %s", wrong.Field[strings.LastIndex(wrong.Field, ".")+1:], wrong.Value))
-	} else if ok {
-		return badRequest("the request must be a JSON object")
-	} else if err != nil {
-		return badRequest("the request is not valid JSON: " + err.Error())
+	if err == nil {
+		return nil
 	}
-	return nil
+	wrong, ok := errors.AsType[*json.UnmarshalTypeError](err)
+	if !ok {
+		return badRequest("the request is not valid JSON: %v", err)
+	}
+	if wrong.Field == "" {
+		return badRequest("the request must be a JSON object")
+	}
+	field := wrong.Field[strings.LastIndex(wrong.Field, ".")+1:]
+	return badRequest("%s cannot be this JSON %s", field, wrong.Value)
 }
 
-// Encode spells a reply, which is always of a type that can be.
+// Encode writes a reply as JSON. It panics on a type that has no JSON form, which no reply is.
 func Encode[Reply any](reply Reply) json.RawMessage {
 	var b bytes.Buffer
 	encoder := json.NewEncoder(&b)

@@ -3,15 +3,16 @@ package wire
 import (
 	"cmp"
 	"encoding/base64"
-	"fmt"
 	"io"
 	"strings"
 	"unicode/utf8"
 )
 
 const (
-	usualItems, mostItems = 100, 10_000
-	usualBytes, mostBytes = 64 << 10, 4 << 20
+	defaultItems = 100
+	maxItems     = 10_000
+	defaultBytes = 64 << 10
+	maxBytes     = 4 << 20
 )
 
 // Paging is the part of a request that picks a page of a list.
@@ -26,13 +27,13 @@ type Page struct {
 }
 
 func (p Paging) check() error {
-	if p.Offset < 0 || p.Offset > 1<<40 || p.Limit < 0 || p.Limit > mostItems {
-		return badRequest(fmt.Sprintf("offset cannot be negative, and limit is from 1 to %d", mostItems))
+	if p.Offset < 0 || p.Offset > 1<<40 || p.Limit < 0 || p.Limit > maxItems {
+		return badRequest("offset cannot be negative, and limit is from 1 to %d", maxItems)
 	}
 	return nil
 }
 
-func (p Paging) end() int { return p.Offset + cmp.Or(p.Limit, usualItems) }
+func (p Paging) end() int { return p.Offset + cmp.Or(p.Limit, defaultItems) }
 
 // of says whether a list of at least total items goes on past the page.
 func (p Paging) of(total int) Page {
@@ -64,22 +65,21 @@ type Content struct {
 }
 
 func (r Range) read(from *io.SectionReader) (Content, error) {
-	if r.Offset < 0 || r.Length < 0 || r.Length > mostBytes {
-		return Content{}, badRequest(fmt.Sprintf("offset cannot be negative, and length is from 1 to %d", mostBytes))
+	if r.Offset < 0 || r.Length < 0 || r.Length > maxBytes {
+		return Content{}, badRequest("offset cannot be negative, and length is from 1 to %d", maxBytes)
 	}
-	data := make([]byte, max(0, min(cmp.Or(r.Length, usualBytes), from.Size()-r.Offset)))
+	data := make([]byte, max(0, min(cmp.Or(r.Length, defaultBytes), from.Size()-r.Offset)))
 	if _, err := io.ReadFull(io.NewSectionReader(from, r.Offset, int64(len(data))), data); err != nil {
 		return Content{}, err
 	}
-	c := Content{Size: from.Size(), Encoding: "base64"}
+	c := Content{Size: from.Size()}
 	goesOn := r.Offset+int64(len(data)) < c.Size
-	// A page of text stops short of a character that it would cut.
-	for cut := 0; c.Encoding != "utf8" && (cut == 0 || goesOn && cut < min(utf8.UTFMax, len(data))); cut++ {
-		if text := data[:len(data)-cut]; utf8.Valid(text) {
-			c.Encoding, c.Content, data = "utf8", string(text), text
-		}
-	}
-	if c.Encoding == "base64" {
+	if text, ok := asText(data, goesOn); ok {
+		data = text
+		c.Encoding = "utf8"
+		c.Content = string(text)
+	} else {
+		c.Encoding = "base64"
 		c.Content = base64.StdEncoding.EncodeToString(data)
 	}
 	if goesOn {
@@ -88,10 +88,23 @@ func (r Range) read(from *io.SectionReader) (Content, error) {
 	return c, nil
 }
 
+// asText returns a page if it is UTF-8. If more follows, it leaves out a last character that the page's end cuts.
+func asText(page []byte, goesOn bool) (text []byte, ok bool) {
+	if utf8.Valid(page) {
+		return page, true
+	}
+	for cut := 1; goesOn && cut < min(utf8.UTFMax, len(page)); cut++ {
+		if text := page[:len(page)-cut]; utf8.Valid(text) {
+			return text, true
+		}
+	}
+	return nil, false
+}
+
 // decodeContent reads the field of a request that holds a file or value.
 func decodeContent(field string, text *string, encoding string) (io.Reader, error) {
 	if text == nil {
-		return nil, badRequest(field + " is required")
+		return nil, badRequest("%s is required", field)
 	}
 	switch strings.ToLower(encoding) {
 	case "", "utf8", "utf-8":
@@ -99,9 +112,9 @@ func decodeContent(field string, text *string, encoding string) (io.Reader, erro
 	case "base64":
 		data, err := base64.StdEncoding.DecodeString(*text)
 		if err != nil {
-			return nil, badRequest(field + " is not base64: " + err.Error())
+			return nil, badRequest("%s is not base64: %v", field, err)
 		}
 		return strings.NewReader(string(data)), nil
 	}
-	return nil, badRequest(fmt.Sprintf("the encoding is utf8 or base64, not %.40q", encoding))
+	return nil, badRequest("the encoding is utf8 or base64, not %.40q", encoding)
 }

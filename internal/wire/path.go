@@ -1,7 +1,6 @@
 package wire
 
 import (
-	"fmt"
 	"os"
 	"path"
 	"path/filepath"
@@ -23,7 +22,7 @@ func (s *Service) treePath(given Text) (string, error) {
 	}
 	clean := path.Clean("./" + name)
 	if !filepath.IsLocal(clean) {
-		return "", badRequest(fmt.Sprintf("the path %.200q leads out of the snapshot; paths start at its root", given))
+		return "", badRequest("the path %.200q leads out of the snapshot; paths start at its root", given)
 	}
 	if clean == "." {
 		return "", nil
@@ -35,7 +34,7 @@ func (s *Service) treePath(given Text) (string, error) {
 // means that file. One that names some other place on this machine is refused, and /src/a.go, where
 // the machine has no /src, starts at the snapshot's root.
 func fromWorkingDirectory(root, name string) (string, error) {
-	outside := badRequest(fmt.Sprintf("the path %.200q is not within the working directory, %q; give one that is relative to it", name, root))
+	outside := badRequest("the path %.200q is not within the working directory, %q; give one that is relative to it", name, root)
 	if strings.HasPrefix(name, "~/") {
 		return "", outside
 	}

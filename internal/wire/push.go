@@ -50,7 +50,7 @@ func RejectionOf(e *repo.RejectedError) *Rejection {
 	return &Rejection{nullable(e.Current.CA), nullable(e.Current.Commit)}
 }
 
-// A rejection is a reply, not an error.
+// push gives a rejection as a reply, not as an error.
 func (s *Service) push(ctx context.Context, r PushRequest) (PushReply, error) {
 	if err := require("ca_id", r.ID); err != nil {
 		return PushReply{}, err

@@ -31,11 +31,11 @@ type readReply struct {
 func (s *Service) read(ctx context.Context, r readRequest) (readReply, error) {
 	return lookAt(ctx, s, "fs_read", r.Source, r.Path, func(at *repo.Snapshot, path string) (reply readReply, err error) {
 		content, err := at.Content(path)
-		if err == nil {
-			reply.Content, err = r.read(content)
+		if err != nil {
+			return reply, err
 		}
-		reply.Version, reply.Path = VersionOf(at.Revision()), Text(path)
-		return reply, err
+		page, err := r.read(content)
+		return readReply{Version: VersionOf(at.Revision()), Path: Text(path), Content: page}, err
 	})
 }
 
@@ -88,24 +88,29 @@ var errFull = errors.New("the page is full")
 
 func (s *Service) list(ctx context.Context, r listRequest) (listReply, error) {
 	return lookAt(ctx, s, "fs_list", r.Source, r.Path, func(at *repo.Snapshot, dir string) (listReply, error) {
-		reply, n := listReply{Version: VersionOf(at.Revision()), Entries: []pathEntry{}}, 0
+		if err := r.check(); err != nil {
+			return listReply{}, err
+		}
+		reply := listReply{Version: VersionOf(at.Revision()), Entries: []pathEntry{}}
+		n := 0
 		err := at.Walk(dir, func(path string, e objects.Entry) error {
 			n++
 			if n > r.end() {
 				return errFull
-			} else if n > r.Offset {
+			}
+			if n > r.Offset {
 				reply.Entries = append(reply.Entries, pathEntry{Text(path), EntryOf(e)})
 			}
 			if !r.Recursive {
 				return objects.Skip
 			}
-			return cmp.Or(r.check(), ctx.Err())
+			return ctx.Err()
 		})
-		reply.Page = r.of(n)
-		if errors.Is(err, errFull) {
-			err = nil
+		if err != nil && !errors.Is(err, errFull) {
+			return listReply{}, err
 		}
-		return reply, cmp.Or(r.check(), err)
+		reply.Page = r.of(n)
+		return reply, nil
 	})
 }
 
@@ -131,21 +136,27 @@ type diffReply struct {
 
 func (s *Service) diff(ctx context.Context, r diffRequest) (diffReply, error) {
 	return observe(ctx, s, "fs_diff", r.Run, func() (diffReply, error) {
-		d, err := s.compare(ctx, r)
-		if err = cmp.Or(r.check(), err); err != nil {
+		if err := r.check(); err != nil {
 			return diffReply{}, err
 		}
-		changes, room := pageOf(r.Paging, d.Changes), mostBytes
+		d, err := s.compare(ctx, r)
+		if err != nil {
+			return diffReply{}, err
+		}
+		changes := pageOf(r.Paging, d.Changes)
+		room := maxBytes
 		reply := diffReply{
 			Total: len(d.Changes), TotalKeys: len(d.Keys), LinksChanged: d.Links, Page: r.of(max(len(d.Changes), len(d.Keys))),
 			Changes: List(changes, ChangeOf), Keys: List(pageOf(r.Paging, d.Keys), ChangeOf), RenameLimits: d.RenameLimits,
 		}
 		for i := 0; r.Patch && i < len(changes); i++ {
-			text := &clipped{room: min(room, usualBytes)}
+			text := &clipped{room: min(room, defaultBytes)}
 			if err := patch.Write(text, changes[i], d.Open, patch.Options{Context: patch.DefaultContext}); err != nil && !errors.Is(err, errFull) {
 				return reply, err
 			}
-			reply.Changes[i].Patch, reply.Changes[i].PatchCut, room = Text(text.text.String()), text.room < 0, room-text.text.Len()
+			reply.Changes[i].Patch = Text(text.text.String())
+			reply.Changes[i].PatchCut = text.room < 0
+			room -= text.text.Len()
 		}
 		return reply, nil
 	}, r.From, r.To)
@@ -159,7 +170,8 @@ func (s *Service) compare(ctx context.Context, r diffRequest) (repo.Diff, error)
 	to, err := s.revision(ctx, cmp.Or(r.To, r.Label))
 	if err != nil {
 		return repo.Diff{}, err
-	} else if r.From != "" {
+	}
+	if r.From != "" {
 		return s.Store.Diff(ctx, string(r.From), to, paths...)
 	}
 	c, err := s.Store.ReadCommit(ctx, to)

@@ -4,9 +4,9 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 
+	"github.com/snap/snap/internal/fault"
 	"github.com/snap/snap/internal/words"
 	"github.com/snap/snap/merge"
 	"github.com/snap/snap/repo"
@@ -111,7 +111,7 @@ func tallyOf(changes []repo.Change) Tally {
 func (s *Service) revertOptions(ctx context.Context, r revertRequest) (repo.RevertOptions, error) {
 	prefer, err := merge.ParseSide(r.Prefer)
 	if err != nil {
-		return repo.RevertOptions{}, badRequest(err.Error())
+		return repo.RevertOptions{}, fault.Invalid(err)
 	}
 	if slices.Contains(r.Paths, "") {
 		return repo.RevertOptions{}, badRequest("one of `paths` is empty; leave the field out to undo every path")
@@ -120,15 +120,15 @@ func (s *Service) revertOptions(ctx context.Context, r revertRequest) (repo.Reve
 	if err != nil {
 		return repo.RevertOptions{}, err
 	}
-	if err := s.checkClear(ctx, r); err != nil {
+	if err := s.requireExplicitSubject(ctx, r); err != nil {
 		return repo.RevertOptions{}, err
 	}
 	return repo.RevertOptions{Commit: string(r.Commit), Run: string(r.OfRun), To: string(r.To), Paths: paths, Prefer: prefer, DryRun: r.DryRun}, nil
 }
 
-// checkClear refuses to guess what "the last commit" means in a working directory. Edits to the
+// requireExplicitSubject refuses to guess what "the last commit" means in a working directory. Edits to the
 // files are committed before each call, so it may be one that the caller has never heard of.
-func (s *Service) checkClear(ctx context.Context, r revertRequest) error {
+func (s *Service) requireExplicitSubject(ctx context.Context, r revertRequest) error {
 	if s.Dir == nil || r.subject() != "" {
 		return nil
 	}
@@ -139,6 +139,6 @@ func (s *Service) checkClear(ctx context.Context, r revertRequest) error {
 	if err != nil || last.Span != nil {
 		return nil // Revert has its own words for a label that cannot be read.
 	}
-	return badRequest(fmt.Sprintf("the last commit, %s (%q), was not made by a tool call; say what to undo with `commit` or `of_run`",
-		last.ID.Short(), words.Subject(last.Message)))
+	return badRequest("the last commit, %s (%q), was not made by a tool call; say what to undo with `commit` or `of_run`",
+		last.ID.Short(), words.Subject(last.Message))
 }

@@ -21,7 +21,7 @@ func EntryOf(e objects.Entry) *Entry {
 	if !e.Exists() {
 		return nil
 	}
-	return &Entry{e.Type.String(), fmt.Sprintf("%04o", e.Mode), e.Size, e.ID}
+	return &Entry{Type: e.Type.String(), Mode: fmt.Sprintf("%04o", e.Mode), Size: e.Size, ID: e.ID}
 }
 
 // Tally is a [repo.Tally].
@@ -65,7 +65,7 @@ type Signature struct {
 
 // SignatureOf keeps the time's zone.
 func SignatureOf(s objects.Signature) Signature {
-	return Signature{Text(s.Name), Text(s.Email), s.When.Format(time.RFC3339Nano)}
+	return Signature{Name: Text(s.Name), Email: Text(s.Email), At: s.When.Format(time.RFC3339Nano)}
 }
 
 // Period has no end or duration while it lasts.
@@ -80,7 +80,7 @@ func PeriodOf(status objects.SpanStatus, start, end time.Time) Period {
 	if status == objects.SpanRunning {
 		return Period{Started: start.UTC()}
 	}
-	return Period{start.UTC(), new(end.UTC()), new(end.Sub(start).Milliseconds())}
+	return Period{Started: start.UTC(), Ended: new(end.UTC()), Duration: new(end.Sub(start).Milliseconds())}
 }
 
 // Action is a span.
@@ -96,7 +96,15 @@ type Action struct {
 
 // ActionOf translates s.
 func ActionOf(s objects.Span) Action {
-	a := Action{Text(s.ID), Text(s.Name), List(s.Args, TextOf), Text(s.Dir), s.Status, &s.ExitCode, PeriodOf(s.Status, s.Start, s.End)}
+	a := Action{
+		ID:       Text(s.ID),
+		Name:     Text(s.Name),
+		Args:     List(s.Args, TextOf),
+		Dir:      Text(s.Dir),
+		Status:   s.Status,
+		ExitCode: &s.ExitCode,
+		Period:   PeriodOf(s.Status, s.Start, s.End),
+	}
 	if s.Status == objects.SpanRunning {
 		a.ExitCode = nil
 	}
@@ -114,7 +122,13 @@ type RunSummary struct {
 
 // RunSummaryOf translates r.
 func RunSummaryOf(r repo.RunSummary) RunSummary {
-	return RunSummary{Text(r.Name), r.Status, PeriodOf(r.Status, r.Start, r.End), r.SpanCount, r.FileCount}
+	return RunSummary{
+		Run:       Text(r.Name),
+		Status:    r.Status,
+		Period:    PeriodOf(r.Status, r.Start, r.End),
+		SpanCount: r.SpanCount,
+		FileCount: r.FileCount,
+	}
 }
 
 // Writer is a commit and the action behind it, if any.
@@ -130,7 +144,8 @@ type Writer struct {
 func WriterOf(c repo.Commit) Writer {
 	w := Writer{Version: VersionOf(c.Revision()), Author: SignatureOf(c.Author), Message: Text(c.Message)}
 	if c.Span != nil {
-		w.Run, w.Span = new(Text(c.Span.Run)), new(ActionOf(*c.Span))
+		w.Run = new(Text(c.Span.Run))
+		w.Span = new(ActionOf(*c.Span))
 	}
 	return w
 }

@@ -49,7 +49,8 @@ func (s *Service) begin(name string, run Text, args ...Text) objects.Span {
 // fails the call, but a store that cannot be written can still be read.
 func (s *Service) end(ctx context.Context, span *objects.Span, err error) error {
 	if err != nil {
-		span.Status, span.ExitCode = objects.SpanFailed, 1
+		span.Status = objects.SpanFailed
+		span.ExitCode = 1
 	}
 	logged, logErr := s.Store.LogSpan(ctx, *span)
 	*span = logged
@@ -112,9 +113,16 @@ func (s *Service) publish(ctx context.Context, name string, to Target, call func
 		return Changed{}, err
 	}
 	p, err := call(repo.PublishOptions{Message: string(to.Message), Expected: string(to.Expected), RequestID: to.RequestID, Span: &span})
-	reply := Changed{Head{Text(p.Label), VersionOf(p.To)}, true, p.Repeated, Text(span.Run), Tally(p.Tally)}
+	reply := Changed{
+		Head:     Head{Text(p.Label), VersionOf(p.To)},
+		Changed:  true,
+		Repeated: p.Repeated,
+		Run:      Text(span.Run),
+		Files:    Tally(p.Tally),
+	}
 	if errors.Is(err, repo.ErrUnchanged) {
-		reply.Changed, err = false, nil
+		reply.Changed = false
+		err = nil
 		if p.To.IsZero() {
 			var head repo.Label
 			head, err = s.Store.Label(ctx, string(to.Label))

@@ -20,7 +20,8 @@ func (t Text) MarshalText() ([]byte, error) {
 	for s := string(t); s != ""; {
 		r, size := utf8.DecodeRuneInString(s)
 		if r == utf8.RuneError {
-			out, size = fmt.Appendf(out, "%s%02x", escape, s[0]), 1
+			out = fmt.Appendf(out, "%s%02x", escape, s[0])
+			size = 1
 		} else {
 			out = append(out, s[:size]...)
 		}

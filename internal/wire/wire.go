@@ -1,8 +1,7 @@
-// Package wire holds the JSON shapes of every surface, and the operations that HTTP, MCP
-// and `snap fs` share. Each translates a request into calls on the kernel. Replies only ever gain fields.
 package wire
 
 import (
+	"github.com/snap/snap/internal/fault"
 	"github.com/snap/snap/objects"
 	"github.com/snap/snap/repo"
 )
@@ -38,15 +37,14 @@ func List[From, To any](items []From, convert func(From) To) []To {
 }
 
 // badRequest is a [repo.ErrInvalid] found before the kernel was asked.
-type badRequest string
-
-func (e badRequest) Error() string { return string(e) }
-func (e badRequest) Unwrap() error { return repo.ErrInvalid }
+func badRequest(format string, args ...any) error {
+	return fault.New(fault.ErrInvalid, format, args...)
+}
 
 // require refuses an empty field, which the kernel would read as HEAD.
 func require(field string, value Text) error {
 	if value == "" {
-		return badRequest(field + " is required")
+		return badRequest("%s is required", field)
 	}
 	return nil
 }

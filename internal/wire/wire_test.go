@@ -1,7 +1,6 @@
 package wire
 
 import (
-	"cmp"
 	"encoding/json"
 	"errors"
 	"math/rand/v2"
@@ -9,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/snap/snap/repo"
+	"github.com/snap/snap/test/assert"
 )
 
 func TestTextSurvivesJSON(t *testing.T) {
@@ -46,31 +46,22 @@ func TestTextSpelling(t *testing.T) {
 
 func relay(t *testing.T, from, to any) {
 	t.Helper()
-	data, err := json.Marshal(from)
-	if err := cmp.Or(err, json.Unmarshal(data, to)); err != nil {
-		t.Fatal(err)
-	}
+	assert.NoError(t, json.Unmarshal(assert.Must(json.Marshal(from))(t), to))
 }
 
 func TestBadRequestsAreInvalid(t *testing.T) {
-	s, err := repo.Init(t.TempDir(), repo.Options{})
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer s.Close()
+	s := newService(t).Store
 	ctx := t.Context()
 	for want, err := range map[string]error{
-		"label is required":        errorOf(Pull.Call(ctx, &Service{Store: s}, PullRequest{})),
-		"name is required":         errorOf(Label.Call(ctx, &Service{Store: s}, LabelRequest{ID: "main"})),
-		"ca_id is required":        errorOf(Push.Call(ctx, &Service{Store: s}, PushRequest{Label: "main"})),
-		"theirs is required":       errorOf(Merge.Call(ctx, &Service{Store: s}, MergeRequest{Ours: "main"})),
-		"both":                     errorOf(Merge.Call(ctx, &Service{Store: s}, MergeRequest{Ours: "a", Theirs: "b", Prefer: "both"})),
-		"limit cannot be negative": errorOf(Log.Call(ctx, &Service{Store: s}, LogRequest{Label: "main", Limit: new(-1)})),
+		"label is required":        assert.ErrOf(Pull.Call(ctx, &Service{Store: s}, PullRequest{})),
+		"name is required":         assert.ErrOf(Label.Call(ctx, &Service{Store: s}, LabelRequest{ID: "main"})),
+		"ca_id is required":        assert.ErrOf(Push.Call(ctx, &Service{Store: s}, PushRequest{Label: "main"})),
+		"theirs is required":       assert.ErrOf(Merge.Call(ctx, &Service{Store: s}, MergeRequest{Ours: "main"})),
+		"both":                     assert.ErrOf(Merge.Call(ctx, &Service{Store: s}, MergeRequest{Ours: "a", Theirs: "b", Prefer: "both"})),
+		"limit cannot be negative": assert.ErrOf(Log.Call(ctx, &Service{Store: s}, LogRequest{Label: "main", Limit: new(-1)})),
 	} {
 		if !errors.Is(err, repo.ErrInvalid) || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want an invalid request: %s", err, want)
 		}
 	}
 }
-
-func errorOf[Reply any](_ Reply, err error) error { return err }
