@@ -1,14 +1,11 @@
-// Package config reads and writes snap's settings, which are kept in TOML files.
-//
-// Keys are written "section.name", in any letter case. An unknown key or a bad
-// value is an error, so that a misspelt sandbox setting cannot pass unnoticed.
 package config
 
 import (
-	"fmt"
 	"maps"
 	"slices"
 	"time"
+
+	"github.com/snap/snap/internal/fault"
 )
 
 // The values of [Settings.Modes].
@@ -46,19 +43,12 @@ type Item struct {
 	Description string
 }
 
-// KeyError reports an unknown key, or a value that its key does not allow.
-type KeyError struct {
-	Path   string // Empty if the key or value did not come from a file.
-	Key    string
-	Reason string // Ends with what is allowed.
-}
-
-func (e *KeyError) Error() string {
-	text := fmt.Sprintf("setting %.80q %s", e.Key, e.Reason)
-	if e.Path != "" {
-		return fmt.Sprintf("in %q: %s", e.Path, text)
+// badKey reports an unknown key, or a value that its key does not allow. path is "" if it did not come from a file.
+func badKey(path, key, reason string) error {
+	if path == "" {
+		return fault.New(fault.ErrInvalid, "setting %.80q %s", key, reason)
 	}
-	return text
+	return fault.New(fault.ErrInvalid, "in %q: setting %.80q %s", path, key, reason)
 }
 
 // Load lays each file over the defaults and the files before it; a list

@@ -11,25 +11,21 @@ import (
 	"time"
 
 	"golang.org/x/text/encoding/unicode"
-)
 
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
+	"github.com/snap/snap/internal/fault"
+	"github.com/snap/snap/test/assert"
+)
 
 func file(t *testing.T, text string) string {
 	path := filepath.Join(t.TempDir(), "config.toml")
-	must(t, os.WriteFile(path, []byte(text), 0o644))
+	assert.NoError(t, os.WriteFile(path, []byte(text), 0o644))
 	return path
 }
 
 func load(t *testing.T, paths ...string) Settings {
 	t.Helper()
 	s, err := Load(paths...)
-	must(t, err)
+	assert.NoError(t, err)
 	return s
 }
 
@@ -64,7 +60,7 @@ func TestLaterFilesWin(t *testing.T) {
 func TestFilesAsPeopleSaveThem(t *testing.T) {
 	text := "\r\n# Me.\r\n[USER]\r\nName = 'Zoë'\r\n\r\n[Core]\r\nmodes = 'Executable'"
 	wide, err := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(text)
-	must(t, err)
+	assert.NoError(t, err)
 	for _, text := range []string{text, "\xef\xbb\xbf" + text, wide} {
 		if s := load(t, file(t, text)); s.UserName != "Zoë" || s.Modes != ModesExecutable {
 			t.Errorf("%q: %+v", text, s)
@@ -118,7 +114,7 @@ func TestConcurrentSetsAllLand(t *testing.T) {
 			t.Errorf("%s: %+v, %v", key, item, err)
 		}
 	}
-	must(t, Unset(t.Context(), path, "MERGE.strict"))
+	assert.NoError(t, Unset(t.Context(), path, "MERGE.strict"))
 	if s := load(t, path); s.MergeStrict || s.Retention != 14*24*time.Hour {
 		t.Errorf("%+v", s)
 	}
@@ -131,14 +127,14 @@ func TestRefusedEditsChangeNothing(t *testing.T) {
 		Set(t.Context(), path, "user.nmae", "B"), Set(t.Context(), path, "user.name"), Set(t.Context(), path, "user.name", "B", "C"),
 		Set(t.Context(), path, "user.name", "\xff"), Set(t.Context(), path, "sandbox.allow-write", ""), Unset(t.Context(), path, "nope"),
 	} {
-		if _, ok := errors.AsType[*KeyError](err); !ok {
+		if !errors.Is(err, fault.ErrInvalid) {
 			t.Errorf("case %d: %v", i, err)
 		}
 	}
 	if Set(t.Context(), path, "user.name", strings.Repeat("x", maxFileSize)) == nil {
 		t.Error("wrote a file too large to load")
 	}
-	must(t, Unset(t.Context(), path, "user.email"))
+	assert.NoError(t, Unset(t.Context(), path, "user.email"))
 	if got, _ := os.ReadFile(path); string(got) != text {
 		t.Errorf("the file is now %q", got)
 	}
@@ -149,9 +145,10 @@ func TestEditsMendAFileThroughALink(t *testing.T) {
 		"typo = 1":           func(path string) error { return Unset(t.Context(), path, "typo") },
 		"core.modes = 'all'": func(path string) error { return Set(t.Context(), path, "core.modes", "full") },
 	} {
-		target, link := file(t, "user.name = 'A'\n"+text), filepath.Join(t.TempDir(), "link")
-		must(t, os.Symlink(target, link))
-		must(t, mend(link))
+		target := file(t, "user.name = 'A'\n"+text)
+		link := filepath.Join(t.TempDir(), "link")
+		assert.NoError(t, os.Symlink(target, link))
+		assert.NoError(t, mend(link))
 		if s := load(t, target); s.UserName != "A" {
 			t.Errorf("%+v", s)
 		}
@@ -170,9 +167,9 @@ func TestEditsKeepCommentsAndLayout(t *testing.T) {
 	} {
 		path := file(t, c.before)
 		if c.value == "" {
-			must(t, Unset(t.Context(), path, c.key))
+			assert.NoError(t, Unset(t.Context(), path, c.key))
 		} else {
-			must(t, Set(t.Context(), path, c.key, c.value))
+			assert.NoError(t, Set(t.Context(), path, c.key, c.value))
 		}
 		if got, _ := os.ReadFile(path); string(got) != c.after {
 			t.Errorf("%q became %q, not %q", c.before, got, c.after)

@@ -68,7 +68,7 @@ func flatten(path string, values map[string]any, prefix string, table map[string
 			continue
 		}
 		if _, twice := values[name]; twice {
-			return &KeyError{path, name, "appears twice; letter case does not matter, so keep one"}
+			return badKey(path, name, "appears twice; letter case does not matter, so keep one")
 		}
 		values[name] = value
 	}
@@ -106,14 +106,14 @@ func Unset(ctx context.Context, path, key string) error {
 	return edit(ctx, path, key, "")
 }
 
-// edit gives key a value, spelt as TOML, or removes it for "". It judges the
+// edit gives key a value, spelt as TOML, or removes it for "". It checks the
 // settings only after the change, which may be what mends them.
 func edit(ctx context.Context, path, key, value string) error {
 	// A link into someone's dotfiles stays a link.
 	if target, err := filepath.EvalSymlinks(path); err == nil {
 		path = target
 	}
-	lock, err := disk.WaitExclusive(ctx, path+".lock", "another change to the settings")
+	lock, err := disk.Disk{}.WaitExclusive(ctx, path+".lock", "another change to the settings")
 	if err != nil {
 		return err
 	}
@@ -127,7 +127,7 @@ func edit(ctx context.Context, path, key, value string) error {
 	}
 	text, ok := splice(string(data), strings.ToLower(key), value)
 	if !ok {
-		return &KeyError{path, key, "belongs to a table written in braces; change it in an editor"}
+		return badKey(path, key, "belongs to a table written in braces; change it in an editor")
 	}
 	values, err := parse(path, []byte(text))
 	if err != nil {
@@ -137,5 +137,5 @@ func edit(ctx context.Context, path, key, value string) error {
 	if err := s.overlay(path, values); err != nil {
 		return err
 	}
-	return disk.WriteFile(path, []byte(text))
+	return disk.Disk{}.WriteFile(path, []byte(text))
 }

@@ -15,32 +15,84 @@ type key struct {
 
 // keys is every setting, sorted by name.
 var keys = []key{
-	{"core.ignore", []string{}, "more ignore rules, which those in .gitignore and .snapignore override",
-		func(s *Settings) field { return list(&s.Ignore) }},
-	{"core.modes", ModesFull, "which permission bits a snapshot records: full or executable",
-		func(s *Settings) field { return choice(&s.Modes, ModesFull, ModesExecutable) }},
-	{"core.pager", "", "the program that pages long output",
-		func(s *Settings) field { return line(&s.Pager) }},
-	{"gc.retention", "30d", "how long gc keeps reflog entries and unlabelled results",
-		func(s *Settings) field { return duration(&s.Retention) }},
-	{"merge.strict", false, "treat changes to neighbouring lines as conflicts, as git does",
-		func(s *Settings) field { return boolean(&s.MergeStrict) }},
-	{"policy.json", "", "who may read and move labels: JSON, or the absolute path of a file of it",
-		func(s *Settings) field { return document(&s.Policy) }},
-	{"sandbox.allow-read", []string{}, "more paths that a command may read when reads are restricted",
-		func(s *Settings) field { return list(&s.Sandbox.AllowRead) }},
-	{"sandbox.allow-write", []string{}, "more paths that a command may write",
-		func(s *Settings) field { return list(&s.Sandbox.AllowWrite) }},
-	{"sandbox.enabled", true, "run commands in a sandbox",
-		func(s *Settings) field { return boolean(&s.Sandbox.Enabled) }},
-	{"sandbox.network", true, "let a sandboxed command use the network",
-		func(s *Settings) field { return boolean(&s.Sandbox.Network) }},
-	{"sandbox.restrict-reads", false, "limit what a sandboxed command may read",
-		func(s *Settings) field { return boolean(&s.Sandbox.RestrictReads) }},
-	{"user.email", "", "the email address on new commits",
-		func(s *Settings) field { return line(&s.UserEmail) }},
-	{"user.name", "", "the name on new commits",
-		func(s *Settings) field { return line(&s.UserName) }},
+	{
+		name:        "core.ignore",
+		initial:     []string{},
+		description: "more ignore rules, which those in .gitignore and .snapignore override",
+		field:       func(s *Settings) field { return list(&s.Ignore) },
+	},
+	{
+		name:        "core.modes",
+		initial:     ModesFull,
+		description: "which permission bits a snapshot records: full or executable",
+		field:       func(s *Settings) field { return choice(&s.Modes, ModesFull, ModesExecutable) },
+	},
+	{
+		name:        "core.pager",
+		initial:     "",
+		description: "the program that pages long output",
+		field:       func(s *Settings) field { return line(&s.Pager) },
+	},
+	{
+		name:        "gc.retention",
+		initial:     "30d",
+		description: "how long gc keeps reflog entries and unlabelled results",
+		field:       func(s *Settings) field { return duration(&s.Retention) },
+	},
+	{
+		name:        "merge.strict",
+		initial:     false,
+		description: "treat changes to neighbouring lines as conflicts, as git does",
+		field:       func(s *Settings) field { return boolean(&s.MergeStrict) },
+	},
+	{
+		name:        "policy.json",
+		initial:     "",
+		description: "who may read and move labels: JSON, or the absolute path of a file of it",
+		field:       func(s *Settings) field { return document(&s.Policy) },
+	},
+	{
+		name:        "sandbox.allow-read",
+		initial:     []string{},
+		description: "more paths that a command may read when reads are restricted",
+		field:       func(s *Settings) field { return list(&s.Sandbox.AllowRead) },
+	},
+	{
+		name:        "sandbox.allow-write",
+		initial:     []string{},
+		description: "more paths that a command may write",
+		field:       func(s *Settings) field { return list(&s.Sandbox.AllowWrite) },
+	},
+	{
+		name:        "sandbox.enabled",
+		initial:     true,
+		description: "run commands in a sandbox",
+		field:       func(s *Settings) field { return boolean(&s.Sandbox.Enabled) },
+	},
+	{
+		name:        "sandbox.network",
+		initial:     true,
+		description: "let a sandboxed command use the network",
+		field:       func(s *Settings) field { return boolean(&s.Sandbox.Network) },
+	},
+	{
+		name:        "sandbox.restrict-reads",
+		initial:     false,
+		description: "limit what a sandboxed command may read",
+		field:       func(s *Settings) field { return boolean(&s.Sandbox.RestrictReads) },
+	},
+	{
+		name:        "user.email",
+		initial:     "",
+		description: "the email address on new commits",
+		field:       func(s *Settings) field { return line(&s.UserEmail) },
+	},
+	{
+		name:        "user.name",
+		initial:     "",
+		description: "the name on new commits",
+		field:       func(s *Settings) field { return line(&s.UserName) },
+	},
 }
 
 func find(path, name string) (int, error) {
@@ -51,7 +103,7 @@ func find(path, name string) (int, error) {
 	for _, k := range keys {
 		names = append(names, k.name)
 	}
-	return 0, &KeyError{path, name, "is unknown; the settings are " + strings.Join(names, ", ")}
+	return 0, badKey(path, name, "is unknown; the settings are "+strings.Join(names, ", "))
 }
 
 // assign sets a key from a TOML value or a list of arguments, and returns the
@@ -69,11 +121,11 @@ func (s *Settings) assign(path, name string, value any) (any, error) {
 		stored, ok = f.set(texts)
 	}
 	if !ok {
-		return nil, &KeyError{path, k.name, fmt.Sprintf("cannot be %.80q; it takes %s", texts, f.allowed)}
+		return nil, badKey(path, k.name, fmt.Sprintf("cannot be %.80q; it takes %s", texts, f.allowed))
 	}
 	texts, _ = asTexts(stored)
 	_, isList := stored.([]string)
-	s.items[i] = Item{k.name, texts, isList, path, k.description}
+	s.items[i] = Item{Key: k.name, Values: texts, IsList: isList, Source: path, Description: k.description}
 	return stored, nil
 }
 
@@ -86,7 +138,8 @@ func asTexts(value any) (texts []string, ok bool) {
 		ok = true
 		for _, item := range v {
 			_, isText := item.(string)
-			texts, ok = append(texts, fmt.Sprint(item)), ok && isText
+			texts = append(texts, fmt.Sprint(item))
+			ok = ok && isText
 		}
 		return texts, ok
 	case string, bool, int64:

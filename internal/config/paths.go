@@ -6,9 +6,6 @@ import (
 	"github.com/snap/snap/objects"
 )
 
-// InStore is the settings file of the store at path.
-func InStore(store string) string { return filepath.Join(store, "config.toml") }
-
 // SandboxCache is the folder, in home, where sandboxed commands of the store at that path keep their caches.
 func SandboxCache(home, store string) string {
 	return filepath.Join(home, "cache", objects.Sum(objects.KindChunk, []byte(store)).String()[:16])

@@ -18,7 +18,9 @@ func splice(text, key, value string) (edited string, ok bool) {
 	}
 	lineEnd := func(from int) int { return from + strings.IndexByte(text[from:], '\n') + 1 }
 	section, name, _ := strings.Cut(key, ".")
-	table, insertAt, spelling := "", -1, name
+	table := ""
+	insertAt := -1
+	spelling := name
 
 	var p unstable.Parser
 	for p.Reset([]byte(text)); p.NextExpression(); {
@@ -27,12 +29,14 @@ func splice(text, key, value string) (edited string, ok bool) {
 		if e.Kind != unstable.KeyValue {
 			table = found + "."
 			if found == section {
-				insertAt, spelling = lineEnd(keyEnd), name
+				insertAt = lineEnd(keyEnd)
+				spelling = name
 			}
 			continue
 		}
 		start, end := int(e.Raw.Offset), int(e.Raw.Offset+e.Raw.Length)
-		switch found = table + found; {
+		found = table + found
+		switch {
 		case found == key && value != "":
 			valueStart := end - len(strings.TrimLeft(text[keyEnd:end], "= \t"))
 			return text[:valueStart] + value + text[end:], true
@@ -44,7 +48,8 @@ func splice(text, key, value string) (edited string, ok bool) {
 		case found == section && e.Value().Kind == unstable.InlineTable:
 			return "", false
 		case strings.HasPrefix(found, section+"."):
-			insertAt, spelling = lineEnd(end), strings.TrimPrefix(key, table)
+			insertAt = lineEnd(end)
+			spelling = strings.TrimPrefix(key, table)
 		}
 	}
 	line := spelling + " = " + value + newline
@@ -64,7 +69,8 @@ func dottedKey(e *unstable.Node) (key string, end int) {
 	var parts []string
 	for it := e.Key(); it.Next(); {
 		part := it.Node()
-		parts, end = append(parts, string(part.Data)), int(part.Raw.Offset+part.Raw.Length)
+		parts = append(parts, string(part.Data))
+		end = int(part.Raw.Offset + part.Raw.Length)
 	}
 	return strings.ToLower(strings.Join(parts, ".")), end
 }

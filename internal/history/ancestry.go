@@ -32,7 +32,13 @@ type ancestry struct {
 }
 
 func (x *Index) ancestryOf(head place) *ancestry {
-	return &ancestry{x, head, head, map[int64]int64{head.chain: head.clock}, map[int64]int64{}}
+	return &ancestry{
+		x:       x,
+		head:    head,
+		spine:   head,
+		inside:  map[int64]int64{head.chain: head.clock},
+		outside: map[int64]int64{},
+	}
 }
 
 // has searches from p towards its descendants, until it meets the head's first
@@ -50,7 +56,8 @@ func (a *ancestry) has(p place) (bool, error) {
 		if base.clock >= a.spine.clock {
 			return false, errDamaged
 		}
-		a.spine, a.inside[base.chain] = base, max(a.inside[base.chain], base.clock)
+		a.spine = base
+		a.inside[base.chain] = max(a.inside[base.chain], base.clock)
 	}
 	searched := map[int64]int64{} // by chain, the lowest clock
 	for queue := []place{p}; len(queue) > 0; queue = queue[1:] {
@@ -79,7 +86,7 @@ func (a *ancestry) has(p place) (bool, error) {
 type hexID struct{ to *objects.ID }
 
 func (h hexID) Scan(value any) (err error) {
-	*h.to = (objects.ID{})
+	*h.to = objects.ID{}
 	if value != nil {
 		text, _ := value.(string)
 		*h.to, err = objects.ParseID(text)

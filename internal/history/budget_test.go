@@ -1,10 +1,13 @@
 package history
 
 import (
-	"errors"
+	"fmt"
 	"testing"
 	"testing/synctest"
 	"time"
+
+	"github.com/snap/snap/internal/fault"
+	"github.com/snap/snap/test/assert"
 )
 
 func TestAnEndlessQueryRunsOutOfTime(t *testing.T) {
@@ -13,9 +16,8 @@ func TestAnEndlessQueryRunsOutOfTime(t *testing.T) {
 		err := withIndex(t.Context(), "", func(x *Index) error {
 			return x.Query(statement, nil, 20*time.Millisecond, func([]string) bool { return true }, func([]any) bool { return true })
 		})
-		if !errors.Is(err, ErrQueryTimeout) {
-			t.Errorf("%s: got %v", statement, err)
-		}
+		assert.Refused(t, err, fault.ErrInvalid)
+		assert.Equal(t, statement, fmt.Sprint(err), "the query was stopped at the limit of 20ms")
 	}
 }
 

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/snap/snap/internal/fault"
 	"github.com/snap/snap/objects"
 	"github.com/snap/snap/reflog"
 	"github.com/snap/snap/refs"
@@ -18,14 +19,14 @@ const spanLog = "spans"
 // graftsCursor is the name under which [Source.Grafts] is kept among the cursors.
 const graftsCursor = "grafts"
 
-var errMore = errors.New("the log has more")
+var errHasMore = errors.New("the log has more")
 
 // backlog is what the index has yet to read.
 type backlog struct {
 	cursors map[string]string
 	refs    []refs.Entry // the heads that have moved
 	spans   reflog.Cursor
-	any     bool
+	pending bool // whether there is anything at all
 }
 
 func logName(ref refs.Ref) string { return fmt.Sprint(ref.Space, "/", ref.Name) }
@@ -59,18 +60,20 @@ func (x *Index) backlog(src Source) (b backlog, err error) {
 	if len(gone) > 0 {
 		return b, errDamaged // A log has expired, or the same URL now leads to another store.
 	}
-	b.any = len(b.refs) > 0
+	b.pending = len(b.refs) > 0
 	for _, head := range src.Heads {
 		_, known, err := x.find(head)
 		if err != nil {
 			return b, err
 		}
-		b.any = b.any || !known && !head.IsZero()
+		b.pending = b.pending || !known && !head.IsZero()
 	}
 	copy(b.spans[:], b.cursors[spanLog])
-	switch _, err = src.Spans.Since(b.spans, func([]byte) error { return errMore }); {
-	case errors.Is(err, errMore):
-		b.any, err = true, nil
+	_, err = src.Spans.Since(b.spans, func([]byte) error { return errHasMore })
+	switch {
+	case errors.Is(err, errHasMore):
+		b.pending = true
+		err = nil
 	case errors.Is(err, reflog.ErrRewritten):
 		err = errDamaged // It lists spans that have expired.
 	}
@@ -79,7 +82,7 @@ func (x *Index) backlog(src Source) (b backlog, err error) {
 
 // catchUp adds all that is new in one transaction, and writes nothing if nothing is.
 func (x *Index) catchUp(src Source) error {
-	if b, err := x.backlog(src); err != nil || !b.any {
+	if b, err := x.backlog(src); err != nil || !b.pending {
 		return err
 	}
 	if _, err := x.conn.ExecContext(x.ctx, "PRAGMA cache_size = -32768; BEGIN IMMEDIATE"); err != nil {
@@ -97,7 +100,7 @@ func (x *Index) catchUp(src Source) error {
 	if err != nil {
 		return err
 	}
-	if err := x.addHeld(src.Objects, src.Heads...); err != nil {
+	if err := x.addStored(src.Objects, src.Heads...); err != nil {
 		return err
 	}
 	var moves []move
@@ -112,7 +115,7 @@ func (x *Index) catchUp(src Source) error {
 		return err
 	}
 	slices.Reverse(made)
-	if err := x.addHeld(src.Objects, made...); err != nil {
+	if err := x.addStored(src.Objects, made...); err != nil {
 		return err
 	}
 	return x.exec("COMMIT")
@@ -160,9 +163,9 @@ func (x *Index) addMoves(src Source, head refs.Entry, cursor string) ([]move, er
 // addExpired returns a commit whose history has all that the moves before a log's oldest entry brought.
 func (x *Index) addExpired(r objects.Reader, oldest refs.Entry) (objects.ID, error) {
 	switch {
-	case oldest.Ref.Space == refs.System: // It does not keep the commit that it came from, so that may not be whole.
+	case oldest.Ref.Space == refs.System: // A system ref does not keep its earlier target alive, so gc may have removed part of it.
 		return oldest.From.ID, nil
-	case oldest.From.IsZero(): // A head that is past its time no longer says where it came from.
+	case oldest.From.IsZero(): // gc keeps the last entry of an expired log, but clears its From.
 		return x.addTarget(r, oldest.To)
 	}
 	return x.addTarget(r, oldest.From)
@@ -173,7 +176,7 @@ func (x *Index) addTarget(r objects.Reader, target refs.Target) (objects.ID, err
 	kind, id := target.Kind, target.ID
 	for kind == objects.KindTag {
 		tag, err := objects.ReadTag(r, id)
-		if _, expired := errors.AsType[*objects.MissingError](err); err != nil && !expired {
+		if err != nil && !fault.Is[*objects.MissingError](err) { // An expired tag leads to nothing.
 			return objects.ID{}, err
 		}
 		kind, id = tag.Kind, tag.Target
@@ -181,7 +184,7 @@ func (x *Index) addTarget(r objects.Reader, target refs.Target) (objects.ID, err
 	if kind != objects.KindCommit {
 		return objects.ID{}, nil
 	}
-	return id, x.addHeld(r, id)
+	return id, x.addStored(r, id)
 }
 
 // addSpans reads the span log, and returns the commits that it names.

@@ -6,14 +6,17 @@ import (
 	"github.com/snap/snap/objects"
 )
 
-// addHeld indexes the history of each commit, passing over those that a log has outlived.
-func (x *Index) addHeld(r objects.Reader, commits ...objects.ID) error {
+// addStored indexes the history of each commit, passing over those that a log still names but gc has removed.
+func (x *Index) addStored(r objects.Reader, commits ...objects.ID) error {
 	for _, id := range commits {
 		held, err := r.Has(objects.KindCommit, id)
-		if held {
-			_, err = x.addLine(r, id)
-		}
 		if err != nil {
+			return err
+		}
+		if !held {
+			continue
+		}
+		if _, err := x.addLine(r, id); err != nil {
 			return err
 		}
 	}
@@ -29,14 +32,16 @@ func (x *Index) addLine(r objects.Reader, tip objects.ID) (at place, err error) 
 		var known bool
 		if at, known, err = x.find(base); err != nil {
 			return at, err
-		} else if known {
+		}
+		if known {
 			break
 		}
 		c, err := objects.ReadCommit(r, base)
 		if err != nil {
 			return at, err
 		}
-		line, base = append(line, base), (objects.ID{})
+		line = append(line, base)
+		base = objects.ID{}
 		if len(c.Parents) > 0 {
 			base = c.Parents[0]
 		}
@@ -46,15 +51,20 @@ func (x *Index) addLine(r objects.Reader, tip objects.ID) (at place, err error) 
 	}
 	chain := at.chain
 	extended, err := x.row("UPDATE _chains SET tip = ? WHERE chain = ? AND tip = ? RETURNING chain", []any{tip.String(), chain, base.String()}, &chain)
-	if err == nil && !extended {
-		chain, err = x.insert("INSERT INTO _chains VALUES (NULL, ?, ?)", tip.String(), at.n)
+	if err != nil {
+		return at, err
 	}
-	for _, id := range slices.Backward(line) {
-		if err == nil {
-			at, err = x.addCommit(r, id, chain, at)
+	if !extended {
+		if chain, err = x.insert("INSERT INTO _chains VALUES (NULL, ?, ?)", tip.String(), at.n); err != nil {
+			return at, err
 		}
 	}
-	return at, err
+	for _, id := range slices.Backward(line) {
+		if at, err = x.addCommit(r, id, chain, at); err != nil {
+			return at, err
+		}
+	}
+	return at, nil
 }
 
 func (x *Index) addCommit(r objects.Reader, id objects.ID, chain int64, firstParent place) (place, error) {
@@ -85,11 +95,13 @@ func (x *Index) addCommit(r objects.Reader, id objects.ID, chain int64, firstPar
 		return at, err
 	}
 	for i, parent := range parents {
-		err := x.exec("INSERT INTO _parents VALUES (?, ?, ?)", at.n, i+1, parent.n)
-		if err == nil && parent.chain != chain {
-			err = x.exec("INSERT OR IGNORE INTO _crossings VALUES (?, ?, ?, ?)", parent.chain, parent.clock, chain, at.clock)
+		if err := x.exec("INSERT INTO _parents VALUES (?, ?, ?)", at.n, i+1, parent.n); err != nil {
+			return at, err
 		}
-		if err != nil {
+		if parent.chain == chain {
+			continue
+		}
+		if err := x.exec("INSERT OR IGNORE INTO _crossings VALUES (?, ?, ?, ?)", parent.chain, parent.clock, chain, at.clock); err != nil {
 			return at, err
 		}
 	}
@@ -106,7 +118,8 @@ func (x *Index) addCommit(r objects.Reader, id objects.ID, chain int64, firstPar
 }
 
 func (x *Index) addWritten(at place, parents []place, w written) error {
-	changes, paths := w.files, map[string]bool{}
+	changes := w.files
+	paths := map[string]bool{}
 	for _, c := range w.files {
 		if c.Status == renamed {
 			changes = append(changes, Change{Path: c.OldPath, OldPath: c.Path, Status: left})

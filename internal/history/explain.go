@@ -133,11 +133,12 @@ func (s *search) advance(t *trail) error {
 			return err
 		}
 		found, err = t.history.has(t.at)
+		if err != nil {
+			return err
+		}
 		if found {
 			heap.Push(&s.open, t)
-		}
-		if err != nil || found {
-			return err
+			return nil
 		}
 	}
 }

@@ -1,7 +1,6 @@
 package history
 
 import (
-	"cmp"
 	"context"
 	"database/sql"
 	"database/sql/driver"
@@ -31,7 +30,8 @@ func (c *connector) Driver() driver.Driver                        { return &c.sq
 func (c *connector) Connect(context.Context) (driver.Conn, error) { return c.sqlite.Open(c.address) }
 
 func withIndex(ctx context.Context, address string, use func(*Index) error) error {
-	x, c := &Index{ctx: ctx, statements: map[string]*sql.Stmt{}}, &connector{address: address}
+	x := &Index{ctx: ctx, statements: map[string]*sql.Stmt{}}
+	c := &connector{address: address}
 	err := c.sqlite.RegisterScalarFunction(rowFunction, -1, func(_ *sqlite.FunctionContext, row []driver.Value) (driver.Value, error) {
 		return nil, x.emit(row)
 	})
@@ -50,7 +50,10 @@ func withIndex(ctx context.Context, address string, use func(*Index) error) erro
 		_ = x.conn.Close()
 	}()
 	if err := use(x); err != nil {
-		return cmp.Or(ctx.Err(), err) // An interrupted statement is no sign of damage.
+		if ctx.Err() != nil {
+			return ctx.Err() // An interrupted statement is no sign of damage.
+		}
+		return err
 	}
 	return nil
 }

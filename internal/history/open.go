@@ -1,7 +1,3 @@
-// Package history indexes commits, spans and changed paths in SQLite.
-//
-// The index is a cache. Writers never touch it: each reader first brings it up to
-// date from the logs, and makes it anew if it is missing, damaged or of another version.
 package history
 
 import (
@@ -50,9 +46,8 @@ var (
 func Read(ctx context.Context, src Source, read func(*Index) error) error {
 	err := readShared(ctx, src, read)
 	if unusable(err) && !unwritable(err) {
-		if err = remake(ctx, src, !errors.Is(err, errAbsent)); err == nil {
-			err = readShared(ctx, src, read)
-		}
+		damaged := !errors.Is(err, errAbsent)
+		err = readRemade(ctx, src, damaged, read)
 	}
 	if !unusable(err) {
 		return err
@@ -80,25 +75,33 @@ func (src Source) address(mode string) string {
 }
 
 func readShared(ctx context.Context, src Source, read func(*Index) error) error {
-	lock, err := disk.WaitShared(ctx, src.lock(), "the history index to be made anew")
+	lock, err := disk.Disk{}.WaitShared(ctx, src.lock(), "the history index to be made anew")
 	if err != nil {
 		return unavailable(err)
 	}
 	defer lock.Release()
 	return withCurrent(ctx, src, func(x *Index) error {
-		if err := x.catchUpAlone(src); err != nil {
+		if err := x.catchUpLocked(src); err != nil {
 			return err
 		}
 		return x.readOneState(read)
 	})
 }
 
-// catchUpAlone takes turns through a lock of its own, since a wait inside SQLite cannot be interrupted.
-func (x *Index) catchUpAlone(src Source) error {
-	if b, err := x.backlog(src); err != nil || !b.any {
+// readRemade is readShared on a new index.
+func readRemade(ctx context.Context, src Source, damaged bool, read func(*Index) error) error {
+	if err := remake(ctx, src, damaged); err != nil {
 		return err
 	}
-	lock, err := disk.WaitExclusive(x.ctx, filepath.Join(src.Dir, "history.writer.lock"), "another command to update the history index")
+	return readShared(ctx, src, read)
+}
+
+// catchUpLocked is catchUp for a shared index. Writers queue on a lock file, since a wait inside SQLite cannot be interrupted.
+func (x *Index) catchUpLocked(src Source) error {
+	if b, err := x.backlog(src); err != nil || !b.pending {
+		return err
+	}
+	lock, err := disk.Disk{}.WaitExclusive(x.ctx, filepath.Join(src.Dir, "history.writer.lock"), "another command to update the history index")
 	if err != nil {
 		return unavailable(err)
 	}
@@ -126,7 +129,7 @@ func withCurrent(ctx context.Context, src Source, use func(*Index) error) error 
 
 // remake leaves an empty index, unless another process has just made the one that was absent.
 func remake(ctx context.Context, src Source, damaged bool) error {
-	lock, err := disk.WaitExclusive(ctx, src.lock(), "the readers of the history index")
+	lock, err := disk.Disk{}.WaitExclusive(ctx, src.lock(), "the readers of the history index")
 	if err != nil {
 		return unavailable(err)
 	}
@@ -156,7 +159,7 @@ func (src Source) remove() error {
 // Discard removes the index in dir, for when history has changed other than by growing at its tips.
 func Discard(ctx context.Context, dir string) error {
 	src := Source{Dir: dir}
-	lock, err := disk.WaitExclusive(ctx, src.lock(), "the readers of the history index")
+	lock, err := disk.Disk{}.WaitExclusive(ctx, src.lock(), "the readers of the history index")
 	if err != nil {
 		return err
 	}

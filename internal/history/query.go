@@ -12,6 +12,9 @@ import (
 
 	"modernc.org/sqlite"
 	sqlite3 "modernc.org/sqlite/lib"
+
+	"github.com/snap/snap/internal/fault"
+	"github.com/snap/snap/internal/nextstep"
 )
 
 const (
@@ -20,32 +23,34 @@ const (
 	maxValue    = 128 << 20
 )
 
-// QueryError reports a query that is malformed, or that does more than read.
-type QueryError struct{ Reason string }
-
-func (e *QueryError) Error() string { return e.Reason }
+// badQuery reports a query that is malformed, or that does more than read.
+func badQuery(format string, args ...any) error {
+	return fault.New(fault.ErrInvalid, format, args...).Try(nextstep.SeeTables)
+}
 
 func errNotReading() error {
-	return &QueryError{"a query may only read: it must be a SELECT, WITH or VALUES statement"}
+	return badQuery("a query may only read: it must be a SELECT, WITH or VALUES statement")
 }
 
 // Statement checks that text is one statement that asks for rows, and returns it without its semicolon.
 func Statement(text string) (string, error) {
 	if len(text) > maxQuery {
-		return "", &QueryError{fmt.Sprintf("a query may have at most %d bytes", maxQuery)}
+		return "", badQuery("a query may have at most %d bytes", maxQuery)
 	}
 	if strings.Contains(text, "\x00") {
-		return "", &QueryError{"a query cannot hold a NUL byte"}
+		return "", badQuery("a query cannot hold a NUL byte")
 	}
 	token := regexp.MustCompile(`(?s)--[^\n]*|/\*.*?(\*/|$)|'[^']*'|"[^"]*"|` + "`[^`]*`" + `|\[[^\]]*\]|\w+|[^\s\x{feff}]`)
-	start, end, ended := 0, 0, false
+	start := 0
+	end := 0
+	ended := false
 	for _, at := range token.FindAllStringIndex(text, -1) {
 		switch word := text[at[0]:at[1]]; {
 		case strings.HasPrefix(word, "--"), strings.HasPrefix(word, "/*"):
 		case word == ";":
 			ended = end > 0
 		case ended:
-			return "", &QueryError{"a query must be one statement"}
+			return "", badQuery("a query must be one statement")
 		case end > 0:
 			end = at[1]
 		case slices.Contains([]string{"select", "with", "values"}, strings.ToLower(word)):
@@ -55,7 +60,7 @@ func Statement(text string) (string, error) {
 		}
 	}
 	if end == 0 {
-		return "", &QueryError{"the query is empty"}
+		return "", badQuery("the query is empty")
 	}
 	return text[start:end], nil
 }
@@ -91,8 +96,11 @@ func (x *Index) Query(statement string, args []any, limit time.Duration, header 
 			copied[i] = value
 		}
 		budget.pause()
-		stopped = !started && !header(columns) || !row(copied)
-		started = true
+		if !started {
+			started = true
+			stopped = !header(columns)
+		}
+		stopped = stopped || !row(copied)
 		if stopped {
 			return errors.New("stopped")
 		}
@@ -106,11 +114,12 @@ func (x *Index) Query(statement string, args []any, limit time.Duration, header 
 		names[i] = fmt.Sprint("c", i)
 	}
 	_, err = x.conn.ExecContext(ctx, fmt.Sprintf("WITH _query(%[1]s) AS (%[2]s) SELECT %[3]s(%[1]s) FROM _query", strings.Join(names, ","), statement, rowFunction), args...)
-	switch err = blameQuery(err); {
+	err = blameQuery(err)
+	switch {
 	case stopped:
 		return nil
 	case err != nil && errors.Is(context.Cause(ctx), ErrQueryTimeout):
-		return ErrQueryTimeout
+		return fault.New(errors.Join(fault.ErrInvalid, ErrQueryTimeout), "the query was stopped at the limit of %v", limit).Try(nextstep.AllowLongerQuery)
 	case started && unusable(err):
 		// Reading again would repeat rows.
 		return fmt.Errorf("the history index failed part of the way through; remove the store's cache folder: %s", err.Error())
@@ -145,7 +154,7 @@ func (x *Index) restrictTo(statement string) (columns []string, err error) {
 	return columns, err
 }
 
-// blameQuery lays every error but damage on the query, so that a typo costs no rebuild.
+// blameQuery reports every SQLite error but damage as the query's fault, so that a typo does not rebuild the index.
 func blameQuery(err error) error {
 	switch code(err) {
 	case 0, sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB:
@@ -154,5 +163,5 @@ func blameQuery(err error) error {
 		return errNotReading()
 	}
 	reason := strings.TrimPrefix(err.Error(), "SQL logic error: ")
-	return &QueryError{"the query failed: " + strings.TrimSuffix(reason, fmt.Sprintf(" (%d)", code(err)))}
+	return badQuery("the query failed: %s", strings.TrimSuffix(reason, fmt.Sprintf(" (%d)", code(err))))
 }

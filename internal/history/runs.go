@@ -52,9 +52,11 @@ func (x *Index) Spans(run string, visit func(objects.Span, objects.ID)) error {
 // Touched lists, sorted, the paths and keys that a run wrote, with both names of what it renamed.
 func (x *Index) Touched(run string) (paths, keys []string, err error) {
 	text := func(s *string) []any { return []any{s} }
-	if paths, err = list(x, "SELECT DISTINCT path FROM _commits JOIN _changes USING (n) WHERE run = ? ORDER BY 1", []any{run}, text); err == nil {
-		keys, err = list(x, "SELECT DISTINCT key FROM key_changes WHERE run = ? ORDER BY 1", []any{run}, text)
+	paths, err = list(x, "SELECT DISTINCT path FROM _commits JOIN _changes USING (n) WHERE run = ? ORDER BY 1", []any{run}, text)
+	if err != nil {
+		return nil, nil, err
 	}
+	keys, err = list(x, "SELECT DISTINCT key FROM key_changes WHERE run = ? ORDER BY 1", []any{run}, text)
 	return paths, keys, err
 }
 

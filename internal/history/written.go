@@ -72,16 +72,17 @@ func writtenBy(r objects.Reader, c objects.Commit) (w written, err error) {
 		w.files, w.unlisted, err = fold(r, files, now.Files)
 		return w, err
 	}
-	if err == nil {
-		changes, err = merge.Renames(changes, merge.StoreOpener(r))
+	if err != nil {
+		return w, err
 	}
+	changes, err = merge.Renames(changes, merge.StoreOpener(r))
 	if err != nil {
 		return w, err
 	}
 	for _, c := range changes {
-		w.files = append(w.files, Change{c.Path, c.OldPath, c.Status()})
+		w.files = append(w.files, Change{Path: c.Path, OldPath: c.OldPath, Status: c.Status()})
 		if c.OldPath != "" && len(files) == 1 {
-			w.origins = append(w.origins, origin{c.Path, c.OldPath, 0})
+			w.origins = append(w.origins, origin{path: c.Path, oldPath: c.OldPath, parent: 0})
 		}
 	}
 	if len(files) > 1 {
@@ -127,9 +128,11 @@ func mergeOrigins(r objects.Reader, parents []objects.ID, tree objects.ID, chang
 	for i, parent := range parents {
 		lacked := map[string]bool{}
 		for _, c := range changes {
-			if e, err := objects.Lookup(r, parent, c.Path); err != nil {
+			e, err := objects.Lookup(r, parent, c.Path)
+			if err != nil {
 				return nil, err
-			} else if !e.Exists() {
+			}
+			if !e.Exists() {
 				lacked[c.Path] = true
 			}
 		}
@@ -140,15 +143,16 @@ func mergeOrigins(r objects.Reader, parents []objects.ID, tree objects.ID, chang
 		if errors.Is(err, errRepetitive) {
 			continue
 		}
-		if err == nil {
-			all, err = merge.Renames(all, merge.StoreOpener(r))
+		if err != nil {
+			return nil, err
 		}
+		all, err = merge.Renames(all, merge.StoreOpener(r))
 		if err != nil {
 			return nil, err
 		}
 		for _, c := range all {
 			if c.OldPath != "" && lacked[c.Path] {
-				origins = append(origins, origin{c.Path, c.OldPath, i})
+				origins = append(origins, origin{path: c.Path, oldPath: c.OldPath, parent: i})
 			}
 		}
 	}

@@ -7,6 +7,7 @@ package repeats
 import (
 	"fmt"
 
+	"github.com/snap/snap/internal/fault"
 	"github.com/snap/snap/objects"
 )
 
@@ -24,8 +25,8 @@ const (
 	Factor = 10
 )
 
-// most caps a count, so that adding two never overflows.
-const most = 1 << 60
+// maxCount caps a count, so that adding two never overflows.
+const maxCount = 1 << 60
 
 // Size counts the paths that differ between two trees, with every repeat.
 type Size struct {
@@ -35,9 +36,9 @@ type Size struct {
 }
 
 func (s *Size) add(other Size) {
-	s.Paths = min(s.Paths+other.Paths, most)
-	s.Written = min(s.Written+other.Written, most)
-	s.Files = min(s.Files+other.Files, most)
+	s.Paths = min(s.Paths+other.Paths, maxCount)
+	s.Written = min(s.Written+other.Written, maxCount)
+	s.Files = min(s.Files+other.Files, maxCount)
 }
 
 // Pair is two versions of a folder.
@@ -100,21 +101,11 @@ func (m *Meter) measure(folder Pair, depth int) (Size, error) {
 // Allowance is the most paths that limit allows the changes so far.
 func (m *Meter) Allowance(limit Limit) int64 { return int64(limit) + Factor*m.entries }
 
-// Check fails with an [*Error] if the changes write more paths than limit allows. Deleting is always allowed.
+// Check fails with [fault.ErrInvalid] if the changes write more paths than limit allows. Deleting is always allowed.
 func (m *Meter) Check(limit Limit) error {
 	if m.Total.Written > m.Allowance(limit) {
-		return &Error{Paths: m.Total.Written, Entries: m.entries, Limit: limit}
+		return fault.New(fault.ErrInvalid, "repeated folders would make %d paths out of %d entries, and the limit is %d paths plus %d for each entry",
+			m.Total.Written, m.entries, limit, Factor)
 	}
 	return nil
-}
-
-// Error reports a change that is past a [Limit].
-type Error struct {
-	Paths, Entries int64
-	Limit          Limit
-}
-
-func (e *Error) Error() string {
-	return fmt.Sprintf("repeated folders would make %d paths out of %d entries, and the limit is %d paths plus %d for each entry",
-		e.Paths, e.Entries, e.Limit, Factor)
 }
