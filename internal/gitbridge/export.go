@@ -1,7 +1,6 @@
 package gitbridge
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -36,12 +35,12 @@ func (ex *Exporter) has(id Hash) bool {
 	}
 	has := ex.Dest.Has(id)
 	if has {
-		ex.note(id)
+		ex.markPresent(id)
 	}
 	return has
 }
 
-func (ex *Exporter) note(id Hash) {
+func (ex *Exporter) markPresent(id Hash) {
 	if ex.present == nil {
 		ex.present = map[Hash]bool{}
 	}
@@ -111,8 +110,11 @@ func (ex *Exporter) commit(ctx context.Context, tip objects.ID) (Hash, error) {
 			stack = stack[:len(stack)-1]
 			continue
 		}
+		if err := ctx.Err(); err != nil {
+			return Hash{}, err
+		}
 		c, err := ex.History(id)
-		if err = cmp.Or(err, ctx.Err()); err != nil {
+		if err != nil {
 			return Hash{}, err
 		}
 		if c.Origin.Data != "" {
@@ -144,15 +146,24 @@ func (ex *Exporter) filesOf(commit objects.Commit) (objects.ID, error) {
 	return snapshot.Files, err
 }
 
+// filesBefore returns the tree of a commit's first parent, or the empty tree.
+func (ex *Exporter) filesBefore(c objects.Commit) (objects.ID, error) {
+	if len(c.Parents) == 0 {
+		return objects.EmptyTree(), nil
+	}
+	parent, err := ex.History(c.Parents[0])
+	if err != nil {
+		return objects.ID{}, err
+	}
+	return ex.filesOf(parent)
+}
+
 func (ex *Exporter) write(ctx context.Context, id objects.ID, c objects.Commit, parents []Hash) error {
 	files, err := ex.filesOf(c)
-	before := objects.EmptyTree()
-	if err == nil && len(c.Parents) > 0 {
-		var parent objects.Commit
-		if parent, err = ex.History(c.Parents[0]); err == nil {
-			before, err = ex.filesOf(parent)
-		}
+	if err != nil {
+		return err
 	}
+	before, err := ex.filesBefore(c)
 	if err != nil {
 		return err
 	}

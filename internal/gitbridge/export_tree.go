@@ -2,7 +2,6 @@ package gitbridge
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"io"
 	"slices"
@@ -17,8 +16,8 @@ import (
 // maxDeltaSize is the largest file that is held in memory, to be written as a change to its last version.
 const maxDeltaSize = 2 << 20
 
-// earlier is an object that a new one may be written as a delta against.
-type earlier struct {
+// deltaBase is an object that a new one may be written as a delta against.
+type deltaBase struct {
 	id   Hash
 	data func() ([]byte, error)
 }
@@ -27,7 +26,7 @@ type earlier struct {
 type treeCache = lru.Cache[objects.ID, []byte]
 
 // put writes an object unless Dest has it.
-func (ex *Exporter) put(kind plumbing.ObjectType, data []byte, base *earlier) (Hash, error) {
+func (ex *Exporter) put(kind plumbing.ObjectType, data []byte, base *deltaBase) (Hash, error) {
 	id := hashOf(kind, data)
 	if ex.has(id) {
 		return id, nil
@@ -50,9 +49,9 @@ func (ex *Exporter) put(kind plumbing.ObjectType, data []byte, base *earlier) (H
 
 // openPack returns the pack that id is about to be added to.
 func (ex *Exporter) openPack(id Hash) (_ *packWriter, err error) {
-	ex.note(id)
+	ex.markPresent(id)
 	if ex.pack == nil {
-		ex.pack, err = newPackWriter(ex.Dest.commonDir)
+		ex.pack, err = newPackWriter(ex.Dest.Disk, ex.Dest.commonDir)
 	}
 	return ex.pack, err
 }
@@ -64,28 +63,35 @@ func (ex *Exporter) blob(ctx context.Context, b objects.Blob, was objects.Entry)
 	if b.Size > maxDeltaSize {
 		id, err = ex.stream(ctx, b)
 	} else {
-		var base *earlier
-		if p, ok := ex.IDs.exported[was.ID]; ok && was.Type == objects.File && was.Size <= maxDeltaSize {
-			base = &earlier{p.git, func() ([]byte, error) { return objects.ReadBytes(ex.Store, was.Blob()) }}
-		}
-		var data []byte
-		if data, err = objects.ReadBytes(ex.Store, b); err == nil {
-			id, err = ex.put(plumbing.BlobObject, data, base)
-		}
-		if ex.Progress != nil {
-			ex.Progress(b.Size)
-		}
+		id, err = ex.smallBlob(b, was)
 	}
-	if err == nil {
-		ex.IDs.add(pair{git: id, snap: b.ID, size: b.Size, exports: true})
+	if err != nil {
+		return id, err
 	}
-	return id, cmp.Or(err, ctx.Err())
+	ex.IDs.add(pair{git: id, snap: b.ID, size: b.Size, exports: true})
+	return id, ctx.Err()
+}
+
+// smallBlob reads a file into memory, so that it can be written as a delta against was, its last version.
+func (ex *Exporter) smallBlob(b objects.Blob, was objects.Entry) (Hash, error) {
+	var base *deltaBase
+	if p, ok := ex.IDs.exported[was.ID]; ok && was.Type == objects.File && was.Size <= maxDeltaSize {
+		base = &deltaBase{p.git, func() ([]byte, error) { return objects.ReadBytes(ex.Store, was.Blob()) }}
+	}
+	data, err := objects.ReadBytes(ex.Store, b)
+	if err != nil {
+		return Hash{}, err
+	}
+	if ex.Progress != nil {
+		ex.Progress(b.Size)
+	}
+	return ex.put(plumbing.BlobObject, data, base)
 }
 
 // stream reads a large file twice: for its id, and then only if Dest lacks it.
 func (ex *Exporter) stream(ctx context.Context, b objects.Blob) (Hash, error) {
 	sum := newHasher(plumbing.BlobObject, b.Size)
-	if _, err := io.Copy(sum, watched{ctx, objects.OpenBlob(ex.Store, b), ex.Progress}); err != nil {
+	if _, err := io.Copy(sum, watched{ctx: ctx, Reader: objects.OpenBlob(ex.Store, b), progress: ex.Progress}); err != nil {
 		return Hash{}, err
 	}
 	id := Hash(sum.Sum(nil))
@@ -96,7 +102,11 @@ func (ex *Exporter) stream(ctx context.Context, b objects.Blob) (Hash, error) {
 	if err != nil {
 		return id, err
 	}
-	return id, pack.add(id, plumbing.BlobObject, b.Size, watched{ctx, objects.OpenBlob(ex.Store, b), ex.Progress})
+	return id, pack.add(id, plumbing.BlobObject, b.Size, watched{
+		ctx:      ctx,
+		Reader:   objects.OpenBlob(ex.Store, b),
+		progress: ex.Progress,
+	})
 }
 
 // root exports a commit's or tag's tree, which is the one in its annex if it has one.
@@ -121,10 +131,12 @@ func (ex *Exporter) tree(ctx context.Context, tree, before objects.ID) (Hash, er
 	if err != nil {
 		return Hash{}, err
 	}
-	listed, empty := make([]treeEntry, 0, len(entries)), hashOf(plumbing.TreeObject, nil)
+	listed := make([]treeEntry, 0, len(entries))
+	empty := hashOf(plumbing.TreeObject, nil)
 	for _, e := range entries {
 		g := treeEntry{mode: objects.GitMode(e), name: e.Name}
-		switch was := objects.Search(old, e.Name); {
+		was := objects.Search(old, e.Name)
+		switch {
 		case !exportable(e) || e.Type == objects.Dir && e.ID == objects.EmptyTree():
 			continue
 		case e.Type == objects.Dir:
@@ -146,18 +158,19 @@ func (ex *Exporter) tree(ctx context.Context, tree, before objects.ID) (Hash, er
 	if ex.trees == nil {
 		ex.trees, _ = lru.New[objects.ID, []byte](4096) // It fails only on a size below 1.
 	}
-	var base *earlier
+	var base *deltaBase
 	if old, ok := ex.trees.Get(before); ok {
-		base = &earlier{hashOf(plumbing.TreeObject, old), func() ([]byte, error) { return old, nil }}
+		base = &deltaBase{hashOf(plumbing.TreeObject, old), func() ([]byte, error) { return old, nil }}
 	}
 	if len(data) <= 64<<10 {
 		ex.trees.Add(tree, data)
 	}
 	id, err := ex.put(plumbing.TreeObject, data, base)
-	if err == nil {
-		ex.IDs.add(pair{git: id, snap: tree, exports: true})
+	if err != nil {
+		return id, err
 	}
-	return id, err
+	ex.IDs.add(pair{git: id, snap: tree, exports: true})
+	return id, nil
 }
 
 // annex exports the irregular git tree that an annex holds, with all that only it refers to.
@@ -167,8 +180,11 @@ func (ex *Exporter) annex(ctx context.Context, annex objects.ID) (Hash, error) {
 		return Hash{}, err
 	}
 	data, err := objects.ReadBytes(ex.Store, objects.Search(entries, annexBytes).Blob())
-	if id := hashOf(plumbing.TreeObject, data); err != nil || ex.has(id) {
-		return id, err
+	if err != nil {
+		return Hash{}, err
+	}
+	if id := hashOf(plumbing.TreeObject, data); ex.has(id) {
+		return id, nil
 	}
 	for _, e := range entries {
 		switch {

@@ -38,7 +38,7 @@ func Redact(source string) string {
 func Mirror(ctx context.Context, source, dir string) (*Repository, error) {
 	r, err := Open(dir)
 	if errors.Is(err, ErrNoRepository) {
-		r, err = Create(dir, "main")
+		r, err = CreateBare(disk.Disk{}, dir, "main")
 	}
 	if err != nil {
 		return nil, err
@@ -58,7 +58,8 @@ func (r *Repository) fetch(ctx context.Context, source string) error {
 	advertised, err := remote.ListContext(ctx, &git.ListOptions{})
 	if errors.Is(err, transport.ErrEmptyRemoteRepository) {
 		return nil
-	} else if err != nil {
+	}
+	if err != nil {
 		return err
 	}
 	err = remote.FetchContext(ctx, &git.FetchOptions{Tags: git.NoTags, Force: true, Prune: true})
@@ -67,7 +68,7 @@ func (r *Repository) fetch(ctx context.Context, source string) error {
 	}
 	for _, ref := range advertised {
 		if ref.Name() == plumbing.HEAD && ref.Type() == plumbing.SymbolicReference {
-			return disk.WriteFile(from(r.gitDir, "HEAD"), []byte("ref: "+ref.Target().String()+"\n"))
+			return r.Disk.WriteFile(from(r.gitDir, "HEAD"), []byte("ref: "+ref.Target().String()+"\n"))
 		}
 	}
 	return nil

@@ -28,7 +28,10 @@ type pair struct {
 
 // sum guards a stored pair, since SQLite does not notice a flipped bit.
 func (p pair) sum() int64 {
-	b := append(append(append(make([]byte, 0, 96), p.git[:]...), p.snap[:]...), p.annex[:]...)
+	b := make([]byte, 0, 96)
+	b = append(b, p.git[:]...)
+	b = append(b, p.snap[:]...)
+	b = append(b, p.annex[:]...)
 	b = binary.LittleEndian.AppendUint64(b, uint64(p.size))
 	b, _ = binary.Append(b, binary.LittleEndian, []bool{p.imports, p.exports}) // Booleans have a fixed size.
 	return int64(crc32.ChecksumIEEE(b))
@@ -73,14 +76,27 @@ CREATE TABLE IF NOT EXISTS pairs2 (
 ) WITHOUT ROWID;
 CREATE INDEX IF NOT EXISTS pairs2_snap ON pairs2 (snap) WHERE exports`
 
-// OpenIDMap opens the map in the file at path, or for "" one that is only in memory.
-func OpenIDMap(path string) *IDMap {
-	m := &IDMap{path: path, imported: map[Hash]pair{}, exported: map[objects.ID]pair{}}
-	if path != "" && disk.MkdirAll(filepath.Dir(path)) == nil && m.open() != nil {
-		m.discard()
-		if m.open() != nil {
-			m.Close()
-		}
+// IDFile is where an [IDMap] is kept.
+type IDFile struct {
+	Path string // "" for a map that is only in memory
+	Disk disk.Disk
+}
+
+// Open never fails. A damaged file is replaced, and if none can be made, the map is only in memory.
+func (f IDFile) Open() *IDMap {
+	m := &IDMap{path: f.Path, imported: map[Hash]pair{}, exported: map[objects.ID]pair{}}
+	if f.Path == "" {
+		return m
+	}
+	if err := f.Disk.MkdirAll(filepath.Dir(f.Path)); err != nil {
+		return m
+	}
+	if err := m.open(); err == nil {
+		return m
+	}
+	m.discard()
+	if err := m.open(); err != nil {
+		m.Close()
 	}
 	return m
 }
@@ -128,16 +144,17 @@ func (m *IDMap) query(statement *sql.Stmt, key []byte) (found []pair) {
 		return nil
 	}
 	rows, err := statement.Query(key)
-	if err == nil {
-		defer rows.Close()
-		for rows.Next() {
-			if p, err := scanPair(rows); err == nil {
-				found = append(found, p)
-			}
-		}
-		err = rows.Err()
-	}
 	if err != nil {
+		m.discard()
+		return nil
+	}
+	defer rows.Close()
+	for rows.Next() {
+		if p, err := scanPair(rows); err == nil {
+			found = append(found, p)
+		}
+	}
+	if rows.Err() != nil {
 		m.discard()
 	}
 	return found
@@ -165,7 +182,9 @@ func (m *IDMap) bySnap(id objects.ID) (pair, bool) {
 	}
 	for _, p := range m.query(m.ofSnap, id[:]) {
 		if p.snap == id && p.exports && !best.imports {
-			best, ok, m.exported[id] = p, true, p
+			best = p
+			ok = true
+			m.exported[id] = p
 		}
 	}
 	return best, ok
@@ -186,13 +205,17 @@ func (m *IDMap) add(p pair) {
 
 // Save writes the new pairs. Their snap objects must be durable first.
 func (m *IDMap) Save() {
-	if m.db != nil && len(m.unsaved) > 0 && m.insert() != nil {
-		m.discard()
+	if m.db != nil && len(m.unsaved) > 0 {
+		if err := m.insert(); err != nil {
+			m.discard()
+		}
 	}
 	const inMemory = 1 << 20
 	m.unsaved = nil
 	if m.db != nil && len(m.imported)+len(m.exported) > inMemory {
-		m.imported, m.exported, m.empty = map[Hash]pair{}, map[objects.ID]pair{}, false
+		m.imported = map[Hash]pair{}
+		m.exported = map[objects.ID]pair{}
+		m.empty = false
 	}
 }
 

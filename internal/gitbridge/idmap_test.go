@@ -12,12 +12,13 @@ import (
 
 	"github.com/snap/snap/internal/disk"
 	"github.com/snap/snap/objects"
+	"github.com/snap/snap/test/assert"
 )
 
 func savedPairs(t *testing.T) (path string, pairs []pair) {
 	t.Helper()
 	path = filepath.Join(t.TempDir(), "git.db")
-	m := OpenIDMap(path)
+	m := IDFile{Path: path}.Open()
 	defer m.Close()
 	for i := range byte(3) {
 		p := pair{
@@ -34,7 +35,7 @@ func savedPairs(t *testing.T) (path string, pairs []pair) {
 // recalled reports which pairs the file still holds, and fails if it gives a wrong one.
 func recalled(t *testing.T, path string, pairs []pair) (held [3]bool) {
 	t.Helper()
-	m := OpenIDMap(path)
+	m := IDFile{Path: path}.Open()
 	defer m.Close()
 	for i, want := range pairs {
 		forth, imports := m.byGit(want.git, func(pair) bool { return true })
@@ -50,18 +51,14 @@ func recalled(t *testing.T, path string, pairs []pair) (held [3]bool) {
 func TestAFlippedBitForgetsAPair(t *testing.T) {
 	path, pairs := savedPairs(t)
 	whole, err := os.ReadFile(path)
-	if err != nil {
-		t.Fatal(err)
-	}
+	assert.NoError(t, err)
 	forgotten := 0
 	for _, copyAt := range []func(s, sep []byte) int{bytes.Index, bytes.LastIndex} { // the row, and the index
 		at := copyAt(whole, pairs[1].snap[:])
 		for i := at - 30; i < at+72; i++ {
 			damaged := bytes.Clone(whole)
 			damaged[i] ^= 1 << (i % 8)
-			if err := os.WriteFile(path, damaged, 0o666); err != nil {
-				t.Fatal(err)
-			}
+			assert.NoError(t, os.WriteFile(path, damaged, 0o666))
 			if !recalled(t, path, pairs)[1] {
 				forgotten++
 			}
@@ -75,20 +72,17 @@ func TestAFlippedBitForgetsAPair(t *testing.T) {
 func TestPrune(t *testing.T) {
 	path, pairs := savedPairs(t)
 	live := func(id objects.ID) bool { return id != pairs[0].snap && id != pairs[1].annex }
-	if err := Prune(path, live); err != nil || recalled(t, path, pairs) != [3]bool{false, false, true} {
+	if err := (IDFile{Path: path}).Prune(live); err != nil || recalled(t, path, pairs) != [3]bool{false, false, true} {
 		t.Fatalf("kept %v: %v", recalled(t, path, pairs), err)
 	}
-	if err := os.WriteFile(path, []byte("no database"), 0o666); err != nil {
-		t.Fatal(err)
-	}
-	disk.Hook = func(disk.Op, string) error { return syscall.EIO }
-	err := Prune(path, live)
-	disk.Hook = nil
+	assert.NoError(t, os.WriteFile(path, []byte("no database"), 0o666))
+	failing := disk.Disk{Hook: func(disk.Op, string) error { return syscall.EIO }}
+	err := IDFile{Path: path, Disk: failing}.Prune(live)
 	if !errors.Is(err, syscall.EIO) {
 		t.Errorf("with a file that can be neither read nor removed: %v", err)
 	}
 	for range 2 { // damaged, then missing
-		err := Prune(path, live)
+		err := IDFile{Path: path}.Prune(live)
 		if _, statErr := os.Stat(path); err != nil || statErr == nil {
 			t.Errorf("the file is still there, or %v", err)
 		}

@@ -2,11 +2,13 @@ package gitbridge
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 
 	"github.com/go-git/go-git/v5/plumbing"
 
+	"github.com/snap/snap/internal/fault"
 	"github.com/snap/snap/merge"
 	"github.com/snap/snap/objects"
 )
@@ -28,8 +30,8 @@ type Importer struct {
 	IDs     *IDMap
 	// Cut is the commits that imports have had to make without all their parents.
 	Cut []objects.ID
-	// Graft hears that a commit lacks parents, or of a twin of it that has more of them.
-	Graft func(cut, twin objects.ID) error
+	// Graft is told of a commit that lacks parents, with itself as the replacement, and later of each copy of it that has more.
+	Graft func(cut, replacement objects.ID) error
 	// Done hears of each commit, at a moment when all that has been written is whole.
 	Done     func() error
 	Progress func(bytes int64)
@@ -47,8 +49,9 @@ func (im *Importer) start() (err error) {
 	if im.started {
 		return nil
 	}
-	im.started, im.grafted = true, map[Hash]objects.ID{}
-	im.stripper = stripper{im.Store, im.IDs, map[objects.ID]objects.ID{}}
+	im.started = true
+	im.grafted = map[Hash]objects.ID{}
+	im.stripper = stripper{store: im.Store, ids: im.IDs, done: map[objects.ID]objects.ID{}}
 	for _, id := range im.Cut {
 		c, err := im.History(id)
 		if err != nil {
@@ -120,7 +123,10 @@ func (im *Importer) object(ctx context.Context, id Hash, depth int) (objects.Tag
 	if err != nil {
 		return tag, err
 	}
-	tag.Name, tag.Tagger, tag.Message, tag.Origin.Data = o.field("tag"), parseSignature(o.field("tagger")), o.message, o.header
+	tag.Name = o.field("tag")
+	tag.Tagger = parseSignature(o.field("tagger"))
+	tag.Message = o.message
+	tag.Origin.Data = o.header
 	written, err := objects.WriteTag(im.Store, tag)
 	return objects.Tag{Kind: objects.KindTag, Target: written}, err
 }
@@ -150,11 +156,14 @@ type visit struct {
 
 // commit keeps its own stack, since a history can be a million commits deep.
 func (im *Importer) commit(ctx context.Context, tip Hash) (objects.ID, error) {
-	stack := []*visit{{waiting: []Hash{tip}}}
+	stack := []*visit{{waiting: []Hash{tip}}} // The first visit is no commit. It only collects tip, as its one parent.
 	for {
 		top := stack[len(stack)-1]
-		if err := ctx.Err(); err != nil || len(top.waiting) == 0 && len(stack) == 1 {
-			return slices.Concat(top.parents, []objects.ID{{}})[0], err
+		if err := ctx.Err(); err != nil {
+			return objects.ID{}, err
+		}
+		if len(stack) == 1 && len(top.waiting) == 0 {
+			return top.parents[0], nil
 		}
 		var result objects.ID
 		var err error
@@ -173,7 +182,8 @@ func (im *Importer) commit(ctx context.Context, tip Hash) (objects.ID, error) {
 			return objects.ID{}, err
 		}
 		top = stack[len(stack)-1]
-		top.waiting, top.parents = top.waiting[1:], append(top.parents, result)
+		top.waiting = top.waiting[1:]
+		top.parents = append(top.parents, result)
 	}
 }
 
@@ -211,6 +221,9 @@ func (im *Importer) available(id Hash) bool {
 func (im *Importer) write(ctx context.Context, v *visit) (id objects.ID, err error) {
 	o := v.object
 	root, err := im.tree(ctx, plumbing.NewHash(o.field("tree")), 0)
+	if errors.Is(err, fault.ErrFormat) {
+		return id, err // It is about the whole repository, not this commit.
+	}
 	if err != nil {
 		return id, fmt.Errorf("git commit %s: %w", v.id, err)
 	}
@@ -229,7 +242,8 @@ func (im *Importer) write(ctx context.Context, v *visit) (id objects.ID, err err
 		return id, err
 	}
 	if c.Shallow {
-		im.grafted[v.id], im.Cut = id, append(im.Cut, id)
+		im.grafted[v.id] = id
+		im.Cut = append(im.Cut, id)
 		if err := im.Graft(id, id); err != nil {
 			return id, err
 		}
@@ -239,7 +253,7 @@ func (im *Importer) write(ctx context.Context, v *visit) (id objects.ID, err err
 }
 
 // Join gives the commits that lack parents those that can now be had. A commit's
-// id cannot change, so its parents are recorded in a twin of it.
+// id cannot change, so its parents are recorded in a replacement for it.
 func (im *Importer) Join(ctx context.Context) error {
 	if err := im.start(); err != nil {
 		return err
@@ -253,12 +267,14 @@ func (im *Importer) Join(ctx context.Context) error {
 			continue
 		}
 		o := originOf(c.Origin, c.Message)
-		whole := im.Source.Has(hashOf(plumbing.CommitObject, o.bytes())) && !slices.Contains(im.shallow, hashOf(plumbing.CommitObject, o.bytes()))
+		git := hashOf(plumbing.CommitObject, o.bytes())
+		whole := im.Source.Has(git) && !slices.Contains(im.shallow, git)
 		wanted := slices.DeleteFunc(o.parents(), func(parent Hash) bool { return !whole && !im.available(parent) })
 		if len(wanted) <= len(c.Parents) {
 			continue
 		}
-		c.Parents, c.Shallow = nil, len(wanted) < len(o.parents())
+		c.Parents = nil
+		c.Shallow = len(wanted) < len(o.parents())
 		for _, parent := range wanted {
 			id, err := im.commit(ctx, parent)
 			if err != nil {
@@ -266,11 +282,11 @@ func (im *Importer) Join(ctx context.Context) error {
 			}
 			c.Parents = append(c.Parents, id)
 		}
-		twin, err := objects.WriteCommit(im.Store, c)
-		if err == nil {
-			err = im.Graft(im.Cut[i], twin)
-		}
+		replacement, err := objects.WriteCommit(im.Store, c)
 		if err != nil {
+			return err
+		}
+		if err := im.Graft(im.Cut[i], replacement); err != nil {
 			return err
 		}
 	}
@@ -280,7 +296,6 @@ func (im *Importer) Join(ctx context.Context) error {
 // withExtras gives a git commit the keys, empty directories, modes and hard links
 // of its parents, which git never saw and so cannot have meant to remove.
 func (im *Importer) withExtras(plain objects.Snapshot, parents []objects.ID) (objects.Snapshot, error) {
-	var carrier objects.Snapshot
 	var sides []objects.Snapshot
 	extras := false
 	for _, parent := range parents {
@@ -293,37 +308,38 @@ func (im *Importer) withExtras(plain objects.Snapshot, parents []objects.ID) (ob
 			return plain, err
 		}
 		stripped, err := im.stripped(side)
-		sides, extras = append(sides, side), extras || stripped != side
 		if err != nil {
 			return plain, err
 		}
+		sides = append(sides, side)
+		extras = extras || stripped != side
 	}
 	if !extras {
 		return plain, nil
 	}
-	carrier = sides[0]
+	inherited := sides[0]
 	for i, side := range sides[1:] {
 		base, err := merge.BaseSnapshot(im.Store, im.History, parents[0], parents[i+1])
 		if err != nil {
 			return plain, err
 		}
-		merged, err := merge.Snapshots(im.Store, base, carrier, side, merge.Options{Prefer: merge.Ours})
-		carrier = merged.Snapshot
+		merged, err := merge.Snapshots(im.Store, base, inherited, side, merge.Options{Prefer: merge.Ours})
 		if err != nil {
 			return plain, err
 		}
+		inherited = merged.Snapshot
 	}
-	base, err := im.stripped(carrier)
+	base, err := im.stripped(inherited)
 	if err != nil {
 		return plain, err
 	}
-	merged, err := merge.Snapshots(im.Store, &base, carrier, plain, merge.Options{Prefer: merge.Theirs})
+	merged, err := merge.Snapshots(im.Store, &base, inherited, plain, merge.Options{Prefer: merge.Theirs})
 	if err != nil {
 		return plain, err
 	}
 	// Whatever happens, the files must be git's.
 	if check, err := im.stripped(merged.Snapshot); err != nil || check != plain {
-		plain.Keys = carrier.Keys
+		plain.Keys = inherited.Keys
 		return plain, err
 	}
 	return merged.Snapshot, nil

@@ -30,11 +30,12 @@ func (im *Importer) blob(ctx context.Context, id Hash) (objects.Blob, error) {
 		return objects.Blob{}, err
 	}
 	defer content.Close()
-	blob, err := objects.WriteBlob(im.Store, watched{ctx, content, im.Progress})
-	if err == nil {
-		im.IDs.add(pair{git: id, snap: blob.ID, size: blob.Size, imports: true, exports: true})
+	blob, err := objects.WriteBlob(im.Store, watched{ctx: ctx, Reader: content, progress: im.Progress})
+	if err != nil {
+		return objects.Blob{}, err
 	}
-	return blob, err
+	im.IDs.add(pair{git: id, snap: blob.ID, size: blob.Size, imports: true, exports: true})
+	return blob, nil
 }
 
 // watched is a reader that reports progress and can be cancelled.
@@ -68,13 +69,15 @@ func (im *Importer) tree(ctx context.Context, id Hash, depth int) (pair, error) 
 		return pair{}, err
 	}
 	listed, err := parseTree(data)
-	if err == nil && depth > objects.MaxDepth {
-		err = fmt.Errorf("it is more than %d directories deep", objects.MaxDepth)
-	}
 	if err != nil {
 		return pair{}, fmt.Errorf("git tree %s: %w", id, err)
 	}
-	entries, annex, regular := make([]objects.Entry, 0, len(listed)), []objects.Entry(nil), true
+	if depth > objects.MaxDepth {
+		return pair{}, fmt.Errorf("git tree %s: it is more than %d directories deep", id, objects.MaxDepth)
+	}
+	entries := make([]objects.Entry, 0, len(listed))
+	var annex []objects.Entry
+	regular := true
 	names := make(map[string]bool, len(listed))
 	for i, g := range listed {
 		e, nested, err := im.entry(ctx, g, depth)
@@ -99,18 +102,22 @@ func (im *Importer) tree(ctx context.Context, id Hash, depth int) (pair, error) 
 			}
 			annex = append(annex, named(annexContent, i, e))
 		default:
-			entries, names[e.Name] = append(entries, e), true
+			entries = append(entries, e)
+			names[e.Name] = true
 		}
 	}
 	objects.SortEntries(entries)
 	p := pair{git: id, imports: true, exports: regular && len(annex) == 0}
-	if p.snap, err = objects.WriteTree(im.Store, entries); err == nil && !p.exports {
-		p.annex, err = im.writeAnnex(data, annex)
+	if p.snap, err = objects.WriteTree(im.Store, entries); err != nil {
+		return pair{}, err
 	}
-	if err == nil {
-		im.IDs.add(p)
+	if !p.exports {
+		if p.annex, err = im.writeAnnex(data, annex); err != nil {
+			return pair{}, err
+		}
 	}
-	return p, err
+	im.IDs.add(p)
+	return p, nil
 }
 
 func named(prefix string, i int, e objects.Entry) objects.Entry {
@@ -141,7 +148,8 @@ func (im *Importer) entry(ctx context.Context, g treeEntry, depth int) (e object
 	case 0o040000:
 		var p pair
 		p, err = im.tree(ctx, g.id, depth+1)
-		e, annex = objects.DirEntry(p.snap, objects.ModeMask), p.annex
+		e = objects.DirEntry(p.snap, objects.ModeMask)
+		annex = p.annex
 	case 0o100000:
 		blob, err = im.blob(ctx, g.id)
 		e = objects.FileEntry(blob, objects.Mode(mode&0o777).ExecutableOnly(objects.File))

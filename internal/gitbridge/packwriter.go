@@ -3,7 +3,6 @@ package gitbridge
 import (
 	"bufio"
 	"bytes"
-	"cmp"
 	"crypto/rand"
 	"crypto/sha1"
 	"encoding/binary"
@@ -26,6 +25,7 @@ const maxDeltaDepth = 50
 
 // packWriter streams objects into a git pack. go-git's own needs them all in a store first.
 type packWriter struct {
+	disk   disk.Disk
 	dir    string
 	file   *os.File
 	out    *bufio.Writer
@@ -43,22 +43,24 @@ type placement struct {
 	depth  int
 }
 
-func newPackWriter(gitDir string) (w *packWriter, err error) {
-	w = &packWriter{dir: filepath.Join(gitDir, "objects", "pack"), placed: map[Hash]placement{}}
-	if err := disk.MkdirAll(w.dir); err != nil {
+func newPackWriter(d disk.Disk, gitDir string) (w *packWriter, err error) {
+	w = &packWriter{disk: d, dir: filepath.Join(gitDir, "objects", "pack"), placed: map[Hash]placement{}}
+	if err := w.disk.MkdirAll(w.dir); err != nil {
 		return nil, err
 	}
 	// `git gc` deletes old files of this name, should a killed export leave one.
 	if w.file, err = os.OpenFile(filepath.Join(w.dir, "tmp_pack_"+rand.Text()), os.O_RDWR|os.O_CREATE|os.O_EXCL, 0o444); err != nil {
 		return nil, err
 	}
-	w.out, w.zlib = bufio.NewWriterSize(w.file, 1<<20), zlib.NewWriter(w)
+	w.out = bufio.NewWriterSize(w.file, 1<<20)
+	w.zlib = zlib.NewWriter(w)
 	_, err = w.Write([]byte("PACK\x00\x00\x00\x02\x00\x00\x00\x00")) // The count is filled in last.
 	return w, err
 }
 
 func (w *packWriter) Write(p []byte) (int, error) {
-	w.offset, w.crc = w.offset+int64(len(p)), crc32.Update(w.crc, crc32.IEEETable, p)
+	w.offset += int64(len(p))
+	w.crc = crc32.Update(w.crc, crc32.IEEETable, p)
 	return w.out.Write(p)
 }
 
@@ -94,7 +96,8 @@ func (w *packWriter) write(id Hash, kind plumbing.ObjectType, size int64, conten
 		at.depth = base.depth + 1
 		_ = gitbinary.WriteVariableWidthInt(header, at.offset-base.offset) // A buffer never fails.
 	}
-	w.crc, w.writing = 0, true
+	w.crc = 0
+	w.writing = true
 	if _, err := header.WriteTo(w); err != nil {
 		return err
 	}
@@ -102,15 +105,22 @@ func (w *packWriter) write(id Hash, kind plumbing.ObjectType, size int64, conten
 	if _, err := io.Copy(w.zlib, content); err != nil {
 		return err
 	}
-	err := w.zlib.Close()
-	w.placed[id], w.writing = at, err != nil
+	if err := w.zlib.Close(); err != nil {
+		return err
+	}
+	w.writing = false
+	w.placed[id] = at
 	w.index.Add(id, uint64(at.offset), w.crc)
-	return err
+	return nil
 }
 
 // install makes the pack durable and visible.
 func (w *packWriter) install() error {
-	if err := cmp.Or(w.out.Flush(), disk.WriteAt(w.file, binary.BigEndian.AppendUint32(nil, uint32(len(w.placed))), 8)); err != nil {
+	if err := w.out.Flush(); err != nil {
+		return err
+	}
+	const countOffset = 8
+	if err := w.disk.WriteAt(w.file, binary.BigEndian.AppendUint32(nil, uint32(len(w.placed))), countOffset); err != nil {
 		return err
 	}
 	sum := sha1.New()
@@ -118,7 +128,13 @@ func (w *packWriter) install() error {
 		return err
 	}
 	id := Hash(sum.Sum(nil))
-	if err := cmp.Or(disk.WriteAt(w.file, id[:], w.offset), disk.Sync(w.file), w.index.OnFooter(id)); err != nil {
+	if err := w.disk.WriteAt(w.file, id[:], w.offset); err != nil {
+		return err
+	}
+	if err := w.disk.Sync(w.file); err != nil {
+		return err
+	}
+	if err := w.index.OnFooter(id); err != nil {
 		return err
 	}
 	index, err := w.index.Index()
@@ -131,14 +147,14 @@ func (w *packWriter) install() error {
 	}
 	// go-git takes a pack with no index for damage, so the index gets there first.
 	name := filepath.Join(w.dir, "pack-"+id.String())
-	if err := disk.WriteFile(name+".idx", encoded.Bytes()); err != nil {
+	if err := w.disk.WriteFile(name+".idx", encoded.Bytes()); err != nil {
 		return err
 	}
-	disk.Point("git-pack-indexed")
-	if err := disk.Rename(w.file.Name(), name+".pack"); err != nil {
+	w.disk.Point("git-pack-indexed")
+	if err := w.disk.Rename(w.file.Name(), name+".pack"); err != nil {
 		return err
 	}
-	return disk.SyncDir(w.dir)
+	return w.disk.SyncDir(w.dir)
 }
 
 func (w *packWriter) discard() {

@@ -6,34 +6,40 @@ import (
 	"os"
 	"path/filepath"
 
-	"github.com/snap/snap/internal/disk"
 	"github.com/snap/snap/objects"
 )
 
-// Prune durably deletes, from the [IDMap] in the file at path, every pair whose snap
+// Prune durably deletes, from the file, every pair whose snap
 // object or annex is not live. An import trusts a pair to lead to a whole object, so
 // this must come before any object is deleted, and while nothing saves pairs.
 //
 // If the file cannot be edited it is removed. An error means that stale pairs may remain.
-func Prune(path string, live func(objects.ID) bool) error {
-	if _, err := os.Lstat(path); errors.Is(err, fs.ErrNotExist) {
+func (f IDFile) Prune(live func(objects.ID) bool) error {
+	if _, err := os.Lstat(f.Path); errors.Is(err, fs.ErrNotExist) {
 		return nil
 	}
-	m := &IDMap{path: path}
-	err := m.open()
-	if err == nil {
-		err = m.prune(live)
+	if err := f.pruneInPlace(live); err == nil {
+		return nil
+	}
+	if err := f.Disk.Remove(f.Path); err != nil {
+		return err
+	}
+	_ = f.Disk.Remove(f.Path + "-journal") // SQLite drops a journal that has no database.
+	return f.Disk.SyncDir(filepath.Dir(f.Path))
+}
+
+func (f IDFile) pruneInPlace(live func(objects.ID) bool) error {
+	m := &IDMap{path: f.Path}
+	defer m.Close()
+	if err := m.open(); err != nil {
+		return err
+	}
+	if err := m.prune(live); err != nil {
+		return err
 	}
 	// SQLite commits by deleting its journal, which a power cut could otherwise bring back.
 	m.Close()
-	if err == nil && disk.SyncDir(filepath.Dir(path)) == nil {
-		return nil
-	}
-	if err := disk.Remove(path); err != nil {
-		return err
-	}
-	_ = disk.Remove(path + "-journal") // SQLite drops a journal that has no database.
-	return disk.SyncDir(filepath.Dir(path))
+	return f.Disk.SyncDir(filepath.Dir(f.Path))
 }
 
 func (m *IDMap) prune(live func(objects.ID) bool) error {

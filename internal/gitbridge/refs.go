@@ -15,8 +15,6 @@ import (
 
 	"github.com/go-git/go-git/v5/plumbing"
 	"github.com/go-git/go-git/v5/plumbing/storer"
-
-	"github.com/snap/snap/internal/disk"
 )
 
 // The prefixes of git's branches and tags.
@@ -40,7 +38,8 @@ func (r *Repository) Refs() (map[string]Hash, error) {
 		if ref.Type() == plumbing.SymbolicReference {
 			if ref, err = storer.ResolveReference(r.storages[0], name); errors.Is(err, plumbing.ErrReferenceNotFound) {
 				return nil
-			} else if err != nil {
+			}
+			if err != nil {
 				return err
 			}
 		}
@@ -115,34 +114,42 @@ func (r *Repository) Caveats() (causes []string) {
 // SetRef moves a ref from old, which is zero for none, under git's own lock.
 func (r *Repository) SetRef(name string, old, to Hash) error {
 	path := filepath.Join(r.commonDir, filepath.FromSlash(name))
-	if err := disk.MkdirAll(filepath.Dir(path)); err != nil {
+	if err := r.Disk.MkdirAll(filepath.Dir(path)); err != nil {
 		return err
 	}
 	lock, err := os.OpenFile(path+".lock", os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
 	if errors.Is(err, fs.ErrExist) {
 		return fmt.Errorf("git has it locked; if no git is running, delete %s.lock", path)
-	} else if err != nil {
+	}
+	if err != nil {
 		return err
 	}
 	defer lock.Close()
+	if err := r.commitRef(lock, name, old, to); err != nil {
+		_ = os.Remove(lock.Name())
+		return err
+	}
+	return r.Disk.SyncDir(filepath.Dir(path))
+}
+
+// commitRef checks that a locked ref is still at old, and renames its lock file over it.
+func (r *Repository) commitRef(lock *os.File, name string, old, to Hash) error {
 	var now Hash
 	if ref, err := storer.ResolveReference(r.storages[0], plumbing.ReferenceName(name)); err == nil {
 		now = ref.Hash()
 	}
 	if now != old {
-		err = errors.New("someone else has just moved it")
-	} else if err = disk.WriteAt(lock, []byte(to.String()+"\n"), 0); err == nil {
-		err = disk.Sync(lock)
+		return errors.New("someone else has just moved it")
 	}
-	if err == nil {
-		removeEmptyDirs(path)
-		err = disk.Rename(lock.Name(), path)
-	}
-	if err != nil {
-		_ = os.Remove(lock.Name())
+	if err := r.Disk.WriteAt(lock, []byte(to.String()+"\n"), 0); err != nil {
 		return err
 	}
-	return disk.SyncDir(filepath.Dir(path))
+	if err := r.Disk.Sync(lock); err != nil {
+		return err
+	}
+	path := strings.TrimSuffix(lock.Name(), ".lock")
+	removeEmptyDirs(path)
+	return r.Disk.Rename(lock.Name(), path)
 }
 
 // removeEmptyDirs clears what deleted refs beneath path left behind, as git does.
@@ -169,7 +176,8 @@ func (r *Repository) IsAncestor(ancestor, of Hash) (bool, error) {
 		}
 		for _, parent := range parseObject(string(data)).parents() {
 			if !seen[parent] {
-				seen[parent], queue = true, append(queue, parent)
+				seen[parent] = true
+				queue = append(queue, parent)
 			}
 		}
 	}
@@ -190,5 +198,5 @@ func (r *Repository) addShallow(commits []Hash) error {
 	for _, id := range slices.Compact(all) {
 		fmt.Fprintln(&text, id)
 	}
-	return disk.WriteFile(filepath.Join(r.commonDir, "shallow"), []byte(text.String()))
+	return r.Disk.WriteFile(filepath.Join(r.commonDir, "shallow"), []byte(text.String()))
 }

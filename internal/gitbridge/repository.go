@@ -1,7 +1,3 @@
-// Package gitbridge converts between git's objects and snap's, so that every git id survives.
-//
-// go-git finds and stores objects. Their bytes are parsed and written here, since
-// re-encoding an unusual one would change its id.
 package gitbridge
 
 import (
@@ -25,6 +21,7 @@ import (
 	"github.com/go-git/go-git/v5/storage/filesystem"
 
 	"github.com/snap/snap/internal/disk"
+	"github.com/snap/snap/internal/fault"
 	"github.com/snap/snap/objects"
 )
 
@@ -40,15 +37,17 @@ func ParseHash(text string) Hash { return plumbing.NewHash(text) }
 // ErrNoRepository reports a path that is not a git repository.
 var ErrNoRepository = errors.New("not a git repository")
 
-// UnsupportedError reports a repository that cannot be read for certain.
-type UnsupportedError struct{ Path, Cause, WayForward string }
-
-func (e *UnsupportedError) Error() string { return fmt.Sprintf("%s %s", e.Path, e.Cause) }
+// unsupported reports a repository that cannot be read for certain.
+func unsupported(path, cause, advice string) error {
+	return fault.New(fault.ErrFormat, "%s %s", path, cause).Advise("%s", advice)
+}
 
 // Repository is a git repository on disk. It is not safe for concurrent use.
 type Repository struct {
 	WorkTree string // "" if it is bare
 	Config   *config.Config
+	// Disk writes refs, and the packs of an [Exporter].
+	Disk disk.Disk
 
 	gitDir, commonDir string
 	storages          []*filesystem.Storage // its own, then its alternates
@@ -68,13 +67,10 @@ func Open(path string) (r *Repository, err error) {
 	}
 	r.commonDir = from(r.gitDir, readLine(filepath.Join(r.gitDir, "commondir")))
 	if !exists(filepath.Join(r.gitDir, "HEAD")) || !exists(filepath.Join(r.commonDir, "objects")) {
-		return nil, fmt.Errorf("%s is %w", path, ErrNoRepository)
+		return nil, fault.New(errors.Join(fault.ErrNotFound, ErrNoRepository), "%s is %v", path, ErrNoRepository).
+			Advise("name the top of a checkout, or a bare repository")
 	}
-	text, err := os.ReadFile(filepath.Join(r.commonDir, "config"))
-	if err == nil {
-		err = config.NewDecoder(bytes.NewReader(bytes.TrimPrefix(text, []byte("\ufeff")))).Decode(r.Config)
-	}
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+	if err := r.readConfig(); err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, fmt.Errorf("reading the settings of %s: %w", path, err)
 	}
 	if r.WorkTree == "" && filepath.Base(path) == ".git" && !r.isBare() {
@@ -85,6 +81,14 @@ func Open(path string) (r *Repository, err error) {
 	}
 	r.addStorage(filepath.Join(r.commonDir, "objects"), cache.NewObjectLRU(256*cache.MiByte), 0)
 	return r, nil
+}
+
+func (r *Repository) readConfig() error {
+	text, err := os.ReadFile(filepath.Join(r.commonDir, "config"))
+	if err != nil {
+		return err
+	}
+	return config.NewDecoder(bytes.NewReader(bytes.TrimPrefix(text, []byte("\ufeff")))).Decode(r.Config)
 }
 
 func (r *Repository) isBare() bool {
@@ -112,17 +116,18 @@ func from(dir, path string) string {
 func (r *Repository) checkFormat(path string) error {
 	const reclone = "`git clone --mirror --ref-format=files` makes a copy that snap can use"
 	if version := r.Config.Section("core").Option("repositoryformatversion"); version != "" && version != "0" && version != "1" {
-		return &UnsupportedError{path, "has the unknown format version " + version, reclone}
+		return unsupported(path, "has the unknown format version "+version, reclone)
 	}
 	for _, option := range r.Config.Section("extensions").Options {
 		switch key, value := strings.ToLower(option.Key), strings.ToLower(option.Value); {
 		case key == "objectformat" && value != "sha1":
-			return &UnsupportedError{path, "names its objects with " + value + ", and snap knows only git's SHA-1 ids",
-				"`git fast-export --all`, piped to `git fast-import` in a new repository, makes a SHA-1 copy"}
+			return unsupported(path, "names its objects with "+value+", and snap knows only git's SHA-1 ids",
+				"`git fast-export --all`, piped to `git fast-import` in a new repository, makes a SHA-1 copy")
 		case key == "refstorage" && value != "files":
-			return &UnsupportedError{path, "keeps its refs in the " + value + " format", "`git refs migrate --ref-format=files` converts it"}
+			return unsupported(path, "keeps its refs in the "+value+" format",
+				"`git refs migrate --ref-format=files` converts it")
 		case !slices.Contains([]string{"objectformat", "refstorage", "worktreeconfig", "preciousobjects", "relativeworktrees", "partialclone", "noop", "noop-v1"}, key):
-			return &UnsupportedError{path, "needs the extension " + option.Key, reclone}
+			return unsupported(path, "needs the extension "+option.Key, reclone)
 		}
 	}
 	return nil
@@ -135,7 +140,8 @@ func (r *Repository) checkComplete() error {
 		partial = partial || strings.EqualFold(remote.Option("promisor"), "true")
 	}
 	if partial {
-		return &UnsupportedError{cmp.Or(r.WorkTree, r.gitDir), "is a partial clone, and lacks some of its objects", "import from its remote, or from a clone made without --filter"}
+		return unsupported(cmp.Or(r.WorkTree, r.gitDir), "is a partial clone, and lacks some of its objects",
+			"import from its remote, or from a clone made without --filter")
 	}
 	return nil
 }
@@ -174,16 +180,18 @@ func (r *Repository) open(id Hash, want plumbing.ObjectType) (plumbing.EncodedOb
 	}
 	object, err := holder.EncodedObject(want, id)
 	if errors.Is(err, plumbing.ErrObjectNotFound) {
-		err = cmp.Or(r.checkComplete(), err)
-	}
-	var content io.ReadCloser
-	if err == nil {
-		content, err = object.Reader()
+		if err := r.checkComplete(); err != nil {
+			return nil, nil, err
+		}
 	}
 	if err != nil {
 		return nil, nil, fmt.Errorf("reading git object %s: %w", id, err)
 	}
-	return object, &checkedReader{content, newHasher(object.Type(), object.Size()), id}, nil
+	content, err := object.Reader()
+	if err != nil {
+		return nil, nil, fmt.Errorf("reading git object %s: %w", id, err)
+	}
+	return object, &checkedReader{ReadCloser: content, sum: newHasher(object.Type(), object.Size()), id: id}, nil
 }
 
 type checkedReader struct {
@@ -239,19 +247,24 @@ func hashOf(kind plumbing.ObjectType, data []byte) Hash {
 	return Hash(h.Sum(nil))
 }
 
-// Create makes a bare repository in a directory that is missing or empty.
-func Create(path, branch string) (*Repository, error) {
+// CreateBare makes a bare repository in a directory that is missing or empty. It and later writes go through d.
+func CreateBare(d disk.Disk, path, branch string) (*Repository, error) {
 	for _, dir := range []string{"objects/pack", "objects/info", "refs/heads", "refs/tags"} {
-		if err := disk.MkdirAll(filepath.Join(path, dir)); err != nil {
+		if err := d.MkdirAll(filepath.Join(path, dir)); err != nil {
 			return nil, err
 		}
 	}
-	err := disk.WriteFile(filepath.Join(path, "config"), []byte("[core]\n\trepositoryformatversion = 0\n\tfilemode = true\n\tbare = true\n"))
-	if err == nil {
-		err = disk.WriteFile(filepath.Join(path, "HEAD"), []byte("ref: "+BranchPrefix+branch+"\n"))
+	const settings = "[core]\n\trepositoryformatversion = 0\n\tfilemode = true\n\tbare = true\n"
+	if err := d.WriteFile(filepath.Join(path, "config"), []byte(settings)); err != nil {
+		return nil, err
 	}
+	if err := d.WriteFile(filepath.Join(path, "HEAD"), []byte("ref: "+BranchPrefix+branch+"\n")); err != nil {
+		return nil, err
+	}
+	r, err := Open(path)
 	if err != nil {
 		return nil, err
 	}
-	return Open(path)
+	r.Disk = d
+	return r, nil
 }

@@ -14,7 +14,7 @@ import (
 )
 
 // ownHeader names, in an exported commit, the snap commit that it came
-// from. git keeps it in a clone and drops it on a rebase, which is just right.
+// from. git keeps it in a clone and drops it on a rebase, when the commit is no longer that one.
 const ownHeader = "snap-id"
 
 // textObject is a git commit or tag. Its header and message together are its exact bytes.
@@ -141,14 +141,18 @@ func (o textObject) span() *objects.Span {
 		} else if args, ok := strings.CutPrefix(line, argsTrailer); ok {
 			for quoted, err := strconv.QuotedPrefix(strings.TrimSpace(args)); err == nil; quoted, err = strconv.QuotedPrefix(args) {
 				arg, _ := strconv.Unquote(quoted)
-				s.Args, args = append(s.Args, arg), strings.TrimSpace(strings.TrimSpace(args)[len(quoted):])
+				s.Args = append(s.Args, arg)
+				args = strings.TrimSpace(strings.TrimSpace(args)[len(quoted):])
 			}
 		}
 	}
 	var startErr, endErr error
 	s.Start, startErr = time.Parse(timeLayout, start)
 	s.End, endErr = time.Parse(timeLayout, end)
-	if _, err := objects.DecodeSpan(objects.EncodeSpan(s)); cmp.Or(err, startErr, endErr) != nil || s.Run == "" {
+	if startErr != nil || endErr != nil || s.Run == "" {
+		return nil
+	}
+	if _, err := objects.DecodeSpan(objects.EncodeSpan(s)); err != nil {
 		return nil
 	}
 	return &s

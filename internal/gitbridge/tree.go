@@ -23,7 +23,8 @@ func parseTree(data []byte) (entries []treeEntry, err error) {
 		if !spaced || !ended || len(rest) < len(Hash{}) {
 			return nil, errors.New("it is not a well-formed tree")
 		}
-		entries, text = append(entries, treeEntry{mode, name, Hash([]byte(rest[:len(Hash{})]))}), rest[len(Hash{}):]
+		entries = append(entries, treeEntry{mode: mode, name: name, id: Hash([]byte(rest[:len(Hash{})]))})
+		text = rest[len(Hash{}):]
 	}
 	return entries, nil
 }
@@ -46,7 +47,8 @@ func compareEntries(a, b treeEntry) int {
 	next := func(e treeEntry) int {
 		if len(e.name) > n {
 			return int(e.name[n])
-		} else if e.mode == objects.GitModeDir {
+		}
+		if e.mode == objects.GitModeDir {
 			return '/'
 		}
 		return 0
@@ -123,7 +125,7 @@ type Losses struct {
 
 // LossesOf lists what exporting a snapshot leaves out.
 func LossesOf(r objects.Reader, ids *IDMap, snapshot objects.Snapshot) (l Losses, err error) {
-	s := stripper{objects.NewOverlay(r), ids, map[objects.ID]objects.ID{}}
+	s := stripper{store: objects.NewOverlay(r), ids: ids, done: map[objects.ID]objects.ID{}}
 	plain, err := s.strip(snapshot.Files)
 	if err != nil {
 		return l, err
@@ -140,13 +142,22 @@ func LossesOf(r objects.Reader, ids *IDMap, snapshot objects.Snapshot) (l Losses
 		}
 		return nil
 	})
-	links, linksErr := objects.ReadLinks(r, snapshot)
-	keys, keysErr := objects.ReadTree(r, snapshot.Keys)
+	if err != nil {
+		return l, err
+	}
+	links, err := objects.ReadLinks(r, snapshot)
+	if err != nil {
+		return l, err
+	}
+	keys, err := objects.ReadTree(r, snapshot.Keys)
+	if err != nil {
+		return l, err
+	}
 	for _, group := range links {
 		l.HardLinks = append(l.HardLinks, group...)
 	}
 	for _, e := range keys {
 		l.Keys = append(l.Keys, objects.KeyOf(e.Name))
 	}
-	return l, errors.Join(err, linksErr, keysErr)
+	return l, nil
 }
