@@ -33,7 +33,10 @@ type cancel = <-chan struct{}
 func (*filesystem) String() string { return "snap" }
 
 func (f *filesystem) status(err error) fuse.Status {
-	if errno, plain := err.(syscall.Errno); plain || err == nil { //nolint:errorlint // Only a bare errno is the tree's own answer.
+	if err == nil {
+		return fuse.OK
+	}
+	if errno, bare := err.(syscall.Errno); bare { //nolint:errorlint // Only a bare errno is the tree's own answer.
 		return fuse.Status(errno)
 	}
 	f.log.Print(err)
@@ -87,7 +90,8 @@ func (f *filesystem) GetAttr(_ cancel, in *fuse.GetAttrIn, out *fuse.AttrOut) fu
 func (f *filesystem) SetAttr(_ cancel, in *fuse.SetAttrIn, out *fuse.AttrOut) fuse.Status {
 	a, err := f.tree.SetAttr(in.NodeId, func(a *stage.Attr) {
 		if size, ok := in.GetSize(); ok {
-			a.Size, a.Mtime = int64(size), time.Now().UnixNano()
+			a.Size = int64(size)
+			a.Mtime = time.Now().UnixNano()
 		}
 		if mode, ok := in.GetMode(); ok {
 			a.Mode = a.Mode&syscall.S_IFMT | mode

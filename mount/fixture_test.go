@@ -10,6 +10,7 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"log"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -20,6 +21,7 @@ import (
 
 	"github.com/snap/snap/mount"
 	"github.com/snap/snap/repo"
+	"github.com/snap/snap/test/assert"
 	"github.com/snap/snap/test/testenv"
 )
 
@@ -30,24 +32,32 @@ var ctx = context.Background()
 func TestMain(m *testing.M) {
 	syscall.Umask(0o022)
 	if len(os.Args) == 5 && os.Args[1] == "serve" {
-		serve(os.Args[2], os.Args[3], os.Args[4] == "true")
+		if err := serve(os.Args[2], os.Args[3], os.Args[4] == "true"); err != nil {
+			log.Fatal(err)
+		}
 		return
 	}
 	m.Run()
 }
 
 // serve ends with its standard input, so no mount outlives a test that dies.
-func serve(root, rev string, readOnly bool) {
+func serve(root, rev string, readOnly bool) error {
 	ctx, cancel := context.WithCancel(ctx)
 	go func() {
 		_, _ = io.Copy(io.Discard, os.Stdin)
 		cancel()
 	}()
-	store := must(repo.Open(filepath.Join(root, "store"), options(root)))
+	store, err := repo.Open(filepath.Join(root, "store"), options(root))
+	if err != nil {
+		return err
+	}
 	o := mount.Options{MountOptions: repo.MountOptions{ReadOnly: readOnly}, Log: os.Stderr}
-	server := must(mount.Serve(ctx, store, rev, filepath.Join(root, "mnt"), o))
+	server, err := mount.Serve(ctx, store, rev, filepath.Join(root, "mnt"), o)
+	if err != nil {
+		return err
+	}
 	fmt.Println("ready")
-	must(server.Wait(ctx))
+	return assert.ErrOf(server.Wait(ctx))
 }
 
 func options(root string) repo.Options {
@@ -68,20 +78,20 @@ type fixture struct {
 func newFixture(t *testing.T) *fixture {
 	testenv.Need(t, "fusermount3")
 	if device, err := os.OpenFile("/dev/fuse", os.O_RDWR, 0); err == nil {
-		check(t, device.Close())
+		assert.NoError(t, device.Close())
 	} else if os.Getenv("CI") != "true" {
 		t.Skip(err)
 	}
-	root := must(filepath.EvalSymlinks(t.TempDir()))
+	root := assert.Must(filepath.EvalSymlinks(t.TempDir()))(t)
 	f := &fixture{T: t, root: root, dir: filepath.Join(root, "mnt"), options: options(root)}
-	f.store = must(repo.Init(filepath.Join(root, "store"), f.options))
+	f.store = assert.Must(repo.Init(filepath.Join(root, "store"), f.options))(t)
 	t.Cleanup(func() {
 		if f.server != nil {
 			f.kill()
 		}
 		_ = exec.Command("fusermount3", "-u", "-z", f.dir).Run() // It fails if nothing is mounted.
-		equal(t, "the server's log", f.log.String(), "")
-		check(t, f.store.Close())
+		assert.Equal(t, "the server's log", f.log.String(), "")
+		assert.NoError(t, f.store.Close())
 	})
 	return f
 }
@@ -98,12 +108,12 @@ func mounted(t *testing.T, files ...string) *fixture {
 
 // publish commits paths and contents to main from outside the mount.
 func (f *fixture) publish(files ...string) repo.Revision {
-	return must(f.store.Edit(ctx, "main", repo.PublishOptions{}, func(w *repo.Workspace) (err error) {
+	return assert.Must(f.store.Edit(ctx, "main", repo.PublishOptions{}, func(w *repo.Workspace) (err error) {
 		for i := 0; i < len(files); i += 2 {
 			err = errors.Join(err, w.WriteFile(files[i], strings.NewReader(files[i+1])))
 		}
 		return err
-	})).To
+	}))(f).To
 }
 
 func (f *fixture) mount(rev string) {
@@ -111,11 +121,11 @@ func (f *fixture) mount(rev string) {
 	// Killing the server fails every call that waits on it, so no test can hang.
 	limit, cancel := context.WithTimeout(ctx, 2*time.Minute)
 	f.Cleanup(func() { time.AfterFunc(time.Second, cancel) })
-	f.server = exec.CommandContext(limit, must(os.Executable()), "serve", f.root, rev, fmt.Sprint(f.readOnly))
+	f.server = exec.CommandContext(limit, assert.Must(os.Executable())(f), "serve", f.root, rev, fmt.Sprint(f.readOnly))
 	f.server.Stderr = &f.log
-	must(f.server.StdinPipe())
-	out := bufio.NewReader(must(f.server.StdoutPipe()))
-	check(f, f.server.Start())
+	assert.Must(f.server.StdinPipe())(f)
+	out := bufio.NewReader(assert.Must(f.server.StdoutPipe())(f))
+	assert.NoError(f, f.server.Start())
 	if _, err := out.ReadString('\n'); err != nil {
 		f.Fatal("the server did not start")
 	}
@@ -135,9 +145,9 @@ func (f *fixture) unmount() repo.Unmounted {
 		time.Sleep(20 * time.Millisecond)
 		u, err = mount.Unmount(ctx, f.dir, mount.UnmountOptions{}, f.options)
 	}
-	check(f, err)
+	assert.NoError(f, err)
 	if f.server != nil {
-		check(f, f.server.Wait())
+		assert.NoError(f, f.server.Wait())
 		f.server = nil
 	}
 	return u
@@ -147,15 +157,15 @@ func (f *fixture) path(name string) string { return filepath.Join(f.dir, name) }
 
 // workspace opens the mount as a command run inside it would.
 func (f *fixture) workspace() *repo.Dir {
-	d := must(repo.OpenDir(ctx, f.dir, f.options))
-	f.Cleanup(func() { check(f, d.Close()) })
+	d := assert.Must(repo.OpenDir(ctx, f.dir, f.options))(f)
+	f.Cleanup(func() { assert.NoError(f, d.Close()) })
 	return d
 }
 
 func (f *fixture) commit() repo.Revision {
 	f.Helper()
 	c, err := f.workspace().Commit(ctx, repo.CommitOptions{AllowEmpty: true})
-	check(f, err)
+	assert.NoError(f, err)
 	return c.To
 }
 
@@ -165,41 +175,19 @@ func (f *fixture) everywhere(verify func(dir string)) {
 	f.commit()
 	verify(f.dir)
 	out := filepath.Join(f.TempDir(), "checkout")
-	must(f.store.Checkout(ctx, "main", out))
+	assert.Must(f.store.Checkout(ctx, "main", out))(f)
 	verify(out)
 }
 
 // stagedBytes is the disk space that the mount's own copies of files take up.
 func (f *fixture) stagedBytes() (total int64) {
-	for _, path := range must(filepath.Glob(filepath.Join(f.root, "store/workspaces/*/stage/data/*"))) {
+	for _, path := range assert.Must(filepath.Glob(filepath.Join(f.root, "store/workspaces/*/stage/data/*")))(f) {
 		var st syscall.Stat_t
 		if syscall.Stat(path, &st) == nil {
 			total += st.Blocks * 512
 		}
 	}
 	return total
-}
-
-// must unwraps a result that the test is not about.
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
-
-func check(t testing.TB, errs ...error) {
-	t.Helper()
-	if err := errors.Join(errs...); err != nil {
-		t.Fatal(err)
-	}
-}
-
-func equal[T comparable](t testing.TB, what string, got, want T) {
-	t.Helper()
-	if got != want {
-		t.Errorf("%s: got %#v, want %#v", what, got, want)
-	}
 }
 
 func fails(t testing.TB, what string, err, want error) {
@@ -219,18 +207,18 @@ func read(path ...string) string {
 
 func write(path, content string) error { return os.WriteFile(path, []byte(content), 0o644) }
 
-func stat(path ...string) *syscall.Stat_t {
-	return must(os.Lstat(filepath.Join(path...))).Sys().(*syscall.Stat_t)
+func stat(t assert.T, path ...string) *syscall.Stat_t {
+	return assert.Must(os.Lstat(filepath.Join(path...)))(t).Sys().(*syscall.Stat_t)
 }
 
 // paths lists all that is beneath dir.
-func paths(dir string) string {
+func paths(t assert.T, dir string) string {
 	var all []string
 	err := fs.WalkDir(os.DirFS(dir), ".", func(path string, _ fs.DirEntry, err error) error {
 		all = append(all, path)
 		return err
 	})
-	return strings.Join(must(all, err)[1:], " ")
+	return strings.Join(assert.Must(all, err)(t)[1:], " ")
 }
 
 func shell(t testing.TB, dir, script string) string {

@@ -15,6 +15,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/snap/snap/repo"
+	"github.com/snap/snap/test/assert"
 	"github.com/snap/snap/test/testenv"
 )
 
@@ -30,8 +31,8 @@ func TestPosixSuite(t *testing.T) {
 			if reason, ok := excluded[name]; ok {
 				t.Skip(reason)
 			}
-			t.Cleanup(func() { equal(t, "the case skipped itself", t.Skipped(), false) })
-			check(t, os.Mkdir(f.path(name), 0o755))
+			t.Cleanup(func() { assert.Equal(t, "the case skipped itself", t.Skipped(), false) })
+			assert.NoError(t, os.Mkdir(f.path(name), 0o755))
 			posixtest.All[name](t, f.path(name))
 		})
 	}
@@ -39,30 +40,36 @@ func TestPosixSuite(t *testing.T) {
 
 func TestLocks(t *testing.T) {
 	f := mounted(t, "f", "0123456789")
-	check(t, os.Link(f.path("f"), f.path("g")))
-	one, other := must(os.OpenFile(f.path("f"), os.O_RDWR, 0)), must(os.OpenFile(f.path("g"), os.O_RDWR, 0))
+	assert.NoError(t, os.Link(f.path("f"), f.path("g")))
+	one := assert.Must(os.OpenFile(f.path("f"), os.O_RDWR, 0))(t)
+	other := assert.Must(os.OpenFile(f.path("g"), os.O_RDWR, 0))(t)
 	defer one.Close()
 	defer other.Close()
 	lock := func(file *os.File, start int64) error {
 		return unix.FcntlFlock(file.Fd(), unix.F_OFD_SETLK, &unix.Flock_t{Type: unix.F_WRLCK, Start: start, Len: 4})
 	}
 	flock := func(file *os.File) error { return unix.Flock(int(file.Fd()), unix.LOCK_EX|unix.LOCK_NB) }
-	check(t, flock(one), lock(one, 0), lock(other, 4))
+	assert.NoError(t, flock(one))
+	assert.NoError(t, lock(one, 0))
+	assert.NoError(t, lock(other, 4))
 	f.commit()
 	fails(t, "flock", flock(other), unix.EAGAIN)
 	fails(t, "a range that overlaps", lock(other, 2), unix.EAGAIN)
-	check(t, one.Close(), flock(other), lock(other, 2))
+	assert.NoError(t, one.Close())
+	assert.NoError(t, flock(other))
+	assert.NoError(t, lock(other, 2))
 }
 
 func TestStatfs(t *testing.T) {
 	f := mounted(t)
 	var got, store unix.Statfs_t
-	check(t, unix.Statfs(f.dir, &got), unix.Statfs(f.store.Path(), &store))
-	equal(t, "type", got.Type, unix.FUSE_SUPER_MAGIC)
-	equal(t, "size", got.Blocks*uint64(got.Frsize), store.Blocks*uint64(store.Frsize))
-	equal(t, "has room", got.Bavail > 0, true)
+	assert.NoError(t, unix.Statfs(f.dir, &got))
+	assert.NoError(t, unix.Statfs(f.store.Path(), &store))
+	assert.Equal(t, "type", got.Type, unix.FUSE_SUPER_MAGIC)
+	assert.Equal(t, "size", got.Blocks*uint64(got.Frsize), store.Blocks*uint64(store.Frsize))
+	assert.Equal(t, "has room", got.Bavail > 0, true)
 	longest := strings.Repeat("n", int(got.Namelen))
-	check(t, write(f.path(longest), ""))
+	assert.NoError(t, write(f.path(longest), ""))
 	fails(t, "a longer name", write(f.path(longest+"n"), ""), unix.ENAMETOOLONG)
 }
 
@@ -72,7 +79,7 @@ func TestListingIsStableUnderChange(t *testing.T) {
 		files = append(files, fmt.Sprint("d/stays", i), "", fmt.Sprint("d/goes", i), "")
 	}
 	f := mounted(t, files...)
-	dir := must(os.Open(f.path("d")))
+	dir := assert.Must(os.Open(f.path("d")))(t)
 	defer dir.Close()
 	seen := map[string]int{}
 	for i := 0; ; i++ {
@@ -84,41 +91,43 @@ func TestListingIsStableUnderChange(t *testing.T) {
 			seen[name]++
 		}
 		if i < 600 {
-			check(t, os.Remove(f.path(fmt.Sprint("d/goes", i))), write(f.path(fmt.Sprint("d/comes", i)), ""))
+			assert.NoError(t, os.Remove(f.path(fmt.Sprint("d/goes", i))))
+			assert.NoError(t, write(f.path(fmt.Sprint("d/comes", i)), ""))
 		}
 		if i == 200 {
 			f.commit()
 		}
 	}
 	for i := range 600 {
-		equal(t, fmt.Sprint("sightings of stays", i), seen[fmt.Sprint("stays", i)], 1)
+		assert.Equal(t, fmt.Sprint("sightings of stays", i), seen[fmt.Sprint("stays", i)], 1)
 	}
-	equal(t, "most sightings of a name", slices.Max(slices.Collect(maps.Values(seen))), 1)
+	assert.Equal(t, "most sightings of a name", slices.Max(slices.Collect(maps.Values(seen))), 1)
 }
 
 func TestInodeNumbers(t *testing.T) {
 	f := mounted(t, "kept", "1", "d/moved", "2", "edited", "3", "again", "4")
-	check(t, write(f.path("new"), "5"))
+	assert.NoError(t, write(f.path("new"), "5"))
 	numbers := func(names ...string) (all []uint64) {
 		for _, name := range names {
-			all = append(all, stat(f.dir, name).Ino)
+			all = append(all, stat(t, f.dir, name).Ino)
 		}
 		return all
 	}
-	before, used := numbers("kept", "d", "d/moved", "edited", "new"), numbers("again")
+	before := numbers("kept", "d", "d/moved", "edited", "new")
+	used := numbers("again")
 	shell(t, f.dir, "mv d e; echo more >> edited; rm again")
 	for range 3 {
 		for range 5 {
-			check(t, write(f.path("again"), "4"))
-			if ino := stat(f.dir, "again").Ino; slices.Contains(used, ino) || slices.Contains(before, ino) {
+			assert.NoError(t, write(f.path("again"), "4"))
+			if ino := stat(t, f.dir, "again").Ino; slices.Contains(used, ino) || slices.Contains(before, ino) {
 				t.Errorf("inode %d was used before", ino)
 			}
 			used = append(used, numbers("again")...)
-			check(t, os.Remove(f.path("again")))
+			assert.NoError(t, os.Remove(f.path("again")))
 		}
 		f.commit()
 		for range 2 { // The second server reads a journal that the first has compacted.
-			equal(t, "inodes", fmt.Sprint(numbers("kept", "e", "e/moved", "edited", "new")), fmt.Sprint(before))
+			assert.Equal(t, "inodes", fmt.Sprint(numbers("kept", "e", "e/moved", "edited", "new")), fmt.Sprint(before))
 			f.kill()
 			f.mount("main")
 		}
@@ -129,40 +138,41 @@ func TestModificationTimes(t *testing.T) {
 	f := newFixture(t)
 	clock, o := time.Unix(1_000_000_000, 0), f.options
 	o.Now = func() time.Time { return clock }
-	check(t, f.store.Close())
-	f.store = must(repo.Open(f.store.Path(), o))
+	assert.NoError(t, f.store.Close())
+	f.store = assert.Must(repo.Open(f.store.Path(), o))(t)
 	f.publish("first", "1", "d/first", "1", "d/second", "1", "edited", "1")
 	clock = time.Unix(1_100_000_000, 0)
 	f.publish("d/second", "2")
 	clock = time.Unix(1_200_000_000, 0)
 	head := f.publish("third", "3")
-	mtime := func(name string) time.Time { return time.Unix(stat(f.dir, name).Mtim.Unix()) }
+	mtime := func(name string) time.Time { return time.Unix(stat(t, f.dir, name).Mtim.Unix()) }
 
 	start := time.Now()
 	f.mount("main")
 	for name, want := range map[string]int64{"first": 1e9, "d/first": 1e9, "d/second": 11e8, "third": 12e8} {
-		equal(t, name, mtime(name).Unix(), want)
+		assert.Equal(t, name, mtime(name).Unix(), want)
 	}
-	check(t, write(f.path("edited"), "2"))
-	equal(t, "a staged file has the wall clock", mtime("edited").Before(start), false)
+	assert.NoError(t, write(f.path("edited"), "2"))
+	assert.Equal(t, "a staged file has the wall clock", mtime("edited").Before(start), false)
 	f.options.Now = func() time.Time { return time.Unix(13e8, 0) }
 	f.commit()
-	equal(t, "once committed", mtime("edited").Unix(), 13e8)
-	equal(t, "a file that the commit did not write", mtime("first").Unix(), 1e9)
+	assert.Equal(t, "once committed", mtime("edited").Unix(), 13e8)
+	assert.Equal(t, "a file that the commit did not write", mtime("first").Unix(), 1e9)
 
 	shell(t, f.dir, "echo 1 > output; sleep 0.01; echo 2 > source")
 	f.commit()
-	equal(t, "a commit keeps the order of writing", mtime("source").After(mtime("output")), true)
+	assert.Equal(t, "a commit keeps the order of writing", mtime("source").After(mtime("output")), true)
 	shell(t, f.dir, "touch -d 2500-01-01 far")
-	equal(t, "the latest time", mtime("far").Year(), 2262)
+	assert.Equal(t, "the latest time", mtime("far").Year(), 2262)
 
 	set := time.Unix(5e8, 123)
-	check(t, write(f.path("set"), "x"), os.Chtimes(f.path("set"), set, set))
+	assert.NoError(t, write(f.path("set"), "x"))
+	assert.NoError(t, os.Chtimes(f.path("set"), set, set))
 	shell(t, f.dir, "echo 1 >> log; sleep 0.05; touch built; sleep 0.05; echo 2 >> log")
 	f.kill()
 	f.mount("main")
-	equal(t, "a time that was set, after recovery", mtime("set"), set)
-	equal(t, "the later write is the newer, after recovery", mtime("log").After(mtime("built")), true)
+	assert.Equal(t, "a time that was set, after recovery", mtime("set"), set)
+	assert.Equal(t, "the later write is the newer, after recovery", mtime("log").After(mtime("built")), true)
 	f.unmount()
 
 	start = time.Now()
@@ -184,8 +194,8 @@ func TestReadOnly(t *testing.T) {
 	} {
 		fails(t, what, err, unix.EROFS)
 	}
-	equal(t, "d/f", read(f.dir, "d/f"), "content")
-	equal(t, "nothing is saved", f.unmount().Saved.IsZero(), true)
+	assert.Equal(t, "d/f", read(f.dir, "d/f"), "content")
+	assert.Equal(t, "nothing is saved", f.unmount().Saved.IsZero(), true)
 }
 
 func TestOrdinaryUser(t *testing.T) {
@@ -193,16 +203,17 @@ func TestOrdinaryUser(t *testing.T) {
 		return
 	}
 	f := mounted(t, "d/f", "base\n")
-	equal(t, "owner", int(stat(f.dir, "d/f").Uid), os.Getuid())
+	assert.Equal(t, "owner", int(stat(t, f.dir, "d/f").Uid), os.Getuid())
 	shell(t, f.dir, "echo more >> d/f; chmod 444 d/f")
 	fails(t, "writing a read-only file", write(f.path("d/f"), ""), unix.EACCES)
 	// git writes its objects this way.
-	file := must(os.OpenFile(f.path("object"), os.O_CREATE|os.O_WRONLY, 0o444))
-	must(file.WriteString("object!"))
-	check(t, file.Truncate(6), file.Close())
+	file := assert.Must(os.OpenFile(f.path("object"), os.O_CREATE|os.O_WRONLY, 0o444))(t)
+	assert.Must(file.WriteString("object!"))(t)
+	assert.NoError(t, file.Truncate(6))
+	assert.NoError(t, file.Close())
 	f.kill()
 	f.mount("main")
-	f.everywhere(func(dir string) { equal(t, "files", read(dir, "d/f")+read(dir, "object"), "base\nmore\nobject") })
+	f.everywhere(func(dir string) { assert.Equal(t, "files", read(dir, "d/f")+read(dir, "object"), "base\nmore\nobject") })
 	f.unmount()
-	equal(t, "after unmounting", paths(f.dir), "")
+	assert.Equal(t, "after unmounting", paths(t, f.dir), "")
 }

@@ -18,6 +18,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/snap/snap/repo"
+	"github.com/snap/snap/test/assert"
 )
 
 var seeds = flag.Uint64("seeds", 4, "how many random sequences to run")
@@ -48,34 +49,36 @@ func describeFile(f *os.File) string {
 }
 
 // describe gives all that the two sides must agree on, and the paths of each type.
-func (s *side) describe() (text string, names map[fs.FileMode][]string) {
+func (s *side) describe(t assert.T) (text string, names map[fs.FileMode][]string) {
 	var b strings.Builder
-	firstName, names := map[uint64]string{}, map[fs.FileMode][]string{}
+	firstName := map[uint64]string{}
+	names = map[fs.FileMode][]string{}
 	err := fs.WalkDir(os.DirFS(s.root), ".", func(name string, e fs.DirEntry, err error) error {
 		if err != nil || name == "." {
 			return err
-		} else if name == ".snap" {
+		}
+		if name == ".snap" {
 			return fs.SkipDir
 		}
-		st := stat(s.root, name)
+		st := stat(t, s.root, name)
 		firstName[st.Ino] = cmp.Or(firstName[st.Ino], name)
 		if e.Name() != ".gitignore" {
 			names[e.Type()] = append(names[e.Type()], name)
 		}
 		fmt.Fprintf(&b, "%s (%s) %v %o ", name, firstName[st.Ino], e.Type(), st.Mode)
 		if e.Type().IsRegular() {
-			f := must(os.Open(s.path(name)))
+			f := assert.Must(os.Open(s.path(name)))(t)
 			defer f.Close()
 			b.WriteString(describeFile(f))
 		} else if !e.IsDir() {
-			fmt.Fprint(&b, must(os.Readlink(s.path(name))), st.Size)
+			fmt.Fprint(&b, assert.Must(os.Readlink(s.path(name)))(t), st.Size)
 		}
 		return b.WriteByte('\n')
 	})
 	for i, f := range s.open {
 		fmt.Fprintln(&b, "descriptor", i, describeFile(f))
 	}
-	return b.String(), must(names, err)
+	return b.String(), assert.Must(names, err)(t)
 }
 
 func (s *side) with(name string, flags int, use func(*os.File) error) error {
@@ -83,10 +86,12 @@ func (s *side) with(name string, flags int, use func(*os.File) error) error {
 	if err != nil {
 		return err
 	}
-	return cmp.Or(use(f), f.Close())
+	if err := use(f); err != nil {
+		_ = f.Close() // The first failure is the outcome.
+		return err
+	}
+	return f.Close()
 }
-
-func errOf[T any](_ T, err error) error { return err }
 
 // randomOperation mostly picks paths that exist, and sizes on either side of a block and a chunk.
 func randomOperation(r *rand.Rand, existing map[fs.FileMode][]string) (string, func(*side) error) {
@@ -102,13 +107,15 @@ func randomOperation(r *rand.Rand, existing map[fs.FileMode][]string) (string, f
 	size := func() int64 {
 		return max(0, [...]int64{0, 100, 4096, 64 << 10, 128 << 10, r.Int64N(400 << 10)}[r.IntN(6)]+r.Int64N(3)-1)
 	}
-	from, victim := old(file, file, file, file, file, file, dir, link), old(file, dir, link)
+	from := old(file, file, file, file, file, file, dir, link)
+	victim := old(file, dir, link)
 	to := [...]string{letter(), old(file, dir, link), filepath.Join(old(dir), letter()), filepath.Join(old(dir), letter())}[r.IntN(4)]
 	slot, off, data := r.IntN(3), size(), make([]byte, size())
-	must(rand.NewChaCha8([32]byte{byte(r.Uint32()), byte(r.Uint32())}).Read(data))
-	mode, target := 0o700|os.FileMode(r.Uint32())&0o055, letter()
-	put := func(f *os.File) error { return errOf(f.Write(data)) }
-	putAt := func(f *os.File) error { return errOf(f.WriteAt(data, off)) }
+	_, _ = rand.NewChaCha8([32]byte{byte(r.Uint32()), byte(r.Uint32())}).Read(data) // It never fails.
+	mode := 0o700 | os.FileMode(r.Uint32())&0o055
+	target := letter()
+	put := func(f *os.File) error { return assert.ErrOf(f.Write(data)) }
+	putAt := func(f *os.File) error { return assert.ErrOf(f.WriteAt(data, off)) }
 	held := func(s *side) *os.File {
 		if s.open[slot] == nil {
 			s.open[slot], _ = os.OpenFile(s.path(from), os.O_RDWR, 0)
@@ -139,7 +146,11 @@ func randomOperation(r *rand.Rand, existing map[fs.FileMode][]string) (string, f
 		{"punch a hole", allocate(unix.FALLOC_FL_PUNCH_HOLE | unix.FALLOC_FL_KEEP_SIZE)},
 		{"write through a mapping", func(s *side) error {
 			return s.with(from, os.O_RDWR, func(f *os.File) error {
-				pages, err := unix.Mmap(int(f.Fd()), 0, int(must(f.Stat()).Size()), unix.PROT_WRITE, unix.MAP_SHARED)
+				info, err := f.Stat()
+				if err != nil {
+					return err
+				}
+				pages, err := unix.Mmap(int(f.Fd()), 0, int(info.Size()), unix.PROT_WRITE, unix.MAP_SHARED)
 				if err != nil {
 					return err
 				}
@@ -201,8 +212,8 @@ func compareRandomly(t *testing.T, r *rand.Rand) {
 	const steps = 400
 	succeeded := 0
 	commit := func() {
-		id := must(oracle.Commit(ctx, repo.CommitOptions{AllowEmpty: true})).To.CA
-		equal(t, "CA id", f.commit().CA, id)
+		id := assert.Must(oracle.Commit(ctx, repo.CommitOptions{AllowEmpty: true}))(t).To.CA
+		assert.Equal(t, "CA id", f.commit().CA, id)
 		history = append(history, id.String())
 	}
 	for step := range steps {
@@ -213,7 +224,7 @@ func compareRandomly(t *testing.T, r *rand.Rand) {
 			commit()
 		case n < 5:
 			what = "status"
-			equal(t, "CA id", must(f.workspace().Status(ctx, repo.StatusOptions{})).CA, must(oracle.Status(ctx, repo.StatusOptions{})).CA)
+			assert.Equal(t, "CA id", assert.Must(f.workspace().Status(ctx, repo.StatusOptions{}))(t).CA, assert.Must(oracle.Status(ctx, repo.StatusOptions{}))(t).CA)
 		case n < 8:
 			what = "kill and mount again"
 			_ = got.open[0].Sync()
@@ -230,19 +241,20 @@ func compareRandomly(t *testing.T, r *rand.Rand) {
 			what = "restore"
 			closeAll()
 			rev := history[max(0, len(history)-1-r.IntN(3))]
-			check(t, errOf(f.workspace().Restore(ctx, rev, []string{""})), errOf(oracle.Restore(ctx, rev, []string{""})))
+			assert.NoError(t, assert.ErrOf(f.workspace().Restore(ctx, rev, []string{""})))
+			assert.NoError(t, assert.ErrOf(oracle.Restore(ctx, rev, []string{""})))
 		default:
 			var run func(*side) error
 			what, run = randomOperation(r, existing)
 			err := run(want)
-			equal(t, "outcome", cause(run(got)), cause(err))
+			assert.Equal(t, "outcome", cause(run(got)), cause(err))
 			if err == nil {
 				succeeded++
 			}
 		}
 		var wanted string
-		wanted, existing = want.describe()
-		if found, _ := got.describe(); found != wanted || t.Failed() {
+		wanted, existing = want.describe(t)
+		if found, _ := got.describe(t); found != wanted || t.Failed() {
 			t.Fatalf("after step %d, %s, the mount has\n%s\nand the directory has\n%s", step, what, found, wanted)
 		}
 	}

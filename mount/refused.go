@@ -3,22 +3,19 @@ package mount
 import (
 	"bytes"
 	"errors"
-	"fmt"
 	"os"
 	"os/exec"
 	"runtime"
 	"strings"
 	"syscall"
+
+	"github.com/snap/snap/internal/fault"
 )
 
-// refusedError reports that the system would not mount at dir.
-type refusedError struct {
-	dir    string
-	reason error
+// cannotMount reports that the system would not mount at dir.
+func cannotMount(dir string, reason error) error {
+	return fault.New(errors.Join(ErrNoFUSE, reason), "cannot mount %s: %v", dir, reason)
 }
-
-func (e *refusedError) Error() string   { return fmt.Sprintf("cannot mount %s: %v", e.dir, e.reason) }
-func (e *refusedError) Unwrap() []error { return []error{ErrNoFUSE, e.reason} }
 
 // whyRefused returns what fusermount3 has to say about mounting at dir, or else failure.
 // go-fuse runs it with this process's standard error, which in a background server is only
@@ -35,7 +32,8 @@ func whyRefused(dir string, options []string, failure error) error {
 	defer ours.Close()
 	defer theirs.Close()
 	cmd := exec.Command(program, "-o", strings.Join(options, ","), "--", dir)
-	cmd.Env, cmd.ExtraFiles = []string{"_FUSE_COMMFD=3"}, []*os.File{theirs}
+	cmd.Env = []string{"_FUSE_COMMFD=3"}
+	cmd.ExtraFiles = []*os.File{theirs}
 	said, err := cmd.CombinedOutput()
 	if err == nil { // The obstacle has gone since, and this mount has no server.
 		return errors.Join(failure, detach(dir, true))

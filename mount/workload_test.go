@@ -9,6 +9,7 @@ import (
 
 	"github.com/snap/snap/objects"
 	"github.com/snap/snap/repo"
+	"github.com/snap/snap/test/assert"
 	"github.com/snap/snap/test/workload"
 )
 
@@ -39,7 +40,7 @@ func oneCall(store *repo.Store, s workload.Step) (repo.Published, error) {
 
 func commits(t *testing.T, store *repo.Store) (n int) {
 	for _, err := range store.Log(ctx, repo.LogOptions{}) {
-		check(t, err)
+		assert.NoError(t, err)
 		n++
 	}
 	return n
@@ -49,26 +50,26 @@ func commits(t *testing.T, store *repo.Store) (n int) {
 func byEveryRoute(t *testing.T, steps []workload.Step) objects.ID {
 	sdk := newFixture(t).store
 	for _, s := range steps {
-		must(oneCall(sdk, s))
+		assert.Must(oneCall(sdk, s))(t)
 	}
-	id := must(sdk.Resolve(ctx, "main")).CA
+	id := assert.Must(sdk.Resolve(ctx, "main"))(t).CA
 
 	plain := plainDir(t)
-	check(t, workload.InDir(plain.Root(), steps))
-	equal(t, "the directory's id", must(plain.Commit(ctx, repo.CommitOptions{})).To.CA, id)
+	assert.NoError(t, workload.InDir(plain.Root(), steps))
+	assert.Equal(t, "the directory's id", assert.Must(plain.Commit(ctx, repo.CommitOptions{}))(t).To.CA, id)
 
 	f := mounted(t)
-	check(t, workload.InDir(f.dir, steps))
-	equal(t, "the mount's id", f.commit().CA, id)
-	equal(t, "the mount's commits", commits(t, f.store), 1)
-	equal(t, "the SDK's commits", commits(t, sdk), len(steps))
+	assert.NoError(t, workload.InDir(f.dir, steps))
+	assert.Equal(t, "the mount's id", f.commit().CA, id)
+	assert.Equal(t, "the mount's commits", commits(t, f.store), 1)
+	assert.Equal(t, "the SDK's commits", commits(t, sdk), len(steps))
 	return id
 }
 
 func plainDir(t *testing.T) *repo.Dir {
 	d, _, err := repo.InitDir(ctx, t.TempDir(), "", options(t.TempDir()))
-	check(t, err)
-	t.Cleanup(func() { check(t, d.Close()) })
+	assert.NoError(t, err)
+	t.Cleanup(func() { assert.NoError(t, d.Close()) })
 	return d
 }
 
@@ -77,11 +78,13 @@ func TestOneWorkloadHasOneID(t *testing.T) {
 	first := func(steps []workload.Step, op workload.Op) *workload.Step {
 		return &steps[slices.IndexFunc(steps, func(s workload.Step) bool { return s.Op == op })]
 	}
-	mode, target, leftover := workload.Steps(), workload.Steps(), workload.Steps()
+	mode := workload.Steps()
+	target := workload.Steps()
+	leftover := workload.Steps()
 	first(mode, workload.Chmod).Mode ^= 0o001
 	first(target, workload.Symlink).Target += "2"
 	leftover = leftover[:len(leftover)-1]
 	for name, twin := range map[string][]workload.Step{"one mode bit": mode, "one link target": target, "one leftover file": leftover} {
-		t.Run(name, func(t *testing.T) { equal(t, "the id changed", byEveryRoute(t, twin) != id, true) })
+		t.Run(name, func(t *testing.T) { assert.Equal(t, "the id changed", byEveryRoute(t, twin) != id, true) })
 	}
 }

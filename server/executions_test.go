@@ -51,7 +51,7 @@ func TestAScriptOnAnUnknownLabelSaysSo(t *testing.T) {
 	client := s.mcp()
 	for label, warns := range map[string]bool{"mian": true, "main": false, "": false} {
 		request := object{"fs": label, "code": "1"}
-		started := s.expect(202, "POST /api/exec", jsonOf(request))
+		started := s.expect(202, "POST /api/exec", jsonOf(t, request))
 		for surface, reply := range map[string]object{
 			"POST":          started,
 			"GET":           s.expect(200, "GET /api/executions/"+started.text("execution_id"), ""),

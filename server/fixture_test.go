@@ -14,21 +14,8 @@ import (
 
 	"github.com/snap/snap/repo"
 	"github.com/snap/snap/server"
+	"github.com/snap/snap/test/assert"
 )
-
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
-
-func check(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
 
 // object is a request or a reply.
 type object map[string]any
@@ -44,22 +31,24 @@ type served struct {
 }
 
 func newStore(t *testing.T, o repo.Options) *repo.Store {
-	s := must(repo.Init(t.TempDir(), o))
+	s := assert.Must(repo.Init(t.TempDir(), o))(t)
 	t.Cleanup(func() {
-		if r := must(s.Check(context.Background(), repo.CheckOptions{Full: true})); !r.OK() {
+		if r := assert.Must(s.Check(context.Background(), repo.CheckOptions{Full: true}))(t); !r.OK() {
 			t.Errorf("%+v", r)
 		}
-		check(t, s.Close())
+		assert.NoError(t, s.Close())
 	})
 	return s
 }
 
 func serve(t *testing.T, s *repo.Store, o server.Options) served {
-	srv, l, done := server.New(s, o), must(net.Listen("tcp", "127.0.0.1:0")), make(chan error)
+	srv := server.New(s, o)
+	l := assert.Must(net.Listen("tcp", "127.0.0.1:0"))(t)
+	done := make(chan error)
 	go func() { done <- srv.Serve(t.Context(), l) }()
 	t.Cleanup(func() {
 		http.DefaultClient.CloseIdleConnections()
-		check(t, <-done)
+		assert.NoError(t, <-done)
 		srv.Close()
 	})
 	return served{T: t, store: s, url: "http://" + l.Addr().String()}
@@ -78,16 +67,16 @@ func (s served) RoundTrip(r *http.Request) (*http.Response, error) {
 // send takes "METHOD PATH", a body, and the names and values of headers.
 func (s served) send(line, body string, headers ...string) (status int, header http.Header, text string) {
 	method, path, _ := strings.Cut(line, " ")
-	r := must(http.NewRequestWithContext(s.Context(), method, s.url+path, strings.NewReader(body)))
+	r := assert.Must(http.NewRequestWithContext(s.Context(), method, s.url+path, strings.NewReader(body)))(s)
 	for i := 0; i < len(headers); i += 2 {
 		r.Header.Set(headers[i], headers[i+1])
 		if headers[i] == "Host" {
 			r.Host = headers[i+1]
 		}
 	}
-	response := must(s.RoundTrip(r))
+	response := assert.Must(s.RoundTrip(r))(s)
 	defer response.Body.Close()
-	return response.StatusCode, response.Header, string(must(io.ReadAll(response.Body)))
+	return response.StatusCode, response.Header, string(assert.Must(io.ReadAll(response.Body))(s))
 }
 
 // expect requires a status and each of wanted in the reply, which it decodes.
@@ -112,7 +101,7 @@ type tools struct {
 }
 
 func connect(t *testing.T, transport mcp.Transport) tools {
-	session := must(mcp.NewClient(&mcp.Implementation{Name: "test"}, nil).Connect(t.Context(), transport, nil))
+	session := assert.Must(mcp.NewClient(&mcp.Implementation{Name: "test"}, nil).Connect(t.Context(), transport, nil))(t)
 	t.Cleanup(func() { _ = session.Close() })
 	return tools{t, session}
 }
@@ -124,8 +113,8 @@ func (s served) mcp() tools {
 // try also requires the text and the structured content to agree.
 func (c tools) try(name string, arguments object) (reply object, failed bool) {
 	c.Helper()
-	result := must(c.CallTool(c.Context(), &mcp.CallToolParams{Name: name, Arguments: arguments}))
-	check(c, json.Unmarshal([]byte(result.Content[0].(*mcp.TextContent).Text), &reply))
+	result := assert.Must(c.CallTool(c.Context(), &mcp.CallToolParams{Name: name, Arguments: arguments}))(c)
+	assert.NoError(c, json.Unmarshal([]byte(result.Content[0].(*mcp.TextContent).Text), &reply))
 	if len(result.Content) != 1 || fmt.Sprint(result.StructuredContent) != fmt.Sprint(map[string]any(reply)) {
 		c.Fatalf("%s gave %v and %v", name, reply, result.StructuredContent)
 	}
@@ -141,4 +130,4 @@ func (c tools) call(name string, arguments object) object {
 	return reply
 }
 
-func jsonOf(o object) string { return string(must(json.Marshal(o))) }
+func jsonOf(t assert.T, o object) string { return string(assert.Must(json.Marshal(o))(t)) }

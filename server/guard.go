@@ -8,9 +8,11 @@ import (
 	"net/http"
 	"net/netip"
 	"net/url"
+	"slices"
 	"strings"
 	"time"
 
+	"github.com/snap/snap/internal/fault"
 	"github.com/snap/snap/internal/script"
 	"github.com/snap/snap/internal/wire"
 	"github.com/snap/snap/repo"
@@ -18,9 +20,9 @@ import (
 
 // guarded keeps out web pages, strangers and clients that stall.
 //
-// A page on another site shows in Origin or Sec-Fetch-Site. One that has pointed its
-// own name at this machine looks like the same site, but shows in Host; where there
-// are tokens it has none, so there any Host will do.
+// A browser marks a request from another site with Origin or Sec-Fetch-Site. With DNS rebinding a page
+// counts as the same site, but its Host is then not loopback. A server with tokens accepts any Host,
+// since such a page has no token.
 func (s *Server) guarded(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		w.Header().Set("X-Content-Type-Options", "nosniff")
@@ -29,14 +31,17 @@ func (s *Server) guarded(next http.Handler) http.Handler {
 		control := http.NewResponseController(w)
 		w = &pacedWriter{w, pace{extend: control.SetWriteDeadline, stall: s.options.Stall}}
 		_, known := s.caller(r.Header)
-		switch site := r.Header.Get("Sec-Fetch-Site"); {
+		site := r.Header.Get("Sec-Fetch-Site")
+		switch {
 		case r.Header.Get("Origin") != "" || site != "" && site != "none":
-			fail(w, refusal{http.StatusForbidden, "a web page may not use this server", ""})
+			fail(w, fault.New(repo.ErrDenied, "a web page may not use this server"))
 		case len(s.options.Tokens) == 0 && !isLoopback(r.Host):
-			fail(w, refusal{http.StatusForbidden, fmt.Sprintf("the host %.100q is not this machine's loopback", r.Host), "start the server with --tokens to reach it by another name"})
+			fail(w, fault.New(repo.ErrDenied, "the host %.100q is not this machine's loopback", r.Host).
+				Advise("start the server with --tokens to reach it by another name"))
 		case !known && r.URL.Path != "/healthz":
 			w.Header().Set("WWW-Authenticate", `Bearer realm="snap"`)
-			fail(w, refusal{http.StatusUnauthorized, "the request has no bearer token that this server knows", "send `Authorization: Bearer SECRET`; snap sends $SNAP_TOKEN"})
+			fail(w, fault.New(errNoToken, "the request has no bearer token that this server knows").
+				Advise("send `Authorization: Bearer SECRET`; snap sends $SNAP_TOKEN"))
 		default:
 			if r.ContentLength != 0 {
 				body := r.Body
@@ -58,7 +63,7 @@ func isLoopback(host string) bool {
 func (s *Server) admit(ctx context.Context, header http.Header, effect wire.Effect) (context.Context, error) {
 	who, _ := s.caller(header) // guarded has turned strangers away.
 	if who.ReadOnly && effect != wire.Reads {
-		return nil, refusal{http.StatusForbidden, fmt.Sprintf("the token %q is read-only", who.Name), ""}
+		return nil, fault.New(repo.ErrDenied, "the token %q is read-only", who.Name)
 	}
 	ctx = script.WithOwner(ctx, who.Secret) // Two tokens may have one name, but not one secret.
 	return repo.WithActor(ctx, who.Name), nil
@@ -67,7 +72,7 @@ func (s *Server) admit(ctx context.Context, header http.Header, effect wire.Effe
 // stride is how many bytes earn a client more time.
 const stride = 32 << 10
 
-// pace counts only the time spent waiting for the client.
+// pace allows a client the time stall for each stride. It counts only the time spent waiting for the client.
 type pace struct {
 	extend func(time.Time) error
 	stall  time.Duration
@@ -79,9 +84,11 @@ func (p *pace) move(transfer func([]byte) (int, error), data []byte) (int, error
 	start := time.Now()
 	_ = p.extend(start.Add(p.stall - p.waited)) // Only a recorder in a test has no deadline to set.
 	n, err := transfer(data)
-	p.waited, p.moved = p.waited+time.Since(start), p.moved+n
+	p.waited += time.Since(start)
+	p.moved += n
 	if p.moved >= stride {
-		p.waited, p.moved = 0, 0
+		p.waited = 0
+		p.moved = 0
 	}
 	return n, err
 }
@@ -93,12 +100,15 @@ type pacedBody struct {
 
 func (b *pacedBody) Read(p []byte) (int, error) {
 	n, err := b.move(b.ReadCloser.Read, p)
-	if errors.Is(err, io.EOF) { // From here on, a deadline would cancel the work instead.
+	if errors.Is(err, io.EOF) {
+		// The body has all arrived. If the read deadline passed now, net/http would cancel the request's context.
 		_ = b.extend(time.Time{})
-	} else if err != nil {
-		err = bodyError{err}
+		return n, err
 	}
-	return n, err
+	if err != nil {
+		return n, fmt.Errorf("%w: %w", errBrokenBody, err)
+	}
+	return n, nil
 }
 
 type pacedWriter struct {
@@ -107,10 +117,14 @@ type pacedWriter struct {
 }
 
 func (w *pacedWriter) Write(p []byte) (written int, err error) {
-	for n := 0; written < len(p) && err == nil; written += n {
-		n, err = w.move(w.ResponseWriter.Write, p[written:min(len(p), written+stride)])
+	for part := range slices.Chunk(p, stride) {
+		n, err := w.move(w.ResponseWriter.Write, part)
+		written += n
+		if err != nil {
+			return written, err
+		}
 	}
-	return written, err
+	return written, nil
 }
 
 func (w *pacedWriter) Unwrap() http.ResponseWriter { return w.ResponseWriter }

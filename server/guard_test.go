@@ -14,6 +14,7 @@ import (
 
 	"github.com/snap/snap/repo"
 	"github.com/snap/snap/server"
+	"github.com/snap/snap/test/assert"
 )
 
 func TestBadRequestsNameTheirCause(t *testing.T) {
@@ -61,16 +62,16 @@ func TestBadRequestsNameTheirCause(t *testing.T) {
 			t.Errorf("%.60q: %s", request, got)
 		}
 	}
-	if moves := must(s.store.Reflog(t.Context(), "main", 0)); len(moves) != 1 {
+	if moves := assert.Must(s.store.Reflog(t.Context(), "main", 0))(t); len(moves) != 1 {
 		t.Errorf("%d moves", len(moves))
 	}
 }
 
 // raw returns the status that some bytes get, or "closed".
 func (s served) raw(request string) string {
-	conn := must(net.Dial("tcp", strings.TrimPrefix(s.url, "http://")))
+	conn := assert.Must(net.Dial("tcp", strings.TrimPrefix(s.url, "http://")))(s)
 	defer conn.Close()
-	must(io.WriteString(conn, request))
+	assert.Must(io.WriteString(conn, request))(s)
 	var version, status string
 	if _, err := fmt.Fscan(conn, &version, &status); err != nil {
 		return "closed"
@@ -81,7 +82,7 @@ func (s served) raw(request string) string {
 func TestAStalledClientIsCutOff(t *testing.T) {
 	s := serve(t, newStore(t, repo.Options{}), server.Options{Stall: 200 * time.Millisecond})
 	got := s.raw("GET /healthz HTTP/1.1\r\n") + " " + s.raw("PUT /api/fs/content/f HTTP/1.1\r\nHost: localhost\r\nContent-Length: 9\r\n\r\nabc")
-	if got != "closed 408" || len(must(s.store.Labels(t.Context()))) > 0 {
+	if got != "closed 408" || len(assert.Must(s.store.Labels(t.Context()))(t)) > 0 {
 		t.Error(got)
 	}
 }
@@ -107,7 +108,7 @@ func TestAWebPageCannotDriveTheServer(t *testing.T) {
 
 func TestTokens(t *testing.T) {
 	const writer, reader = "0123456789abcdef", "fedcba9876543210"
-	tokens := must(server.ReadTokens(strings.NewReader("\ufeff# callers\r\nci read-write " + writer + "\r\n\r\nviewer Read-Only " + reader + "\r\n\r\n")))
+	tokens := assert.Must(server.ReadTokens(strings.NewReader("\ufeff# callers\r\nci read-write " + writer + "\r\n\r\nviewer Read-Only " + reader + "\r\n\r\n")))(t)
 	s := serve(t, newStore(t, repo.Options{}), server.Options{Tokens: tokens})
 	for _, s.token = range []string{"", writer[1:]} {
 		s.expect(200, "GET /healthz", "")
@@ -122,12 +123,12 @@ func TestTokens(t *testing.T) {
 	s.expect(403, "PUT /api/fs/content/f", "2", "read-only")
 	c := s.mcp()
 	for tool, err := range c.Tools(t.Context(), nil) {
-		check(t, err)
+		assert.NoError(t, err)
 		if reply, _ := c.try(tool.Name, nil); strings.Contains(reply.text("error"), "read-only") == tool.Annotations.ReadOnlyHint {
 			t.Errorf("%s: %v", tool.Name, reply)
 		}
 	}
-	if moves := must(s.store.Reflog(t.Context(), "main", 0)); len(moves) != 1 || moves[0].Actor != "ci" {
+	if moves := assert.Must(s.store.Reflog(t.Context(), "main", 0))(t); len(moves) != 1 || moves[0].Actor != "ci" {
 		t.Errorf("%+v", moves)
 	}
 	for text, want := range map[string]string{"": "no token", "a read-only short": "under 16", "\na all " + writer: "line 2"} {
@@ -147,13 +148,13 @@ func TestAPolicyHoldsOnEveryRoute(t *testing.T) {
 	old := free.expect(200, "PUT /api/fs/content/f", "1").text("ca_id")
 	head := free.expect(200, "PUT /api/kv/content/k", "1").text("ca_id")
 	rego := filepath.Join(t.TempDir(), "p.rego")
-	check(t, os.WriteFile(rego, []byte("package mcp.fs_snapshot\nallow if input.op == \"pull\"\nallow if input.label != \"main\"\n"), 0o644))
-	guarded := must(repo.Open(free.store.Path(), repo.Options{Policies: `{"fs_snapshot":{"policies":[{"url":"file://` + rego + `"}]}}`}))
+	assert.NoError(t, os.WriteFile(rego, []byte("package mcp.fs_snapshot\nallow if input.op == \"pull\"\nallow if input.label != \"main\"\n"), 0o644))
+	guarded := assert.Must(repo.Open(free.store.Path(), repo.Options{Policies: `{"fs_snapshot":{"policies":[{"url":"file://` + rego + `"}]}}`}))(t)
 	defer guarded.Close()
 	s := serve(t, guarded, server.Options{})
 	c, denied := s.mcp(), 0
 	for tool, err := range c.Tools(t.Context(), nil) {
-		check(t, err)
+		assert.NoError(t, err)
 		if tool.Annotations.ReadOnlyHint || slices.Contains([]string{"run_js", "cancel_execution", "fs_merge"}, tool.Name) {
 			continue
 		}
@@ -168,14 +169,14 @@ func TestAPolicyHoldsOnEveryRoute(t *testing.T) {
 		route := "POST /api/" + strings.Replace(strings.Replace(tool.Name, "_", "/", 1), "label", "labels", 1)
 		reply, failed := c.try(tool.Name, request)
 		denied++
-		if !failed || reply["error"] != s.expect(403, route, jsonOf(request))["error"] {
+		if !failed || reply["error"] != s.expect(403, route, jsonOf(t, request))["error"] {
 			t.Errorf("%s: %v", tool.Name, reply)
 		}
 	}
 	s.expect(403, "PUT /api/fs/content/f", "2")
 	s.expect(403, "PUT /api/kv/content/k", "2")
 	s.expect(200, "PUT /api/fs/content/f?label=other", "2")
-	if moves := must(free.store.Reflog(t.Context(), "main", 0)); len(moves) != 2 || denied < 15 {
+	if moves := assert.Must(free.store.Reflog(t.Context(), "main", 0))(t); len(moves) != 2 || denied < 15 {
 		t.Errorf("%d moves after %d tools", len(moves), denied)
 	}
 }

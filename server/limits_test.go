@@ -10,6 +10,7 @@ import (
 	"github.com/snap/snap/internal/pack"
 	"github.com/snap/snap/objects"
 	"github.com/snap/snap/repo"
+	"github.com/snap/snap/test/assert"
 )
 
 func TestDoublingAFolderStopsAtTheLimit(t *testing.T) {
@@ -29,19 +30,19 @@ func TestDoublingAFolderStopsAtTheLimit(t *testing.T) {
 func TestAPushOfEndlessFoldersIsRefused(t *testing.T) {
 	s := newServed(t)
 	local := newStore(t, repo.Options{})
-	packs := must(pack.Open(layout.Store{Path: local.Path()}))
+	packs := assert.Must(pack.Open(layout.Store{Path: local.Path()}))(t)
 	defer packs.Close()
-	batch := must(packs.Begin(t.Context()))
+	batch := assert.Must(packs.Begin(t.Context()))(t)
 	tree := objects.EmptyTree()
 	for range 70 {
 		a, b := objects.DirEntry(tree, 0o755), objects.DirEntry(tree, 0o755)
 		a.Name, b.Name = "a", "b"
-		tree = must(objects.WriteTree(batch, []objects.Entry{a, b}))
+		tree = assert.Must(objects.WriteTree(batch, []objects.Entry{a, b}))(t)
 	}
-	ca := must(objects.WriteSnapshot(batch, objects.Snapshot{Files: tree, Keys: objects.EmptyTree()}))
-	check(t, batch.Sync())
+	ca := assert.Must(objects.WriteSnapshot(batch, objects.Snapshot{Files: tree, Keys: objects.EmptyTree()}))(t)
+	assert.NoError(t, batch.Sync())
 	batch.Close()
-	must(local.SetLabel(t.Context(), "main", ca.String(), repo.LabelOptions{}))
+	assert.Must(local.SetLabel(t.Context(), "main", ca.String(), repo.LabelOptions{}))(t)
 
 	_, err := local.PushTo(t.Context(), s.url, "main", repo.PushOptions{Label: "main"})
 	if !errors.Is(err, repo.ErrInvalid) || !strings.Contains(err.Error(), "the limit is 1000000 paths") {

@@ -41,14 +41,19 @@ func (s *Server) callTool(ctx context.Context, e wire.Endpoint, effect wire.Effe
 		header = call.Extra.Header
 	}
 	ctx, err := s.admit(ctx, header, effect)
-	if err == nil {
-		body, status, err = e.Invoke(ctx, s.service, call.Params.Arguments)
-	}
 	if err != nil {
-		f, status := describe(err)
-		return wire.Encode(f), status
+		return encodeFailure(err)
+	}
+	body, status, err = e.Invoke(ctx, s.service, call.Params.Arguments)
+	if err != nil {
+		return encodeFailure(err)
 	}
 	return body, status
+}
+
+func encodeFailure(err error) (body json.RawMessage, status int) {
+	f, status := describe(err)
+	return wire.Encode(f), status
 }
 
 // mcpHandler keeps no session, so any server on the same store can answer the next call.

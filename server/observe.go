@@ -20,10 +20,10 @@ type metrics struct {
 
 func newMetrics() *metrics {
 	m := &metrics{
-		prometheus.NewRegistry(),
-		prometheus.NewCounterVec(prometheus.CounterOpts{Name: "snap_http_requests_total", Help: "HTTP requests answered."}, []string{"route", "code"}),
-		prometheus.NewHistogramVec(prometheus.HistogramOpts{Name: "snap_http_request_duration_seconds", Help: "Time to answer an HTTP request."}, []string{"route"}),
-		prometheus.NewCounterVec(prometheus.CounterOpts{Name: "snap_mcp_calls_total", Help: "MCP tool calls, by the status that HTTP would give."}, []string{"tool", "code"}),
+		registry: prometheus.NewRegistry(),
+		requests: prometheus.NewCounterVec(prometheus.CounterOpts{Name: "snap_http_requests_total", Help: "HTTP requests answered."}, []string{"route", "code"}),
+		seconds:  prometheus.NewHistogramVec(prometheus.HistogramOpts{Name: "snap_http_request_duration_seconds", Help: "Time to answer an HTTP request."}, []string{"route"}),
+		tools:    prometheus.NewCounterVec(prometheus.CounterOpts{Name: "snap_mcp_calls_total", Help: "MCP tool calls, by the status that HTTP would give."}, []string{"tool", "code"}),
 	}
 	m.registry.MustRegister(m.requests, m.seconds, m.tools, collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
 	return m
@@ -56,9 +56,12 @@ func noteFailure(w http.ResponseWriter, text string) {
 // observed counts and logs each request.
 func (s *Server) observed(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		start, answer := time.Now(), &recorder{ResponseWriter: w, status: http.StatusOK}
+		start := time.Now()
+		answer := &recorder{ResponseWriter: w, status: http.StatusOK}
 		next.ServeHTTP(answer, r)
-		route, took, level := cmp.Or(r.Pattern, "refused"), time.Since(start), slog.LevelInfo
+		route := cmp.Or(r.Pattern, "refused")
+		took := time.Since(start)
+		level := slog.LevelInfo
 		s.metrics.requests.WithLabelValues(route, strconv.Itoa(answer.status)).Inc()
 		s.metrics.seconds.WithLabelValues(route).Observe(took.Seconds())
 		if answer.status >= http.StatusInternalServerError {

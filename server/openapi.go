@@ -80,15 +80,26 @@ func (rt route) describe(path string) apiOperation {
 	if rt.takesJSON() {
 		o.RequestBody = new(bodyOf("The request.", json, request))
 		return o
-	} else if rt.uploads {
+	}
+	if rt.uploads {
 		o.RequestBody = new(bodyOf("The bytes.", raw, &jsonschema.Schema{Type: "string", Format: "binary"}))
 	}
 	for _, match := range regexp.MustCompile(`\{(\w+)\}`).FindAllStringSubmatch(path, -1) {
-		o.Parameters = append(o.Parameters, apiParameter{match[1], "path", true, &jsonschema.Schema{Type: "string"}})
+		o.Parameters = append(o.Parameters, apiParameter{
+			Name:     match[1],
+			In:       "path",
+			Required: true,
+			Schema:   &jsonschema.Schema{Type: "string"},
+		})
 		delete(request.Properties, match[1])
 	}
 	for _, name := range slices.Sorted(maps.Keys(request.Properties)) {
-		o.Parameters = append(o.Parameters, apiParameter{name, "query", slices.Contains(request.Required, name), request.Properties[name]})
+		o.Parameters = append(o.Parameters, apiParameter{
+			Name:     name,
+			In:       "query",
+			Required: slices.Contains(request.Required, name),
+			Schema:   request.Properties[name],
+		})
 	}
 	return o
 }

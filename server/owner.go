@@ -2,13 +2,14 @@ package server
 
 import (
 	"context"
-	"fmt"
 	"net"
 	"net/http"
 	"net/netip"
 	"sync/atomic"
 
+	"github.com/snap/snap/internal/fault"
 	"github.com/snap/snap/internal/sockowner"
+	"github.com/snap/snap/repo"
 )
 
 // ownerKey holds an *atomic.Bool, which is set once a connection is known to be the owner's.
@@ -43,19 +44,24 @@ func checkOwner(r *http.Request) error {
 	if remembers && verified.Load() {
 		return nil
 	}
-	same := false
-	client, err := netip.ParseAddrPort(r.RemoteAddr)
-	if err == nil {
-		same, err = sockowner.IsSameUser(r.Context(), client, local.AddrPort())
-	}
+	same, err := isFromSameUser(r, local)
 	if err != nil {
-		return refusal{status: http.StatusForbidden, message: fmt.Sprintf("cannot tell which user is calling: %v", err), hint: hint}
+		return fault.New(repo.ErrDenied, "cannot tell which user is calling: %v", err).Advise(hint)
 	}
 	if !same {
-		return refusal{status: http.StatusForbidden, message: "this server has no tokens, so it answers only the user who started it", hint: hint}
+		return fault.New(repo.ErrDenied, "this server has no tokens, so it answers only the user who started it").
+			Advise(hint)
 	}
 	if remembers {
 		verified.Store(true)
 	}
 	return nil
+}
+
+func isFromSameUser(r *http.Request, local *net.TCPAddr) (bool, error) {
+	client, err := netip.ParseAddrPort(r.RemoteAddr)
+	if err != nil {
+		return false, err
+	}
+	return sockowner.IsSameUser(r.Context(), client, local.AddrPort())
 }

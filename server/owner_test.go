@@ -12,6 +12,7 @@ import (
 
 	"github.com/snap/snap/repo"
 	"github.com/snap/snap/server"
+	"github.com/snap/snap/test/assert"
 	"github.com/snap/snap/test/testenv"
 )
 
@@ -45,7 +46,7 @@ func TestWithNoTokensOnlyTheOwnerIsServed(t *testing.T) {
 			if err != nil && host == "::1" {
 				t.Skipf("this machine has no IPv6: %v", err)
 			}
-			check(t, err)
+			assert.NoError(t, err)
 			store := newStore(t, repo.Options{})
 			srv := server.New(store, server.Options{})
 			defer srv.Close()
@@ -54,7 +55,7 @@ func TestWithNoTokensOnlyTheOwnerIsServed(t *testing.T) {
 			go func() { done <- srv.Serve(ctx, listener) }()
 			defer func() {
 				stop()
-				check(t, <-done)
+				assert.NoError(t, <-done)
 			}()
 
 			url := "http://" + listener.Addr().String()

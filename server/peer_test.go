@@ -12,26 +12,28 @@ import (
 	"github.com/snap/snap/refs"
 	"github.com/snap/snap/repo"
 	"github.com/snap/snap/server"
+	"github.com/snap/snap/test/assert"
 )
 
 func TestAServerChecksAllThatItIsSent(t *testing.T) {
 	source, s := newServed(t), newServed(t)
 	packOf := func(content string) (path, bytes string) {
-		before := strings.Join(must(filepath.Glob(source.store.Path()+"/packs/*")), " ")
+		before := strings.Join(assert.Must(filepath.Glob(source.store.Path()+"/packs/*"))(t), " ")
 		source.expect(200, "PUT /api/fs/content/"+content, content)
-		for _, name := range must(filepath.Glob(source.store.Path() + "/packs/*")) {
+		for _, name := range assert.Must(filepath.Glob(source.store.Path() + "/packs/*"))(t) {
 			if !strings.Contains(before, name) {
-				path, bytes = "PUT /api/store/packs/"+strings.TrimSuffix(filepath.Base(name), ".pack"), string(must(os.ReadFile(name)))
+				path = "PUT /api/store/packs/" + strings.TrimSuffix(filepath.Base(name), ".pack")
+				bytes = string(assert.Must(os.ReadFile(name))(t))
 			}
 		}
 		return path, bytes
 	}
 	firstPath, first := packOf("first")
 	secondPath, second := packOf("second")
-	head := must(source.store.Label(t.Context(), "main"))
+	head := assert.Must(source.store.Label(t.Context(), "main"))(t)
 	e := refs.Entry{Ref: refs.Ref{Space: refs.Labels, Name: "main"}, Seq: 1, Op: refs.Create, To: refs.Target{Kind: 6, ID: head.Commit, Snapshot: head.CA}}
 	appending := func() string {
-		return `{"entries":["` + base64.StdEncoding.EncodeToString(must(e.MarshalBinary())) + `"]}`
+		return `{"entries":["` + base64.StdEncoding.EncodeToString(assert.Must(e.MarshalBinary())(t)) + `"]}`
 	}
 
 	s.expect(400, firstPath, strings.Replace(first, "first", "First", 1), "do not match")
@@ -54,7 +56,7 @@ func TestAServerChecksAllThatItIsSent(t *testing.T) {
 
 func TestAServedStoreObeysTokensAndPolicy(t *testing.T) {
 	rego := filepath.Join(t.TempDir(), "p.rego")
-	check(t, os.WriteFile(rego, []byte("package mcp.fs_snapshot\nallow if input.op == \"pull\"\nallow if input.label != \"main\"\n"), 0o644))
+	assert.NoError(t, os.WriteFile(rego, []byte("package mcp.fs_snapshot\nallow if input.op == \"pull\"\nallow if input.label != \"main\"\n"), 0o644))
 	s := serve(t, newStore(t, repo.Options{Policies: `{"fs_snapshot":{"policies":[{"url":"file://` + rego + `"}]}}`}),
 		server.Options{Tokens: []server.Token{{Name: "ci", Secret: "writer"}, {Name: "viewer", Secret: "reader", ReadOnly: true}}})
 	write := func(token, label string) error {
@@ -71,25 +73,26 @@ func TestAServedStoreObeysTokensAndPolicy(t *testing.T) {
 			t.Errorf("%q: %v", c, err)
 		}
 	}
-	check(t, write("writer", "side"))
-	if labels := must(s.store.Labels(t.Context())); len(labels) != 1 || must(s.store.Reflog(t.Context(), "side", 0))[0].Actor != "ci" {
+	assert.NoError(t, write("writer", "side"))
+	if labels := assert.Must(s.store.Labels(t.Context()))(t); len(labels) != 1 || assert.Must(s.store.Reflog(t.Context(), "side", 0))(t)[0].Actor != "ci" {
 		t.Errorf("%v", labels)
 	}
 }
 
 func TestAClientCannotPassOneMoveOffAsAnother(t *testing.T) {
 	rego := filepath.Join(t.TempDir(), "p.rego")
-	check(t, os.WriteFile(rego, []byte(`package mcp.fs_snapshot
+	assert.NoError(t, os.WriteFile(rego, []byte(`package mcp.fs_snapshot
 allow if input.op in {"pull", "push"}
 allow if { input.op == "reset"; not input.force }
 allow if { input.op == "label"; not input.force; input.label != "reserved" }
 `), 0o644))
 	s := serve(t, newStore(t, repo.Options{Policies: `{"fs_snapshot":{"policies":[{"url":"file://` + rego + `"}]}}`}), server.Options{})
-	ctx, client := t.Context(), must(repo.Open(s.url, repo.Options{}))
+	ctx := t.Context()
+	client := assert.Must(repo.Open(s.url, repo.Options{}))(t)
 	defer client.Close()
 	var last repo.Published
 	for i, label := range []string{"main", "main", "side"} {
-		last = must(client.WriteFile(ctx, label, "f", strings.NewReader(fmt.Sprint(i)), repo.PublishOptions{}))
+		last = assert.Must(client.WriteFile(ctx, label, "f", strings.NewReader(fmt.Sprint(i)), repo.PublishOptions{}))(t)
 	}
 	denied := func(_ repo.Move, err error) {
 		t.Helper()
@@ -100,12 +103,12 @@ allow if { input.op == "label"; not input.force; input.label != "reserved" }
 	denied(client.SetLabel(ctx, "reserved", "main", repo.LabelOptions{}))
 	denied(client.SetLabel(ctx, "main", "side", repo.LabelOptions{Force: true}))
 	denied(client.Reset(ctx, "side", repo.ResetOptions{Label: "main", AllowUnlogged: true}))
-	must(client.SetLabel(ctx, "free", "main", repo.LabelOptions{}))
-	head := must(client.Reset(ctx, "main~1", repo.ResetOptions{Label: "main"})).To
+	assert.Must(client.SetLabel(ctx, "free", "main", repo.LabelOptions{}))(t)
+	head := assert.Must(client.Reset(ctx, "main~1", repo.ResetOptions{Label: "main"}))(t).To
 
 	target := func(r repo.Revision) refs.Target { return refs.Target{Kind: 6, ID: r.Commit, Snapshot: r.CA} }
 	e := refs.Entry{Ref: refs.Ref{Space: refs.Labels, Name: "main"}, Seq: 4, Op: refs.Reset, From: target(head), To: target(last.To)}
 	for _, op := range []string{"", "push", "reset", "label", "pull"} {
-		s.expect(403, "POST /api/store/log", `{"claim":{"op":"`+op+`"},"entries":["`+base64.StdEncoding.EncodeToString(must(e.MarshalBinary()))+`"]}`)
+		s.expect(403, "POST /api/store/log", `{"claim":{"op":"`+op+`"},"entries":["`+base64.StdEncoding.EncodeToString(assert.Must(e.MarshalBinary())(t))+`"]}`)
 	}
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/google/jsonschema-go/jsonschema"
 
+	"github.com/snap/snap/test/assert"
 	"github.com/snap/snap/test/testenv"
 )
 
@@ -38,7 +39,7 @@ func TestRoutesAndToolsKeepTheirPromises(t *testing.T) {
 		}
 	}
 	_, _, text := s.send("POST /mcp", `{"jsonrpc":"2.0","id":1,"method":"tools/list"}`, "Accept", "application/json, text/event-stream", "Content-Type", "application/json")
-	check(t, json.Unmarshal([]byte(text), &listed))
+	assert.NoError(t, json.Unmarshal([]byte(text), &listed))
 	var lines []string
 	for _, tool := range listed.Result.Tools {
 		lines = append(lines, "tool "+tool.Name)
@@ -62,7 +63,7 @@ func TestRoutesAndToolsKeepTheirPromises(t *testing.T) {
 		Components struct{ Schemas map[string]*jsonschema.Schema }
 	}
 	_, _, text = s.send("GET /openapi.json", "")
-	check(t, json.Unmarshal([]byte(text), &document))
+	assert.NoError(t, json.Unmarshal([]byte(text), &document))
 	for path, methods := range document.Paths {
 		for method, o := range methods {
 			route := "route " + strings.ToUpper(method) + " " + path

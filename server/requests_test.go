@@ -18,16 +18,17 @@ import (
 
 	"github.com/snap/snap/repo"
 	"github.com/snap/snap/server"
+	"github.com/snap/snap/test/assert"
 )
 
 func inputSchemaOf(t *testing.T, tool *mcp.Tool) (schema jsonschema.Schema) {
-	check(t, json.Unmarshal(must(json.Marshal(tool.InputSchema)), &schema))
+	assert.NoError(t, json.Unmarshal(assert.Must(json.Marshal(tool.InputSchema))(t), &schema))
 	return schema
 }
 
 // fieldsOf keeps the fields of a request that a tool takes.
 func (c tools) fieldsOf(name string, request object) object {
-	listed := must(c.ListTools(c.Context(), nil)).Tools
+	listed := assert.Must(c.ListTools(c.Context(), nil))(c).Tools
 	tool := listed[slices.IndexFunc(listed, func(tool *mcp.Tool) bool { return tool.Name == name })]
 	fields := inputSchemaOf(c.T, tool).Properties
 	kept := maps.Clone(request)
@@ -45,7 +46,7 @@ func (c tools) refuses(name string, arguments object, want string) {
 
 func (s served) expectMoves(want int) {
 	s.Helper()
-	if moves := must(s.store.Reflog(s.Context(), "main", 0)); len(moves) != want {
+	if moves := assert.Must(s.store.Reflog(s.Context(), "main", 0))(s); len(moves) != want {
 		s.Errorf("main has moved %d times, not %d", len(moves), want)
 	}
 }
@@ -53,7 +54,7 @@ func (s served) expectMoves(want int) {
 // inDirectory is a client of a server that keeps a new working directory in step.
 func inDirectory(t *testing.T) (tools, *repo.Dir) {
 	d, _, err := repo.InitDir(t.Context(), t.TempDir(), "", repo.Options{Home: t.TempDir()})
-	check(t, err)
+	assert.NoError(t, err)
 	srv := server.New(d.Store(), server.Options{Dir: d})
 	serverIn, clientOut := io.Pipe()
 	clientIn, serverOut := io.Pipe()
@@ -63,9 +64,9 @@ func inDirectory(t *testing.T) (tools, *repo.Dir) {
 		done <- errors.Join(err, serverOut.Close())
 	}()
 	t.Cleanup(func() {
-		check(t, <-done)
+		assert.NoError(t, <-done)
 		srv.Close()
-		check(t, d.Close())
+		assert.NoError(t, d.Close())
 	})
 	return connect(t, &mcp.IOTransport{Reader: clientIn, Writer: clientOut}), d
 }
@@ -76,7 +77,7 @@ func TestChangingCallsRefuseUnknownFields(t *testing.T) {
 	lenient := []string{"fs_label", "fs_push", "fs_reset", "fs_merge", "run_js", "cancel_execution"}
 	c := s.mcp()
 	for tool, err := range c.Tools(t.Context(), nil) {
-		check(t, err)
+		assert.NoError(t, err)
 		strict := !tool.Annotations.ReadOnlyHint && !slices.Contains(lenient, tool.Name)
 		reply, _ := c.try(tool.Name, object{"branch": "side"})
 		if strings.Contains(reply.text("error"), `no field "branch"`) != strict {
@@ -173,7 +174,7 @@ func TestAnAbsolutePathInTheWorkingDirectoryMeansThatFile(t *testing.T) {
 	c, d := inDirectory(t)
 	at := func(name string) string { return filepath.Join(d.Root(), name) }
 	alias := filepath.Join(t.TempDir(), "alias")
-	check(t, os.Symlink(d.Root(), alias))
+	assert.NoError(t, os.Symlink(d.Root(), alias))
 
 	c.call("fs_write", object{"path": at("x"), "content": "1"})
 	c.call("fs_write", object{"path": alias + "/x", "content": "2"})
@@ -198,7 +199,7 @@ func TestAnAbsolutePathInTheWorkingDirectoryMeansThatFile(t *testing.T) {
 		{tool: "fs_diff", request: object{"paths": []string{at("x")}}, want: `"total":1`},
 		{tool: "explain", request: object{"path": at("x")}, want: `"path":"x"`},
 	} {
-		if got := jsonOf(c.call(read.tool, read.request)); !strings.Contains(got, read.want) {
+		if got := jsonOf(t, c.call(read.tool, read.request)); !strings.Contains(got, read.want) {
 			t.Errorf("%s %v gave %s, with no %s", read.tool, read.request, got, read.want)
 		}
 	}
@@ -207,7 +208,7 @@ func TestAnAbsolutePathInTheWorkingDirectoryMeansThatFile(t *testing.T) {
 	}
 
 	var onDisk []string
-	check(t, fs.WalkDir(os.DirFS(d.Root()), ".", func(path string, _ fs.DirEntry, err error) error {
+	assert.NoError(t, fs.WalkDir(os.DirFS(d.Root()), ".", func(path string, _ fs.DirEntry, err error) error {
 		if !strings.HasPrefix(path, ".") {
 			onDisk = append(onDisk, path)
 		}
@@ -223,8 +224,8 @@ func TestAReadOrAFailureWarnsOfAReplacedIgnoredFile(t *testing.T) {
 	for path, fails := range map[string]bool{".env": false, "missing": true} {
 		c, d := inDirectory(t)
 		c.call("fs_write", object{"path": ".gitignore", "content": ".env"})
-		check(t, os.WriteFile(d.Root()+"/.env", []byte("precious"), 0o600))
-		must(d.Store().WriteFile(t.Context(), "main", ".env", strings.NewReader("new"), repo.PublishOptions{}))
+		assert.NoError(t, os.WriteFile(d.Root()+"/.env", []byte("precious"), 0o600))
+		assert.Must(d.Store().WriteFile(t.Context(), "main", ".env", strings.NewReader("new"), repo.PublishOptions{}))(t)
 
 		reply, failed := c.try("fs_read", object{"path": path})
 		if failed != fails || !strings.Contains(reply.text("warnings"), `replaced ignored files: [".env"]`) {

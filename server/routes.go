@@ -3,7 +3,6 @@ package server
 import (
 	"context"
 	"encoding/json"
-	"fmt"
 	"io"
 	"maps"
 	"net/http"
@@ -17,8 +16,10 @@ import (
 	"github.com/google/jsonschema-go/jsonschema"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
+	"github.com/snap/snap/internal/fault"
 	"github.com/snap/snap/internal/peer"
 	"github.com/snap/snap/internal/wire"
+	"github.com/snap/snap/repo"
 )
 
 // route is one HTTP handler with its description. The mux and the OpenAPI document are both made from these.
@@ -34,10 +35,11 @@ func (s *Server) routes() (all []route) {
 		about, request, replyType := e.Describe()
 		all = append(all, route{Route: about, request: request, reply: replyType, handle: func(w http.ResponseWriter, r *http.Request, request []byte) error {
 			body, status, err := e.Invoke(r.Context(), s.service, request)
-			if err == nil {
-				reply(w, status, body)
+			if err != nil {
+				return err
 			}
-			return err
+			reply(w, status, body)
+			return nil
 		}})
 	}
 	for _, p := range peer.Routes(s.service.Store.Peer()) {
@@ -103,10 +105,11 @@ func upload(name, path, what string, write func(context.Context, wire.Target, wi
 				return err
 			}
 			changed, err := write(r.Context(), to, wire.Text(r.PathValue("path")), r.Body)
-			if err == nil {
-				reply(w, http.StatusOK, wire.Encode(changed))
+			if err != nil {
+				return err
 			}
-			return err
+			reply(w, http.StatusOK, wire.Encode(changed))
+			return nil
 		},
 	}
 }
@@ -128,10 +131,11 @@ func (s *Server) mux() http.Handler {
 			}
 		}
 		if allowed := w.Header()["Allow"]; len(allowed) > 0 {
-			fail(w, refusal{http.StatusMethodNotAllowed, "this route takes " + strings.Join(allowed, " or "), ""})
+			fail(w, fault.New(errWrongMethod, "this route takes %s", strings.Join(allowed, " or ")))
 			return
 		}
-		fail(w, refusal{http.StatusNotFound, fmt.Sprintf("there is no route %.200q", r.URL.Path), "/openapi.json lists the routes; a slash in a label is written %2F"})
+		fail(w, fault.New(repo.ErrNotFound, "there is no route %.200q", r.URL.Path).
+			Advise("/openapi.json lists the routes; a slash in a label is written %%2F"))
 	})
 	return mux
 }
@@ -176,7 +180,7 @@ func (rt route) takesJSON() bool {
 func (rt route) checkQuery(raw string) error {
 	query, err := url.ParseQuery(raw)
 	if err != nil {
-		return refusal{status: http.StatusBadRequest, message: fmt.Sprintf("the query string is malformed: %v", err), hint: "percent-encode its values"}
+		return fault.New(repo.ErrInvalid, "the query string is malformed: %v", err).Advise("percent-encode its values")
 	}
 	names := slices.Sorted(maps.Keys(query))
 	if err := wire.CheckFields(rt.request, names); err != nil {
@@ -194,14 +198,15 @@ func (rt route) checkQuery(raw string) error {
 		default:
 			continue
 		}
-		return refusal{status: http.StatusBadRequest, message: fmt.Sprintf("the field %q %s", name, problem)}
+		return fault.New(repo.ErrInvalid, "the field %q %s", name, problem)
 	}
 	return nil
 }
 
 // fromURL spells the path's and the query's parameters as the JSON that MCP would send.
 func fromURL(r *http.Request, fields map[string]*jsonschema.Schema) ([]byte, error) {
-	request, query := map[string]json.RawMessage{}, r.URL.Query()
+	request := map[string]json.RawMessage{}
+	query := r.URL.Query()
 	for name, field := range fields {
 		values := query[name]
 		if value := r.PathValue(name); value != "" {
@@ -218,7 +223,7 @@ func fromURL(r *http.Request, fields map[string]*jsonschema.Schema) ([]byte, err
 		case json.Valid([]byte(values[0])):
 			request[name] = json.RawMessage(values[0])
 		default:
-			return nil, refusal{http.StatusBadRequest, fmt.Sprintf("%s cannot be %.40q", name, values[0]), ""}
+			return nil, fault.New(repo.ErrInvalid, "%s cannot be %.40q", name, values[0])
 		}
 	}
 	return wire.Encode(request), nil

@@ -1,5 +1,3 @@
-// Package server puts a store on the wire: HTTP routes, and the same calls as MCP
-// tools. It only translates. Every rule is the kernel's, and docs/server.md is the reference.
 package server
 
 import (
@@ -23,10 +21,10 @@ const (
 	maxJSON        = 8 << 20
 	maxHeader      = 64 << 10
 	maxConnections = 2048
-	usualUpload    = 64 << 30
+	defaultUpload  = 64 << 30
 
 	headerTimeout = 10 * time.Second
-	usualStall    = 30 * time.Second
+	defaultStall  = 30 * time.Second
 	idleTimeout   = 2 * time.Minute
 	drainTimeout  = 30 * time.Second
 )
@@ -55,8 +53,10 @@ type Server struct {
 
 // New serves s, which stays the caller's to close after the server.
 func New(s *repo.Store, o Options) *Server {
-	o.Logger, o.Version = cmp.Or(o.Logger, slog.New(slog.DiscardHandler)), cmp.Or(o.Version, "devel")
-	o.MaxUpload, o.Stall = cmp.Or(o.MaxUpload, usualUpload), cmp.Or(o.Stall, usualStall)
+	o.Logger = cmp.Or(o.Logger, slog.New(slog.DiscardHandler))
+	o.Version = cmp.Or(o.Version, "devel")
+	o.MaxUpload = cmp.Or(o.MaxUpload, defaultUpload)
+	o.Stall = cmp.Or(o.Stall, defaultStall)
 	server := &Server{options: o, metrics: newMetrics(), service: &wire.Service{Store: s, Dir: o.Dir, Run: o.Run, Scripts: script.NewRunner(s, script.Config{})}}
 	server.handler = server.observed(server.guarded(server.ownerOnly(server.mux())))
 	return server
@@ -87,9 +87,9 @@ func (s *Server) Serve(ctx context.Context, l net.Listener) error {
 	case <-ctx.Done():
 	}
 	s.options.Logger.Info("stopping")
-	patience, cancel := context.WithTimeout(context.WithoutCancel(ctx), drainTimeout)
+	draining, cancel := context.WithTimeout(context.WithoutCancel(ctx), drainTimeout)
 	defer cancel()
-	if err := h.Shutdown(patience); err != nil {
+	if err := h.Shutdown(draining); err != nil {
 		return errors.Join(fmt.Errorf("some requests were cut off: %w", err), h.Close())
 	}
 	return nil

@@ -27,7 +27,8 @@ func ReadTokens(r io.Reader) (tokens []Token, err error) {
 	text, err := io.ReadAll(io.LimitReader(transform.NewReader(r, unicode.BOMOverride(transform.Nop)), longestFile+1))
 	if err != nil {
 		return nil, err
-	} else if len(text) > longestFile {
+	}
+	if len(text) > longestFile {
 		return nil, errors.New("it is over 1 MiB")
 	}
 	for i, line := range strings.Split(string(text), "\n") {
@@ -43,7 +44,7 @@ func ReadTokens(r io.Reader) (tokens []Token, err error) {
 		case slices.ContainsFunc(tokens, func(t Token) bool { return t.Secret == words[2] }):
 			return nil, fmt.Errorf("the secret on line %d is on an earlier line too", i+1)
 		}
-		tokens = append(tokens, Token{words[0], words[2], strings.EqualFold(words[1], "read-only")})
+		tokens = append(tokens, Token{Name: words[0], Secret: words[2], ReadOnly: strings.EqualFold(words[1], "read-only")})
 	}
 	if len(tokens) == 0 {
 		return nil, errors.New("it has no token")
@@ -56,8 +57,10 @@ func (s *Server) caller(header http.Header) (who Token, known bool) {
 	scheme, secret, _ := strings.Cut(header.Get("Authorization"), " ")
 	given := sha256.Sum256([]byte(strings.TrimSpace(secret)))
 	for _, t := range s.options.Tokens {
-		if want := sha256.Sum256([]byte(t.Secret)); subtle.ConstantTimeCompare(given[:], want[:]) == 1 && t.Secret != "" && strings.EqualFold(scheme, "Bearer") {
-			who, known = t, true
+		want := sha256.Sum256([]byte(t.Secret))
+		if subtle.ConstantTimeCompare(given[:], want[:]) == 1 && t.Secret != "" && strings.EqualFold(scheme, "Bearer") {
+			who = t
+			known = true
 		}
 	}
 	return who, known || len(s.options.Tokens) == 0

@@ -17,13 +17,14 @@ import (
 
 	"github.com/snap/snap/repo"
 	"github.com/snap/snap/server"
+	"github.com/snap/snap/test/assert"
 	"github.com/snap/snap/test/workload"
 )
 
 func TestOneWorkloadEndsAtOneCAID(t *testing.T) {
 	dir := t.TempDir()
-	check(t, workload.InDir(dir, workload.Steps()))
-	want := must(repo.HashDir(t.Context(), dir, repo.HashOptions{}, repo.Options{})).CA.String()
+	assert.NoError(t, workload.InDir(dir, workload.Steps()))
+	want := assert.Must(repo.HashDir(t.Context(), dir, repo.HashOptions{}, repo.Options{}))(t).CA.String()
 	overHTTP, overMCP := newServed(t), newServed(t).mcp()
 	var last [2]object
 	for _, s := range workload.Steps() {
@@ -36,7 +37,7 @@ func TestOneWorkloadEndsAtOneCAID(t *testing.T) {
 		if s.Op == workload.Write {
 			last[1] = overHTTP.expect(200, "PUT /api/fs/content/"+url.PathEscape(s.Path), string(s.Data))
 		} else {
-			last[1] = overHTTP.expect(200, "POST /api/fs/"+string(s.Op), jsonOf(request))
+			last[1] = overHTTP.expect(200, "POST /api/fs/"+string(s.Op), jsonOf(t, request))
 		}
 	}
 	if last[0]["ca_id"] != want || last[1]["ca_id"] != want {
@@ -104,7 +105,7 @@ func TestEveryToolHasARouteAndAnHonestHint(t *testing.T) {
 		Paths map[string]map[string]struct{ OperationID string }
 	}
 	_, _, text := s.send("GET /openapi.json", "")
-	check(t, json.Unmarshal([]byte(text), &document))
+	assert.NoError(t, json.Unmarshal([]byte(text), &document))
 	methods := map[string]string{}
 	for path, operations := range document.Paths {
 		for method, o := range operations {
@@ -115,7 +116,7 @@ func TestEveryToolHasARouteAndAnHonestHint(t *testing.T) {
 		}
 	}
 	for tool, err := range s.mcp().Tools(t.Context(), nil) {
-		check(t, err)
+		assert.NoError(t, err)
 		if methods[tool.Name] == "" || tool.Annotations.ReadOnlyHint != (methods[tool.Name] == "get") {
 			t.Errorf("%s: method %q, hints %+v", tool.Name, methods[tool.Name], tool.Annotations)
 		}
@@ -124,7 +125,7 @@ func TestEveryToolHasARouteAndAnHonestHint(t *testing.T) {
 
 func TestMCPKeepsAWorkingDirectoryInStep(t *testing.T) {
 	d, _, err := repo.InitDir(t.Context(), t.TempDir(), "", repo.Options{Home: t.TempDir()})
-	check(t, err)
+	assert.NoError(t, err)
 	defer d.Close()
 	srv := server.New(d.Store(), server.Options{Dir: d, Run: "agent"})
 	defer srv.Close()
@@ -134,11 +135,11 @@ func TestMCPKeepsAWorkingDirectoryInStep(t *testing.T) {
 	c := connect(t, &mcp.IOTransport{Reader: clientIn, Writer: clientOut})
 	onDisk := func(name string) string { data, _ := os.ReadFile(filepath.Join(d.Root(), name)); return string(data) }
 
-	check(t, os.WriteFile(d.Root()+"/mine", []byte("by hand"), 0o644))
+	assert.NoError(t, os.WriteFile(d.Root()+"/mine", []byte("by hand"), 0o644))
 	if got := c.call("fs_read", object{"path": "mine"}); got["content"] != "by hand" {
 		t.Errorf("an edit was not seen: %v", got)
 	}
-	check(t, os.WriteFile(d.Root()+"/mine", []byte("again"), 0o644))
+	assert.NoError(t, os.WriteFile(d.Root()+"/mine", []byte("again"), 0o644))
 	c.call("fs_write", object{"path": "theirs", "content": "by tool"})
 	c.call("fs_write", object{"path": "elsewhere", "content": "x", "label": "side"})
 	if got := onDisk("theirs") + onDisk("elsewhere"); got != "by tool" {
@@ -148,11 +149,11 @@ func TestMCPKeepsAWorkingDirectoryInStep(t *testing.T) {
 	if got := onDisk("theirs") + onDisk("mine"); got != "again" {
 		t.Errorf("after the revert the files hold %q", got)
 	}
-	check(t, os.WriteFile(d.Root()+"/.gitignore", []byte(".env"), 0o644))
+	assert.NoError(t, os.WriteFile(d.Root()+"/.gitignore", []byte(".env"), 0o644))
 	if reply, failed := c.try("fs_revert", nil); !failed || !strings.Contains(reply.text("error"), "not made by a tool call") {
 		t.Errorf("a revert of what the caller cannot know: %v", reply)
 	}
-	check(t, os.WriteFile(d.Root()+"/.env", []byte("precious"), 0o644))
+	assert.NoError(t, os.WriteFile(d.Root()+"/.env", []byte("precious"), 0o644))
 	warning := c.call("fs_write", object{"path": ".env", "content": "new"}).text("warnings")
 	saved := regexp.MustCompile(`\["\.env"\].* "(\w+)"`).FindStringSubmatch(warning)[1]
 	if got := c.call("fs_read", object{"path": ".env", "label": saved}); got["content"] != "precious" {
@@ -162,7 +163,7 @@ func TestMCPKeepsAWorkingDirectoryInStep(t *testing.T) {
 	if c.call("fs_revert", object{"request_id": "undo"})["repeated"] != true {
 		t.Error("a repeated revert does not say so")
 	}
-	must(d.BeginSpan(t.Context(), repo.SpanOptions{Name: "other"}))
+	assert.Must(d.BeginSpan(t.Context(), repo.SpanOptions{Name: "other"}))(t)
 	c.call("fs_list", nil)
 	if reply, failed := c.try("fs_mkdir", object{"path": "d"}); !failed || !strings.Contains(reply.text("error"), "under way") {
 		t.Errorf("a change beside an action: %v", reply)
@@ -173,7 +174,7 @@ func TestMCPAnswersWhatWasPipedIn(t *testing.T) {
 	srv := server.New(newStore(t, repo.Options{}), server.Options{})
 	defer srv.Close()
 	var out strings.Builder
-	check(t, srv.ServeMCP(t.Context(), strings.NewReader(`{"jsonrpc":"2.0","id":1,"method":"initialize","params":{"protocolVersion":"2025-06-18","capabilities":{},"clientInfo":{"name":"sh","version":"1"}}}
+	assert.NoError(t, srv.ServeMCP(t.Context(), strings.NewReader(`{"jsonrpc":"2.0","id":1,"method":"initialize","params":{"protocolVersion":"2025-06-18","capabilities":{},"clientInfo":{"name":"sh","version":"1"}}}
 {"jsonrpc":"2.0","method":"notifications/initialized"}
 {"jsonrpc":"2.0","id":2,"method":"tools/call","params":{"name":"fs_write","arguments":{"path":"f","content":"x"}}}
 `), &out))

@@ -114,7 +114,7 @@ func onCall(tls *libc.TLS, _ uintptr, _ js.TJSValue, argc int32, argv uintptr) j
 	}
 	reply, err := v.callHost(string(args[0]), arguments(args[1:]))
 	if err != nil {
-		return js.XJS_Throw(tls, v.context, v.value(failureOf(err)))
+		return js.XJS_Throw(tls, v.context, v.value(thrownFor(err)))
 	}
 	return v.value(reply)
 }

@@ -2,9 +2,9 @@ package script
 
 import (
 	"cmp"
-	"fmt"
 	"time"
 
+	"github.com/snap/snap/internal/fault"
 	"github.com/snap/snap/repo"
 )
 
@@ -49,32 +49,20 @@ func (c Config) forRequest(r StartRequest) (Config, error) {
 	for name, value := range r.Tags {
 		tagBytes += len(name) + len("=") + len(value)
 	}
-	switch maxSecs := int(c.MaxTimeout / time.Second); {
+	maxSecs := int(c.MaxTimeout / time.Second)
+	switch {
 	case r.Code == "":
-		return c, refuse(repo.ErrInvalid, "code is empty; give the JavaScript to run")
+		return c, fault.New(repo.ErrInvalid, "code is empty; give the JavaScript to run")
 	case len(r.Code) > c.CodeBytes:
-		return c, refuse(repo.ErrInvalid, "code has %d bytes, and the limit is %d; keep data in files", len(r.Code), c.CodeBytes)
+		return c, fault.New(repo.ErrInvalid, "code has %d bytes, and the limit is %d; keep data in files", len(r.Code), c.CodeBytes)
 	case r.TimeoutSecs < 0 || r.TimeoutSecs > maxSecs:
-		return c, refuse(repo.ErrInvalid, "execution_timeout_secs is %d, and must be from 1 to %d", r.TimeoutSecs, maxSecs)
+		return c, fault.New(repo.ErrInvalid, "execution_timeout_secs is %d, and must be from 1 to %d", r.TimeoutSecs, maxSecs)
 	case r.HeapMB < 0 || r.HeapMB > c.MaxHeapMB:
-		return c, refuse(repo.ErrInvalid, "heap_memory_max_mb is %d, and must be from 1 to %d", r.HeapMB, c.MaxHeapMB)
+		return c, fault.New(repo.ErrInvalid, "heap_memory_max_mb is %d, and must be from 1 to %d", r.HeapMB, c.MaxHeapMB)
 	case tagBytes > maxTagBytes:
-		return c, refuse(repo.ErrInvalid, "tags have %d bytes, and the limit is %d", tagBytes, maxTagBytes)
+		return c, fault.New(repo.ErrInvalid, "tags have %d bytes, and the limit is %d", tagBytes, maxTagBytes)
 	}
 	c.Timeout = cmp.Or(time.Duration(r.TimeoutSecs)*time.Second, c.Timeout)
 	c.HeapMB = cmp.Or(r.HeapMB, c.HeapMB)
 	return c, nil
 }
-
-// refusal is an error of some kind that does not repeat the kind's own words.
-type refusal struct {
-	kind    error
-	message string
-}
-
-func refuse(kind error, format string, args ...any) error {
-	return &refusal{kind, fmt.Sprintf(format, args...)}
-}
-
-func (e *refusal) Error() string { return e.message }
-func (e *refusal) Unwrap() error { return e.kind }

@@ -35,7 +35,8 @@ type execution struct {
 }
 
 func begin(ctx context.Context, s *repo.Store, q StartRequest, limits Config) (*execution, error) {
-	id, now := strings.ToLower(rand.Text()), time.Now().UTC()
+	id := strings.ToLower(rand.Text())
+	now := time.Now().UTC()
 	span := objects.Span{ID: id, Run: q.Run, Name: "run_js", Args: spanArgs(q)}
 	span, err := s.PrepareSpan(span)
 	if err != nil {
@@ -77,7 +78,8 @@ func clip(text string, limit int) string {
 }
 
 func logFailure(ctx context.Context, s *repo.Store, span objects.Span, status objects.SpanStatus) error {
-	span.Status, span.ExitCode = status, 1
+	span.Status = status
+	span.ExitCode = 1
 	_, err := s.LogSpan(ctx, span)
 	return err
 }
@@ -87,40 +89,44 @@ func (e *execution) run(ctx context.Context, code string) Execution {
 	timed, stop := context.WithTimeoutCause(ctx, e.limits.Timeout,
 		fmt.Errorf("%w after %v; execution_timeout_secs allows more", errTimedOut, e.limits.Timeout))
 	defer stop()
-	result, err := evaluate(timed, code, e.workspace, &e.console, e.limits)
-
 	ctx = context.WithoutCancel(ctx)
-	var made repo.Revision
-	if err == nil {
-		made, err = e.publish(ctx)
-	}
+	result, made, err := e.evaluateAndPublish(ctx, timed, code)
 	_ = e.workspace.Close() // it only drops what was not published
 	e.workspace = nil
 
-	final, status := e.state, objects.SpanInterrupted
+	final := e.state
+	spanStatus := objects.SpanInterrupted
 	switch {
 	case err == nil:
-		final.Status, final.Result = Completed, &result
-		final.FS, final.Commit = new(made.CA.String()), new(made.Commit.String())
+		final.Status = Completed
+		final.Result = &result
+		final.FS = new(made.CA.String())
+		final.Commit = new(made.Commit.String())
 	case errors.Is(err, errCancelled):
 		final.Status = Interrupted
 	case errors.Is(err, errTimedOut):
 		final.Status = TimedOut
 	default:
-		final.Status, status = Failed, objects.SpanFailed
+		final.Status = Failed
+		spanStatus = objects.SpanFailed
 	}
 	if err != nil {
-		final.Error = new(errors.Join(err, logFailure(ctx, e.store, e.span, status)).Error())
+		final.Error = new(errors.Join(err, logFailure(ctx, e.store, e.span, spanStatus)).Error())
 	}
 	final.CompletedAt = new(time.Now().UTC())
 	return final
 }
 
-func (e *execution) publish(ctx context.Context) (repo.Revision, error) {
+// evaluateAndPublish runs the script until timed ends. Publishing uses ctx, so that a script which has succeeded is not lost.
+func (e *execution) evaluateAndPublish(ctx, timed context.Context, code string) (result string, made repo.Revision, err error) {
+	result, err = evaluate(timed, code, e.workspace, &e.console, e.limits)
+	if err != nil {
+		return "", repo.Revision{}, err
+	}
 	// With no base there is no commit to stand for an unchanged snapshot, so one is made.
 	o := repo.PublishOptions{Detach: true, Span: &e.span, AllowEmpty: e.workspace.Base().IsZero()}
 	if _, err := e.workspace.Publish(ctx, o); err != nil && !errors.Is(err, repo.ErrUnchanged) {
-		return repo.Revision{}, err
+		return "", repo.Revision{}, err
 	}
-	return e.workspace.Base(), nil
+	return result, e.workspace.Base(), nil
 }

@@ -11,7 +11,7 @@ import (
 	"github.com/snap/snap/objects"
 )
 
-// beforeChange must allow each change to a path. It charges the path and its parents to
+// beforeChange must be called before each change to a path, and may refuse it. It charges the path and its parents to
 // the limit on staged entries, once each. A long name counts as several, so that the
 // limit bounds memory.
 func (f *files) beforeChange(path string) error {
@@ -26,7 +26,7 @@ func (f *files) beforeChange(path string) error {
 		}
 		cost := 1 + len(path)/256
 		if f.entries+cost > f.limits.Entries {
-			return refuse(syscall.ENOSPC, "one execution may change at most %d paths; carry on in another", f.limits.Entries)
+			return explained(syscall.ENOSPC, "one execution may change at most %d paths; carry on in another", f.limits.Entries)
 		}
 		f.entries += cost
 		f.staged[key] = true

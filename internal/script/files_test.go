@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/snap/snap/repo"
+	"github.com/snap/snap/test/assert"
 	"github.com/snap/snap/test/workload"
 )
 
@@ -95,7 +96,7 @@ func (f fixture) writeRandom(path string, size int) {
 	data := make([]byte, size)
 	_, _ = rand.NewChaCha8([32]byte{}).Read(data)
 	_, err := f.store.WriteFile(f.t.Context(), "main", path, bytes.NewReader(data), repo.PublishOptions{})
-	check(f.t, err)
+	assert.NoError(f.t, err)
 }
 
 func TestStreamsAndAppendsGiveTheSameContent(t *testing.T) {
@@ -121,7 +122,7 @@ func TestCopyFileReadsNoChunk(t *testing.T) {
 	openFixture(t, dir, Config{}).writeRandom("f", size)
 	content := make([]byte, size)
 	_, _ = rand.NewChaCha8([32]byte{}).Read(content)
-	check(t, filepath.WalkDir(dir, func(path string, d os.DirEntry, err error) error {
+	assert.NoError(t, filepath.WalkDir(dir, func(path string, d os.DirEntry, err error) error {
 		if err != nil || d.IsDir() {
 			return err
 		}
@@ -134,7 +135,7 @@ func TestCopyFileReadsNoChunk(t *testing.T) {
 				pack[i]++
 			}
 		}
-		check(t, os.Remove(path))
+		assert.NoError(t, os.Remove(path))
 		return os.WriteFile(path, pack, 0o644)
 	}))
 	f := openFixture(t, dir, Config{})
@@ -144,9 +145,9 @@ func TestCopyFileReadsNoChunk(t *testing.T) {
 
 func TestWorkloadGivesTheSameCAID(t *testing.T) {
 	steps, dir := workload.Steps(), t.TempDir()
-	check(t, workload.InDir(dir, steps))
+	assert.NoError(t, workload.InDir(dir, steps))
 	want, err := repo.HashDir(t.Context(), dir, repo.HashOptions{}, repo.Options{})
-	check(t, err)
+	assert.NoError(t, err)
 
 	var lines []string
 	for _, s := range steps {
@@ -160,7 +161,8 @@ func TestWorkloadGivesTheSameCAID(t *testing.T) {
 			workload.Chmod:   fmt.Sprintf(`await fs.chmod(%q, %d)`, s.Path, s.Mode),
 		}[s.Op])
 	}
-	f, stepwise := newFixture(t, Config{CodeBytes: 2 << 20}), ""
+	f := newFixture(t, Config{CodeBytes: 2 << 20})
+	stepwise := ""
 	for _, line := range lines {
 		stepwise = *f.complete(stepwise, line).FS
 	}
@@ -184,7 +186,7 @@ func BenchmarkStream(b *testing.B) {
 		openFixture(b, b.TempDir(), Config{Timeout: 5 * time.Minute}).complete("", code)
 	}
 	var usage syscall.Rusage
-	check(b, syscall.Getrusage(syscall.RUSAGE_SELF, &usage))
+	assert.NoError(b, syscall.Getrusage(syscall.RUSAGE_SELF, &usage))
 	if runtime.GOOS == "darwin" {
 		usage.Maxrss /= 1024
 	}

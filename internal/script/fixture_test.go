@@ -7,19 +7,13 @@ import (
 	"testing"
 
 	"github.com/snap/snap/repo"
+	"github.com/snap/snap/test/assert"
 )
 
 type fixture struct {
 	*Runner
 	t   testing.TB
 	dir string
-}
-
-func check(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
 }
 
 func newFixture(t testing.TB, c Config) fixture {
@@ -36,26 +30,26 @@ func newFixture(t testing.TB, c Config) fixture {
 
 func openFixture(t testing.TB, dir string, c Config) fixture {
 	s, err := repo.Init(dir, repo.Options{})
-	check(t, err)
+	assert.NoError(t, err)
 	r := NewRunner(s, c)
 	t.Cleanup(func() {
 		r.Close()
-		check(t, s.Close())
+		assert.NoError(t, s.Close())
 	})
-	return fixture{r, t, dir}
+	return fixture{Runner: r, t: t, dir: dir}
 }
 
 func (f fixture) start(q StartRequest) IDRequest {
 	f.t.Helper()
 	started, err := f.Start(f.t.Context(), q)
-	check(f.t, err)
+	assert.NoError(f.t, err)
 	return IDRequest{ID: started.ID}
 }
 
 func (f fixture) run(q StartRequest) Execution {
 	f.t.Helper()
 	e, err := f.Wait(f.t.Context(), f.start(q))
-	check(f.t, err)
+	assert.NoError(f.t, err)
 	return e
 }
 

@@ -16,7 +16,7 @@ const largeBlock = 64 << 10
 // heap is all the memory of one engine, outside Go's own heap. Because it is
 // released whole, the engine can be abandoned at any point without a leak.
 type heap struct {
-	mu        sync.Mutex // held by whoever must not be caught by freeze
+	mu        sync.Mutex // held while Go code uses the engine's memory, so that freeze waits for it
 	allocator memory.Allocator
 	used      int
 	limit     int
@@ -57,7 +57,7 @@ func (h *heap) freeze() {
 func (h *heap) protect(access int) {
 	for block, size := range h.watched {
 		offset := block % uintptr(os.Getpagesize())
-		_ = unix.Mprotect(libc.GoBytes(block-offset, int(offset)+size), access) // polling is then all that is left
+		_ = unix.Mprotect(libc.GoBytes(block-offset, int(offset)+size), access) // If it fails, the engine stops at its next poll.
 	}
 }
 

@@ -13,6 +13,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/snap/snap/internal/fault"
 	"github.com/snap/snap/objects"
 	"github.com/snap/snap/repo"
 )
@@ -85,18 +86,25 @@ func (h *host) call(ctx context.Context, name string, a arguments) (any, error) 
 	return nil, nil
 }
 
-// failure is an error of the host, as the prelude gets it.
-type failure struct {
+// errExplained marks an errno whose message was written for the script.
+var errExplained = errors.New("explained to the script")
+
+// explained returns an errno that the script sees with this message in place of the usual words.
+func explained(errno syscall.Errno, format string, args ...any) error {
+	return fault.New(errors.Join(errno, errExplained), format, args...)
+}
+
+// thrown is the object that the prelude catches for an error of the host.
+type thrown struct {
 	Code   string `json:"code"`             // the one that Node would give
 	Detail string `json:"detail,omitempty"` // in place of the code's usual words
 	Step   string `json:"step,omitempty"`   // the system call, if it came after the file was opened
 }
 
-func failureOf(err error) failure {
-	var f failure
+func thrownFor(err error) thrown {
+	var f thrown
 	errno, isErrno := errors.AsType[syscall.Errno](err)
-	_, explained := errors.AsType[*refusal](err)
-	if explained || !isErrno { // The text around a bare errno may name a path of the host.
+	if errors.Is(err, errExplained) || !isErrno { // The text around a bare errno may name a path of the host.
 		f.Detail = err.Error()
 	}
 	switch {

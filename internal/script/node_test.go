@@ -20,6 +20,7 @@ import (
 	"testing"
 
 	"github.com/snap/snap/repo"
+	"github.com/snap/snap/test/assert"
 	"github.com/snap/snap/test/testenv"
 )
 
@@ -56,14 +57,14 @@ func compareWithNode(t *testing.T, sequences [][]string, exactErrors bool) {
 		programs = append(programs, program(steps, exactErrors))
 	}
 	top, err := filepath.EvalSymlinks(t.TempDir())
-	check(t, err)
+	assert.NoError(t, err)
 	wanted := runInNode(t, top, programs)
 
 	f := newFixture(t, Config{})
 	for i, steps := range sequences {
 		e := f.complete("", `const root = ""; `+programs[i])
 		var got []string
-		check(t, json.Unmarshal([]byte(*e.Result), &got))
+		assert.NoError(t, json.Unmarshal([]byte(*e.Result), &got))
 		if n := firstDifference(got, wanted[i]); n >= 0 {
 			t.Errorf("sequence %d, step %d: %s\nsnap: %s\nNode: %s", i, n, steps[n], got[n], wanted[i][n])
 			continue
@@ -71,7 +72,7 @@ func compareWithNode(t *testing.T, sequences [][]string, exactErrors bool) {
 		root := filepath.Join(top, strconv.Itoa(i))
 		rebaseSymlinks(t, root)
 		folder, err := repo.HashDir(t.Context(), root, repo.HashOptions{}, repo.Options{})
-		check(t, err)
+		assert.NoError(t, err)
 		if *e.FS != folder.CA.String() {
 			t.Errorf("sequence %d left another tree than in Node:\n%s", i, strings.Join(steps, "\n"))
 		}
@@ -89,10 +90,12 @@ func firstDifference(got, want []string) int {
 
 func runInNode(t *testing.T, dir string, programs []string) (outcomes [][]string) {
 	input, err := json.Marshal(programs)
-	check(t, err)
+	assert.NoError(t, err)
 	var stderr bytes.Buffer
 	node := exec.CommandContext(t.Context(), testenv.Need(t, "node"), "--eval", nodeJS)
-	node.Dir, node.Stdin, node.Stderr = dir, bytes.NewReader(input), &stderr
+	node.Dir = dir
+	node.Stdin = bytes.NewReader(input)
+	node.Stderr = &stderr
 	output, err := node.Output()
 	if err != nil {
 		t.Fatalf("node: %v\n%s", err, &stderr)
@@ -100,13 +103,13 @@ func runInNode(t *testing.T, dir string, programs []string) (outcomes [][]string
 	if stderr.Len() > 0 {
 		t.Log(&stderr)
 	}
-	check(t, json.Unmarshal(output, &outcomes))
+	assert.NoError(t, json.Unmarshal(output, &outcomes))
 	return outcomes
 }
 
 // rebaseSymlinks respells the absolute targets that cp makes, as if root were "/".
 func rebaseSymlinks(t *testing.T, root string) {
-	check(t, filepath.WalkDir(root, func(path string, d fs.DirEntry, err error) error {
+	assert.NoError(t, filepath.WalkDir(root, func(path string, d fs.DirEntry, err error) error {
 		if err != nil || d.Type() != fs.ModeSymlink {
 			return err
 		}

@@ -91,7 +91,7 @@ func (f *files) readFile(name string, flags openFlags) ([]byte, error) {
 		return nil, err
 	}
 	if content.Size() > int64(f.limits.ReadBytes) {
-		return nil, refuse(syscall.EFBIG, "the file has %d bytes, and readFile takes at most %d", content.Size(), f.limits.ReadBytes)
+		return nil, explained(syscall.EFBIG, "the file has %d bytes, and readFile takes at most %d", content.Size(), f.limits.ReadBytes)
 	}
 	data := make([]byte, content.Size())
 	_, err = io.ReadFull(content, data)

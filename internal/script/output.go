@@ -8,6 +8,7 @@ import (
 	"sync"
 	"unicode/utf8"
 
+	"github.com/snap/snap/internal/fault"
 	"github.com/snap/snap/repo"
 )
 
@@ -43,7 +44,7 @@ func (c *console) String() string {
 func (r *Runner) Output(ctx context.Context, q OutputRequest) (Output, error) {
 	offset := *cmp.Or(q.ByteOffset, new(0))
 	if min(q.LineOffset, q.LineLimit, offset, q.ByteLimit) < 0 {
-		return Output{}, refuse(repo.ErrInvalid, "an offset or a limit cannot be negative")
+		return Output{}, fault.New(repo.ErrInvalid, "an offset or a limit cannot be negative")
 	}
 	e, err := r.find(ctx, q.ID)
 	if err != nil {

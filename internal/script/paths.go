@@ -82,7 +82,9 @@ func (f *files) resolve(name string, follow bool) (p place, err error) {
 		if p.dirOnly {
 			target += "/" + rest
 		}
-		rest, p.path, p.kind = target, objects.Parent(p.path), objects.Dir
+		rest = target
+		p.path = objects.Parent(p.path)
+		p.kind = objects.Dir
 		if path.IsAbs(target) {
 			p.path = ""
 		}
@@ -105,10 +107,13 @@ func (f *files) target(link string) (string, error) {
 // existing is resolve for a path that must lead to something. A slash at its end follows a symlink.
 func (f *files) existing(name string, follow bool) (place, error) {
 	p, err := f.resolve(name, follow || strings.HasSuffix(name, "/"))
-	if err == nil && !p.exists() {
-		err = syscall.ENOENT
+	if err != nil {
+		return p, err
 	}
-	return p, err
+	if !p.exists() {
+		return p, syscall.ENOENT
+	}
+	return p, nil
 }
 
 // entry is resolve for a call that makes, removes or renames the last name of a path.
@@ -122,7 +127,8 @@ func (f *files) entry(name string) (place, error) {
 	if err != nil {
 		return p, err
 	}
-	p.last, p.dirOnly = path.Base(trimmed), trimmed != name
+	p.last = path.Base(trimmed)
+	p.dirOnly = trimmed != name
 	if p.missing > 1 || p.missing == 1 && !p.hasOwnName() {
 		return p, syscall.ENOENT
 	}
@@ -138,8 +144,11 @@ func (f *files) creatable(name string, follow bool) (place, error) {
 		return place{}, syscall.EISDIR
 	}
 	p, err := f.resolve(name, follow)
-	if err == nil && p.dirOnly && !p.exists() {
-		err = syscall.EISDIR
+	if err != nil {
+		return p, err
 	}
-	return p, err
+	if p.dirOnly && !p.exists() {
+		return p, syscall.EISDIR
+	}
+	return p, nil
 }

@@ -1,8 +1,3 @@
-// Package script runs JavaScript against a snapshot, within limits and with no way to the host.
-//
-// Each execution is a span on a workspace. One that succeeds is published as an
-// unlabelled result, and any other leaves only its span. Records of executions
-// live in memory, and the oldest are forgotten.
 package script
 
 import (
@@ -12,6 +7,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/snap/snap/internal/fault"
 	"github.com/snap/snap/repo"
 )
 
@@ -90,9 +86,9 @@ func (r *Runner) reserve() error {
 	defer r.mu.Unlock()
 	switch {
 	case r.closed:
-		return refuse(ErrBusy, "snap is shutting down, and starts no more executions")
+		return fault.New(ErrBusy, "snap is shutting down, and starts no more executions")
 	case r.running >= r.limits.Running:
-		return refuse(ErrBusy, "the limit of %d running executions is reached; wait for one to end, or cancel one", r.limits.Running)
+		return fault.New(ErrBusy, "the limit of %d running executions is reached; wait for one to end, or cancel one", r.limits.Running)
 	}
 	r.running++
 	r.active.Add(1)
@@ -125,10 +121,10 @@ func (r *Runner) find(ctx context.Context, id string) (*execution, error) {
 	defer r.mu.Unlock()
 	e, ok := r.executions[strings.ToLower(id)]
 	if !ok {
-		return nil, refuse(repo.ErrNotFound, "there is no execution %.64q; only the last %d to end are remembered, until snap stops", id, r.limits.Records)
+		return nil, fault.New(repo.ErrNotFound, "there is no execution %.64q; only the last %d to end are remembered, until snap stops", id, r.limits.Records)
 	}
 	if e.owner != ownerOf(ctx) {
-		return nil, refuse(repo.ErrDenied, "the execution %s belongs to another caller; use the token that started it", e.id)
+		return nil, fault.New(repo.ErrDenied, "the execution %s belongs to another caller; use the token that started it", e.id)
 	}
 	return e, nil
 }

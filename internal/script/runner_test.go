@@ -10,6 +10,7 @@ import (
 
 	"github.com/snap/snap/objects"
 	"github.com/snap/snap/repo"
+	"github.com/snap/snap/test/assert"
 )
 
 func TestResults(t *testing.T) {
@@ -37,11 +38,12 @@ func TestResults(t *testing.T) {
 func TestResultIsDurableAndMovesNoLabel(t *testing.T) {
 	f := newFixture(t, Config{})
 	head, err := f.store.WriteFile(t.Context(), "main", "a", strings.NewReader("1"), repo.PublishOptions{})
-	check(t, err)
+	assert.NoError(t, err)
 	if e := f.complete("main", `await fs.readFile("a")`); *e.FS != head.To.CA.String() || *e.Commit != head.To.Commit.String() {
 		t.Errorf("a script that changed nothing gave %s", *e.FS)
 	}
-	changed, empty := f.complete("main", `await fs.writeFile("b", "2")`), f.complete("unknown", `1`)
+	changed := f.complete("main", `await fs.writeFile("b", "2")`)
+	empty := f.complete("unknown", `1`)
 
 	again := openFixture(t, f.dir, Config{})
 	again.wantResult(*changed.FS, `fs.readdir("/")`, `["a","b"]`)
@@ -67,19 +69,20 @@ func TestBadRequests(t *testing.T) {
 }
 
 func TestCancelBusyAndEviction(t *testing.T) {
-	f, ctx := newFixture(t, Config{Running: 1, Records: 2}), t.Context()
+	f := newFixture(t, Config{Running: 1, Records: 2})
+	ctx := t.Context()
 	brief, end := context.WithCancel(ctx)
 	started, err := f.Start(brief, StartRequest{Code: `for (;;) {}`, Run: "r", Tags: map[string]string{"k": "v"}})
-	check(t, err)
+	assert.NoError(t, err)
 	end()
 	if _, err := f.Start(ctx, StartRequest{Code: "1"}); !errors.Is(err, ErrBusy) {
 		t.Errorf("a second execution: %v", err)
 	}
 	id := IDRequest{ID: started.ID}
 	e, err := f.Get(ctx, id)
-	check(t, err)
+	assert.NoError(t, err)
 	text, err := json.Marshal(e)
-	check(t, err)
+	assert.NoError(t, err)
 	if !strings.HasSuffix(string(text), `"completed_at":null,"result":null,"heap":null,"fs":null,"commit":null,"error":null,"artifacts":[]}`) {
 		t.Errorf("while running: %s", text)
 	}
@@ -98,7 +101,7 @@ func TestCancelBusyAndEviction(t *testing.T) {
 	}
 
 	run, err := f.store.Run(ctx, "r")
-	check(t, err)
+	assert.NoError(t, err)
 	var statuses []objects.SpanStatus
 	for _, span := range run.Spans {
 		statuses = append(statuses, span.Status)

@@ -17,7 +17,7 @@ type stream struct {
 
 func (f *files) openStream(name string, mode fs.FileMode) (id int, err error) {
 	if len(f.streams) >= f.limits.Streams {
-		return 0, refuse(syscall.EMFILE, "at most %d streams may be open at once; close one first", f.limits.Streams)
+		return 0, explained(syscall.EMFILE, "at most %d streams may be open at once; close one first", f.limits.Streams)
 	}
 	if _, err := f.streamTarget(name); err != nil {
 		return 0, err
@@ -30,7 +30,7 @@ func (f *files) openStream(name string, mode fs.FileMode) (id int, err error) {
 func (f *files) writeStream(id int, data []byte) error {
 	s, ok := f.streams[id]
 	if !ok {
-		return refuse(syscall.EBADF, "the stream is closed")
+		return explained(syscall.EBADF, "the stream is closed")
 	}
 	_, err := s.writer.Write(data)
 	return err

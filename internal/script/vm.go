@@ -69,7 +69,9 @@ func runVM(ctx context.Context, code string, heapBytes int, host func(context.Co
 		case halted:
 			err = p.err
 		default:
-			if err = context.Cause(ctx); err == nil {
+			if ctx.Err() != nil { // This is the fault that freeze provokes.
+				err = context.Cause(ctx)
+			} else {
 				err = fmt.Errorf("the JavaScript engine failed: %v", p)
 			}
 		}
@@ -104,7 +106,8 @@ func (v *vm) run(code string) {
 	}
 	call := js.XJS_NewCFunction2(v.tls, v.context, cFunc(onCall), 0, 0, js.EJS_CFUNC_generic, 0)
 	hooks := v.call(v.loadPrelude(), call)
-	settle, fail := js.XJS_GetPropertyUint32(v.tls, v.context, hooks, 0), js.XJS_GetPropertyUint32(v.tls, v.context, hooks, 1)
+	settle := js.XJS_GetPropertyUint32(v.tls, v.context, hooks, 0)
+	fail := js.XJS_GetPropertyUint32(v.tls, v.context, hooks, 1)
 
 	if promise := v.eval("script.js", code, js.MJS_EVAL_FLAG_ASYNC); promise.Ftag == js.EJS_TAG_EXCEPTION {
 		v.call(fail, js.XJS_GetException(v.tls, v.context))
