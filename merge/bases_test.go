@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/snap/snap/objects"
+	"github.com/snap/snap/test/assert"
 )
 
 type graph struct {
@@ -22,10 +23,10 @@ func (g *graph) history(id objects.ID) (objects.Commit, error) { return objects.
 
 func (g *graph) commit(st state, parents ...objects.ID) objects.ID {
 	snapshot, err := objects.WriteSnapshot(g, st.write(g.t, g))
-	must(g.t, err)
+	assert.Must(g.t, err)(g.t)
 	g.made++
 	id, err := objects.WriteCommit(g, objects.Commit{Snapshot: snapshot, Parents: parents, Message: distinct(g.made)})
-	must(g.t, err)
+	assert.Must(g.t, err)(g.t)
 	return id
 }
 
@@ -52,7 +53,7 @@ func TestBasesMatchTheirDefinition(t *testing.T) {
 				return slices.ContainsFunc(common, func(d objects.ID) bool { return d != c && reaches[[2]objects.ID{d, c}] })
 			})
 			got, err := Bases(g.history, a, b)
-			must(t, err)
+			assert.NoError(t, err)
 			slices.SortFunc(got, objects.ID.Compare)
 			slices.SortFunc(want, objects.ID.Compare)
 			if !slices.Equal(got, want) {
@@ -78,9 +79,9 @@ func TestWalksStopEarly(t *testing.T) {
 	a, b := g.commit(nil, tip), g.commit(nil, tip)
 	clear(g.reads)
 	found, err := Bases(g.history, a, b)
-	must(t, err)
+	assert.NoError(t, err)
 	is, err := IsAncestor(g.history, a, b)
-	must(t, err)
+	assert.NoError(t, err)
 	if reads := g.reads[objects.KindCommit]; is || !slices.Equal(found, []objects.ID{tip}) || reads > 8 {
 		t.Errorf("bases %v and ancestor %v after %d reads", found, is, reads)
 	}
@@ -118,9 +119,9 @@ func TestCrissCross(t *testing.T) {
 			root := g.commit(c.root)
 			left, right := g.commit(c.left, root), g.commit(c.right, root)
 			base, err := BaseSnapshot(g, g.history, g.commit(c.ours, left, right), g.commit(c.theirs, right, left))
-			must(t, err)
+			assert.NoError(t, err)
 			r, err := Snapshots(g, base, c.ours.write(t, g), c.theirs.write(t, g), Options{})
-			must(t, err)
+			assert.NoError(t, err)
 			if got := summary(r.Conflicts); got != c.conflicts {
 				t.Errorf("conflicts %q, want %q", got, c.conflicts)
 			}

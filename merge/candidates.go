@@ -13,7 +13,7 @@ type sequence struct {
 func (s sequence) len() int { return len(s.ids) }
 
 func (s sequence) slice(from, to int) sequence {
-	return sequence{s.ids[from:to], s.at[from:to], s.changed}
+	return sequence{ids: s.ids[from:to], at: s.at[from:to], changed: s.changed}
 }
 
 // candidates numbers the lines that may differ, and drops those that cannot or

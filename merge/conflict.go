@@ -63,7 +63,7 @@ func (v versions) side(s Side) objects.Entry {
 
 // each applies f to every version.
 func (v versions) each(f func(objects.Entry) objects.Entry) versions {
-	return versions{f(v.base), f(v.ours), f(v.theirs)}
+	return versions{base: f(v.base), ours: f(v.ours), theirs: f(v.theirs)}
 }
 
 // trivial merges entries that only one side changed, or both alike.

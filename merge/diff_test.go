@@ -54,7 +54,8 @@ func TestDiffOfHugeFiles(t *testing.T) {
 		}
 		b := slices.Clone(a)
 		b[n/2] = []byte("changed\n")
-		if got, want := Diff(a, b), []Hunk{{n / 2, 1, n / 2, 1}}; !slices.Equal(got, want) {
+		want := []Hunk{{A: n / 2, ALen: 1, B: n / 2, BLen: 1}}
+		if got := Diff(a, b); !slices.Equal(got, want) {
 			t.Errorf("%d lines: got %v, want %v", n, got, want)
 		}
 		// With the ends swapped, more distinct lines remain than there are runes.

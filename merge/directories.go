@@ -23,9 +23,13 @@ func (m *treeMerge) followDirectories(t trees) (trees, error) {
 		return t, err
 	}
 	roots := map[Side]objects.ID{Ours: t.ours, Theirs: t.theirs}
-	f := follower{m, t, map[Side]sideTree{
-		Ours: {Editor: objects.NewEditor(m.store, t.ours)}, Theirs: {Editor: objects.NewEditor(m.store, t.theirs)},
-	}}
+	f := follower{
+		treeMerge: m,
+		original:  t,
+		sides: map[Side]sideTree{
+			Ours: {Editor: objects.NewEditor(m.store, t.ours)}, Theirs: {Editor: objects.NewEditor(m.store, t.theirs)},
+		},
+	}
 	for _, sides := range [...][2]Side{{Ours, Theirs}, {Theirs, Ours}} {
 		adder, mover := sides[0], sides[1]
 		if len(added[adder]) == 0 || m.Prefer == adder {
@@ -41,11 +45,7 @@ func (m *treeMerge) followDirectories(t trees) (trees, error) {
 			}
 		}
 	}
-	var err error
-	if t.ours, err = f.sides[Ours].Tree(); err == nil {
-		t.theirs, err = f.sides[Theirs].Tree()
-	}
-	return t, err
+	return f.editedTrees()
 }
 
 // findStrays lists, by side, the files added beneath directories that the other no longer has, and those directories.
@@ -54,8 +54,10 @@ func (m *treeMerge) findStrays(dir string, t trees, added map[Side][]objects.Cha
 		return nil
 	}
 	return m.changedByTheirs(dir, t, func(name string, v versions) error {
-		inner, adder, mover := objects.Join(dir, name), Ours, Theirs
-		switch v = v.each(onlyDir); {
+		inner := objects.Join(dir, name)
+		adder, mover := Ours, Theirs
+		v = v.each(onlyDir)
+		switch {
 		case !v.base.Exists(), !v.ours.Exists() && !v.theirs.Exists():
 			return nil
 		case v.ours.Exists() && v.theirs.Exists():
@@ -88,6 +90,9 @@ func (m *treeMerge) directoryNames(base, mover objects.ID, gone []string, added 
 	changes, err = findRenames(changes, StoreOpener(m.store), func(name string) bool {
 		return slices.ContainsFunc(gone, func(dir string) bool { return objects.Within(name, dir) })
 	}, m.noteLimit)
+	if err != nil {
+		return nil, err
+	}
 	for _, c := range changes {
 		for from, to := objects.Parent(c.OldPath), objects.Parent(c.Path); from != ""; from, to = objects.Parent(from), objects.Parent(to) {
 			if votes[from] != nil {
@@ -103,13 +108,14 @@ func (m *treeMerge) directoryNames(base, mover objects.ID, gone []string, added 
 		most := 0
 		for to, n := range counts {
 			if n > most {
-				most, names[from] = n, to
+				most = n
+				names[from] = to
 			} else if n == most {
 				names[from] = from
 			}
 		}
 	}
-	return names, err
+	return names, nil
 }
 
 // moveStray moves an added file along with the nearest renamed directory above it, unless its new name is taken.
@@ -125,10 +131,12 @@ func (f follower) moveStray(c objects.Change, names map[string]string, adder Sid
 	}
 	to := objects.Join(names[dir], strings.TrimPrefix(c.Path, dir+"/"))
 	for _, tree := range [...]*objects.Editor{f.sides[adder].Editor, objects.NewEditor(f.store, mover), objects.NewEditor(f.store, f.original.base)} {
-		if typ, err := tree.Type(to); typ != 0 || errors.Is(err, syscall.ENOTDIR) {
+		typ, err := tree.Type(to)
+		if typ != 0 || errors.Is(err, syscall.ENOTDIR) {
 			to = c.Path
 			break
-		} else if err != nil {
+		}
+		if err != nil {
 			return err
 		}
 	}

@@ -8,22 +8,17 @@ import (
 	"testing"
 
 	"github.com/snap/snap/objects"
+	"github.com/snap/snap/test/assert"
 )
 
 // state describes a snapshot. A name is a path, "dir/" or "key:name". A value is
 // fromWords for the lines of a file, after an optional "0755:"; or "->target".
 type state map[string]string
 
-func must(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
 func (st state) write(t testing.TB, s objects.ReadWriter, links ...[]string) (snapshot objects.Snapshot) {
 	t.Helper()
-	files, keys := objects.NewEditor(s, objects.EmptyTree()), objects.NewEditor(s, objects.EmptyTree())
+	files := objects.NewEditor(s, objects.EmptyTree())
+	keys := objects.NewEditor(s, objects.EmptyTree())
 	for _, name := range slices.Sorted(maps.Keys(st)) {
 		value, mode := st[name], objects.Mode(0o644)
 		dir, isDir := strings.CutSuffix(name, "/")
@@ -32,31 +27,31 @@ func (st state) write(t testing.TB, s objects.ReadWriter, links ...[]string) (sn
 		}
 		if octal, rest, ok := strings.Cut(value, ":"); ok {
 			_, err := fmt.Sscanf(octal, "%o", &mode)
-			must(t, err)
+			assert.NoError(t, err)
 			value = rest
 		}
 		blob, err := objects.WriteBytes(s, fromWords(value))
-		must(t, err)
+		assert.NoError(t, err)
 		switch key, isKey := strings.CutPrefix(name, "key:"); {
 		case isKey:
 			key, err = objects.KeyName(key)
-			must(t, err)
-			must(t, keys.Set(key, objects.FileEntry(blob, objects.KeyMode)))
+			assert.NoError(t, err)
+			assert.NoError(t, keys.Set(key, objects.FileEntry(blob, objects.KeyMode)))
 		case isDir:
-			must(t, files.Set(dir, objects.DirEntry(objects.EmptyTree(), mode)))
+			assert.NoError(t, files.Set(dir, objects.DirEntry(objects.EmptyTree(), mode)))
 		case strings.HasPrefix(value, "->"):
-			must(t, files.Set(name, objects.SymlinkEntry(blob)))
+			assert.NoError(t, files.Set(name, objects.SymlinkEntry(blob)))
 		default:
-			must(t, files.Set(name, objects.FileEntry(blob, mode)))
+			assert.NoError(t, files.Set(name, objects.FileEntry(blob, mode)))
 		}
 	}
 	var err error
 	snapshot.Files, err = files.Tree()
-	must(t, err)
+	assert.NoError(t, err)
 	snapshot.Keys, err = keys.Tree()
-	must(t, err)
+	assert.NoError(t, err)
 	snapshot.Links, err = objects.WriteLinks(s, snapshot.Files, links)
-	must(t, err)
+	assert.NoError(t, err)
 	return snapshot
 }
 
@@ -65,21 +60,21 @@ func dump(t testing.TB, s objects.Reader, snapshot objects.Snapshot) string {
 	t.Helper()
 	var b strings.Builder
 	for _, tree := range []objects.ID{snapshot.Files, snapshot.Keys} {
-		must(t, objects.Walk(s, tree, func(path string, e objects.Entry) (err error) {
+		assert.Must(t, objects.Walk(s, tree, func(path string, e objects.Entry) (err error) {
 			var data []byte
 			if e.Type != objects.Dir {
 				data, err = objects.ReadBytes(s, e.Blob())
 			}
 			fmt.Fprintf(&b, "\n\t%s %04o %s %q", e.Type, e.Mode, path, data)
 			return err
-		}))
+		}))(t)
 	}
 	return b.String()
 }
 
 func (st state) check(t *testing.T, s objects.ReadWriter, got objects.Snapshot, links ...[]string) {
 	t.Helper()
-	must(t, objects.CheckSnapshot(s, got, objects.EmptySnapshot()))
+	assert.NoError(t, objects.CheckSnapshot(s, got, objects.EmptySnapshot()))
 	if want := st.write(t, s, links...); got != want {
 		t.Errorf("got links %s and:%s\nwant links %s and:%s", got.Links.Short(), dump(t, s, got), want.Links.Short(), dump(t, s, want))
 	}

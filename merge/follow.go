@@ -40,16 +40,13 @@ func (m *treeMerge) followRenames(t trees) (trees, error) {
 	if err != nil {
 		return t, err
 	}
-	f := follower{m, t, map[Side]sideTree{Ours: ours, Theirs: theirs}}
+	f := follower{treeMerge: m, original: t, sides: map[Side]sideTree{Ours: ours, Theirs: theirs}}
 	for _, c := range contests {
 		if err := f.follow(c); err != nil {
 			return t, err
 		}
 	}
-	if t.ours, err = ours.Tree(); err == nil {
-		t.theirs, err = theirs.Tree()
-	}
-	return t, err
+	return f.editedTrees()
 }
 
 // contests appends those beneath dir, entering only what both sides changed.
@@ -58,7 +55,8 @@ func (m *treeMerge) contests(found []contest, dir string, t trees) ([]contest, e
 		return found, nil
 	}
 	err := m.changedByTheirs(dir, t, func(name string, v versions) (err error) {
-		path, leaves := objects.Join(dir, name), v.each(onlyLeaf)
+		path := objects.Join(dir, name)
+		leaves := v.each(onlyLeaf)
 		if v.base.Type == objects.Dir {
 			found, err = m.contests(found, path, v.subtrees())
 		} else if renamable(v.base) && !v.ours.Same(v.base) && (!leaves.ours.Exists() || !leaves.theirs.Exists()) {
@@ -94,10 +92,24 @@ func (m *treeMerge) sideTree(base, tree objects.ID, side Side, contests []contes
 	return s, err
 }
 
+// follower edits both sides of a merge to follow the renames that either made.
 type follower struct {
 	*treeMerge
 	original trees
 	sides    map[Side]sideTree
+}
+
+// editedTrees stores both sides as they now stand.
+func (f follower) editedTrees() (trees, error) {
+	ours, err := f.sides[Ours].Tree()
+	if err != nil {
+		return trees{}, err
+	}
+	theirs, err := f.sides[Theirs].Tree()
+	if err != nil {
+		return trees{}, err
+	}
+	return trees{base: f.original.base, ours: ours, theirs: theirs}, nil
 }
 
 func (f follower) follow(c contest) error {
@@ -144,13 +156,16 @@ func (f follower) movedBy(mover, other Side, c contest, to string) error {
 
 // mergeAt puts the merged file at path in the given sides.
 func (f follower) mergeAt(path string, v versions, sides ...Side) error {
-	merged, err := f.settledLeaf(path, v)
+	merged, err := f.leafWithConflict(path, v)
+	if err != nil {
+		return err
+	}
 	for _, side := range sides {
-		if err == nil {
-			err = f.sides[side].Set(path, merged)
+		if err := f.sides[side].Set(path, merged); err != nil {
+			return err
 		}
 	}
-	return err
+	return nil
 }
 
 // disagree handles a file renamed two ways, or renamed and deleted. names has
@@ -186,13 +201,15 @@ func (f follower) disagree(c contest, names map[Side]string) error {
 // keepNames puts both sides' edits under each new name, so that whichever name
 // is chosen has them. If the edits clash too, each name keeps its own side's.
 func (f follower) keepNames(c contest, names map[Side]string) error {
-	kept, clean := c.base, false
+	kept := c.base
+	clean := false
 	if len(names) > 1 {
 		merged, clash, err := f.leaf(c.path, c.versions)
 		if err != nil {
 			return err
 		}
-		kept, clean = merged, clash == nil
+		kept = merged
+		clean = clash == nil
 	}
 	if !clean && !f.virtual() {
 		return nil
@@ -239,15 +256,20 @@ func (f follower) undoRenames(c contest, names map[Side]string) error {
 		if err := f.remove(tree, name); err != nil {
 			return err
 		}
-		typ, err := tree.Type(c.path)
-		if err == nil && typ == 0 {
-			err = tree.Set(c.path, c.base)
-		}
-		if err != nil && !errors.Is(err, syscall.ENOTDIR) {
+		// A file may have taken the place of a directory above it.
+		if err := tree.setIfAbsent(c.path, c.base); err != nil && !errors.Is(err, syscall.ENOTDIR) {
 			return err
 		}
 	}
 	return nil
+}
+
+func (s sideTree) setIfAbsent(path string, e objects.Entry) error {
+	typ, err := s.Type(path)
+	if err != nil || typ != 0 {
+		return err
+	}
+	return s.Set(path, e)
 }
 
 // remove deletes path and the directories that were there only to hold it.

@@ -18,6 +18,7 @@ import (
 	"github.com/go-git/go-git/v5/plumbing/object"
 
 	"github.com/snap/snap/objects"
+	"github.com/snap/snap/test/assert"
 	"github.com/snap/snap/test/testenv"
 )
 
@@ -82,36 +83,36 @@ func (h *twinHistory) commit(files gitFiles, parents ...objects.ID) objects.ID {
 		f := files[path]
 		fmt.Fprintf(&h.stream, "M %o inline %s\ndata %d\n%s\n", uint32(f.mode), path, len(f.content), f.content)
 		blob, err := objects.WriteBytes(h.store, []byte(f.content))
-		must(h.t, err)
+		assert.Must(h.t, err)(h.t)
 		e := objects.FileEntry(blob, objects.Mode(f.mode&0o777))
 		if f.mode == filemode.Symlink {
 			e = objects.SymlinkEntry(blob)
 		}
-		must(h.t, tree.Set(path, e))
+		assert.Must(h.t, tree.Set(path, e))(h.t)
 	}
 	root, err := tree.Tree()
-	must(h.t, err)
+	assert.Must(h.t, err)(h.t)
 	c := objects.Commit{Parents: parents, Message: distinct(mark)}
 	c.Committer.When = when
 	c.Snapshot, err = objects.WriteSnapshot(h.store, objects.Snapshot{Files: root, Keys: objects.EmptyTree()})
-	must(h.t, err)
+	assert.Must(h.t, err)(h.t)
 	id, err := objects.WriteCommit(h.store, c)
-	must(h.t, err)
+	assert.Must(h.t, err)(h.t)
 	h.marks[id] = mark
 	return id
 }
 
 func (h *twinHistory) snapshot(id objects.ID) objects.Snapshot {
 	c, err := h.read(id)
-	must(h.t, err)
+	assert.Must(h.t, err)(h.t)
 	snapshot, err := objects.ReadSnapshot(h.store, c.Snapshot)
-	must(h.t, err)
+	assert.Must(h.t, err)(h.t)
 	return snapshot
 }
 
 func (h *twinHistory) files(snapshot objects.Snapshot) gitFiles {
 	files := gitFiles{}
-	must(h.t, objects.Walk(h.store, snapshot.Files, func(path string, e objects.Entry) error {
+	assert.Must(h.t, objects.Walk(h.store, snapshot.Files, func(path string, e objects.Entry) error {
 		if e.Type == objects.Dir {
 			if e.ID == objects.EmptyTree() {
 				files[path] = gitFile{}
@@ -127,16 +128,16 @@ func (h *twinHistory) files(snapshot objects.Snapshot) gitFiles {
 		content, err := objects.ReadBytes(h.store, e.Blob())
 		files[path] = gitFile{mode: mode, content: string(content)}
 		return err
-	}))
+	}))(h.t)
 	return files
 }
 
 // merge merges two commits as `snap merge --strict` does.
 func (h *twinHistory) merge(ours, theirs objects.ID, prefer Side) outcome {
 	base, err := BaseSnapshot(h.store, h.read, ours, theirs)
-	must(h.t, err)
+	assert.Must(h.t, err)(h.t)
 	r, err := Snapshots(h.store, base, h.snapshot(ours), h.snapshot(theirs), Options{Strict: true, Directories: true, Prefer: prefer})
-	must(h.t, err)
+	assert.Must(h.t, err)(h.t)
 	return outcome{clean: len(r.Conflicts) == 0, files: h.files(r.Snapshot), conflicts: r.Conflicts}
 }
 
@@ -145,7 +146,7 @@ func (h *twinHistory) describe(tips ...objects.ID) string {
 	lines := map[int]string{}
 	for todo := tips; len(todo) > 0; todo = todo[1:] {
 		c, err := h.read(todo[0])
-		must(h.t, err)
+		assert.Must(h.t, err)(h.t)
 		line := h.branch(todo[0]) + ", with parents"
 		for _, parent := range c.Parents {
 			line += " " + h.branch(parent)
@@ -173,7 +174,7 @@ func (h *twinHistory) export() gitTwin {
 	g.feed(h.stream.String(), "fast-import", "--quiet")
 	var err error
 	g.repo, err = git.PlainOpen(g.dir)
-	must(h.t, err)
+	assert.Must(h.t, err)(h.t)
 	return g
 }
 
@@ -181,19 +182,19 @@ func (g gitTwin) feed(input string, args ...string) string {
 	cmd := testenv.GitCommand(g.t, g.dir, args...)
 	cmd.Stdin = strings.NewReader(input)
 	out, err := cmd.Output()
-	must(g.t, err)
+	assert.Must(g.t, err)(g.t)
 	return string(out)
 }
 
 func (g gitTwin) files(treeID string) gitFiles {
 	tree, err := g.repo.TreeObject(plumbing.NewHash(strings.TrimSpace(treeID)))
-	must(g.t, err)
+	assert.Must(g.t, err)(g.t)
 	files := gitFiles{}
-	must(g.t, tree.Files().ForEach(func(f *object.File) error {
+	assert.Must(g.t, tree.Files().ForEach(func(f *object.File) error {
 		content, err := f.Contents()
 		files[f.Name] = gitFile{mode: f.Mode, content: content}
 		return err
-	}))
+	}))(g.t)
 	return files
 }
 

@@ -2,8 +2,8 @@ package merge
 
 import "github.com/snap/snap/objects"
 
-// settledLeaf is leaf, with any conflict recorded.
-func (m *treeMerge) settledLeaf(path string, v versions) (objects.Entry, error) {
+// leafWithConflict is leaf, with any conflict recorded.
+func (m *treeMerge) leafWithConflict(path string, v versions) (objects.Entry, error) {
 	e, c, err := m.leaf(path, v)
 	if c != nil {
 		m.conflicts[path] = c
@@ -48,10 +48,10 @@ func (m *treeMerge) file(path string, v versions) (objects.Entry, *Conflict, err
 	if base.Type != objects.File {
 		base = objects.Entry{}
 	}
-	mode := m.mode(versions{base, v.ours, v.theirs})
+	mode := m.mode(versions{base: base, ours: v.ours, theirs: v.theirs})
 	content, clean := pick(base.Blob(), v.ours.Blob(), v.theirs.Blob())
 	if !clean {
-		r, isText, err := m.lines(path, versions{base, v.ours, v.theirs})
+		r, isText, err := m.lines(path, versions{base: base, ours: v.ours, theirs: v.theirs})
 		if err != nil {
 			return objects.Entry{}, nil, err
 		}
@@ -78,7 +78,8 @@ func (m *treeMerge) file(path string, v versions) (objects.Entry, *Conflict, err
 		}
 	}
 	merged := objects.FileEntry(content, mode)
-	if differ := v.ours.Mode ^ v.theirs.Mode; !base.Exists() && m.Prefer == None && (differ&0o100 != 0 || m.twoWay && differ != 0) {
+	differ := v.ours.Mode ^ v.theirs.Mode
+	if !base.Exists() && m.Prefer == None && (differ&0o100 != 0 || m.twoWay && differ != 0) {
 		merged.Mode = v.ours.Mode
 		e, c := m.whole(path, v, ConflictBinary, merged)
 		return e, c, nil

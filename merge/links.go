@@ -19,7 +19,9 @@ func mergeLinks(s objects.ReadWriter, files objects.ID, base, ours, theirs objec
 			return objects.ID{}, err
 		}
 	}
-	inBase, inTheirs, merged := partitionOf(all[0]), partitionOf(all[2]), partition{}
+	inBase := partitionOf(all[0])
+	inTheirs := partitionOf(all[2])
+	merged := partition{}
 	for _, group := range all[1] {
 		first := map[string]string{} // of each of their groups, the first member that is in this one
 		for _, path := range group {

@@ -16,7 +16,7 @@ type edit struct {
 func editsOf(side Side, base, lines [][]byte) []edit {
 	var edits []edit
 	for _, h := range Diff(base, lines) {
-		edits = append(edits, edit{h, side, lines[h.B:h.endB()]})
+		edits = append(edits, edit{Hunk: h, side: side, lines: lines[h.B:h.endB()]})
 	}
 	return edits
 }
@@ -56,7 +56,7 @@ func (r region) version(side Side, lines [][]byte) edit {
 		}
 		to = e.endB() + (r.end - e.endA())
 	}
-	return edit{Hunk{r.start, r.end - r.start, from, to - from}, side, lines[from:to]}
+	return edit{Hunk: Hunk{A: r.start, ALen: r.end - r.start, B: from, BLen: to - from}, side: side, lines: lines[from:to]}
 }
 
 // separable reports whether the region's edits only touch, in ways that o lets
@@ -66,7 +66,8 @@ func (r region) separable(base [][]byte, o Options) (ok, neighbours bool) {
 		return false, false
 	}
 	for i, next := range r.edits[1:] {
-		switch prev := r.edits[i]; {
+		prev := r.edits[i]
+		switch {
 		case next.A < prev.endA():
 			return false, false
 		case prev.ALen == 0 || next.ALen == 0:

@@ -75,12 +75,13 @@ func (p *pairing) exact(tag func(path string) string) {
 	sources := map[key][]int{}
 	for i, c := range p.changes {
 		if p.isSource(i) {
-			k := key{c.From.ID, c.From.Type, tag(c.Path)}
+			k := key{id: c.From.ID, typ: c.From.Type, tag: tag(c.Path)}
 			sources[k] = append(sources[k], i)
 		}
 	}
 	for i, c := range p.changes {
-		if k := (key{c.To.ID, c.To.Type, tag(c.Path)}); p.isTarget(i) && len(sources[k]) > 0 {
+		k := key{id: c.To.ID, typ: c.To.Type, tag: tag(c.Path)}
+		if p.isTarget(i) && len(sources[k]) > 0 {
 			p.pair(sources[k][0], i)
 			sources[k] = sources[k][1:]
 		}

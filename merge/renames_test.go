@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/snap/snap/objects"
+	"github.com/snap/snap/test/assert"
 )
 
 func TestRenames(t *testing.T) {
@@ -24,14 +25,14 @@ func TestRenames(t *testing.T) {
 	} {
 		s := objects.NewMemory()
 		changes, err := objects.Diff(s, c.from.write(t, s).Files, c.to.write(t, s).Files)
-		must(t, err)
+		assert.NoError(t, err)
 		changes, err = Renames(changes, StoreOpener(s))
-		must(t, err)
+		assert.NoError(t, err)
 		var got []string
 		for _, change := range changes {
 			if change.OldPath != "" {
 				score, err := Similarity(change, StoreOpener(s))
-				must(t, err)
+				assert.NoError(t, err)
 				change.Path = fmt.Sprintf("%s>%s:%d", change.OldPath, change.Path, score)
 			}
 			got = append(got, change.Path)
@@ -51,9 +52,9 @@ func TestManyEditedRenames(t *testing.T) {
 	}
 	s := counting{objects.NewMemory(), map[objects.Kind]int{}}
 	changes, err := objects.Diff(s, from.write(t, s).Files, to.write(t, s).Files)
-	must(t, err)
+	assert.NoError(t, err)
 	changes, err = Renames(changes, StoreOpener(s))
-	must(t, err)
+	assert.NoError(t, err)
 	for _, c := range changes {
 		if c.OldPath != "old"+c.Path[3:] {
 			t.Fatalf("%q is paired with %q", c.Path, c.OldPath)

@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/snap/snap/objects"
+	"github.com/snap/snap/test/assert"
 )
 
 const licence = "this file is free software and comes with no warranty of any-kind "
@@ -45,7 +46,7 @@ func renameWarnings(t *testing.T, count int, size int64, content string) (warnin
 		return io.NopCloser(strings.NewReader(content)), nil
 	}
 	_, err := RenamesOrWarn(changes, open, func(message string) { warnings = append(warnings, message) })
-	must(t, err)
+	assert.NoError(t, err)
 	return warnings
 }
 

@@ -19,13 +19,14 @@ func (v *version) slide(other *version) {
 	for s.start <= len(v.lines) {
 		s.end, s.facingEnd = v.runEnd(s.start), other.runEnd(s.facing)
 		if s.end > s.start {
-			s.settle()
+			s.normalise()
 		}
 		s.start, s.facing = s.end+1, s.facingEnd+1
 	}
 }
 
-func (s *slider) settle() {
+// normalise moves the run to its canonical place.
+func (s *slider) normalise() {
 	var faced bool
 	for size := 0; size != s.end-s.start; {
 		size = s.end - s.start

@@ -55,10 +55,10 @@ func (m merger) snapshots(base *objects.Snapshot, ours, theirs objects.Snapshot)
 	files, keys := m.newTreeMerge(), m.newTreeMerge()
 	original := trees{base: base.Files, ours: ours.Files, theirs: theirs.Files}
 	roots, err := files.followDirectories(original)
-	if err == nil {
-		roots, err = files.followRenames(roots)
-	}
 	if err != nil {
+		return Result{}, err
+	}
+	if roots, err = files.followRenames(roots); err != nil {
 		return Result{}, err
 	}
 	if r.Snapshot.Files, err = files.tree("", roots); err != nil {
@@ -67,7 +67,7 @@ func (m merger) snapshots(base *objects.Snapshot, ours, theirs objects.Snapshot)
 	if r.Snapshot.Files, err = files.pruneEmptied(r.Snapshot.Files, original); err != nil {
 		return Result{}, err
 	}
-	if r.Snapshot.Keys, err = keys.tree("", trees{base.Keys, ours.Keys, theirs.Keys}); err != nil {
+	if r.Snapshot.Keys, err = keys.tree("", trees{base: base.Keys, ours: ours.Keys, theirs: theirs.Keys}); err != nil {
 		return Result{}, err
 	}
 	if r.Snapshot.Links, err = mergeLinks(m.store, r.Snapshot.Files, *base, ours, theirs); err != nil {
@@ -87,7 +87,8 @@ func (r *Result) add(m *treeMerge, keys bool) {
 	}
 	for _, path := range slices.Sorted(maps.Keys(m.conflicts)) {
 		c := *m.conflicts[path]
-		c.Path, c.Key = name(path), keys
+		c.Path = name(path)
+		c.Key = keys
 		r.Conflicts = append(r.Conflicts, c)
 	}
 	for _, path := range slices.Sorted(maps.Keys(m.neighbours)) {

@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/snap/snap/objects"
+	"github.com/snap/snap/test/assert"
 )
 
 // body is long enough that a file with one more line is still recognised.
@@ -22,7 +23,7 @@ func mergeStates(t *testing.T, s objects.ReadWriter, base, ours, theirs state, o
 		from = new(base.write(t, s))
 	}
 	r, err := Snapshots(s, from, ours.write(t, s), theirs.write(t, s), o)
-	must(t, err)
+	assert.NoError(t, err)
 	return r
 }
 
@@ -146,7 +147,8 @@ func TestConflicts(t *testing.T) {
 		}
 		for side, want := range map[Side]state{None: c.want, Ours: c.preferOurs, Theirs: c.preferTheirs} {
 			t.Run(name+"/"+side.String(), func(t *testing.T) {
-				s, conflicts := objects.NewMemory(), map[Side]string{None: c.conflicts}[side]
+				s := objects.NewMemory()
+				conflicts := map[Side]string{None: c.conflicts}[side]
 				r := mergeStates(t, s, c.base, c.ours, c.theirs, Options{Prefer: side})
 				if got := summary(r.Conflicts); got != conflicts {
 					t.Errorf("conflicts %q, want %q", got, conflicts)
@@ -173,7 +175,9 @@ func TestConflictNamesEachVersion(t *testing.T) {
 
 func TestNeighboursAreReported(t *testing.T) {
 	s := objects.NewMemory()
-	base, ours, theirs := state{"f": "a b", "g": "a b x c"}, state{"f": "A b", "g": "A b x L"}, state{"f": "a B", "g": "a B x R"}
+	base := state{"f": "a b", "g": "a b x c"}
+	ours := state{"f": "A b", "g": "A b x L"}
+	theirs := state{"f": "a B", "g": "a B x R"}
 	if r := mergeStates(t, s, base, ours, theirs, Options{}); !slices.Equal(r.Neighbours, []string{"f"}) || summary(r.Conflicts) != "text g" {
 		t.Errorf("neighbours %q, conflicts %q", r.Neighbours, summary(r.Conflicts))
 	}
@@ -185,7 +189,9 @@ func TestNeighboursAreReported(t *testing.T) {
 func TestHardLinks(t *testing.T) {
 	same := state{"a": "x", "b": "x", "c": "x"}
 	onlyA := state{"a": "y", "b": "x", "c": "x"}
-	ab, bc, abc := objects.Links{{"a", "b"}}, objects.Links{{"b", "c"}}, objects.Links{{"a", "b", "c"}}
+	ab := objects.Links{{"a", "b"}}
+	bc := objects.Links{{"b", "c"}}
+	abc := objects.Links{{"a", "b", "c"}}
 	for name, c := range map[string]struct {
 		files              state // on their side, and in the result
 		base, ours, theirs objects.Links
@@ -200,7 +206,7 @@ func TestHardLinks(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			s := objects.NewMemory()
 			r, err := Snapshots(s, new(same.write(t, s, c.base...)), same.write(t, s, c.ours...), c.files.write(t, s, c.theirs...), Options{})
-			must(t, err)
+			assert.NoError(t, err)
 			c.files.check(t, s, r.Snapshot, c.want...)
 		})
 	}
@@ -218,7 +224,7 @@ func TestMergeReadsOnlyWhatChanged(t *testing.T) {
 	b, o, th := base.write(t, s), ours.write(t, s), theirs.write(t, s)
 	clear(s.reads)
 	r, err := Snapshots(s, &b, o, th, Options{})
-	must(t, err)
+	assert.NoError(t, err)
 	if s.reads[objects.KindChunk] > 0 || s.reads[objects.KindTree] > 20 {
 		t.Errorf("read %v, want no file and only the root and d1", s.reads)
 	}
@@ -253,15 +259,17 @@ func TestRandomMerges(t *testing.T) {
 	for range 3000 {
 		base := randomState(r, randomState(r, nil))
 		ours, theirs := randomState(r, base), randomState(r, base)
-		got, swapped := mergeStates(t, s, base, ours, theirs, Options{}), mergeStates(t, s, base, theirs, ours, Options{})
-		must(t, objects.CheckSnapshot(s, got.Snapshot, objects.EmptySnapshot()))
+		got := mergeStates(t, s, base, ours, theirs, Options{})
+		swapped := mergeStates(t, s, base, theirs, ours, Options{})
+		assert.NoError(t, objects.CheckSnapshot(s, got.Snapshot, objects.EmptySnapshot()))
 		for _, c := range got.Conflicts {
 			kinds[c.Kind] = true
 		}
 		if len(got.Conflicts) != len(swapped.Conflicts) || len(got.Conflicts) == 0 && got.Snapshot != swapped.Snapshot {
 			t.Fatalf("swapping the sides changes the merge of %q, %q and %q", base, ours, theirs)
 		}
-		first, second := mergeStates(t, s, base, ours, theirs, Options{Prefer: Ours}), mergeStates(t, s, base, theirs, ours, Options{Prefer: Theirs})
+		first := mergeStates(t, s, base, ours, theirs, Options{Prefer: Ours})
+		second := mergeStates(t, s, base, theirs, ours, Options{Prefer: Theirs})
 		if len(first.Conflicts) > 0 || first.Snapshot != second.Snapshot || len(got.Conflicts) == 0 && first.Snapshot != got.Snapshot {
 			t.Fatalf("a preference must settle the conflicts of %q, %q and %q, and nothing else", base, ours, theirs)
 		}

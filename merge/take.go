@@ -142,9 +142,13 @@ func (t taker) take(c Conflict) error {
 // placeAdded settles a file that was added to a renamed directory. It goes where
 // it was added for the side that added it, and with the directory for the other.
 func (t taker) placeAdded(c Conflict) error {
-	added, movedTo, adder := c.Ours, c.OursPath, Ours
+	added := c.Ours
+	movedTo := c.OursPath
+	adder := Ours
 	if added == nil {
-		added, movedTo, adder = c.Theirs, c.TheirsPath, Theirs
+		added = c.Theirs
+		movedTo = c.TheirsPath
+		adder = Theirs
 	}
 	from, to := c.Path, movedTo
 	if t.side == adder {

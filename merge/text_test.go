@@ -10,6 +10,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/snap/snap/test/assert"
 	"github.com/snap/snap/test/testenv"
 )
 
@@ -130,9 +131,10 @@ func TestTextAgreesWithGit(t *testing.T) {
 	for range rounds {
 		base := codeLike(r, 40)
 		v := map[string][]byte{"base": bytes.Join(base, nil)}
-		v["ours"], v["theirs"] = bytes.Join(edited(r, base), nil), bytes.Join(edited(r, base), nil)
+		v["ours"] = bytes.Join(edited(r, base), nil)
+		v["theirs"] = bytes.Join(edited(r, base), nil)
 		for name, data := range v {
-			must(t, os.WriteFile(filepath.Join(dir, name), data, 0o600))
+			assert.NoError(t, os.WriteFile(filepath.Join(dir, name), data, 0o600))
 		}
 		want, err := testenv.GitCommand(t, dir, "merge-file", "-p", "ours", "base", "theirs").Output()
 		if err != nil {

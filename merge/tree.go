@@ -41,7 +41,7 @@ func (m merger) newTreeMerge() *treeMerge {
 type trees struct{ base, ours, theirs objects.ID }
 
 func (v versions) subtrees() trees {
-	return trees{v.base.Subtree(), v.ours.Subtree(), v.theirs.Subtree()}
+	return trees{base: v.base.Subtree(), ours: v.ours.Subtree(), theirs: v.theirs.Subtree()}
 }
 
 func onlyDir(e objects.Entry) objects.Entry {
@@ -76,7 +76,7 @@ func (m *treeMerge) changedByTheirs(dir string, t trees, visit func(name string,
 		if !ok {
 			ours = base
 		}
-		return visit(name, versions{base, ours, theirs})
+		return visit(name, versions{base: base, ours: ours, theirs: theirs})
 	})
 }
 
@@ -118,7 +118,7 @@ func (m *treeMerge) entry(path string, v versions) (merged, displaced objects.En
 	if e, ok := v.trivial(); ok {
 		return e, displaced, nil
 	}
-	leaf, err := m.settledLeaf(path, v.each(onlyLeaf))
+	leaf, err := m.leafWithConflict(path, v.each(onlyLeaf))
 	if err != nil {
 		return merged, displaced, err
 	}

@@ -14,7 +14,9 @@ const maxConflictGap = 3
 // and measures renames against them. So they are laid out as git lays them out,
 // and grow with depth so that they never equal markers that someone committed.
 func virtualText(base, ours, theirs []byte, depth int) TextResult {
-	baseLines, ourLines, theirLines := Lines(base), Lines(ours), Lines(theirs)
+	baseLines := Lines(base)
+	ourLines := Lines(ours)
+	theirLines := Lines(theirs)
 	edits := append(editsOf(Ours, baseLines, ourLines), editsOf(Theirs, baseLines, theirLines)...)
 	slices.SortFunc(edits, compareEdits)
 

@@ -47,7 +47,8 @@ func (w *walk) mark(m marks, ids ...objects.ID) error {
 			at, _ := slices.BinarySearchFunc(w.queue, n, func(x, y *node) int {
 				return cmp.Or(cmp.Compare(x.generation, y.generation), x.id.Compare(y.id))
 			})
-			w.queue, w.queued[id] = slices.Insert(w.queue, at, n), n
+			w.queue = slices.Insert(w.queue, at, n)
+			w.queued[id] = n
 		} else {
 			w.waiting[n.marks]--
 		}

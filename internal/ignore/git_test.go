@@ -13,6 +13,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/snap/snap/test/assert"
 	"github.com/snap/snap/test/testenv"
 )
 
@@ -32,19 +33,13 @@ func newTree(t *testing.T) tree {
 
 func (t tree) write(name, text string) {
 	name = filepath.Join(t.root, name)
-	if err := os.MkdirAll(filepath.Dir(name), 0o755); err != nil {
-		t.Fatal(err)
-	}
-	if err := os.WriteFile(name, []byte(text), 0o644); err != nil {
-		t.Fatal(err)
-	}
+	assert.NoError(t, os.MkdirAll(filepath.Dir(name), 0o755))
+	assert.NoError(t, os.WriteFile(name, []byte(text), 0o644))
 }
 
 func (t tree) walk(r *Rules, dir string) (kept []string) {
 	entries, err := os.ReadDir(filepath.Join(t.root, dir))
-	if err != nil {
-		t.Fatal(err)
-	}
+	assert.NoError(t, err)
 	text, _ := os.ReadFile(filepath.Join(t.root, dir, ".gitignore"))
 	r = child(t, r, dir, string(text), "")
 	for _, e := range entries {

@@ -4,14 +4,14 @@ import (
 	"bytes"
 	"strings"
 	"testing"
+
+	"github.com/snap/snap/test/assert"
 )
 
 func child(t testing.TB, r *Rules, dir, gitignore, snapignore string) *Rules {
 	t.Helper()
 	r, err := r.Child(dir, []byte(gitignore), []byte(snapignore))
-	if err != nil {
-		t.Fatal(err)
-	}
+	assert.NoError(t, err)
 	return r
 }
 

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/snap/snap/internal/fault"
 	"github.com/snap/snap/objects"
 	"github.com/snap/snap/test/assert"
 )
@@ -51,5 +52,5 @@ func TestTreeAppliesTheRulesOfEachLevel(t *testing.T) {
 	assert.Equal(t, "the directory out", assert.Must(tree.Ignored("out", true))(t), true)
 
 	_, err := OfTree(objects.NewMemory(), root).Ignored("a.log", false)
-	assert.As[*objects.MissingError](t, err)
+	assert.Equal(t, "an object is missing", fault.Is[*objects.MissingError](err), true)
 }

@@ -12,6 +12,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/snap/snap/test/assert"
 	"github.com/snap/snap/test/testenv"
 )
 
@@ -20,9 +21,7 @@ import (
 func startOPA(t *testing.T, dir string) string {
 	socket := filepath.Join(t.TempDir(), "opa")
 	cmd := exec.CommandContext(t.Context(), testenv.Need(t, "opa"), "run", "--server", "--skip-version-check", "--addr", "unix://"+socket, dir)
-	if err := cmd.Start(); err != nil {
-		t.Fatal(err)
-	}
+	assert.NoError(t, cmd.Start())
 	var exit error
 	exited := make(chan struct{})
 	go func() {

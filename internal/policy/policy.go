@@ -1,5 +1,3 @@
-// Package policy decides who may read and move labels, by asking a chain of
-// embedded Rego programs and OPA servers.
 package policy
 
 import (
@@ -53,8 +51,8 @@ func (in Input) document() map[string]any {
 	return doc
 }
 
-// A judge is one source of answers.
-type judge struct {
+// An evaluator is one policy of a chain.
+type evaluator struct {
 	name   string
 	allows func(context.Context, Input) (bool, error)
 }
@@ -62,7 +60,7 @@ type judge struct {
 // Chain is a list of policies. It is safe for concurrent use, and an empty one allows everything.
 type Chain struct {
 	oneIsEnough bool
-	judges      []judge
+	evaluators  []evaluator
 }
 
 type chainJSON struct {
@@ -112,44 +110,45 @@ func parse(data []byte) (*Chain, error) {
 	}
 	c := &Chain{oneIsEnough: mode == "any"}
 	for i, source := range file.Chain.Policies {
-		j, err := source.load()
+		e, err := source.load()
 		if err != nil {
 			return nil, fmt.Errorf("policy %d: %w", i+1, err)
 		}
-		c.judges = append(c.judges, j)
+		c.evaluators = append(c.evaluators, e)
 	}
 	return c, nil
 }
 
-func (s sourceJSON) load() (judge, error) {
+func (s sourceJSON) load() (evaluator, error) {
 	u, err := url.Parse(s.URL)
 	switch {
 	case err != nil:
-		return judge{}, fmt.Errorf("malformed url: %w", errors.Unwrap(err)) // The wrapper repeats any password.
+		return evaluator{}, fmt.Errorf("malformed url: %w", errors.Unwrap(err)) // The wrapper repeats any password.
 	case u.Scheme == "file" && (u.Host == "" || u.Host == "localhost") && u.Path != "":
 		return embedded(u.Path, cmp.Or(s.Rule, "data.mcp.fs_snapshot.allow"))
 	case (u.Scheme == "http" || u.Scheme == "https") && u.Host != "":
 		return remote(u.JoinPath("v1/data", cmp.Or(s.PolicyPath, "mcp/fs_snapshot"))), nil
 	}
-	return judge{}, fmt.Errorf("the url cannot be %.200q; it takes file:///ABSOLUTE/PATH, http://HOST or https://HOST", u.Redacted())
+	return evaluator{}, fmt.Errorf("the url cannot be %.200q; it takes file:///ABSOLUTE/PATH, http://HOST or https://HOST", u.Redacted())
 }
 
 // Allows asks each policy in turn until the answer is settled. An error from any that is asked refuses.
 func (c *Chain) Allows(ctx context.Context, in Input) (bool, error) {
-	for _, j := range c.judges {
+	for _, e := range c.evaluators {
 		ctx, cancel := context.WithTimeout(ctx, timeout)
-		allowed, err := j.allows(ctx, in)
+		allowed, err := e.allows(ctx, in)
 		cancel()
 		if err != nil && errors.Is(ctx.Err(), context.DeadlineExceeded) {
-			return false, fmt.Errorf("%s did not answer in time", j.name)
-		} else if err != nil {
-			return false, fmt.Errorf("%s: %w", j.name, err)
+			return false, fmt.Errorf("%s did not answer in time", e.name)
+		}
+		if err != nil {
+			return false, fmt.Errorf("%s: %w", e.name, err)
 		}
 		if allowed == c.oneIsEnough {
 			return allowed, nil
 		}
 	}
-	return !c.oneIsEnough || len(c.judges) == 0, nil
+	return !c.oneIsEnough || len(c.evaluators) == 0, nil
 }
 
 // readText returns a file as UTF-8.

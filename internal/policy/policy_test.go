@@ -11,6 +11,8 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/snap/snap/test/assert"
 )
 
 const header = "package mcp.fs_snapshot\n"
@@ -20,12 +22,8 @@ func folder(t *testing.T, files map[string]string) string {
 	dir := t.TempDir()
 	for name, text := range files {
 		path := filepath.Join(dir, name)
-		if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {
-			t.Fatal(err)
-		}
-		if err := os.WriteFile(path, []byte(text), 0o666); err != nil {
-			t.Fatal(err)
-		}
+		assert.NoError(t, os.MkdirAll(filepath.Dir(path), 0o777))
+		assert.NoError(t, os.WriteFile(path, []byte(text), 0o666))
 	}
 	return dir
 }
@@ -70,7 +68,8 @@ func verdict(ctx context.Context, text string, in Input) string {
 }
 
 func TestVerdicts(t *testing.T) {
-	yes, no := replying(t, 200, `{"result": {"allow": true }}`), replying(t, 200, `{"result":{"allow":false}}`)
+	yes := replying(t, 200, `{"result": {"allow": true }}`)
+	no := replying(t, 200, `{"result":{"allow":false}}`)
 	failing := replying(t, 500, `{"result":{"allow":true}}`)
 	rego := func(rules string) string { return chainOf("", program(t, header+rules)) }
 	opa := func(status int, body string) string { return chainOf("", replying(t, status, body)) }

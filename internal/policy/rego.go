@@ -11,29 +11,29 @@ import (
 	"github.com/open-policy-agent/opa/v1/topdown"
 )
 
-// embedded compiles a Rego file, or a folder of Rego and data, and judges by one rule.
-func embedded(path, rule string) (judge, error) {
+// embedded compiles a Rego file, or a folder of Rego and data, and decides by one rule.
+func embedded(path, rule string) (evaluator, error) {
 	ref, err := ast.ParseRef(rule)
 	if err != nil {
-		return judge{}, fmt.Errorf("the rule cannot be %.200q; it takes the form data.PACKAGE.RULE", rule)
+		return evaluator{}, fmt.Errorf("the rule cannot be %.200q; it takes the form data.PACKAGE.RULE", rule)
 	}
 	loaded, err := loadSources(path)
 	if err != nil {
-		return judge{}, err
+		return evaluator{}, err
 	}
 	store := inmem.NewFromObject(loaded.data)
 	compiler, err := compile(loaded.modules, store)
 	if err != nil {
-		return judge{}, err
+		return evaluator{}, err
 	}
 	if len(compiler.GetRulesForVirtualDocument(ref)) == 0 {
-		return judge{}, fmt.Errorf("no Rego in %q defines the rule %s", path, rule)
+		return evaluator{}, fmt.Errorf("no Rego in %q defines the rule %s", path, rule)
 	}
 	query, err := compiler.QueryCompiler().Compile(ast.NewBody(ast.Equality.Expr(ast.VarTerm(answer), ast.NewTerm(ref))))
 	if err != nil {
-		return judge{}, err
+		return evaluator{}, err
 	}
-	return judge{name: path, allows: func(ctx context.Context, in Input) (bool, error) {
+	return evaluator{name: path, allows: func(ctx context.Context, in Input) (bool, error) {
 		return allows(ctx, compiler, store, query, in)
 	}}, nil
 }

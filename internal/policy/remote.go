@@ -13,15 +13,15 @@ import (
 // client follows no redirect, which could turn the question into a GET with no input.
 var client = &http.Client{CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
 
-// remote judges by the document at an OPA server's endpoint.
-func remote(endpoint *url.URL) judge {
+// remote decides by the document at an OPA server's endpoint.
+func remote(endpoint *url.URL) evaluator {
 	// By default OPA takes a built-in that fails for undefined, so that "not denied" would allow.
 	strict := *endpoint
 	query := strict.Query()
 	query.Set("strict-builtin-errors", "true")
 	strict.RawQuery = query.Encode()
 
-	return judge{name: endpoint.Redacted(), allows: func(ctx context.Context, in Input) (bool, error) {
+	return evaluator{name: endpoint.Redacted(), allows: func(ctx context.Context, in Input) (bool, error) {
 		body, err := json.Marshal(map[string]any{"input": in.document()})
 		if err != nil {
 			return false, err

@@ -5,6 +5,8 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+
+	"github.com/snap/snap/test/assert"
 )
 
 const unlessFrozen = header + "deny if input.label in data.frozen\ndeny if input.label in data.teams.frozen\nallow if not deny"
@@ -32,9 +34,7 @@ func TestAFolderGivesItsRulesItsData(t *testing.T) {
 
 func TestDataBehindASymlinkIsLoaded(t *testing.T) {
 	dir := folder(t, map[string]string{"p.rego": unlessFrozen, "..data/teams/data.json": `{"frozen": ["main"]}`})
-	if err := os.Symlink("..data/teams", filepath.Join(dir, "teams")); err != nil {
-		t.Fatal(err)
-	}
+	assert.NoError(t, os.Symlink("..data/teams", filepath.Join(dir, "teams")))
 	if got := verdict(t.Context(), chainOf("", "file://"+dir), Input{Op: Push, Label: "main"}); got != "false" {
 		t.Errorf("got %s, want false", got)
 	}

@@ -1,4 +1,3 @@
-// Package sockowner tells whether the other end of a TCP connection belongs to this process's user.
 package sockowner
 
 import (

@@ -8,15 +8,9 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/snap/snap/test/assert"
 	"github.com/snap/snap/test/testenv"
 )
-
-func check(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
 
 // connect joins a new listener at host to a client socket of the given family.
 func connect(t *testing.T, host string, family int) (connection, *os.File) {
@@ -24,7 +18,7 @@ func connect(t *testing.T, host string, family int) (connection, *os.File) {
 	if err != nil && host == "::1" {
 		t.Skipf("this machine has no IPv6: %v", err)
 	}
-	check(t, err)
+	assert.NoError(t, err)
 	defer listener.Close()
 	server := canonical(listener.Addr().(*net.TCPAddr).AddrPort())
 
@@ -32,17 +26,17 @@ func connect(t *testing.T, host string, family int) (connection, *os.File) {
 	if err != nil && family == unix.AF_INET6 {
 		t.Skipf("this machine has no IPv6: %v", err)
 	}
-	check(t, err)
+	assert.NoError(t, err)
 	client := os.NewFile(uintptr(fd), "client")
 	t.Cleanup(func() { _ = client.Close() }) // The test may have closed it.
 	var target unix.Sockaddr = &unix.SockaddrInet6{Port: int(server.Port()), Addr: server.Addr().As16()}
 	if family == unix.AF_INET {
 		target = &unix.SockaddrInet4{Port: int(server.Port()), Addr: server.Addr().As4()}
 	}
-	check(t, unix.Connect(fd, target))
+	assert.NoError(t, unix.Connect(fd, target))
 	accepted, err := listener.Accept()
-	check(t, err)
-	t.Cleanup(func() { check(t, accepted.Close()) })
+	assert.NoError(t, err)
+	t.Cleanup(func() { assert.NoError(t, accepted.Close()) })
 	return connection{client: canonical(accepted.RemoteAddr().(*net.TCPAddr).AddrPort()), server: server}, client
 }
 
@@ -59,7 +53,7 @@ func TestEverySourceFindsAnOpenClientAndNoClosedOne(t *testing.T) {
 		t.Run(kind.name, func(t *testing.T) {
 			c, client := connect(t, kind.host, kind.family)
 			var stat unix.Stat_t
-			check(t, unix.Fstat(int(client.Fd()), &stat))
+			assert.NoError(t, unix.Fstat(int(client.Fd()), &stat))
 			want := socket{uid: uint32(os.Geteuid()), inode: stat.Ino}
 			if got, err := askSockDiag(c); got != want || err != nil {
 				t.Errorf("sock_diag gives %+v, %v; want %+v", got, err, want)
@@ -77,7 +71,7 @@ func TestEverySourceFindsAnOpenClientAndNoClosedOne(t *testing.T) {
 				}
 			}
 			expect(true)
-			check(t, client.Close())
+			assert.NoError(t, client.Close())
 			expect(false)
 		})
 	}
@@ -85,7 +79,7 @@ func TestEverySourceFindsAnOpenClientAndNoClosedOne(t *testing.T) {
 
 func TestAListenerIsNotTakenForAClient(t *testing.T) {
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	check(t, err)
+	assert.NoError(t, err)
 	defer listener.Close()
 	c, _ := connect(t, "127.0.0.1", unix.AF_INET)
 	client := netip.MustParseAddrPort(listener.Addr().String())

@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"github.com/snap/snap/internal/disk"
+	"github.com/snap/snap/internal/fault"
 	"github.com/snap/snap/objects"
 	"github.com/snap/snap/test/assert"
 )
@@ -224,6 +225,6 @@ func TestVerifyNamesAFileThatTheStoreLacks(t *testing.T) {
 	treeOnly := objects.NewMemory()
 	assert.Must(objects.WriteTree(treeOnly, assert.Must(objects.ReadTree(d.store, whole.Files))(t)))(t)
 	err := Verify(t.Context(), treeOnly, objects.EmptySnapshot(), whole)
-	assert.As[*objects.MissingError](t, err)
+	assert.Equal(t, "an object is missing", fault.Is[*objects.MissingError](err), true)
 	assert.Equal(t, "it names f", strings.Contains(err.Error(), `"f"`), true)
 }

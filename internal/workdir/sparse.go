@@ -105,7 +105,7 @@ func (w *fileWriter) writeAt(p []byte, offset int64) error {
 			return err
 		}
 		p = p[n:]
-		offset = offset + int64(n)
+		offset += int64(n)
 		w.written = offset
 	}
 	return nil

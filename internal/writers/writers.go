@@ -1,7 +1,3 @@
-// Package writers finds the processes that hold files open for writing.
-//
-// When such a file is replaced or deleted, the process goes on writing to the old
-// one, which no longer has a name, and all that it writes from then on is lost.
 package writers
 
 import "fmt"
