@@ -51,20 +51,20 @@ func WalkBlob(r Reader, b Blob, visit func(Kind, Blob) error) error {
 }
 
 func walkBlob(r Reader, kind Kind, b Blob, level int, final bool, visit func(Kind, Blob) error) error {
-	if err := visit(kind, b); errors.Is(err, Skip) {
+	err := visit(kind, b)
+	if errors.Is(err, Skip) {
 		return nil
-	} else if err != nil || kind == KindChunk {
+	}
+	if err != nil || kind == KindChunk {
 		return err
 	}
+
 	l, err := loadList(r, b, level, final)
 	if err != nil {
 		return err
 	}
-	if l.level == 0 {
-		kind = KindChunk
-	}
 	for i, part := range l.parts {
-		if err := walkBlob(r, kind, part, l.level-1, final && i == len(l.parts)-1, visit); err != nil {
+		if err := walkBlob(r, l.partKind(), part, l.level-1, final && i == len(l.parts)-1, visit); err != nil {
 			return err
 		}
 	}
@@ -123,24 +123,27 @@ func (br *blobReader) ReadAt(p []byte, off int64) (n int, err error) {
 			br.chunkStart = start
 		}
 		copied := copy(p[n:], br.chunk[off-br.chunkStart:])
-		n, off = n+copied, off+int64(copied)
+		n += copied
+		off += int64(copied)
 	}
 	return n, nil
 }
 
 // locate finds the chunk that holds off, and where that chunk starts.
 func (br *blobReader) locate(off int64) (Blob, int64, error) {
-	part, start, level := br.root, int64(0), anyLevel
+	part := br.root
 	if part.Kind() == KindChunk {
 		return part, 0, nil
 	}
+	var start int64
+	level := anyLevel
 	for depth := 0; ; depth++ {
 		if depth == len(br.path) || off < br.path[depth].start || off >= br.path[depth].end {
 			l, err := loadList(br.r, part, level, start+part.Size == br.root.Size)
 			if err != nil {
 				return Blob{}, 0, err
 			}
-			br.path = append(br.path[:depth], placedList{l, start, start + part.Size})
+			br.path = append(br.path[:depth], placedList{list: l, start: start, end: start + part.Size})
 		}
 		node := br.path[depth]
 		for _, part = range node.parts {
@@ -149,7 +152,7 @@ func (br *blobReader) locate(off int64) (Blob, int64, error) {
 			}
 			start += part.Size
 		}
-		if node.level == 0 {
+		if node.partKind() == KindChunk {
 			return part, start, nil
 		}
 		level = node.level - 1

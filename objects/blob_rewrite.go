@@ -14,13 +14,13 @@ func RewriteBlob(s ReadWriter, old Blob, content *io.SectionReader, same func(st
 	}
 	rw := rewriter{s: s, lists: listBuilder{w: s}, oldSize: old.Size, content: content, same: same}
 	root, err := loadList(s, old, anyLevel, true)
-	if err == nil {
-		err = rw.follow(root, 0)
-	}
-	if err == nil {
-		err = rw.chunkUntil(content.Size())
-	}
 	if err != nil {
+		return Blob{}, err
+	}
+	if err := rw.follow(root, 0); err != nil {
+		return Blob{}, err
+	}
+	if err := rw.chunkUntil(content.Size()); err != nil {
 		return Blob{}, err
 	}
 	return rw.lists.finish()
@@ -40,28 +40,34 @@ type rewriter struct {
 	ahead []byte // read from there on
 }
 
-func (rw *rewriter) follow(l list, start int64) (err error) {
+// follow rewrites the content that the old list l covered, from start on.
+func (rw *rewriter) follow(l list, start int64) error {
 	for _, part := range l.parts {
-		end := start + part.Size
-		switch {
-		case end <= rw.done || rw.done == rw.content.Size():
-		case rw.reusable(l.level, start, end):
-			rw.done, rw.ahead = end, rw.ahead[:0]
-			err = rw.lists.add(l.level, part)
-		case l.level == 0:
-			err = rw.chunkUntil(min(end, rw.content.Size()))
-		default:
-			var below list
-			if below, err = loadList(rw.s, part, l.level-1, end == rw.oldSize); err == nil {
-				err = rw.follow(below, start)
-			}
-		}
-		start = end
-		if err != nil {
+		if err := rw.followPart(l.level, part, start); err != nil {
 			return err
 		}
+		start += part.Size
 	}
 	return nil
+}
+
+func (rw *rewriter) followPart(level int, part Blob, start int64) error {
+	end := start + part.Size
+	switch {
+	case end <= rw.done || rw.done == rw.content.Size():
+		return nil
+	case rw.reusable(level, start, end):
+		rw.done = end
+		rw.ahead = rw.ahead[:0]
+		return rw.lists.add(level, part)
+	case level == 0:
+		return rw.chunkUntil(min(end, rw.content.Size()))
+	}
+	below, err := loadList(rw.s, part, level-1, end == rw.oldSize)
+	if err != nil {
+		return err
+	}
+	return rw.follow(below, start)
 }
 
 func (rw *rewriter) reusable(level int, start, end int64) bool {
@@ -73,20 +79,22 @@ func (rw *rewriter) reusable(level int, start, end int64) bool {
 
 func (rw *rewriter) chunkUntil(end int64) error {
 	for rw.done < end {
-		have, want := len(rw.ahead), int(min(MaxChunk, rw.content.Size()-rw.done))
+		have := len(rw.ahead)
+		want := int(min(MaxChunk, rw.content.Size()-rw.done))
 		rw.ahead = slices.Grow(rw.ahead, want-have)[:want]
 		if n, err := rw.content.ReadAt(rw.ahead[have:], rw.done+int64(have)); n < want-have {
 			return err
 		}
 		size := cut(rw.ahead)
 		id, err := rw.s.Put(KindChunk, rw.ahead[:size])
-		if err == nil {
-			err = rw.lists.add(0, Blob{id, int64(size)})
-		}
 		if err != nil {
 			return err
 		}
-		rw.done, rw.ahead = rw.done+int64(size), slices.Delete(rw.ahead, 0, size)
+		if err := rw.lists.add(0, Blob{id, int64(size)}); err != nil {
+			return err
+		}
+		rw.done += int64(size)
+		rw.ahead = slices.Delete(rw.ahead, 0, size)
 	}
 	return nil
 }

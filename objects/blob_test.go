@@ -7,6 +7,8 @@ import (
 	"slices"
 	"testing"
 	"testing/iotest"
+
+	"github.com/snap/snap/test/assert"
 )
 
 func chunkSizes(r Reader, b Blob) (sizes []int, err error) {
@@ -38,11 +40,11 @@ func TestChunksDependOnContentAlone(t *testing.T) {
 			}
 			for _, limit := range []int{509, MaxChunk, size} {
 				s := NewMemory()
-				b := must(WriteBlob(s, iotest.DataErrReader(shortReader{bytes.NewReader(data), limit})))
-				if got := must(chunkSizes(s, b)); !slices.Equal(got, want) {
+				b := assert.Must(WriteBlob(s, iotest.DataErrReader(shortReader{bytes.NewReader(data), limit})))(t)
+				if got := assert.Must(chunkSizes(s, b))(t); !slices.Equal(got, want) {
 					t.Errorf("%d %s bytes, read %d at a time: chunks %v, want %v", size, name, limit, got, want)
 				}
-				if !bytes.Equal(must(ReadBytes(s, b)), data) {
+				if !bytes.Equal(assert.Must(ReadBytes(s, b))(t), data) {
 					t.Errorf("%d %s bytes do not come back", size, name)
 				}
 			}
@@ -53,7 +55,7 @@ func TestChunksDependOnContentAlone(t *testing.T) {
 func TestRangedReads(t *testing.T) {
 	for _, size := range []int{0, 1, MaxChunk, MaxChunk + 1, 12 << 20} {
 		s, data, rng := &meter{Memory: NewMemory()}, stream(size), seeded(size)
-		b := must(WriteBytes(s, data))
+		b := assert.Must(WriteBytes(s, data))(t)
 		r := OpenBlob(s, b)
 		for range 300 {
 			off, p := rng.IntN(size+2), make([]byte, 1+rng.IntN(1<<rng.IntN(20)))
@@ -73,10 +75,10 @@ func TestRangedReads(t *testing.T) {
 
 func TestAnInsertionAddsFewObjects(t *testing.T) {
 	s, data := NewMemory(), stream(12<<20)
-	must(WriteBytes(s, data))
+	assert.Must(WriteBytes(s, data))(t)
 	for _, at := range []int{0, segmentSize, 7_000_001, len(data)} {
 		before := s.Len()
-		must(WriteBytes(s, slices.Concat(data[:at], []byte{1}, data[at:])))
+		assert.Must(WriteBytes(s, slices.Concat(data[:at], []byte{1}, data[at:])))(t)
 		if added := s.Len() - before; added == 0 || added > 6 {
 			t.Errorf("a byte at %d added %d objects to %d", at, added, before)
 		}
@@ -94,8 +96,8 @@ func TestAFailedReadIsNoShortFile(t *testing.T) {
 
 func TestCheckBlobMissesNoPart(t *testing.T) {
 	s := NewMemory()
-	b := must(WriteBytes(s, stream(1<<20)))
-	check(t, CheckBlob(s, b))
+	b := assert.Must(WriteBytes(s, stream(1<<20)))(t)
+	assert.NoError(t, CheckBlob(s, b))
 	for id, o := range s.objects {
 		partial := NewMemory()
 		for other, kept := range s.objects {

@@ -34,16 +34,20 @@ func WriteBlob(w Writer, r io.Reader) (blob Blob, err error) {
 	lists := listBuilder{w: w}
 	var running []*segment
 	// collect waits for the oldest segments until only keep are running.
-	collect := func(keep int) (err error) {
-		for ; len(running) > keep; running = running[1:] {
-			err = errors.Join(err, <-running[0].done)
-			for _, part := range running[0].parts {
-				if err == nil {
-					err = lists.add(0, part)
+	collect := func(keep int) error {
+		for len(running) > keep {
+			oldest := running[0]
+			running = running[1:]
+			if err := <-oldest.done; err != nil {
+				return err
+			}
+			for _, part := range oldest.parts {
+				if err := lists.add(0, part); err != nil {
+					return err
 				}
 			}
 		}
-		return err
+		return nil
 	}
 	defer func() {
 		for _, s := range running {
@@ -51,7 +55,8 @@ func WriteBlob(w Writer, r io.Reader) (blob Blob, err error) {
 		}
 	}()
 
-	buf, filled := segmentBuffers.Get().(*[segmentSize]byte), 0
+	buf := segmentBuffers.Get().(*[segmentSize]byte)
+	filled := 0
 	for first := true; ; first = false {
 		n, err := fill(r, buf[filled:])
 		if err != nil {
@@ -63,10 +68,12 @@ func WriteBlob(w Writer, r io.Reader) (blob Blob, err error) {
 			defer segmentBuffers.Put(buf)
 			return WriteBytes(w, data)
 		}
-		s, rest := &segment{done: make(chan error, 1)}, data
+		s := &segment{done: make(chan error, 1)}
+		rest := data
 		for len(rest) >= MaxChunk || last && len(rest) > 0 {
 			size := cut(rest)
-			s.parts, rest = append(s.parts, Blob{Size: int64(size)}), rest[size:]
+			s.parts = append(s.parts, Blob{Size: int64(size)})
+			rest = rest[size:]
 		}
 		running = append(running, s)
 		if last {

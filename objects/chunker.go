@@ -35,7 +35,8 @@ func cut(data []byte) int {
 	if len(data) <= minChunk {
 		return len(data)
 	}
-	normal, end := min(len(data), normalChunk), min(len(data), MaxChunk)
+	normal := min(len(data), normalChunk)
+	end := min(len(data), MaxChunk)
 	n, hash, found := roll(data[minChunk:normal], 0, strictBelow)
 	if found {
 		return minChunk + n

@@ -5,59 +5,25 @@ import (
 	"fmt"
 	"math"
 	"time"
+
+	"github.com/snap/snap/internal/codec"
 )
 
-// decoder reads the primitives that every encoding is made of. The first fault
-// sticks and later reads return zeros, so callers check once, through finish.
-type decoder struct {
-	rest  string
-	fault string
-}
+// decoder reads the values that objects are made of. Its user checks for failure once, through finish.
+type decoder struct{ codec.Decoder[string] }
 
-func (d *decoder) fail(format string, args ...any) {
-	if d.fault == "" {
-		d.fault = fmt.Sprintf(format, args...)
-	}
-	d.rest = ""
-}
+// newDecoder copies data once, and every string that it reads is a part of that copy.
+func newDecoder(data []byte) *decoder { return &decoder{codec.Strict(string(data))} }
 
-func (d *decoder) more() bool { return d.rest != "" }
-
-func (d *decoder) take(n uint64) string {
-	if n > uint64(len(d.rest)) {
-		d.fail("it is cut short")
-		return ""
-	}
-	s := d.rest[:n]
-	d.rest = d.rest[n:]
-	return s
-}
-
-// uint reads a minimal varint of at most limit.
-func (d *decoder) uint(limit uint64) uint64 {
-	v, n := binary.Uvarint([]byte(d.rest[:min(len(d.rest), binary.MaxVarintLen64)]))
-	if n <= 0 || n > 1 && d.rest[n-1] == 0 || v > limit {
-		d.fail("a number is cut short, padded or out of range")
-		return 0
-	}
-	d.rest = d.rest[n:]
-	return v
-}
-
-func (d *decoder) int() int64 {
-	u := d.uint(math.MaxUint64)
-	return int64(u>>1) ^ -int64(u&1)
-}
-
-func (d *decoder) size() int64    { return int64(d.uint(math.MaxInt64)) }
-func (d *decoder) bool() bool     { return d.uint(1) == 1 }
-func (d *decoder) string() string { return d.take(d.uint(MaxSize)) }
+func (d *decoder) size() int64    { return int64(d.UintUpTo(math.MaxInt64)) }
+func (d *decoder) bool() bool     { return d.UintUpTo(1) == 1 }
+func (d *decoder) string() string { return d.Take(d.UintUpTo(MaxSize)) }
 
 // count reads a number of items, each at least itemSize long, that must fit in what is left.
-func (d *decoder) count(itemSize int) int { return int(d.uint(uint64(len(d.rest) / itemSize))) }
+func (d *decoder) count(itemSize int) int { return int(d.UintUpTo(uint64(d.Len() / itemSize))) }
 
 func (d *decoder) id() (id ID) {
-	copy(id[:], d.take(uint64(len(id))))
+	d.Fill(id[:])
 	return id
 }
 
@@ -72,19 +38,19 @@ func (d *decoder) strings() []string {
 const maxZoneOffset = 100 * 3600
 
 func (d *decoder) time() time.Time {
-	seconds, millis, offset := d.int(), d.uint(999), d.int()
+	seconds := d.Int()
+	millis := d.UintUpTo(999)
+	offset := d.Int()
 	if offset < -maxZoneOffset || offset > maxZoneOffset {
-		d.fail("a time zone is out of range")
+		d.Fail("a time zone is out of range")
 	}
 	return time.Unix(seconds, int64(millis)*1e6).In(time.FixedZone("", int(offset)))
 }
 
 func (d *decoder) finish(kind Kind, id ID) error {
-	if d.more() {
-		d.fail("it has trailing bytes")
-	}
-	if d.fault != "" {
-		return &CorruptError{kind, id, d.fault}
+	d.End()
+	if d.Failed() {
+		return &CorruptError{Kind: kind, ID: id, Reason: d.Failure()}
 	}
 	return nil
 }
@@ -96,8 +62,8 @@ func load[T any](r Reader, kind Kind, id ID, decode func(*decoder) T) (T, error)
 	if err != nil {
 		return none, err
 	}
-	d := decoder{rest: string(data)}
-	value := decode(&d)
+	d := newDecoder(data)
+	value := decode(d)
 	if err := d.finish(kind, id); err != nil {
 		return none, err
 	}
@@ -109,10 +75,10 @@ func save[T any](w Writer, kind Kind, data []byte, decode func(*decoder) T) (ID,
 	if len(data) > MaxSize {
 		return ID{}, fmt.Errorf("a %s of %d bytes is over the limit of %d", kind, len(data), MaxSize)
 	}
-	d := decoder{rest: string(data)}
-	decode(&d)
-	if d.fault != "" {
-		return ID{}, fmt.Errorf("cannot store this %s: %s", kind, d.fault)
+	d := newDecoder(data)
+	decode(d)
+	if d.Failed() {
+		return ID{}, fmt.Errorf("cannot store this %s: %s", kind, d.Failure())
 	}
 	return w.Put(kind, data)
 }
@@ -128,7 +94,7 @@ func appendBool(b []byte, v bool) []byte {
 	return append(b, 0)
 }
 
-func appendString(b []byte, s string) []byte { return append(appendUint(b, len(s)), s...) }
+func appendString(b []byte, s string) []byte { return codec.AppendSized(b, s) }
 
 func appendStrings(b []byte, list []string) []byte {
 	b = appendUint(b, len(list))

@@ -15,7 +15,9 @@ func appendSignature(b []byte, s Signature) []byte {
 	return appendTime(appendString(appendString(b, s.Name), s.Email), s.When)
 }
 
-func (d *decoder) signature() Signature { return Signature{d.string(), d.string(), d.time()} }
+func (d *decoder) signature() Signature {
+	return Signature{Name: d.string(), Email: d.string(), When: d.time()}
+}
 
 // Origin is what an object imported from git needs in order to be rebuilt byte
 // for byte. Only the git bridge interprets it.
@@ -37,7 +39,7 @@ func (d *decoder) origin() Origin {
 	if d.bool() {
 		o.Annex = d.id()
 		if o.Annex.IsZero() {
-			d.fail("it spells out that it has no annex")
+			d.Fail("it spells out that it has no annex")
 		}
 	}
 	return o
@@ -82,11 +84,14 @@ func decodeCommit(d *decoder) Commit {
 	for range d.count(len(ID{})) {
 		c.Parents = append(c.Parents, d.id())
 	}
-	c.Generation, c.Shallow = d.uint(math.MaxInt64), d.bool()
+	c.Generation = d.UintUpTo(math.MaxInt64)
+	c.Shallow = d.bool()
 	if c.Generation == 0 || (c.Generation == 1) != (len(c.Parents) == 0 && !c.Shallow) || c.Shallow && c.Generation < CutGeneration {
-		d.fail("its generation does not fit its parents")
+		d.Fail("its generation does not fit its parents")
 	}
-	c.Author, c.Committer, c.Message = d.signature(), d.signature(), d.string()
+	c.Author = d.signature()
+	c.Committer = d.signature()
+	c.Message = d.string()
 	if d.bool() {
 		span := d.span()
 		c.Span = &span

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/snap/snap/test/assert"
 )
 
 func leafOf(entries ...Entry) []byte { return treeNode{entries: entries}.encode() }
@@ -19,7 +21,7 @@ func TestNamesThatNoTreeMayHold(t *testing.T) {
 		if _, err := WriteTree(s, []Entry{file(name, "")}); !errors.Is(err, ErrName) {
 			t.Errorf("writing %.20q: %v", name, err)
 		}
-		if _, err := ReadTree(s, must(s.Put(KindTree, leafOf(file(name, ""))))); !isCorrupt(err) {
+		if _, err := ReadTree(s, assert.Must(s.Put(KindTree, leafOf(file(name, ""))))(t)); !isCorrupt(err) {
 			t.Errorf("reading %.20q: %v", name, err)
 		}
 	}
@@ -35,7 +37,7 @@ func TestTreesHaveOneSpelling(t *testing.T) {
 	branch := func(level int, nodes ...treeNode) treeNode {
 		n := treeNode{level: level}
 		for _, sub := range nodes {
-			n.children = append(n.children, sub.describe(must(s.Put(KindTree, sub.encode()))))
+			n.children = append(n.children, sub.describe(assert.Must(s.Put(KindTree, sub.encode()))(t)))
 		}
 		return n
 	}
@@ -48,7 +50,7 @@ func TestTreesHaveOneSpelling(t *testing.T) {
 		return nodes
 	}
 	right, good := split(entries), leafOf(file("a", ""))
-	if Sum(KindTree, branch(1, right...).encode()) != must(WriteTree(s, entries)) {
+	if Sum(KindTree, branch(1, right...).encode()) != assert.Must(WriteTree(s, entries))(t) {
 		t.Fatal("the fixture does not split as the writer does")
 	}
 	first, miscounted, misnamed := right[0].entries, branch(1, right...), branch(1, right...)
@@ -83,7 +85,7 @@ func TestTreesHaveOneSpelling(t *testing.T) {
 		"wrong count of a leaf": miscounted.encode(),
 		"wrong last name":       misnamed.encode(),
 	} {
-		if _, err := ReadTree(s, must(s.Put(KindTree, data))); !isCorrupt(err) {
+		if _, err := ReadTree(s, assert.Must(s.Put(KindTree, data))(t)); !isCorrupt(err) {
 			t.Errorf("%s: %v", name, err)
 		}
 	}
@@ -93,7 +95,7 @@ func TestListsHaveOneSpelling(t *testing.T) {
 	s, data := NewMemory(), stream(MaxChunk+300)
 	var plain, ending Blob
 	for i := 0; plain.Size == 0 || ending.Size == 0; i++ {
-		if b := must(WriteBytes(s, data[i:i+MaxChunk])); endsList(b, 2) {
+		if b := assert.Must(WriteBytes(s, data[i:i+MaxChunk]))(t); endsList(b, 2) {
 			ending = b
 		} else {
 			plain = b
@@ -101,10 +103,10 @@ func TestListsHaveOneSpelling(t *testing.T) {
 	}
 	put := func(level int, parts ...Blob) Blob {
 		l := list{level, parts}
-		return Blob{must(s.Put(KindList, l.encode())), l.size()}
+		return Blob{assert.Must(s.Put(KindList, l.encode()))(t), l.size()}
 	}
 	closed, open := put(0, plain, ending), put(0, plain, plain)
-	must(ReadBytes(s, put(1, closed, open)))
+	assert.Must(ReadBytes(s, put(1, closed, open)))(t)
 	for name, b := range map[string]Blob{
 		"no parts":           {put(0).ID, 1 << 20},
 		"empty part":         put(0, plain, plain, Blob{plain.ID, 0}),
@@ -129,19 +131,19 @@ func TestLinkGroupsHaveOneSpelling(t *testing.T) {
 	s, executable := NewMemory(), file("x", "")
 	executable.Mode = 0o755
 	dir, link := DirEntry(EmptyTree(), 0o755), SymlinkEntry(file("", "t").Blob())
-	files := must(WriteTree(s, []Entry{
+	files := assert.Must(WriteTree(s, []Entry{
 		file("a", ""), file("b", ""), file("c", ""), file("d", ""), named("d1", dir), named("d2", dir),
 		named("l1", link), named("l2", link), file("other", "other"), executable,
-	}))
+	}))(t)
 	read := func(groups Links) error {
 		var data []byte
 		for _, group := range groups {
 			data = appendStrings(data, group)
 		}
-		_, err := ReadLinks(s, Snapshot{Files: files, Links: must(s.Put(KindLinks, data))})
+		_, err := ReadLinks(s, Snapshot{Files: files, Links: assert.Must(s.Put(KindLinks, data))(t)})
 		return err
 	}
-	check(t, read(Links{{"a", "b"}, {"c", "d"}}))
+	assert.NoError(t, read(Links{{"a", "b"}, {"c", "d"}}))
 	for _, groups := range []Links{
 		{}, {{}}, {{"a"}}, {{"b", "a"}}, {{"a", "a"}}, {{"c", "d"}, {"a", "b"}}, {{"a", "c"}, {"b", "c"}},
 		{{"a", "gone"}}, {{"a", "other"}}, {{"a", "x"}}, {{"d1", "d2"}}, {{"l1", "l2"}}, {{"./a", "b"}}, {{"a/", "b"}},
@@ -153,22 +155,22 @@ func TestLinkGroupsHaveOneSpelling(t *testing.T) {
 }
 
 // rewrite decodes an object and stores what that means.
-func rewrite(s *Memory, kind Kind, id ID) (ID, error) {
+func rewrite(t *testing.T, s *Memory, kind Kind, id ID) (ID, error) {
 	var data []byte
-	d := decoder{rest: string(must(s.Get(kind, id)))}
+	d := newDecoder(assert.Must(s.Get(kind, id))(t))
 	switch kind {
 	case KindList:
-		data = decodeList(&d).encode()
+		data = decodeList(d).encode()
 	case KindTree:
-		data = decodeTreeNode(&d).encode()
+		data = decodeTreeNode(d).encode()
 	case KindLinks:
-		for _, group := range decodeLinks(&d) {
+		for _, group := range decodeLinks(d) {
 			data = appendStrings(data, group)
 		}
 	case KindSnapshot:
-		data = decodeSnapshot(&d).encode()
+		data = decodeSnapshot(d).encode()
 	case KindCommit:
-		data = decodeCommit(&d).encode()
+		data = decodeCommit(d).encode()
 	case KindTag:
 		tag, err := ReadTag(s, id)
 		if err != nil {
@@ -189,7 +191,7 @@ func TestSnapshotsCommitsAndTagsHaveOneSpelling(t *testing.T) {
 		"child of generation 1": {KindCommit, Commit{Generation: 1, Parents: []ID{tree}}.encode()},
 		"unknown status":        {KindCommit, Commit{Generation: 1, Span: &Span{Status: "done"}}.encode()},
 	} {
-		if _, err := rewrite(s, o.kind, must(s.Put(o.kind, o.data))); !isCorrupt(err) {
+		if _, err := rewrite(t, s, o.kind, assert.Must(s.Put(o.kind, o.data))(t)); !isCorrupt(err) {
 			t.Errorf("%s: %v", name, err)
 		}
 	}
@@ -202,11 +204,11 @@ func TestSnapshotsCommitsAndTagsHaveOneSpelling(t *testing.T) {
 
 func TestCheckSnapshot(t *testing.T) {
 	s := NewMemory()
-	must(WriteBytes(s, []byte("held")))
-	tree := func(e Entry) ID { return must(WriteTree(s, []Entry{e})) }
+	assert.Must(WriteBytes(s, []byte("held")))(t)
+	tree := func(e Entry) ID { return assert.Must(WriteTree(s, []Entry{e}))(t) }
 	lost, empty := tree(named("d", DirEntry(tree(file("f", "lost")), 0o755))), EmptyTree()
-	check(t, CheckSnapshot(s, Snapshot{Files: tree(file("f", "held")), Keys: tree(file("k", "held"))}, EmptySnapshot()))
-	check(t, CheckSnapshot(s, Snapshot{Files: lost, Keys: empty}, Snapshot{Files: lost, Keys: empty}))
+	assert.NoError(t, CheckSnapshot(s, Snapshot{Files: tree(file("f", "held")), Keys: tree(file("k", "held"))}, EmptySnapshot()))
+	assert.NoError(t, CheckSnapshot(s, Snapshot{Files: lost, Keys: empty}, Snapshot{Files: lost, Keys: empty}))
 	for name, snapshot := range map[string]Snapshot{
 		"lost file":            {Files: lost, Keys: empty},
 		"lost tree":            {Files: tree(named("d", DirEntry(ID{1}, 0o755))), Keys: empty},
@@ -225,7 +227,7 @@ func TestCheckSnapshot(t *testing.T) {
 // FuzzDecode holds every decoder to one rule: what it accepts encodes to the same bytes.
 func FuzzDecode(f *testing.F) {
 	s := NewMemory()
-	vectors(s)
+	vectors(f, s)
 	for _, id := range slices.SortedFunc(maps.Keys(s.objects), ID.Compare) {
 		if o := s.objects[id]; o.kind != KindChunk && len(o.data) < 1000 {
 			f.Add(uint8(o.kind), o.data)
@@ -238,8 +240,8 @@ func FuzzDecode(f *testing.F) {
 		if !kind.Valid() || kind == KindChunk {
 			return
 		}
-		id := must(s.Put(kind, data))
-		if again, err := rewrite(s, kind, id); err == nil && again != id || err != nil && !isCorrupt(err) {
+		id := assert.Must(s.Put(kind, data))(t)
+		if again, err := rewrite(t, s, kind, id); err == nil && again != id || err != nil && !isCorrupt(err) {
 			t.Fatalf("%s %x is a second spelling: %v", kind, data, err)
 		}
 	})

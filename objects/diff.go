@@ -50,20 +50,34 @@ func DiffDir(r Reader, a, b ID, visit func(name string, from, to Entry) error) e
 		return err
 	}
 	to, err := loadLeaves(r, leavesB)
-	for err == nil && len(from)+len(to) > 0 {
+	if err != nil {
+		return err
+	}
+	return diffEntries(from, to, visit)
+}
+
+// diffEntries is [DiffDir] for two sorted lists.
+func diffEntries(from, to []Entry, visit func(name string, from, to Entry) error) error {
+	for len(from)+len(to) > 0 {
+		var err error
 		switch {
 		case len(to) == 0 || len(from) > 0 && from[0].Name < to[0].Name:
-			err, from = visit(from[0].Name, from[0], Entry{}), from[1:]
+			err = visit(from[0].Name, from[0], Entry{})
+			from = from[1:]
 		case len(from) == 0 || to[0].Name < from[0].Name:
-			err, to = visit(to[0].Name, Entry{}, to[0]), to[1:]
+			err = visit(to[0].Name, Entry{}, to[0])
+			to = to[1:]
 		default:
 			if from[0] != to[0] {
 				err = visit(to[0].Name, from[0], to[0])
 			}
 			from, to = from[1:], to[1:]
 		}
+		if err != nil {
+			return err
+		}
 	}
-	return err
+	return nil
 }
 
 // without drops the leaves that stand at the same place in both directories.
@@ -87,9 +101,11 @@ func compare(r Reader, a, b ID, dir string, depth int, visit func(Change) error)
 		if depth > MaxDepth {
 			return errTooDeep(path)
 		}
-		if err := visit(Change{Path: path, From: from, To: to}); errors.Is(err, Skip) {
+		err := visit(Change{Path: path, From: from, To: to})
+		if errors.Is(err, Skip) {
 			return nil
-		} else if err != nil {
+		}
+		if err != nil {
 			return err
 		}
 		return compare(r, from.Subtree(), to.Subtree(), path, depth+1, visit)

@@ -140,8 +140,10 @@ func (ed *Editor) flush(n *staged) error {
 	}
 	SortEntries(edits)
 	id, err := UpdateTree(ed.s, n.entry.ID, edits)
-	if err == nil {
-		n.entry.ID, n.edits = id, nil
+	if err != nil {
+		return err
 	}
-	return err
+	n.entry.ID = id
+	n.edits = nil
+	return nil
 }

@@ -5,25 +5,9 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"sync/atomic"
-	"testing"
 
 	"github.com/zeebo/blake3"
 )
-
-// must unwraps a result that only a broken fixture could make fail.
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
-
-func check(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
 
 func isCorrupt(err error) bool {
 	_, ok := errors.AsType[*CorruptError](err)
@@ -35,8 +19,8 @@ func seeded(seed int) *rand.Rand { return rand.New(rand.NewPCG(uint64(seed), 1))
 // stream is the output of `printf snap | b3sum --raw --length n`.
 func stream(n int) []byte {
 	h, data := blake3.New(), make([]byte, n)
-	must(h.WriteString("snap"))
-	must(h.Digest().Read(data))
+	_, _ = h.WriteString("snap") // A hash never fails.
+	_, _ = h.Digest().Read(data)
 	return data
 }
 
@@ -71,7 +55,7 @@ func (m *meter) Get(kind Kind, id ID) ([]byte, error) {
 }
 
 func (m *meter) Put(kind Kind, data []byte) (ID, error) {
-	if !must(m.Has(kind, Sum(kind, data))) {
+	if _, found := m.find(kind, Sum(kind, data)); !found {
 		m.written.Add(int64(len(data)))
 	}
 	return m.Memory.Put(kind, data)

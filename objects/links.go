@@ -48,15 +48,15 @@ func WriteLinks(s ReadWriter, files ID, groups Links) (ID, error) {
 
 func decodeLinks(d *decoder) (groups Links) {
 	seen := map[string]bool{}
-	for first := true; first || d.more(); first = false {
+	for first := true; first || d.More(); first = false {
 		group := d.strings()
 		if len(group) < 2 || !slices.IsSorted(group) || !first && group[0] < groups[len(groups)-1][0] {
-			d.fail("a group is too small or out of order")
+			d.Fail("a group is too small or out of order")
 			break
 		}
 		for _, path := range group {
 			if seen[path] {
-				d.fail("%q is listed twice", path)
+				d.Fail("%q is listed twice", path)
 			}
 			seen[path] = true
 		}
@@ -72,6 +72,9 @@ func ReadLinks(r Reader, s Snapshot) (Links, error) {
 		return nil, nil
 	}
 	groups, err := load(r, KindLinks, s.Links, decodeLinks)
+	if err != nil {
+		return nil, err
+	}
 	find := newFinder(r, s.Files)
 	for _, group := range groups {
 		var first Entry
@@ -84,11 +87,11 @@ func ReadLinks(r Reader, s Snapshot) (Links, error) {
 				first = e
 			}
 			if e.Type != File || !e.Same(first) {
-				return nil, &CorruptError{KindLinks, s.Links, fmt.Sprintf("%q is not the same file as the rest of its group", path)}
+				return nil, &CorruptError{Kind: KindLinks, ID: s.Links, Reason: fmt.Sprintf("%q is not the same file as the rest of its group", path)}
 			}
 		}
 	}
-	return groups, err
+	return groups, nil
 }
 
 // finder looks up many paths in one tree, decoding each directory once.
@@ -98,7 +101,7 @@ type finder struct {
 	dirs map[ID][]Entry
 }
 
-func newFinder(r Reader, root ID) finder { return finder{r, root, map[ID][]Entry{}} }
+func newFinder(r Reader, root ID) finder { return finder{r: r, root: root, dirs: map[ID][]Entry{}} }
 
 func (f finder) lookup(path string) (e Entry, err error) {
 	e = DirEntry(f.root, ModeMask)

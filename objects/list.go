@@ -32,6 +32,14 @@ type list struct {
 // part's id, so an edit moves no boundary far from it.
 func endsList(part Blob, n int) bool { return n == maxListLen || n >= 2 && part.ID[0]&63 == 0 }
 
+// partKind is the kind of object that each of the list's parts names.
+func (l list) partKind() Kind {
+	if l.level == 0 {
+		return KindChunk
+	}
+	return KindList
+}
+
 func (l list) size() (total int64) {
 	for _, p := range l.parts {
 		total += p.Size
@@ -48,21 +56,21 @@ func (l list) encode() []byte {
 }
 
 func decodeList(d *decoder) list {
-	l := list{level: int(d.uint(maxListLevel))}
+	l := list{level: int(d.UintUpTo(maxListLevel))}
 	room := int64(math.MaxInt64)
-	for d.more() {
+	for d.More() {
 		p := Blob{Size: d.size(), ID: d.id()}
 		if p.Size == 0 || p.Size > room || l.level == 0 && p.Size > MaxChunk {
-			d.fail("a part has an impossible size")
+			d.Fail("a part has an impossible size")
 		}
 		room -= p.Size
 		l.parts = append(l.parts, p)
-		if d.more() && endsList(p, len(l.parts)) {
-			d.fail("it runs past a boundary")
+		if d.More() && endsList(p, len(l.parts)) {
+			d.Fail("it runs past a boundary")
 		}
 	}
 	if len(l.parts) == 0 {
-		d.fail("it is empty")
+		d.Fail("it is empty")
 	}
 	return l
 }
@@ -78,10 +86,10 @@ func loadList(r Reader, b Blob, level int, final bool) (list, error) {
 		return list{}, err
 	}
 	if l.size() != b.Size || level != anyLevel && l.level != level || level == anyLevel && len(l.parts) < 2 {
-		return list{}, &CorruptError{KindList, b.ID, "its size or level is not what refers to it says"}
+		return list{}, &CorruptError{Kind: KindList, ID: b.ID, Reason: "its size or level is not what refers to it says"}
 	}
 	if n := len(l.parts); !final && !endsList(l.parts[n-1], n) {
-		return list{}, &CorruptError{KindList, b.ID, "it stops short of a boundary"}
+		return list{}, &CorruptError{Kind: KindList, ID: b.ID, Reason: "it stops short of a boundary"}
 	}
 	return l, nil
 }
@@ -89,7 +97,7 @@ func loadList(r Reader, b Blob, level int, final bool) (list, error) {
 func loadChunk(r Reader, b Blob) ([]byte, error) {
 	data, err := r.Get(KindChunk, b.ID)
 	if err == nil && int64(len(data)) != b.Size {
-		return nil, &CorruptError{KindChunk, b.ID, "its size is not what refers to it says"}
+		return nil, &CorruptError{Kind: KindChunk, ID: b.ID, Reason: "its size is not what refers to it says"}
 	}
 	return data, err
 }

@@ -23,18 +23,15 @@ func Parts(kind Kind, id ID, data []byte) (parts []Part, err error) {
 	}
 	add := func(kind Kind, id ID, size int64, name string) {
 		if !id.IsZero() && !Implicit(id) {
-			parts = append(parts, Part{kind, id, size, name})
+			parts = append(parts, Part{Kind: kind, ID: id, Size: size, Name: name})
 		}
 	}
-	d := &decoder{rest: string(data)}
+	d := newDecoder(data)
 	switch kind {
 	case KindList:
-		l, below := decodeList(d), KindChunk
-		if l.level > 0 {
-			below = KindList
-		}
+		l := decodeList(d)
 		for _, p := range l.parts {
-			add(below, p.ID, p.Size, "")
+			add(l.partKind(), p.ID, p.Size, "")
 		}
 	case KindTree:
 		n := decodeTreeNode(d)

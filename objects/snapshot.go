@@ -28,12 +28,12 @@ func (s Snapshot) encode() []byte {
 func decodeSnapshot(d *decoder) Snapshot {
 	s := Snapshot{Files: d.id(), Keys: d.id()}
 	if s.Files.IsZero() || s.Keys.IsZero() {
-		d.fail("it lacks a tree")
+		d.Fail("it lacks a tree")
 	}
-	if d.more() {
+	if d.More() {
 		s.Links = d.id()
 		if s.Links.IsZero() {
-			d.fail("it spells out that it has no links")
+			d.Fail("it spells out that it has no links")
 		}
 	}
 	return s
@@ -55,8 +55,19 @@ func ReadSnapshot(r Reader, id ID) (Snapshot, error) {
 // CheckSnapshot fails unless r holds all of s and it is well formed. What s
 // shares with whole, which is known to be held, is not looked at again.
 func CheckSnapshot(r Reader, s, whole Snapshot) error {
+	if err := checkFiles(r, s.Files, whole.Files); err != nil {
+		return err
+	}
+	if err := checkKeys(r, s.Keys, whole.Keys); err != nil {
+		return err
+	}
+	_, err := ReadLinks(r, s)
+	return err
+}
+
+func checkFiles(r Reader, files, whole ID) error {
 	checked := map[ID]bool{} // A small tree can repeat one subtree without end.
-	err := Compare(r, whole.Files, s.Files, func(c Change) error {
+	return Compare(r, whole, files, func(c Change) error {
 		switch c.To.Type {
 		case File, Symlink:
 			return CheckBlob(r, c.To.Blob())
@@ -68,20 +79,17 @@ func CheckSnapshot(r Reader, s, whole Snapshot) error {
 		}
 		return Skip
 	})
-	if err != nil {
-		return err
-	}
-	err = DiffDir(r, whole.Keys, s.Keys, func(name string, _, to Entry) error {
+}
+
+func checkKeys(r Reader, keys, whole ID) error {
+	return DiffDir(r, whole, keys, func(name string, _, to Entry) error {
 		if !to.Exists() {
 			return nil
 		}
 		if canonical, _ := KeyName(KeyOf(name)); canonical != name || to.Type != File || to.Mode != KeyMode {
-			return &CorruptError{KindTree, s.Keys, "it holds something that is not a key"}
+			return &CorruptError{Kind: KindTree, ID: keys, Reason: "it holds something that is not a key"}
 		}
 		return CheckBlob(r, to.Blob())
 	})
-	if err == nil {
-		_, err = ReadLinks(r, s)
-	}
-	return err
+
 }

@@ -36,11 +36,21 @@ func appendSpan(b []byte, s Span) []byte {
 }
 
 func (d *decoder) span() Span {
-	s := Span{d.string(), d.string(), d.string(), d.strings(), d.string(), SpanStatus(d.string()), int(d.int()), d.time(), d.time()}
+	s := Span{
+		ID:       d.string(),
+		Run:      d.string(),
+		Name:     d.string(),
+		Args:     d.strings(),
+		Dir:      d.string(),
+		Status:   SpanStatus(d.string()),
+		ExitCode: int(d.Int()),
+		Start:    d.time(),
+		End:      d.time(),
+	}
 	switch s.Status {
 	case SpanRunning, SpanOK, SpanFailed, SpanInterrupted:
 	default:
-		d.fail("a span's status is %.20q, not running, ok, failed or interrupted", s.Status)
+		d.Fail("a span's status is %.20q, not running, ok, failed or interrupted", s.Status)
 	}
 	return s
 }
@@ -50,13 +60,11 @@ func EncodeSpan(s Span) []byte { return appendSpan(nil, s) }
 
 // DecodeSpan is the inverse of [EncodeSpan].
 func DecodeSpan(data []byte) (Span, error) {
-	d := decoder{rest: string(data)}
+	d := newDecoder(data)
 	s := d.span()
-	if d.more() {
-		d.fail("it has trailing bytes")
-	}
-	if d.fault != "" {
-		return Span{}, fmt.Errorf("a span is not valid: %s", d.fault)
+	d.End()
+	if d.Failed() {
+		return Span{}, fmt.Errorf("a span is not valid: %s", d.Failure())
 	}
 	return s, nil
 }

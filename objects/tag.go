@@ -12,9 +12,18 @@ type Tag struct {
 }
 
 func decodeTag(d *decoder) Tag {
-	t := Tag{Kind(d.uint(255)), d.id(), d.size(), d.string(), d.signature(), d.string(), d.origin()}
-	if isFile := t.Kind <= KindList; !t.Kind.Valid() || isFile && t.Kind != (Blob{Size: t.Size}).Kind() || !isFile && t.Size != 0 {
-		d.fail("its target's kind and size do not fit")
+	t := Tag{
+		Kind:    Kind(d.UintUpTo(255)),
+		Target:  d.id(),
+		Size:    d.size(),
+		Name:    d.string(),
+		Tagger:  d.signature(),
+		Message: d.string(),
+		Origin:  d.origin(),
+	}
+	isFile := t.Kind <= KindList
+	if !t.Kind.Valid() || isFile && t.Kind != (Blob{Size: t.Size}).Kind() || !isFile && t.Size != 0 {
+		d.Fail("its target's kind and size do not fit")
 	}
 	return t
 }

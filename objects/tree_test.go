@@ -9,6 +9,8 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+
+	"github.com/snap/snap/test/assert"
 )
 
 func sorted(model map[string]Entry) []Entry {
@@ -41,19 +43,19 @@ func TestUpdateTreeAgreesWithWriteTree(t *testing.T) {
 					model[name] = edits[name]
 				}
 			}
-			tree = must(UpdateTree(s, tree, sorted(edits)))
-			if want := must(WriteTree(NewMemory(), sorted(model))); tree != want {
+			tree = assert.Must(UpdateTree(s, tree, sorted(edits)))(t)
+			if want := assert.Must(WriteTree(NewMemory(), sorted(model)))(t); tree != want {
 				t.Fatalf("pool %d, %d entries: updating gives %s and writing %s", seed, size, tree.Short(), want.Short())
 			}
-			if !slices.Equal(must(ReadTree(s, tree)), sorted(model)) {
+			if !slices.Equal(assert.Must(ReadTree(s, tree))(t), sorted(model)) {
 				t.Fatalf("pool %d, %d entries do not come back", seed, size)
 			}
 			for range 10 {
-				if name := pool[rng.IntN(len(pool))].Name; must(Find(s, tree, name)) != model[name] {
+				if name := pool[rng.IntN(len(pool))].Name; assert.Must(Find(s, tree, name))(t) != model[name] {
 					t.Fatalf("pool %d, %d entries: Find is wrong about %s", seed, size, name)
 				}
 			}
-			check(t, DiffDir(s, before, tree, func(name string, from, to Entry) error {
+			assert.NoError(t, DiffDir(s, before, tree, func(name string, from, to Entry) error {
 				if from != was[name] || from == to {
 					t.Errorf("DiffDir is wrong about %s", name)
 				}
@@ -72,26 +74,27 @@ func TestUpdateTreeAgreesWithWriteTree(t *testing.T) {
 
 func TestOneChangeInAHugeDirectoryCostsKilobytes(t *testing.T) {
 	s, entries := &meter{Memory: NewMemory()}, numbered(50_000)
-	tree := must(WriteTree(s, entries))
-	if root := must(loadNode(s, rootPlace(tree))); root.level < 2 {
+	tree := assert.Must(WriteTree(s, entries))(t)
+	if root := assert.Must(loadNode(s, rootPlace(tree)))(t); root.level < 2 {
 		t.Fatalf("the root has level %d, so no branch of branches is tested", root.level)
 	}
 	boundary := entries[slices.IndexFunc(entries, func(e Entry) bool { return rank(e.Name) >= 2 })].Name
 	for _, edit := range []Entry{file("f25000", "new"), file("a", ""), file("z", ""), {Name: "f31000"}, {Name: boundary}} {
 		s.read.Store(0)
 		s.written.Store(0)
-		got := must(UpdateTree(s, tree, []Entry{edit}))
-		if read, written := s.read.Load(), s.written.Load(); read > 64<<10 || written > 48<<10 {
+		got := assert.Must(UpdateTree(s, tree, []Entry{edit}))(t)
+		read, written := s.read.Load(), s.written.Load()
+		if read > 64<<10 || written > 48<<10 {
 			t.Errorf("editing %s read %d bytes and wrote %d", edit.Name, read, written)
 		}
-		if got != must(WriteTree(NewMemory(), applyEdits(entries, []Entry{edit}))) {
+		if got != assert.Must(WriteTree(NewMemory(), applyEdits(entries, []Entry{edit})))(t) {
 			t.Errorf("editing %s gives another id than writing afresh", edit.Name)
 		}
 	}
 }
 
 // randomTree draws from few names, so that two trees often disagree on what a path is.
-func randomTree(w Writer, rng *rand.Rand, depth int) ID {
+func randomTree(t *testing.T, w Writer, rng *rand.Rand, depth int) ID {
 	var entries []Entry
 	for _, name := range []string{"a", "a.b", "b", "n\x80"} {
 		content, mode := file("", fmt.Sprint(rng.IntN(2))).Blob(), []Mode{0o755, 0o700}[rng.IntN(2)]
@@ -101,15 +104,15 @@ func randomTree(w Writer, rng *rand.Rand, depth int) ID {
 		case n <= 2:
 			entries = append(entries, named(name, FileEntry(content, mode)))
 		case n <= 4 && depth > 0:
-			entries = append(entries, named(name, DirEntry(randomTree(w, rng, depth-1), mode)))
+			entries = append(entries, named(name, DirEntry(randomTree(t, w, rng, depth-1), mode)))
 		}
 	}
-	return must(WriteTree(w, entries))
+	return assert.Must(WriteTree(w, entries))(t)
 }
 
 func flatten(t *testing.T, r Reader, tree ID) map[string]Entry {
 	all := map[string]Entry{}
-	check(t, Walk(r, tree, func(path string, e Entry) error {
+	assert.NoError(t, Walk(r, tree, func(path string, e Entry) error {
 		all[path] = e
 		return nil
 	}))
@@ -117,9 +120,9 @@ func flatten(t *testing.T, r Reader, tree ID) map[string]Entry {
 }
 
 // setShallow makes path what e says, but keeps what a directory already holds.
-func setShallow(ed *Editor, path string, e Entry) error {
+func setShallow(t *testing.T, ed *Editor, path string, e Entry) error {
 	if e.Type == Dir {
-		e.ID = must(ed.Get(path)).Subtree()
+		e.ID = assert.Must(ed.Get(path))(t).Subtree()
 	}
 	return ed.Set(path, e)
 }
@@ -127,25 +130,25 @@ func setShallow(ed *Editor, path string, e Entry) error {
 func TestAnyOrderOfEditsReachesTheSameID(t *testing.T) {
 	for seed := range 200 {
 		s, rng := NewMemory(), seeded(seed)
-		want := randomTree(s, rng, 3)
+		want := randomTree(t, s, rng, 3)
 		entries := flatten(t, s, want)
-		ed := NewEditor(s, randomTree(s, rng, 3))
-		check(t, ed.Set("detour/x/y", file("", "gone")))
+		ed := NewEditor(s, randomTree(t, s, rng, 3))
+		assert.NoError(t, ed.Set("detour/x/y", file("", "gone")))
 		if rng.IntN(2) == 0 {
-			must(ed.Tree())
+			assert.Must(ed.Tree())(t)
 		}
 		for _, name := range []string{"a", "a.b", "b", "n\x80", "detour"} {
-			check(t, ed.Set(name, Entry{}))
+			assert.NoError(t, ed.Set(name, Entry{}))
 		}
 		paths := slices.Sorted(maps.Keys(entries))
 		rng.Shuffle(len(paths), func(i, j int) { paths[i], paths[j] = paths[j], paths[i] })
 		for _, path := range paths {
-			check(t, setShallow(ed, path, entries[path]))
+			assert.NoError(t, setShallow(t, ed, path, entries[path]))
 			if rng.IntN(4) == 0 {
-				must(ed.Tree())
+				assert.Must(ed.Tree())(t)
 			}
 		}
-		if got := must(ed.Tree()); got != want {
+		if got := assert.Must(ed.Tree())(t); got != want {
 			t.Fatalf("seed %d: %s, want %s", seed, got.Short(), want.Short())
 		}
 	}
@@ -155,15 +158,15 @@ func TestADiffAppliedGivesItsTarget(t *testing.T) {
 	isDir := func(_ string, e Entry) bool { return e.Type == Dir }
 	for seed := range 300 {
 		s, rng := NewMemory(), seeded(seed)
-		from, to := randomTree(s, rng, 3), randomTree(s, rng, 3)
+		from, to := randomTree(t, s, rng, 3), randomTree(t, s, rng, 3)
 		ed := NewEditor(s, from)
-		check(t, Compare(s, from, to, func(c Change) error { return setShallow(ed, c.Path, c.To) }))
-		if must(ed.Tree()) != to {
+		assert.NoError(t, Compare(s, from, to, func(c Change) error { return setShallow(t, ed, c.Path, c.To) }))
+		if assert.Must(ed.Tree())(t) != to {
 			t.Fatalf("seed %d: Compare does not lead to its target", seed)
 		}
 
 		// Diff leaves most directories implied, so it is held to everything else.
-		got, want, changes := flatten(t, s, from), flatten(t, s, to), must(Diff(s, from, to))
+		got, want, changes := flatten(t, s, from), flatten(t, s, to), assert.Must(Diff(s, from, to))(t)
 		for _, c := range changes {
 			if c.From.Exists() && c.To.Exists() && (c.From.Type == Dir) != (c.To.Type == Dir) {
 				t.Fatalf("seed %d: %q pairs a directory with something else", seed, c.Path)
@@ -179,7 +182,7 @@ func TestADiffAppliedGivesItsTarget(t *testing.T) {
 			t.Fatalf("seed %d: Diff does not lead to its target", seed)
 		}
 		within := slices.DeleteFunc(changes, func(c Change) bool { return c.Path != "a/a" && !strings.HasPrefix(c.Path, "a/a/") })
-		if !slices.Equal(must(Diff(s, from, to, "a/a")), within) {
+		if !slices.Equal(assert.Must(Diff(s, from, to, "a/a"))(t), within) {
 			t.Fatalf("seed %d: Diff of one path is not part of the whole", seed)
 		}
 	}
@@ -187,8 +190,8 @@ func TestADiffAppliedGivesItsTarget(t *testing.T) {
 
 func TestEditorRefusals(t *testing.T) {
 	ed := NewEditor(NewMemory(), EmptyTree())
-	check(t, ed.Set("f", file("", "x")))
-	before := must(ed.Tree())
+	assert.NoError(t, ed.Set("f", file("", "x")))
+	before := assert.Must(ed.Tree())(t)
 	for path, want := range map[string]error{
 		"f/g": syscall.ENOTDIR, "": ErrName, "new/../x": ErrName, "/abs": ErrName, "new//x": ErrName, "new/.git/config": ErrName,
 		strings.Repeat("d/", MaxDepth+1) + "f": ErrName,
@@ -197,26 +200,26 @@ func TestEditorRefusals(t *testing.T) {
 			t.Errorf("%.30q: %v, want %v", path, err, want)
 		}
 	}
-	if must(ed.Tree()) != before {
+	if assert.Must(ed.Tree())(t) != before {
 		t.Error("a refused edit changed the tree")
 	}
 }
 
 func TestWriteLinksKeepsOnlyMembersThatAgree(t *testing.T) {
 	s := NewMemory()
-	files := must(WriteTree(s, []Entry{file("a", "1"), file("b", "2"), file("c", "1"), file("d", "2"), file("e", "3")}))
-	id := must(WriteLinks(s, files, Links{{"e", "d", "gone", "c", "b", "a"}}))
-	if got := must(ReadLinks(s, Snapshot{Files: files, Links: id})); fmt.Sprint(got) != "[[a c] [b d]]" {
+	files := assert.Must(WriteTree(s, []Entry{file("a", "1"), file("b", "2"), file("c", "1"), file("d", "2"), file("e", "3")}))(t)
+	id := assert.Must(WriteLinks(s, files, Links{{"e", "d", "gone", "c", "b", "a"}}))(t)
+	if got := assert.Must(ReadLinks(s, Snapshot{Files: files, Links: id}))(t); fmt.Sprint(got) != "[[a c] [b d]]" {
 		t.Errorf("groups %v", got)
 	}
-	if id := must(WriteLinks(s, files, Links{{"a", "b"}})); !id.IsZero() {
+	if id := assert.Must(WriteLinks(s, files, Links{{"a", "b"}}))(t); !id.IsZero() {
 		t.Error("a group with no two alike was kept")
 	}
 }
 
 func TestKeyNamesRoundTrip(t *testing.T) {
 	for _, key := range []string{"a", "a/b", "%2F", ".", "..", ".git", "\u200c.git", "\x00", "a+b c", strings.Repeat("/", MaxKey)} {
-		name := must(KeyName(key))
+		name := assert.Must(KeyName(key))(t)
 		if err := CheckName(name); err != nil || KeyOf(name) != key {
 			t.Errorf("%.20q is named %.20q: %v", key, name, err)
 		}

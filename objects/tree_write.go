@@ -76,10 +76,10 @@ func UpdateTree(s ReadWriter, tree ID, edits []Entry) (ID, error) {
 			continue
 		}
 		entries, err := l.load(s)
-		if err == nil {
-			err = out.add(applyEdits(entries, edits[:n]))
-		}
 		if err != nil {
+			return ID{}, err
+		}
+		if err := out.add(applyEdits(entries, edits[:n])); err != nil {
 			return ID{}, err
 		}
 		edits = edits[n:]
@@ -135,7 +135,8 @@ func (s *splitter) finish() (ID, error) {
 		}
 	}
 	for level := 1; len(s.sealed) > 1; level++ {
-		below, start := s.sealed, 0
+		below := s.sealed
+		start := 0
 		s.sealed = nil
 		for i, c := range below {
 			if i == len(below)-1 || endsNode(c.last, level, i+1-start) {

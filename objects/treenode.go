@@ -80,25 +80,25 @@ func (n treeNode) encode() []byte {
 }
 
 func decodeTreeNode(d *decoder) treeNode {
-	n := treeNode{level: int(d.uint(maxTreeLevel))}
+	n := treeNode{level: int(d.UintUpTo(maxTreeLevel))}
 	if n.level == 0 {
-		n.entries = make([]Entry, 0, min(len(d.rest)/44+1, maxNodeLen))
+		n.entries = make([]Entry, 0, min(d.Len()/44+1, maxNodeLen))
 	}
-	for i := 0; d.more(); i++ {
+	for i := 0; d.More(); i++ {
 		if n.level == 0 {
-			e := Entry{Name: d.string(), Type: Type(d.uint(255)), Mode: Mode(d.uint(0o777)), Size: d.size(), ID: d.id()}
+			e := Entry{Name: d.string(), Type: Type(d.UintUpTo(255)), Mode: Mode(d.UintUpTo(0o777)), Size: d.size(), ID: d.id()}
 			if err := e.check(); err != nil {
-				d.fail("%v", err)
+				d.Fail("%v", err)
 			}
 			n.entries = append(n.entries, e)
 		} else {
-			n.children = append(n.children, child{d.string(), int64(d.uint(math.MaxInt64 / maxNodeLen)), d.id()})
+			n.children = append(n.children, child{last: d.string(), count: int64(d.UintUpTo(math.MaxInt64 / maxNodeLen)), id: d.id()})
 		}
 		if i > 0 && n.name(i) <= n.name(i-1) {
-			d.fail("the name %q is repeated or out of order", n.name(i))
+			d.Fail("the name %q is repeated or out of order", n.name(i))
 		}
 		if i == maxNodeLen {
-			d.fail("it has too many entries")
+			d.Fail("it has too many entries")
 		}
 	}
 	return n
@@ -126,7 +126,7 @@ func rootPlace(id ID) place { return place{child: child{id: id}, level: anyLevel
 
 // placeOf is the place of the ith child of n, which stands at p.
 func (n treeNode) placeOf(p place, i int) place {
-	sub := place{n.children[i], n.level - 1, p.after, p.final && i == len(n.children)-1}
+	sub := place{child: n.children[i], level: n.level - 1, after: p.after, final: p.final && i == len(n.children)-1}
 	if i > 0 {
 		sub.after = n.children[i-1].last
 	}
@@ -153,7 +153,7 @@ func loadNode(r Reader, p place) (treeNode, error) {
 		fits = self.count > maxWhole && n.len() > 1 && !n.runsPastBoundary()
 	}
 	if !fits {
-		return treeNode{}, &CorruptError{KindTree, p.id, "the directory is not split where its names say"}
+		return treeNode{}, &CorruptError{Kind: KindTree, ID: p.id, Reason: "the directory is not split where its names say"}
 	}
 	return n, nil
 }

@@ -7,6 +7,8 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/snap/snap/test/assert"
 )
 
 // These ids are the format. They were worked out apart from this package, with
@@ -30,7 +32,7 @@ var frozen = map[string]string{
 }
 
 func signature() Signature {
-	return Signature{"Test", "test@example.com", time.Unix(1700000000, 123e6).In(time.FixedZone("", -12600))}
+	return Signature{Name: "Test", Email: "test@example.com", When: time.Unix(1700000000, 123e6).In(time.FixedZone("", -12600))}
 }
 
 func fullCommit(ids map[string]ID) Commit {
@@ -38,55 +40,55 @@ func fullCommit(ids map[string]ID) Commit {
 	return Commit{
 		Snapshot: ids["snapshot"], Parents: []ID{ids["first commit"]}, Generation: CutGeneration, Shallow: true,
 		Author: who, Committer: who, Message: "second\xff", Origin: Origin{"git", ids["small tree"]},
-		Span: &Span{"s1", "build", "make", []string{"-j", "2"}, "dir", SpanFailed, -1, who.When, who.When.Add(time.Second)},
+		Span: &Span{ID: "s1", Run: "build", Name: "make", Args: []string{"-j", "2"}, Dir: "dir", Status: SpanFailed, ExitCode: -1, Start: who.When, End: who.When.Add(time.Second)},
 	}
 }
 
 // vectors stores an example of everything.
-func vectors(s *Memory) map[string]ID {
+func vectors(t testing.TB, s *Memory) map[string]ID {
 	data, who := stream(12<<20), signature()
-	hello := must(WriteBytes(s, []byte("hello\n")))
+	hello := assert.Must(WriteBytes(s, []byte("hello\n")))(t)
 	ids := map[string]ID{
-		"empty file":     must(WriteBytes(s, nil)).ID,
+		"empty file":     assert.Must(WriteBytes(s, nil))(t).ID,
 		"small file":     hello.ID,
-		"largest chunk":  must(WriteBytes(s, data[:MaxChunk])).ID,
-		"smallest list":  must(WriteBytes(s, data[:MaxChunk+1])).ID,
-		"list of lists":  must(WriteBytes(s, data)).ID,
-		"zeros":          must(WriteBytes(s, make([]byte, 1<<20))).ID,
-		"empty tree":     must(WriteTree(s, nil)),
-		"split tree":     must(WriteTree(s, numbered(1000))),
+		"largest chunk":  assert.Must(WriteBytes(s, data[:MaxChunk]))(t).ID,
+		"smallest list":  assert.Must(WriteBytes(s, data[:MaxChunk+1]))(t).ID,
+		"list of lists":  assert.Must(WriteBytes(s, data))(t).ID,
+		"zeros":          assert.Must(WriteBytes(s, make([]byte, 1<<20)))(t).ID,
+		"empty tree":     assert.Must(WriteTree(s, nil))(t),
+		"split tree":     assert.Must(WriteTree(s, numbered(1000)))(t),
 		"empty snapshot": EmptySnapshot().ID(),
 	}
-	files := must(WriteTree(s, []Entry{
+	files := assert.Must(WriteTree(s, []Entry{
 		named("a", FileEntry(hello, 0o644)),
 		named("b", FileEntry(hello, 0o666)),
 		named("dir", DirEntry(EmptyTree(), 0o700)),
-		named("link", SymlinkEntry(must(WriteBytes(s, []byte("a"))))),
+		named("link", SymlinkEntry(assert.Must(WriteBytes(s, []byte("a")))(t))),
 		{Name: "mod", Type: Gitlink, Size: 20, ID: ID{1, 2, 3}},
 		named("n\x80", FileEntry(hello, 0o775)),
-	}))
-	keys := must(WriteTree(s, []Entry{named(must(KeyName(".a/b")), FileEntry(hello, KeyMode))}))
-	ids["small tree"], ids["links"] = files, must(WriteLinks(s, files, Links{{"b", "a"}}))
-	ids["snapshot"] = must(WriteSnapshot(s, Snapshot{files, keys, ids["links"]}))
-	ids["first commit"] = must(WriteCommit(s, Commit{Snapshot: ids["snapshot"], Author: who, Committer: who, Message: "first"}))
-	ids["full commit"] = must(WriteCommit(s, fullCommit(ids)))
-	ids["tag"] = must(WriteTag(s, Tag{Kind: KindCommit, Target: ids["full commit"], Name: "v1", Tagger: who, Message: "note"}))
+	}))(t)
+	keys := assert.Must(WriteTree(s, []Entry{named(assert.Must(KeyName(".a/b"))(t), FileEntry(hello, KeyMode))}))(t)
+	ids["small tree"], ids["links"] = files, assert.Must(WriteLinks(s, files, Links{{"b", "a"}}))(t)
+	ids["snapshot"] = assert.Must(WriteSnapshot(s, Snapshot{Files: files, Keys: keys, Links: ids["links"]}))(t)
+	ids["first commit"] = assert.Must(WriteCommit(s, Commit{Snapshot: ids["snapshot"], Author: who, Committer: who, Message: "first"}))(t)
+	ids["full commit"] = assert.Must(WriteCommit(s, fullCommit(ids)))(t)
+	ids["tag"] = assert.Must(WriteTag(s, Tag{Kind: KindCommit, Target: ids["full commit"], Name: "v1", Tagger: who, Message: "note"}))(t)
 	return ids
 }
 
 func TestFrozenIDs(t *testing.T) {
 	s := NewMemory()
-	ids := vectors(s)
+	ids := vectors(t, s)
 	for _, name := range slices.Sorted(maps.Keys(frozen)) {
 		if ids[name].String() != frozen[name] {
 			t.Errorf("%s: %s, want %s", name, ids[name], frozen[name])
 		}
 	}
 	want := fullCommit(ids)
-	if got := must(ReadCommit(s, ids["full commit"])); !reflect.DeepEqual(got, want) {
+	if got := assert.Must(ReadCommit(s, ids["full commit"]))(t); !reflect.DeepEqual(got, want) {
 		t.Errorf("the commit reads back as %+v", got)
 	}
-	if got := must(DecodeSpan(EncodeSpan(*want.Span))); !reflect.DeepEqual(got, *want.Span) {
+	if got := assert.Must(DecodeSpan(EncodeSpan(*want.Span)))(t); !reflect.DeepEqual(got, *want.Span) {
 		t.Errorf("the span reads back as %+v", got)
 	}
 }
@@ -94,7 +96,7 @@ func TestFrozenIDs(t *testing.T) {
 func TestFrozenCutPoints(t *testing.T) {
 	s := NewMemory()
 	want := []int{19512, 48514, 36769, 20886, 72847, 78789, 118462, 50572, 66457, 76613, 66858, 93691, 70631, 100699, 66423, 60853}
-	if got := must(chunkSizes(s, must(WriteBytes(s, stream(1<<20))))); !slices.Equal(got, want) {
+	if got := assert.Must(chunkSizes(s, assert.Must(WriteBytes(s, stream(1<<20)))(t)))(t); !slices.Equal(got, want) {
 		t.Errorf("chunks %v, want %v", got, want)
 	}
 }
@@ -109,14 +111,14 @@ func TestNoFileCanPoseAsAnotherKind(t *testing.T) {
 		t.Errorf("%d distinct ids for %d kinds", len(seen), KindTag)
 	}
 	s := NewMemory()
-	if _, err := ReadTree(s, must(WriteBytes(s, data)).ID); err == nil {
+	if _, err := ReadTree(s, assert.Must(WriteBytes(s, data))(t).ID); err == nil {
 		t.Error("a file was read as a tree")
 	}
 }
 
 func TestParseID(t *testing.T) {
 	text := frozen["tag"]
-	if got := must(ParseID(strings.ToUpper(text))); got.String() != text {
+	if got := assert.Must(ParseID(strings.ToUpper(text)))(t); got.String() != text {
 		t.Errorf("got %s", got)
 	}
 	for _, bad := range []string{"", text[1:], text + "00", "g" + text[1:]} {
