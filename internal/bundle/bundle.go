@@ -1,5 +1,3 @@
-// Package bundle frames a store's objects and log records as one checked stream.
-// What the records mean is the kernel's business. docs/bundles.md has the byte layout.
 package bundle
 
 import (
@@ -39,8 +37,8 @@ var (
 // budget counts the bytes of log records so far.
 type budget uint64
 
-// admit judges a record by its header.
-func (b *budget) admit(t Type, size uint64) error {
+// check refuses a record of an unknown type, or one that is too large, and counts the rest.
+func (b *budget) check(t Type, size uint64) error {
 	limit := uint64(objects.MaxSize)
 	switch kind := objects.Kind(t); {
 	case t == end:

@@ -3,7 +3,6 @@ package bundle
 import (
 	"bufio"
 	"bytes"
-	"cmp"
 	"encoding/binary"
 	"errors"
 	"fmt"
@@ -17,25 +16,8 @@ import (
 // No record is to be trusted until Read has returned nil.
 func Read(r io.Reader, visit func(Type, []byte) error) error {
 	in := &summed{source: bufio.NewReaderSize(r, 64<<10), sum: blake3.New()}
-	damaged := func(why error) error {
-		if errors.Is(why, io.EOF) || errors.Is(why, io.ErrUnexpectedEOF) {
-			why = errors.New("it ends early")
-		}
-		return cmp.Or(in.failed, fmt.Errorf("%w: %w", ErrDamaged, why))
-	}
-	if start, err := in.source.Peek(len(magic)); err != nil && !errors.Is(err, io.EOF) {
+	if err := in.readHeader(); err != nil {
 		return err
-	} else if string(start) != magic {
-		return ErrNotBundle
-	}
-	header := make([]byte, len(magic)+4)
-	if _, err := io.ReadFull(in, header); err != nil {
-		return damaged(err)
-	}
-	if v := binary.LittleEndian.Uint32(header[len(magic):]); v > version {
-		return fmt.Errorf("%w: version %d, and this snap reads %d", ErrNewer, v, version)
-	} else if v == 0 {
-		return damaged(errors.New("it has no version"))
 	}
 	decoder, err := zstd.NewReader(in, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(window), zstd.WithDecoderLowmem(false))
 	if err != nil {
@@ -46,19 +28,25 @@ func Read(r io.Reader, visit func(Type, []byte) error) error {
 	for {
 		t, err := body.next()
 		if err != nil {
-			return damaged(err)
-		} else if t == end {
+			return in.damaged(err)
+		}
+		if t == end {
 			break
 		}
 		if err := visit(t, body.data.Bytes()); err != nil {
 			return err
 		}
 	}
-	if _, err := body.source.ReadByte(); !errors.Is(err, io.EOF) {
-		return damaged(cmp.Or(err, errors.New("something follows its end")))
+	_, err = body.source.ReadByte()
+	if err == nil {
+		return in.damaged(errors.New("something follows its end"))
 	}
-	if rest, _ := in.source.Peek(sumSize + 1); in.failed != nil || !bytes.Equal(rest, in.sum.Sum(nil)) {
-		return damaged(errors.New("its checksum is wrong"))
+	if !errors.Is(err, io.EOF) {
+		return in.damaged(err)
+	}
+	rest, _ := in.source.Peek(sumSize + 1)
+	if in.failed != nil || !bytes.Equal(rest, in.sum.Sum(nil)) {
+		return in.damaged(errors.New("its checksum is wrong"))
 	}
 	return nil
 }
@@ -75,13 +63,14 @@ func (r *records) next() (Type, error) {
 		return 0, err
 	}
 	size, err := binary.ReadUvarint(r.source)
-	if err == nil {
-		err = r.logs.admit(Type(t), size)
+	if err != nil {
+		return 0, err
+	}
+	if err := r.logs.check(Type(t), size); err != nil {
+		return 0, err
 	}
 	r.data.Reset()
-	if err == nil {
-		_, err = io.CopyN(&r.data, r.source, int64(size))
-	}
+	_, err = io.CopyN(&r.data, r.source, int64(size))
 	return Type(t), err
 }
 
@@ -97,10 +86,45 @@ func (s *summed) Read(p []byte) (int, error) {
 	if err != nil && !errors.Is(err, io.EOF) {
 		s.failed = err
 		return 0, err
-	} else if len(ahead) <= sumSize {
+	}
+	if len(ahead) <= sumSize {
 		return 0, err
 	}
 	n := copy(p, ahead[:len(ahead)-sumSize])
 	_, _ = s.sum.Write(p[:n]) // A hash never fails.
 	return s.source.Discard(n)
+}
+
+func (s *summed) readHeader() error {
+	start, err := s.source.Peek(len(magic))
+	if err != nil && !errors.Is(err, io.EOF) {
+		return err
+	}
+	if string(start) != magic {
+		return ErrNotBundle
+	}
+
+	header := make([]byte, len(magic)+4)
+	if _, err := io.ReadFull(s, header); err != nil {
+		return s.damaged(err)
+	}
+	v := binary.LittleEndian.Uint32(header[len(magic):])
+	if v > version {
+		return fmt.Errorf("%w: version %d, and this snap reads %d", ErrNewer, v, version)
+	}
+	if v == 0 {
+		return s.damaged(errors.New("it has no version"))
+	}
+	return nil
+}
+
+// damaged blames the bundle for a failure to read it, unless the source has failed.
+func (s *summed) damaged(why error) error {
+	if s.failed != nil {
+		return s.failed
+	}
+	if errors.Is(why, io.EOF) || errors.Is(why, io.ErrUnexpectedEOF) {
+		why = errors.New("it ends early")
+	}
+	return fmt.Errorf("%w: %w", ErrDamaged, why)
 }

@@ -22,23 +22,24 @@ func Write(w io.Writer, fill func(add func(Type, []byte) error) error) error {
 	defer body.Reset(nil) // Waits for the encoder's goroutines, so that none writes to w later.
 	var logs budget
 	add := func(t Type, data []byte) error {
-		err := logs.admit(t, uint64(len(data)))
-		if err == nil {
-			_, err = body.Write(binary.AppendUvarint([]byte{byte(t)}, uint64(len(data))))
+		if err := logs.check(t, uint64(len(data))); err != nil {
+			return err
 		}
-		if err == nil {
-			_, err = body.Write(data)
+		if _, err := body.Write(binary.AppendUvarint([]byte{byte(t)}, uint64(len(data)))); err != nil {
+			return err
 		}
+		_, err := body.Write(data)
 		return err
 	}
-	if err = fill(add); err == nil {
-		err = add(end, nil)
+	if err := fill(add); err != nil {
+		return err
 	}
-	if err == nil {
-		err = body.Close()
+	if err := add(end, nil); err != nil {
+		return err
 	}
-	if err == nil {
-		_, err = w.Write(sum.Sum(nil))
+	if err := body.Close(); err != nil {
+		return err
 	}
+	_, err = w.Write(sum.Sum(nil))
 	return err
 }

@@ -20,15 +20,23 @@ var ErrCut = errors.New("the connection was cut")
 func Do(r *http.Request, limit time.Duration, do func(*http.Request) (*http.Response, error)) (*http.Response, error) {
 	ctx, cancel := context.WithCancelCause(r.Context())
 	timer := time.AfterFunc(limit, func() { cancel(ErrStalled) })
-	dog := &watchdog{ctx, func() { timer.Reset(limit) }, func() { timer.Stop(); cancel(nil) }}
+	dog := &watchdog{
+		ctx:  ctx,
+		feed: func() { timer.Reset(limit) },
+		stop: func() {
+			timer.Stop()
+			cancel(nil)
+		},
+	}
 	r = r.WithContext(ctx)
 	if r.Body != nil && r.Body != http.NoBody {
-		r.Body = watchedBody{r.Body, &watchdog{ctx, dog.feed, func() {}}}
+		// Sending counts as progress, but the end of the body is not the end of the request.
+		r.Body = watchedBody{r.Body, &watchdog{ctx: ctx, feed: dog.feed, stop: func() {}}}
 	}
 	reply, err := do(r)
 	if err != nil {
 		defer dog.stop()
-		return nil, dog.blame(err)
+		return nil, dog.classify(err)
 	}
 	reply.Body = watchedBody{reply.Body, dog}
 	return reply, nil
@@ -39,12 +47,12 @@ type watchdog struct {
 	feed, stop func()
 }
 
-// blame keeps a stall, or the end of another request, from passing for the caller's cancellation, which is not retried.
+// classify keeps a stall, or the end of another request, from passing for the caller's cancellation, which is not retried.
 //
 // When a reply has no body, net/http hands its connection to the next request before the first has
 // heard the reply. If the first is cancelled just then, the connection is closed, and the second fails
 // with the first's error.
-func (d *watchdog) blame(err error) error {
+func (d *watchdog) classify(err error) error {
 	switch {
 	case err == nil:
 		return nil
@@ -64,7 +72,7 @@ type watchedBody struct {
 func (b watchedBody) Read(p []byte) (int, error) {
 	b.dog.feed()
 	n, err := b.ReadCloser.Read(p)
-	return n, b.dog.blame(err)
+	return n, b.dog.classify(err)
 }
 
 func (b watchedBody) Close() error {
