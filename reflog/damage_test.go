@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/snap/snap/internal/disk"
+	"github.com/snap/snap/test/assert"
 )
 
 var sample = []string{"first", "\x00\x00\x00", "last\x00"}
@@ -26,7 +27,7 @@ func TestFrozenFormat(t *testing.T) {
 	data, _ := hex.DecodeString(frozen)
 	f := newFixture(t)
 	f.plant(data[:headerSize+overhead+3])
-	f.must(f.add("two"))
+	assert.NoError(f.t, f.add("two"))
 	f.holds("one", "two")
 	if got := f.bytes(); !bytes.Equal(got, data) {
 		t.Errorf("wrote %x", got)
@@ -89,7 +90,7 @@ func TestEveryCutOpensAtTheLastWholeRecord(t *testing.T) {
 				continue
 			}
 			f.holds(sample[:kept]...)
-			f.must(f.add("next"))
+			assert.NoError(f.t, f.add("next"))
 			f.holds(append(sample[:kept:kept], "next")...)
 			if len(f.warnings) != min(1, len(data)-end+len(sample)-kept) {
 				t.Fatalf("cut at %d, %d zeros: warnings %q", size, zeros, f.warnings)
@@ -131,7 +132,7 @@ func TestAnAppendInProgressIsNotTorn(t *testing.T) {
 	whole := f.bytes()
 	f.plant(whole[:len(whole)-5])
 	lock, err := disk.TryExclusive(f.lockPath)
-	f.must(err)
+	assert.NoError(f.t, err)
 	time.AfterFunc(50*time.Millisecond, func() {
 		defer lock.Release()
 		if err := os.WriteFile(f.path, whole, 0o644); err != nil {
@@ -160,7 +161,7 @@ func FuzzLog(fz *testing.F) {
 		}
 		if err1 == nil {
 			f.holds(forward...)
-			f.must(f.add("next"))
+			assert.NoError(f.t, f.add("next"))
 			f.holds(append(forward, "next")...)
 		}
 	})

@@ -8,19 +8,20 @@ import (
 	"testing"
 
 	"github.com/snap/snap/internal/disk"
+	"github.com/snap/snap/test/assert"
 )
 
 // withFaults runs do, failing the disk operations whose number fails accepts,
 // and returns the operations that were tried.
-func withFaults(fails func(n int) bool, do func() error) (ops []disk.Op, err error) {
-	disk.Hook = func(op disk.Op, _ string) error {
+func (f *fixture) withFaults(fails func(n int) bool, do func() error) (ops []disk.Op, err error) {
+	f.disk.Hook = func(op disk.Op, _ string) error {
 		ops = append(ops, op)
 		if fails(len(ops) - 1) {
 			return syscall.EIO
 		}
 		return nil
 	}
-	defer func() { disk.Hook = nil }()
+	defer func() { f.disk.Hook = nil }()
 	err = do()
 	return ops, err
 }
@@ -41,12 +42,12 @@ func TestFaultAtEveryOperation(t *testing.T) {
 		ops           []disk.Op
 		undoable      bool
 	}{
-		"create":  {nil, []string{"x"}, false, add, []disk.Op{syncDir, write, sync, rename, syncDir}, true},
-		"second":  {ab[:1], []string{"a", "x"}, false, add, []disk.Op{syncDir, write, sync}, true},
-		"append":  {ab, []string{"a", "b", "x"}, false, add, []disk.Op{write, sync}, true},
-		"torn":    {ab, []string{"a", "b", "x"}, true, add, []disk.Op{write, sync, rename, syncDir, disk.OpTruncate, sync, write, sync}, true},
-		"rewrite": {ab, ab[:1], false, keep(1), []disk.Op{write, sync, rename, syncDir}, false},
-		"remove":  {ab, nil, false, keep(0), []disk.Op{disk.OpRemove, syncDir}, false},
+		"create":  {before: nil, after: []string{"x"}, torn: false, do: add, ops: []disk.Op{syncDir, write, sync, rename, syncDir}, undoable: true},
+		"second":  {before: ab[:1], after: []string{"a", "x"}, torn: false, do: add, ops: []disk.Op{syncDir, write, sync}, undoable: true},
+		"append":  {before: ab, after: []string{"a", "b", "x"}, torn: false, do: add, ops: []disk.Op{write, sync}, undoable: true},
+		"torn":    {before: ab, after: []string{"a", "b", "x"}, torn: true, do: add, ops: []disk.Op{write, sync, rename, syncDir, disk.OpTruncate, sync, write, sync}, undoable: true},
+		"rewrite": {before: ab, after: ab[:1], torn: false, do: keep(1), ops: []disk.Op{write, sync, rename, syncDir}, undoable: false},
+		"remove":  {before: ab, after: nil, torn: false, do: keep(0), ops: []disk.Op{disk.OpRemove, syncDir}, undoable: false},
 	} {
 		t.Run(name, func(t *testing.T) {
 			run := func(fails func(int) bool) (*fixture, []disk.Op, error) {
@@ -54,7 +55,7 @@ func TestFaultAtEveryOperation(t *testing.T) {
 				if c.torn {
 					f.plant(append(f.bytes(), 1, 2, 3))
 				}
-				ops, err := withFaults(fails, func() error { return c.do(f) })
+				ops, err := f.withFaults(fails, func() error { return c.do(f) })
 				return f, ops, err
 			}
 			f, ops, err := run(func(int) bool { return false })
@@ -70,7 +71,7 @@ func TestFaultAtEveryOperation(t *testing.T) {
 				}
 				if !uncertain {
 					f.holds(c.before...)
-					f.must(c.do(f))
+					assert.NoError(f.t, c.do(f))
 				}
 				f.holds(c.after...)
 
@@ -88,7 +89,7 @@ func TestFaultAtEveryOperation(t *testing.T) {
 
 func TestAnUnsyncedCutIsUncertain(t *testing.T) {
 	f := newFixture(t, "a", "b")
-	ops, err := withFaults(func(n int) bool { return n == 1 || n == 3 }, func() error { return f.add("x") })
+	ops, err := f.withFaults(func(n int) bool { return n == 1 || n == 3 }, func() error { return f.add("x") })
 	if !errors.Is(err, ErrUncertain) || !slices.Equal(ops, []disk.Op{disk.OpWrite, disk.OpSync, disk.OpTruncate, disk.OpSync}) {
 		t.Errorf("%v: %v", ops, err)
 	}

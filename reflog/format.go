@@ -81,7 +81,8 @@ func (v *view) readHeader() error {
 		return fmt.Errorf("the log %q has format %d and this snap reads format %d; upgrade snap",
 			v.path, le.Uint32(b[8:]), version)
 	}
-	v.salt, v.initialSize = salt(b[12:]), int64(le.Uint64(b[20:]))
+	v.salt = salt(b[12:])
+	v.initialSize = int64(le.Uint64(b[20:]))
 	v.acknowledged = int64(le.Uint64(b[markOffset:]))
 	if !bytes.Equal(b[markOffset:], v.salt.mark(v.acknowledged)) {
 		return v.damaged(markOffset, "its header is wrong")
@@ -119,12 +120,13 @@ func (v *view) recordAt(start int64) (record, error) {
 		return record{}, err
 	}
 	n := len(b) - trailerSize
-	payload, trailer := b[leaderSize:n:n], b[n:]
+	payload := b[leaderSize:n:n]
+	trailer := b[n:]
 	sum := le.Uint32(trailer)
 	if sum != v.salt.sum(start, payload) || le.Uint32(trailer[4:]) != uint32(len(payload)) || trailer[8] != endMark {
 		return record{}, v.damaged(start, "a record fails its checksum")
 	}
-	return record{payload, start, end, sum}, nil
+	return record{payload: payload, start: start, end: end, sum: sum}, nil
 }
 
 func (v *view) recordBefore(end int64) (record, error) {

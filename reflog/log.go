@@ -14,7 +14,7 @@ import (
 const MaxRecord = 64 << 20
 
 var (
-	// ErrUncertain marks a failed write that could not be undone.
+	// ErrUncertain marks a failed write that could not be afterUndo.
 	ErrUncertain = errors.New("the write may or may not have landed")
 
 	// ErrRewritten reports that a [Cursor] no longer belongs to the log.

@@ -13,6 +13,7 @@ import (
 	"testing"
 
 	"github.com/snap/snap/internal/disk"
+	"github.com/snap/snap/test/assert"
 	"github.com/snap/snap/test/testenv"
 )
 
@@ -26,16 +27,9 @@ func newFixture(t testing.TB, records ...string) *fixture {
 	f, dir := &fixture{t: t}, t.TempDir()
 	f.Log = New(disk.Disk{}, filepath.Join(dir, "logs", "log"), filepath.Join(dir, "lock"), func(s string) { f.warnings = append(f.warnings, s) })
 	for _, r := range records {
-		f.must(f.add(r))
+		assert.NoError(f.t, f.add(r))
 	}
 	return f
-}
-
-func (f *fixture) must(err error) {
-	f.t.Helper()
-	if err != nil {
-		f.t.Fatal(err)
-	}
 }
 
 func (f *fixture) add(record string) error {
@@ -44,15 +38,15 @@ func (f *fixture) add(record string) error {
 
 func (f *fixture) bytes() []byte {
 	data, err := os.ReadFile(f.path)
-	f.must(err)
+	assert.NoError(f.t, err)
 	return data
 }
 
 // plant makes data the log's file, as a new process would find it.
 func (f *fixture) plant(data []byte) {
-	f.must(os.RemoveAll(filepath.Dir(f.path)))
-	f.must(os.Mkdir(filepath.Dir(f.path), 0o755))
-	f.must(os.WriteFile(f.path, data, 0o644))
+	assert.NoError(f.t, os.RemoveAll(filepath.Dir(f.path)))
+	assert.NoError(f.t, os.Mkdir(filepath.Dir(f.path), 0o755))
+	assert.NoError(f.t, os.WriteFile(f.path, data, 0o644))
 	f.Log, f.warnings = New(disk.Disk{}, f.path, f.lockPath, f.warn), nil
 }
 
@@ -82,7 +76,7 @@ func (f *fixture) holds(want ...string) {
 	forward, _, err1 := f.since(Cursor{})
 	backward, err2 := f.backward()
 	last, err3 := f.Last()
-	f.must(errors.Join(err1, err2, err3))
+	assert.NoError(f.t, errors.Join(err1, err2, err3))
 	if !slices.Equal(forward, want) || !slices.Equal(backward, want) ||
 		len(want) == 0 && last != nil || len(want) > 0 && string(last) != want[len(want)-1] {
 		f.t.Fatalf("forward %.20q, backward %.20q, last %.20q; want %.20q", forward, backward, last, want)
@@ -104,7 +98,7 @@ func TestAppendSeesTheLastRecordAndMayDecline(t *testing.T) {
 	if !errors.Is(err, refusal) || err.Error() != "no: two" {
 		t.Errorf("Append: %v", err)
 	}
-	f.must(f.add(""))
+	assert.NoError(f.t, f.add(""))
 	if f.Append(context.Background(), func([]byte) ([]byte, error) { return make([]byte, MaxRecord+1), nil }) == nil {
 		t.Error("appended a record over the limit")
 	}
@@ -119,7 +113,7 @@ func TestRecordsOfManySizes(t *testing.T) {
 		records = append(records, []byte(want[i]))
 	}
 	f := newFixture(t)
-	f.must(f.Rewrite(context.Background(), func([][]byte) ([][]byte, error) { return records, nil }))
+	assert.NoError(f.t, f.Rewrite(context.Background(), func([][]byte) ([][]byte, error) { return records, nil }))
 	f.holds(want...)
 }
 
@@ -129,7 +123,7 @@ func TestCursor(t *testing.T) {
 	var cursor Cursor
 	for _, want := range [][]string{{"a"}, nil, {"b", "c"}} {
 		if len(want) == 2 {
-			f.must(errors.Join(f.add("b"), f.add("c")))
+			assert.NoError(f.t, errors.Join(f.add("b"), f.add("c")))
 		}
 		got, next, err := f.since(cursor)
 		cursor = next
@@ -150,7 +144,7 @@ func TestCursor(t *testing.T) {
 		"shifted": func() error { f.plant(short); return f.add(strings.Repeat("z", 99)) },
 	} {
 		f.plant(whole)
-		f.must(change())
+		assert.NoError(f.t, change())
 		if got, _, err := f.since(cursor); !errors.Is(err, ErrRewritten) || got != nil {
 			t.Errorf("%s: %q, %v", name, got, err)
 		}
@@ -159,10 +153,10 @@ func TestCursor(t *testing.T) {
 
 func TestRewrite(t *testing.T) {
 	f := newFixture(t, "a", "b", "c")
-	f.must(f.Rewrite(context.Background(), func(r [][]byte) ([][]byte, error) { return r[1:], nil }))
-	f.must(f.add("d"))
+	assert.NoError(f.t, f.Rewrite(context.Background(), func(r [][]byte) ([][]byte, error) { return r[1:], nil }))
+	assert.NoError(f.t, f.add("d"))
 	f.holds("b", "c", "d")
-	f.must(f.Rewrite(context.Background(), func([][]byte) ([][]byte, error) { return nil, nil }))
+	assert.NoError(f.t, f.Rewrite(context.Background(), func([][]byte) ([][]byte, error) { return nil, nil }))
 	if _, err := os.Stat(f.path); !errors.Is(err, os.ErrNotExist) {
 		t.Errorf("an empty log remains: %v", err)
 	}
@@ -216,8 +210,8 @@ func TestReadOnlyStore(t *testing.T) {
 	f := newFixture(t, "a", "b")
 	data := f.bytes()
 	f.plant(data[:len(data)-3])
-	f.must(errors.Join(os.Remove(f.lockPath), os.Chmod(f.path, 0o444), os.Chmod(filepath.Dir(f.lockPath), 0o555)))
-	t.Cleanup(func() { f.must(os.Chmod(filepath.Dir(f.lockPath), 0o755)) })
+	assert.NoError(f.t, errors.Join(os.Remove(f.lockPath), os.Chmod(f.path, 0o444), os.Chmod(filepath.Dir(f.lockPath), 0o555)))
+	t.Cleanup(func() { assert.NoError(f.t, os.Chmod(filepath.Dir(f.lockPath), 0o755)) })
 	f.holds("a")
 	if err := f.add("c"); !errors.Is(err, os.ErrPermission) || len(f.warnings) != 1 {
 		t.Errorf("Append: %v; warnings %q", err, f.warnings)

@@ -5,12 +5,10 @@ import (
 	"iter"
 	"os"
 	"time"
-
-	"github.com/snap/snap/internal/disk"
 )
 
-// readerPatience is far longer than writing a record takes. A writer that has been stopped holds a reader up no longer.
-const readerPatience = 5 * time.Second
+// readerTimeout is far longer than writing a record takes. A writer that has been stopped holds a reader up no longer.
+const readerTimeout = 5 * time.Second
 
 // open gives a reader its view. An append in progress looks like a torn or
 // damaged tail, so neither is believed until writers have been shut out.
@@ -18,9 +16,9 @@ func (l *Log) open() (*view, error) {
 	v, err := openView(l.path, os.O_RDONLY)
 	if isDamaged(err) || err == nil && v.torn() {
 		v.close()
-		ctx, cancel := context.WithTimeout(context.Background(), readerPatience)
+		ctx, cancel := context.WithTimeout(context.Background(), readerTimeout)
 		defer cancel()
-		lock, _ := disk.WaitShared(ctx, l.lockPath, l.writer()) // A read-only store may have no lock to give.
+		lock, _ := l.disk.WaitShared(ctx, l.lockPath, l.writer()) // A read-only store may have no lock to give.
 		v, err = openView(l.path, os.O_RDONLY)
 		lock.Release()
 	}

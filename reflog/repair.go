@@ -1,7 +1,6 @@
 package reflog
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"hash/crc32"
@@ -9,8 +8,6 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
-
-	"github.com/snap/snap/internal/disk"
 )
 
 // The end of a log is set aside under one of these, by whether it had been acknowledged.
@@ -45,7 +42,7 @@ func IsLoss(path string) bool { return strings.HasSuffix(path, lostSuffix) }
 // Repair copies the log to the folder aside, and then rewrites it with only the
 // records that are whole and valid. It returns how many those are.
 func (l *Log) Repair(ctx context.Context, aside string, valid func(record []byte) error) (int, error) {
-	lock, err := disk.WaitExclusive(ctx, l.lockPath, l.writer())
+	lock, err := l.disk.WaitExclusive(ctx, l.lockPath, l.writer())
 	if err != nil {
 		return 0, err
 	}
@@ -54,12 +51,17 @@ func (l *Log) Repair(ctx context.Context, aside string, valid func(record []byte
 	if errors.Is(err, fs.ErrNotExist) {
 		return 0, nil
 	}
-	if err = cmp.Or(err, disk.MkdirAll(aside)); err == nil {
-		err = disk.WriteFile(filepath.Join(aside, filepath.Base(filepath.Dir(l.path))+"-"+filepath.Base(l.path)), data)
-	}
 	if err != nil {
 		return 0, err
 	}
+	if err := l.disk.MkdirAll(aside); err != nil {
+		return 0, err
+	}
+	copyName := filepath.Base(filepath.Dir(l.path)) + "-" + filepath.Base(l.path)
+	if err := l.disk.WriteFile(filepath.Join(aside, copyName), data); err != nil {
+		return 0, err
+	}
+
 	var kept [][]byte
 	for _, payload := range salvage(data) {
 		if valid(payload) == nil {
@@ -80,7 +82,8 @@ func salvage(data []byte) (records [][]byte) {
 	v := &view{salt: saltOf(data), size: int64(len(data)), window: data}
 	for start := int64(headerSize); start < v.size; start++ {
 		if r, err := v.recordAt(start); err == nil {
-			records, start = append(records, r.payload), r.end-1
+			records = append(records, r.payload)
+			start = r.end - 1
 		}
 	}
 	return records

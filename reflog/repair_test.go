@@ -7,6 +7,8 @@ import (
 	"path/filepath"
 	"slices"
 	"testing"
+
+	"github.com/snap/snap/test/assert"
 )
 
 func anyRecord([]byte) error { return nil }
@@ -30,7 +32,7 @@ func TestRepairLosesAtMostTheDamagedRecord(t *testing.T) {
 		if kept, err := f.Repair(context.Background(), aside, anyRecord); err != nil || kept != len(want) {
 			t.Fatalf("bit %d: kept %d, %v", bit, kept, err)
 		}
-		f.must(f.Check(anyRecord))
+		assert.NoError(f.t, f.Check(anyRecord))
 		f.holds(want...)
 		copies, _ := filepath.Glob(aside + "/*")
 		if saved, _ := os.ReadFile(copies[0]); !bytes.Equal(saved, data) {

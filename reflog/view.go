@@ -6,6 +6,8 @@ import (
 	"io"
 	"io/fs"
 	"os"
+
+	"github.com/snap/snap/internal/fault"
 )
 
 const minWindow, maxWindow = 2 << 10, 128 << 10
@@ -51,20 +53,18 @@ func (v *view) close() {
 func (v *view) torn() bool { return v.end < max(v.size, v.acknowledged) }
 
 func (v *view) damaged(offset int64, reason string) error {
-	return &DamagedError{v.path, offset, reason}
+	return &DamagedError{Path: v.path, Offset: offset, Reason: reason}
 }
 
-func isDamaged(err error) bool {
-	_, ok := errors.AsType[*DamagedError](err)
-	return ok
-}
+func isDamaged(err error) bool { return fault.Is[*DamagedError](err) }
 
 func (v *view) findEnd() error {
 	info, err := v.file.Stat()
 	if err != nil {
 		return err
 	}
-	v.size, v.end = info.Size(), info.Size()
+	v.size = info.Size()
+	v.end = info.Size()
 	if err := v.readHeader(); err != nil {
 		return err
 	}
@@ -78,7 +78,8 @@ func (v *view) findEnd() error {
 		return err
 	}
 	for v.end = headerSize; v.end+leaderSize <= v.written; v.end = v.last.end {
-		if end, err := v.endOf(v.end); err != nil || end > v.written {
+		end, err := v.endOf(v.end)
+		if err != nil || end > v.written {
 			return err
 		}
 		if v.last, err = v.recordAt(v.end); err != nil {
@@ -122,7 +123,8 @@ func (v *view) read(offset, n int64) ([]byte, error) {
 		if start+int64(got) < offset+n {
 			return nil, v.damaged(offset, "it shrank while it was read")
 		}
-		v.window, v.windowStart = window[:got], start
+		v.window = window[:got]
+		v.windowStart = start
 	}
 	return v.window[offset-v.windowStart:][:n], nil
 }

@@ -7,8 +7,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-
-	"github.com/snap/snap/internal/disk"
 )
 
 // Append locks the log, passes its last record (nil if none) to next, and
@@ -31,15 +29,15 @@ func (l *Log) Append(ctx context.Context, next func(last []byte) ([]byte, error)
 		}
 		// Whoever put this file in place may have died before syncing its name.
 		if v.end <= v.initialSize {
-			if err := disk.SyncDir(filepath.Dir(l.path)); err != nil {
+			if err := l.disk.SyncDir(filepath.Dir(l.path)); err != nil {
 				return err
 			}
 		}
-		if err = disk.WriteAt(v.file, b, v.end); err == nil {
-			err = disk.Sync(v.file)
+		if err := l.disk.WriteAt(v.file, b, v.end); err != nil {
+			return afterUndo(err, l.cut(v))
 		}
-		if err != nil {
-			return undone(err, v.cut())
+		if err := l.disk.Sync(v.file); err != nil {
+			return afterUndo(err, l.cut(v))
 		}
 		// The record is durable. The mark needs no sync, since it may lag.
 		_, _ = v.file.WriteAt(v.salt.mark(v.end+int64(len(b))), markOffset)
@@ -70,7 +68,7 @@ func (l *Log) Rewrite(ctx context.Context, edit func(records [][]byte) ([][]byte
 		} else if v.file != nil {
 			err = l.remove()
 		}
-		if err != nil && !l.isStill(v) {
+		if err != nil && !l.isUnchanged(v) {
 			return fmt.Errorf("%w: %w", ErrUncertain, err)
 		}
 		return err
@@ -82,7 +80,7 @@ func (l *Log) writer() string { return fmt.Sprintf("another writer of the log %q
 
 // locked runs do as the only writer, on a log with no torn tail.
 func (l *Log) locked(ctx context.Context, do func(*view) error) error {
-	lock, err := disk.WaitExclusive(ctx, l.lockPath, l.writer())
+	lock, err := l.disk.WaitExclusive(ctx, l.lockPath, l.writer())
 	if err != nil {
 		return err
 	}
@@ -94,10 +92,10 @@ func (l *Log) locked(ctx context.Context, do func(*view) error) error {
 	defer v.close()
 	if v.torn() {
 		l.warnIfTorn(v)
-		if err := v.saveTail(); err != nil {
+		if err := l.saveTail(v); err != nil {
 			return err
 		}
-		if err := v.cut(); err != nil {
+		if err := l.cut(v); err != nil {
 			return err
 		}
 	}
@@ -106,7 +104,7 @@ func (l *Log) locked(ctx context.Context, do func(*view) error) error {
 
 // saveTail copies a torn tail to a file beside the log, unless it is all zeros. If records
 // were lost the file is made even so, to tell a repair.
-func (v *view) saveTail() error {
+func (l *Log) saveTail(v *view) error {
 	if v.written <= v.end && v.acknowledged <= v.end {
 		return nil
 	}
@@ -118,26 +116,26 @@ func (v *view) saveTail() error {
 	if v.acknowledged > v.end {
 		suffix = lostSuffix
 	}
-	return disk.WriteFile(fmt.Sprintf("%s.%d-%08x%s", v.path, v.end, v.salt.sum(v.end, tail), suffix), tail)
+	return l.disk.WriteFile(fmt.Sprintf("%s.%d-%08x%s", v.path, v.end, v.salt.sum(v.end, tail), suffix), tail)
 }
 
 // cut durably drops whatever follows the whole records.
-func (v *view) cut() error {
-	if err := disk.Truncate(v.file, v.end); err != nil {
+func (l *Log) cut(v *view) error {
+	if err := l.disk.Truncate(v.file, v.end); err != nil {
 		return err
 	}
 	if v.acknowledged > v.end {
-		if err := disk.WriteAt(v.file, v.salt.mark(v.end), markOffset); err != nil {
+		if err := l.disk.WriteAt(v.file, v.salt.mark(v.end), markOffset); err != nil {
 			return err
 		}
 	}
-	return disk.Sync(v.file)
+	return l.disk.Sync(v.file)
 }
 
 func (l *Log) create(payload []byte) error {
 	err := l.replace([][]byte{payload})
-	if err != nil && !l.isStill(&view{}) {
-		return undone(err, l.remove())
+	if err != nil && !l.isUnchanged(&view{}) {
+		return afterUndo(err, l.remove())
 	}
 	return err
 }
@@ -147,21 +145,21 @@ func (l *Log) replace(records [][]byte) error {
 	if err != nil {
 		return err
 	}
-	if err := disk.MkdirAll(filepath.Dir(l.path)); err != nil {
+	if err := l.disk.MkdirAll(filepath.Dir(l.path)); err != nil {
 		return err
 	}
-	return disk.WriteFile(l.path, data)
+	return l.disk.WriteFile(l.path, data)
 }
 
 func (l *Log) remove() error {
-	if err := disk.Remove(l.path); err != nil {
+	if err := l.disk.Remove(l.path); err != nil {
 		return err
 	}
-	return disk.SyncDir(filepath.Dir(l.path))
+	return l.disk.SyncDir(filepath.Dir(l.path))
 }
 
-// isStill reports whether the log's path names v's file, or like v, none.
-func (l *Log) isStill(v *view) bool {
+// isUnchanged reports whether the log's path still names v's file, or still names no file if v has none.
+func (l *Log) isUnchanged(v *view) bool {
 	now, err := os.Stat(l.path)
 	if err != nil || v.file == nil {
 		return v.file == nil && errors.Is(err, fs.ErrNotExist)
@@ -170,8 +168,8 @@ func (l *Log) isStill(v *view) bool {
 	return err == nil && os.SameFile(was, now)
 }
 
-// undone is the error of a failed write, given how undoing it went.
-func undone(failure, undo error) error {
+// afterUndo is the error of a failed write, given how undoing it went.
+func afterUndo(failure, undo error) error {
 	if undo != nil {
 		return fmt.Errorf("%w: %w; undoing it: %w", ErrUncertain, failure, undo)
 	}
