@@ -38,6 +38,7 @@ var hints = nextstep.Wording{
 	nextstep.EditConflicts:               "edit those files and `snap commit`, or go back with `snap $1 --abort`",
 	nextstep.EndSpan:                     "`snap span end` ends it",
 	nextstep.EscapeToken:                 "write / as %2F, ? as %3F and # as %23, or use SNAP_TOKEN",
+	nextstep.ExpireDeletedRefs:           "let snap gc expire the deleted ones, or start another store",
 	nextstep.ExplainFile:                 "`snap explain` lists the commits that wrote it",
 	nextstep.FetchLabels:                 "`snap fetch`, then `snap label -r`, lists its labels",
 	nextstep.FindMovedFile:               "`snap explain` shows when a file was deleted or renamed",

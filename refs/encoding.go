@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/snap/snap/internal/codec"
 	"github.com/snap/snap/objects"
 )
 
@@ -26,7 +27,7 @@ func (e Entry) MarshalBinary() ([]byte, error) {
 	}
 	b = append(b, e.Intent[:]...)
 	for _, s := range [...]string{e.Ref.Name, e.Message, e.RequestID, e.Workspace, e.Actor} {
-		b = append(binary.AppendUvarint(b, uint64(len(s))), s...)
+		b = codec.AppendSized(b, s)
 	}
 	return b, nil
 }
@@ -39,31 +40,31 @@ func (e *Entry) UnmarshalBinary(record []byte) (err error) {
 
 var errMalformed = errors.New("an entry is malformed")
 
-// decode accepts only what encode writes. It reads leniently, with zeros for
-// whatever is missing, and then proves the result by encoding it again.
+// decode accepts only what [Entry.MarshalBinary] writes. Rather than check each
+// field, it encodes the result again and compares the bytes.
 func decode(record []byte) (Entry, error) {
-	r := bytes.NewBuffer(record)
+	d := codec.Strict(record)
 	var e Entry
+	e.Ref.Space = spaces[int(d.Byte())%len(spaces)]
+	e.Op = ops[int(d.Byte())%len(ops)]
+	e.Seq = d.Uint()
 	var at [8]byte
-	space, _ := r.ReadByte()
-	op, _ := r.ReadByte()
-	e.Ref.Space, e.Op = spaces[int(space)%len(spaces)], ops[int(op)%len(ops)]
-	e.Seq, _ = binary.ReadUvarint(r)
-	copy(at[:], r.Next(len(at)))
+	d.Fill(at[:])
 	e.At = time.UnixMilli(int64(binary.LittleEndian.Uint64(at[:]))).UTC()
 	for _, t := range [...]*Target{&e.From, &e.To} {
-		if kind, _ := r.ReadByte(); kind != 0 {
-			t.Kind = objects.Kind(kind)
-			copy(t.ID[:], r.Next(len(t.ID)))
-			copy(t.Snapshot[:], r.Next(len(t.Snapshot)))
+		t.Kind = objects.Kind(d.Byte())
+		if t.Kind != 0 {
+			d.Fill(t.ID[:])
+			d.Fill(t.Snapshot[:])
 		}
 	}
-	copy(e.Intent[:], r.Next(len(e.Intent)))
+	d.Fill(e.Intent[:])
 	for _, s := range [...]*string{&e.Ref.Name, &e.Message, &e.RequestID, &e.Workspace, &e.Actor} {
-		n, _ := binary.ReadUvarint(r)
-		*s = string(r.Next(int(min(n, uint64(r.Len())))))
+		*s = string(d.Sized())
 	}
-	if again, err := e.MarshalBinary(); err != nil || !bytes.Equal(again, record) {
+
+	again, err := e.MarshalBinary()
+	if d.Failed() || err != nil || !bytes.Equal(again, record) {
 		return Entry{}, errMalformed
 	}
 	return e, nil

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/snap/snap/internal/fault"
 	"github.com/snap/snap/objects"
 )
 
@@ -60,37 +61,30 @@ const (
 	maxOrigin    = 4096
 )
 
-// LimitError reports a field of an [Entry] that is too long.
-type LimitError struct {
-	Field     string
-	Size, Max int
-}
-
-func (e *LimitError) Error() string {
-	return fmt.Sprintf("the %s is %d bytes long, and the limit is %d", e.Field, e.Size, e.Max)
-}
-
-// Check judges the fields that come from a request, with a [*NameError] or a
-// [*LimitError], so that it can be refused before any work is done. Seq, Op and
-// the targets need not be set yet.
+// Check tests the fields that come from a request, so that it can be refused before any work is done.
+// It fails with [fault.ErrInvalid]. Seq, Op and the targets need not be set yet.
 func (e Entry) Check() error {
 	if err := CheckName(e.Ref.Name); err != nil {
-		return err
+		return fault.Wrap(nil, err).Advise("names follow git's rules for branches, such as `fix/login-2`")
 	}
-	for _, limit := range [...]LimitError{
-		{"reflog message", len(e.Message), MaxMessage},
-		{"request id", len(e.RequestID), maxRequestID},
-		{"workspace name", len(e.Workspace), maxOrigin},
-		{"actor's name", len(e.Actor), maxOrigin},
+	for _, field := range [...]struct {
+		name, value string
+		limit       int
+	}{
+		{name: "reflog message", value: e.Message, limit: MaxMessage},
+		{name: "request id", value: e.RequestID, limit: maxRequestID},
+		{name: "workspace name", value: e.Workspace, limit: maxOrigin},
+		{name: "actor's name", value: e.Actor, limit: maxOrigin},
 	} {
-		if limit.Size > limit.Max {
-			return new(limit)
+		if len(field.value) > field.limit {
+			return fault.New(fault.ErrInvalid, "the %s is %d bytes long, and the limit is %d", field.name, len(field.value), field.limit).
+				Advise("shorten it; a commit's message may be longer")
 		}
 	}
 	return nil
 }
 
-// checkWhole judges an entry that is being stored or has been read.
+// checkWhole tests every field of an entry that is being stored or has been read.
 func (e Entry) checkWhole() error {
 	if err := e.Ref.Space.Check(); err != nil {
 		return err
@@ -103,8 +97,9 @@ func (e Entry) checkWhole() error {
 	case (e.Op == Delete) != e.To.IsZero():
 		return errors.New("every move but a delete has a target")
 	}
+	commitsOnly := e.Ref.Space == Labels || e.Ref.Space == Remotes
 	for _, t := range [...]Target{e.From, e.To} {
-		if !t.IsZero() && (t.ID.IsZero() || !t.Kind.Valid() || (e.Ref.Space == Labels || e.Ref.Space == Remotes) && t.Kind != objects.KindCommit) {
+		if !t.IsZero() && (t.ID.IsZero() || !t.Kind.Valid() || commitsOnly && t.Kind != objects.KindCommit) {
 			return fmt.Errorf("%s cannot point at %s %s", e.Ref.Space, t.Kind, t.ID.Short())
 		}
 	}

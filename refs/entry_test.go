@@ -1,17 +1,19 @@
 package refs
 
 import (
-	"errors"
+	"fmt"
 	"strings"
 	"testing"
 	"time"
 
+	"github.com/snap/snap/internal/fault"
 	"github.com/snap/snap/objects"
+	"github.com/snap/snap/test/assert"
 )
 
 var example = Entry{
 	Ref: Ref{Tags, "v1"}, Seq: 300, At: time.UnixMilli(0x0102030405).UTC(), Op: Force,
-	To:      Target{objects.KindTag, objects.ID{1}, objects.ID{2}},
+	To:      Target{Kind: objects.KindTag, ID: objects.ID{1}, Snapshot: objects.ID{2}},
 	Message: "m\x80", RequestID: "r", Workspace: "w", Actor: "a", Intent: [16]byte{3},
 }
 
@@ -39,12 +41,13 @@ func TestFrozenEncoding(t *testing.T) {
 
 func TestLimits(t *testing.T) {
 	e := Entry{Ref: Ref{Labels, "main"}, Message: strings.Repeat("m", MaxMessage), RequestID: strings.Repeat("r", 256)}
-	must(t, e.Check())
+	assert.NoError(t, e.Check())
 	for field, text := range map[string]*string{"reflog message": &e.Message, "request id": &e.RequestID} {
 		*text += "x"
-		if err, ok := errors.AsType[*LimitError](e.Check()); !ok || err.Field != field {
-			t.Errorf("%s: %v", field, err)
-		}
+		err := e.Check()
+		assert.Refused(t, err, fault.ErrInvalid)
+		assert.Equal(t, "message", fmt.Sprint(err), fmt.Sprintf("the %s is %d bytes long, and the limit is %d", field, len(*text), len(*text)-1))
+		assert.Equal(t, "advice", fault.NextStep(err).String(), "shorten it; a commit's message may be longer")
 		*text = ""
 	}
 }
@@ -56,4 +59,11 @@ func FuzzDecode(f *testing.F) {
 			t.Errorf("accepted %+v", e)
 		}
 	})
+}
+
+func TestABadNameIsRefusedWithTheRules(t *testing.T) {
+	err := Entry{Ref: Label("a b")}.Check()
+	assert.Refused(t, err, fault.ErrInvalid)
+	assert.Equal(t, "message", fmt.Sprint(err), `"a b" is not a valid name: it may not contain spaces or control characters`)
+	assert.Equal(t, "advice", fault.NextStep(err).String(), "names follow git's rules for branches, such as `fix/login-2`")
 }

@@ -10,7 +10,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/snap/snap/internal/disk"
 	"github.com/snap/snap/reflog"
 )
 
@@ -63,10 +62,13 @@ func (f *Folder) Expire(ctx context.Context, x Expiry) (expired int, err error) 
 				return nil, errNothingExpires
 			}
 			if len(left) < len(records) && x.Until.After(horizon) {
-				horizon, err = x.Until, disk.WriteFile(f.horizonPath(), []byte(x.Until.UTC().Format(time.RFC3339Nano)+"\n"))
+				if err := f.setHorizon(x.Until); err != nil {
+					return nil, err
+				}
+				horizon = x.Until
 			}
 			expired += len(records) - len(left)
-			return left, errors.Join(err, ctx.Err())
+			return left, ctx.Err()
 		})
 		if err != nil && !errors.Is(err, errNothingExpires) {
 			return expired, err
@@ -75,23 +77,28 @@ func (f *Folder) Expire(ctx context.Context, x Expiry) (expired int, err error) 
 	if expired == 0 {
 		return 0, nil
 	}
-	return expired, disk.Remove(f.receiptsPath()) // It may name labels that have just been forgotten.
+	return expired, f.disk.Remove(f.receiptsPath()) // It may name labels that have just been forgotten.
 }
 
 func (f *Folder) horizonPath() string { return filepath.Join(f.dir, "expired") }
+
+func (f *Folder) setHorizon(at time.Time) error {
+	return f.disk.WriteFile(f.horizonPath(), []byte(at.UTC().Format(time.RFC3339Nano)+"\n"))
+}
 
 // Horizon implements [Store].
 func (f *Folder) Horizon(context.Context) (time.Time, error) {
 	text, err := os.ReadFile(f.horizonPath())
 	if errors.Is(err, fs.ErrNotExist) {
 		return time.Time{}, nil
-	} else if err != nil {
+	}
+	if err != nil {
 		return time.Time{}, err
 	}
 	if horizon, err := time.Parse(time.RFC3339Nano, strings.TrimSpace(string(text))); err == nil {
 		return horizon, nil
 	}
-	info, err := os.Stat(f.horizonPath()) // The file was written after the time that it held.
+	info, err := os.Stat(f.horizonPath()) // The file is damaged, but its own time is later than any that it held.
 	if err != nil {
 		return time.Time{}, err
 	}
@@ -109,16 +116,20 @@ func (f *Folder) allFiles() (all []logFile, err error) {
 	return all, nil
 }
 
-// EachLog visits the log of every ref, with the judge of its records, for checking and repair.
+// EachLog visits the log of every ref, with a function that validates its records, for checking and repair.
 func (f *Folder) EachLog(visit func(log *reflog.Log, valid func(record []byte) error) error) error {
 	files, err := f.allFiles()
+	if err != nil {
+		return err
+	}
 	for _, file := range files {
-		if err == nil {
-			err = visit(f.log(file), func(record []byte) error {
-				_, err := f.entry(file, record)
-				return err
-			})
+		valid := func(record []byte) error {
+			_, err := f.entry(file, record)
+			return err
+		}
+		if err := visit(f.log(file), valid); err != nil {
+			return err
 		}
 	}
-	return err
+	return nil
 }

@@ -128,13 +128,15 @@ func (f *Folder) Log(ctx context.Context, ref Ref) iter.Seq2[Entry, error] {
 		}
 		file := fileOf(ref)
 		for record, err := range f.log(file).Backward() {
-			var e Entry
-			if err == nil {
-				err = ctx.Err()
+			if err != nil {
+				yield(Entry{}, err)
+				return
 			}
-			if err == nil {
-				e, err = f.entry(file, record)
+			if err := ctx.Err(); err != nil {
+				yield(Entry{}, err)
+				return
 			}
+			e, err := f.entry(file, record)
 			if !yield(e, err) || err != nil {
 				return
 			}

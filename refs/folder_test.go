@@ -15,21 +15,15 @@ import (
 	"github.com/snap/snap/internal/disk"
 	"github.com/snap/snap/objects"
 	"github.com/snap/snap/reflog"
+	"github.com/snap/snap/test/assert"
 )
 
 var trunk = Ref{Labels, "main"}
 
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
 func head(t *testing.T, f *Folder, ref Ref) Entry {
 	t.Helper()
 	e, err := f.Head(t.Context(), ref)
-	must(t, err)
+	assert.NoError(t, err)
 	return e
 }
 
@@ -45,14 +39,14 @@ func next(t *testing.T, f *Folder, ref Ref, request string) Entry {
 func push(t *testing.T, f *Folder, ref Ref, request string) Entry {
 	t.Helper()
 	e := next(t, f, ref, request)
-	must(t, f.Append(t.Context(), e))
+	assert.NoError(t, f.Append(t.Context(), e))
 	return e
 }
 
 func history(t *testing.T, f *Folder, ref Ref) (entries []Entry) {
 	t.Helper()
 	for e, err := range f.Log(t.Context(), ref) {
-		must(t, err)
+		assert.NoError(t, err)
 		entries = append(entries, e)
 	}
 	return entries
@@ -82,7 +76,7 @@ func TestDeleteAndRevive(t *testing.T) {
 	first := push(t, f, trunk, "1")
 	gone := next(t, f, trunk, "2")
 	gone.Op, gone.To = Delete, Target{}
-	must(t, f.Append(t.Context(), gone))
+	assert.NoError(t, f.Append(t.Context(), gone))
 	if heads, err := f.List(t.Context(), Labels); !slices.Equal(heads, []Entry{gone}) {
 		t.Errorf("%+v, %v", heads, err)
 	}
@@ -136,7 +130,7 @@ func TestNamesThatFilesystemsConfuse(t *testing.T) {
 		folded[strings.ToLower(fileOf(want[i].Ref).stem)] = true
 	}
 	push(t, f, Ref{Tags, "a"}, "tag")
-	must(t, os.WriteFile(filepath.Join(f.dir, "labels", "._a.log"), nil, 0o644))
+	assert.NoError(t, os.WriteFile(filepath.Join(f.dir, "labels", "._a.log"), nil, 0o644))
 	if got, err := f.List(t.Context(), Labels); !slices.Equal(got, want) || len(folded) != len(names) {
 		t.Errorf("%d heads, %d files: %v", len(got), len(folded), err)
 	}
@@ -158,15 +152,15 @@ func TestReceipt(t *testing.T) {
 	// Spoil the first record: only a search that reads it again can notice.
 	path := f.path(fileOf(trunk))
 	whole, err := os.ReadFile(path)
-	must(t, err)
-	must(t, os.WriteFile(path, slices.Concat(whole[:50], []byte{^whole[50]}, whole[51:]), 0o644))
+	assert.NoError(t, err)
+	assert.NoError(t, os.WriteFile(path, slices.Concat(whole[:50], []byte{^whole[50]}, whole[51:]), 0o644))
 	wantReceipt(t, f, "last", last)
 	if _, _, err := other.Receipt(t.Context(), "last"); err == nil {
 		t.Error("a full search passed over damage")
 	}
-	must(t, os.WriteFile(path, whole, 0o644))
+	assert.NoError(t, os.WriteFile(path, whole, 0o644))
 
-	must(t, other.log(fileOf(trunk)).Rewrite(t.Context(), func(r [][]byte) ([][]byte, error) { return r[1:], nil }))
+	assert.NoError(t, other.log(fileOf(trunk)).Rewrite(t.Context(), func(r [][]byte) ([][]byte, error) { return r[1:], nil }))
 	wantReceipt(t, f, "1", Entry{})
 	wantReceipt(t, f, "last", last)
 }
@@ -175,13 +169,13 @@ func TestReceiptSettlesAnUncertainAppend(t *testing.T) {
 	f := NewFolder(disk.Disk{}, t.TempDir(), nil)
 	push(t, f, trunk, "1")
 	e := next(t, f, trunk, "2")
-	disk.Hook = func(op disk.Op, _ string) error {
+	f.disk.Hook = func(op disk.Op, _ string) error {
 		if op == disk.OpSync || op == disk.OpTruncate {
 			return syscall.EIO
 		}
 		return nil
 	}
-	defer func() { disk.Hook = nil }()
+
 	if err := f.Append(t.Context(), e); !errors.Is(err, ErrUncertain) {
 		t.Errorf("Append: %v", err)
 	}
@@ -195,15 +189,15 @@ func TestTornAndMisplacedLogs(t *testing.T) {
 	push(t, f, trunk, "2")
 	path := f.path(fileOf(trunk))
 	info, err := os.Stat(path)
-	must(t, err)
-	must(t, os.Truncate(path, info.Size()-90))
+	assert.NoError(t, err)
+	assert.NoError(t, os.Truncate(path, info.Size()-90))
 	third := push(t, f, trunk, "3")
 	heads, err := f.List(t.Context(), Labels)
 	if got := history(t, f, trunk); !slices.Equal(got, []Entry{third, first}) || len(heads) != 1 || warnings != 1 {
 		t.Errorf("%+v, %d heads, %d warnings, %v", got, len(heads), warnings, err)
 	}
 
-	must(t, os.Rename(path, f.path(fileOf(Ref{Labels, "other"}))))
+	assert.NoError(t, os.Rename(path, f.path(fileOf(Ref{Labels, "other"}))))
 	_, err = f.Head(t.Context(), Ref{Labels, "other"})
 	if _, ok := errors.AsType[*reflog.DamagedError](err); !ok {
 		t.Errorf("a log under another name: %v", err)

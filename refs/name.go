@@ -4,26 +4,17 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/snap/snap/internal/fault"
 	"github.com/snap/snap/objects"
 )
 
 const maxName = 1024
 
-// NameError reports a name that no ref may have.
-type NameError struct {
-	Name string
-	Rule string // The rule that it breaks.
-}
-
-func (e *NameError) Error() string {
-	return fmt.Sprintf("%.80q is not a valid name: %s", e.Name, e.Rule)
-}
-
-// CheckName returns a [*NameError] unless git would take name for a branch, it
+// CheckName fails with [fault.ErrInvalid] unless git would take name for a branch, it
 // could not be mistaken for an id, and it is at most 1024 bytes long.
 func CheckName(name string) error {
 	if rule := brokenRule(name); rule != "" {
-		return &NameError{name, rule}
+		return fault.New(fault.ErrInvalid, "%.80q is not a valid name: %s", name, rule)
 	}
 	return nil
 }

@@ -6,6 +6,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/snap/snap/internal/fault"
+	"github.com/snap/snap/test/assert"
 	"github.com/snap/snap/test/testenv"
 )
 
@@ -37,11 +39,11 @@ func TestNameErrorsGiveTheRule(t *testing.T) {
 		strings.Repeat("aB", 32): "64 hex digits", strings.Repeat("x", 1025): "1024 bytes",
 		"@": "reserved", "a\x00": "control", "a..b": `".."`, "a/": "slash",
 	} {
-		if err, ok := errors.AsType[*NameError](CheckName(name)); !ok || !strings.Contains(err.Error(), rule) {
+		if err := CheckName(name); !errors.Is(err, fault.ErrInvalid) || !strings.Contains(err.Error(), rule) {
 			t.Errorf("%.20q: %v", name, err)
 		}
 	}
 	for _, name := range []string{strings.Repeat("a", 63), strings.Repeat("g", 64), strings.Repeat("x", 1024)} {
-		must(t, CheckName(name))
+		assert.NoError(t, CheckName(name))
 	}
 }

@@ -11,6 +11,7 @@ import (
 	"testing"
 
 	"github.com/snap/snap/internal/disk"
+	"github.com/snap/snap/test/assert"
 )
 
 // racer answers each line on standard input, by preparing a move and then, at
@@ -45,8 +46,8 @@ func TestFourProcessesRace(t *testing.T) {
 		cmd.Env = append(os.Environ(), "REFS_RACER="+f.dir)
 		in, err1 := cmd.StdinPipe()
 		out, err2 := cmd.StdoutPipe()
-		must(t, errors.Join(err1, err2, cmd.Start()))
-		t.Cleanup(func() { must(t, errors.Join(in.Close(), cmd.Wait())) })
+		assert.NoError(t, errors.Join(err1, err2, cmd.Start()))
+		t.Cleanup(func() { assert.NoError(t, errors.Join(in.Close(), cmd.Wait())) })
 		inputs, outputs = append(inputs, in), append(outputs, bufio.NewScanner(out))
 	}
 	step := func() (replies []string) {

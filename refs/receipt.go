@@ -99,7 +99,8 @@ func (f *Folder) indexReceipts(ctx context.Context, files []logFile) error {
 		stamp, err := stampOf(f.path(file))
 		if errors.Is(err, fs.ErrNotExist) {
 			continue
-		} else if err != nil {
+		}
+		if err != nil {
 			return err
 		}
 		indexed := x.logs[file.name()]
@@ -114,7 +115,7 @@ func (f *Folder) indexReceipts(ctx context.Context, files []logFile) error {
 	x.logs = current
 	if x.unsaved >= saveReceiptsAt {
 		x.unsaved = 0
-		_ = x.logs.Save(f.receiptsPath()) // A reader needs no write access.
+		_ = x.logs.Save(f.disk, f.receiptsPath()) // A reader needs no write access.
 	}
 	return nil
 }

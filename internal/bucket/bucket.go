@@ -1,15 +1,9 @@
-// Package bucket keeps a store in S3, or in a service that speaks its protocol.
-//
-// Packs and old log entries are objects that never change. All that does change
-// is in one small object, the state, which is replaced only by a write that
-// names the version it replaces. docs/format.md has the bytes.
 package bucket
 
 import (
 	"context"
 	"crypto/rand"
 	"errors"
-	"fmt"
 	"net/http"
 	"strings"
 	"sync/atomic"
@@ -17,6 +11,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/s3"
 	"golang.org/x/sync/semaphore"
 
+	"github.com/snap/snap/internal/layout"
 	"github.com/snap/snap/internal/pack"
 	"github.com/snap/snap/refs"
 )
@@ -68,7 +63,8 @@ func Create(ctx context.Context, url string, c Config) (*Bucket, error) {
 			if err == nil {
 				b.latest.Store(&version{first, etag})
 				return nil
-			} else if !lostRace(err) || attempt == maxRaces {
+			}
+			if !lostRace(err) || attempt == maxRaces {
 				return b.explain(err)
 			}
 			if _, err := b.read(ctx); !errors.Is(err, ErrNoStore) {
@@ -90,18 +86,24 @@ func open(ctx context.Context, url string, c Config, start func(*Bucket) error) 
 	}
 	// Some services, and proxies, fold such paths, so that two URLs would name one store.
 	folded := strings.Contains("/"+prefix, "//") || strings.Contains("/"+prefix, "/./") || strings.Contains("/"+prefix, "/../")
+	b := &Bucket{
+		url:      url,
+		name:     name,
+		prefix:   prefix,
+		reads:    reads{lock: semaphore.NewWeighted(1)},
+		writing:  semaphore.NewWeighted(1),
+		receipts: receipts{lock: semaphore.NewWeighted(1)},
+	}
 	if !isS3 || name == "" || strings.ContainsAny(name, ":@?#\\ ") || folded {
-		return nil, &Error{URL: url, Cause: "this is not the URL of a bucket",
-			Hint: "write s3://BUCKET/PREFIX, and name any other service than AWS in AWS_ENDPOINT_URL"}
+		return nil, b.failure(nil, "this is not the URL of a bucket").
+			Advise("write s3://BUCKET/PREFIX, and name any other service than AWS in AWS_ENDPOINT_URL")
 	}
-	b := &Bucket{url: url, name: name, prefix: prefix, writing: semaphore.NewWeighted(1)}
-	b.reads.turn, b.receipts.turn = semaphore.NewWeighted(1), semaphore.NewWeighted(1)
+	if err := b.connect(ctx, c); err != nil {
+		return nil, err
+	}
+
 	b.life, b.end = context.WithCancel(context.WithoutCancel(ctx))
-	err := b.connect(ctx, c)
-	if err == nil {
-		err = start(b)
-	}
-	if err != nil {
+	if err := start(b); err != nil {
 		b.end()
 		return nil, err
 	}
@@ -114,8 +116,11 @@ func (b *Bucket) Close() error {
 	return nil
 }
 
-// KeepReceiptsAt names a file in which to cache the index of request ids. Call it before using the refs.
-func (b *Bucket) KeepReceiptsAt(path string) { b.receipts.path = path }
+// KeepReceiptsIn caches the index of request ids in a store's folder. Call it before using the refs.
+func (b *Bucket) KeepReceiptsIn(folder layout.Store) {
+	b.receipts.path = folder.Receipts()
+	b.receipts.disk = folder.Disk
+}
 
 // Packs returns the bucket as a home of packs.
 func (b *Bucket) Packs() pack.Remote { return packs{b} }
@@ -123,20 +128,24 @@ func (b *Bucket) Packs() pack.Remote { return packs{b} }
 // Refs returns the bucket as a home of refs.
 func (b *Bucket) Refs() refs.Store { return refStore{b} }
 
-// bound returns a context that also ends at Close.
-func (b *Bucket) bound(ctx context.Context) (context.Context, context.CancelFunc) {
+// untilClose returns a context that also ends at Close.
+func (b *Bucket) untilClose(ctx context.Context) (context.Context, context.CancelFunc) {
 	ctx, cancel := context.WithCancel(ctx)
 	if b.life.Err() != nil {
 		cancel()
 	}
 	stop := context.AfterFunc(b.life, cancel)
-	return ctx, func() { stop(); cancel() }
+	return ctx, func() {
+		stop()
+		cancel()
+	}
 }
 
 // probe checks, on a scratch object, that the service refuses a write whose
 // condition is false and accepts one whose condition is true.
 func (b *Bucket) probe(ctx context.Context) error {
-	key, content := "probe-"+rand.Text(), []byte("snap is testing conditional writes\n")
+	key := "probe-" + rand.Text()
+	content := []byte("snap is testing conditional writes\n")
 	etag, err := b.put(ctx, key, content, always)
 	if err != nil {
 		return b.explain(err)
@@ -147,9 +156,9 @@ func (b *Bucket) probe(ctx context.Context) error {
 		when   condition
 		holds  bool
 	}{
-		{"If-None-Match", ifAbsent, false},
-		{"If-Match", ifMatch(`"` + strings.Repeat("0", 32) + `"`), false},
-		{"If-Match", ifMatch(etag), true},
+		{header: "If-None-Match", when: ifAbsent, holds: false},
+		{header: "If-Match", when: ifMatch(`"` + strings.Repeat("0", 32) + `"`), holds: false},
+		{header: "If-Match", when: ifMatch(etag), holds: true},
 	} {
 		_, err := b.put(ctx, key, content, try.when)
 		refused := lostRace(err)
@@ -157,9 +166,8 @@ func (b *Bucket) probe(ctx context.Context) error {
 			return b.explain(err)
 		}
 		if try.holds && err != nil || !try.holds && !refused {
-			return &Error{URL: b.url, err: ErrUnconditional,
-				Cause: fmt.Sprintf("%s does not honour conditional writes (%s), so labels cannot be kept there safely", b.endpoint, try.header),
-				Hint:  "use a service that does, such as Amazon S3 or a current MinIO, and check that no proxy drops the header"}
+			return b.failure(ErrUnconditional, "%s does not honour conditional writes (%s), so labels cannot be kept there safely", b.endpoint, try.header).
+				Advise("use a service that does, such as Amazon S3 or a current MinIO, and check that no proxy drops the header")
 		}
 	}
 	b.probed = true

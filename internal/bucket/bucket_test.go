@@ -17,6 +17,7 @@ import (
 
 	"github.com/snap/snap/objects"
 	"github.com/snap/snap/refs"
+	"github.com/snap/snap/test/assert"
 	"github.com/snap/snap/test/minio"
 	"github.com/snap/snap/test/testenv"
 )
@@ -36,13 +37,6 @@ func TestMain(m *testing.M) {
 	testenv.StopMinIO()
 }
 
-func must(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
 // set changes a package's setting for the length of a test.
 func set[T any](t *testing.T, setting *T, value T) {
 	was := *setting
@@ -53,7 +47,7 @@ func set[T any](t *testing.T, setting *T, value T) {
 func create(t *testing.T, at minio.Bucket) *Bucket {
 	t.Helper()
 	b, err := Create(t.Context(), at.URL+"/team/store", at.Config)
-	must(t, err)
+	assert.NoError(t, err)
 	t.Cleanup(func() { _ = b.Close() })
 	return b
 }
@@ -92,9 +86,9 @@ func after(head refs.Entry, ref refs.Ref, n int) refs.Entry {
 func move(t *testing.T, b *Bucket, ref refs.Ref, n int) refs.Entry {
 	t.Helper()
 	head, err := b.Refs().Head(t.Context(), ref)
-	must(t, err)
+	assert.NoError(t, err)
 	e := after(head, ref, n)
-	must(t, appendAfresh(t.Context(), b, e))
+	assert.NoError(t, appendAfresh(t.Context(), b, e))
 	return e
 }
 
@@ -115,7 +109,7 @@ func appendAfresh(ctx context.Context, b *Bucket, e refs.Entry) error {
 func logOf(t *testing.T, s refs.Store, ref refs.Ref) (log []refs.Entry) {
 	t.Helper()
 	for e, err := range s.Log(t.Context(), ref) {
-		must(t, err)
+		assert.NoError(t, err)
 		log = append(log, e)
 	}
 	return log
@@ -134,8 +128,8 @@ func noise(size int) []byte {
 	return content
 }
 
-func upload(b *Bucket, name string, content []byte) error {
-	return b.Packs().Upload(name, io.NewSectionReader(bytes.NewReader(content), 0, int64(len(content))))
+func upload(t *testing.T, b *Bucket, name string, content []byte) error {
+	return b.Packs().Upload(t.Context(), name, io.NewSectionReader(bytes.NewReader(content), 0, int64(len(content))))
 }
 
 func TestRequestCounts(t *testing.T) {
@@ -156,18 +150,18 @@ func TestRequestCounts(t *testing.T) {
 	}
 	t.Setenv("AWS_REGION", "")
 	b, err := Open(t.Context(), at.URL+"/team/store/", Config{})
-	must(t, err)
+	assert.NoError(t, err)
 	defer b.Close()
 	costs("opening", 1)
 	e := after(refs.Entry{}, label("main"), 1)
-	must(t, b.Refs().Append(t.Context(), e))
+	assert.NoError(t, b.Refs().Append(t.Context(), e))
 	costs("an append", 1)
 	wantLog(t, b, e.Ref, e)
 	costs("a short log", 1)
-	must(t, upload(b, "a", []byte("content")))
+	assert.NoError(t, upload(t, b, "a", []byte("content")))
 	costs("an upload", 1)
 	part := make([]byte, 3)
-	must(t, b.Packs().Fetch("a", part, 4))
+	assert.NoError(t, b.Packs().Fetch(t.Context(), "a", part, 4))
 	costs("a fetch", 1)
 	if string(part) != "ent" {
 		t.Errorf("fetched %q", part)

@@ -1,7 +1,6 @@
 package bucket
 
 import (
-	"cmp"
 	"context"
 	"net"
 	"net/http"
@@ -36,8 +35,8 @@ func (b *Bucket) connect(ctx context.Context, c Config) error {
 	}
 	settings, err := config.LoadDefaultConfig(ctx, append(options, config.WithDefaultRegion("us-east-1"))...)
 	if err != nil {
-		return &Error{URL: b.url, Cause: "the AWS settings cannot be read: " + err.Error(), err: err,
-			Hint: "check AWS_PROFILE, the other AWS_ variables and ~/.aws/config"}
+		return b.failure(err, "the AWS settings cannot be read: %v", err).
+			Advise("check AWS_PROFILE, the other AWS_ variables and ~/.aws/config")
 	}
 	b.client = s3.NewFromConfig(settings, func(o *s3.Options) {
 		if c.Endpoint != "" {
@@ -57,19 +56,22 @@ func (b *Bucket) connect(ctx context.Context, c Config) error {
 				WithDialerOptions(func(d *net.Dialer) { d.Timeout = connectTimeout }).
 				WithTransportOptions(func(t *http.Transport) { t.MaxIdleConnsPerHost = 64 })
 		}
-		o.HTTPClient = watchful{o.HTTPClient, stallTimeout}
+		o.HTTPClient = watchedClient{o.HTTPClient, stallTimeout}
 	})
 	b.endpoint = "Amazon S3"
 	if custom := b.client.Options().BaseEndpoint; custom != nil {
 		u, err := url.Parse(*custom)
 		if err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https" {
-			return &Error{URL: b.url, Cause: "the endpoint is not an HTTP URL", Hint: "set AWS_ENDPOINT_URL to https://HOST or http://HOST:PORT"}
+			return b.failure(nil, "the endpoint is not an HTTP URL").Advise("set AWS_ENDPOINT_URL to https://HOST or http://HOST:PORT")
 		}
 		b.endpoint = u.Scheme + "://" + u.Host + strings.TrimRight(u.Path, "/")
 	}
 	if _, err := settings.Credentials.Retrieve(ctx); err != nil {
-		return cmp.Or[error](ctx.Err(), &Error{URL: b.url, Cause: "no AWS credentials were found: " + err.Error(), err: err,
-			Hint: "set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or AWS_PROFILE"})
+		if ctx.Err() != nil {
+			return ctx.Err()
+		}
+		return b.failure(err, "no AWS credentials were found: %v", err).
+			Advise("set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or AWS_PROFILE")
 	}
 	return nil
 }
@@ -78,25 +80,26 @@ func (b *Bucket) connect(ctx context.Context, c Config) error {
 // at a conditional write that were sent and not refused, and so may take effect.
 type unansweredKey struct{}
 
-// watchful sits below the SDK's retries, where it sees each attempt. It ends
+// watchedClient sits below the SDK's retries, where it sees each attempt. It ends
 // those that stall, and keeps the count of [unansweredKey].
-type watchful struct {
+type watchedClient struct {
 	next  s3.HTTPClient
 	stall time.Duration
 }
 
-func (w watchful) Do(r *http.Request) (*http.Response, error) {
+func (w watchedClient) Do(r *http.Request) (*http.Response, error) {
 	if r.Method == http.MethodPost || r.ContentLength > 1<<20 {
 		w.stall *= 8 // The service has work to do, and socket buffers hide progress.
 	}
 	unanswered, counted := r.Context().Value(unansweredKey{}).(*atomic.Int32)
 	var conn net.Conn
-	reply, err := stall.Do(r.WithContext(httptrace.WithClientTrace(r.Context(), &httptrace.ClientTrace{GotConn: func(got httptrace.GotConnInfo) {
+	trace := &httptrace.ClientTrace{GotConn: func(got httptrace.GotConnInfo) {
 		conn = got.Conn
 		if counted {
 			unanswered.Add(1)
 		}
-	}})), w.stall, w.next.Do)
+	}}
+	reply, err := stall.Do(r.WithContext(httptrace.WithClientTrace(r.Context(), trace)), w.stall, w.next.Do)
 	if err != nil {
 		return nil, err
 	}
@@ -106,7 +109,8 @@ func (w watchful) Do(r *http.Request) (*http.Response, error) {
 	// After a 412 MinIO hangs up without saying so, which would cost the next write an
 	// attempt and leave it in doubt. While the body is unread, the connection is ours alone.
 	if reply.StatusCode == http.StatusPreconditionFailed && reply.ProtoMajor == 1 && reply.ContentLength != 0 && reply.Header.Get("Server") != "AmazonS3" {
-		_, _ = conn.Close(), reply.Body.Close()
+		_ = conn.Close()
+		_ = reply.Body.Close()
 		reply.Body = http.NoBody
 	}
 	return reply, nil

@@ -11,6 +11,7 @@ import (
 
 	"github.com/klauspost/compress/flate"
 
+	"github.com/snap/snap/internal/codec"
 	"github.com/snap/snap/refs"
 )
 
@@ -58,7 +59,7 @@ func (s *state) body() []byte {
 	b = binary.AppendUvarint(binary.AppendUvarint(b, s.sweeps), s.expiries)
 	b = binary.AppendVarint(b, s.horizon.Unix())
 	b = binary.AppendUvarint(b, uint64(s.horizon.Nanosecond()))
-	b = appendList(appendList(b, s.probed, appendString), s.leaving, appendString)
+	b = appendList(appendList(b, s.probed, codec.AppendSized[string]), s.leaving, codec.AppendSized[string])
 	b = appendList(b, s.segments, func(b []byte, seg segment) []byte {
 		return appendToken(binary.AppendUvarint(b, seg.expiries), seg.token)
 	})
@@ -66,37 +67,34 @@ func (s *state) body() []byte {
 	return appendList(b, s.sortedHeads(), func(b []byte, h head) []byte {
 		last := -1
 		return appendList(appendEntry(b, h.Entry), h.segments, func(b []byte, at int) []byte {
-			b, last = binary.AppendUvarint(b, uint64(at-last-1)), at
-			return b
+			gap := at - last - 1
+			last = at
+			return binary.AppendUvarint(b, uint64(gap))
 		})
 	})
 }
 
-// decodeState accepts only what encode writes. It reads leniently, and then
-// proves the result by encoding it again.
+// decodeState accepts only what encode writes, which it proves by encoding the result again.
 func decodeState(sealed []byte) (*state, error) {
 	body, err := unseal(stateMagic, sealed)
 	if err != nil {
 		return nil, err
 	}
-	r := &reader{Buffer: bytes.NewBuffer(body)}
-	s := &state{counter: r.number(), writes: readList(r, r.token), sweeps: r.number(), expiries: r.number(), heads: map[refs.Ref]head{}}
-	seconds, _ := binary.ReadVarint(r)
-	s.horizon = time.Unix(seconds, int64(r.number())).UTC()
-	s.probed, s.leaving = readList(r, r.string), readList(r, r.string)
-	s.segments = readList(r, func() segment { return segment{r.number(), r.token()} })
-	s.recent = readList(r, r.entry)
-	for _, h := range readList(r, func() head {
-		last := -1
-		return head{r.entry(), readList(r, func() int {
-			last += 1 + int(min(r.number(), uint64(len(s.segments))))
-			r.bad = r.bad || last >= len(s.segments)
-			return last
-		})}
-	}) {
+	d := &decoder{codec.Strict(body)}
+	s := &state{heads: map[refs.Ref]head{}}
+	s.counter = d.Uint()
+	s.writes = readList(d, d.token)
+	s.sweeps = d.Uint()
+	s.expiries = d.Uint()
+	s.horizon = time.Unix(d.Int(), int64(d.Uint())).UTC()
+	s.probed = readList(d, d.string)
+	s.leaving = readList(d, d.string)
+	s.segments = readList(d, d.segment)
+	s.recent = readList(d, d.entry)
+	for _, h := range readList(d, func() head { return d.head(len(s.segments)) }) {
 		s.heads[h.Ref] = h
 	}
-	if r.bad || !slices.IsSorted(s.leaving) || !bytes.Equal(s.body(), body) {
+	if d.Failed() || !slices.IsSorted(s.leaving) || !bytes.Equal(s.body(), body) {
 		return nil, errMalformed
 	}
 	return s, nil
@@ -111,9 +109,9 @@ func decodeSegment(sealed []byte) ([]refs.Entry, error) {
 	if err != nil {
 		return nil, err
 	}
-	r := &reader{Buffer: bytes.NewBuffer(body)}
-	entries := readList(r, r.entry)
-	if r.bad || r.Len() != 0 {
+	d := &decoder{codec.Lenient(body)}
+	entries := readList(d, d.entry)
+	if d.Failed() || d.More() {
 		return nil, errMalformed
 	}
 	return entries, nil
@@ -129,48 +127,48 @@ func appendList[T any](b []byte, list []T, each func([]byte, T) []byte) []byte {
 
 func appendToken(b []byte, t token) []byte { return append(b, t[:]...) }
 
-func appendString(b []byte, s string) []byte {
-	return append(binary.AppendUvarint(b, uint64(len(s))), s...)
-}
-
 func appendEntry(b []byte, e refs.Entry) []byte {
 	record, _ := e.MarshalBinary() // Every entry here came from UnmarshalBinary.
-	return appendString(b, string(record))
+	return codec.AppendSized(b, record)
 }
 
-type reader struct {
-	*bytes.Buffer
-	bad bool
-}
+// decoder reads the parts of the state and of a segment.
+type decoder struct{ codec.Decoder[[]byte] }
 
-func readList[T any](r *reader, each func() T) (list []T) {
-	for n := r.number(); n > 0 && !r.bad; n-- {
+func readList[T any](d *decoder, each func() T) []T {
+	var list []T
+	for n := d.Uint(); n > 0 && !d.Failed(); n-- {
 		list = append(list, each())
 	}
 	return list
 }
 
-func (r *reader) number() uint64 {
-	n, err := binary.ReadUvarint(r)
-	r.bad = r.bad || err != nil
-	return n
-}
-
-func (r *reader) take(n uint64) []byte {
-	r.bad = r.bad || n > uint64(r.Len())
-	return r.Next(int(min(n, uint64(r.Len()))))
-}
-
-func (r *reader) token() (t token) {
-	copy(t[:], r.take(uint64(len(t))))
+func (d *decoder) token() (t token) {
+	d.Fill(t[:])
 	return t
 }
 
-func (r *reader) string() string { return string(r.take(r.number())) }
+func (d *decoder) string() string { return string(d.Sized()) }
 
-func (r *reader) entry() (e refs.Entry) {
-	if e.UnmarshalBinary(r.take(r.number())) != nil {
-		r.bad = true
+func (d *decoder) segment() segment { return segment{expiries: d.Uint(), token: d.token()} }
+
+func (d *decoder) entry() (e refs.Entry) {
+	if err := e.UnmarshalBinary(d.Sized()); err != nil {
+		d.Fail("%v", err)
 	}
 	return e
+}
+
+// head reads an entry and the positions of its ref's segments, each written as the gap since the last.
+func (d *decoder) head(segmentCount int) head {
+	h := head{Entry: d.entry()}
+	last := -1
+	h.segments = readList(d, func() int {
+		last += 1 + int(d.UintUpTo(uint64(segmentCount)))
+		if last >= segmentCount {
+			d.Fail("a head names a segment that the state lacks")
+		}
+		return last
+	})
+	return h
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/s3"
 
 	"github.com/snap/snap/refs"
+	"github.com/snap/snap/test/assert"
 	"github.com/snap/snap/test/testenv"
 )
 
@@ -50,7 +51,7 @@ func TestAnUnreadableStateIsLeftAlone(t *testing.T) {
 		at := testenv.Bucket(t)
 		b := create(t, at)
 		_, err := b.put(t.Context(), stateKey, content, always)
-		must(t, err)
+		assert.NoError(t, err)
 		appending := b.Refs().Append(t.Context(), after(refs.Entry{}, label("main"), 1))
 		_, reading := b.Refs().Head(t.Context(), label("main"))
 		_, creating := Create(t.Context(), b.url, at.Config)

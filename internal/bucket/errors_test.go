@@ -8,23 +8,25 @@ import (
 	"testing"
 	"time"
 
+	"github.com/snap/snap/internal/fault"
 	"github.com/snap/snap/refs"
+	"github.com/snap/snap/test/assert"
 	"github.com/snap/snap/test/minio"
 	"github.com/snap/snap/test/testenv"
 )
 
 func wantError(t *testing.T, err error, cause string) {
 	t.Helper()
-	e, ok := errors.AsType[*Error](err)
-	if !ok || !strings.Contains(e.Cause, cause) || e.Hint == "" || errors.Is(err, fs.ErrNotExist) {
-		t.Errorf("got %v, want an Error with a hint about %q", err, cause)
+	e, ok := errors.AsType[*fault.Error](err)
+	if !ok || !strings.Contains(e.Message, cause) || e.Next.IsZero() || errors.Is(err, fs.ErrNotExist) {
+		t.Errorf("got %v, want a failure with a next step about %q", err, cause)
 	}
 }
 
 func TestOpeningNamesTheCause(t *testing.T) {
 	at := testenv.Bucket(t)
 	down := testenv.Proxy(t, at.Config.Endpoint)
-	must(t, down.Close())
+	assert.NoError(t, down.Close())
 	t.Setenv("AWS_MAX_ATTEMPTS", "1")
 	for cause, change := range map[string]func(*minio.Bucket){
 		"connection refused":      func(b *minio.Bucket) { b.Config.Endpoint = down.URL },

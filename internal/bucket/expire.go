@@ -30,7 +30,7 @@ func (r refStore) Expire(ctx context.Context, x refs.Expiry) (expired int, err e
 		if err = r.rewrite(ctx, work, s.state); err != nil {
 			continue
 		}
-		err = r.ensure(ctx, func(s *state) error {
+		err = r.updateIdempotent(ctx, func(s *state) error {
 			if err := r.rewrite(ctx, work, s); err != nil {
 				return err
 			}
@@ -93,7 +93,9 @@ func (x *expiry) finish(s *state) int {
 	if expired > 0 && x.Until.After(s.horizon) {
 		s.horizon = x.Until.UTC()
 	}
-	s.segments, s.recent, s.heads = left.segments, recent, left.heads
+	s.segments = left.segments
+	s.recent = recent
+	s.heads = left.heads
 	s.expiries++
 	s.sweeps++ // A writer may be counting on an entry that has just gone.
 	return expired
@@ -115,8 +117,9 @@ func (b *Bucket) removeOrphans(ctx context.Context) error {
 			orphans = append(orphans, name)
 		}
 	})
-	if err == nil {
-		_, err = b.removeAll(ctx, orphans, func(name string) string { return segmentDir + name })
+	if err != nil {
+		return b.explain(err)
 	}
+	_, err = b.removeAll(ctx, orphans, func(name string) string { return segmentDir + name })
 	return b.explain(err)
 }

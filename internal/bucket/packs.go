@@ -1,6 +1,7 @@
 package bucket
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -35,12 +36,12 @@ func checkNames(names ...string) error {
 
 // List reads the state first. Were it read second, a pack could be listed, then
 // deleted and dropped from the state, and so pass for one that is staying.
-func (p packs) List() (list []pack.Info, sweeps uint64, err error) {
-	s, err := p.read(p.life)
+func (p packs) List(ctx context.Context) (list []pack.Info, sweeps uint64, err error) {
+	s, err := p.read(ctx)
 	if err != nil {
 		return nil, 0, err
 	}
-	err = p.list(p.life, packDir, func(file string, object types.Object) {
+	err = p.list(ctx, packDir, func(file string, object types.Object) {
 		if name, ok := strings.CutSuffix(file, packSuffix); ok && checkNames(name) == nil {
 			list = append(list, pack.Info{Name: name, Size: aws.ToInt64(object.Size), Made: aws.ToTime(object.LastModified), Leaving: s.isLeaving(name)})
 		}
@@ -52,7 +53,7 @@ func (p packs) List() (list []pack.Info, sweeps uint64, err error) {
 }
 
 // Fetch fails with [io.ErrUnexpectedEOF] if the pack ends too soon.
-func (p packs) Fetch(name string, into []byte, offset int64) error {
+func (p packs) Fetch(ctx context.Context, name string, into []byte, offset int64) error {
 	if err := checkNames(name); err != nil || len(into) == 0 {
 		return err
 	}
@@ -61,7 +62,7 @@ func (p packs) Fetch(name string, into []byte, offset int64) error {
 		return fmt.Errorf("pack %s has no bytes %s", name, span)
 	}
 	var sent string
-	err := p.get(p.life, packKey(name), s3.GetObjectInput{Range: new("bytes=" + span)}, func(out *s3.GetObjectOutput) (err error) {
+	err := p.get(ctx, packKey(name), s3.GetObjectInput{Range: new("bytes=" + span)}, func(out *s3.GetObjectOutput) (err error) {
 		sent = aws.ToString(out.ContentRange)
 		if strings.HasPrefix(sent, "bytes "+span+"/") {
 			_, err = io.ReadFull(out.Body, into)
@@ -77,7 +78,7 @@ func (p packs) Fetch(name string, into []byte, offset int64) error {
 		}
 		return p.explain(err)
 	case err == nil && sent == "":
-		return &Error{URL: p.url, Cause: p.endpoint + " ignores ranged reads", Hint: "check that no proxy drops the Range header"}
+		return p.failure(nil, "%s ignores ranged reads", p.endpoint).Advise("check that no proxy drops the Range header")
 	case !strings.HasPrefix(sent, "bytes "+span+"/"):
 		return fmt.Errorf("pack %s has no bytes %s: %w", name, span, io.ErrUnexpectedEOF)
 	}
@@ -86,11 +87,11 @@ func (p packs) Fetch(name string, into []byte, offset int64) error {
 
 var errCut = errors.New("the connection keeps being cut")
 
-func (p packs) Fence(names []string, sweep bool) error {
+func (p packs) Fence(ctx context.Context, names []string, sweep bool) error {
 	if err := checkNames(names...); err != nil {
 		return err
 	}
-	return p.ensure(p.life, func(s *state) error {
+	return p.updateIdempotent(ctx, func(s *state) error {
 		before := len(s.leaving)
 		s.leaving = slices.Compact(slices.Sorted(slices.Values(append(s.leaving, names...))))
 		if sweep {
@@ -103,12 +104,12 @@ func (p packs) Fence(names []string, sweep bool) error {
 }
 
 // Delete leaves fenced any pack whose deletion failed, since it may yet take effect.
-func (p packs) Delete(names []string) error {
+func (p packs) Delete(ctx context.Context, names []string) error {
 	if err := checkNames(names...); err != nil || len(names) == 0 {
 		return err
 	}
-	gone, err := p.removeAll(p.life, names, packKey)
-	return errors.Join(p.explain(err), p.ensure(p.life, func(s *state) error {
+	gone, err := p.removeAll(ctx, names, packKey)
+	return errors.Join(p.explain(err), p.updateIdempotent(ctx, func(s *state) error {
 		before := len(s.leaving)
 		s.leaving = slices.DeleteFunc(s.leaving, func(name string) bool { return gone[name] })
 		if len(s.leaving) == before {

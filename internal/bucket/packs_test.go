@@ -13,13 +13,14 @@ import (
 
 	"github.com/aws/aws-sdk-go-v2/service/s3"
 
+	"github.com/snap/snap/test/assert"
 	"github.com/snap/snap/test/minio"
 )
 
 func wantPacks(t *testing.T, b *Bucket, want string) {
 	t.Helper()
-	list, sweeps, err := b.Packs().List()
-	must(t, err)
+	list, sweeps, err := b.Packs().List(t.Context())
+	assert.NoError(t, err)
 	got := fmt.Sprint(sweeps)
 	for _, info := range list {
 		got += fmt.Sprintf(" %s:%d", info.Name, info.Size)
@@ -39,11 +40,11 @@ func TestFenceAndDelete(t *testing.T) {
 	set(t, &pageSize, 2)
 	b, p, direct := pair(t)
 	for i, name := range strings.Fields("a b c d e") {
-		must(t, upload(b, name, noise(i+1)))
+		assert.NoError(t, upload(t, b, name, noise(i+1)))
 	}
 	for _, stranger := range []string{"packs/notes.txt", "packs/inner/packs/f.pack"} {
 		_, err := direct.put(t.Context(), stranger, nil, always)
-		must(t, err)
+		assert.NoError(t, err)
 	}
 	p.Take()
 	wantPacks(t, b, "0 a:1 b:2 c:3 d:4 e:5")
@@ -51,8 +52,8 @@ func TestFenceAndDelete(t *testing.T) {
 		t.Errorf("three pages and the state took %d requests", n)
 	}
 	spoil(p, http.MethodPut, 1, minio.Fault{DropReply: true})
-	must(t, b.Packs().Fence([]string{"d", "b"}, true))
-	must(t, direct.Packs().Fence([]string{"b", "a"}, false))
+	assert.NoError(t, b.Packs().Fence(t.Context(), []string{"d", "b"}, true))
+	assert.NoError(t, direct.Packs().Fence(t.Context(), []string{"b", "a"}, false))
 	wantPacks(t, b, "1 a:1! b:2! c:3 d:4! e:5")
 
 	p.SetFault(func(r *http.Request) (f minio.Fault) {
@@ -61,51 +62,51 @@ func TestFenceAndDelete(t *testing.T) {
 		}
 		return f
 	})
-	if b.Packs().Delete([]string{"b"}) == nil {
+	if b.Packs().Delete(t.Context(), []string{"b"}) == nil {
 		t.Error("a refused deletion was not reported")
 	}
-	must(t, b.Packs().Delete([]string{"a", "never"}))
+	assert.NoError(t, b.Packs().Delete(t.Context(), []string{"a", "never"}))
 	wantPacks(t, b, "1 b:2! c:3 d:4! e:5")
 	if leaving := fmt.Sprint(b.latest.Load().leaving); leaving != "[b d]" {
 		t.Errorf("leaving: %s", leaving)
 	}
 
 	// A fenced pack that goes between the two reads must not pass for one that stays.
-	spoil(p, http.MethodGet, 1, minio.Fault{After: func() { _ = direct.Packs().Delete([]string{"b"}) }})
+	spoil(p, http.MethodGet, 1, minio.Fault{After: func() { _ = direct.Packs().Delete(t.Context(), []string{"b"}) }})
 	wantPacks(t, b, "1 c:3 d:4! e:5")
 }
 
 func TestFetch(t *testing.T) {
 	b, p, _ := pair(t)
 	content, got := noise(100_000), make([]byte, 50_000)
-	must(t, upload(b, "a", content))
+	assert.NoError(t, upload(t, b, "a", content))
 	for _, fault := range []minio.Fault{{CutBody: true}, {DropReply: true}, {Status: http.StatusServiceUnavailable}} {
 		clear(got)
 		spoil(p, http.MethodGet, 2, fault)
-		if err := b.Packs().Fetch("a", got, 7); err != nil || !bytes.Equal(got, content[7:50_007]) {
+		if err := b.Packs().Fetch(t.Context(), "a", got, 7); err != nil || !bytes.Equal(got, content[7:50_007]) {
 			t.Errorf("%+v: %v", fault, err)
 		}
 	}
 	for _, offset := range []int64{50_001, 100_000} {
-		if err := b.Packs().Fetch("a", got, offset); !errors.Is(err, io.ErrUnexpectedEOF) {
+		if err := b.Packs().Fetch(t.Context(), "a", got, offset); !errors.Is(err, io.ErrUnexpectedEOF) {
 			t.Errorf("past the end: %v", err)
 		}
 	}
-	if err := b.Packs().Fetch("b", got, 0); !errors.Is(err, fs.ErrNotExist) {
+	if err := b.Packs().Fetch(t.Context(), "b", got, 0); !errors.Is(err, fs.ErrNotExist) {
 		t.Errorf("a missing pack: %v", err)
 	}
-	if err := upload(b, "../a", nil); err == nil {
+	if err := upload(t, b, "../a", nil); err == nil {
 		t.Error("a path passed for a name")
 	}
 	spoil(p, http.MethodGet, 1, minio.Fault{Status: http.StatusNotFound})
-	wantError(t, b.Packs().Fetch("a", got, 0), "404")
+	wantError(t, b.Packs().Fetch(t.Context(), "a", got, 0), "404")
 	spoil(p, http.MethodGet, 100, minio.Fault{CutBody: true})
-	wantError(t, b.Packs().Fetch("a", got, 0), "cut")
+	wantError(t, b.Packs().Fetch(t.Context(), "a", got, 0), "cut")
 
 	release := make(chan struct{})
 	defer close(release)
 	spoil(p, http.MethodGet, 1, minio.Fault{After: func() { _ = b.Close(); <-release }})
-	if err := b.Packs().Fetch("a", got, 0); !errors.Is(err, context.Canceled) {
+	if err := b.Packs().Fetch(t.Context(), "a", got, 0); !errors.Is(err, context.Canceled) {
 		t.Errorf("closed midway: %v", err)
 	}
 }
@@ -122,9 +123,9 @@ func TestUploads(t *testing.T) {
 		return minio.Fault{RejectTrailers: true}
 	})
 	for name, content := range map[string][]byte{"small": large[:1000], "large": large} {
-		must(t, upload(b, name, content))
+		assert.NoError(t, upload(t, b, name, content))
 		got := make([]byte, len(content))
-		if err := direct.Packs().Fetch(name, got, 0); err != nil || !bytes.Equal(got, content) {
+		if err := direct.Packs().Fetch(t.Context(), name, got, 0); err != nil || !bytes.Equal(got, content) {
 			t.Errorf("%s did not come back: %v", name, err)
 		}
 	}
@@ -139,7 +140,7 @@ func TestUploads(t *testing.T) {
 		}
 		return f
 	})
-	wantError(t, upload(b, "failed", large), "denied")
+	wantError(t, upload(t, b, "failed", large), "denied")
 	wantPacks(t, direct, fmt.Sprintf("0 large:%d small:1000", len(large)))
 	left, err := direct.client.ListMultipartUploads(t.Context(), &s3.ListMultipartUploadsInput{Bucket: &b.name, Prefix: b.key(packKey("failed"))})
 	if err != nil || len(left.Uploads) != 0 {

@@ -8,6 +8,7 @@ import (
 	"golang.org/x/sync/errgroup"
 	"golang.org/x/sync/semaphore"
 
+	"github.com/snap/snap/internal/disk"
 	"github.com/snap/snap/internal/requestid"
 	"github.com/snap/snap/refs"
 )
@@ -16,13 +17,14 @@ import (
 // reads only new segments and the one with the answer.
 type receipts struct {
 	path     string // where it is kept between processes, if anywhere
-	turn     *semaphore.Weighted
+	disk     disk.Disk
+	lock     *semaphore.Weighted
 	segments requestid.Index // nil until it is needed, and replaced rather than changed
 }
 
 func (r refStore) Receipt(ctx context.Context, requestID string) (refs.Entry, bool, error) {
 	for requestID != "" {
-		entries, err := r.holding(ctx, requestID)
+		entries, err := r.entriesToSearch(ctx, requestID)
 		if errors.Is(err, errReplaced) {
 			continue
 		}
@@ -38,8 +40,8 @@ func findRequest(entries []refs.Entry, requestID string) int {
 	return slices.IndexFunc(entries, func(e refs.Entry) bool { return e.RequestID == requestID })
 }
 
-// holding returns the oldest segment that holds requestID, or else the recent entries.
-func (r refStore) holding(ctx context.Context, requestID string) ([]refs.Entry, error) {
+// entriesToSearch returns the oldest segment that holds requestID, or else the recent entries.
+func (r refStore) entriesToSearch(ctx context.Context, requestID string) ([]refs.Entry, error) {
 	s, err := r.read(ctx)
 	if err != nil {
 		return nil, err
@@ -64,10 +66,10 @@ func (r refStore) holding(ctx context.Context, requestID string) ([]refs.Entry, 
 // index returns the request ids in each segment of s.
 func (r refStore) index(ctx context.Context, s *state) (requestid.Index, error) {
 	x := &r.receipts
-	if err := x.turn.Acquire(ctx, 1); err != nil {
+	if err := x.lock.Acquire(ctx, 1); err != nil {
 		return nil, err
 	}
-	defer x.turn.Release(1)
+	defer x.lock.Release(1)
 	if x.segments == nil {
 		x.segments = requestid.Load(x.path)
 	}
@@ -97,7 +99,7 @@ func (r refStore) index(ctx context.Context, s *state) (requestid.Index, error) 
 		x.segments[seg.key()] = logs[i]
 	}
 	if grown && x.path != "" {
-		_ = x.segments.Save(x.path) // It only spares the next process some reading.
+		_ = x.segments.Save(x.disk, x.path) // It only spares the next process some reading.
 	}
 	return x.segments, nil
 }

@@ -1,9 +1,10 @@
 package bucket
 
 import (
-	"path/filepath"
 	"testing"
 
+	"github.com/snap/snap/internal/layout"
+	"github.com/snap/snap/test/assert"
 	"github.com/snap/snap/test/testenv"
 )
 
@@ -17,19 +18,21 @@ func TestASecondProcessReadsOnlyTheSegmentWithTheReceipt(t *testing.T) {
 	for n := 1; n < 10; n++ {
 		move(t, writer, label("main"), n)
 	}
-	index := filepath.Join(t.TempDir(), "receipts")
+	folder := layout.Store{Path: t.TempDir()}
 	requests := func() int64 {
 		b := create(t, at.Via(proxy))
-		b.KeepReceiptsAt(index)
+		b.KeepReceiptsIn(folder)
 		proxy.Take()
 		got, _, err := b.Refs().Receipt(t.Context(), wanted.RequestID)
-		must(t, err)
+		assert.NoError(t, err)
 		if got != wanted {
 			t.Fatalf("got %+v, want %+v", got, wanted)
 		}
 		return proxy.Take().Requests
 	}
-	if first, second := requests(), requests(); first <= 2 || second != 2 {
+	first := requests()
+	second := requests()
+	if first <= 2 || second != 2 {
 		t.Errorf("%d requests and then %d, want the second to read only the state and one segment", first, second)
 	}
 }

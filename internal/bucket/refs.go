@@ -97,10 +97,10 @@ func (r refStore) walk(ctx context.Context, ref refs.Ref, visit func([]refs.Entr
 func (r refStore) Append(ctx context.Context, e refs.Entry) error {
 	var kept refs.Entry // as any other process would read it
 	record, err := e.MarshalBinary()
-	if err == nil {
-		err = kept.UnmarshalBinary(record)
-	}
 	if err != nil {
+		return err
+	}
+	if err := kept.UnmarshalBinary(record); err != nil {
 		return err
 	}
 	sameRequest := func(other refs.Entry) bool { return e.RequestID != "" && other.RequestID == e.RequestID }
@@ -108,7 +108,8 @@ func (r refStore) Append(ctx context.Context, e refs.Entry) error {
 		err := r.update(ctx, func(s *state) error {
 			if !e.Follows(s.heads[e.Ref].Entry) || slices.ContainsFunc(s.recent, sameRequest) {
 				return refs.ErrRaced
-			} else if e.Epoch != s.sweeps {
+			}
+			if e.Epoch != s.sweeps {
 				return refs.ErrCollected
 			}
 			s.add(kept)
@@ -128,9 +129,12 @@ func (r refStore) logged(ctx context.Context, e refs.Entry) (bool, error) {
 	for other, err := range r.Log(ctx, e.Ref) {
 		if err != nil {
 			return false, fmt.Errorf("%w: %w", errForgotten, err)
-		} else if other.From = e.From; other == e { // An expiry may have cleared From.
+		}
+		other.From = e.From // An expiry may have cleared it.
+		if other == e {
 			return true, nil
-		} else if other.Seq <= e.Seq {
+		}
+		if other.Seq <= e.Seq {
 			return false, nil
 		}
 	}

@@ -13,7 +13,9 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/s3/types"
 
 	"github.com/snap/snap/internal/disk"
+	"github.com/snap/snap/internal/fault"
 	"github.com/snap/snap/refs"
+	"github.com/snap/snap/test/assert"
 	"github.com/snap/snap/test/minio"
 	"github.com/snap/snap/test/testenv"
 )
@@ -25,7 +27,7 @@ func spillEarly(t *testing.T) {
 
 func keys(t *testing.T, b *Bucket, dir string) (names []string) {
 	t.Helper()
-	must(t, b.list(t.Context(), dir, func(name string, _ types.Object) { names = append(names, name) }))
+	assert.NoError(t, b.list(t.Context(), dir, func(name string, _ types.Object) { names = append(names, name) }))
 	return names
 }
 
@@ -40,13 +42,13 @@ func TestRefsAgreeWithAFolder(t *testing.T) {
 		for n := from; n < to; n++ {
 			ref := among[n%len(among)]
 			head, err := folder.Head(ctx, ref)
-			must(t, err)
+			assert.NoError(t, err)
 			e := after(head, ref, n)
 			if ref.Name == "gone" && e.Seq == 3 {
 				e.Op, e.To = refs.Delete, refs.Target{}
 			}
-			must(t, folder.Append(ctx, e))
-			must(t, appendAfresh(ctx, []*Bucket{a, a, b}[n%3], e))
+			assert.NoError(t, folder.Append(ctx, e))
+			assert.NoError(t, appendAfresh(ctx, []*Bucket{a, a, b}[n%3], e))
 			ids = append(ids, e.RequestID)
 		}
 	}
@@ -63,7 +65,8 @@ func TestRefsAgreeWithAFolder(t *testing.T) {
 	}
 	agree := func() {
 		t.Helper()
-		if got, want := describe(b.Refs()), describe(folder); got != want {
+		got, want := describe(b.Refs()), describe(folder)
+		if got != want {
 			t.Fatalf("the bucket has\n%s\nand the folder\n%s", got, want)
 		}
 	}
@@ -72,12 +75,15 @@ func TestRefsAgreeWithAFolder(t *testing.T) {
 	agree()
 	for i, x := range []refs.Expiry{{}, {Until: minute(21), Spare: all[5:]}, {Until: minute(100)}} {
 		got, err := a.Refs().Expire(ctx, x)
-		must(t, err)
-		if want, err := folder.Expire(ctx, x); got != want || err != nil {
+		assert.NoError(t, err)
+		want, err := folder.Expire(ctx, x)
+		if got != want || err != nil {
 			t.Fatalf("%d entries expired, want %d (%v)", got, want, err)
 		}
 		agree()
-		if held, named := keys(t, a, segmentDir), a.latest.Load().segments; len(held) != len(named) {
+		held := keys(t, a, segmentDir)
+		named := a.latest.Load().segments
+		if len(held) != len(named) {
 			t.Fatalf("the bucket holds %v, and the state names %v", held, named)
 		}
 		play(30+6*i, 36+6*i, all[:i+1])
@@ -101,13 +107,13 @@ func TestSegmentsAreReadOnlyWhenNeeded(t *testing.T) {
 	wantLog(t, b, idle.Ref, idle)
 	costs(2)
 	for _, err := range b.Refs().Log(t.Context(), label("main")) {
-		must(t, err)
+		assert.NoError(t, err)
 		break
 	}
 	costs(1)
 	for _, want := range []int64{4, 1} {
 		_, _, err := b.Refs().Receipt(t.Context(), "unknown")
-		must(t, err)
+		assert.NoError(t, err)
 		costs(want)
 	}
 }
@@ -122,17 +128,15 @@ func TestAppendRefuses(t *testing.T) {
 			t.Errorf("%v: %v", e, err)
 		}
 	}
-	if _, ok := errors.AsType[*refs.LimitError](b.Refs().Append(t.Context(), long)); !ok {
-		t.Error("a long message was not refused")
-	}
-	must(t, a.Packs().Fence(nil, true))
+	assert.Refused(t, b.Refs().Append(t.Context(), long), fault.ErrInvalid)
+	assert.NoError(t, a.Packs().Fence(t.Context(), nil, true))
 	next := after(first, first.Ref, 4)
 	if err := b.Refs().Append(t.Context(), next); !errors.Is(err, refs.ErrCollected) {
 		t.Errorf("after a sweep: %v", err)
 	}
 	current := next
 	current.Epoch = 1
-	must(t, b.Refs().Append(t.Context(), current))
+	assert.NoError(t, b.Refs().Append(t.Context(), current))
 	wantLog(t, b, first.Ref, next, first)
 }
 
@@ -146,7 +150,7 @@ func TestOneWinnerEachRound(t *testing.T) {
 		wg.Go(func() { clients[i], errs[i] = Create(t.Context(), at.URL, at.Config) })
 	}
 	wg.Wait()
-	must(t, errors.Join(errs[:]...))
+	assert.NoError(t, errors.Join(errs[:]...))
 	var won []refs.Entry
 	var head refs.Entry
 	for round := range 30 {
@@ -180,7 +184,7 @@ func TestOneWinnerEachRound(t *testing.T) {
 		if heads, err := b.Refs().List(t.Context(), refs.Labels); len(heads) != 1+6*3 {
 			t.Errorf("%d labels: %v", len(heads), err)
 		}
-		must(t, b.Close())
+		assert.NoError(t, b.Close())
 	}
 }
 
@@ -191,7 +195,7 @@ func TestLostReply(t *testing.T) {
 				b, p, direct := pair(t)
 				move(t, direct, label("other"), 0)
 				_, err := b.read(t.Context())
-				must(t, err)
+				assert.NoError(t, err)
 				e := after(refs.Entry{}, label("main"), 1)
 				winner, want := e, error(nil)
 				if !wins {
@@ -199,7 +203,7 @@ func TestLostReply(t *testing.T) {
 				}
 				spoil(p, http.MethodPut, 1, minio.Fault{DropReply: true, After: func() {
 					for range others {
-						if err := direct.Packs().Fence([]string{fmt.Sprint(newToken())}, false); err != nil {
+						if err := direct.Packs().Fence(t.Context(), []string{fmt.Sprint(newToken())}, false); err != nil {
 							t.Error(err)
 						}
 					}
@@ -233,7 +237,7 @@ func TestFailedWrites(t *testing.T) {
 	}
 	wantLog(t, direct, first.Ref, second, first)
 
-	must(t, p.Close())
+	assert.NoError(t, p.Close())
 	if err := b.Refs().Append(ctx, after(refs.Entry{}, label("other"), 3)); err == nil || errors.Is(err, refs.ErrUncertain) {
 		t.Errorf("with nothing sent: %v", err)
 	}
@@ -254,11 +258,11 @@ func TestExpiryBesideOthers(t *testing.T) {
 	// A reader is between segments when the older one is replaced.
 	var got []refs.Entry
 	for e, err := range b.Refs().Log(ctx, main) {
-		must(t, err)
+		assert.NoError(t, err)
 		got = append(got, e)
 		if e.Seq == 6 {
 			_, err := direct.Refs().Expire(ctx, refs.Expiry{Until: minute(2)})
-			must(t, err)
+			assert.NoError(t, err)
 		}
 	}
 	if !slices.Equal(got, log[:8]) {
@@ -274,9 +278,9 @@ func TestExpiryBesideOthers(t *testing.T) {
 		return minio.Fault{}
 	})
 	orphan, err := direct.writeSegment(ctx, 1, log)
-	must(t, err)
+	assert.NoError(t, err)
 	pending, err := direct.writeSegment(ctx, 2, log)
-	must(t, err)
+	assert.NoError(t, err)
 	if n, err := b.Refs().Expire(ctx, refs.Expiry{Until: minute(5)}); n != 3 || err != nil {
 		t.Fatalf("%d expired: %v", n, err)
 	}
@@ -287,7 +291,7 @@ func TestExpiryBesideOthers(t *testing.T) {
 		}
 	}
 
-	must(t, b.remove(ctx, b.latest.Load().segments[0].key()))
+	assert.NoError(t, b.remove(ctx, b.latest.Load().segments[0].key()))
 	if _, _, err := b.Refs().Receipt(ctx, "unknown"); !errors.Is(err, ErrDamaged) {
 		t.Errorf("with a segment missing: %v", err)
 	}
@@ -298,9 +302,9 @@ func TestExpiryNeverRevivesAnEarlierHead(t *testing.T) {
 	first := move(t, b, label("main"), 10)
 	gone := after(first, first.Ref, 1) // by a slow clock
 	gone.Op, gone.To = refs.Delete, refs.Target{}
-	must(t, b.Refs().Append(t.Context(), gone))
+	assert.NoError(t, b.Refs().Append(t.Context(), gone))
 	_, err := b.Refs().Expire(t.Context(), refs.Expiry{Until: minute(5)})
-	must(t, err)
+	assert.NoError(t, err)
 	gone.From = refs.Target{}
 	wantLog(t, b, first.Ref, gone, first)
 }

@@ -24,9 +24,10 @@ func (b *Bucket) key(key string) *string { return new(b.prefix + key) }
 // get hands an object to consume, and does so again if its body is cut: the
 // SDK's retries end with the headers.
 func (b *Bucket) get(ctx context.Context, key string, in s3.GetObjectInput, consume func(*s3.GetObjectOutput) error) error {
-	ctx, done := b.bound(ctx)
+	ctx, done := b.untilClose(ctx)
 	defer done()
-	in.Bucket, in.Key = &b.name, b.key(key)
+	in.Bucket = &b.name
+	in.Key = b.key(key)
 	for attempt := 1; ; attempt++ {
 		out, err := b.client.GetObject(ctx, &in)
 		if err != nil {
@@ -62,7 +63,7 @@ func ifMatch(etag string) condition {
 }
 
 func (b *Bucket) put(ctx context.Context, key string, content []byte, when condition) (etag string, err error) {
-	ctx, done := b.bound(ctx)
+	ctx, done := b.untilClose(ctx)
 	defer done()
 	in := &s3.PutObjectInput{Bucket: &b.name, Key: b.key(key), Body: bytes.NewReader(content)}
 	when(in)
@@ -74,7 +75,7 @@ func (b *Bucket) put(ctx context.Context, key string, content []byte, when condi
 }
 
 func (b *Bucket) remove(ctx context.Context, key string) error {
-	ctx, done := b.bound(ctx)
+	ctx, done := b.untilClose(ctx)
 	defer done()
 	_, err := b.client.DeleteObject(ctx, &s3.DeleteObjectInput{Bucket: &b.name, Key: b.key(key)})
 	if absent(err) {
@@ -85,7 +86,7 @@ func (b *Bucket) remove(ctx context.Context, key string) error {
 
 // list visits the objects directly in dir, which ends in a slash.
 func (b *Bucket) list(ctx context.Context, dir string, visit func(name string, object types.Object)) error {
-	ctx, done := b.bound(ctx)
+	ctx, done := b.untilClose(ctx)
 	defer done()
 	pages := s3.NewListObjectsV2Paginator(b.client, &s3.ListObjectsV2Input{Bucket: &b.name, Prefix: b.key(dir), Delimiter: new("/"), MaxKeys: new(pageSize)})
 	for pages.HasMorePages() {

@@ -52,11 +52,13 @@ func (b *Bucket) readSegment(ctx context.Context, s *state, seg segment) ([]refs
 		now, err := b.read(ctx)
 		if err != nil {
 			return nil, err
-		} else if now.expiries != s.expiries {
+		}
+		if now.expiries != s.expiries {
 			return nil, errReplaced
 		}
 		return nil, b.unreadable(seg.key(), fmt.Errorf("missing, so the logs are %w", ErrDamaged))
-	} else if err != nil {
+	}
+	if err != nil {
 		return nil, b.explain(err)
 	}
 	entries, err := decodeSegment(content)

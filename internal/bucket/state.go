@@ -42,8 +42,11 @@ func newToken() (t token) {
 // clone returns a state that may be modified, except for the elements of a head's segments.
 func (s *state) clone() *state {
 	c := *s
-	c.writes, c.probed, c.leaving = slices.Clone(s.writes), slices.Clone(s.probed), slices.Clone(s.leaving)
-	c.segments, c.recent = slices.Clone(s.segments), slices.Clone(s.recent)
+	c.writes = slices.Clone(s.writes)
+	c.probed = slices.Clone(s.probed)
+	c.leaving = slices.Clone(s.leaving)
+	c.segments = slices.Clone(s.segments)
+	c.recent = slices.Clone(s.recent)
 	c.heads = make(map[refs.Ref]head, len(s.heads)+1)
 	maps.Copy(c.heads, s.heads)
 	return &c

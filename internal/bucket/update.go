@@ -11,6 +11,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/s3"
 	"golang.org/x/sync/semaphore"
 
+	"github.com/snap/snap/internal/nextstep"
 	"github.com/snap/snap/refs"
 )
 
@@ -28,10 +29,10 @@ type version struct {
 
 // reads lets the readers that wait during one request share the next.
 type reads struct {
-	turn  *semaphore.Weighted
+	lock  *semaphore.Weighted
 	begun atomic.Uint64 // requests
 
-	number uint64 // of the request that gave this result; turn guards all three
+	number uint64 // of the request that gave this result; lock guards all three
 	result *version
 	err    error
 }
@@ -40,17 +41,18 @@ type reads struct {
 func (b *Bucket) read(ctx context.Context) (*version, error) {
 	r := &b.reads
 	before := r.begun.Load()
-	if err := r.turn.Acquire(ctx, 1); err != nil {
+	if err := r.lock.Acquire(ctx, 1); err != nil {
 		return nil, err
 	}
-	defer r.turn.Release(1)
+	defer r.lock.Release(1)
 	if r.number <= before {
 		number := r.begun.Add(1)
 		v, err := b.fetchState(ctx)
 		if err != nil && ctx.Err() != nil {
-			return nil, ctx.Err() // That is no answer for the others.
+			return nil, ctx.Err() // The readers who wait make their own request.
 		}
-		r.number, r.result, r.err = number, v, err
+		r.number = number
+		r.result, r.err = v, err
 	}
 	return r.result, r.err
 }
@@ -67,11 +69,11 @@ func (b *Bucket) fetchState(ctx context.Context) (*version, error) {
 		return known, nil
 	case absent(err):
 		b.latest.Store(nil)
-		return nil, &Error{URL: b.url, Cause: ErrNoStore.Error(), err: ErrNoStore, Hint: "check the prefix; a push to that URL makes a store"}
+		return nil, b.failure(ErrNoStore, "%v", ErrNoStore).Advise("check the prefix; a push to that URL makes a store")
 	case err != nil:
 		return nil, b.explain(err)
 	case etag == "":
-		return nil, &Error{URL: b.url, Cause: b.endpoint + " sends no ETag", err: ErrUnconditional, Hint: "check that no proxy drops the header"}
+		return nil, b.failure(ErrUnconditional, "%s sends no ETag", b.endpoint).Advise("check that no proxy drops the header")
 	}
 	s, err := decodeState(content)
 	if err != nil {
@@ -100,16 +102,16 @@ var (
 // gone, and every write leaves its token in the state for a while. So the doubt
 // ends when a later version is read, with the token or without it.
 func (b *Bucket) update(ctx context.Context, change func(*state) error) (err error) {
-	ctx, done := b.bound(ctx)
+	ctx, done := b.untilClose(ctx)
 	defer done()
 	if err := b.writing.Acquire(ctx, 1); err != nil {
 		return err
 	}
 	defer b.writing.Release(1)
 
-	var doubt uint64 // the counter of a write that may land, or 0
+	var unresolved uint64 // the counter of a write that may land, or 0
 	defer func() {
-		if err != nil && doubt != 0 {
+		if err != nil && unresolved != 0 {
 			err = fmt.Errorf("%w: %w", refs.ErrUncertain, err)
 		}
 	}()
@@ -125,32 +127,35 @@ func (b *Bucket) update(ctx context.Context, change func(*state) error) (err err
 		switch {
 		case slices.Contains(base.writes, mine):
 			return nil
-		case doubt != 0 && base.counter >= doubt+uint64(len(base.writes)):
-			doubt = 0
+		case unresolved != 0 && base.counter >= unresolved+uint64(len(base.writes)):
+			unresolved = 0
 			return errForgotten
-		case base.counter >= doubt:
-			doubt, failed = 0, nil
+		case base.counter >= unresolved:
+			unresolved = 0
+			failed = nil
 		}
 		if failed != nil {
 			return failed
-		} else if attempt > maxRaces {
-			return &Error{URL: b.url, Cause: "other writers kept coming first", Hint: "try again, or send the writes through fewer servers"}
+		}
+		if attempt > maxRaces {
+			return b.failure(nil, "other writers kept coming first").Advise("try again, or send the writes through fewer servers")
 		}
 
 		next := base.clone()
-		if err := change(next); err != nil && !fresh {
+		switch err := change(next); {
+		case err != nil && !fresh:
 			continue
-		} else if errors.Is(err, errUnchanged) {
+		case errors.Is(err, errUnchanged):
 			return nil
-		} else if err != nil {
+		case err != nil:
 			return err
 		}
-		if err := b.stamp(ctx, next, mine); err != nil {
+		if err := b.prepareWrite(ctx, next, mine); err != nil {
 			return err
 		}
 		body := next.body()
 		if len(body) > maxObject-maxObject/64 { // Compression may add a little.
-			return &Error{URL: b.url, Cause: "the store has too many labels and tags", Hint: "let snap gc expire the deleted ones, or start another store"}
+			return b.failure(nil, "the store has too many labels and tags").Try(nextstep.ExpireDeletedRefs)
 		}
 		var unanswered atomic.Int32
 		etag, err := b.put(context.WithValue(ctx, unansweredKey{}, &unanswered), stateKey, seal(stateMagic, body), ifMatch(base.etag))
@@ -159,18 +164,18 @@ func (b *Bucket) update(ctx context.Context, change func(*state) error) (err err
 			return nil
 		}
 		if unanswered.Load() > 0 {
-			doubt = next.counter
+			unresolved = next.counter
 		}
 		if !lostRace(err) && !absent(err) {
 			failed = b.explain(err)
-			if doubt == 0 {
+			if unresolved == 0 {
 				return failed
 			}
 		}
 	}
 }
 
-// reread waits first, unless all that has gone wrong is the guess.
+// reread backs off first, unless the only attempt so far was the one on a guessed state.
 func (b *Bucket) reread(ctx context.Context, attempt int) (*version, error) {
 	if attempt > 1 {
 		if err := pause(ctx, min(attempt-2, 5)); err != nil {
@@ -180,8 +185,8 @@ func (b *Bucket) reread(ctx context.Context, attempt int) (*version, error) {
 	return b.read(ctx)
 }
 
-// stamp makes s the next version, to be written through an endpoint that has been probed.
-func (b *Bucket) stamp(ctx context.Context, s *state, mine token) error {
+// prepareWrite makes s the next version, to be written through an endpoint that has been probed.
+func (b *Bucket) prepareWrite(ctx context.Context, s *state, mine token) error {
 	if !slices.Contains(s.probed, b.endpoint) {
 		if !b.probed {
 			if err := b.probe(ctx); err != nil {
@@ -199,8 +204,8 @@ func appendBounded[T any](list []T, item T, limit int) []T {
 	return append(list[max(0, len(list)+1-limit):], item)
 }
 
-// ensure is update for a change that does no harm if it is made twice.
-func (b *Bucket) ensure(ctx context.Context, change func(*state) error) error {
+// updateIdempotent is update for a change that does no harm if it is made twice.
+func (b *Bucket) updateIdempotent(ctx context.Context, change func(*state) error) error {
 	for {
 		if err := b.update(ctx, change); !errors.Is(err, errForgotten) {
 			return err

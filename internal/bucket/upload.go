@@ -18,15 +18,17 @@ const (
 	uploadLife   = 24 * time.Hour // after which an unfinished upload is taken for abandoned
 )
 
-func (p packs) Upload(name string, content *io.SectionReader) error {
+func (p packs) Upload(ctx context.Context, name string, content *io.SectionReader) error {
 	if err := checkNames(name); err != nil {
 		return err
 	}
+	ctx, done := p.untilClose(ctx)
+	defer done()
 	key := p.key(packKey(name))
 	if content.Size() > 2*partSize {
-		return p.explain(p.uploadParts(p.life, key, content))
+		return p.explain(p.uploadParts(ctx, key, content))
 	}
-	_, err := p.client.PutObject(p.life, &s3.PutObjectInput{Bucket: &p.name, Key: key, Body: io.NewSectionReader(content, 0, content.Size())})
+	_, err := p.client.PutObject(ctx, &s3.PutObjectInput{Bucket: &p.name, Key: key, Body: io.NewSectionReader(content, 0, content.Size())})
 	return p.explain(err)
 }
 
@@ -47,13 +49,15 @@ func (b *Bucket) uploadParts(ctx context.Context, key *string, content *io.Secti
 	group.SetLimit(parallel)
 	for i := range parts {
 		group.Go(func() error {
-			number, start := new(int32(i+1)), int64(i)*size
+			number := new(int32(i + 1))
+			start := int64(i) * size
 			out, err := b.client.UploadPart(sending, &s3.UploadPartInput{Bucket: &b.name, Key: key, UploadId: upload.UploadId,
 				PartNumber: number, Body: io.NewSectionReader(content, start, min(size, total-start))})
-			if err == nil {
-				parts[i] = types.CompletedPart{PartNumber: number, ETag: out.ETag}
+			if err != nil {
+				return err
 			}
-			return err
+			parts[i] = types.CompletedPart{PartNumber: number, ETag: out.ETag}
+			return nil
 		})
 	}
 	if err := group.Wait(); err != nil {
@@ -78,7 +82,7 @@ func (b *Bucket) abort(ctx context.Context, key, id *string) {
 
 // abortOldUploads frees what killed writers left, if the service and the credentials allow.
 func (b *Bucket) abortOldUploads(ctx context.Context) {
-	ctx, done := b.bound(ctx)
+	ctx, done := b.untilClose(ctx)
 	defer done()
 	pages := s3.NewListMultipartUploadsPaginator(b.client, &s3.ListMultipartUploadsInput{Bucket: &b.name, Prefix: b.key(packDir)})
 	for pages.HasMorePages() {

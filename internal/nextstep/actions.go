@@ -36,6 +36,7 @@ const (
 	EditConflicts               Action = "edit-conflicts"
 	EndSpan                     Action = "end-span"
 	EscapeToken                 Action = "escape-token"
+	ExpireDeletedRefs           Action = "expire-deleted-refs"
 	ExplainFile                 Action = "explain-file"
 	FetchLabels                 Action = "fetch-labels"
 	FindMovedFile               Action = "find-moved-file"

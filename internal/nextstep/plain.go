@@ -36,6 +36,7 @@ var plain = Wording{
 	EditConflicts:               "edit those files and commit, or abort the $1",
 	EndSpan:                     "end that span first",
 	EscapeToken:                 "write / as %2F, ? as %3F and # as %23, or give the token apart from the URL",
+	ExpireDeletedRefs:           "let a gc expire the deleted ones, or start another store",
 	ExplainFile:                 "explain the path to list the commits that wrote it",
 	FetchLabels:                 "fetch, and then list the tracking labels",
 	FindMovedFile:               "explain the path to see when it was deleted or renamed",

@@ -9,6 +9,7 @@ import (
 	"sync/atomic"
 
 	"github.com/snap/snap/internal/disk"
+	"github.com/snap/snap/internal/layout"
 	"github.com/snap/snap/objects"
 )
 
@@ -23,10 +24,11 @@ var errClosed = errors.New("the batch is closed")
 
 // Batch writes objects to a store, and implements [objects.ReadWriter].
 //
-// From Begin to Close it shares the writers' lock, which gc needs alone before it
+// From Begin to Close it shares the writers' lock, which gc needs exclusively before it
 // deletes anything. So an object that a batch found, and chose not to write, is
 // still there when its caller moves a label, provided that comes before Close.
 type Batch struct {
+	ctx   context.Context // of its reads and uploads
 	store *Store
 	lock  *disk.Lock
 
@@ -37,11 +39,10 @@ type Batch struct {
 	others   lane
 	err      error // the first failure, after which nothing succeeds
 
-	// For a remote:
-	epoch    uint64
-	doubtful bool
-	unasked  atomic.Int64 // how much more may be written without asking whether it is there
-	packSize int64
+	epoch     uint64 // see [Batch.Epoch]
+	doubtful  bool
+	unchecked atomic.Int64 // how much more may be written without asking whether it is there
+	packSize  int64
 
 	writing     sync.Mutex // taken before mu
 	builder     *builder
@@ -71,9 +72,10 @@ type workBlock struct {
 
 var workBlocks = sync.Pool{New: func() any { return new(workBlock) }}
 
-// Begin starts a batch, which the caller must close. ctx bounds only the wait for gc.
+// Begin starts a batch, which the caller must close. ctx bounds the wait for gc, and all of the
+// batch's requests to a remote. A batch in a folder goes on working after ctx has ended.
 func (s *Store) Begin(ctx context.Context) (*Batch, error) {
-	gate, err := disk.WaitShared(ctx, s.lockPath(gateLock), collector)
+	gate, err := s.folder.Disk.WaitShared(ctx, s.folder.Lock(layout.GateLock), gcHolder)
 	if err != nil {
 		return nil, err
 	}
@@ -83,22 +85,29 @@ func (s *Store) Begin(ctx context.Context) (*Batch, error) {
 
 // Join is Begin for work that another open batch is waiting on, which gc must not hold back.
 func (s *Store) Join(ctx context.Context) (*Batch, error) {
-	lock, err := disk.WaitShared(ctx, s.lockPath(writersLock), collector)
+	lock, err := s.folder.Disk.WaitShared(ctx, s.folder.Lock(layout.WritersLock), gcHolder)
 	if err != nil {
 		return nil, err
 	}
-	if err := s.refresh(); err != nil {
+	if err := s.backend.refresh(ctx); err != nil {
 		lock.Release()
 		return nil, err
 	}
 	s.Sweep()
-	b := &Batch{store: s, lock: lock, pending: map[objects.ID]pendingObject{}, packSize: maxPackSize}
-	if l := s.current.Load(); s.link != nil {
-		// A small change costs less to send than to look for. Packs start small, so that an interruption loses little.
-		b.unasked.Store(512 << 10)
-		b.epoch, b.doubtful, b.packSize = l.sweeps, slices.ContainsFunc(l.files, func(f *file) bool { return f.leaving.Load() }), settledSize
+
+	l := s.current.Load()
+	b := &Batch{
+		ctx:      s.backend.ioContext(ctx),
+		store:    s,
+		lock:     lock,
+		pending:  map[objects.ID]pendingObject{},
+		epoch:    l.sweeps,
+		doubtful: slices.ContainsFunc(l.files, func(f *file) bool { return f.leaving.Load() }),
+		packSize: s.traits.firstPackSize,
 	}
-	b.chunks.batch, b.others.batch = b, b
+	b.unchecked.Store(s.traits.uncheckedBytes)
+	b.chunks.batch = b
+	b.others.batch = b
 	return b, nil
 }
 
@@ -123,17 +132,23 @@ func (l *lane) Put(kind objects.Kind, data []byte) (objects.ID, error) {
 	if len(data) > objects.MaxSize {
 		return objects.ID{}, fmt.Errorf("a %s of %d bytes is over the limit of %d", kind, len(data), objects.MaxSize)
 	}
-	b, id, limit := l.batch, objects.Sum(kind, data), chunkBlockSize
-	if b.unasked.Load() <= 0 || b.unasked.Add(-int64(max(len(data), 8<<10))) < 0 {
-		if found, err := b.store.holds(b.store.current.Load(), kind, id, true); found || err != nil {
+	b := l.batch
+	id := objects.Sum(kind, data)
+	if !b.skipsCheck(len(data)) {
+		found, err := b.store.contains(b.ctx, b.store.current.Load(), kind, id, stayingPacks)
+		if found || err != nil {
 			return id, err
 		}
 	}
+	limit := chunkBlockSize
 	if kind != objects.KindChunk {
-		l, limit = &b.others, otherBlockSize
+		l = &b.others
+		limit = otherBlockSize
 	}
+
 	b.mu.Lock()
-	if _, ok := b.pending[id]; ok || b.err != nil {
+	_, pending := b.pending[id]
+	if pending || b.err != nil {
 		defer b.mu.Unlock()
 		return id, b.err
 	}
@@ -145,7 +160,7 @@ func (l *lane) Put(kind objects.Kind, data []byte) (objects.ID, error) {
 		l.open = &openBlock{workBlock: workBlocks.Get().(*workBlock)}
 	}
 	open := l.open
-	b.pending[id] = pendingObject{open, uint16(len(open.ids)), kind}
+	b.pending[id] = pendingObject{block: open, ordinal: uint16(len(open.ids)), kind: kind}
 	open.add(kind, data)
 	open.ids = append(open.ids, id)
 	if len(open.content) < limit && len(open.ids) < maxBlockObjects {
@@ -155,6 +170,12 @@ func (l *lane) Put(kind objects.Kind, data []byte) (objects.ID, error) {
 	l.open = nil
 	b.mu.Unlock()
 	return id, b.write(open)
+}
+
+// skipsCheck reports whether an object may be written without asking whether the store has it, and counts it if so.
+func (b *Batch) skipsCheck(size int) bool {
+	const leastCharge = 8 << 10
+	return b.unchecked.Load() > 0 && b.unchecked.Add(-int64(max(size, leastCharge))) >= 0
 }
 
 func (l *lane) Close() error {
@@ -172,7 +193,7 @@ func (l *lane) Close() error {
 func (b *Batch) write(open *openBlock) error {
 	work := open.workBlock
 	work.stored = work.encode(work.stored, encoder)
-	return b.step(func() (err error) {
+	return b.modify(func() (err error) {
 		if b.builder == nil {
 			if b.builder, err = b.store.newBuilder(""); err != nil {
 				return err
@@ -185,7 +206,9 @@ func (b *Batch) write(open *openBlock) error {
 		b.mu.Lock()
 		*open = openBlock{file: b.builder.file, at: at}
 		b.mu.Unlock()
-		work.members, work.content, work.ids = work.members[:0], work.content[:0], work.ids[:0]
+		work.members = work.members[:0]
+		work.content = work.content[:0]
+		work.ids = work.ids[:0]
 		workBlocks.Put(work)
 		if b.builder.full() || b.builder.end >= b.packSize {
 			b.packSize = min(2*b.packSize, maxPackSize)
@@ -198,8 +221,8 @@ func (b *Batch) write(open *openBlock) error {
 	})
 }
 
-// step runs one change to the pack on disk, unless an earlier one failed.
-func (b *Batch) step(change func() error) error {
+// modify runs one change to the pack on disk, unless an earlier one failed.
+func (b *Batch) modify(change func() error) error {
 	b.writing.Lock()
 	defer b.writing.Unlock()
 	if b.err != nil {
@@ -215,7 +238,7 @@ func (b *Batch) step(change func() error) error {
 }
 
 func (b *Batch) install() error {
-	if err := b.builder.install(b.store); err != nil {
+	if err := b.builder.install(b.ctx); err != nil {
 		return err
 	}
 	b.mu.Lock()
@@ -224,7 +247,8 @@ func (b *Batch) install() error {
 	}
 	b.mu.Unlock()
 	err := b.builder.temp.Close()
-	b.builder, b.installed = nil, true
+	b.builder = nil
+	b.installed = true
 	return err
 }
 
@@ -239,15 +263,15 @@ func (b *Batch) Get(kind objects.Kind, id objects.ID) ([]byte, error) {
 			return nil, err
 		}
 		if f != nil {
-			return b.store.read(f, r)
+			return b.store.read(b.ctx, f, r)
 		}
 		b.mu.Unlock()
 		defer b.mu.Lock()
-		return b.store.Get(kind, id)
+		return b.store.get(b.ctx, kind, id)
 	case p.block.workBlock != nil:
 		return slices.Clone(p.block.object(int(p.ordinal))), nil
 	default: // Holding mu keeps the temporary file open.
-		return b.store.read(p.block.file, record{id, p.block.at, p.ordinal, kind})
+		return b.store.read(b.ctx, p.block.file, record{id: id, extent: p.block.at, ordinal: p.ordinal, kind: kind})
 	}
 }
 
@@ -263,14 +287,16 @@ func (b *Batch) Has(kind objects.Kind, id objects.ID) (bool, error) {
 	if found || withheld != nil {
 		return true, nil
 	}
-	if b.store.link != nil { // Listing again at each miss would cost too much, and a batch began with a listing.
-		return b.store.holds(b.store.current.Load(), kind, id, false)
+	if b.store.traits.relistOnMiss {
+		return b.store.has(b.ctx, kind, id)
 	}
-	return b.store.Has(kind, id)
+	return b.store.contains(b.ctx, b.store.current.Load(), kind, id, allPacks)
 }
 
-// Position is [Store.Position].
-func (b *Batch) Position(kind objects.Kind, id objects.ID) uint64 { return b.store.Position(kind, id) }
+// Position is [Reader.Position].
+func (b *Batch) Position(kind objects.Kind, id objects.ID) uint64 {
+	return b.store.position(b.ctx, kind, id)
+}
 
 // IsRemote is [Store.IsRemote].
 func (b *Batch) IsRemote() bool { return b.store.IsRemote() }
@@ -278,10 +304,10 @@ func (b *Batch) IsRemote() bool { return b.store.IsRemote() }
 // Sync makes durable everything that was put, once its lanes are closed. The batch stays open.
 func (b *Batch) Sync() error {
 	if err := errors.Join(b.chunks.Close(), b.others.Close()); err != nil {
-		return b.step(func() error { return err })
+		return b.modify(func() error { return err })
 	}
-	return b.step(func() error {
-		if err := b.admit(); err != nil {
+	return b.modify(func() error {
+		if err := b.publishWithheld(); err != nil {
 			return err
 		}
 		if b.builder != nil {
@@ -289,22 +315,18 @@ func (b *Batch) Sync() error {
 				return err
 			}
 		}
-		if b.store.link != nil {
-			return nil
-		}
+
 		// Even with nothing written, this batch may rely on a pack that another
 		// process has named and not yet made durable.
-		if err := disk.MkdirAll(b.store.dir()); err != nil {
-			return err
-		}
-		return disk.SyncDir(b.store.dir())
+		return b.store.backend.sync()
 	})
 }
 
-// Close drops what was not synced and rolls up small packs. It may be called twice.
+// Close drops what was not synced and rolls up small packs. It may be called twice, and after the batch's context has ended.
 func (b *Batch) Close() {
-	if err := b.step(func() error { return errClosed }); errors.Is(err, errClosed) && b.installed {
-		_ = b.store.rollUp() // The packs are as good as before, and the next batch tries again.
+	err := b.modify(func() error { return errClosed })
+	if errors.Is(err, errClosed) && b.installed {
+		_ = b.store.rollUp(b.ctx) // The packs are as good as before, and the next batch tries again.
 	}
 	if b.builder != nil {
 		b.builder.discard()
@@ -315,6 +337,7 @@ func (b *Batch) Close() {
 	}
 	b.withheld = nil
 	b.mu.Unlock()
-	b.builder, b.installed = nil, false
+	b.builder = nil
+	b.installed = false
 	b.lock.Release()
 }

@@ -11,6 +11,7 @@ import (
 
 	"github.com/klauspost/compress/zstd"
 
+	"github.com/snap/snap/internal/codec"
 	"github.com/snap/snap/objects"
 )
 
@@ -69,7 +70,7 @@ type block struct {
 func (b *block) add(kind objects.Kind, data []byte) {
 	start := len(b.content)
 	b.content = append(b.content, data...)
-	b.members = append(b.members, member{kind, uint32(start), uint32(len(b.content))})
+	b.members = append(b.members, member{kind: kind, start: uint32(start), end: uint32(len(b.content))})
 }
 
 func (b *block) object(ordinal int) []byte {
@@ -113,23 +114,22 @@ func decodeBlock(stored []byte) (*block, error) {
 	if len(stored) < blockHeaderSize || storedSize(stored) != int64(len(stored)) {
 		return nil, errBlock
 	}
-	tableEnd, size := blockHeaderSize+int(le.Uint32(stored[7:])), le.Uint32(stored[11:])
+	tableEnd := blockHeaderSize + int(le.Uint32(stored[7:]))
+	size := le.Uint32(stored[11:])
 	if le.Uint32(stored) != checksum(stored[4:tableEnd]) || size > maxBlockSize {
 		return nil, errBlock
 	}
 	b := &block{members: make([]member, le.Uint16(stored[5:])), content: stored[tableEnd:]}
-	table, end := stored[blockHeaderSize:tableEnd], uint32(0)
+	table := codec.Lenient(stored[blockHeaderSize:tableEnd])
+	var end uint32
 	for i := range b.members {
-		if len(table) < 2 {
+		kind := objects.Kind(table.Byte())
+		length := uint32(table.UintUpTo(uint64(size - end)))
+		if table.Failed() || !kind.Valid() {
 			return nil, errBlock
 		}
-		length, n := binary.Uvarint(table[1:])
-		kind := objects.Kind(table[0])
-		if n <= 0 || length > uint64(size-end) || !kind.Valid() {
-			return nil, errBlock
-		}
-		b.members[i] = member{kind, end, end + uint32(length)}
-		table, end = table[1+n:], b.members[i].end
+		b.members[i] = member{kind: kind, start: end, end: end + length}
+		end += length
 	}
 	switch stored[4] {
 	case codecRaw:
@@ -142,7 +142,7 @@ func decodeBlock(stored []byte) (*block, error) {
 	default:
 		return nil, fmt.Errorf("%w: unknown codec %d", errBlock, stored[4])
 	}
-	if len(table) != 0 || end != size || len(b.content) != int(size) {
+	if table.More() || end != size || len(b.content) != int(size) {
 		return nil, errBlock
 	}
 	return b, nil

@@ -1,9 +1,9 @@
 package pack
 
 import (
+	"context"
 	"crypto/rand"
 	"errors"
-	"io"
 	"os"
 	"path/filepath"
 	"strings"
@@ -25,6 +25,7 @@ const (
 // Sweep can tell it from that of a dead process.
 type builder struct {
 	*file
+	store    *Store
 	temp     *os.File
 	end      int64
 	flushing int64 // how far the kernel has been asked to write back
@@ -44,20 +45,18 @@ func (s *Store) newBuilder(prefix string) (*builder, error) {
 }
 
 func (s *Store) newTemp(prefix string) (*builder, error) {
-	if err := disk.MkdirAll(s.tempDir()); err != nil {
+	if err := s.folder.Disk.MkdirAll(s.folder.Temp()); err != nil {
 		return nil, err
 	}
 	for {
 		// Names are random, so that a pack being deleted is never the one being written.
 		name := prefix + strings.ToLower(rand.Text())
-		temp, err := disk.Create(filepath.Join(s.tempDir(), name+packSuffix), 0o444)
+		temp, err := disk.Create(filepath.Join(s.folder.Temp(), name+packSuffix), 0o444)
 		if err != nil {
 			return nil, err
 		}
-		b := &builder{file: newFile(name, temp), temp: temp}
-		if err = unix.Flock(int(temp.Fd()), unix.LOCK_EX); err == nil {
-			_, err = os.Stat(temp.Name())
-		}
+		b := &builder{file: newFile(name, localSource{temp}), store: s, temp: temp}
+		err = b.lock()
 		if err == nil {
 			return b, nil
 		}
@@ -71,7 +70,7 @@ func (s *Store) newTemp(prefix string) (*builder, error) {
 
 func (b *builder) write(data []byte) (extent, error) {
 	at := extent{uint32(b.end), uint32(len(data))}
-	if err := disk.WriteAt(b.temp, data, b.end); err != nil {
+	if err := b.store.folder.Disk.WriteAt(b.temp, data, b.end); err != nil {
 		return extent{}, err
 	}
 	b.end += int64(len(data))
@@ -87,7 +86,7 @@ func (b *builder) add(stored []byte, members []member, ids []objects.ID) error {
 	at, err := b.write(stored)
 	for i, id := range ids {
 		if !id.IsZero() {
-			b.index = append(b.index, record{id, at, uint16(i), members[i].kind})
+			b.index = append(b.index, record{id: id, extent: at, ordinal: uint16(i), kind: members[i].kind})
 		}
 	}
 	return err
@@ -95,29 +94,32 @@ func (b *builder) add(stored []byte, members []member, ids []objects.ID) error {
 
 func (b *builder) full() bool { return b.end >= maxPackSize || len(b.index) >= maxPackObjects }
 
-// install makes the pack durable and gives it its final name. The caller syncs the folder.
-func (b *builder) install(s *Store) error {
-	if _, err := b.write(encodeIndex(b.index, b.end)); err != nil {
+// lock protects the temporary file from [Store.Sweep], and fails if it has been removed already.
+func (b *builder) lock() error {
+	if err := unix.Flock(int(b.temp.Fd()), unix.LOCK_EX); err != nil {
 		return err
 	}
-	return b.place(s)
+	_, err := os.Stat(b.temp.Name())
+	return err
 }
 
-func (b *builder) place(s *Store) error {
-	if s.link != nil {
-		return s.upload(b.name, io.NewSectionReader(b.temp, 0, b.end))
-	}
-	if err := disk.Sync(b.temp); err != nil {
+// writeIndex ends the pack.
+func (b *builder) writeIndex() error {
+	_, err := b.write(encodeIndex(b.index, b.end))
+	return err
+}
+
+// install ends the pack and publishes it.
+func (b *builder) install(ctx context.Context) error {
+	if err := b.writeIndex(); err != nil {
 		return err
 	}
-	disk.Point("pack-synced")
-	if err := disk.MkdirAll(s.dir()); err != nil {
-		return err
-	}
-	if err := disk.Rename(b.temp.Name(), s.path(b.name)); err != nil {
-		return err
-	}
-	return s.refresh()
+	return b.publish(ctx)
+}
+
+// publish makes a finished pack durable and gives it its final name. The caller syncs the backend.
+func (b *builder) publish(ctx context.Context) error {
+	return b.store.backend.add(ctx, b.name, b.temp, b.end)
 }
 
 func (b *builder) discard() {
@@ -127,8 +129,8 @@ func (b *builder) discard() {
 
 // Sweep removes the temporary files of processes that have died.
 func (s *Store) Sweep() {
-	names, _ := listDir(s.tempDir()) // What cannot be swept now is swept next time.
+	names, _ := listDir(s.folder.Temp()) // What cannot be swept now is swept next time.
 	for _, name := range names {
-		disk.Sweep(filepath.Join(s.tempDir(), name))
+		disk.Sweep(filepath.Join(s.folder.Temp(), name))
 	}
 }

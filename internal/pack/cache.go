@@ -1,6 +1,7 @@
 package pack
 
 import (
+	"context"
 	"math"
 	"sync"
 
@@ -21,11 +22,15 @@ type cache[V any] struct {
 	budget int
 }
 
+// slot is a value, or the load of one. The cache's mutex guards it.
 type slot[V any] struct {
-	once   sync.Once
-	value  V
-	err    error
-	weight int
+	loaded bool
+	done   chan struct{} // made by the first to wait, and closed when the load ends
+
+	value     V
+	err       error
+	abandoned bool // the load failed because its caller's context ended
+	weight    int
 }
 
 func newCache[V any](budget int) *cache[V] {
@@ -40,30 +45,63 @@ func (c *cache[V]) has(key cacheKey) bool {
 	return c.slots.Contains(key)
 }
 
-func (c *cache[V]) get(key cacheKey, load func() (V, int, error)) (V, error) {
-	c.mu.Lock()
-	s, ok := c.slots.Get(key)
-	if !ok {
-		s = new(slot[V])
-		c.slots.Add(key, s)
-	}
-	c.mu.Unlock()
-	s.once.Do(func() {
-		var weight int
-		s.value, weight, s.err = load()
+// get returns the value of key. If nobody has loaded it or is loading it, get calls load,
+// which must obey ctx, and also returns the value's size in bytes.
+func (c *cache[V]) get(ctx context.Context, key cacheKey, load func() (V, int, error)) (V, error) {
+	for {
 		c.mu.Lock()
-		defer c.mu.Unlock()
-		if current, _ := c.slots.Peek(key); current != s {
-			return
+		s, found := c.slots.Get(key)
+		if !found {
+			s = new(slot[V])
+			c.slots.Add(key, s)
+			c.mu.Unlock()
+			return c.fill(ctx, key, s, load)
 		}
-		if s.err != nil {
-			c.slots.Remove(key)
-			return
+		if s.loaded {
+			c.mu.Unlock()
+			return s.value, nil
 		}
-		s.weight = weight
-		for c.budget -= weight; c.budget < 0 && c.slots.Len() > 1; {
-			c.slots.RemoveOldest()
+		if s.done == nil {
+			s.done = make(chan struct{})
 		}
-	})
-	return s.value, s.err
+		c.mu.Unlock()
+
+		select {
+		case <-ctx.Done():
+			var none V
+			return none, ctx.Err()
+		case <-s.done:
+		}
+		if !s.abandoned {
+			return s.value, s.err
+		}
+	}
+}
+
+// fill loads a new slot, and wakes those who wait for it. A failure is not kept.
+func (c *cache[V]) fill(ctx context.Context, key cacheKey, s *slot[V], load func() (V, int, error)) (V, error) {
+	value, weight, err := load()
+
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	s.value, s.err = value, err
+	s.loaded = err == nil
+	s.abandoned = err != nil && ctx.Err() != nil
+	if s.done != nil {
+		close(s.done)
+	}
+
+	if current, _ := c.slots.Peek(key); current != s {
+		return value, err // It was evicted meanwhile.
+	}
+	if err != nil {
+		c.slots.Remove(key)
+		return value, err
+	}
+	s.weight = weight
+	c.budget -= weight
+	for c.budget < 0 && c.slots.Len() > 1 {
+		c.slots.RemoveOldest()
+	}
+	return value, nil
 }

@@ -1,12 +1,8 @@
 package pack
 
 import (
-	"cmp"
 	"context"
-	"errors"
-	"maps"
 	"slices"
-	"syscall"
 
 	"golang.org/x/sys/unix"
 
@@ -44,13 +40,14 @@ func (c *Collector) FreeDead(ctx context.Context, sv *Survey) error {
 // Repack rewrites the rest, as many at a time as there is room for.
 func (c *Collector) Repack(ctx context.Context, sv *Survey) error {
 	for most := int64(maxPackSize); len(sv.chosen) > 0; {
-		room, n := min(most, c.Store.freeSpace()/2)-sv.chosen[0].live(), 1
+		room := min(most, c.Store.freeSpace()/2) - sv.chosen[0].live()
+		n := 1
 		for ; n < len(sv.chosen) && sv.chosen[n].live() <= room; n++ {
 			room -= sv.chosen[n].live()
 		}
 		switch err := c.retire(ctx, sv.chosen[:n]); {
-		case n > 1 && (errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT)):
-			most = 0
+		case n > 1 && disk.IsFull(err):
+			most = 0 // Go on one pack at a time.
 		case err != nil:
 			return err
 		default:
@@ -62,7 +59,7 @@ func (c *Collector) Repack(ctx context.Context, sv *Survey) error {
 
 func (s *Store) freeSpace() int64 {
 	var st unix.Statfs_t
-	if unix.Statfs(s.root, &st) != nil {
+	if unix.Statfs(s.folder.Path, &st) != nil {
 		return 0
 	}
 	return int64(st.Bavail) * int64(st.Bsize) //nolint:unconvert // The types differ on macOS.
@@ -75,105 +72,128 @@ func (s *Store) freeSpace() int64 {
 // The object is deleted. So the last marking and the removal happen while no batch
 // is open. A batch that ended before then has logged its move, which that marking
 // sees. One that begins afterwards lists the packs afresh, and does not find the object.
-// The bulk of the copying comes first, beside the writers.
 //
-// A remote has a fence in place of the lock, and there the fence comes first. Until then
-// another collector may take these packs for the ones that stay, and delete every other copy.
-func (c *Collector) retire(ctx context.Context, shares []share) error {
-	if len(shares) == 0 {
+// A remote has a fence in place of the lock; see excludeWriters in each backend.
+func (c *Collector) retire(ctx context.Context, chosen []usage) error {
+	if len(chosen) == 0 {
 		return nil
 	}
-	s, leaving := c.Store, map[*file]bool{}
-	var left []objects.ID // those not yet known to be live
-	for _, sh := range shares {
-		records, err := sh.records()
-		if gone(err) { // Another machine has rolled it up.
-			continue
-		} else if err != nil {
+	s := c.Store
+	r := &retirement{Collector: c, leaving: map[*file]bool{}}
+	var names []string
+	for _, u := range chosen {
+		records, err := u.records(ctx)
+		if isGone(err) {
+			continue // Another machine has rolled it up.
+		}
+		if err != nil {
 			return err
 		}
-		for _, r := range records {
-			left = append(left, r.id)
+		for _, found := range records {
+			r.unmarked = append(r.unmarked, found.id)
 		}
-		leaving[sh.file] = true
+		r.leaving[u.file] = true
+		names = append(names, u.name)
 	}
-	slices.SortFunc(left, objects.ID.Compare)
-	left = slices.Compact(left)
-	rescue := func() error {
-		if err := c.mark(); err != nil {
-			return err
-		}
-		var moving []placed
-		left = slices.DeleteFunc(left, func(id objects.ID) bool {
-			use, live := c.Live[id]
-			if live && !s.soundOutside(leaving, use.Kind, id) && (!c.Lenient || s.soundOutside(nil, use.Kind, id)) {
-				moving = append(moving, placed{id, use})
-			}
-			return live
-		})
-		return s.repack(ctx, moving, c.Progress)
-	}
-	files := slices.Collect(maps.Keys(leaving))
-	var lock *disk.Lock
-	var err error
-	if s.link != nil {
-		disk.Point("gc-chosen")
-		err = s.fence(files, true)
-		disk.Point("gc-fenced")
-	} else if err = rescue(); err == nil {
-		disk.Point("gc-copied")
-		lock, err = s.alone(ctx, c.Waiting)
-	}
+	slices.SortFunc(r.unmarked, objects.ID.Compare)
+	r.unmarked = slices.Compact(r.unmarked)
+
+	lock, err := s.backend.excludeWriters(ctx, names, func() error { return r.copyLive(ctx) }, c.Waiting)
 	if err != nil {
 		return err
 	}
 	defer lock.Release()
-	if err = rescue(); err == nil && len(left) > 0 {
-		err = c.Forget()
-	}
-	if err != nil {
+	if err := r.copyLive(ctx); err != nil {
 		return err
 	}
-	disk.Point("gc-rescued")
-	c.Dropped += len(left)
-	return s.remove("gc-removed", files)
+	if len(r.unmarked) > 0 {
+		if err := c.Forget(); err != nil {
+			return err
+		}
+	}
+	s.folder.Disk.Point("gc-rescued")
+	c.Dropped += len(r.unmarked)
+	return s.backend.remove(ctx, names)
+}
+
+// retirement is the removal of one group of packs.
+type retirement struct {
+	*Collector
+	leaving  map[*file]bool
+	unmarked []objects.ID // their objects that are not yet known to be live
+}
+
+// copyLive marks afresh, and copies to new packs what has turned out to be live.
+func (r *retirement) copyLive(ctx context.Context) error {
+	if err := r.mark(ctx); err != nil {
+		return err
+	}
+	var moving []liveObject
+	var unmarked []objects.ID
+	for _, id := range r.unmarked {
+		use, live := r.Live[id]
+		if !live {
+			unmarked = append(unmarked, id)
+			continue
+		}
+		needed, err := r.needsCopy(ctx, use.Kind, id)
+		if err != nil {
+			return err
+		}
+		if needed {
+			moving = append(moving, liveObject{id, use})
+		}
+	}
+	r.unmarked = unmarked
+	return r.Store.repack(ctx, moving, r.Progress)
+}
+
+// needsCopy reports whether a live object would go with the leaving packs. A lenient collector gives up on one that no pack can supply.
+func (r *retirement) needsCopy(ctx context.Context, kind objects.Kind, id objects.ID) (bool, error) {
+	staying := func(f *file) bool { return !r.leaving[f] && !f.leaving.Load() }
+	safe, err := r.Store.hasSoundCopy(ctx, kind, id, staying)
+	if safe || err != nil {
+		return false, err
+	}
+	if !r.Lenient {
+		return true, nil
+	}
+	return r.Store.hasSoundCopy(ctx, kind, id, func(*file) bool { return true })
 }
 
 // mark brings Live and the listing up to date. Logs are read one by one, so while another machine
 // expires entries, a commit can pass unseen from one to another. That expiry counts as a sweep.
-func (c *Collector) mark() error {
-	for s := c.Store; ; {
+func (c *Collector) mark(ctx context.Context) error {
+	s := c.Store
+	for {
 		before := s.current.Load().sweeps
-		if err := cmp.Or(c.CatchUp(), s.refresh()); err != nil || s.current.Load().sweeps == before {
+		if err := c.CatchUp(); err != nil {
 			return err
+		}
+		if err := s.backend.refresh(ctx); err != nil {
+			return err
+		}
+		if s.current.Load().sweeps == before {
+			return nil
 		}
 	}
 }
 
-// soundOutside reports whether a pack that is staying has a copy that can be read. For nil, any pack will do.
-func (s *Store) soundOutside(leaving map[*file]bool, kind objects.Kind, id objects.ID) bool {
-	return slices.ContainsFunc(s.current.Load().files, func(f *file) bool {
-		if leaving != nil && (leaving[f] || f.leaving.Load()) {
-			return false
+// hasSoundCopy reports whether an object can be read from one of the packs that count.
+// A request that fails or is cancelled is an error, so that it cannot pass for the loss of the object.
+func (s *Store) hasSoundCopy(ctx context.Context, kind objects.Kind, id objects.ID, counts func(*file) bool) (bool, error) {
+	var failure error
+	for _, f := range s.current.Load().files {
+		if !counts(f) {
+			continue
 		}
-		_, found, _ := s.readFrom(f, kind, id)
-		return found
-	})
-}
-
-// remove deletes packs, after making the names of the others durable. It passes the crash point after each.
-func (s *Store) remove(point string, files []*file) error {
-	if s.link != nil {
-		return cmp.Or(s.link.Delete(namesOf(files)), s.refresh())
-	}
-	if err := disk.SyncDir(s.dir()); err != nil {
-		return err
-	}
-	for _, f := range files {
-		if err := cmp.Or(disk.Remove(s.path(f.name)), disk.Remove(s.markPath(f.name))); err != nil {
-			return err
+		_, found, err := s.readFrom(ctx, f, kind, id)
+		if found {
+			return true, nil
 		}
-		disk.Point(point)
+		if isUnreachable(err) {
+			failure = err
+		}
 	}
-	return s.refresh()
+	return false, failure
 }

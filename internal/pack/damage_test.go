@@ -10,6 +10,7 @@ import (
 
 	"github.com/snap/snap/internal/layout"
 	"github.com/snap/snap/objects"
+	"github.com/snap/snap/test/assert"
 )
 
 // smallPack has a compressed block and a raw one.
@@ -21,21 +22,21 @@ func smallPack(t testing.TB) ([]object, []byte) {
 		{objects.KindCommit, []byte("raw")},
 	}
 	commit(t, open(t, root), all)
-	return all, must(os.ReadFile(files(root, "packs")[0]))
+	return all, assert.Must(os.ReadFile(files(t, root, "packs")[0]))(t)
 }
 
 // plant makes data the only pack under root.
 func plant(t testing.TB, root string, data []byte) *Store {
 	dir := filepath.Join(root, "packs")
-	check(t, errors.Join(os.RemoveAll(dir), os.Mkdir(dir, 0o777), os.WriteFile(filepath.Join(dir, "p"+packSuffix), data, 0o666)))
-	return must(Open(layout.Store{Path: root}))
+	assert.NoError(t, errors.Join(os.RemoveAll(dir), os.Mkdir(dir, 0o777), os.WriteFile(filepath.Join(dir, "p"+packSuffix), data, 0o666)))
+	return assert.Must(Open(layout.Store{Path: root}))(t)
 }
 
 // countLost fails unless each read gives the right bytes or a typed error.
 func countLost(t testing.TB, s *Store, all []object) (lost int) {
 	t.Helper()
 	for _, o := range all {
-		data, err := s.Get(o.kind, o.id())
+		data, err := s.Reader(t.Context()).Get(o.kind, o.id())
 		_, missing := errors.AsType[*objects.MissingError](err)
 		if _, corrupt := errors.AsType[*objects.CorruptError](err); missing || corrupt {
 			lost++
@@ -85,10 +86,10 @@ func TestWritingAGoodCopyHeals(t *testing.T) {
 			for _, o := range sample(0, 2*rollUpAt, 2) {
 				commit(t, open(t, root), []object{o})
 			}
-			check(t, holds(reader, all))
-			check(t, holds(open(t, root), all))
+			assert.NoError(t, holds(reader.Reader(t.Context()), all))
+			assert.NoError(t, holds(open(t, root).Reader(t.Context()), all))
 			for _, o := range all {
-				if got, err := reader.Matches(o.id().String(), o.kind); !slices.Equal(got, []Match{{o.kind, o.id()}}) {
+				if got, err := reader.Reader(t.Context()).Matches(o.id().String(), o.kind); !slices.Equal(got, []Match{{o.kind, o.id()}}) {
 					t.Errorf("the good copy of %s is not found by its id: %v", o.id().Short(), err)
 				}
 			}

@@ -1,6 +1,7 @@
 package pack
 
 import (
+	"context"
 	"math/bits"
 
 	"github.com/snap/snap/objects"
@@ -18,7 +19,7 @@ func (f filter) place(id objects.ID) (word *uint64, mask uint64) {
 
 // lacks reports whether the pack is known not to hold id. It reads the whole
 // index into a filter once the look-ups have cost about as much as that does.
-func (f *file) lacks(id objects.ID) bool {
+func (f *file) lacks(ctx context.Context, id objects.ID) bool {
 	if known := f.filter.Load(); known != nil {
 		word, mask := known.place(id)
 		return *word&mask != mask
@@ -28,7 +29,7 @@ func (f *file) lacks(id objects.ID) bool {
 	}
 	built := make(filter, f.count/4+1)
 	for n := range f.firsts {
-		p, err := f.readPage(n)
+		p, err := f.readPage(ctx, n)
 		if err != nil {
 			return false // The look-up that needs that page reports it.
 		}

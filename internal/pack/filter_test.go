@@ -1,17 +1,21 @@
 package pack
 
-import "testing"
+import (
+	"testing"
+
+	"github.com/snap/snap/test/assert"
+)
 
 func TestAFilterRulesOutOnlyWhatAPackLacks(t *testing.T) {
 	s, present, absent := open(t, t.TempDir()), sample(1, 3000, 20), sample(3, 3000, 20)
 	commit(t, s, present)
-	check(t, holds(s, present))
+	assert.NoError(t, holds(s.Reader(t.Context()), present))
 	f, ruledOut := s.current.Load().files[0], 0
 	for i := range present {
-		if f.lacks(present[i].id()) {
+		if f.lacks(t.Context(), present[i].id()) {
 			t.Fatalf("object %d is ruled out", i)
 		}
-		if f.lacks(absent[i].id()) {
+		if f.lacks(t.Context(), absent[i].id()) {
 			ruledOut++
 		}
 	}

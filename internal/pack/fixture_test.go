@@ -11,14 +11,8 @@ import (
 	"github.com/snap/snap/internal/disk"
 	"github.com/snap/snap/internal/layout"
 	"github.com/snap/snap/objects"
+	"github.com/snap/snap/test/assert"
 )
-
-func check(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
 
 type object struct {
 	kind objects.Kind
@@ -34,7 +28,7 @@ func sample(seed, n, size int) []object {
 	for i := range all {
 		data := make([]byte, rand.New(source).IntN(size))
 		if seed%2 == 0 {
-			must(source.Read(data))
+			_, _ = source.Read(data) // It never fails.
 		}
 		all[i] = object{objects.Kind(max(1, i%14-6)), fmt.Appendf(data, "%d/%d", seed, i)}
 	}
@@ -42,16 +36,18 @@ func sample(seed, n, size int) []object {
 }
 
 func open(t testing.TB, root string) *Store {
-	s := must(Open(layout.Store{Path: root}))
+	s := assert.Must(Open(layout.Store{Path: root}))(t)
 	t.Cleanup(s.Close)
 	return s
 }
 
 func put(w objects.Writer, all []object) error {
 	for _, o := range all {
-		if id, err := w.Put(o.kind, o.data); err != nil {
+		id, err := w.Put(o.kind, o.data)
+		if err != nil {
 			return err
-		} else if id != o.id() {
+		}
+		if id != o.id() {
 			return fmt.Errorf("%s was stored as %s", o.id(), id)
 		}
 	}
@@ -61,10 +57,10 @@ func put(w objects.Writer, all []object) error {
 // commit writes one durable batch.
 func commit(t testing.TB, s *Store, all []object) {
 	t.Helper()
-	b := must(s.Begin(context.Background()))
+	b := assert.Must(s.Begin(context.Background()))(t)
 	defer b.Close()
-	check(t, put(b, all))
-	check(t, b.Sync())
+	assert.NoError(t, put(b, all))
+	assert.NoError(t, b.Sync())
 }
 
 func holds(r objects.Reader, all []object) error {
@@ -80,11 +76,38 @@ func holds(r objects.Reader, all []object) error {
 	return nil
 }
 
-func files(root, folder string) []string {
-	return must(filepath.Glob(filepath.Join(root, folder, "*"+packSuffix)))
+func files(t testing.TB, root, folder string) []string {
+	return assert.Must(filepath.Glob(filepath.Join(root, folder, "*"+packSuffix)))(t)
 }
 
-func hook(t *testing.T, h func(disk.Op, string) error) {
-	disk.Hook = h
-	t.Cleanup(func() { disk.Hook = nil })
+// faultyDisk is a disk on which one kind of operation fails, while that is set.
+type faultyDisk struct {
+	op   disk.Op // "" for none
+	err  error
+	once bool // the first failure clears op
+	hit  bool
+}
+
+func (f *faultyDisk) open(t testing.TB, root string) *Store {
+	hook := func(op disk.Op, _ string) error {
+		if op != f.op {
+			return nil
+		}
+		f.hit = true
+		if f.once {
+			f.op = ""
+		}
+		return f.err
+	}
+	s := assert.Must(Open(layout.Store{Path: root, Disk: disk.Disk{Hook: hook}}))(t)
+	t.Cleanup(s.Close)
+	return s
+}
+
+func idsOf(all []object) []objects.ID {
+	ids := make([]objects.ID, len(all))
+	for i, o := range all {
+		ids[i] = o.id()
+	}
+	return ids
 }

@@ -2,10 +2,12 @@ package pack
 
 import (
 	"bytes"
+	"context"
 	"encoding/binary"
 	"errors"
 	"fmt"
 	"io"
+	"os"
 	"slices"
 	"sort"
 	"sync"
@@ -39,7 +41,12 @@ type record struct {
 }
 
 func decodeRecord(b []byte) record {
-	return record{objects.ID(b), extent{le.Uint32(b[32:]), le.Uint32(b[36:])}, le.Uint16(b[40:]), objects.Kind(b[42])}
+	return record{
+		id:      objects.ID(b),
+		extent:  extent{offset: le.Uint32(b[32:]), length: le.Uint32(b[36:])},
+		ordinal: le.Uint16(b[40:]),
+		kind:    objects.Kind(b[42]),
+	}
 }
 
 func prefixOf(id objects.ID) uint64 { return binary.BigEndian.Uint64(id[:]) }
@@ -69,7 +76,7 @@ func encodeIndex(records []record, offset int64) []byte {
 type file struct {
 	name    string
 	serial  uint64 // identifies it in caches without keeping it open
-	source  io.ReaderAt
+	source  source
 	size    int64
 	made    time.Time
 	damaged atomic.Bool
@@ -77,7 +84,7 @@ type file struct {
 	lookUps atomic.Int64
 	filter  atomic.Pointer[filter]
 
-	loading     sync.Mutex
+	loading     sync.Once
 	loaded      atomic.Bool // the fields below are set
 	indexOffset int64
 	count       int
@@ -86,13 +93,36 @@ type file struct {
 
 var serials atomic.Uint64
 
-func newFile(name string, source io.ReaderAt) *file {
-	return &file{name: name, serial: serials.Add(1), source: source}
+func newFile(name string, from source) *file {
+	return &file{name: name, serial: serials.Add(1), source: from}
 }
 
-func (f *file) read(offset, length int64) ([]byte, error) {
+// openLocal opens a pack on this machine, and reads nothing of it.
+func openLocal(name, path string) (*file, error) {
+	opened, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	f := newFile(name, localSource{opened})
+	info, err := opened.Stat()
+	if err != nil {
+		f.close()
+		return nil, err
+	}
+	f.size = info.Size()
+	f.made = info.ModTime()
+	return f, nil
+}
+
+func (f *file) close() {
+	if local, ok := f.source.(localSource); ok {
+		_ = local.file.Close() // It was synced when written.
+	}
+}
+
+func (f *file) read(ctx context.Context, offset, length int64) ([]byte, error) {
 	data := make([]byte, length)
-	_, err := f.source.ReadAt(data, offset)
+	_, err := f.source.ReadAt(ctx, data, offset)
 	if errors.Is(err, io.EOF) && !isUnreachable(err) {
 		err = errors.New("it is cut short")
 	}
@@ -100,39 +130,41 @@ func (f *file) read(offset, length int64) ([]byte, error) {
 }
 
 // load reads the footer and the page directory, unless that has been done.
-func (f *file) load() error {
+// It holds no lock while it reads, so that no caller waits on another's request.
+func (f *file) load(ctx context.Context) error {
 	if f.loaded.Load() {
 		return nil
 	}
-	f.loading.Lock()
-	defer f.loading.Unlock()
-	size := f.size
-	if f.loaded.Load() {
-		return nil
-	} else if size < int64(len(headMagic)+footerSize) {
+	if f.size < int64(len(headMagic)+footerSize) {
 		return errIndex
 	}
-	footer, err := f.read(size-footerSize, footerSize)
+	footer, err := f.read(ctx, f.size-footerSize, footerSize)
 	if err != nil {
 		return err
 	}
-	offset, count := int64(le.Uint32(footer)), int64(le.Uint32(footer[4:]))
+	offset := int64(le.Uint32(footer))
+	count := int64(le.Uint32(footer[4:]))
 	pages := (count + pageRecords - 1) / pageRecords
-	if string(footer[12:]) != footMagic || offset+count*recordSize+pages*12+footerSize != size {
+	if string(footer[12:]) != footMagic || offset+count*recordSize+pages*12+footerSize != f.size {
 		return errIndex
 	}
-	directory, err := f.read(size-footerSize-8*pages, 8*pages+8)
+
+	directory, err := f.read(ctx, f.size-footerSize-8*pages, 8*pages+8)
 	if err != nil {
 		return err
 	}
 	if checksum(directory) != le.Uint32(footer[8:]) {
 		return errIndex
 	}
-	f.indexOffset, f.count, f.firsts = offset, int(count), make([]uint64, pages)
-	for i := range f.firsts {
-		f.firsts[i] = binary.BigEndian.Uint64(directory[8*i:])
-	}
-	f.loaded.Store(true)
+	f.loading.Do(func() {
+		f.indexOffset = offset
+		f.count = int(count)
+		f.firsts = make([]uint64, pages)
+		for i := range f.firsts {
+			f.firsts[i] = binary.BigEndian.Uint64(directory[8*i:])
+		}
+		f.loaded.Store(true)
+	})
 	return nil
 }
 
@@ -152,9 +184,9 @@ func (p page) search(id objects.ID) int {
 	})
 }
 
-func (f *file) readPage(n int) (page, error) {
+func (f *file) readPage(ctx context.Context, n int) (page, error) {
 	length := min(pageRecords, f.count-n*pageRecords) * recordSize
-	data, err := f.read(f.indexOffset+int64(n)*pageSize, int64(length)+4)
+	data, err := f.read(ctx, f.indexOffset+int64(n)*pageSize, int64(length)+4)
 	if err != nil {
 		return nil, err
 	}
@@ -171,13 +203,13 @@ func (f *file) firstPage(from objects.ID) int {
 }
 
 // records reads the whole index.
-func (f *file) records() ([]record, error) {
-	if err := f.load(); err != nil {
+func (f *file) records(ctx context.Context) ([]record, error) {
+	if err := f.load(ctx); err != nil {
 		return nil, fmt.Errorf("pack %s: %w", f.name, err)
 	}
 	all := make([]record, 0, f.count)
 	for n := range f.firsts {
-		p, err := f.readPage(n)
+		p, err := f.readPage(ctx, n)
 		if err != nil {
 			return nil, fmt.Errorf("pack %s: %w", f.name, err)
 		}
@@ -188,15 +220,15 @@ func (f *file) records() ([]record, error) {
 	return all, nil
 }
 
-func (f *file) readStored(e extent) ([]byte, error) {
+func (f *file) readStored(ctx context.Context, e extent) ([]byte, error) {
 	if e.length > maxBlockSize {
 		return nil, errBlock
 	}
-	return f.read(int64(e.offset), int64(e.length))
+	return f.read(ctx, int64(e.offset), int64(e.length))
 }
 
-func (f *file) readBlock(e extent) (*block, error) {
-	stored, err := f.readStored(e)
+func (f *file) readBlock(ctx context.Context, e extent) (*block, error) {
+	stored, err := f.readStored(ctx, e)
 	if err != nil {
 		return nil, err
 	}

@@ -6,37 +6,28 @@ import (
 	"time"
 
 	"github.com/snap/snap/internal/disk"
+	"github.com/snap/snap/internal/layout"
 )
 
-// Three locks order the writers of a folder and whoever removes its packs.
-const (
-	// writersLock is shared by every batch, and held alone while objects are deleted.
-	writersLock = "writers"
-	// gateLock holds new batches back, so that those under way can end. Only progress depends on it.
-	gateLock = "gate"
-	// upkeepLock is held by the one roll-up, gc or repair that may remove packs.
-	upkeepLock = "upkeep"
-)
-
-// collector is who keeps a batch from beginning.
-const collector = "gc to finish deleting from the store"
+// gcHolder completes the words "waiting for", when a batch cannot begin.
+const gcHolder = "gc to finish deleting from the store"
 
 // Upkeep waits until nothing else is removing packs, and keeps it so until the lock is released.
 func (s *Store) Upkeep(ctx context.Context) (*disk.Lock, error) {
-	return disk.WaitExclusive(ctx, s.lockPath(upkeepLock), "another gc, fsck or repack of this store")
+	return s.folder.Disk.WaitExclusive(ctx, s.folder.Lock(layout.UpkeepLock), "another gc, fsck or repack of this store")
 }
 
-// alone waits for a moment with no batch open. The gate is shut only briefly, since
+// waitForNoBatches returns the writers' lock, held exclusively. The gate is shut only briefly, since
 // the holder of one batch may need a second before it can close the first.
-func (s *Store) alone(ctx context.Context, waiting func()) (*disk.Lock, error) {
-	const patience, poll = time.Second, 2 * time.Millisecond
-	for pause := patience / 8; ; pause = min(2*pause, 10*patience) {
-		gate, err := disk.WaitExclusive(ctx, s.lockPath(gateLock), "a write to the store")
+func (s *Store) waitForNoBatches(ctx context.Context, waiting func()) (*disk.Lock, error) {
+	const gateTime, poll = time.Second, 2 * time.Millisecond
+	for pause := gateTime / 8; ; pause = min(2*pause, 10*gateTime) {
+		gate, err := s.folder.Disk.WaitExclusive(ctx, s.folder.Lock(layout.GateLock), "a write to the store")
 		if err != nil {
 			return nil, err
 		}
-		for range patience / poll {
-			if lock, err := disk.TryExclusive(s.lockPath(writersLock)); !errors.Is(err, disk.ErrBusy) {
+		for range gateTime / poll {
+			if lock, err := s.folder.Disk.TryExclusive(s.folder.Lock(layout.WritersLock)); !errors.Is(err, disk.ErrBusy) {
 				gate.Release()
 				return lock, err
 			}

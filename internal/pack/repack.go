@@ -13,8 +13,8 @@ import (
 	"github.com/snap/snap/objects"
 )
 
-// placed is an object on its way to a new pack.
-type placed struct {
+// liveObject is an object on its way to a new pack.
+type liveObject struct {
 	id objects.ID
 	Use
 }
@@ -28,8 +28,8 @@ func repackers() int { return min(runtime.GOMAXPROCS(0), 8) }
 
 // repack writes objects afresh. Recent ones go in the order of a walk, in blocks of
 // the usual size. The rest go in large blocks, with the versions of each path side by side.
-func (s *Store) repack(ctx context.Context, all []placed, progress func(int64)) error {
-	var recent, old []placed
+func (s *Store) repack(ctx context.Context, all []liveObject, progress func(int64)) error {
+	var recent, old []liveObject
 	for _, p := range all {
 		if p.Recent {
 			p.Path = 0
@@ -45,39 +45,41 @@ func (s *Store) repack(ctx context.Context, all []placed, progress func(int64)) 
 }
 
 // endsBlock says whether next starts a new block, after those of the given size.
-type endsBlock func(block []placed, size int, next placed) bool
+type endsBlock func(block []liveObject, size int, next liveObject) bool
 
-func endsRecentBlock(_ []placed, size int, next placed) bool {
+func endsRecentBlock(_ []liveObject, size int, next liveObject) bool {
 	return size >= chunkBlockSize || next.Kind != objects.KindChunk && size >= otherBlockSize
 }
 
 // Only a block's first version of a path costs its full size, so a block is cut
 // between paths, or after enough versions to share that cost.
-func endsHistoryBlock(block []placed, size int, next placed) bool {
-	const least, most, versions = 256 << 10, 8 << 20, 96
+func endsHistoryBlock(block []liveObject, size int, next liveObject) bool {
+	const (
+		least    = 256 << 10
+		most     = 8 << 20
+		versions = 96
+	)
 	n := len(block)
 	return size >= most || size >= least && (next.Path != block[n-1].Path || n >= versions)
 }
 
-func (s *Store) writeBlocks(ctx context.Context, prefix string, all []placed, ends endsBlock, progress func(int64)) error {
-	slices.SortFunc(all, func(a, b placed) int {
+func (s *Store) writeBlocks(ctx context.Context, prefix string, all []liveObject, ends endsBlock, progress func(int64)) error {
+	slices.SortFunc(all, func(a, b liveObject) int {
 		return cmp.Or(cmp.Compare(a.Kind, b.Kind), cmp.Compare(a.Path, b.Path), cmp.Compare(a.Order, b.Order))
 	})
 	out := &series{store: s, prefix: prefix}
 	defer out.discard()
-	group, ctx := errgroup.WithContext(ctx)
+
+	group, groupCtx := errgroup.WithContext(ctx)
 	group.SetLimit(repackers())
-	var cancelled error
-	for len(all) > 0 && cancelled == nil {
-		n, size := 1, int(all[0].Size)
-		for ; n < min(len(all), maxBlockObjects) && all[n].Kind == all[0].Kind && !ends(all[:n], size, all[n]); n++ {
-			size += int(all[n].Size)
-		}
-		members := all[:n]
+	for len(all) > 0 && groupCtx.Err() == nil {
+		members, size := nextBlock(all, ends)
+		all = all[len(members):]
 		group.Go(func() error {
-			b, ids := block{content: make([]byte, 0, size)}, make([]objects.ID, n)
+			b := block{content: make([]byte, 0, size)}
+			ids := make([]objects.ID, len(members))
 			for i, p := range members {
-				data, err := s.Get(p.Kind, p.id)
+				data, err := s.get(groupCtx, p.Kind, p.id)
 				if err != nil {
 					return err
 				}
@@ -85,14 +87,27 @@ func (s *Store) writeBlocks(ctx context.Context, prefix string, all []placed, en
 				b.add(p.Kind, data)
 			}
 			progress(int64(size))
-			return out.add(b.encode(nil, thoroughEncoder), b.members, ids)
+			return out.add(ctx, b.encode(nil, thoroughEncoder), b.members, ids)
 		})
-		all, cancelled = all[n:], ctx.Err()
 	}
-	if err := cmp.Or(group.Wait(), cancelled); err != nil {
+	if err := group.Wait(); err != nil {
 		return err
 	}
-	return out.finish()
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	return out.finish(ctx)
+}
+
+// nextBlock returns the first of all that make up one block, and their size.
+func nextBlock(all []liveObject, ends endsBlock) (members []liveObject, size int) {
+	n := 1
+	size = int(all[0].Size)
+	for n < min(len(all), maxBlockObjects) && all[n].Kind == all[0].Kind && !ends(all[:n], size, all[n]) {
+		size += int(all[n].Size)
+		n++
+	}
+	return all[:n], size
 }
 
 // series writes whole blocks to as many packs as they need. It is safe for concurrent use.
@@ -106,30 +121,38 @@ type series struct {
 	names   []string // of its packs
 }
 
-// add indexes the members of a block under ids, leaving out any whose id is zero.
-func (w *series) add(stored []byte, members []member, ids []objects.ID) (err error) {
+// add indexes the members of a block under ids, leaving out any whose id is zero. After a failure it adds nothing more.
+func (w *series) add(ctx context.Context, stored []byte, members []member, ids []objects.ID) (err error) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	if w.builder == nil && w.failed == nil {
-		w.builder, w.failed = w.store.newBuilder(w.prefix)
+	if w.failed != nil {
+		return w.failed
 	}
-	if w.failed == nil {
-		w.failed = w.builder.add(stored, members, ids)
+	defer func() { w.failed = err }()
+
+	if w.builder == nil {
+		w.builder, err = w.store.newBuilder(w.prefix)
+		if err != nil {
+			return err
+		}
 	}
-	if w.failed == nil && w.builder.full() {
-		w.failed = w.finish()
+	if err := w.builder.add(stored, members, ids); err != nil {
+		return err
 	}
-	return w.failed
+	if w.builder.full() {
+		return w.finish(ctx)
+	}
+	return nil
 }
 
 // finish installs the last pack. The caller syncs the folder.
-func (w *series) finish() error {
+func (w *series) finish(ctx context.Context) error {
 	defer w.discard()
 	if w.builder == nil || w.failed != nil {
 		return w.failed
 	}
 	w.names = append(w.names, w.builder.name)
-	return w.builder.install(w.store)
+	return w.builder.install(ctx)
 }
 
 func (w *series) discard() {

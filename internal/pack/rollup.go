@@ -1,18 +1,20 @@
 package pack
 
 import (
+	"context"
 	"errors"
 	"slices"
 
-	"github.com/snap/snap/internal/disk"
+	"github.com/snap/snap/internal/layout"
 	"github.com/snap/snap/objects"
 )
 
 const (
 	// Roll-up waits until it can replace this many packs, so most commits skip it.
-	rollUpAt, remoteRollUpAt = 8, 24
+	rollUpAt       = 8
+	remoteRollUpAt = 24
 	// A pack this large is left alone, which bounds the pause that one commit can meet.
-	settledSize = 32 << 20
+	largePackSize = 32 << 20
 )
 
 // toRollUp picks, from packs sorted by size, the smallest ones whose merging
@@ -20,33 +22,33 @@ const (
 // keeps the count logarithmic, and copies each byte a logarithmic number of times.
 func (s *Store) toRollUp() []*file {
 	files := slices.DeleteFunc(slices.Clone(s.current.Load().files), func(f *file) bool {
-		return f.size >= settledSize || f.loaded.Load() && f.count >= maxPackObjects || f.damaged.Load() || f.isHistory()
+		return f.size >= largePackSize || f.loaded.Load() && f.count >= maxPackObjects || f.damaged.Load() || f.isHistory()
 	})
 	var smaller int64
 	n := 0
 	for i, f := range files {
-		if smaller < 2*settledSize && f.size < 2*smaller {
+		if smaller < 2*largePackSize && f.size < 2*smaller {
 			n = i + 1
 		}
 		smaller += f.size
 	}
-	if n < rollUpAt || s.link != nil && (n < remoteRollUpAt || s.link.Managed) {
+	if n < s.traits.rollUpAt {
 		return nil
 	}
 	return files[:n]
 }
 
 // rollUp merges small packs. Its caller shares the writers' lock.
-func (s *Store) rollUp() error {
+func (s *Store) rollUp(ctx context.Context) error {
 	if s.toRollUp() == nil {
 		return nil
 	}
-	lock, err := disk.TryExclusive(s.lockPath(upkeepLock))
+	lock, err := s.folder.Disk.TryExclusive(s.folder.Lock(layout.UpkeepLock))
 	if err != nil {
 		return err
 	}
 	defer lock.Release()
-	if err := s.refresh(); err != nil {
+	if err := s.backend.refresh(ctx); err != nil {
 		return err
 	}
 	files := s.toRollUp()
@@ -58,52 +60,37 @@ func (s *Store) rollUp() error {
 		return err
 	}
 	defer b.discard()
-	for range s.probe(&listing{files: files}, objects.ID{}, false) { //nolint:revive // It fetches a remote's small packs many at a time.
+	for ready := 0; ready < len(files); {
+		ready += s.backend.prefetch(ctx, files[ready:], objects.ID{}) // A small pack comes whole with its index.
 	}
 	for _, f := range files {
-		if err := b.copyPack(f); err != nil {
+		if err := b.copyPack(ctx, f); err != nil {
 			if errors.Is(err, errIndex) || errors.Is(err, errBlock) {
 				s.markDamaged(f)
 			}
 			return err
 		}
 	}
-	if err := b.install(s); err != nil {
+	if err := b.install(ctx); err != nil {
 		return err
 	}
-	disk.Point("rolled-up")
-	return s.replace(files, b.name)
-}
-
-// replace removes packs whose objects have been copied to others.
-func (s *Store) replace(files []*file, copies ...string) error {
-	if s.link != nil {
-		if err := s.fence(files, false); err != nil {
-			return err
-		}
-		for _, name := range copies {
-			// A gc may have taken the copy for a duplicate of these. They stay fenced, for the next to deal with.
-			if f := s.current.Load().find(name); f == nil || f.leaving.Load() {
-				return nil
-			}
-		}
-	}
-	return s.remove("roll-up-removed", files)
+	s.folder.Disk.Point("rolled-up")
+	return s.backend.replace(ctx, namesOf(files), []string{b.name})
 }
 
 // copyPack appends all the blocks of f as they are stored.
-func (b *builder) copyPack(f *file) error {
-	records, err := f.records()
+func (b *builder) copyPack(ctx context.Context, f *file) error {
+	records, err := f.records(ctx)
 	if err != nil {
 		return err
 	}
 	shift := b.end - int64(len(headMagic))
 	for at := int64(len(headMagic)); at < f.indexOffset; {
-		data, err := f.read(at, min(1<<20, f.indexOffset-at))
-		if err == nil {
-			_, err = b.write(data)
-		}
+		data, err := f.read(ctx, at, min(1<<20, f.indexOffset-at))
 		if err != nil {
+			return err
+		}
+		if _, err := b.write(data); err != nil {
 			return err
 		}
 		at += int64(len(data))

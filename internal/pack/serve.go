@@ -9,22 +9,24 @@ import (
 	"regexp"
 	"sync"
 
-	"github.com/snap/snap/internal/disk"
+	"github.com/snap/snap/internal/layout"
 )
 
 // Infos lists the packs for a client. One that is damaged counts as leaving, so that the client sends good copies.
-func (s *Store) Infos() (infos []Info, err error) {
-	l, err := s.List()
+func (r *Reader) Infos() ([]Info, error) {
+	l, err := r.List()
+	var infos []Info
 	for _, f := range l.files {
-		infos = append(infos, Info{f.name, f.size, f.made, f.leaving.Load() || f.damaged.Load()})
+		infos = append(infos, Info{Name: f.name, Size: f.size, Made: f.made, Leaving: f.leaving.Load() || f.damaged.Load()})
 	}
 	return infos, err
 }
 
-// Bytes reads a pack as it is stored.
-func (s *Store) Bytes(name string) (*io.SectionReader, error) {
+// Bytes reads a pack as it is stored, under the reader's context.
+func (r *Reader) Bytes(name string) (*io.SectionReader, error) {
+	s := r.store
 	if s.current.Load().find(name) == nil {
-		if err := s.refresh(); err != nil {
+		if err := s.backend.refresh(r.ctx); err != nil {
 			return nil, err
 		}
 	}
@@ -32,7 +34,17 @@ func (s *Store) Bytes(name string) (*io.SectionReader, error) {
 	if f == nil {
 		return nil, fmt.Errorf("the pack %.100q: %w", name, fs.ErrNotExist)
 	}
-	return io.NewSectionReader(f.source, 0, f.size), nil
+	return io.NewSectionReader(boundSource{r.ctx, f.source}, 0, f.size), nil
+}
+
+// boundSource is a source and a context, as an [io.ReaderAt].
+type boundSource struct {
+	ctx    context.Context
+	source source
+}
+
+func (b boundSource) ReadAt(p []byte, offset int64) (int, error) {
+	return b.source.ReadAt(b.ctx, p, offset)
 }
 
 // ErrUnsound reports a pack from elsewhere that is not well formed.
@@ -42,48 +54,65 @@ var packName = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(
 
 // Receive adds a pack that was made elsewhere, after rehashing every object in it.
 func (b *Batch) Receive(ctx context.Context, name string, content io.Reader) error {
-	const largest = maxPackSize + 2*maxBlockSize
 	if !packName().MatchString(name) {
 		return fmt.Errorf("%w: %.100q is not a name for one", ErrUnsound, name)
 	}
-	in, err := b.store.newTemp("")
+	s := b.store
+	in, err := s.newTemp("")
 	if err != nil {
 		return err
 	}
 	defer in.discard()
-	for buf := make([]byte, 1<<20); err == nil; {
-		var n int
-		n, err = content.Read(buf)
-		if n > 0 {
-			if _, err := in.write(buf[:n]); err != nil {
-				return err
-			}
-		}
-		if in.end > largest {
-			return fmt.Errorf("%w: it is over %d bytes", ErrUnsound, largest)
-		}
-	}
-	if !errors.Is(err, io.EOF) {
+	if err := in.copyFrom(content); err != nil {
 		return err
 	}
+
 	in.size = in.end
-	if in.load() != nil || in.count > 2*maxPackObjects {
+	if in.load(ctx) != nil || in.count > 2*maxPackObjects {
 		return fmt.Errorf("%w: %w", ErrUnsound, errIndex)
 	}
-	if err := in.verify(ctx, true, func(int64) {}); err != nil {
+	err = in.verify(ctx, true, func(int64) {})
+	if isUnreachable(err) {
+		return err
+	}
+	if err != nil {
 		return fmt.Errorf("%w: %w", ErrUnsound, err)
 	}
-	return b.step(func() error {
+
+	return b.modify(func() error {
 		// It must not take the place of another, which would lose that one's objects.
-		lock, err := disk.WaitExclusive(ctx, b.store.lockPath("receive"), "another upload to the store")
+		lock, err := s.folder.Disk.WaitExclusive(ctx, s.folder.Lock(layout.ReceiveLock), "another upload to the store")
 		if err != nil {
 			return err
 		}
 		defer lock.Release()
-		if _, err := b.store.Bytes(name); !errors.Is(err, fs.ErrNotExist) {
+		if _, err := s.Reader(ctx).Bytes(name); !errors.Is(err, fs.ErrNotExist) {
 			return err
 		}
-		in.name, b.installed = name, true
-		return in.place(b.store)
+		in.name = name
+		b.installed = true
+		return in.publish(ctx)
 	})
+}
+
+// copyFrom writes all of content, unless it is longer than any pack can be.
+func (b *builder) copyFrom(content io.Reader) error {
+	const largest = maxPackSize + 2*maxBlockSize
+	buffer := make([]byte, 1<<20)
+	for {
+		n, readErr := content.Read(buffer)
+		if n > 0 {
+			if _, err := b.write(buffer[:n]); err != nil {
+				return err
+			}
+		}
+		switch {
+		case b.end > largest:
+			return fmt.Errorf("%w: it is over %d bytes", ErrUnsound, largest)
+		case errors.Is(readErr, io.EOF):
+			return nil
+		case readErr != nil:
+			return readErr
+		}
+	}
 }

@@ -16,6 +16,7 @@ import (
 	"github.com/snap/snap/internal/disk"
 	"github.com/snap/snap/internal/layout"
 	"github.com/snap/snap/objects"
+	"github.com/snap/snap/test/assert"
 	"github.com/snap/snap/test/testenv"
 )
 
@@ -23,16 +24,16 @@ func TestRoundTrip(t *testing.T) {
 	root := t.TempDir()
 	s, early := open(t, root), open(t, root)
 	all := slices.Concat(sample(0, 500, 4000), sample(1, 500, 4000), sample(2, 4, 2<<20), []object{{objects.KindChunk, nil}})
-	b := must(s.Begin(t.Context()))
+	b := assert.Must(s.Begin(t.Context()))(t)
 	defer b.Close()
-	check(t, put(b, all))
-	check(t, holds(b, all)) // Some are in memory and some in the temporary file.
-	if must(early.Has(all[0].kind, all[0].id())) {
+	assert.NoError(t, put(b, all))
+	assert.NoError(t, holds(b, all)) // Some are in memory and some in the temporary file.
+	if assert.Must(early.Reader(t.Context()).Has(all[0].kind, all[0].id()))(t) {
 		t.Error("an object is visible before it is durable")
 	}
-	check(t, b.Sync())
-	for _, r := range []objects.Reader{b, s, early, open(t, root)} {
-		check(t, holds(r, all))
+	assert.NoError(t, b.Sync())
+	for _, r := range []objects.Reader{b, s.Reader(t.Context()), early.Reader(t.Context()), open(t, root).Reader(t.Context())} {
+		assert.NoError(t, holds(r, all))
 		_, err := r.Get(objects.KindTree, all[0].id())
 		if _, missing := errors.AsType[*objects.MissingError](err); !missing {
 			t.Errorf("a chunk read as a tree: %v", err)
@@ -55,21 +56,21 @@ func TestOnlyWhatShrinksIsCompressed(t *testing.T) {
 func TestALargeBatchSpansPacks(t *testing.T) {
 	root := t.TempDir()
 	all := sample(1, maxPackObjects+10_000, 1)
-	b := must(open(t, root).Begin(t.Context()))
+	b := assert.Must(open(t, root).Begin(t.Context()))(t)
 	defer b.Close()
-	check(t, put(b, all))
-	check(t, holds(b, slices.Concat(all[:100], all[len(all)-100:])))
-	check(t, b.Sync())
-	if n := len(files(root, "packs")); n != 2 {
+	assert.NoError(t, put(b, all))
+	assert.NoError(t, holds(b, slices.Concat(all[:100], all[len(all)-100:])))
+	assert.NoError(t, b.Sync())
+	if n := len(files(t, root, "packs")); n != 2 {
 		t.Errorf("%d packs", n)
 	}
-	check(t, holds(open(t, root), all))
+	assert.NoError(t, holds(open(t, root).Reader(t.Context()), all))
 }
 
 func TestConcurrentLanesStoreEachObjectOnce(t *testing.T) {
 	root := t.TempDir()
 	s, shared := open(t, root), sample(0, 300, 8000)
-	b := must(s.Begin(t.Context()))
+	b := assert.Must(s.Begin(t.Context()))(t)
 	defer b.Close()
 	var group errgroup.Group
 	all := slices.Clone(shared)
@@ -81,11 +82,13 @@ func TestConcurrentLanesStoreEachObjectOnce(t *testing.T) {
 			return errors.Join(put(lane, own), put(lane, shared), holds(b, own), holds(b, shared), lane.Close())
 		})
 	}
-	check(t, group.Wait())
-	check(t, b.Sync())
+	assert.NoError(t, group.Wait())
+	assert.NoError(t, b.Sync())
 	commit(t, open(t, root), all)
-	check(t, holds(s, all))
-	if n, count := len(files(root, "packs")), s.current.Load().files[0].count; n != 1 || count != len(all) {
+	assert.NoError(t, holds(s.Reader(t.Context()), all))
+	n := len(files(t, root, "packs"))
+	count := s.current.Load().files[0].count
+	if n != 1 || count != len(all) {
 		t.Errorf("%d packs and %d records for %d objects", n, count, len(all))
 	}
 }
@@ -93,27 +96,24 @@ func TestConcurrentLanesStoreEachObjectOnce(t *testing.T) {
 func TestAFailedWriteIsFinal(t *testing.T) {
 	for _, failing := range []disk.Op{disk.OpWrite, disk.OpSync, disk.OpRename, disk.OpSyncDir} {
 		root := t.TempDir()
-		s, all := open(t, root), sample(0, 10, 100)
+		faulty := &faultyDisk{err: syscall.ENOSPC}
+		s := faulty.open(t, root)
+		all := sample(0, 10, 100)
 		commit(t, s, sample(1, 1, 10))
-		b := must(s.Begin(t.Context()))
-		check(t, put(b, all))
-		hook(t, func(op disk.Op, _ string) error {
-			if op == failing {
-				return syscall.ENOSPC
-			}
-			return nil
-		})
+		b := assert.Must(s.Begin(t.Context()))(t)
+		assert.NoError(t, put(b, all))
+		faulty.op = failing
 		first := b.Sync()
-		disk.Hook = nil
+		faulty.op = ""
 		if second := b.Sync(); !errors.Is(first, syscall.ENOSPC) || !errors.Is(second, syscall.ENOSPC) {
 			t.Errorf("failing %s: %v, then %v", failing, first, second)
 		}
 		b.Close()
-		if len(files(root, "tmp")) > 0 {
+		if len(files(t, root, "tmp")) > 0 {
 			t.Errorf("failing %s leaves a temporary file", failing)
 		}
 		commit(t, s, all)
-		check(t, holds(open(t, root), all))
+		assert.NoError(t, holds(open(t, root).Reader(t.Context()), all))
 	}
 }
 
@@ -131,9 +131,11 @@ func TestRollUpBesideReaders(t *testing.T) {
 		for i := 0; durable.Load() < commits; i++ {
 			if n := int(durable.Load()); n > 0 {
 				fresh, err := Open(layout.Store{Path: root})
-				if err == nil {
-					err = errors.Join(holds(fresh, batches[i%n]), holds(fresh, batches[n-1]), holds(veteran, batches[n-1]))
+				if err != nil {
+					return err
 				}
+				r := fresh.Reader(t.Context())
+				err = errors.Join(holds(r, batches[i%n]), holds(r, batches[n-1]), holds(veteran.Reader(t.Context()), batches[n-1]))
 				fresh.Close()
 				if err != nil {
 					return err
@@ -146,10 +148,10 @@ func TestRollUpBesideReaders(t *testing.T) {
 	for _, batch := range batches {
 		commit(t, s, batch)
 		durable.Add(1)
-		most = max(most, len(files(root, "packs")))
+		most = max(most, len(files(t, root, "packs")))
 	}
-	check(t, readers.Wait())
-	check(t, holds(open(t, root), slices.Concat(batches...)))
+	assert.NoError(t, readers.Wait())
+	assert.NoError(t, holds(open(t, root).Reader(t.Context()), slices.Concat(batches...)))
 	if most > 14 {
 		t.Errorf("%d commits left as many as %d packs", commits, most)
 	}
@@ -158,23 +160,21 @@ func TestRollUpBesideReaders(t *testing.T) {
 func TestAFailedRollUpLosesNothing(t *testing.T) {
 	for _, failing := range []disk.Op{disk.OpWrite, disk.OpSync, disk.OpRename, disk.OpSyncDir, disk.OpRemove} {
 		root := t.TempDir()
-		s, all, failed := open(t, root), sample(0, 2*rollUpAt, 2), false
+		faulty := &faultyDisk{err: syscall.EIO, once: true}
+		s := faulty.open(t, root)
+		all := sample(0, 2*rollUpAt, 2)
 		for i := range all {
-			b := must(s.Begin(t.Context()))
-			check(t, errors.Join(put(b, all[i:i+1]), b.Sync()))
-			hook(t, func(op disk.Op, _ string) error {
-				if op == failing && !failed {
-					failed = true
-					return syscall.EIO
-				}
-				return nil
-			})
+			b := assert.Must(s.Begin(t.Context()))(t)
+			assert.NoError(t, errors.Join(put(b, all[i:i+1]), b.Sync()))
+			if !faulty.hit {
+				faulty.op = failing
+			}
 			b.Close()
-			disk.Hook = nil
-			check(t, holds(open(t, root), all[:i+1]))
+			faulty.op = ""
+			assert.NoError(t, holds(open(t, root).Reader(t.Context()), all[:i+1]))
 		}
-		if n := len(files(root, "packs")); !failed || n >= len(all)-1 {
-			t.Errorf("failing %s: reached %v, and %d packs are left", failing, failed, n)
+		if n := len(files(t, root, "packs")); !faulty.hit || n >= len(all)-1 {
+			t.Errorf("failing %s: reached %v, and %d packs are left", failing, faulty.hit, n)
 		}
 	}
 }
@@ -182,17 +182,17 @@ func TestAFailedRollUpLosesNothing(t *testing.T) {
 func TestOnlyDeadTemporariesAreSwept(t *testing.T) {
 	root := t.TempDir()
 	all := sample(0, 100, 20_000)
-	live := must(open(t, root).Begin(t.Context()))
+	live := assert.Must(open(t, root).Begin(t.Context()))(t)
 	defer live.Close()
-	check(t, put(live, all))
-	want := files(root, "tmp")
-	check(t, os.WriteFile(filepath.Join(root, "tmp", "dead"+packSuffix), []byte(headMagic), 0o444))
+	assert.NoError(t, put(live, all))
+	want := files(t, root, "tmp")
+	assert.NoError(t, os.WriteFile(filepath.Join(root, "tmp", "dead"+packSuffix), []byte(headMagic), 0o444))
 	commit(t, open(t, root), sample(1, 1, 10))
-	if got := files(root, "tmp"); len(want) != 1 || !slices.Equal(got, want) {
+	if got := files(t, root, "tmp"); len(want) != 1 || !slices.Equal(got, want) {
 		t.Errorf("temporaries %v, want %v", got, want)
 	}
-	check(t, live.Sync())
-	check(t, holds(open(t, root), all))
+	assert.NoError(t, live.Sync())
+	assert.NoError(t, holds(open(t, root).Reader(t.Context()), all))
 }
 
 func TestAStoreThatIsNotWritable(t *testing.T) {
@@ -201,13 +201,13 @@ func TestAStoreThatIsNotWritable(t *testing.T) {
 	}
 	root, all := t.TempDir(), sample(0, 20, 100)
 	commit(t, open(t, root), all)
-	check(t, os.RemoveAll(filepath.Join(root, "locks")))
+	assert.NoError(t, os.RemoveAll(filepath.Join(root, "locks")))
 	for _, dir := range []string{root, filepath.Join(root, "packs"), filepath.Join(root, "tmp")} {
-		check(t, os.Chmod(dir, 0o555))
-		t.Cleanup(func() { check(t, os.Chmod(dir, 0o755)) })
+		assert.NoError(t, os.Chmod(dir, 0o555))
+		t.Cleanup(func() { assert.NoError(t, os.Chmod(dir, 0o755)) })
 	}
 	s := open(t, root)
-	check(t, holds(s, all))
+	assert.NoError(t, holds(s.Reader(t.Context()), all))
 	if _, err := s.Begin(t.Context()); !errors.Is(err, fs.ErrPermission) {
 		t.Errorf("writing: %v", err)
 	}
@@ -225,12 +225,12 @@ func TestMatches(t *testing.T) {
 				want = append(want, Match{other.kind, other.id()})
 			}
 		}
-		got := must(s.Matches(prefix, objects.KindChunk, objects.KindList))
+		got := assert.Must(s.Reader(t.Context()).Matches(prefix, objects.KindChunk, objects.KindList))(t)
 		if len(got) != len(want) || slices.ContainsFunc(want, func(m Match) bool { return !slices.Contains(got, m) }) {
 			t.Errorf("%s: %d matches, want %d", prefix, len(got), len(want))
 		}
 	}
-	if _, err := s.Matches("xyz", objects.KindChunk); err == nil {
+	if _, err := s.Reader(t.Context()).Matches("xyz", objects.KindChunk); err == nil {
 		t.Error("xyz is taken for a prefix")
 	}
 }

@@ -32,21 +32,27 @@ const historyPrefix = "history-"
 
 func (f *file) isHistory() bool { return strings.HasPrefix(f.name, historyPrefix) }
 
-// share is how the stored bytes of a pack divide. A second copy of an object counts as dead.
-type share struct {
+// usage is how the stored bytes of a pack divide. A second copy of an object counts as dead.
+type usage struct {
 	*file
 	recent, old, dead int64
 	deadObjects       int
 }
 
-func (s share) live() int64 { return s.recent + s.old }
+func (s usage) live() int64 { return s.recent + s.old }
 
 // waste is what rewriting the pack would drop or compress better.
-func (s share) waste() int64 {
+func (s usage) waste() int64 {
 	if s.isHistory() {
 		return s.dead
 	}
 	return s.dead + s.old
+}
+
+// worthRewriting lets a large pack waste a twentieth of its size, and a small one nothing.
+func (s usage) worthRewriting() bool {
+	const small = 8 << 20
+	return s.damaged.Load() || s.leaving.Load() || s.waste() > s.size/20 || s.waste() > 0 && s.size < small
 }
 
 // Survey is where the bytes of a store's packs go.
@@ -56,7 +62,7 @@ type Survey struct {
 	Collectable int64
 	Objects     int
 
-	chosen []share // the emptiest first
+	chosen []usage // the emptiest first
 }
 
 // Listing is the packs that a store held at one moment.
@@ -64,12 +70,6 @@ type Listing struct {
 	files []*file
 	// Spare, if set, leaves alone the packs made after it, which may belong to an upload under way.
 	Spare time.Time
-}
-
-// List returns the packs that are there now.
-func (s *Store) List() (Listing, error) {
-	err := s.refresh()
-	return Listing{files: s.current.Load().files}, err
 }
 
 // Size is the bytes of all its packs.
@@ -87,40 +87,48 @@ func (l Listing) Survey(ctx context.Context, live Live, all bool, count func(Use
 	files := slices.Clone(l.files)
 	slices.Reverse(files)
 	slices.SortStableFunc(files, func(a, b *file) int { return cmp.Compare(a.rank(), b.rank()) })
-	var spared []share
+	var keptHistory []usage
 	var moved int64
 	for _, f := range files {
-		s, err := weigh(f, live, count)
-		if errors.Is(err, errIndex) || gone(err) {
+		s, err := weigh(ctx, f, live, count)
+		if errors.Is(err, errIndex) || isGone(err) {
 			continue // It is for a repair to salvage, or has been rolled up.
-		} else if err = cmp.Or(err, ctx.Err()); err != nil {
+		}
+		if err != nil {
 			return sv, err
 		}
-		sv.Recent, sv.History, sv.Dead = sv.Recent+s.recent, sv.History+s.old, sv.Dead+s.dead
-		const cheap, tolerated = 8 << 20, 20 // A large pack may waste a twentieth.
+		if err := ctx.Err(); err != nil {
+			return sv, err
+		}
+		sv.Recent += s.recent
+		sv.History += s.old
+		sv.Dead += s.dead
+
 		if !l.Spare.IsZero() && f.made.After(l.Spare) && !f.leaving.Load() {
 			continue
 		}
-		if all || f.damaged.Load() || f.leaving.Load() || s.waste() > f.size/tolerated || s.waste() > 0 && f.size < cheap {
+		if all || s.worthRewriting() {
 			sv.choose(s)
 			moved += s.old
 		} else if f.isHistory() {
-			spared = append(spared, s)
+			keptHistory = append(keptHistory, s)
 		}
 	}
 	// Earlier history joins the new if it is no larger, so each byte is packed again only a few times.
-	for _, s := range slices.Backward(spared) {
-		if s.size <= moved && s.size < settledSize {
+	for _, s := range slices.Backward(keptHistory) {
+		if s.size <= moved && s.size < largePackSize {
 			sv.choose(s)
 			moved += s.size
 		}
 	}
-	slices.SortStableFunc(sv.chosen, func(a, b share) int { return cmp.Compare(a.live()<<16/a.size, b.live()<<16/b.size) })
+	slices.SortStableFunc(sv.chosen, func(a, b usage) int { return cmp.Compare(a.live()<<16/a.size, b.live()<<16/b.size) })
 	return sv, nil
 }
 
-func (sv *Survey) choose(s share) {
-	sv.chosen, sv.Collectable, sv.Objects = append(sv.chosen, s), sv.Collectable+s.dead, sv.Objects+s.deadObjects
+func (sv *Survey) choose(s usage) {
+	sv.chosen = append(sv.chosen, s)
+	sv.Collectable += s.dead
+	sv.Objects += s.deadObjects
 }
 
 func (f *file) rank() int {
@@ -151,9 +159,9 @@ func byBlock(records []record) iter.Seq[[]record] {
 }
 
 // weigh shares each block's bytes among its objects by their sizes.
-func weigh(f *file, live Live, count func(Use, int64)) (share, error) {
-	s := share{file: f}
-	records, err := f.records()
+func weigh(ctx context.Context, f *file, live Live, count func(Use, int64)) (usage, error) {
+	s := usage{file: f}
+	records, err := f.records(ctx)
 	if err != nil {
 		return s, err
 	}
@@ -164,12 +172,14 @@ func weigh(f *file, live Live, count func(Use, int64)) (share, error) {
 		for _, r := range block {
 			if use, ok := live[r.id]; ok && !use.counted {
 				use.counted = true
-				live[r.id], uses, content = use, append(uses, use), content+int64(use.Size)
+				live[r.id] = use
+				uses = append(uses, use)
+				content += int64(use.Size)
 			}
 		}
 		s.deadObjects += len(block) - len(uses)
 		if len(uses) > 0 && len(uses) < len(block) {
-			header, err := f.read(int64(block[0].offset), blockHeaderSize)
+			header, err := f.read(ctx, int64(block[0].offset), blockHeaderSize)
 			if err != nil {
 				return s, err
 			}

@@ -14,11 +14,11 @@ func (b *Batch) SetWithholding(on bool) {
 // withhold finishes the pack being built, and keeps it where only this batch can read it.
 func (b *Batch) withhold() error {
 	full := b.builder
-	if _, err := full.write(encodeIndex(full.index, full.end)); err != nil {
+	if err := full.writeIndex(); err != nil {
 		return err
 	}
 	full.size = full.end
-	if err := full.load(); err != nil {
+	if err := full.load(b.ctx); err != nil {
 		return err
 	}
 	b.mu.Lock()
@@ -32,11 +32,11 @@ func (b *Batch) withhold() error {
 	return nil
 }
 
-// admit moves the withheld packs into the store.
-func (b *Batch) admit() error {
+// publishWithheld moves the withheld packs into the store.
+func (b *Batch) publishWithheld() error {
 	for len(b.withheld) > 0 {
 		full := b.withheld[0]
-		if err := full.place(b.store); err != nil {
+		if err := full.publish(b.ctx); err != nil {
 			return err
 		}
 		b.mu.Lock()
@@ -53,7 +53,7 @@ func (b *Batch) admit() error {
 // findWithheld returns the withheld pack that has an object, or nil. The caller holds mu, which keeps the pack open.
 func (b *Batch) findWithheld(kind objects.Kind, id objects.ID) (*file, record, error) {
 	for _, full := range b.withheld {
-		r, found, err := b.store.find(full.file, kind, id)
+		r, found, err := b.store.find(b.ctx, full.file, kind, id)
 		if err != nil {
 			return nil, record{}, err
 		}

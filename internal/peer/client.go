@@ -8,7 +8,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"io/fs"
 	"iter"
 	"math"
 	"net"
@@ -19,28 +18,10 @@ import (
 	"time"
 
 	"github.com/snap/snap/internal/fault"
-	"github.com/snap/snap/internal/pack"
+	"github.com/snap/snap/internal/nextstep"
 	"github.com/snap/snap/internal/stall"
 	"github.com/snap/snap/refs"
 )
-
-// Error is a server's refusal, or for a Status of 0 the failure to reach it.
-type Error struct {
-	Status        int
-	Message, Hint string
-}
-
-func (e *Error) Error() string { return e.Message }
-
-// ErrDenied is the kind of an [Error] that a token or a policy caused.
-var ErrDenied = fault.ErrDenied
-
-func (e *Error) Unwrap() error {
-	return map[int]error{
-		http.StatusBadRequest: fs.ErrInvalid, http.StatusUnauthorized: ErrDenied, http.StatusForbidden: ErrDenied, http.StatusNotFound: fs.ErrNotExist,
-		http.StatusConflict: refs.ErrRaced, http.StatusPreconditionFailed: refs.ErrCollected,
-	}[e.Status]
-}
 
 // stallTimeout is how long a read may go with no byte moving.
 var stallTimeout = 30 * time.Second
@@ -49,55 +30,92 @@ var stallTimeout = 30 * time.Second
 type Client struct {
 	base, token string
 	http        *http.Client
-	life        context.Context
-	Close       context.CancelFunc // ends the requests under way
+
+	life context.Context // ends at Close
+	end  context.CancelFunc
 
 	hasPolicy bool
 	permitted atomic.Pointer[Question] // the last move that the policy allowed
 }
 
 // Dial checks that a snap serves at address. A password in the address takes the place of token.
+// ctx bounds only that check.
 func Dial(ctx context.Context, address *url.URL, token string) (*Client, error) {
 	transport := http.DefaultTransport.(*http.Transport).Clone()
-	transport.MaxIdleConnsPerHost, transport.DialContext = 32, (&net.Dialer{Timeout: 10 * time.Second}).DialContext
+	transport.MaxIdleConnsPerHost = 32
+	transport.DialContext = (&net.Dialer{Timeout: 10 * time.Second}).DialContext
 	password, _ := address.User.Password()
 	bare := *address
 	bare.User = nil
-	c := &Client{base: strings.TrimRight(bare.String(), "/"), token: cmp.Or(password, token), http: &http.Client{
-		Transport: transport, CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
-	}}
-	life, cancel := context.WithCancel(context.WithoutCancel(ctx))
-	c.life, c.Close = life, func() { cancel(); transport.CloseIdleConnections() }
-	greeting, stop := context.WithTimeout(ctx, 20*time.Second)
-	defer stop()
-	m, err := c.call(greeting, http.MethodGet, "", nil)
-	switch refusal, _ := errors.AsType[*Error](err); {
-	case m.Version == version:
-		c.hasPolicy = m.Policy
-		return c, nil
-	case m.Version > version:
-		err = &Error{Message: c.base + " is served by a newer snap", Hint: "upgrade snap"}
-	case refusal == nil || refusal.Status != 0 && !errors.Is(err, ErrDenied):
-		err = &Error{Message: c.base + " does not answer as `snap serve` would", Hint: "check the address; for a git repository, use `snap git import`"}
+
+	c := &Client{
+		base:  strings.TrimRight(bare.String(), "/"),
+		token: cmp.Or(password, token),
+		http: &http.Client{
+			Transport:     transport,
+			CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
+		},
 	}
-	c.Close()
-	return nil, err
+	c.life, c.end = context.WithCancel(context.WithoutCancel(ctx))
+	if err := c.greet(ctx); err != nil {
+		c.Close()
+		return nil, err
+	}
+	return c, nil
 }
 
-func (c *Client) send(ctx context.Context, method, path string, body *io.SectionReader, span string) (*http.Response, error) {
+// greet checks the server's version, and learns whether it has a policy.
+func (c *Client) greet(ctx context.Context) error {
+	ctx, stop := context.WithTimeout(ctx, 20*time.Second)
+	defer stop()
+	m, err := c.call(ctx, http.MethodGet, "", nil)
+	switch {
+	case m.Version == version:
+		c.hasPolicy = m.Policy
+		return nil
+	case m.Version > version:
+		return fault.New(nil, "%s is served by a newer snap", c.base).Advise("upgrade snap")
+	case errors.Is(err, errUnreachable), errors.Is(err, fault.ErrDenied), errors.Is(err, context.Canceled):
+		return err
+	}
+	return fault.New(nil, "%s does not answer as a snap server would", c.base).Try(nextstep.CheckServerAddress)
+}
+
+// Close cancels the requests for packs that are under way, and makes later ones fail.
+func (c *Client) Close() {
+	c.end()
+	c.http.CloseIdleConnections()
+}
+
+// untilClose returns a context that also ends at Close.
+func (c *Client) untilClose(ctx context.Context) (context.Context, context.CancelFunc) {
+	ctx, cancel := context.WithCancel(ctx)
+	if c.life.Err() != nil {
+		cancel()
+	}
+	stop := context.AfterFunc(c.life, cancel)
+	return ctx, func() {
+		stop()
+		cancel()
+	}
+}
+
+// send makes one request, for the given Range unless that is "". The caller closes the response's body.
+func (c *Client) send(ctx context.Context, method, path string, body *io.SectionReader, byteRange string) (*http.Response, error) {
 	r, err := http.NewRequestWithContext(ctx, method, c.base+prefix+path, nil)
 	if err != nil {
 		return nil, err
 	}
 	if body != nil {
-		r.Body, r.ContentLength = io.NopCloser(io.NewSectionReader(body, 0, body.Size())), body.Size()
+		r.Body = io.NopCloser(io.NewSectionReader(body, 0, body.Size()))
+		r.ContentLength = body.Size()
 		r.Header.Set("Expect", "100-continue") // A refusal comes before the upload, not in the middle of it.
 	}
 	if c.token != "" {
 		r.Header.Set("Authorization", "Bearer "+c.token)
 	}
-	if span != "" {
-		r.Header.Set("Range", span)
+	if byteRange != "" {
+		r.Header.Set("Range", byteRange)
 	}
 	limit := stallTimeout
 	if method != http.MethodGet {
@@ -105,22 +123,16 @@ func (c *Client) send(ctx context.Context, method, path string, body *io.Section
 	}
 	response, err := stall.Do(r, limit, c.http.Do)
 	if err != nil {
-		return nil, c.lost(ctx, cmp.Or(errors.Unwrap(err), err))
+		if request, ok := errors.AsType[*url.Error](err); ok {
+			err = request.Err // The message names the server already.
+		}
+		return nil, c.unreachable(ctx, err)
 	}
 	if response.StatusCode < http.StatusMultipleChoices {
 		return response, nil
 	}
 	defer response.Body.Close()
-	var m message
-	_ = json.NewDecoder(io.LimitReader(response.Body, 64<<10)).Decode(&m) // A proxy's answer has only its status.
-	return nil, &Error{response.StatusCode, c.base + ": " + cmp.Or(m.Error, response.Status), m.Hint}
-}
-
-func (c *Client) lost(ctx context.Context, err error) error {
-	if errors.Is(ctx.Err(), context.Canceled) {
-		return ctx.Err()
-	}
-	return &Error{Message: fmt.Sprintf("cannot reach %s: %v", c.base, err), Hint: "check the address, and that `snap serve` is running there"}
+	return nil, c.refusal(response)
 }
 
 func (c *Client) call(ctx context.Context, method, path string, body *io.SectionReader) (m message, err error) {
@@ -131,9 +143,10 @@ func (c *Client) call(ctx context.Context, method, path string, body *io.Section
 	defer response.Body.Close()
 	data, err := io.ReadAll(io.LimitReader(response.Body, 256<<20))
 	if err != nil {
-		return m, c.lost(ctx, err)
+		return m, c.unreachable(ctx, err)
 	}
-	return m, json.Unmarshal(data, &m)
+	err = json.Unmarshal(data, &m)
+	return m, err
 }
 
 func (c *Client) entries(ctx context.Context, path string, query url.Values) ([]refs.Entry, error) {
@@ -152,11 +165,17 @@ func (c *Client) Head(ctx context.Context, ref refs.Ref) (refs.Entry, error) {
 	return refs.Entry{}, nil
 }
 
-// Log implements [refs.Store].
+// Log implements [refs.Store]. Its pages start small, since most callers want only the newest entries.
 func (c *Client) Log(ctx context.Context, ref refs.Ref) iter.Seq2[refs.Entry, error] {
 	return func(yield func(refs.Entry, error) bool) {
-		for before, limit := uint64(math.MaxUint64), 4; before > 1; limit = min(16*limit, longestPage) {
-			page, err := c.entries(ctx, "/log", url.Values{"space": {string(ref.Space)}, "name": {ref.Name}, "before": {fmt.Sprint(before)}, "limit": {fmt.Sprint(limit)}})
+		before := uint64(math.MaxUint64)
+		for limit := 4; before > 1; limit = min(16*limit, longestPage) {
+			page, err := c.entries(ctx, "/log", url.Values{
+				"space":  {string(ref.Space)},
+				"name":   {ref.Name},
+				"before": {fmt.Sprint(before)},
+				"limit":  {fmt.Sprint(limit)},
+			})
 			if err != nil {
 				yield(refs.Entry{}, err)
 				return
@@ -204,7 +223,7 @@ func (c *Client) Append(ctx context.Context, e refs.Entry) error {
 	}
 	body, _ := json.Marshal(m) // It holds only bytes.
 	_, err := c.call(ctx, http.MethodPost, "/log", io.NewSectionReader(bytes.NewReader(body), 0, int64(len(body))))
-	if refusal, ok := errors.AsType[*Error](err); err == nil || ok && refusal.Status != 0 && refusal.Status < http.StatusInternalServerError {
+	if err == nil || isRefusal(err) {
 		return err
 	}
 	if logged, found, _ := c.Receipt(ctx, e.RequestID); found && logged.Ref == e.Ref && logged.To == e.To {
@@ -221,50 +240,3 @@ func (c *Client) Horizon(ctx context.Context) (time.Time, error) {
 
 // Expire implements [refs.Store]. Only the server's own gc does it.
 func (c *Client) Expire(context.Context, refs.Expiry) (int, error) { return 0, errors.ErrUnsupported }
-
-// Packs is the server's packs, which only it removes.
-func (c *Client) Packs() pack.Remote { return packs{c} }
-
-type packs struct{ client *Client }
-
-func (p packs) List() (infos []pack.Info, sweeps uint64, err error) {
-	m, err := p.client.call(p.client.life, http.MethodGet, "/packs", nil)
-	for _, info := range m.Packs {
-		infos = append(infos, pack.Info(info))
-	}
-	return infos, 0, err
-}
-
-// Fetch asks again if the answer is cut short, as it is when the pack goes meanwhile.
-func (p packs) Fetch(name string, into []byte, offset int64) (err error) {
-	c := p.client
-	for range 3 {
-		response, sendErr := c.send(c.life, http.MethodGet, "/packs/"+url.PathEscape(name), nil, fmt.Sprintf("bytes=%d-%d", offset, offset+int64(len(into))-1))
-		if sendErr != nil {
-			return sendErr
-		}
-		_, err = io.ReadFull(response.Body, into)
-		if response.StatusCode != http.StatusPartialContent {
-			err = errors.New("something on the way does not pass on a Range")
-		}
-		_ = response.Body.Close()
-		if err == nil {
-			return nil
-		} else if errors.Is(err, stall.ErrStalled) {
-			break
-		}
-	}
-	return c.lost(c.life, err)
-}
-
-func (p packs) Upload(name string, content *io.SectionReader) error {
-	path := "/packs/" + name
-	if q := p.client.permitted.Load(); q != nil {
-		path += "?" + q.query()
-	}
-	_, err := p.client.call(p.client.life, http.MethodPut, path, content)
-	return err
-}
-
-func (packs) Fence([]string, bool) error { return errors.ErrUnsupported }
-func (packs) Delete([]string) error      { return errors.ErrUnsupported }

@@ -1,5 +1,3 @@
-// Package peer lets one snap use the store that another serves: its packs by range,
-// and its refs entry by entry. The serving side checks all that it is sent.
 package peer
 
 import (
@@ -7,13 +5,13 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
-	"io/fs"
 	"iter"
 	"math"
 	"net/http"
 	"strconv"
 	"time"
 
+	"github.com/snap/snap/internal/fault"
 	"github.com/snap/snap/internal/pack"
 	"github.com/snap/snap/refs"
 )
@@ -48,7 +46,7 @@ const (
 	prefix  = "/api/store"
 )
 
-// message is every JSON body of the protocol.
+// message is every JSON body of the protocol but a refusal.
 type message struct {
 	Version int        `json:"version,omitempty"`
 	Horizon time.Time  `json:"horizon,omitzero"`
@@ -56,9 +54,6 @@ type message struct {
 	Packs   []packInfo `json:"packs,omitempty"`
 	Entries [][]byte   `json:"entries,omitempty"` // as a log holds them
 	Claim   Claim      `json:"claim,omitzero"`
-
-	Error string `json:"error,omitempty"`
-	Hint  string `json:"hint,omitempty"`
 }
 
 type packInfo struct {
@@ -95,8 +90,70 @@ type Route struct {
 	Handle                     func(http.ResponseWriter, *http.Request) error
 }
 
-func answering(name, pattern, description string, answer func(*http.Request, *message) error) Route {
-	return Route{name, pattern, description, func(w http.ResponseWriter, r *http.Request) error {
+// Routes serves h. Only those that are not GETs change it.
+func Routes(h Host) []Route {
+	s := handlers{h}
+	return []Route{
+		{
+			Name:        "store",
+			Pattern:     "GET " + prefix,
+			Description: "The protocol's version, whether there is a policy, and the time up to which the logs have expired.",
+			Handle:      withJSON(s.describe),
+		},
+		{
+			Name:        "store_heads",
+			Pattern:     "GET " + prefix + "/heads",
+			Description: "The newest entry of each ref in `space`.",
+			Handle:      withJSON(s.heads),
+		},
+		{
+			Name:        "store_log",
+			Pattern:     "GET " + prefix + "/log",
+			Description: "Up to `limit` entries of the ref `name` in `space`, newest first, whose numbers are below `before`.",
+			Handle:      withJSON(s.log),
+		},
+		{
+			Name:        "store_receipt",
+			Pattern:     "GET " + prefix + "/receipt",
+			Description: "The entry with the request id `id`, if any.",
+			Handle:      withJSON(s.receipt),
+		},
+		{
+			Name:        "store_append",
+			Pattern:     "POST " + prefix + "/log",
+			Description: "Append one entry: 409 if the ref has moved, and 412 if the store lacks what it names.",
+			Handle:      withJSON(s.append),
+		},
+		{
+			Name:        "store_permit",
+			Pattern:     "POST " + prefix + "/permit",
+			Description: "403 unless the policy allows the move given by `op`, `label`, `ca_id` and `force`.",
+			Handle:      withJSON(s.permit),
+		},
+		{
+			Name:        "store_packs",
+			Pattern:     "GET " + prefix + "/packs",
+			Description: "List the packs.",
+			Handle:      withJSON(s.packs),
+		},
+		{
+			Name:        "store_upload",
+			Pattern:     "PUT " + prefix + "/packs/{name}",
+			Description: "Add a pack, which is rehashed. The query names its move, as for store_permit.",
+			Handle:      withJSON(s.upload),
+		},
+		{
+			Name:        "store_pack",
+			Pattern:     "GET " + prefix + "/packs/{name}",
+			Description: "Read a pack, by Range.",
+			Handle:      s.pack,
+		},
+	}
+}
+
+// withJSON makes a handler of a function that fills in a reply.
+func withJSON(answer func(r *http.Request, reply *message) error) func(http.ResponseWriter, *http.Request) error {
+	return func(w http.ResponseWriter, r *http.Request) error {
 		reply := message{Version: version}
 		if err := answer(r, &reply); err != nil {
 			return err
@@ -104,82 +161,105 @@ func answering(name, pattern, description string, answer func(*http.Request, *me
 		w.Header().Set("Content-Type", "application/json")
 		_ = json.NewEncoder(w).Encode(reply) // If the client has gone, there is nobody to tell.
 		return nil
-	}}
+	}
 }
 
-// Routes serves h. Only those that are not GETs change it.
-func Routes(h Host) []Route {
-	return []Route{
-		answering("store", "GET "+prefix, "The protocol's version, whether there is a policy, and the time up to which the logs have expired.", func(r *http.Request, m *message) (err error) {
-			m.Policy = h.HasPolicy()
-			m.Horizon, err = h.Horizon(r.Context())
-			return err
-		}),
-		answering("store_heads", "GET "+prefix+"/heads", "The newest entry of each ref in `space`.", func(r *http.Request, m *message) error {
-			heads, err := h.List(r.Context(), refs.Space(r.FormValue("space")))
-			if err != nil {
-				return err
-			}
-			return m.add(heads...)
-		}),
-		answering("store_log", "GET "+prefix+"/log", "Up to `limit` entries of the ref `name` in `space`, newest first, whose numbers are below `before`.",
-			func(r *http.Request, m *message) error { return readLog(h, r, m) }),
-		answering("store_receipt", "GET "+prefix+"/receipt", "The entry with the request id `id`, if any.", func(r *http.Request, m *message) error {
-			e, found, err := h.Receipt(r.Context(), r.FormValue("id"))
-			if err != nil || !found {
-				return err
-			}
-			return m.add(e)
-		}),
-		answering("store_append", "POST "+prefix+"/log", "Append one entry: 409 if the ref has moved, and 412 if the store lacks what it names.", func(r *http.Request, _ *message) error {
-			var request message
-			err := json.NewDecoder(r.Body).Decode(&request)
-			if entries, _ := request.entries(); err == nil && len(entries) == 1 {
-				return h.Append(r.Context(), entries[0], request.Claim)
-			}
-			return fmt.Errorf("%w: the body must hold one well-formed entry", fs.ErrInvalid)
-		}),
-		answering("store_permit", "POST "+prefix+"/permit", "403 unless the policy allows the move given by `op`, `label`, `ca_id` and `force`.",
-			func(r *http.Request, _ *message) error { return permit(h, r) }),
-		answering("store_packs", "GET "+prefix+"/packs", "List the packs.", func(r *http.Request, m *message) error {
-			infos, err := h.Packs(r.Context())
-			for _, info := range infos {
-				m.Packs = append(m.Packs, packInfo(info))
-			}
-			return err
-		}),
-		answering("store_upload", "PUT "+prefix+"/packs/{name}", "Add a pack, which is rehashed. The query names its move, as for store_permit.", func(r *http.Request, _ *message) error {
-			if err := permit(h, r); err != nil {
-				return err
-			}
-			return h.Receive(r.Context(), r.PathValue("name"), r.Body)
-		}),
-		{"store_pack", "GET " + prefix + "/packs/{name}", "Read a pack, by Range.", func(w http.ResponseWriter, r *http.Request) error {
-			content, err := h.Pack(r.Context(), r.PathValue("name"))
-			if err == nil {
-				w.Header().Set("Content-Type", "application/octet-stream")
-				http.ServeContent(w, r, "", time.Time{}, content)
-			}
-			return err
-		}},
+// handlers has one method for each route.
+type handlers struct{ host Host }
+
+func (s handlers) describe(r *http.Request, reply *message) (err error) {
+	reply.Policy = s.host.HasPolicy()
+	reply.Horizon, err = s.host.Horizon(r.Context())
+	return err
+}
+
+func (s handlers) heads(r *http.Request, reply *message) error {
+	heads, err := s.host.List(r.Context(), refs.Space(r.FormValue("space")))
+	if err != nil {
+		return err
 	}
+	return reply.add(heads...)
 }
 
 const longestPage = 1000
 
-func readLog(h Host, r *http.Request, m *message) error {
+func (s handlers) log(r *http.Request, reply *message) error {
 	limit, _ := strconv.Atoi(r.FormValue("limit"))
+	limit = min(max(limit, 1), longestPage)
 	before, err := strconv.ParseUint(r.FormValue("before"), 10, 64)
 	if err != nil {
 		before = math.MaxUint64
 	}
-	for e, err := range h.Log(r.Context(), refs.Ref{Space: refs.Space(r.FormValue("space")), Name: r.FormValue("name")}) {
-		if err == nil && e.Seq < before {
-			err = m.add(e)
-		}
-		if err != nil || len(m.Entries) == min(max(limit, 1), longestPage) {
+
+	ref := refs.Ref{Space: refs.Space(r.FormValue("space")), Name: r.FormValue("name")}
+	for e, err := range s.host.Log(r.Context(), ref) {
+		if err != nil {
 			return err
 		}
+		if e.Seq >= before {
+			continue
+		}
+		if err := reply.add(e); err != nil {
+			return err
+		}
+		if len(reply.Entries) == limit {
+			break
+		}
 	}
+	return nil
+}
+
+func (s handlers) receipt(r *http.Request, reply *message) error {
+	e, found, err := s.host.Receipt(r.Context(), r.FormValue("id"))
+	if err != nil || !found {
+		return err
+	}
+	return reply.add(e)
+}
+
+var errNotOneEntry = fmt.Errorf("%w: the body must hold one well-formed entry", fault.ErrInvalid)
+
+func (s handlers) append(r *http.Request, _ *message) error {
+	var request message
+	if err := json.NewDecoder(r.Body).Decode(&request); err != nil {
+		return errNotOneEntry
+	}
+	entries, err := request.entries()
+	if err != nil || len(entries) != 1 {
+		return errNotOneEntry
+	}
+	return s.host.Append(r.Context(), entries[0], request.Claim)
+}
+
+func (s handlers) permit(r *http.Request, _ *message) error {
+	q, err := questionOf(r)
+	if err != nil {
+		return err
+	}
+	return s.host.Permit(r.Context(), q)
+}
+
+func (s handlers) packs(r *http.Request, reply *message) error {
+	infos, err := s.host.Packs(r.Context())
+	for _, info := range infos {
+		reply.Packs = append(reply.Packs, packInfo(info))
+	}
+	return err
+}
+
+func (s handlers) upload(r *http.Request, reply *message) error {
+	if err := s.permit(r, reply); err != nil {
+		return err
+	}
+	return s.host.Receive(r.Context(), r.PathValue("name"), r.Body)
+}
+
+func (s handlers) pack(w http.ResponseWriter, r *http.Request) error {
+	content, err := s.host.Pack(r.Context(), r.PathValue("name"))
+	if err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/octet-stream")
+	http.ServeContent(w, r, "", time.Time{}, content)
 	return nil
 }

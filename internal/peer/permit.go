@@ -43,19 +43,10 @@ func questionOf(r *http.Request) (Question, error) {
 	return q, nil
 }
 
-// permit puts the question in r's query to h.
-func permit(h Host, r *http.Request) error {
-	q, err := questionOf(r)
-	if err != nil {
-		return err
-	}
-	return h.Permit(r.Context(), q)
-}
-
 // HasPolicy reports whether the server had a policy when it was dialled.
 func (c *Client) HasPolicy() bool { return c.hasPolicy }
 
-// Permit fails with [ErrDenied] unless the server's policy allows a move. Later uploads are sent on its strength.
+// Permit fails with [fault.ErrDenied] unless the server's policy allows a move. Later uploads name that move.
 func (c *Client) Permit(ctx context.Context, q Question) error {
 	if _, err := c.call(ctx, http.MethodPost, "/permit?"+q.query(), nil); err != nil {
 		return err

@@ -1,11 +1,7 @@
-// Package rangecache keeps parts of immutable remote files in a folder of bounded
-// size, which any number of processes may share.
-//
-// Each page of a file is a file of its own, with a checksum. Nothing is synced and
-// readers take no lock, since a page that is torn, damaged or gone is only a miss.
 package rangecache
 
 import (
+	"context"
 	"io"
 	"sync"
 	"sync/atomic"
@@ -35,7 +31,9 @@ type Cache struct {
 	hot        *lru.Cache[page, []byte]
 	marks      *lru.Cache[page, struct{}] // to reach one of these is to ask for another window
 	unwritable atomic.Bool                // the last write failed, so reading ahead would be wasted
-	pending    sync.WaitGroup
+	pending    sync.WaitGroup             // the background flights
+	life       context.Context            // of the background flights, which belong to no one reader
+	end        context.CancelFunc
 
 	mu         sync.Mutex
 	flights    map[page]*flight
@@ -47,6 +45,7 @@ type Cache struct {
 // first has something to keep. If dir cannot be written, reads work, uncached.
 func New(dir string, limit int64) *Cache {
 	c := &Cache{folder: folder{dir, limit}, depth: 1, flights: map[page]*flight{}}
+	c.life, c.end = context.WithCancel(context.Background())
 	c.window = min(maxWindow, limit/16/pageSize)
 	if limit >= 32*maxWindow*pageSize {
 		c.depth = 2
@@ -57,10 +56,12 @@ func New(dir string, limit int64) *Cache {
 	return c
 }
 
-// Reader reads the file that key names for good. It calls fetch, perhaps from several
-// goroutines and until [Cache.Close], to fill p with what the cache lacks.
-func (c *Cache) Reader(key string, size int64, fetch func(p []byte, offset int64) error) io.ReaderAt {
-	return &reader{c, nameOf(key), size, fetch}
+// Fetch fills p from a remote file. It may be called from several goroutines, until [Cache.Close].
+type Fetch func(ctx context.Context, p []byte, offset int64) error
+
+// Reader reads the file that key names, whose bytes must never change. It calls fetch for what the cache lacks.
+func (c *Cache) Reader(key string, size int64, fetch Fetch) *Reader {
+	return &Reader{cache: c, file: nameOf(key), size: size, fetch: fetch}
 }
 
 // Put keeps a file that has just been uploaded. Of one larger than a quarter of the
@@ -70,7 +71,10 @@ func (c *Cache) Put(key string, content *io.SectionReader) {
 	buffer := make([]byte, min(size, largeWindow*pageSize))
 	for at := pagesIn(max(0, size-c.limit/4)) * pageSize; at < size; at += int64(len(buffer)) {
 		data := buffer[:min(int64(len(buffer)), size-at)]
-		if n, _ := content.ReadAt(data, at); n < len(data) || !c.keep(page{nameOf(key), at / pageSize}, data) {
+		if n, _ := content.ReadAt(data, at); n < len(data) {
+			return
+		}
+		if !c.keep(page{nameOf(key), at / pageSize}, data) {
 			return
 		}
 	}
@@ -82,11 +86,12 @@ func (c *Cache) keep(first page, data []byte) bool {
 	return err == nil
 }
 
-// Close waits for reading ahead that is under way, and starts no more. The caller cancels its requests first.
+// Close cancels any reading ahead, waits for it to end, and starts no more.
 func (c *Cache) Close() {
 	c.mu.Lock()
 	c.closed = true
 	c.mu.Unlock()
+	c.end()
 	c.pending.Wait()
 }
 

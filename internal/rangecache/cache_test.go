@@ -13,6 +13,7 @@ import (
 	"testing"
 
 	"github.com/snap/snap/internal/disk"
+	"github.com/snap/snap/test/assert"
 )
 
 // origin is a remote file that repeats a random pattern of prime length, and counts what is asked of it.
@@ -36,10 +37,10 @@ func content(offset, size int64) []byte {
 	return p
 }
 
-func (o *origin) in(t *testing.T, dir string, limit int64) io.ReaderAt {
+func (o *origin) in(t *testing.T, dir string, limit int64) *Reader {
 	c := New(dir, limit)
 	t.Cleanup(c.Close)
-	return c.Reader("key", o.size, func(p []byte, offset int64) error {
+	return c.Reader("key", o.size, func(_ context.Context, p []byte, offset int64) error {
 		if offset+int64(len(p)) > o.size {
 			t.Errorf("fetched %d bytes at %d, past the end", len(p), offset)
 		}
@@ -56,20 +57,22 @@ func (o *origin) in(t *testing.T, dir string, limit int64) io.ReaderAt {
 
 func (o *origin) expect(t *testing.T, requests, bytes int64) {
 	t.Helper()
-	if r, b := o.requests.Swap(0), o.bytes.Swap(0); r != requests || b != bytes {
+	r := o.requests.Swap(0)
+	b := o.bytes.Swap(0)
+	if r != requests || b != bytes {
 		t.Errorf("%d requests for %d bytes, want %d for %d", r, b, requests, bytes)
 	}
 }
 
-func read(t *testing.T, r io.ReaderAt, offset, size int64) {
+func read(t *testing.T, r *Reader, offset, size int64) {
 	t.Helper()
 	p := make([]byte, size)
-	if n, err := r.ReadAt(p, offset); err != nil || !bytes.Equal(p[:n], content(offset, size)) {
+	if n, err := r.ReadAt(t.Context(), p, offset); err != nil || !bytes.Equal(p[:n], content(offset, size)) {
 		t.Errorf("wrong bytes in %d at %d: read %d, %v", size, offset, n, err)
 	}
 }
 
-func sweep(t *testing.T, r io.ReaderAt, from, to int64) {
+func sweep(t *testing.T, r *Reader, from, to int64) {
 	t.Helper()
 	for at := from; at < to; at += 50_000 {
 		read(t, r, at, min(50_000, to-at))
@@ -78,7 +81,7 @@ func sweep(t *testing.T, r io.ReaderAt, from, to int64) {
 
 func within(t *testing.T, dir string, limit int64) {
 	t.Helper()
-	lock, err := disk.WaitExclusive(context.Background(), filepath.Join(dir, counterName), "the cache") // A listing is not a snapshot.
+	lock, err := disk.Disk{}.WaitExclusive(context.Background(), filepath.Join(dir, counterName), "the cache") // A listing is not a snapshot.
 	if err != nil {
 		t.Error(err)
 	}
@@ -99,10 +102,8 @@ func TestSharedFolderStaysWithinItsLimit(t *testing.T) {
 	const limit = 2 << 20
 	dir, o := t.TempDir(), &origin{size: 10*limit + 17}
 	foreign := filepath.Join(dir, "notes.page")
-	if err := os.WriteFile(foreign, nil, 0o600); err != nil {
-		t.Fatal(err)
-	}
-	readers := []io.ReaderAt{o.in(t, dir, limit), o.in(t, dir, limit)}
+	assert.NoError(t, os.WriteFile(foreign, nil, 0o600))
+	readers := []*Reader{o.in(t, dir, limit), o.in(t, dir, limit)}
 	var wg sync.WaitGroup
 	for worker := range 6 {
 		wg.Go(func() {
@@ -115,9 +116,7 @@ func TestSharedFolderStaysWithinItsLimit(t *testing.T) {
 		})
 	}
 	wg.Wait()
-	if err := os.WriteFile(filepath.Join(dir, counterName), []byte("not a count of anything"), 0o600); err != nil {
-		t.Fatal(err)
-	}
+	assert.NoError(t, os.WriteFile(filepath.Join(dir, counterName), []byte("not a count of anything"), 0o600))
 	sweep(t, readers[0], 0, limit)
 	within(t, dir, limit)
 	New(dir, limit/4).Close()
@@ -139,7 +138,7 @@ func TestIsolatedReadsFetchTheirOwnPagesOnce(t *testing.T) {
 	read(t, o.in(t, dir, 1<<30), 8*pageSize, 6*pageSize)
 	o.expect(t, 1, 2*pageSize)
 	for offset, want := range map[int64]int{o.size - 3: 3, o.size: 0, o.size + pageSize: 0} {
-		if n, err := r.ReadAt(make([]byte, 9), offset); n != want || !errors.Is(err, io.EOF) {
+		if n, err := r.ReadAt(t.Context(), make([]byte, 9), offset); n != want || !errors.Is(err, io.EOF) {
 			t.Errorf("at %d: read %d, %v", offset, n, err)
 		}
 	}
@@ -148,10 +147,10 @@ func TestIsolatedReadsFetchTheirOwnPagesOnce(t *testing.T) {
 
 func TestSweepsFetchEachByteOnceInFewRequests(t *testing.T) {
 	for _, c := range []struct{ size, limit, workers, requests int64 }{
-		{250e6, 256 << 20, 1, 45},
-		{64 << 20, 1 << 30, 4, 45},
-		{40 << 20, 16 << 20, 1, 50},
-		{10 << 20, 2 << 20, 1, 85},
+		{size: 250e6, limit: 256 << 20, workers: 1, requests: 45},
+		{size: 64 << 20, limit: 1 << 30, workers: 4, requests: 45},
+		{size: 40 << 20, limit: 16 << 20, workers: 1, requests: 50},
+		{size: 10 << 20, limit: 2 << 20, workers: 1, requests: 85},
 	} {
 		o := &origin{size: c.size}
 		r := o.in(t, t.TempDir(), c.limit)
@@ -176,9 +175,7 @@ func TestDamagedPagesAreMisses(t *testing.T) {
 	flipped := bytes.Clone(good)
 	flipped[99] ^= 1
 	for _, bad := range [][]byte{nil, good[:pageSize], flipped, other} {
-		if err := os.WriteFile(path(0), bad, 0o600); err != nil {
-			t.Fatal(err)
-		}
+		assert.NoError(t, os.WriteFile(path(0), bad, 0o600))
 		read(t, o.in(t, dir, 1<<30), 0, o.size)
 		read(t, o.in(t, dir, 1<<30), 0, o.size)
 		o.expect(t, 1, pageSize)
@@ -195,11 +192,11 @@ func TestFetchErrorsComeBackAndAreNotKept(t *testing.T) {
 		return nil
 	}}
 	r := o.in(t, t.TempDir(), 16<<20)
-	if _, err := r.ReadAt(make([]byte, 1), 0); !errors.Is(err, down) {
+	if _, err := r.ReadAt(t.Context(), make([]byte, 1), 0); !errors.Is(err, down) {
 		t.Errorf("got %v", err)
 	}
 	for at := int64(0); at < o.size; at += pageSize {
-		if _, err := r.ReadAt(make([]byte, 1), at); err != nil && !errors.Is(err, down) {
+		if _, err := r.ReadAt(t.Context(), make([]byte, 1), at); err != nil && !errors.Is(err, down) {
 			t.Error(err)
 		}
 		read(t, r, at, pageSize)

@@ -60,22 +60,26 @@ func (d folder) store(first page, data []byte) error {
 		return err
 	}
 	defer lock.Release()
-	err = d.charge(charge)
-	scratch := make([]byte, pageSize+crc32.Size)
-	for i := 0; i < len(pages) && err == nil; i++ {
-		err = d.write(page{first.file, first.number + int64(i)}, pages[i], scratch)
+	if err := d.charge(charge); err != nil {
+		return err
 	}
-	return err
+	scratch := make([]byte, pageSize+crc32.Size)
+	for i, content := range pages {
+		if err := d.write(page{first.file, first.number + int64(i)}, content, scratch); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // lock gives up soon. A cache can do without any one write, so a stopped process must not hold up the others.
 func (d folder) lock() (*disk.Lock, error) {
-	ctx, cancel := context.WithTimeout(context.Background(), lockPatience)
+	ctx, cancel := context.WithTimeout(context.Background(), lockTimeout)
 	defer cancel()
-	return disk.WaitExclusive(ctx, filepath.Join(d.dir, counterName), "another user of the cache")
+	return disk.Disk{}.WaitExclusive(ctx, filepath.Join(d.dir, counterName), "another user of the cache")
 }
 
-const lockPatience = 2 * time.Second
+const lockTimeout = 2 * time.Second
 
 // shrink brings a folder that was filled under a higher limit within this one.
 func (d folder) shrink() {
@@ -114,10 +118,14 @@ func (d folder) charge(more int64) (err error) {
 	}
 	data := binary.BigEndian.AppendUint64(nil, uint64(used+more))
 	data = binary.BigEndian.AppendUint32(data, checksum(counterName, data))
-	if _, err = f.Write(data); err == nil && !ok {
-		err = f.Truncate(int64(len(data)))
+	defer func() { err = errors.Join(err, f.Close()) }()
+	if _, err := f.Write(data); err != nil {
+		return err
 	}
-	return errors.Join(err, f.Close())
+	if ok {
+		return nil
+	}
+	return f.Truncate(int64(len(data))) // A damaged counter may have been longer.
 }
 
 // evict deletes the least recently used pages until the rest cost at most goal, and returns that cost.
@@ -138,10 +146,11 @@ func (d folder) evict(goal int64) (used int64, err error) {
 		info, err := e.Info()
 		if errors.Is(err, fs.ErrNotExist) {
 			continue
-		} else if err != nil {
+		}
+		if err != nil {
 			return 0, err
 		}
-		pages = append(pages, found{e.Name(), cost(info.Size()), info.ModTime().UnixNano()})
+		pages = append(pages, found{name: e.Name(), cost: cost(info.Size()), time: info.ModTime().UnixNano()})
 		used += cost(info.Size())
 	}
 	slices.SortStableFunc(pages, func(a, b found) int { return cmp.Compare(a.time, b.time) })

@@ -57,23 +57,26 @@ func Load(path string) Index {
 	if !ok || len(data) < crc32.Size {
 		return Index{}
 	}
-	sum, body := binary.LittleEndian.Uint32(data), data[crc32.Size:]
+	body := data[crc32.Size:]
+	if binary.LittleEndian.Uint32(data) != crc32.ChecksumIEEE(body) {
+		return Index{}
+	}
 	index := Index{}
-	if sum != crc32.ChecksumIEEE(body) || gob.NewDecoder(bytes.NewReader(body)).Decode(&index) != nil {
+	if gob.NewDecoder(bytes.NewReader(body)).Decode(&index) != nil {
 		return Index{}
 	}
 	return index
 }
 
 // Save replaces the index at path.
-func (x Index) Save(path string) error {
+func (x Index) Save(d disk.Disk, path string) error {
 	var body bytes.Buffer
 	if err := gob.NewEncoder(&body).Encode(x); err != nil {
 		return err
 	}
-	if err := disk.MkdirAll(filepath.Dir(path)); err != nil {
+	if err := d.MkdirAll(filepath.Dir(path)); err != nil {
 		return err
 	}
 	head := binary.LittleEndian.AppendUint32([]byte(magic), crc32.ChecksumIEEE(body.Bytes()))
-	return disk.WriteFile(path, append(head, body.Bytes()...))
+	return d.WriteFile(path, append(head, body.Bytes()...))
 }
