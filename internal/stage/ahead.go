@@ -19,14 +19,16 @@ func (t *Tree) noteRead(n *node) {
 	if dir.reads != 2 || dir.order == nil || t.closed {
 		return
 	}
-	tree, order, tell := dir.stored.ID, dir.order, t.onChange
-	turn := t.aheads.Add(1)
+	tree := dir.stored.ID
+	order := dir.order
+	tell := t.onChange
+	mine := t.readAheads.Add(1)
 	t.background.Go(func() {
 		if tell != nil {
 			tell([]Stale{{Ino: dir.Ino, Contents: true}})
 		}
 		entries, _ := t.listing(tree) // Any failure is for the real read to report.
-		for i, left := 0, int64(aheadBytes); i < len(order) && left > 0 && t.aheads.Load() == turn; i++ {
+		for i, left := 0, int64(aheadBytes); i < len(order) && left > 0 && t.readAheads.Load() == mine; i++ {
 			if e := objects.Search(entries, order[i].name); e.Type == objects.File && e.Size <= objects.MaxChunk {
 				_, _ = objects.ReadBytes(t.config.Store, e.Blob())
 				left -= e.Size

@@ -53,9 +53,11 @@ func (t *Tree) Apply(_ context.Context, r objects.Reader, from, to objects.Snaps
 					t.chmod(n, modeOf(want))
 					return nil
 				}
-				if empty, err := t.isEmpty(n); err != nil {
+				empty, err := t.isEmpty(n)
+				if err != nil {
 					return err
-				} else if empty {
+				}
+				if empty {
 					remove(e, n)
 				}
 			default:
@@ -72,7 +74,7 @@ func (t *Tree) Apply(_ context.Context, r objects.Reader, from, to objects.Snaps
 			return err
 		})
 	}
-	err = t.changeUnseen(func() error {
+	err = t.changeAndNotify(func() error {
 		t.recordLinks()
 		if err := apply(t.root, from.Files, to.Files); err != nil {
 			return err

@@ -104,13 +104,15 @@ func (c *capture) entry(dir *node, scope *workdir.Scope, name string, base objec
 	if n == nil {
 		return objects.Entry{}, err
 	}
-	read, instead := false, objects.Entry{}
+	var read bool
+	var instead objects.Entry
 	if !c.Reserved(scope, name) {
 		read, instead = c.Decide(scope, name, n.kind(), base)
 	}
 	if read && n.isDir() && depth >= objects.MaxDepth {
 		c.Skip(workdir.Skipped{Path: objects.Join(scope.Path, name), Reason: fmt.Sprintf("it is more than %d directories deep", objects.MaxDepth), Failed: true})
-		read, instead = false, base
+		read = false
+		instead = base
 	}
 	if !read {
 		c.leftOut++
@@ -151,7 +153,8 @@ func (c *capture) content(n *node, base objects.Entry) (blob objects.Blob, err e
 	if err != nil {
 		return blob, fmt.Errorf("capturing %q: %w", n.names[0].path(), err)
 	}
-	n.staged.content, c.hashed[n] = blob, true
+	n.staged.content = blob
+	c.hashed[n] = true
 	return blob, nil
 }
 
@@ -166,7 +169,7 @@ func (t *Tree) contentOf(n *node) (objects.Blob, bool) {
 // Settle hears that history now holds a snapshot, committed at the given time.
 // The files that it has as they are here give up their staged bytes.
 func (t *Tree) Settle(committed objects.Snapshot, at int64) error {
-	return t.changeUnseen(func() error {
+	return t.changeAndNotify(func() error {
 		trees := map[*node]objects.ID{t.root: committed.Files}
 		var entryAt func(e edge) objects.Entry
 		entryAt = func(e edge) objects.Entry {
@@ -193,18 +196,22 @@ func (t *Tree) Settle(committed objects.Snapshot, at int64) error {
 				at++
 			}
 			last = n.Mtime
-			n.stored, n.staged, n.Mtime = n.staged.content, nil, at
-			n.survey, n.surveyed, n.holes = nil, false, nil
+			n.stored = n.staged.content
+			n.staged = nil
+			n.Mtime = at
+			n.survey = nil
+			n.surveyed = false
+			n.holes = nil
 			delete(t.hashed, n)
 			t.journal.node(n)
 			t.markStale(n, "")
 		}
-		err := t.syncJournal()
-		for _, n := range settled {
-			if err == nil {
-				t.removeData(n)
-			}
+		if err := t.syncJournal(); err != nil {
+			return err
 		}
-		return err
+		for _, n := range settled {
+			t.removeData(n)
+		}
+		return nil
 	})
 }

@@ -1,7 +1,6 @@
 package stage
 
 import (
-	"cmp"
 	"context"
 	"crypto/rand"
 	"crypto/subtle"
@@ -14,6 +13,7 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/snap/snap/internal/fault"
 	"github.com/snap/snap/internal/pack"
 	"github.com/snap/snap/internal/workdir"
 	"github.com/snap/snap/objects"
@@ -68,7 +68,8 @@ func Listen(t *Tree, packs *pack.Store, path string) (s *Server, err error) {
 			conn, err := s.listener.Accept()
 			if errors.Is(err, net.ErrClosed) {
 				return
-			} else if err == nil {
+			}
+			if err == nil {
 				s.running.Go(func() { s.serve(conn, t, packs) })
 			}
 		}
@@ -84,9 +85,16 @@ func (s *Server) Close() {
 
 func (s *Server) serve(conn net.Conn, t *Tree, packs *pack.Store) {
 	defer conn.Close()
-	token, c := make([]byte, len(s.Token)), call{}
+	token := make([]byte, len(s.Token))
 	_ = conn.SetReadDeadline(time.Now().Add(10 * time.Second))
-	if _, err := io.ReadFull(conn, token); err != nil || subtle.ConstantTimeCompare(token, []byte(s.Token)) != 1 || gob.NewDecoder(conn).Decode(&c) != nil {
+	if _, err := io.ReadFull(conn, token); err != nil {
+		return
+	}
+	if subtle.ConstantTimeCompare(token, []byte(s.Token)) != 1 {
+		return
+	}
+	var c call
+	if err := gob.NewDecoder(conn).Decode(&c); err != nil {
 		return
 	}
 	// A caller that gives up closes the connection, and a capture must then let go of the tree.
@@ -119,9 +127,10 @@ func (c call) run(ctx context.Context, t *Tree, packs *pack.Store) (r reply, err
 		}
 		return r, b.Sync()
 	case opObstacles:
-		r.Paths, err = t.Obstacles(packs, c.From, c.To)
+		r.Paths, err = t.Obstacles(packs.Reader(ctx), c.From, c.To)
 	case opApply:
-		r.Skipped, err = t.Apply(ctx, packs, c.From, c.To)
+		// A caller that gives up must not leave the tree half changed.
+		r.Skipped, err = t.Apply(ctx, packs.Reader(context.WithoutCancel(ctx)), c.From, c.To)
 	case opSettle:
 		err = t.Settle(c.To, c.At)
 	case opWrites:
@@ -138,33 +147,37 @@ type Client struct {
 	Root string
 }
 
-type remoteError struct {
-	message string
-	errno   syscall.Errno
-}
-
-func (e remoteError) Error() string { return e.message }
-func (e remoteError) Unwrap() error { return e.errno }
-
-func (c Client) call(ctx context.Context, request call) (r reply, err error) {
-	conn, err := dial(c.Address)
-	if err == nil {
-		defer conn.Close()
-		defer context.AfterFunc(ctx, func() { _ = conn.Close() })()
-		if _, err = io.WriteString(conn, c.Token); err == nil {
-			err = gob.NewEncoder(conn).Encode(request)
-		}
-	}
-	if err == nil {
-		err = gob.NewDecoder(conn).Decode(&r)
-	}
+func (c Client) call(ctx context.Context, request call) (reply, error) {
+	r, err := c.exchange(ctx, request)
 	switch {
+	case err != nil && ctx.Err() != nil:
+		return r, ctx.Err()
 	case err != nil:
-		return r, cmp.Or(ctx.Err(), fmt.Errorf("the server of the mount does not answer (%w): %w", syscall.ENOTCONN, err))
+		return r, fmt.Errorf("the server of the mount does not answer (%w): %w", syscall.ENOTCONN, err)
 	case r.Err != "":
-		return r, remoteError{r.Err, r.Errno}
+		return r, fault.New(r.Errno, "%s", r.Err)
 	}
 	return r, nil
+}
+
+// exchange sends one call on a new connection, and reads its reply.
+func (c Client) exchange(ctx context.Context, request call) (r reply, err error) {
+	conn, err := dial(c.Address)
+	if err != nil {
+		return r, err
+	}
+	defer conn.Close()
+	stop := context.AfterFunc(ctx, func() { _ = conn.Close() })
+	defer stop()
+
+	if _, err := io.WriteString(conn, c.Token); err != nil {
+		return r, err
+	}
+	if err := gob.NewEncoder(conn).Encode(request); err != nil {
+		return r, err
+	}
+	err = gob.NewDecoder(conn).Decode(&r)
+	return r, err
 }
 
 // Capture is [Tree.Capture]. The server writes the objects to the store, even if
@@ -198,7 +211,8 @@ func (c Client) drain(ctx context.Context) error {
 			return err
 		}
 		if after.Writes != before.Writes {
-			before, quiet = after, -1
+			before = after
+			quiet = -1
 			time.Sleep(2 * time.Millisecond)
 		}
 	}

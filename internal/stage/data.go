@@ -1,7 +1,6 @@
 package stage
 
 import (
-	"cmp"
 	"errors"
 	"io"
 	"os"
@@ -9,7 +8,6 @@ import (
 	"strconv"
 	"syscall"
 
-	"github.com/snap/snap/internal/disk"
 	"github.com/snap/snap/objects"
 )
 
@@ -62,17 +60,26 @@ func (t *Tree) edit(n *node) (*os.File, error) {
 	if n.kind() != objects.File {
 		return nil, syscall.EINVAL
 	}
-	f, err := t.data(n)
-	if err == nil && n.staged == nil {
-		if err = cmp.Or(disk.Truncate(f, 0), disk.Truncate(f, n.Size)); err == nil {
-			t.pin(n)
-			n.staged = &staged{limit: n.Size, sparse: n.Size > 0}
-			t.journal.reset(n)
-		}
-	}
 	t.pin(n)
 	delete(t.hashed, n)
-	return f, err
+	f, err := t.data(n)
+	if err != nil {
+		return nil, err
+	}
+	if n.staged != nil {
+		return f, nil
+	}
+
+	// An old data file may be left over, and the new one must be one hole of the file's size.
+	if err := t.config.Disk.Truncate(f, 0); err != nil {
+		return nil, err
+	}
+	if err := t.config.Disk.Truncate(f, n.Size); err != nil {
+		return nil, err
+	}
+	n.staged = &staged{limit: n.Size, sparse: n.Size > 0}
+	t.journal.reset(n)
+	return f, nil
 }
 
 func (t *Tree) reader(b objects.Blob) *io.SectionReader {
@@ -91,7 +98,7 @@ func (t *Tree) reader(b objects.Blob) *io.SectionReader {
 func (t *Tree) Read(ino uint64, p []byte, off int64) (got int, err error) {
 	var stored objects.Blob
 	var later deferredReads
-	err = t.look(ino, func(n *node) (err error) {
+	err = t.withNode(ino, func(n *node) (err error) {
 		p = p[:max(0, min(int64(len(p)), n.Size-off))]
 		if n.staged == nil && off == 0 {
 			t.noteRead(n)
@@ -131,23 +138,29 @@ func (c content) ReadAt(p []byte, off int64) (done int, err error) {
 	if s.target != "" {
 		return copy(p, s.target[min(off, c.n.Size):]), nil
 	}
-	for done < len(p) && err == nil {
-		part, source := p[done:], io.ReaderAt(nil)
+	for done < len(p) {
+		part := p[done:]
 		if off < s.limit {
 			part = part[:min(int64(len(part)), blockSize-off%blockSize, s.limit-off)]
 		}
-		if off < s.limit && !s.copied[off/blockSize] {
-			source = c.stored
-		} else if source, err = c.t.data(c.n); err != nil {
-			break
+		source := c.stored
+		if off >= s.limit || s.copied[off/blockSize] {
+			source, err = c.t.data(c.n)
+			if err != nil {
+				return done, err
+			}
 		}
-		var n int
-		if n, err = source.ReadAt(part, off); errors.Is(err, io.EOF) {
-			err = io.ErrUnexpectedEOF // Someone has cut the data file.
+		n, err := source.ReadAt(part, off)
+		done += n
+		off += int64(n)
+		if errors.Is(err, io.EOF) {
+			return done, io.ErrUnexpectedEOF // Someone has cut the data file.
 		}
-		done, off = done+n, off+int64(n)
+		if err != nil {
+			return done, err
+		}
 	}
-	return done, err
+	return done, nil
 }
 
 func (s *staged) markCopied(block int64) {
@@ -169,19 +182,21 @@ func (s *staged) unchanged(start, end int64) bool {
 
 func (t *Tree) resize(n *node, size int64) error {
 	f, err := t.edit(n)
-	if err == nil {
-		err = disk.Truncate(f, size)
+	if err != nil {
+		return err
 	}
-	if err == nil {
-		s := n.staged
-		s.sparse = s.sparse || size > n.Size
-		if size < s.limit {
-			s.limit, s.counted = size, false
-		}
-		n.Size = size
-		t.touch(n, true)
+	if err := t.config.Disk.Truncate(f, size); err != nil {
+		return err
 	}
-	return err
+	s := n.staged
+	s.sparse = s.sparse || size > n.Size
+	if size < s.limit {
+		s.limit = size
+		s.counted = false
+	}
+	n.Size = size
+	t.touch(n, true)
+	return nil
 }
 
 // SetAttr lets set change a node's size, permissions, owner and times.
@@ -220,7 +235,10 @@ func (t *Tree) Sync(ino uint64) error {
 				return err
 			}
 			n.staged.durable = true
-			if err := cmp.Or(disk.Sync(f), disk.SyncDir(t.dataDir())); err != nil {
+			if err := t.config.Disk.Sync(f); err != nil {
+				return err
+			}
+			if err := t.config.Disk.SyncDir(t.dataDir()); err != nil {
 				return err
 			}
 		}

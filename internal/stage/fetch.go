@@ -52,37 +52,42 @@ func (t *Tree) fetchName(ino uint64, name string) (objects.ID, error) {
 	subtree := objects.EmptyTree()
 	var dir storedDir
 	var inStore bool
-	err := t.look(ino, func(d *node) error {
+	err := t.withNode(ino, func(d *node) error {
 		child, inMemory := d.children[name]
 		if child != nil && child.isDir() {
 			subtree = child.stored.ID
 		}
-		dir, inStore = t.storedDirOf(d), d.isDir() && !inMemory
+		dir = t.storedDirOf(d)
+		inStore = d.isDir() && !inMemory
 		return nil
 	})
 	if err != nil || !inStore {
 		return subtree, err
 	}
 	e, err := t.fetchEntry(dir, name)
-	if err == nil && dir.hasLinks && e.Type == objects.File {
+	if err != nil {
+		return subtree, err
+	}
+	if dir.hasLinks && e.Type == objects.File {
 		err = t.joinNames(dir.origin, []objects.Entry{e})
 	}
 	return e.Subtree(), err
 }
 
-// fetchVictim readies a name that is about to be removed or replaced, which a directory can be only if it is empty.
-func (t *Tree) fetchVictim(ino uint64, name string) (objects.ID, error) {
+// fetchForRemoval readies a name that is about to be removed or replaced, which a directory can be only if it is empty.
+func (t *Tree) fetchForRemoval(ino uint64, name string) (objects.ID, error) {
 	subtree, err := t.fetchName(ino, name)
-	if err == nil {
-		_, err = t.listing(subtree)
+	if err != nil {
+		return subtree, err
 	}
+	_, err = t.listing(subtree)
 	return subtree, err
 }
 
 // fetchDir readies every name of a directory.
 func (t *Tree) fetchDir(ino uint64) error {
 	var dir storedDir
-	err := t.look(ino, func(d *node) error {
+	err := t.withNode(ino, func(d *node) error {
 		dir = t.storedDirOf(d)
 		return nil
 	})
@@ -100,7 +105,7 @@ func (t *Tree) fetchDir(ino uint64) error {
 	if err := t.joinNames(dir.origin, entries); err != nil {
 		return err
 	}
-	return t.look(ino, func(d *node) error {
+	return t.withNode(ino, func(d *node) error {
 		d.joined = true
 		return nil
 	})
@@ -117,7 +122,8 @@ func (t *Tree) fetchPath(root objects.ID, path string) (e objects.Entry, err err
 		if e, err = t.fetchEntry(dir, name); err != nil {
 			return e, err
 		}
-		dir.tree, dir.origin = e.Subtree(), objects.Join(dir.origin, name)
+		dir.tree = e.Subtree()
+		dir.origin = objects.Join(dir.origin, name)
 	}
 	return e, nil
 }

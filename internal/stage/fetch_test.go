@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/snap/snap/objects"
+	"github.com/snap/snap/test/assert"
 )
 
 // slowStore counts reads, and once stalling is set holds each until release is closed.
@@ -30,8 +31,8 @@ func (s *slowStore) Get(kind objects.Kind, id objects.ID) ([]byte, error) {
 }
 
 func openOn(t *testing.T, store objects.Reader, start objects.Snapshot) *Tree {
-	tree := must(Open(Config{Dir: t.TempDir(), Store: store, Start: start, History: func() []Version { return nil }}))
-	t.Cleanup(func() { check(t, tree.Close()) })
+	tree := assert.Must(Open(Config{Dir: t.TempDir(), Store: store, Start: start, History: func() []Version { return nil }}))(t)
+	t.Cleanup(func() { assert.NoError(t, tree.Close()) })
 	return tree
 }
 
@@ -62,18 +63,25 @@ func TestAStalledFetchHoldsUpNoOtherFile(t *testing.T) {
 			stalled := make(chan struct{})
 			store := &slowStore{ReadWriter: objects.NewMemory(), stalled: sync.OnceFunc(func() { close(stalled) }), release: make(chan struct{})}
 			start := objects.EmptySnapshot()
-			large := objects.FileEntry(must(objects.WriteBytes(store, []byte(strings.Repeat("0123456789", 100_000)))), 0o644)
-			start.Files = withEntry(store, withEntry(store, start.Files, "large", large), "d/f", large)
+			large := objects.FileEntry(assert.Must(objects.WriteBytes(store, []byte(strings.Repeat("0123456789", 100_000))))(t), 0o644)
+			start.Files = withEntry(t, store, withEntry(t, store, start.Files, "large", large), "d/f", large)
 			tree := openOn(t, store, start)
-			known := inodes{large: tree.ino("large"), dir: tree.ino("d")}
-			check(t, tree.Write(known.large, []byte("x"), 0))
+			known := inodes{large: inodeOf(t, tree, "large"), dir: inodeOf(t, tree, "d")}
+			assert.NoError(t, tree.Write(known.large, []byte("x"), 0))
 
 			store.stalling.Store(true)
 			fetched := make(chan error, 1)
 			go func() { fetched <- fetch(tree, known) }()
 			<-stalled
 			written := make(chan error, 1)
-			go func() { written <- tree.Sync(tree.create("other", "bytes")) }()
+			go func() {
+				ino, err := tryCreate(tree, "other", "bytes")
+				if err != nil {
+					written <- err
+					return
+				}
+				written <- tree.Sync(ino)
+			}()
 			select {
 			case err := <-written:
 				if err != nil {
@@ -83,7 +91,7 @@ func TestAStalledFetchHoldsUpNoOtherFile(t *testing.T) {
 				t.Error("another file cannot be written")
 			}
 			close(store.release)
-			check(t, <-fetched)
+			assert.NoError(t, <-fetched)
 		})
 	}
 }

@@ -82,7 +82,8 @@ func (n *node) dataInBlock(block int64) int64 {
 func (n *node) uncopiedData() int64 {
 	s := n.staged
 	if !s.counted {
-		s.uncopied, s.counted = n.storedData(0, s.limit), true
+		s.uncopied = n.storedData(0, s.limit)
+		s.counted = true
 		for block := range s.copied {
 			s.uncopied -= n.dataInBlock(block)
 		}
@@ -101,8 +102,9 @@ func (t *Tree) FindExtent(ino uint64, off int64, hole bool) (int64, error) {
 	}
 	var mayHaveHoles bool
 	var tell func([]Stale)
-	err = t.look(ino, func(n *node) error {
-		mayHaveHoles, tell = len(n.holes) > 0 || n.staged != nil && n.staged.sparse, t.onChange
+	err = t.withNode(ino, func(n *node) error {
+		mayHaveHoles = len(n.holes) > 0 || n.staged != nil && n.staged.sparse
+		tell = t.onChange
 		return nil
 	})
 	switch {
@@ -116,7 +118,7 @@ func (t *Tree) FindExtent(ino uint64, off int64, hole bool) (int64, error) {
 		// A hole may have been written through a mapping. The kernel hands over such pages before it drops them.
 		tell([]Stale{{Ino: ino, Contents: true}})
 	}
-	err = t.look(ino, func(n *node) error {
+	err = t.withNode(ino, func(n *node) error {
 		for off < n.Size {
 			isHole, end := t.extentAt(n, off)
 			if isHole == hole {
@@ -216,7 +218,7 @@ func (t *Tree) zero(ino uint64, start, end int64) error {
 		}
 		zeros := make([]byte, blockSize)
 		for at := start; at < end; at += blockSize {
-			if err := disk.WriteAt(f, zeros[:min(blockSize, end-at)], at); err != nil {
+			if err := t.config.Disk.WriteAt(f, zeros[:min(blockSize, end-at)], at); err != nil {
 				return err
 			}
 		}

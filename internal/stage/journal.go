@@ -1,13 +1,13 @@
 package stage
 
 import (
-	"cmp"
 	"encoding/binary"
 	"hash/crc32"
 	"os"
 	"path/filepath"
 	"slices"
 
+	"github.com/snap/snap/internal/codec"
 	"github.com/snap/snap/internal/disk"
 	"github.com/snap/snap/objects"
 )
@@ -31,12 +31,13 @@ var le = binary.LittleEndian
 
 // journal differs from a reflog in that only fsync(2) in the mount syncs it.
 type journal struct {
+	disk         disk.Disk
 	file         *os.File
 	end, synced  int64
 	checkpointed int64
 	allocated    int64  // the file has room up to here
 	pending      []byte // a frame that has yet to be written
-	doubtful     bool   // a sync has failed, so the file may lack anything
+	syncFailed   bool   // a sync has failed, so the file may lack anything
 }
 
 func (j *journal) record(kind byte, text string, numbers ...int64) {
@@ -47,16 +48,19 @@ func (j *journal) record(kind byte, text string, numbers ...int64) {
 	for _, v := range numbers {
 		j.pending = binary.AppendVarint(j.pending, v)
 	}
-	j.pending = append(binary.AppendUvarint(j.pending, uint64(len(text))), text...)
+	j.pending = codec.AppendSized(j.pending, text)
 }
 
 // notStaged is the limit written for a node whose content is all in the store.
 const notStaged = -1
 
 func (j *journal) node(n *node) {
-	limit, writing, target := int64(notStaged), int64(0), ""
+	limit := int64(notStaged)
+	var writing int64
+	var target string
 	if n.staged != nil {
-		limit, target = n.staged.limit, n.staged.target
+		limit = n.staged.limit
+		target = n.staged.target
 		if n.staged.writing {
 			writing = 1
 		}
@@ -92,10 +96,11 @@ func (j *journal) flush() error {
 		return nil
 	}
 	frame := j.frame()
-	if err := disk.WriteAt(j.file, frame, j.end); err != nil {
+	if err := j.disk.WriteAt(j.file, frame, j.end); err != nil {
 		return err
 	}
-	j.end, j.pending = j.end+int64(len(frame)), frame[:0]
+	j.end += int64(len(frame))
+	j.pending = frame[:0]
 	return nil
 }
 
@@ -120,24 +125,24 @@ func (t *Tree) continueJournal(end int64) error {
 	if err != nil {
 		return err
 	}
-	t.journal = journal{file: f, end: end, checkpointed: end}
+	t.journal = journal{disk: t.config.Disk, file: f, end: end, checkpointed: end}
 	// To truncate would give up the headroom, so it is done only to a torn frame.
 	if info, err := f.Stat(); err != nil || info.Size() == end {
 		return err
 	}
-	return disk.Truncate(f, end)
+	return t.config.Disk.Truncate(f, end)
 }
 
 func (t *Tree) syncJournal() error {
 	j := &t.journal
-	if j.doubtful {
+	if j.syncFailed {
 		return t.checkpoint()
 	}
 	if err := j.flush(); err != nil || j.synced == j.end {
 		return err
 	}
-	if err := disk.Sync(j.file); err != nil {
-		j.doubtful = true
+	if err := t.config.Disk.Sync(j.file); err != nil {
+		j.syncFailed = true
 		return err
 	}
 	j.synced = j.end
@@ -191,22 +196,35 @@ func (t *Tree) checkpoint() error {
 		return err
 	}
 	size := int64(len(data))
-	next := journal{file: f, end: size, synced: size, checkpointed: size}
-	if err = disk.WriteAt(f, data, 0); err == nil && slices.ContainsFunc(pinned, func(n *node) bool { return n.staged != nil }) {
-		err = next.makeRoom() // The old journal's room goes with it.
-	}
-	if err = cmp.Or(err, disk.Sync(f)); err == nil {
-		err = disk.Rename(f.Name(), t.journalPath())
-	}
-	if err != nil {
-		_, _ = f.Close(), os.Remove(f.Name())
+	next := journal{disk: t.config.Disk, file: f, end: size, synced: size, checkpointed: size}
+	hasStaged := slices.ContainsFunc(pinned, func(n *node) bool { return n.staged != nil })
+	if err := next.install(t.journalPath(), data, hasStaged); err != nil {
+		_ = f.Close()
+		_ = os.Remove(f.Name())
 		return err
 	}
 	if t.journal.file != nil {
 		_ = t.journal.file.Close() // It has been replaced.
 	}
 	t.journal = next
-	err = disk.SyncDir(t.config.Dir)
-	t.journal.doubtful = err != nil
+	err = t.config.Disk.SyncDir(t.config.Dir)
+	t.journal.syncFailed = err != nil
 	return err
+}
+
+// install fills a new journal's temporary file and renames it to path.
+// With needsRoom it first takes its own headroom, since the old journal's goes with that file.
+func (j *journal) install(path string, data []byte, needsRoom bool) error {
+	if err := j.disk.WriteAt(j.file, data, 0); err != nil {
+		return err
+	}
+	if needsRoom {
+		if err := j.makeRoom(); err != nil {
+			return err
+		}
+	}
+	if err := j.disk.Sync(j.file); err != nil {
+		return err
+	}
+	return j.disk.Rename(j.file.Name(), path)
 }

@@ -28,7 +28,9 @@ type linkTable struct {
 // loadLinks returns the groups that the journal lacks, or nil if it lacks none.
 func (t *Tree) loadLinks() (*linkTable, error) {
 	t.mu.Lock()
-	table, id, root := t.links, t.unrecordedLinks, t.root.stored.ID
+	table := t.links
+	id := t.unrecordedLinks
+	root := t.root.stored.ID
 	t.mu.Unlock()
 	if table != nil || id.IsZero() {
 		return table, nil
@@ -146,12 +148,13 @@ func (t *Tree) recordLinks() {
 	for n := range t.linked {
 		t.pin(n)
 	}
-	t.unrecordedLinks, t.links = objects.ID{}, nil
+	t.unrecordedLinks = objects.ID{}
+	t.links = nil
 	t.journal.links(t.unrecordedLinks)
 }
 
 // relink makes each hard-link group of to one node, and splits the groups of from
-// that it lacks. Every such node is pinned, so a name that loads lazily has no twin.
+// that it lacks. Every such node is pinned, so a name that loads lazily is never a link to another.
 func (t *Tree) relink(from, to objects.Snapshot) error {
 	before, err := objects.ReadLinks(t.config.Store, from)
 	if err != nil {
@@ -186,8 +189,8 @@ func (t *Tree) relink(from, to objects.Snapshot) error {
 }
 
 // share makes paths the names of one node, leaving out any that does not hold what s says.
-// Unless alone is set, a node that has them all already may keep others, such as ignored ones.
-func (t *Tree) share(s objects.Snapshot, paths []string, alone bool) error {
+// Unless exclusive is set, a node that has them all already may keep others, such as ignored ones.
+func (t *Tree) share(s objects.Snapshot, paths []string, exclusive bool) error {
 	want, err := t.storedEntry(s.Files, paths[0])
 	if err != nil || want.Type != objects.File {
 		return err
@@ -211,10 +214,11 @@ func (t *Tree) share(s objects.Snapshot, paths []string, alone bool) error {
 		}
 		if content, known := t.contentOf(n); known && content == want.Blob() && n.kind() == objects.File {
 			t.pin(n)
-			nodes, edges = append(nodes, n), append(edges, e)
+			nodes = append(nodes, n)
+			edges = append(edges, e)
 		}
 	}
-	if len(nodes) == 0 || (!alone || len(nodes[0].names) == len(nodes)) && len(slices.Compact(slices.Clone(nodes))) == 1 {
+	if len(nodes) == 0 || (!exclusive || len(nodes[0].names) == len(nodes)) && len(slices.Compact(slices.Clone(nodes))) == 1 {
 		return nil
 	}
 	shared := t.freshNode(want)

@@ -17,12 +17,13 @@ func (t *Tree) Lookup(dir uint64, name string) (a Attr, err error) {
 	if _, err := t.fetchName(dir, name); err != nil {
 		return a, err
 	}
-	err = t.look(dir, func(d *node) error {
+	err = t.withNode(dir, func(d *node) error {
 		n, err := t.existing(d, name)
-		if err == nil {
-			a = t.hold(n)
+		if err != nil {
+			return err
 		}
-		return err
+		a = t.hold(n)
+		return nil
 	})
 	return a, err
 }
@@ -38,8 +39,8 @@ func (t *Tree) existing(dir *node, name string) (*node, error) {
 	return nil, syscall.ENOENT
 }
 
-// vacant fails unless e can be made.
-func (t *Tree) vacant(e edge) error {
+// requireVacant fails unless e can be made.
+func (t *Tree) requireVacant(e edge) error {
 	switch n, err := t.child(e.dir, e.name); {
 	case err != nil:
 		return err
@@ -60,13 +61,16 @@ func (t *Tree) Make(dir uint64, name string, mode, rdev uint32, target string) (
 		return a, err
 	}
 	err = t.change(dir, func(d *node) error {
-		if err := t.vacant(edge{d, name}); err != nil {
+		if err := t.requireVacant(edge{d, name}); err != nil {
 			return err
 		}
 		n := t.freshNode(objects.DirEntry(objects.EmptyTree(), 0))
-		n.Mode, n.Rdev = mode, rdev
+		n.Mode = mode
+		n.Rdev = rdev
 		if n.kind() == objects.File || n.kind() == objects.Symlink {
-			n.stored, n.staged, n.Size = objects.Blob{}, &staged{target: target}, int64(len(target))
+			n.stored = objects.Blob{}
+			n.staged = &staged{target: target}
+			n.Size = int64(len(target))
 		}
 		if d.Mode&syscall.S_ISGID != 0 {
 			n.GID = d.GID
@@ -96,7 +100,7 @@ func (t *Tree) Link(ino, dir uint64, name string) (a Attr, err error) {
 		if n.isDir() {
 			return syscall.EPERM
 		}
-		if err := t.vacant(edge{d, name}); err != nil {
+		if err := t.requireVacant(edge{d, name}); err != nil {
 			return err
 		}
 		t.touch(n, false)
@@ -109,18 +113,19 @@ func (t *Tree) Link(ino, dir uint64, name string) (a Attr, err error) {
 
 // Remove is rmdir(2) if isDir, and else unlink(2). The node lives on until it is forgotten.
 func (t *Tree) Remove(dir uint64, name string, isDir bool) error {
-	if _, err := t.fetchVictim(dir, name); err != nil {
+	if _, err := t.fetchForRemoval(dir, name); err != nil {
 		return err
 	}
 	return t.changeEvenIfFull(dir, func(d *node) error {
 		n, err := t.existing(d, name)
-		if err == nil {
-			err = t.replaceable(n, isDir)
+		if err != nil {
+			return err
 		}
-		if err == nil {
-			t.unlink(edge{d, name}, n)
+		if err := t.requireReplaceable(n, isDir); err != nil {
+			return err
 		}
-		return err
+		t.unlink(edge{d, name}, n)
+		return nil
 	})
 }
 
@@ -129,7 +134,7 @@ func (t *Tree) Drop(paths []string) error {
 	if err := t.joinAll(); err != nil {
 		return err
 	}
-	return t.changeUnseen(func() error {
+	return t.changeAndNotify(func() error {
 		for _, path := range paths {
 			dir, err := t.find(objects.Parent(path))
 			if dir == nil {
@@ -157,8 +162,8 @@ func (t *Tree) dropBytes(n *node) {
 	})
 }
 
-// replaceable fails unless n can make way for a directory if isDir, or else for a file.
-func (t *Tree) replaceable(n *node, isDir bool) error {
+// requireReplaceable fails unless n can make way for a directory if isDir, or else for a file.
+func (t *Tree) requireReplaceable(n *node, isDir bool) error {
 	switch {
 	case n.isDir() && !isDir:
 		return syscall.EISDIR
@@ -194,7 +199,7 @@ func (t *Tree) Rename(dir uint64, name string, newDir uint64, newName string, mo
 	if err != nil {
 		return err
 	}
-	target, err := t.fetchVictim(newDir, newName)
+	target, err := t.fetchForRemoval(newDir, newName)
 	if err != nil {
 		return err
 	}
@@ -214,22 +219,24 @@ func (t *Tree) Rename(dir uint64, name string, newDir uint64, newName string, mo
 			return err
 		}
 		old, err := t.child(to.dir, newName)
+		if err != nil {
+			return err
+		}
 		switch {
-		case err != nil:
 		case old == nil && mode == Exchange:
 			err = syscall.ENOENT
 		case old == nil || mode == NoReplace:
-			err = t.vacant(to)
+			err = t.requireVacant(to)
 		case old.Ino == n.Ino:
 			return nil
 		case mode == Replace:
-			err = t.replaceable(old, n.isDir())
-		}
-		if err == nil && (n.holds(to.dir) || mode == Exchange && old.holds(d)) {
-			err = syscall.EINVAL
+			err = t.requireReplaceable(old, n.isDir())
 		}
 		if err != nil {
 			return err
+		}
+		if n.holds(to.dir) || mode == Exchange && old.holds(d) {
+			return syscall.EINVAL
 		}
 		if movesStoredDir {
 			t.recordLinks()
@@ -268,7 +275,7 @@ func (t *Tree) ReadDir(dir, cookie uint64, hold bool, visit func(name string, co
 	if err := t.fetchDir(dir); err != nil {
 		return err
 	}
-	return t.look(dir, func(d *node) error {
+	return t.withNode(dir, func(d *node) error {
 		parent := d
 		if len(d.names) > 0 {
 			parent = d.names[0].dir
@@ -327,7 +334,8 @@ func (t *Tree) arrange(dir *node) error {
 	for _, l := range dir.order {
 		if unplaced[l.name] {
 			delete(unplaced, l.name)
-			order, taken[l.cookie] = append(order, l), true
+			order = append(order, l)
+			taken[l.cookie] = true
 		}
 	}
 	for name := range unplaced {
@@ -335,9 +343,11 @@ func (t *Tree) arrange(dir *node) error {
 		for taken[firstCookie+slot] {
 			slot = (slot + 1) % cookieCount
 		}
-		order, taken[firstCookie+slot] = append(order, listed{cookie: firstCookie + slot, name: name}), true
+		order = append(order, listed{cookie: firstCookie + slot, name: name})
+		taken[firstCookie+slot] = true
 	}
 	slices.SortFunc(order, func(a, b listed) int { return cmp.Compare(a.cookie, b.cookie) })
-	dir.order, dir.arranged = order, true
+	dir.order = order
+	dir.arranged = true
 	return nil
 }

@@ -143,10 +143,11 @@ func (t *Tree) listing(tree objects.ID) ([]objects.Entry, error) {
 		return entries, nil
 	}
 	entries, err := objects.ReadTree(t.config.Store, tree)
-	if err == nil {
-		t.listings.Add(tree, entries)
+	if err != nil {
+		return nil, err
 	}
-	return entries, err
+	t.listings.Add(tree, entries)
+	return entries, nil
 }
 
 // child returns what is called name in dir, or nil. A node that was not in
@@ -166,7 +167,8 @@ func (t *Tree) child(dir *node, name string) (*node, error) {
 	n := t.newNode(nameHash(dir.Ino, name), e, t.age(dir, e))
 	n.names = []edge{{dir, e.Name}}
 	if n.isDir() && dir.dated {
-		n.origin, n.dated = objects.Join(dir.origin, name), true
+		n.origin = objects.Join(dir.origin, name)
+		n.dated = true
 	}
 	return n, nil
 }
@@ -220,13 +222,14 @@ func (t *Tree) hold(n *node) Attr {
 
 // Forget drops references that the kernel held, and frees what is then unused.
 func (t *Tree) Forget(ino, refs uint64) {
-	_ = t.look(ino, func(n *node) error { // One that is not known needs no forgetting.
+	_ = t.withNode(ino, func(n *node) error { // One that is not known needs no forgetting.
 		n.refs -= min(refs, n.refs)
 		if n.refs > 0 || n == t.root {
 			return nil
 		}
 		delete(t.known, ino)
-		n.order, n.arranged = nil, false
+		n.order = nil
+		n.arranged = false
 		t.free(n)
 		for !n.pinned && n.refs == 0 && len(n.children) == 0 && len(n.names) == 1 {
 			e := n.names[0]
@@ -254,7 +257,8 @@ func (t *Tree) pin(n *node) {
 	if n.pinned && n.pinnedAt == t.captures {
 		return
 	}
-	n.settled, n.pinnedAt = objects.ID{}, t.captures
+	n.settled = objects.ID{}
+	n.pinnedAt = t.captures
 	for _, e := range n.names {
 		t.pin(e.dir)
 	}

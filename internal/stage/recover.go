@@ -2,13 +2,13 @@ package stage
 
 import (
 	"bytes"
-	"encoding/binary"
 	"errors"
 	"fmt"
 	"hash/crc32"
 	"os"
 	"path/filepath"
 
+	"github.com/snap/snap/internal/codec"
 	"github.com/snap/snap/objects"
 )
 
@@ -22,7 +22,8 @@ func (t *Tree) recover() (end int64, err error) {
 	data, err := os.ReadFile(t.journalPath())
 	if errors.Is(err, os.ErrNotExist) && len(files) > 0 {
 		return 0, t.damaged()
-	} else if err != nil {
+	}
+	if err != nil {
 		return 0, err
 	}
 	nodes, end, err := t.replayAll(data)
@@ -66,7 +67,8 @@ func (t *Tree) replayAll(data []byte) (nodes map[uint64]*node, end int64, err er
 		if !whole || !t.replay(data[frameHeader:size], nodes) {
 			return nil, 0, t.damaged()
 		}
-		data, written = data[size:], written-size
+		data = data[size:]
+		written -= size
 	}
 	return nodes, int64(all - len(data)), nil
 }
@@ -76,27 +78,24 @@ func (t *Tree) damaged() error {
 		t.journalPath(), t.dataDir(), t.Dir())
 }
 
+// replay applies the records of one frame, and reports whether they were valid.
 func (t *Tree) replay(frame []byte, nodes map[uint64]*node) bool {
-	for len(frame) > 2 {
-		kind, v := frame[0], make([]int64, frame[1])
-		frame = frame[2:]
-		for i := range v {
-			var n int
-			v[i], n = binary.Varint(frame)
-			if n <= 0 {
-				return false
-			}
-			frame = frame[n:]
+	d := codec.Lenient(frame)
+	for d.Len() > 2 {
+		kind := d.Byte()
+		numbers := make([]int64, d.Byte())
+		for i := range numbers {
+			numbers[i] = d.Int()
 		}
-		length, n := binary.Uvarint(frame)
-		if n <= 0 || length > uint64(len(frame)-n) || len(v) == 0 || !t.replayRecord(kind, v, frame[n:n+int(length)], nodes) {
+		text := d.Sized()
+		if d.Failed() || len(numbers) == 0 || !t.replayRecord(kind, numbers, text, nodes) {
 			return false
 		}
-		frame = frame[n+int(length):]
 	}
-	return len(frame) == 1 && frame[0] == frameEnd
+	return d.Len() == 1 && d.Byte() == frameEnd
 }
 
+// replayRecord applies one record. The numbers v are in the order of the method of [journal] that wrote it.
 func (t *Tree) replayRecord(kind byte, v []int64, text []byte, nodes map[uint64]*node) bool {
 	ino := uint64(v[0])
 	if ino < 1<<61 {
@@ -115,7 +114,7 @@ func (t *Tree) replayRecord(kind byte, v []int64, text []byte, nodes map[uint64]
 			nodes[ino] = n
 		}
 		n.Attr = Attr{Ino: ino, Size: v[8], Atime: v[5], Mtime: v[6], Ctime: v[7], Mode: uint32(v[1]), UID: uint32(v[2]), GID: uint32(v[3]), Rdev: uint32(v[4])}
-		n.stored = (objects.Blob{ID: objects.ID(text), Size: v[8]})
+		n.stored = objects.Blob{ID: objects.ID(text), Size: v[8]}
 		if v[9] == notStaged {
 			n.staged = nil
 			break
@@ -123,7 +122,9 @@ func (t *Tree) replayRecord(kind byte, v []int64, text []byte, nodes map[uint64]
 		if n.staged == nil {
 			n.staged = &staged{durable: true, sparse: true}
 		}
-		n.staged.limit, n.staged.writing, n.staged.target = v[9], v[10] != 0, string(text[len(objects.ID{}):])
+		n.staged.limit = v[9]
+		n.staged.writing = v[10] != 0
+		n.staged.target = string(text[len(objects.ID{}):])
 	case n == nil:
 		return false
 	case kind == recordEdge && len(v) == 2 && n.isDir() && (v[1] == 0 || nodes[uint64(v[1])] != nil):
@@ -152,7 +153,9 @@ func (t *Tree) adopt(dir *node, used map[string]bool) error {
 			t.linked[n] = true
 			continue
 		}
-		switch n.origin, n.dated = objects.Join(dir.origin, name), true; {
+		n.origin = objects.Join(dir.origin, name)
+		n.dated = true
+		switch {
 		case n.isDir():
 			if err := t.adopt(n, used); err != nil {
 				return err
@@ -169,7 +172,9 @@ func (t *Tree) adopt(dir *node, used map[string]bool) error {
 			if err != nil {
 				return err
 			}
-			n.Size, n.staged.limit, used[info.Name()] = info.Size(), min(n.staged.limit, info.Size()), true
+			n.Size = info.Size()
+			n.staged.limit = min(n.staged.limit, info.Size())
+			used[info.Name()] = true
 			if at := info.ModTime().UnixNano(); n.staged.writing && at > n.Mtime {
 				n.Mtime, n.Ctime = at, at
 			}

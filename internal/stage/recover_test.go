@@ -4,6 +4,8 @@ import (
 	"slices"
 	"syscall"
 	"testing"
+
+	"github.com/snap/snap/test/assert"
 )
 
 // FuzzRecover adds a tail to a sound journal, both as it is and framed so that it
@@ -30,16 +32,16 @@ func FuzzRecover(f *testing.F) {
 	seed(func(j *journal) { j.block(&node{Attr: Attr{Ino: 2}}, 1<<60) })
 	f.Fuzz(func(t *testing.T, tail []byte) {
 		tree := open(t, "d/a", "c")
-		tree.create("staged", "bytes")
+		create(t, tree, "staged", "bytes")
 		framed := journal{pending: append(make([]byte, frameHeader), tail...)}
 		for _, tail := range [][]byte{tail, framed.frame()} {
-			again, err := recovered(t, tree, slices.Concat(journalOf(tree), tail))
+			again, err := recovered(t, tree, slices.Concat(journalOf(t, tree), tail))
 			if err != nil {
 				continue
 			}
 			_, _ = again.snapshot() // It may name objects that the store lacks, but must not panic.
-			check(t, again.Close())
-			check(t, must(Open(again.config)).Close())
+			assert.NoError(t, again.Close())
+			assert.NoError(t, assert.Must(Open(again.config))(t).Close())
 		}
 	})
 }

@@ -16,7 +16,8 @@ func Roots(dir string) (roots []objects.Part, err error) {
 	data, err := os.ReadFile(filepath.Join(dir, "journal"))
 	if errors.Is(err, os.ErrNotExist) {
 		return nil, nil
-	} else if err != nil {
+	}
+	if err != nil {
 		return nil, err
 	}
 	nodes, _, err := t.replayAll(data)

@@ -6,8 +6,8 @@ import (
 	"github.com/snap/snap/objects"
 )
 
-// surveyPatience is how long the status of a node waits for the store. After that it is given as provisional.
-const surveyPatience = time.Second
+// surveyTimeout is how long the status of a node waits for the store. After that it is given as provisional.
+const surveyTimeout = time.Second
 
 // survey fetches the part of a node's status that its entry does not give: a directory's
 // subdirectories, or a large file's holes. It runs once, so a stalled store delays only the first to ask.
@@ -19,7 +19,7 @@ type survey struct {
 // Stat returns a node's status.
 func (t *Tree) Stat(ino uint64) (a Attr, err error) {
 	var running *survey
-	err = t.look(ino, func(n *node) error {
+	err = t.withNode(ino, func(n *node) error {
 		a = t.attr(n)
 		if a.Provisional {
 			running = t.startSurvey(n)
@@ -33,7 +33,7 @@ func (t *Tree) Stat(ino uint64) (a Attr, err error) {
 	case <-running.done:
 	case <-time.After(time.Until(running.deadline)):
 	}
-	err = t.look(ino, func(n *node) error {
+	err = t.withNode(ino, func(n *node) error {
 		a = t.attr(n)
 		return nil
 	})
@@ -44,9 +44,10 @@ func (t *Tree) startSurvey(n *node) *survey {
 	if n.survey != nil || t.closed {
 		return n.survey
 	}
-	s := &survey{done: make(chan struct{}), deadline: time.Now().Add(surveyPatience)}
+	s := &survey{done: make(chan struct{}), deadline: time.Now().Add(surveyTimeout)}
 	n.survey = s
-	stored, isDir := n.stored, n.isDir()
+	stored := n.stored
+	isDir := n.isDir()
 	// A failure is for whoever reads the node to report.
 	t.background.Go(func() {
 		defer close(s.done)
@@ -62,7 +63,8 @@ func (t *Tree) startSurvey(n *node) *survey {
 		t.mu.Lock()
 		defer t.mu.Unlock()
 		if n.survey == s {
-			n.holes, n.surveyed = holes, true
+			n.holes = holes
+			n.surveyed = true
 		}
 	})
 	return s
@@ -98,7 +100,8 @@ func (t *Tree) dirLinks(dir *node) (links uint32, provisional bool) {
 }
 
 func (n *node) countSubdirs(entries []objects.Entry) {
-	n.subdirs, n.surveyed = 0, true
+	n.subdirs = 0
+	n.surveyed = true
 	for _, e := range entries {
 		if e.Type != objects.Dir && e.Type != objects.Gitlink {
 			continue

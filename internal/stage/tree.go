@@ -1,11 +1,3 @@
-// Package stage keeps a workspace as a tree of inodes, for a mount to serve.
-//
-// The tree starts as a snapshot and loads lazily. A node that has never been
-// changed exists only while the kernel remembers it. One that has is pinned, along
-// with its ancestors, and described in a journal; its new bytes are in a file of
-// its own. So capturing costs what has changed, and killing the process loses nothing.
-//
-// Methods fail with a [syscall.Errno] where a filesystem would, and are safe for concurrent use.
 package stage
 
 import (
@@ -70,7 +62,7 @@ type Tree struct {
 	links           *linkTable // that object, once it has been read
 	allJoined       bool
 
-	aheads     atomic.Uint64 // counts the read-aheads; each ends when it is no longer the last
+	readAheads atomic.Uint64 // counts the read-aheads; each ends when it is no longer the last
 	background sync.WaitGroup
 }
 
@@ -105,25 +97,34 @@ func Open(c Config) (*Tree, error) {
 		ages:     newCache[string, *dirAges](512, nil),
 		files:    newCache(128, func(_ uint64, f *os.File) { _ = f.Close() }), // A later fsync reports any write that failed.
 	}
-	if err := disk.MkdirAll(t.dataDir()); err != nil {
+	if err := t.config.Disk.MkdirAll(t.dataDir()); err != nil {
 		return nil, err
 	}
-	end, err := t.recover()
-	if errors.Is(err, os.ErrNotExist) {
-		t.root = t.newNode(RootIno, objects.DirEntry(c.Start.Files, objects.ModeMask), t.opened)
-		t.root.pinned, t.root.dated = true, true
-		t.unrecordedLinks, err = c.Start.Links, nil
-	}
-	if err == nil {
-		t.known[RootIno] = t.root
-		if err = t.checkpoint(); disk.IsFull(err) && end > 0 && t.journal.file == nil {
-			err = t.continueJournal(end)
-		}
-	}
-	if err != nil {
+	if err := t.start(); err != nil {
 		return nil, errors.Join(err, t.Close())
 	}
 	return t, nil
+}
+
+// start recovers the tree or makes its root, and opens the journal for writing.
+func (t *Tree) start() error {
+	end, err := t.recover()
+	switch {
+	case errors.Is(err, os.ErrNotExist):
+		t.root = t.newNode(RootIno, objects.DirEntry(t.config.Start.Files, objects.ModeMask), t.opened)
+		t.root.pinned = true
+		t.root.dated = true
+		t.unrecordedLinks = t.config.Start.Links
+	case err != nil:
+		return err
+	}
+	t.known[RootIno] = t.root
+
+	err = t.checkpoint()
+	if disk.IsFull(err) && end > 0 && t.journal.file == nil {
+		return t.continueJournal(end)
+	}
+	return err
 }
 
 func (t *Tree) dataDir() string { return filepath.Join(t.config.Dir, "data") }
@@ -144,7 +145,7 @@ func (t *Tree) Close() error {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	t.closed = true
-	t.aheads.Add(1)
+	t.readAheads.Add(1)
 	t.files.Purge()
 	if t.journal.file == nil {
 		return nil
@@ -161,8 +162,8 @@ func (t *Tree) Len() (n int) {
 	return n
 }
 
-// look runs read on a node that the kernel knows.
-func (t *Tree) look(ino uint64, read func(*node) error) error {
+// withNode runs read on a node that the kernel knows.
+func (t *Tree) withNode(ino uint64, read func(*node) error) error {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	n := t.known[ino]
@@ -172,7 +173,7 @@ func (t *Tree) look(ino uint64, read func(*node) error) error {
 	return read(n)
 }
 
-// change is look for an edit, all of which reaches the journal or none. On a full
+// change is withNode for an edit, all of which reaches the journal or none. On a full
 // disk it is refused while the journal still has room for the edits that free space.
 func (t *Tree) change(ino uint64, edit func(*node) error) error {
 	return t.changeEvenIfFull(ino, func(n *node) error {
@@ -186,7 +187,7 @@ func (t *Tree) change(ino uint64, edit func(*node) error) error {
 // changeEvenIfFull may use up that room. Once made, an edit cannot be refused, so
 // if the journal fails it is the next change that is.
 func (t *Tree) changeEvenIfFull(ino uint64, edit func(*node) error) error {
-	return t.look(ino, func(n *node) error {
+	return t.withNode(ino, func(n *node) error {
 		if err := t.journal.flush(); err != nil {
 			return err
 		}
@@ -198,13 +199,15 @@ func (t *Tree) changeEvenIfFull(ino uint64, edit func(*node) error) error {
 	})
 }
 
-// changeUnseen is change for an edit that the kernel did not ask for, and must be told of.
-func (t *Tree) changeUnseen(edit func() error) error {
+// changeAndNotify is change for an edit that the kernel did not ask for, and must be told of.
+func (t *Tree) changeAndNotify(edit func() error) error {
 	var stale []Stale
 	var tell func([]Stale)
 	err := t.changeEvenIfFull(RootIno, func(*node) error {
 		err := edit()
-		stale, tell, t.stale = t.stale, t.onChange, nil
+		stale = t.stale
+		tell = t.onChange
+		t.stale = nil
 		return errors.Join(err, t.syncJournal())
 	})
 	if tell != nil {

@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/snap/snap/objects"
+	"github.com/snap/snap/test/assert"
 )
 
 func TestForgetFreesMemory(t *testing.T) {
@@ -17,7 +18,7 @@ func TestForgetFreesMemory(t *testing.T) {
 	numbers := map[string]uint64{}
 	for round, want := range []int{1, 1, 4} { // An edit keeps its file and the directories above.
 		for _, path := range paths {
-			if ino := tree.ino(path); round > 0 && ino != numbers[path] {
+			if ino := inodeOf(t, tree, path); round > 0 && ino != numbers[path] {
 				t.Errorf("%s was inode %d and is now %d", path, numbers[path], ino)
 			} else {
 				numbers[path] = ino
@@ -27,7 +28,7 @@ func TestForgetFreesMemory(t *testing.T) {
 			t.Errorf("%d nodes are held, want 121", got)
 		}
 		if round == 2 {
-			check(t, tree.Write(numbers[paths[0]], []byte("x"), 0))
+			assert.NoError(t, tree.Write(numbers[paths[0]], []byte("x"), 0))
 		}
 		for ino, n := range tree.known { // in no order, as from the kernel
 			tree.Forget(ino, n.refs)
@@ -42,25 +43,25 @@ func TestTimeWithNoHistoryIsTheMounts(t *testing.T) {
 	tree := open(t, "d/f")
 	for _, history := range [][]Version{nil, {{tree.config.Start.Files, 7}, {objects.ID{1}, 5}}} {
 		tree.config.History = func() []Version { return history }
-		again := must(recovered(t, tree, journalOf(tree)))
-		if got := must(again.Stat(again.ino("d/f"))).Mtime; got != again.opened {
+		again := assert.Must(recovered(t, tree, journalOf(t, tree)))(t)
+		if got := assert.Must(again.Stat(inodeOf(t, again, "d/f")))(t).Mtime; got != again.opened {
 			t.Errorf("with the history %v the time is %d, want %d", history, got, again.opened)
 		}
-		check(t, again.Close())
+		assert.NoError(t, again.Close())
 	}
 }
 
 func TestApplyLeavesAnUnrelatedHardLinkAlone(t *testing.T) {
 	tree := open(t, "a", "other")
-	tree.create(".gitignore", "ignored\n")
-	ino := tree.ino("a")
-	must(tree.Link(ino, RootIno, "b"))
-	must(tree.Link(ino, RootIno, "ignored"))
-	store, from := tree.config.Store.(objects.ReadWriter), must(tree.snapshot())
+	create(t, tree, ".gitignore", "ignored\n")
+	ino := inodeOf(t, tree, "a")
+	assert.Must(tree.Link(ino, RootIno, "b"))(t)
+	assert.Must(tree.Link(ino, RootIno, "ignored"))(t)
+	store, from := tree.config.Store.(objects.ReadWriter), assert.Must(tree.snapshot())(t)
 	to := from
-	to.Files = withEntry(store, from.Files, "other", objects.Entry{})
-	must(tree.Apply(context.Background(), store, from, to))
-	if a := must(tree.Lookup(RootIno, "a")); a.Ino != ino || a.Links != 3 {
+	to.Files = withEntry(t, store, from.Files, "other", objects.Entry{})
+	assert.Must(tree.Apply(context.Background(), store, from, to))(t)
+	if a := assert.Must(tree.Lookup(RootIno, "a"))(t); a.Ino != ino || a.Links != 3 {
 		t.Errorf("a is inode %d with %d links, want %d with 3", a.Ino, a.Links, ino)
 	}
 }
@@ -74,9 +75,9 @@ func TestNumbersAndCookiesThatCollideAreToldApart(t *testing.T) {
 		entries[i] = objects.DirEntry(objects.EmptyTree(), 0o755)
 		entries[i].Name = fmt.Sprintf("%06d", i)
 	}
-	start.Files = must(objects.UpdateTree(store, start.Files, entries))
+	start.Files = assert.Must(objects.UpdateTree(store, start.Files, entries))(t)
 	numbers, cookies := map[uint32]bool{}, map[uint64]bool{}
-	check(t, openOn(t, store, start).ReadDir(RootIno, 2, false, func(_ string, cookie uint64, a Attr) bool {
+	assert.NoError(t, openOn(t, store, start).ReadDir(RootIno, 2, false, func(_ string, cookie uint64, a Attr) bool {
 		numbers[a.Number], cookies[cookie] = true, true
 		return true
 	}))

@@ -6,14 +6,13 @@ import (
 	"slices"
 	"time"
 
-	"github.com/snap/snap/internal/disk"
 	"github.com/snap/snap/objects"
 )
 
 // Write puts all of p at off.
 func (t *Tree) Write(ino uint64, p []byte, off int64) error {
 	return t.overwrite(ino, objects.Range{Start: off, End: off + int64(len(p))}, func(_ *staged, f *os.File) error {
-		return disk.WriteAt(f, p, off)
+		return t.config.Disk.WriteAt(f, p, off)
 	})
 }
 
@@ -93,8 +92,9 @@ func (t *Tree) write(n *node, r objects.Range, fetched map[storedBlock][]byte, p
 	}
 	s := n.staged
 	for _, block := range n.partialBlocks(r) {
-		start, old := block.index*blockSize, fetched[block]
-		if err := disk.WriteAt(f, old[:min(int64(len(old)), s.limit-start)], start); err != nil {
+		start := block.index * blockSize
+		old := fetched[block]
+		if err := t.config.Disk.WriteAt(f, old[:min(int64(len(old)), s.limit-start)], start); err != nil {
 			return err
 		}
 		t.markCopied(n, block.index)
@@ -103,7 +103,7 @@ func (t *Tree) write(n *node, r objects.Range, fetched map[storedBlock][]byte, p
 		s.sparse = true
 	}
 	if err := put(s, f); err != nil {
-		_ = disk.Truncate(f, n.Size) // Part of it may have made the file longer.
+		_ = t.config.Disk.Truncate(f, n.Size) // Part of it may have made the file longer.
 		return err
 	}
 	// Until now, the blocks that were replaced whole still came from the store.
