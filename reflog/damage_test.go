@@ -12,7 +12,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/snap/snap/internal/disk"
 	"github.com/snap/snap/test/assert"
 )
 
@@ -131,7 +130,7 @@ func TestAnAppendInProgressIsNotTorn(t *testing.T) {
 	f := newFixture(t, "a", "b")
 	whole := f.bytes()
 	f.plant(whole[:len(whole)-5])
-	lock, err := disk.TryExclusive(f.lockPath)
+	lock, err := f.disk.TryExclusive(f.lockPath)
 	assert.NoError(f.t, err)
 	time.AfterFunc(50*time.Millisecond, func() {
 		defer lock.Release()
