@@ -7,6 +7,8 @@ import (
 	"os/exec"
 	"sync"
 	"testing"
+
+	"github.com/snap/snap/test/assert"
 )
 
 // Appender is a process called sh that holds a file open for appending, as a server holds its log.
@@ -25,17 +27,9 @@ func StartAppender(t testing.TB, path string) *Appender {
 	t.Helper()
 	const script = `exec 3>>"$1"; echo; while read -r line; do echo "$line" >&3; echo; done`
 	cmd := exec.Command(Need(t, "sh"), "-c", script, "sh", path)
-	lines, err := cmd.StdinPipe()
-	if err != nil {
-		t.Fatal(err)
-	}
-	replies, err := cmd.StdoutPipe()
-	if err != nil {
-		t.Fatal(err)
-	}
-	if err := cmd.Start(); err != nil {
-		t.Fatal(err)
-	}
+	lines := assert.Must(cmd.StdinPipe())(t)
+	replies := assert.Must(cmd.StdoutPipe())(t)
+	assert.NoError(t, cmd.Start())
 	a := &Appender{PID: cmd.Process.Pid, t: t, cmd: cmd, lines: lines, replies: bufio.NewReader(replies)}
 	t.Cleanup(a.Stop)
 	a.awaitReply()

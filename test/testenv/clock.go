@@ -6,6 +6,8 @@ import (
 	"runtime"
 	"testing"
 	"time"
+
+	"github.com/snap/snap/test/assert"
 )
 
 // NextTick returns once the clock of the filesystem that holds the test's temporary
@@ -14,13 +16,8 @@ func NextTick(t testing.TB) {
 	t.Helper()
 	path := filepath.Join(t.TempDir(), "tick")
 	now := func() time.Time {
-		if err := os.WriteFile(path, []byte{0}, 0o600); err != nil {
-			t.Fatal(err)
-		}
-		info, err := os.Stat(path)
-		if err != nil {
-			t.Fatal(err)
-		}
+		assert.NoError(t, os.WriteFile(path, []byte{0}, 0o600))
+		info := assert.Must(os.Stat(path))(t)
 		return info.ModTime()
 	}
 	for first := now(); !now().After(first); {

@@ -5,8 +5,11 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
+
+	"github.com/snap/snap/test/assert"
 )
 
 // ExFAT returns the root of an empty exFAT filesystem of 64 MiB, which lasts as long as
@@ -25,29 +28,24 @@ func ExFAT(t testing.TB) string {
 	}
 	run := func(program string, args ...string) string {
 		t.Helper()
-		line := append(append(asRoot[:len(asRoot):len(asRoot)], program), args...)
+		line := slices.Concat(asRoot, []string{program}, args)
 		out, err := exec.Command(line[0], line[1:]...).CombinedOutput()
 		if err != nil {
 			t.Fatalf("%q: %v\n%s", line, err, out)
 		}
 		return strings.TrimSpace(string(out))
 	}
-	mkfs, losetup, mount := needAdmin(t, "mkfs.exfat"), needAdmin(t, "losetup"), needAdmin(t, "mount.exfat-fuse")
+	mkfs := needAdmin(t, "mkfs.exfat")
+	losetup := needAdmin(t, "losetup")
+	mount := needAdmin(t, "mount.exfat-fuse")
 	if _, err := os.Stat("/dev/loop-control"); err != nil {
 		lacks(t, "there are no loop devices")
 	}
 
-	root, err := filepath.EvalSymlinks(t.TempDir())
-	if err != nil {
-		t.Fatal(err)
-	}
+	root := RealTempDir(t)
 	image := filepath.Join(t.TempDir(), "image")
-	if err := os.WriteFile(image, nil, 0o600); err != nil {
-		t.Fatal(err)
-	}
-	if err := os.Truncate(image, 64<<20); err != nil {
-		t.Fatal(err)
-	}
+	assert.NoError(t, os.WriteFile(image, nil, 0o600))
+	assert.NoError(t, os.Truncate(image, 64<<20))
 	run(mkfs, image)
 	device := run(losetup, "--find", "--show", image)
 	t.Cleanup(func() { run(losetup, "--detach", device) })

@@ -5,6 +5,7 @@ import (
 	"sync"
 	"testing"
 
+	"github.com/snap/snap/test/assert"
 	"github.com/snap/snap/test/minio"
 )
 
@@ -22,21 +23,14 @@ func Bucket(t testing.TB) minio.Bucket {
 	Need(t, "minio")
 	shared.Lock()
 	defer shared.Unlock()
-	var err error
+
 	if shared.dir == "" {
-		if shared.dir, err = os.MkdirTemp("", "snap-minio-"); err != nil {
-			t.Fatal(err)
-		}
+		shared.dir = assert.Must(os.MkdirTemp("", "snap-minio-"))(t)
 	}
 	if shared.server == nil {
-		if shared.server, err = minio.Start(shared.dir); err != nil {
-			t.Fatal(err)
-		}
+		shared.server = assert.Must(minio.Start(shared.dir))(t)
 	}
-	b, err := shared.server.NewBucket()
-	if err != nil {
-		t.Fatal(err)
-	}
+	b := assert.Must(shared.server.NewBucket())(t)
 	return b
 }
 
@@ -48,16 +42,14 @@ func StopMinIO() {
 		shared.server.Stop()
 	}
 	_ = os.RemoveAll(shared.dir)
-	shared.server, shared.dir = nil, ""
+	shared.server = nil
+	shared.dir = ""
 }
 
 // Proxy returns a proxy in front of the HTTP server at target, which lasts as long as the test.
 func Proxy(t testing.TB, target string) *minio.Proxy {
 	t.Helper()
-	p, err := minio.NewProxy(target)
-	if err != nil {
-		t.Fatal(err)
-	}
+	p := assert.Must(minio.NewProxy(target))(t)
 	t.Cleanup(func() { _ = p.Close() })
 	return p
 }

@@ -3,7 +3,10 @@ package testenv
 import (
 	"os"
 	"os/exec"
+	"slices"
 	"testing"
+
+	"github.com/snap/snap/test/assert"
 )
 
 // mountingVariable is set in the process that [MayMount] starts.
@@ -23,14 +26,12 @@ func MayMount(t *testing.T) bool {
 	if out, err := exec.Command(unshare[0], append(unshare[1:], "true")...).CombinedOutput(); err != nil {
 		lacks(t, "an ordinary user cannot make a mount namespace here: "+string(out))
 	}
-	self, err := os.Executable()
-	if err != nil {
-		t.Fatal(err)
-	}
-	cmd := again(t, self)
-	cmd.Path, cmd.Args = unshare[0], append(unshare, cmd.Args...)
+	self := assert.Must(os.Executable())(t)
+	cmd := rerunCommand(t, self)
+	cmd.Path = unshare[0]
+	cmd.Args = slices.Concat(unshare, cmd.Args)
 	cmd.Env = append(os.Environ(), mountingVariable+"=1")
-	passOn(t, "in a mount namespace", cmd)
+	adoptOutcome(t, "in a mount namespace", cmd)
 	return false
 }
 

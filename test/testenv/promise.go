@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/snap/snap/test/assert"
 )
 
 // Promised compares the lines that describe one of snap's surfaces with those in
@@ -15,24 +17,22 @@ import (
 func Promised(t *testing.T, name string, now []string) {
 	t.Helper()
 	path := filepath.Join(Root(t), "testdata", "promises", name+".txt")
-	text, err := os.ReadFile(path)
-	if err != nil {
-		t.Fatal(err)
-	}
+	text := assert.Must(os.ReadFile(path))(t)
 	was := strings.FieldsFunc(string(text), func(r rune) bool { return r == '\n' })
 	now = slices.Compact(slices.Sorted(slices.Values(now)))
 	for _, line := range without(was, now) {
 		t.Errorf("promised, and gone or changed: %s", line)
 	}
 	added := without(now, was)
-	if len(added) > 0 && os.Getenv("UPDATE") == "" {
-		t.Errorf("these are new; UPDATE=1 promises them for good:\n%s", strings.Join(added, "\n"))
-	} else if len(added) > 0 {
-		all := slices.Sorted(slices.Values(slices.Concat(was, added)))
-		if err := os.WriteFile(path, []byte(strings.Join(all, "\n")+"\n"), 0o666); err != nil {
-			t.Fatal(err)
-		}
+	if len(added) == 0 {
+		return
 	}
+	if os.Getenv("UPDATE") == "" {
+		t.Errorf("these are new; UPDATE=1 promises them for good:\n%s", strings.Join(added, "\n"))
+		return
+	}
+	all := slices.Sorted(slices.Values(slices.Concat(was, added)))
+	assert.NoError(t, os.WriteFile(path, []byte(strings.Join(all, "\n")+"\n"), 0o666))
 }
 
 func without(lines, others []string) []string {
@@ -42,13 +42,13 @@ func without(lines, others []string) []string {
 // Root is the folder that holds go.mod.
 func Root(t testing.TB) string {
 	t.Helper()
-	dir, err := os.Getwd()
-	for ; err == nil && dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
+	start := assert.Must(os.Getwd())(t)
+	for dir := start; dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
 		if _, err := os.Stat(filepath.Join(dir, "go.mod")); err == nil {
 			return dir
 		}
 	}
-	t.Fatalf("the test is not running in the module (%v)", err)
+	t.Fatalf("%s is not in the module", start)
 	return ""
 }
 
@@ -57,15 +57,16 @@ func Root(t testing.TB) string {
 func DependOnSource(t testing.TB) {
 	t.Helper()
 	err := filepath.WalkDir(Root(t), func(path string, e fs.DirEntry, err error) error {
-		if err == nil && e.Name() == ".git" && e.IsDir() {
+		if err != nil {
+			return err
+		}
+		if e.Name() == ".git" && e.IsDir() {
 			return fs.SkipDir
 		}
-		if err == nil && filepath.Ext(path) == ".go" {
+		if filepath.Ext(path) == ".go" {
 			_, err = os.Stat(path) // The cache is keyed by what a test looks at.
 		}
 		return err
 	})
-	if err != nil {
-		t.Fatal(err)
-	}
+	assert.NoError(t, err)
 }

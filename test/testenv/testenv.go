@@ -1,10 +1,10 @@
-// Package testenv gives tests the programs and the user they depend on.
 package testenv
 
 import (
 	"bytes"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -30,6 +30,16 @@ func NeedPath(t testing.TB, variable string) string {
 	return os.Getenv(variable)
 }
 
+// Setenv sets variables, each given as NAME=VALUE, until the test ends.
+func Setenv(t testing.TB, variables []string) {
+	t.Helper()
+	for _, variable := range variables {
+		name, value, _ := strings.Cut(variable, "=")
+		t.Setenv(name, value)
+	}
+}
+
+// lacks skips the test for want of something, or fails it in CI.
 func lacks(t testing.TB, what string) {
 	t.Helper()
 	if os.Getenv("CI") == "true" {
@@ -50,6 +60,16 @@ func Git(t testing.TB, dir string, args ...string) string {
 		t.Fatalf("git %q: %v\n%s%s", args, err, out, &stderr)
 	}
 	return string(out)
+}
+
+// GitCommit writes files, which are content by path, and commits all that has changed in dir.
+func GitCommit(t testing.TB, dir, message string, files map[string]string) {
+	t.Helper()
+	for path, content := range files {
+		WriteFile(t, filepath.Join(dir, path), content)
+	}
+	Git(t, dir, "add", "--all")
+	Git(t, dir, "commit", "--quiet", "--message", message)
 }
 
 // GitCommand prepares git for a test that feeds it input or expects it to

@@ -1,6 +1,7 @@
 package testenv
 
 import (
+	"bytes"
 	"errors"
 	"io/fs"
 	"os"
@@ -8,6 +9,8 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+
+	"github.com/snap/snap/test/assert"
 )
 
 func TestAsUser(t *testing.T) {
@@ -16,9 +19,7 @@ func TestAsUser(t *testing.T) {
 			return
 		}
 		path := filepath.Join(t.TempDir(), "secret")
-		if err := os.WriteFile(path, nil, 0); err != nil {
-			t.Fatal(err)
-		}
+		assert.NoError(t, os.WriteFile(path, nil, 0))
 		if _, err := os.ReadFile(path); !errors.Is(err, fs.ErrPermission) {
 			t.Fatalf("reading a file of mode 0: %v", err)
 		}
@@ -47,9 +48,7 @@ func TestFailuresAreReported(t *testing.T) {
 
 func TestGitIgnoresTheCallersSettings(t *testing.T) {
 	home, dir := t.TempDir(), t.TempDir()
-	if err := os.WriteFile(filepath.Join(home, ".gitconfig"), []byte("[broken"), 0o644); err != nil {
-		t.Fatal(err)
-	}
+	assert.NoError(t, os.WriteFile(filepath.Join(home, ".gitconfig"), []byte("[broken"), 0o644))
 	t.Setenv("HOME", home)
 	t.Setenv("GIT_DIR", home)
 	Git(t, dir, "init")
@@ -57,4 +56,16 @@ func TestGitIgnoresTheCallersSettings(t *testing.T) {
 	if got := Git(t, dir, "log", "--format=%an %at %D"); got != "Test 1700000000 HEAD -> main\n" {
 		t.Errorf("log: %q", got)
 	}
+}
+
+func TestGitCommitRecordsNestedFiles(t *testing.T) {
+	dir := t.TempDir()
+	Git(t, dir, "init")
+	GitCommit(t, dir, "First", map[string]string{"a/b": "content"})
+	assert.Equal(t, "the file", Git(t, dir, "show", "HEAD:a/b"), "content")
+}
+
+func TestNoiseDependsOnItsSeedAlone(t *testing.T) {
+	assert.Equal(t, "the same seed gives the same bytes", bytes.Equal(Noise("a", 64), Noise("a", 64)), true)
+	assert.Equal(t, "another seed gives the same bytes", bytes.Equal(Noise("a", 64), Noise("b", 64)), false)
 }

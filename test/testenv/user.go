@@ -11,6 +11,8 @@ import (
 	"syscall"
 	"testing"
 	"time"
+
+	"github.com/snap/snap/test/assert"
 )
 
 const nobody = 65534
@@ -29,32 +31,25 @@ func AsUser(t *testing.T) bool {
 		return true
 	}
 	// Not t.TempDir: only root may enter its parent.
-	home, err := os.MkdirTemp("", "snap-user-")
-	if err != nil {
-		t.Fatal(err)
-	}
+	home := assert.Must(os.MkdirTemp("", "snap-user-"))(t)
 	t.Cleanup(func() {
 		if err := os.RemoveAll(home); err != nil {
 			t.Error(err)
 		}
 	})
 	binary := filepath.Join(home, "test")
-	if err := copySelf(binary); err != nil {
-		t.Fatal(err)
-	}
-	if err := os.Chown(home, nobody, nobody); err != nil {
-		t.Fatal(err)
-	}
+	assert.NoError(t, copySelf(binary))
+	assert.NoError(t, os.Chown(home, nobody, nobody))
 
-	cmd := again(t, binary)
+	cmd := rerunCommand(t, binary)
 	cmd.Env = append(os.Environ(), "HOME="+home, "TMPDIR="+home, "GOTMPDIR=", "GOCOVERDIR="+home)
 	cmd.SysProcAttr = &syscall.SysProcAttr{Credential: &syscall.Credential{Uid: nobody, Gid: nobody}}
-	passOn(t, "as an ordinary user", cmd)
+	adoptOutcome(t, "as an ordinary user", cmd)
 	return false
 }
 
-// again prepares to run the calling test alone, in another process.
-func again(t *testing.T, binary string) *exec.Cmd {
+// rerunCommand prepares to run the calling test alone, in another process.
+func rerunCommand(t *testing.T, binary string) *exec.Cmd {
 	pattern := "^" + strings.ReplaceAll(regexp.QuoteMeta(t.Name()), "/", "$/^") + "$"
 	cmd := exec.CommandContext(t.Context(), binary, "-test.v", "-test.run="+pattern)
 	if deadline, ok := t.Deadline(); ok {
@@ -63,8 +58,8 @@ func again(t *testing.T, binary string) *exec.Cmd {
 	return cmd
 }
 
-// passOn runs a command from [again], and makes its outcome the calling test's.
-func passOn(t *testing.T, how string, cmd *exec.Cmd) {
+// adoptOutcome runs a command from [rerunCommand], and makes its outcome the calling test's.
+func adoptOutcome(t *testing.T, how string, cmd *exec.Cmd) {
 	t.Helper()
 	out, err := cmd.CombinedOutput()
 	switch {
