@@ -1,5 +1,3 @@
-// Package minio runs a private MinIO, and a proxy that counts and spoils
-// requests, for tests and benchmarks.
 package minio
 
 import (
@@ -54,7 +52,10 @@ func start(dir string) (*Server, error) {
 		return nil, err
 	}
 	address := free.Addr().String()
-	if err := errors.Join(free.Close(), os.MkdirAll(dir, 0o700)); err != nil {
+	if err := free.Close(); err != nil {
+		return nil, err
+	}
+	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return nil, err
 	}
 	log, err := os.Create(filepath.Join(dir, "log"))
@@ -62,9 +63,13 @@ func start(dir string) (*Server, error) {
 		return nil, err
 	}
 	defer log.Close()
-	s := &Server{config: Config{"http://" + address, "us-east-1", rand.Text()[:20], rand.Text()}, exited: make(chan struct{})}
+	s := &Server{
+		config: Config{Endpoint: "http://" + address, Region: "us-east-1", AccessKey: rand.Text()[:20], SecretKey: rand.Text()},
+		exited: make(chan struct{}),
+	}
 	s.cmd = exec.Command("minio", "server", "--quiet", "--address", address, filepath.Join(dir, "data"))
-	s.cmd.Stdout, s.cmd.Stderr, s.cmd.SysProcAttr = log, log, diesWithParent()
+	s.cmd.Stdout, s.cmd.Stderr = log, log
+	s.cmd.SysProcAttr = diesWithParent()
 	s.cmd.Env = []string{
 		"HOME=" + dir, "MINIO_ROOT_USER=" + s.config.AccessKey, "MINIO_ROOT_PASSWORD=" + s.config.SecretKey,
 		"MINIO_BROWSER=off", "MINIO_UPDATE=off", "MINIO_CALLHOME_ENABLE=off", "MINIO_SCANNER_SPEED=slowest",
@@ -73,7 +78,7 @@ func start(dir string) (*Server, error) {
 	}
 	started := make(chan error)
 	go func() {
-		runtime.LockOSThread() // The parent whose death it follows is this thread.
+		runtime.LockOSThread() // Linux kills the child when the thread that started it ends.
 		err := s.cmd.Start()
 		started <- err
 		if err == nil {
@@ -112,7 +117,7 @@ func (s *Server) Stop() {
 	<-s.exited
 }
 
-// Bucket is the way to a bucket.
+// Bucket is what a client needs to reach a bucket.
 type Bucket struct {
 	Name   string
 	URL    string // s3://Name
@@ -122,10 +127,10 @@ type Bucket struct {
 // NewBucket makes an empty bucket.
 func (s *Server) NewBucket() (Bucket, error) {
 	name := "snap-" + strings.ToLower(rand.Text())
-	return Bucket{name, "s3://" + name, s.config}, s.request(http.MethodPut, name)
+	return Bucket{Name: name, URL: "s3://" + name, Config: s.config}, s.request(http.MethodPut, name)
 }
 
-// Via returns the way to b through p. It lends p the keys, to sign again the requests that a [Fault] alters.
+// Via returns b as reached through p. It gives p the keys, to sign again the requests that a [Fault] alters.
 func (b Bucket) Via(p *Proxy) Bucket {
 	p.keys.Store(new(b.Config))
 	b.Config.Endpoint = p.URL
@@ -158,7 +163,8 @@ func (s *Server) request(method, bucket string) error {
 		return err
 	}
 	defer reply.Body.Close()
-	if said, _ := io.ReadAll(reply.Body); reply.StatusCode != http.StatusOK {
+	if reply.StatusCode != http.StatusOK {
+		said, _ := io.ReadAll(reply.Body)
 		return fmt.Errorf("minio answered %s: %s", reply.Status, said)
 	}
 	return nil

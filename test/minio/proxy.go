@@ -54,7 +54,12 @@ func NewProxy(target string) (*Proxy, error) {
 	if err != nil {
 		return nil, err
 	}
-	p := &Proxy{URL: "http://" + listener.Addr().String(), target: to, listener: listener, transport: &http.Transport{MaxIdleConnsPerHost: 64, DisableCompression: true}}
+	p := &Proxy{
+		URL:       "http://" + listener.Addr().String(),
+		target:    to,
+		listener:  listener,
+		transport: &http.Transport{MaxIdleConnsPerHost: 64, DisableCompression: true},
+	}
 	p.server = &http.Server{Handler: http.HandlerFunc(p.serve)}
 	go p.server.Serve(countingListener{listener, p}) //nolint:errcheck // It ends at Close.
 	return p, nil
@@ -68,7 +73,9 @@ func (p *Proxy) Close() error {
 }
 
 // Take returns the counts since the last Take.
-func (p *Proxy) Take() Counts { return Counts{p.requests.Swap(0), p.up.Swap(0), p.down.Swap(0)} }
+func (p *Proxy) Take() Counts {
+	return Counts{Requests: p.requests.Swap(0), Up: p.up.Swap(0), Down: p.down.Swap(0)}
+}
 
 // SetLatency delays each request by d.
 func (p *Proxy) SetLatency(d time.Duration) { p.latency.Store(int64(d)) }
@@ -91,7 +98,8 @@ func (p *Proxy) serve(w http.ResponseWriter, r *http.Request) {
 		w.WriteHeader(fault.Status)
 		return
 	}
-	if 0 < r.ContentLength && r.ContentLength <= 1<<20 { // Sent at once, it cannot cross with an early refusal.
+	if 0 < r.ContentLength && r.ContentLength <= 1<<20 {
+		// A small body is read first and sent at once, so that the server cannot refuse it halfway.
 		body, err := io.ReadAll(r.Body)
 		if err != nil {
 			panic(http.ErrAbortHandler)

@@ -77,9 +77,13 @@ func (s Step) inDir(dir string) error {
 	path, from := filepath.Join(dir, s.Path), filepath.Join(dir, s.From)
 	switch s.Op {
 	case Write:
-		_, missing := os.Lstat(path)
-		if err := os.WriteFile(path, s.Data, 0o644); err != nil || missing == nil {
+		_, err := os.Lstat(path)
+		existed := err == nil
+		if err := os.WriteFile(path, s.Data, 0o644); err != nil {
 			return err
+		}
+		if existed {
+			return nil
 		}
 		return os.Chmod(path, 0o644)
 	case Mkdir:
