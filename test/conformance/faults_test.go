@@ -15,22 +15,23 @@ import (
 	"github.com/snap/snap/internal/bucket"
 	"github.com/snap/snap/repo"
 	"github.com/snap/snap/server"
+	"github.com/snap/snap/test/assert"
 	"github.com/snap/snap/test/minio"
 	"github.com/snap/snap/test/testenv"
 )
 
 // proxied runs a test on each kind of remote store, with a proxy in front.
-func proxied(t *testing.T, test func(home, *minio.Proxy)) {
+func proxied(t *testing.T, test func(fixture, *minio.Proxy)) {
 	t.Run("bucket", func(t *testing.T) {
 		b := testenv.Bucket(t)
 		p := testenv.Proxy(t, b.Config.Endpoint)
-		test(newHome(t, reach(t, b.Via(p))), p)
+		test(newFixture(t, reach(t, b.Via(p))), p)
 	})
 	t.Run("server", func(t *testing.T) {
-		h := newHome(t, t.TempDir()).served()
-		p := testenv.Proxy(t, h.location)
-		h.location = p.URL
-		test(h, p)
+		f := newFixture(t, t.TempDir()).served()
+		p := testenv.Proxy(t, f.location)
+		f.location = p.URL
+		test(f, p)
 	})
 }
 
@@ -39,20 +40,22 @@ func movesALabel(r *http.Request) bool {
 }
 
 func TestALostReplyIsStillOneMove(t *testing.T) {
-	proxied(t, func(h home, p *minio.Proxy) {
+	proxied(t, func(f fixture, p *minio.Proxy) {
 		var dropped atomic.Bool
 		p.SetFault(func(r *http.Request) minio.Fault {
 			return minio.Fault{DropReply: movesALabel(r) && !dropped.Swap(true)}
 		})
-		head := write(h.open(), "main", "f", "1")
-		moves := must(h.open().Reflog(ctx, "main", 0))
-		equal(h, "the log", fmt.Sprint(dropped.Load(), len(moves), moves[0].To), fmt.Sprint(true, 1, head))
+		head := write(f, f.open(), "main", "f", "1")
+		moves := assert.Must(f.open().Reflog(ctx, "main", 0))(f)
+		assert.Equal(f, "a reply was dropped", dropped.Load(), true)
+		assert.Equal(f, "the move", only(f, moves).To, head)
 	})
 }
 
 func TestAFailedRequestIsNotDamage(t *testing.T) {
-	proxied(t, func(h home, p *minio.Proxy) {
-		head, s := write(h.open(), "main", "f", "1"), h.open()
+	proxied(t, func(f fixture, p *minio.Proxy) {
+		head := write(f, f.open(), "main", "f", "1")
+		s := f.open()
 		p.SetFault(func(r *http.Request) minio.Fault {
 			if strings.Contains(r.URL.Path, "/packs/") {
 				return minio.Fault{Status: http.StatusForbidden}
@@ -64,51 +67,55 @@ func TestAFailedRequestIsNotDamage(t *testing.T) {
 		_, writeErr := s.WriteFile(ctx, "new", "g", strings.NewReader("2"), repo.PublishOptions{})
 		for _, err := range []error{readErr, checkErr, writeErr} {
 			if err == nil || errors.Is(err, repo.ErrNotFound) || strings.Contains(repo.Hint(err), "damaged") {
-				h.Errorf("%v, with the hint %q", err, repo.Hint(err))
+				f.Errorf("%v, with the hint %q", err, repo.Hint(err))
 			}
 		}
 		p.SetFault(nil)
-		equal(h, "afterwards", read(s, head, "f")+fmt.Sprint(len(must(s.Labels(ctx)))), "11")
+		assert.Equal(f, "the file afterwards", read(f, s, head, "f"), "1")
+		assert.Equal(f, "labels afterwards", len(assert.Must(s.Labels(ctx))(f)), 1)
 	})
 }
 
 func TestReadsAreLazyAndCached(t *testing.T) {
-	proxied(t, func(h home, p *minio.Proxy) {
-		s := h.open()
-		write(s, "main", "big", noise(1, 20<<20))
-		head, o := write(s, "main", "small", "1"), repo.Options{CacheDir: h.TempDir()}
+	proxied(t, func(f fixture, p *minio.Proxy) {
+		s := f.open()
+		write(f, s, "main", "big", noise(1, 20<<20))
+		head := write(f, s, "main", "small", "1")
+		o := repo.Options{CacheDir: f.TempDir()}
 		for _, most := range []int64{1 << 20, 20 << 10} {
 			p.Take()
-			cold := must(repo.Open(h.location, o))
-			must(must(must(cold.Snapshot(ctx, head.String())).Content("big")).ReadAt(make([]byte, 1), 10<<20))
-			check(h, cold.Close())
+			cold := assert.Must(repo.Open(f.location, o))(f)
+			snapshot := assert.Must(cold.Snapshot(ctx, head.String()))(f)
+			content := assert.Must(snapshot.Content("big"))(f)
+			assert.Must(content.ReadAt(make([]byte, 1), 10<<20))(f)
+			assert.NoError(f, cold.Close())
 			if p.Take().Down > most {
-				h.Errorf("one byte took over %d", most)
+				f.Errorf("one byte took over %d", most)
 			}
 		}
 	})
 }
 
 func TestRepairInABucket(t *testing.T) {
-	h := newHome(t, newBucket(t))
-	b := must(bucket.Open(ctx, h.location, bucket.Config{}))
+	f := newFixture(t, newBucket(t))
+	b := assert.Must(bucket.Open(ctx, f.location, bucket.Config{}))(t)
 	defer b.Close()
-	head := write(h.open(), "main", "f", "precious")
+	head := write(t, f.open(), "main", "f", "precious")
 	infos, _, err := b.Packs().List(ctx)
-	check(t, err)
+	assert.NoError(t, err)
 	data := make([]byte, infos[0].Size)
-	check(t, b.Packs().Fetch(ctx, infos[0].Name, data, 0))
+	assert.NoError(t, b.Packs().Fetch(ctx, infos[0].Name, data, 0))
 	data = bytes.Replace(data, []byte("precious"), []byte("Precious"), 1)
-	check(t, b.Packs().Fence(ctx, []string{infos[0].Name}, false))
-	check(t, b.Packs().Delete(ctx, []string{infos[0].Name}))
-	check(t, b.Packs().Upload(ctx, infos[0].Name, io.NewSectionReader(bytes.NewReader(data), 0, infos[0].Size)))
+	assert.NoError(t, b.Packs().Fence(ctx, []string{infos[0].Name}, false))
+	assert.NoError(t, b.Packs().Delete(ctx, []string{infos[0].Name}))
+	assert.NoError(t, b.Packs().Upload(ctx, infos[0].Name, io.NewSectionReader(bytes.NewReader(data), 0, infos[0].Size)))
 
-	s := h.open()
-	equal(t, "faults", len(must(s.Check(ctx, repo.CheckOptions{Full: true})).Faults), 2)
-	equal(t, "what a repair leaves", fmt.Sprint(must(s.Check(ctx, repo.CheckOptions{Repair: true})).Faults[0].Paths), "[f]")
-	write(h.open(), "main", "copy", "precious")
-	equal(t, "healed", read(h.open(), head, "f"), "precious")
-	h.sound()
+	s := f.open()
+	assert.Equal(t, "faults", len(assert.Must(s.Check(ctx, repo.CheckOptions{Full: true}))(t).Faults), 2)
+	assert.Equal(t, "what a repair leaves", fmt.Sprint(assert.Must(s.Check(ctx, repo.CheckOptions{Repair: true}))(t).Faults[0].Paths), "[f]")
+	write(t, f.open(), "main", "copy", "precious")
+	assert.Equal(t, "healed", read(t, f.open(), head, "f"), "precious")
+	f.requireSound()
 }
 
 func TestOneURLServesAnotherStore(t *testing.T) {
@@ -116,22 +123,21 @@ func TestOneURLServesAnotherStore(t *testing.T) {
 	listening := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { current.Load().ServeHTTP(w, r) }))
 	defer listening.Close()
 	o := repo.Options{Home: t.TempDir()}
-	for _, c := range [][2]string{{"main", "first"}, {"main", "second"}, {"other", "third"}} {
-		behind := newHome(t, t.TempDir()).open()
-		must(behind.WriteFile(ctx, c[0], "f", strings.NewReader(c[1]), repo.PublishOptions{Span: &repo.Span{Name: "write", Run: c[1]}}))
+	for _, c := range []struct{ label, run string }{{"main", "first"}, {"main", "second"}, {"other", "third"}} {
+		behind := newFixture(t, t.TempDir()).open()
+		assert.Must(behind.WriteFile(ctx, c.label, "f", strings.NewReader(c.run), repo.PublishOptions{Span: &repo.Span{Name: "write", Run: c.run}}))(t)
 		current.Store(server.New(behind, server.Options{}))
-		s := must(repo.Open(listening.URL, o))
-		runs := must(s.Runs(ctx, 0))
-		equal(t, "runs", len(runs), 1)
-		equal(t, "the run", runs[0].Name, c[1])
-		check(t, s.Close())
+		s := assert.Must(repo.Open(listening.URL, o))(t)
+		runs := assert.Must(s.Runs(ctx, 0))(t)
+		assert.Equal(t, "the run", only(t, runs).Name, c.run)
+		assert.NoError(t, s.Close())
 		current.Load().Close()
 	}
 }
 
 func TestACancelledCloneDoesNotWaitForItsServer(t *testing.T) {
-	s := newHome(t, t.TempDir()).open()
-	write(s, "main", "f", noise(1, 1<<20))
+	s := newFixture(t, t.TempDir()).open()
+	write(t, s, "main", "f", noise(1, 1<<20))
 	srv := server.New(s, server.Options{})
 	defer srv.Close()
 	cancellable, cancel := context.WithCancel(ctx)

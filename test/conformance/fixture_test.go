@@ -4,106 +4,126 @@ import (
 	"context"
 	"fmt"
 	"io/fs"
-	"math/rand/v2"
 	"net/http/httptest"
 	"strings"
 	"testing"
 
+	"github.com/snap/snap/internal/disk"
+	"github.com/snap/snap/internal/peer"
 	"github.com/snap/snap/repo"
 	"github.com/snap/snap/server"
+	"github.com/snap/snap/test/assert"
 	"github.com/snap/snap/test/minio"
 	"github.com/snap/snap/test/testenv"
 )
 
 var ctx = context.Background()
 
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
-
-func errOf[T any](_ T, err error) error { return err }
-
-func check(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
-func equal[T comparable](t testing.TB, what string, got, want T) {
-	t.Helper()
-	if got != want {
-		t.Fatalf("%s: got %.200v, want %.200v", what, got, want)
-	}
-}
-
-// home is one store.
-type home struct {
+// fixture is one store, and the test that uses it.
+type fixture struct {
 	*testing.T
-	location string
-	keeper   string // where its gc runs
+	location string // how a client reaches it
+	backing  string // the folder or bucket itself, which is where gc runs
 }
 
 // open reaches the store as a machine that has never seen it would.
-func (h home) open() *repo.Store { return h.openAt(h.location) }
+func (f fixture) open() *repo.Store { return f.openAt(f.location) }
 
-func (h home) openAt(location string) *repo.Store {
-	s := must(repo.Open(location, repo.Options{Home: h.TempDir()}))
-	h.Cleanup(func() { check(h, s.Close()) })
+func (f fixture) openAt(location string) *repo.Store { return f.openWith(location, repo.Options{}) }
+
+// openUnder is open with a policy.
+func (f fixture) openUnder(policy string) *repo.Store {
+	return f.openWith(f.location, repo.Options{Policies: policy})
+}
+
+func (f fixture) openWith(location string, o repo.Options) *repo.Store {
+	o.Home = f.TempDir()
+	s := assert.Must(repo.Open(location, o))(f)
+	f.Cleanup(func() { assert.NoError(f, s.Close()) })
 	return s
 }
 
-func newHome(t *testing.T, location string) home {
-	check(t, must(repo.Init(location, repo.Options{})).Close())
-	return home{t, location, location}
+func newFixture(t *testing.T, location string) fixture {
+	assert.NoError(t, assert.Must(repo.Init(location, repo.Options{}))(t).Close())
+	return fixture{T: t, location: location, backing: location}
 }
 
-func (h home) served() home {
-	srv := server.New(h.open(), server.Options{})
+// served returns the same store, reached through a server.
+func (f fixture) served() fixture { return f.servedUnder("") }
+
+func (f fixture) servedUnder(policy string) fixture {
+	srv := server.New(f.openUnder(policy), server.Options{})
 	listening := httptest.NewServer(srv)
-	h.Cleanup(func() { listening.Close(); srv.Close() })
-	return home{h.T, listening.URL, h.keeper}
+	f.Cleanup(func() {
+		listening.Close()
+		srv.Close()
+	})
+	f.location = listening.URL
+	return f
 }
 
-func (h home) sound() {
-	h.Helper()
-	if r := must(h.open().Check(ctx, repo.CheckOptions{Full: true})); !r.OK() {
-		h.Fatalf("%+v", r)
+func (f fixture) requireSound() {
+	f.Helper()
+	if r := assert.Must(f.open().Check(ctx, repo.CheckOptions{Full: true}))(f); !r.OK() {
+		f.Fatalf("%+v", r)
 	}
 }
 
 // everywhere runs a test on each kind of store, and checks the store afterwards.
-func everywhere(t *testing.T, test func(home)) {
-	for kind, make := range map[string]func(*testing.T) home{
-		"folder":        func(t *testing.T) home { return newHome(t, t.TempDir()) },
-		"server":        func(t *testing.T) home { return newHome(t, t.TempDir()).served() },
-		"bucket":        func(t *testing.T) home { return newHome(t, newBucket(t)) },
-		"served bucket": func(t *testing.T) home { return newHome(t, newBucket(t)).served() },
+func everywhere(t *testing.T, test func(fixture)) {
+	for kind, create := range map[string]func(*testing.T) fixture{
+		"folder":        func(t *testing.T) fixture { return newFixture(t, t.TempDir()) },
+		"server":        func(t *testing.T) fixture { return newFixture(t, t.TempDir()).served() },
+		"bucket":        func(t *testing.T) fixture { return newFixture(t, newBucket(t)) },
+		"served bucket": func(t *testing.T) fixture { return newFixture(t, newBucket(t)).served() },
 	} {
 		t.Run(kind, func(t *testing.T) {
-			h := make(t)
-			test(h)
-			h.sound()
+			f := create(t)
+			test(f)
+			f.requireSound()
 		})
 	}
 }
 
-func noise(seed, size int) string {
-	data := make([]byte, size)
-	must(rand.NewChaCha8([32]byte{byte(seed), byte(seed >> 8)}).Read(data))
-	return string(data)
+func noise(seed, size int) string { return string(testenv.Noise(fmt.Sprint(seed), size)) }
+
+// write commits one file to a label.
+func write(t testing.TB, s *repo.Store, label, path, content string) repo.Revision {
+	t.Helper()
+	return assert.Must(s.WriteFile(ctx, label, path, strings.NewReader(content), repo.PublishOptions{}))(t).To
 }
 
-func write(s *repo.Store, label, path, content string) repo.Revision {
-	return must(s.WriteFile(ctx, label, path, strings.NewReader(content), repo.PublishOptions{})).To
+func read(t testing.TB, s *repo.Store, rev repo.Revision, path string) string {
+	t.Helper()
+	snapshot := assert.Must(s.Snapshot(ctx, rev.String()))(t)
+	return string(assert.Must(fs.ReadFile(snapshot, path))(t))
 }
 
-func read(s *repo.Store, rev fmt.Stringer, path string) string {
-	return string(must(fs.ReadFile(must(s.Snapshot(ctx, rev.String())), path)))
+// only returns the one item of a list, and ends the test if it has any other number.
+func only[T any](t testing.TB, list []T) T {
+	t.Helper()
+	if len(list) != 1 {
+		t.Fatalf("got %+v, want one item", list)
+	}
+	return list[0]
 }
+
+// sameContent is assert.Equal for content that is too long to print.
+func sameContent(t testing.TB, what, got, want string) {
+	t.Helper()
+	if got != want {
+		t.Errorf("%s: got %d bytes, %.40q, want %d bytes, %.40q", what, len(got), got, len(want), want)
+	}
+}
+
+// setDiskHook has hook called before each disk operation, until remove is. Nothing else here sets a hook.
+func setDiskHook(hook func(disk.Op, string) error) (remove func()) {
+	disk.Hook = hook
+	return func() { disk.Hook = nil }
+}
+
+// peerOf returns the side of a store that a server offers to other snaps.
+func peerOf(s *repo.Store) peer.Host { return s.Peer() }
 
 func TestMain(m *testing.M) {
 	defer testenv.StopMinIO()
@@ -113,10 +133,8 @@ func TestMain(m *testing.M) {
 // newBucket leads this process's S3 requests to a MinIO of its own.
 func newBucket(t *testing.T) string { return reach(t, testenv.Bucket(t)) }
 
+// reach leads them to b, and returns a location in it.
 func reach(t *testing.T, b minio.Bucket) string {
-	for _, setting := range b.Env() {
-		name, value, _ := strings.Cut(setting, "=")
-		t.Setenv(name, value)
-	}
+	testenv.Setenv(t, b.Env())
 	return b.URL + "/some/prefix"
 }

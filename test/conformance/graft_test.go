@@ -3,7 +3,6 @@ package conformance
 import (
 	"errors"
 	"fmt"
-	"os"
 	"path/filepath"
 	"testing"
 	"time"
@@ -15,6 +14,7 @@ import (
 	"github.com/snap/snap/objects"
 	"github.com/snap/snap/refs"
 	"github.com/snap/snap/repo"
+	"github.com/snap/snap/test/assert"
 	"github.com/snap/snap/test/testenv"
 )
 
@@ -23,9 +23,7 @@ func shallowClone(t *testing.T) (whole, shallow string) {
 	whole, shallow = t.TempDir(), t.TempDir()
 	testenv.Git(t, whole, "init", "-q", "-b", "main")
 	for n := range 4 {
-		check(t, os.WriteFile(filepath.Join(whole, "f"), fmt.Append(nil, n), 0o644))
-		testenv.Git(t, whole, "add", "f")
-		testenv.Git(t, whole, "commit", "-qm", fmt.Sprint(n))
+		testenv.GitCommit(t, whole, fmt.Sprint(n), map[string]string{"f": fmt.Sprint(n)})
 	}
 	testenv.Git(t, shallow, "clone", "-q", "--depth", "2", "file://"+whole, ".")
 	return whole, shallow
@@ -33,16 +31,16 @@ func shallowClone(t *testing.T) (whole, shallow string) {
 
 func TestExplainSeesAHistoryThatWasJoinedLater(t *testing.T) {
 	whole, shallow := shallowClone(t)
-	everywhere(t, func(h home) {
-		source := newHome(h.T, h.TempDir()).open()
+	everywhere(t, func(f fixture) {
+		source := newFixture(f.T, f.TempDir()).open()
 		// These stay open, and keep their indexes.
-		readers := []*repo.Store{h.open(), h.openAt(h.keeper)}
+		readers := []*repo.Store{f.open(), f.openAt(f.backing)}
 		push := func(git string, commits int) {
-			must(source.ImportGit(ctx, git, repo.GitOptions{}))
-			must(source.PushTo(ctx, h.location, "main", repo.PushOptions{}))
+			assert.Must(source.ImportGit(ctx, git, repo.GitOptions{}))(f)
+			assert.Must(source.PushTo(ctx, f.location, "main", repo.PushOptions{}))(f)
 			for _, s := range readers {
-				must(s.Resolve(ctx, fmt.Sprint("main~", commits-1)))
-				equal(h, "commits that wrote the file", len(must(s.Explain(ctx, "main", "f", 0))), commits)
+				assert.Must(s.Resolve(ctx, fmt.Sprint("main~", commits-1)))(f)
+				assert.Equal(f, "commits that wrote the file", len(assert.Must(s.Explain(ctx, "main", "f", 0))(f)), commits)
 			}
 		}
 		push(shallow, 2)
@@ -53,39 +51,40 @@ func TestExplainSeesAHistoryThatWasJoinedLater(t *testing.T) {
 func TestABadGraftIsRefusedAtEveryDoor(t *testing.T) {
 	_, shallow := shallowClone(t)
 	graftLog := refs.Ref{Space: refs.System, Name: "grafts"}
-	for name, spoil := range map[string]func(twin *objects.Commit, head objects.ID){
-		"a cycle":         func(twin *objects.Commit, head objects.ID) { twin.Parents = []objects.ID{head} },
-		"another message": func(twin *objects.Commit, _ objects.ID) { twin.Message = "Forged" },
+	for name, spoil := range map[string]func(replacement *objects.Commit, head objects.ID){
+		"a cycle":         func(replacement *objects.Commit, head objects.ID) { replacement.Parents = []objects.ID{head} },
+		"another message": func(replacement *objects.Commit, _ objects.ID) { replacement.Message = "Forged" },
 	} {
 		t.Run(name, func(t *testing.T) {
-			h := newHome(t, t.TempDir())
-			s := h.open()
-			must(s.ImportGit(ctx, shallow, repo.GitOptions{}))
-			cut := must(s.ReadCommit(ctx, "main~1"))
+			f := newFixture(t, t.TempDir())
+			s := f.open()
+			assert.Must(s.ImportGit(ctx, shallow, repo.GitOptions{}))(t)
+			cut := assert.Must(s.ReadCommit(ctx, "main~1"))(t)
 
-			packs := must(pack.Open(layout.Store{Path: h.location}))
+			packs := assert.Must(pack.Open(layout.Store{Path: f.location}))(t)
 			defer packs.Close()
-			b := must(packs.Begin(ctx))
+			b := assert.Must(packs.Begin(ctx))(t)
 			defer b.Close()
-			twin := cut.Commit
-			twin.Shallow, twin.Generation = false, 0
-			twin.Parents = []objects.ID{write(s, "root", "f", "root").Commit}
-			spoil(&twin, must(s.Label(ctx, "main")).Commit)
-			target := refs.Target{Kind: objects.KindCommit, ID: must(objects.WriteCommit(b, twin)), Snapshot: twin.Snapshot}
-			check(t, b.Sync())
+			replacement := cut.Commit
+			replacement.Shallow = false
+			replacement.Generation = 0
+			replacement.Parents = []objects.ID{write(t, s, "root", "f", "root").Commit}
+			spoil(&replacement, assert.Must(s.Label(ctx, "main"))(t).Commit)
+			target := refs.Target{Kind: objects.KindCommit, ID: assert.Must(objects.WriteCommit(b, replacement))(t), Snapshot: replacement.Snapshot}
+			assert.NoError(t, b.Sync())
 			graft := refs.Entry{Ref: graftLog, Seq: 2, At: time.Now(), Op: refs.Push, To: target, Message: cut.ID.String()}
 
-			err := s.Peer().Append(ctx, graft, peer.Claim{})
-			equal(t, fmt.Sprintf("a server refuses it (%v)", err), errors.Is(err, repo.ErrInvalid), true)
-			equal(t, "the history", len(must(s.Explain(ctx, "main", "f", 0))), 2)
+			err := peerOf(s).Append(ctx, graft, peer.Claim{})
+			assert.Equal(t, fmt.Sprintf("a server refuses it (%v)", err), errors.Is(err, repo.ErrInvalid), true)
+			assert.Equal(t, "the history", len(assert.Must(s.Explain(ctx, "main", "f", 0))(t)), 2)
 
-			check(t, refs.NewFolder(disk.Disk{}, filepath.Join(h.location, "refs"), nil).Append(ctx, graft))
-			other := newHome(t, t.TempDir())
+			assert.NoError(t, refs.NewFolder(disk.Disk{}, filepath.Join(f.location, "refs"), nil).Append(ctx, graft))
+			other := newFixture(t, t.TempDir())
 			clone := other.open()
-			must(clone.AddRemote(ctx, "origin", h.location))
-			equal(t, "a fetch refuses it", errors.Is(errOf(clone.Fetch(ctx, "")), repo.ErrDamaged), true)
-			equal(t, "a push refuses it", errors.Is(errOf(h.open().PushTo(ctx, other.location, "main", repo.PushOptions{})), repo.ErrDamaged), true)
-			equal(t, "labels", len(must(clone.Labels(ctx)))+len(must(clone.TrackingLabels(ctx))), 0)
+			assert.Must(clone.AddRemote(ctx, "origin", f.location))(t)
+			assert.Equal(t, "a fetch refuses it", errors.Is(assert.ErrOf(clone.Fetch(ctx, "")), repo.ErrDamaged), true)
+			assert.Equal(t, "a push refuses it", errors.Is(assert.ErrOf(f.open().PushTo(ctx, other.location, "main", repo.PushOptions{})), repo.ErrDamaged), true)
+			assert.Equal(t, "labels", len(assert.Must(clone.Labels(ctx))(t))+len(assert.Must(clone.TrackingLabels(ctx))(t)), 0)
 		})
 	}
 }

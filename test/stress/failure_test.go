@@ -10,15 +10,17 @@ import (
 
 	"github.com/snap/snap/internal/disk"
 	"github.com/snap/snap/repo"
+	"github.com/snap/snap/test/assert"
 )
 
 // names is where every label and tag points.
-func (s *scene) names() string {
-	return fmt.Sprintf("%#v %#v", must(s.store.Labels(ctx)), must(s.store.Tags(ctx)))
+func (s *session) names() string {
+	return fmt.Sprintf("%#v %#v", assert.Must(s.store.Labels(ctx))(s.t), assert.Must(s.store.Tags(ctx))(s.t))
 }
 
-// judge requires a failure to name its cause, and either to have moved nothing or to be settled by a receipt.
-func (s *scene) judge(err, cause error, before string) error {
+// checkFailure requires a failure to name its cause. A name may have moved only if
+// the error says that the outcome is unknown, and a receipt then says that it landed.
+func (s *session) checkFailure(err, cause error, before string) error {
 	if !errors.Is(err, cause) {
 		return fmt.Errorf("the error hides its cause: %w", err)
 	}
@@ -42,13 +44,16 @@ func TestAFailingDiskMovesNoLabel(t *testing.T) {
 		// A full disk stays full, so undoing fails too. The I/O error strikes once.
 		for cause, lasting := range map[syscall.Errno]bool{syscall.ENOSPC: true, syscall.EIO: false} {
 			t.Run(name+"/"+cause.Error(), func(t *testing.T) {
-				s, op, refusals := newPlace(t).start(t), operations[name], 0
+				s := newSite(t).start(t)
+				op := operations[name]
+				refusals := 0
 				for n := 1; ; n++ {
-					want, before := op.prepare(s, n).digest(), s.names()
+					want := op.prepare(s, n).digest()
+					before := s.names()
 					var count atomic.Int64
 					var rev repo.Revision
 					var err error
-					hooked(func(op disk.Op, _ string) error {
+					withDiskHook(func(op disk.Op, _ string) error {
 						if slices.Contains(steps, op) {
 							if at := int(count.Add(1)); at == n || lasting && at > n {
 								return cause
@@ -59,10 +64,16 @@ func TestAFailingDiskMovesNoLabel(t *testing.T) {
 					if err == nil {
 						s.ack(rev, want)
 					} else {
-						refusals, err = refusals+1, s.judge(err, cause, before)
+						refusals++
+						if err := s.checkFailure(err, cause, before); err != nil {
+							t.Fatalf("failing step %d: %v", n, err)
+						}
 					}
-					if err = errors.Join(err, s.acked.audit(s.store.Path()), s.finish(op, n, want)); err != nil {
-						t.Fatalf("failing step %d: %v", n, err)
+					if err := s.acked.audit(s.store.Path()); err != nil {
+						t.Fatalf("after failing step %d: %v", n, err)
+					}
+					if err := s.finish(op, n, want); err != nil {
+						t.Fatalf("recovering from step %d: %v", n, err)
 					}
 					if int(count.Load()) < n {
 						break

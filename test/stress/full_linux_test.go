@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/snap/snap/repo"
+	"github.com/snap/snap/test/assert"
 	"github.com/snap/snap/test/testenv"
 )
 
@@ -16,16 +17,16 @@ func TestGCFreesADiskThatIsReallyFull(t *testing.T) {
 	if !testenv.MayMount(t) {
 		return
 	}
-	p := newPlace(t)
-	check(t, syscall.Mount("tmpfs", p.path("disk"), "tmpfs", 0, "size=8m"))
-	t.Cleanup(func() { check(t, syscall.Unmount(p.path("disk"), syscall.MNT_DETACH)) })
-	temporaries := func() int { return len(must(filepath.Glob(filepath.Join(p.store(), "tmp", "*")))) }
+	at := newSite(t)
+	assert.NoError(t, syscall.Mount("tmpfs", at.path("disk"), "tmpfs", 0, "size=8m"))
+	t.Cleanup(func() { assert.NoError(t, syscall.Unmount(at.path("disk"), syscall.MNT_DETACH)) })
+	temporaries := func() int { return len(assert.Must(filepath.Glob(filepath.Join(at.store(), "tmp", "*")))(t)) }
 
-	v := newVictim(t, p, "commit")
-	s := p.open(v.acked)
+	v := newWorkerSeries(t, at, "commit")
+	s := at.open(t, v.acked)
 	defer s.dir.Close()
-	check(t, s.litter(files{"junk": noise("junk", 2<<20)}))
-	s.write(files{"large": noise("large", 1<<20)})
+	assert.NoError(t, s.addGarbage(files{"junk": testenv.Noise("junk", 2<<20)}))
+	s.write(files{"large": testenv.Noise("large", 1<<20)})
 	for range 5 {
 		if d := v.run(t, 1, 0); d.point != "pack-synced" || temporaries() != 1 {
 			t.Fatalf("%+v left %d temporary files, want only its own", d, temporaries())
@@ -36,19 +37,20 @@ func TestGCFreesADiskThatIsReallyFull(t *testing.T) {
 		t.Fatalf("%d temporary files were not swept", n)
 	}
 
-	if err := os.WriteFile(p.path("disk/filler"), make([]byte, capacity), 0o666); !errors.Is(err, syscall.ENOSPC) {
+	if err := os.WriteFile(at.path("disk/filler"), make([]byte, capacity), 0o666); !errors.Is(err, syscall.ENOSPC) {
 		t.Fatalf("filling the disk: %v", err)
 	}
 	before := s.names()
-	s.write(files{"more": noise("more", 512<<10)})
+	s.write(files{"more": testenv.Noise("more", 512<<10)})
 	_, err := s.dir.Commit(ctx, repo.CommitOptions{})
-	check(t, s.judge(err, syscall.ENOSPC, before), s.acked.audit(p.store()))
+	assert.NoError(t, s.checkFailure(err, syscall.ENOSPC, before))
+	assert.NoError(t, s.acked.audit(at.store()))
 
 	collected, err := s.store.GC(ctx, keepNothing)
-	check(t, err)
+	assert.NoError(t, err)
 	if collected.Before-collected.After < 1<<20 {
 		t.Fatalf("gc freed too little: %+v", collected)
 	}
 	s.commit(nil)
-	check(t, s.acked.audit(p.store()))
+	assert.NoError(t, s.acked.audit(at.store()))
 }

@@ -6,9 +6,10 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"syscall"
 	"testing"
 	"time"
+
+	"github.com/snap/snap/test/assert"
 )
 
 // crashPoints are the operations to kill, each with the points that it must pass.
@@ -24,66 +25,72 @@ var crashPoints = map[string][]string{
 	"gc":       {"gc-expired", "gc-copied", "gc-removed"},
 }
 
-// victim is a series of workers that do one operation in one place.
-type victim struct {
-	place
+// workerSeries starts one process after another, each to do the same operation at the same site.
+type workerSeries struct {
+	site
 	name  string
-	acked ledger
+	acked acknowledged
 	round int           // the last to begin
 	want  string        // the digest that it should end at
-	took  time.Duration // by the last round that ended
+	took  time.Duration // how long the last finished round took
 }
 
-func newVictim(t *testing.T, p place, name string) *victim {
-	return &victim{place: p, name: name, acked: p.start(t).acked}
+func newWorkerSeries(t *testing.T, at site, name string) *workerSeries {
+	return &workerSeries{site: at, name: name, acked: at.start(t).acked}
 }
 
-// death is how a worker ended.
-type death struct {
+// workerExit is how a worker ended.
+type workerExit struct {
 	killed, midway bool
 	point          string
 }
 
 // run starts a worker. It dies at its nth crash point or, for 0, after a fraction of
 // the time that the operation takes, once that is known.
-func (v *victim) run(t *testing.T, nth int, fraction float64) (d death) {
+func (v *workerSeries) run(t *testing.T, nth int, fraction float64) (d workerExit) {
 	v.round += 2 // The last worker may have been preparing the next.
-	cmd, _, lines := spawn(t, "work", string(v.place), v.name, fmt.Sprint(v.round), fmt.Sprint(nth))
-	for doomed := false; lines.Scan(); {
+	cmd, _, lines := spawn(t, "work", string(v.site), v.name, fmt.Sprint(v.round), fmt.Sprint(nth))
+	killSent := false
+	for lines.Scan() {
 		switch words := strings.Fields(lines.Text()); words[0] {
 		case "ack":
 			v.acked[words[1]] = words[2]
 		case "point":
 			d.point = words[1]
 		case "end":
-			v.took, d.midway = must(time.ParseDuration(words[1])), false
+			v.took = assert.Must(time.ParseDuration(words[1]))(t)
+			d.midway = false
 		case "begin":
-			v.round, v.want, d.midway = must(strconv.Atoi(words[1])), words[2], true
-			if nth == 0 && v.took > 0 && !doomed {
+			v.round = assert.Must(strconv.Atoi(words[1]))(t)
+			v.want = words[2]
+			d.midway = true
+			if nth == 0 && v.took > 0 && !killSent {
 				time.Sleep(time.Duration(fraction * float64(v.took)))
-				check(t, cmd.Process.Kill())
-				doomed = true
+				assert.NoError(t, cmd.Process.Kill())
+				killSent = true
 			}
 		}
 	}
 	err := cmd.Wait()
-	d.killed = cmd.ProcessState.Sys().(syscall.WaitStatus).Signal() == syscall.SIGKILL
+	d.killed = wasKilled(cmd)
 	if !d.killed {
-		check(t, err)
+		assert.NoError(t, err)
 	}
 	return d
 }
 
 // recover requires the store to be sound just as the worker left it, and the round to be repeatable.
-func (v *victim) recover(t *testing.T, d death) {
+func (v *workerSeries) recover(t *testing.T, d workerExit) {
 	t.Helper()
-	err := v.acked.audit(v.store())
-	if err == nil && d.midway {
-		s := v.open(v.acked)
-		defer s.dir.Close()
-		err = s.finish(operations[v.name], v.round, v.want)
+	if err := v.acked.audit(v.store()); err != nil {
+		t.Fatalf("round %d, %+v: %v", v.round, d, err)
 	}
-	if err != nil {
+	if !d.midway {
+		return
+	}
+	s := v.open(t, v.acked)
+	defer s.dir.Close()
+	if err := s.finish(operations[v.name], v.round, v.want); err != nil {
 		t.Fatalf("round %d, %+v: %v", v.round, d, err)
 	}
 }
@@ -92,14 +99,15 @@ func TestAKillAtEachCrashPointLosesNothing(t *testing.T) {
 	for name, points := range crashPoints {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			v := newVictim(t, newPlace(t), name)
+			v := newWorkerSeries(t, newSite(t), name)
 			var reached []string
 			for nth := 1; ; nth++ {
 				d := v.run(t, nth, 0)
 				v.recover(t, d)
 				if !d.killed {
 					break
-				} else if nth > 100 {
+				}
+				if nth > 100 {
 					t.Fatalf("each kill leaves more to do: %q", reached)
 				}
 				reached = append(reached, d.point)
@@ -115,18 +123,20 @@ func TestAKillAtEachCrashPointLosesNothing(t *testing.T) {
 }
 
 func TestAKillAtAnyMomentLosesNothing(t *testing.T) {
-	const killsPerStore = 15 // Every commit is read after each, so a store is kept young.
+	const killsPerStore = 15 // Every commit is read after each kill, so a long history would be slow.
 	for name := range crashPoints {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			random, wanted := rand.New(rand.NewPCG(6, 0)), scale(3, 115)
-			var v *victim
+			random := rand.New(rand.NewPCG(6, 0))
+			wanted := scale(3, 115)
+			var v *workerSeries
 			kills, midway := 0, 0
 			for ; kills < wanted || midway <= wanted/3; kills++ {
 				if kills > 50*wanted {
 					t.Fatalf("only %d of %d kills came midway", midway, kills)
-				} else if kills%killsPerStore == 0 {
-					v = newVictim(t, newPlace(t), name)
+				}
+				if kills%killsPerStore == 0 {
+					v = newWorkerSeries(t, newSite(t), name)
 				}
 				d := v.run(t, 0, random.Float64())
 				v.recover(t, d)
@@ -134,7 +144,7 @@ func TestAKillAtAnyMomentLosesNothing(t *testing.T) {
 					midway++
 				}
 			}
-			check(t, v.acked.audit(v.store()))
+			assert.NoError(t, v.acked.audit(v.store()))
 			t.Logf("%d kills, %d of them midway", kills, midway)
 		})
 	}

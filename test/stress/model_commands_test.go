@@ -10,10 +10,10 @@ import (
 	"slices"
 	"strings"
 	"sync/atomic"
-	"syscall"
 
 	"github.com/snap/snap/internal/disk"
 	"github.com/snap/snap/repo"
+	"github.com/snap/snap/test/assert"
 )
 
 // There are few names, so that the commands often meet each other's work.
@@ -41,8 +41,9 @@ var commands = map[string]func(d *repo.Dir, random *rand.Rand) error{
 	},
 	"switch": func(d *repo.Dir, random *rand.Rand) error {
 		label := oneOf(random, modelLabels)
-		_, missing := d.Store().Label(ctx, label)
-		_, err := d.Switch(ctx, label, repo.SwitchOptions{Create: missing != nil, Discard: random.IntN(4) == 0})
+		_, err := d.Store().Label(ctx, label)
+		missing := err != nil
+		_, err = d.Switch(ctx, label, repo.SwitchOptions{Create: missing, Discard: random.IntN(4) == 0})
 		return err
 	},
 	"merge": func(d *repo.Dir, random *rand.Rand) error {
@@ -122,21 +123,20 @@ func withLine(path, line string, random *rand.Rand) string {
 }
 
 // commandUntilKilled carries out one command, and kills the process at its nth disk operation if there are so many.
-func commandUntilKilled(p place, root, name string, seed uint64, nth int) {
+func commandUntilKilled(t assert.T, at site, root, name string, seed uint64, nth int) {
 	var passed atomic.Int64
 	die := func(op disk.Op, path string) error {
 		if passed.Add(1) == int64(nth) {
 			fmt.Println("killed at", op, path)
-			_ = syscall.Kill(os.Getpid(), syscall.SIGKILL)
-			select {}
+			killSelf()
 		}
 		return nil
 	}
-	d := must(repo.OpenDir(ctx, root, p.options()))
+	d := assert.Must(repo.OpenDir(ctx, root, at.options()))(t)
 	defer d.Close()
-	hooked(die, func() {
+	withDiskHook(die, func() {
 		if err := commands[name](d, rand.New(rand.NewPCG(seed, 0))); err != nil && !isRefusal(err) {
-			panic(err)
+			t.Fatalf("%v", err)
 		}
 	})
 }

@@ -16,7 +16,7 @@ import (
 	"testing"
 
 	"github.com/snap/snap/repo"
-	"github.com/snap/snap/test/testenv"
+	"github.com/snap/snap/test/assert"
 )
 
 // The model test types random commands into a working directory, kills some of them, and requires two things:
@@ -50,23 +50,22 @@ func TestRandomWorkLosesNothing(t *testing.T) {
 // model is one random history, and what must hold of it.
 type model struct {
 	*testing.T
-	place  place
+	site   site
 	random *rand.Rand
 	dir    *repo.Dir
 	server *exec.Cmd // nil unless dir is a mount
 
-	stored *holdings
+	stored *recoverable
 	kept   map[string]bool // content that has left the files, and that the store must therefore hold
 	done   map[string]int  // how often each command was carried out, rather than refused
 	trail  []string        // what has been typed, for a failure's message
 }
 
 func newModel(t *testing.T, seed uint64, mounted bool, done map[string]int) *model {
-	m := &model{T: t, place: newPlace(t), random: rand.New(rand.NewPCG(seed, 13)), kept: map[string]bool{}, done: done}
-	m.dir = m.place.start(t).dir
-	m.stored = newHoldings(m.dir.Store())
+	m := &model{T: t, site: newSite(t), random: rand.New(rand.NewPCG(seed, 13)), kept: map[string]bool{}, done: done}
+	m.dir = m.site.start(t).dir
+	m.stored = newRecoverable(m.dir.Store())
 	if mounted {
-		testenv.NeedFUSE(t)
 		m.mount("main")
 	}
 	t.Cleanup(func() {
@@ -78,16 +77,14 @@ func newModel(t *testing.T, seed uint64, mounted bool, done map[string]int) *mod
 }
 
 func (m *model) mount(label string) {
-	server, stop, lines := spawn(m.T, "serve", string(m.place), label)
-	if !lines.Scan() {
-		m.Fatal("the server did not start")
-	}
-	dir, err := repo.OpenDir(ctx, m.place.path("mnt"), m.place.options())
-	check(m, err)
-	m.server, m.dir = server, dir
+	server, stop := spawnMount(m.T, m.site, label)
+	dir, err := repo.OpenDir(ctx, m.site.path("mnt"), m.site.options())
+	assert.NoError(m, err)
+	m.server = server
+	m.dir = dir
 	m.Cleanup(func() {
 		if m.server == server { // Otherwise it was killed.
-			check(m, dir.Close(), stop.Close(), server.Wait())
+			assert.NoError(m, errors.Join(dir.Close(), stop.Close(), server.Wait()))
 		}
 	})
 }
@@ -97,9 +94,7 @@ func (m *model) note(format string, args ...any) {
 }
 
 func (m *model) tree() exactTree {
-	tree, err := readExact(m.dir.Root())
-	check(m, err)
-	return tree
+	return assert.Must(readExact(m.dir.Root()))(m)
 }
 
 func (m *model) step() {
@@ -125,7 +120,8 @@ func (m *model) pick() string {
 
 // command carries one out. If killAt is positive, that is in a process which dies at that disk operation.
 func (m *model) command(name string, killAt int) (refused bool) {
-	before, seed := m.tree(), m.random.Uint64()
+	before := m.tree()
+	seed := m.random.Uint64()
 	m.note("%s %d, killed at %d", name, seed, killAt)
 	if killAt > 0 {
 		m.killed(name, seed, killAt)
@@ -147,28 +143,31 @@ func (m *model) command(name string, killAt int) (refused bool) {
 }
 
 func (m *model) killed(name string, seed uint64, killAt int) {
-	worker, _, lines := spawn(m.T, "command", string(m.place), m.dir.Root(), name, fmt.Sprint(seed), strconv.Itoa(killAt))
+	worker, _, lines := spawn(m.T, "command", string(m.site), m.dir.Root(), name, fmt.Sprint(seed), strconv.Itoa(killAt))
 	for lines.Scan() {
 		m.note("  %s", lines.Text())
 	}
 	err := worker.Wait()
-	if worker.ProcessState.Sys().(syscall.WaitStatus).Signal() != syscall.SIGKILL {
-		check(m, err)
+	if !wasKilled(worker) {
+		assert.NoError(m, err)
 		return
 	}
 	m.done["kill"]++
 	// The next command finishes what the dead one began.
-	next, err := repo.OpenDir(ctx, m.dir.Root(), m.place.options())
-	check(m, err)
+	next, err := repo.OpenDir(ctx, m.dir.Root(), m.site.options())
+	assert.NoError(m, err)
 	_, err = next.Status(ctx, repo.StatusOptions{})
-	check(m, err, next.Close())
+	assert.NoError(m, err)
+	assert.NoError(m, next.Close())
 }
 
 func (m *model) killServer() {
 	m.note("kill the server")
 	before := m.tree()
 	label, _, err := m.dir.Store().Head(ctx)
-	check(m, err, m.dir.Close(), m.server.Process.Kill())
+	assert.NoError(m, err)
+	assert.NoError(m, m.dir.Close())
+	assert.NoError(m, m.server.Process.Kill())
 	_ = m.server.Wait() // It reports the kill.
 	m.mount(label)
 	m.requireTree("mounting again", before)
@@ -176,7 +175,8 @@ func (m *model) killServer() {
 
 func (m *model) runAndUndo() {
 	before := m.tree()
-	if m.command("run", 0) || maps.Equal(before, m.tree()) {
+	refused := m.command("run", 0)
+	if refused || maps.Equal(before, m.tree()) {
 		return
 	}
 	if m.random.IntN(3) == 0 {
@@ -185,7 +185,7 @@ func (m *model) runAndUndo() {
 	after := m.tree()
 	m.note("undo")
 	_, err := m.dir.Revert(ctx, repo.RevertOptions{})
-	check(m, err)
+	assert.NoError(m, err)
 	m.checkSaved(after)
 	m.requireTree("undoing the last run", before)
 	m.done["undo of a run"]++
@@ -201,7 +201,7 @@ func (m *model) requireTree(what string, want exactTree) {
 // checkSaved requires the store to hold all the content of before that the files no longer do.
 func (m *model) checkSaved(before exactTree) {
 	present := m.tree().contents()
-	check(m, m.stored.catchUp())
+	assert.NoError(m, m.stored.catchUp())
 	for path, e := range before {
 		if e.Kind != "file" || present[e.Content] {
 			continue
@@ -215,11 +215,11 @@ func (m *model) checkSaved(before exactTree) {
 
 // checkKept reads the store afresh, which must be sound and still hold all that it was seen to save.
 func (m *model) checkKept() {
-	s, err := repo.Open(m.place.store(), m.place.options())
-	check(m, err)
+	s, err := repo.Open(m.site.store(), m.site.options())
+	assert.NoError(m, err)
 	defer s.Close()
-	fresh := newHoldings(s)
-	check(m, fresh.catchUp())
+	fresh := newRecoverable(s)
+	assert.NoError(m, fresh.catchUp())
 	for content := range m.kept {
 		if !fresh.contents[content] {
 			m.Fatalf("%q was saved, and is now nowhere", content)
@@ -237,52 +237,53 @@ func isRefusal(err error) bool {
 	return conflicted || repo.Hint(err) != "" && slices.ContainsFunc(kinds, func(kind error) bool { return errors.Is(err, kind) })
 }
 
-// holdings is the content that a user can get from a store, by way of its reflogs.
-type holdings struct {
+// recoverable is the content that a user can get from a store, by way of its reflogs.
+type recoverable struct {
 	store    *repo.Store
 	read     map[repo.ID]bool // commits and files
 	contents map[string]bool
 }
 
-func newHoldings(s *repo.Store) *holdings {
-	return &holdings{store: s, read: map[repo.ID]bool{}, contents: map[string]bool{}}
+func newRecoverable(s *repo.Store) *recoverable {
+	return &recoverable{store: s, read: map[repo.ID]bool{}, contents: map[string]bool{}}
 }
 
-func (h *holdings) catchUp() error {
-	moves, err := h.store.Results(ctx, 0)
+func (r *recoverable) catchUp() error {
+	moves, err := r.store.Results(ctx, 0)
 	if err != nil {
 		return err
 	}
 	for _, label := range modelLabels {
-		more, err := h.store.Reflog(ctx, label, 0)
+		more, err := r.store.Reflog(ctx, label, 0)
 		if err != nil {
 			return err
 		}
 		moves = append(moves, more...)
 	}
 	for _, move := range moves {
-		if err := h.add(move.To.Commit); err != nil {
+		if err := r.add(move.To.Commit); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func (h *holdings) add(commit repo.ID) error {
-	if commit.IsZero() || h.read[commit] {
+func (r *recoverable) add(commit repo.ID) error {
+	if commit.IsZero() || r.read[commit] {
 		return nil
 	}
-	h.read[commit] = true
-	snapshot, err := h.store.Snapshot(ctx, commit.String())
+	r.read[commit] = true
+	snapshot, err := r.store.Snapshot(ctx, commit.String())
 	if err != nil {
 		return err
 	}
 	return snapshot.Walk("", func(path string, e repo.Entry) error {
-		if e.Type != repo.EntryFile || h.read[e.ID] {
+		if e.Type != repo.EntryFile || r.read[e.ID] {
 			return nil
 		}
 		content, err := fs.ReadFile(snapshot, path)
-		h.read[e.ID], h.contents[string(content)] = true, true
+		r.read[e.ID] = true
+		r.contents[string(content)] = true
 		return err
 	})
 }
@@ -297,7 +298,8 @@ type exactEntry struct {
 }
 
 func readExact(root string) (exactTree, error) {
-	tree, firstName := exactTree{}, map[uint64]string{}
+	tree := exactTree{}
+	firstName := map[uint64]string{} // by inode
 	return tree, fs.WalkDir(os.DirFS(root), ".", func(name string, found fs.DirEntry, err error) error {
 		if err != nil || name == "." {
 			return err
@@ -316,7 +318,9 @@ func readExact(root string) (exactTree, error) {
 			var content []byte
 			content, err = os.ReadFile(path)
 			inode := info.Sys().(*syscall.Stat_t).Ino
-			e.Kind, e.Content, e.LinkedTo = "file", string(content), firstName[inode]
+			e.Kind = "file"
+			e.Content = string(content)
+			e.LinkedTo = firstName[inode]
 			if e.LinkedTo == "" {
 				firstName[inode] = name
 			}

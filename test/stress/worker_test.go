@@ -7,6 +7,7 @@ import (
 	"io"
 	"os"
 	"os/exec"
+	"runtime/debug"
 	"strconv"
 	"sync/atomic"
 	"syscall"
@@ -16,33 +17,59 @@ import (
 	"github.com/snap/snap/internal/disk"
 	"github.com/snap/snap/mount"
 	"github.com/snap/snap/repo"
+	"github.com/snap/snap/test/assert"
+	"github.com/snap/snap/test/testenv"
 )
 
 // TestMain lets the test binary stand in for other processes that use a store.
 func TestMain(m *testing.M) {
+	t := workerT{}
+	number := func(arg string) int { return assert.Must(strconv.Atoi(arg))(t) }
 	switch args := os.Args[1:]; {
 	case len(args) == 5 && args[0] == "work":
-		work(place(args[1]), operations[args[2]], must(strconv.Atoi(args[3])), must(strconv.Atoi(args[4])))
+		work(t, site(args[1]), operations[args[2]], number(args[3]), number(args[4]))
 	case len(args) == 6 && args[0] == "command":
-		commandUntilKilled(place(args[1]), args[2], args[3], must(strconv.ParseUint(args[4], 10, 64)), must(strconv.Atoi(args[5])))
+		seed := assert.Must(strconv.ParseUint(args[4], 10, 64))(t)
+		commandUntilKilled(t, site(args[1]), args[2], args[3], seed, number(args[5]))
 	case len(args) == 3 && args[0] == "serve":
-		serve(place(args[1]), args[2])
+		serve(t, site(args[1]), args[2])
 	default:
 		m.Run()
 	}
 }
 
+// workerT stands in for a test in a spawned process. A failure ends that process, and so fails the test that waits for it.
+type workerT struct{}
+
+func (workerT) Helper() {}
+
+func (t workerT) Errorf(format string, args ...any) { t.Fatalf(format, args...) }
+
+func (workerT) Fatalf(format string, args ...any) {
+	fmt.Fprintf(os.Stderr, "worker: %s\n%s", fmt.Sprintf(format, args...), debug.Stack())
+	os.Exit(1)
+}
+
+// killSelf ends the process as a crash would, and never returns.
+func killSelf() {
+	_ = syscall.Kill(os.Getpid(), syscall.SIGKILL)
+	select {}
+}
+
+func wasKilled(cmd *exec.Cmd) bool {
+	return cmd.ProcessState.Sys().(syscall.WaitStatus).Signal() == syscall.SIGKILL
+}
+
 // work runs rounds from n on until it is killed, and prints each step. If point is
 // positive it runs one round, and kills itself at that crash point if there are so many.
-func work(p place, op operation, n, point int) {
-	s := p.open(ledger{})
+func work(t assert.T, at site, op operation, n, point int) {
+	s := at.open(t, acknowledged{})
 	s.onAck = func(commit, digest string) { fmt.Println("ack", commit, digest) }
 	var passed atomic.Int64
 	die := func(op disk.Op, name string) error {
 		if op == disk.OpPoint && passed.Add(1) == int64(point) {
 			fmt.Println("point", name)
-			_ = syscall.Kill(os.Getpid(), syscall.SIGKILL)
-			select {}
+			killSelf()
 		}
 		return nil
 	}
@@ -50,7 +77,7 @@ func work(p place, op operation, n, point int) {
 		want := op.prepare(s, n).digest()
 		fmt.Println("begin", n, want)
 		start := time.Now()
-		hooked(die, func() { s.ack(must(op.act(s, n)), want) })
+		withDiskHook(die, func() { s.ack(assert.Must(op.act(s, n))(t), want) })
 		fmt.Println("end", time.Since(start))
 		if point > 0 {
 			return
@@ -59,24 +86,36 @@ func work(p place, op operation, n, point int) {
 }
 
 // serve mounts rev until its standard input ends, so no mount outlives a test that dies.
-func serve(p place, rev string) {
+func serve(t assert.T, at site, rev string) {
 	ctx, cancel := context.WithCancel(ctx)
 	go func() {
 		_, _ = io.Copy(io.Discard, os.Stdin)
 		cancel()
 	}()
-	server := must(mount.Serve(ctx, must(repo.Open(p.store(), p.options())), rev, p.path("mnt"), mount.Options{Log: os.Stderr}))
+	store := assert.Must(repo.Open(at.store(), at.options()))(t)
+	server := assert.Must(mount.Serve(ctx, store, rev, at.path("mnt"), mount.Options{Log: os.Stderr}))(t)
 	fmt.Println("ready")
-	must(server.Wait(ctx))
+	assert.Must(server.Wait(ctx))(t)
 }
 
 // spawn starts the test binary in another role.
 func spawn(t *testing.T, args ...string) (*exec.Cmd, io.Closer, *bufio.Scanner) {
 	limit, cancel := context.WithTimeout(ctx, 5*time.Minute)
 	t.Cleanup(cancel)
-	cmd := exec.CommandContext(limit, must(os.Executable()), args...)
+	cmd := exec.CommandContext(limit, assert.Must(os.Executable())(t), args...)
 	cmd.Stderr = os.Stderr
-	in, out := must(cmd.StdinPipe()), must(cmd.StdoutPipe())
-	check(t, cmd.Start())
+	in := assert.Must(cmd.StdinPipe())(t)
+	out := assert.Must(cmd.StdoutPipe())(t)
+	assert.NoError(t, cmd.Start())
 	return cmd, in, bufio.NewScanner(out)
+}
+
+// spawnMount returns once another process serves rev at the site's mnt. Closing stop unmounts it.
+func spawnMount(t *testing.T, at site, rev string) (server *exec.Cmd, stop io.Closer) {
+	testenv.NeedFUSE(t)
+	server, stop, lines := spawn(t, "serve", string(at), rev)
+	if !lines.Scan() {
+		t.Fatal("the server did not start")
+	}
+	return server, stop
 }
