@@ -96,9 +96,10 @@ func (a *api) fields(owner string, s *types.Struct) {
 	}
 }
 
-// add leaves out what mentions an internal type that has no public name, which is not promised.
+// add leaves out what mentions a type of snap's that has no public name, which is not
+// promised. Only such a type is spelled with its package's whole path.
 func (a *api) add(format string, args ...any) {
-	if line := fmt.Sprintf(format, args...); !strings.Contains(line, module+"internal/") {
+	if line := fmt.Sprintf(format, args...); !strings.Contains(line, module) {
 		a.lines = append(a.lines, line)
 	}
 }
