@@ -15,7 +15,12 @@ type result struct {
 
 // drawChart returns an SVG with a group of bars for each result, each group to its own scale.
 func drawChart(results []result) string {
-	const width, left, longest, line = 640, 130, 420, 18
+	const (
+		width   = 640
+		left    = 130 // where the bars begin
+		longest = 420 // the longest bar of a group
+		line    = 18
+	)
 	var body strings.Builder
 	y := 0
 	for _, r := range results {
@@ -23,7 +28,8 @@ func drawChart(results []result) string {
 		fmt.Fprintf(&body, `<text x="12" y="%d" font-weight="bold">%s</text>`+"\n", y, html.EscapeString(r.name))
 		for i, c := range r.contenders {
 			y += line
-			length, colour := max(1, int(longest*float64(r.medians[i])/float64(slices.Max(r.medians)))), "#afb8c1"
+			length := max(1, int(longest*float64(r.medians[i])/float64(slices.Max(r.medians))))
+			colour := "#afb8c1"
 			if strings.HasPrefix(c.name, "snap") {
 				colour = "#0969da"
 			}

@@ -21,14 +21,26 @@ func sizeOf(path string) string { return "du -sb " + path + " | cut -f1" }
 
 var gitCases = []benchmark{
 	{name: "Import of a git history", needs: "git", setUp: cloneRepo, contenders: []contender{
-		{"git fast-export and fast-import", "rm -rf fast.git; git init -q --bare fast.git", fastImport, sameCommits},
-		{"snap git import", newStore, importRepo, sameIDs},
+		{
+			name:   "git fast-export and fast-import",
+			before: "rm -rf fast.git; git init -q --bare fast.git",
+			run:    fastImport,
+			check:  sameCommits,
+		},
+		{name: "snap git import", before: newStore, run: importRepo, check: sameIDs},
 	}},
 	{name: "Import of one more git commit", needs: "git", quick: true, setUp: twoImported, contenders: []contender{
-		{"snap commit of one file", "date +%s%N >> plain/bench-edit", "$SNAP -C plain commit -q -m one", "$SNAP -C plain cat HEAD:bench-edit | cmp - plain/bench-edit"},
 		{
-			"snap git import", "cd second; date +%s%N >> bench-edit; git add -f bench-edit; git commit -q -m one",
-			"$SNAP -C follower git import -q ../second.git", "$SNAP -C follower cat bench:bench-edit | cmp - second/bench-edit",
+			name:   "snap commit of one file",
+			before: "date +%s%N >> plain/bench-edit",
+			run:    "$SNAP -C plain commit -q -m one",
+			check:  "$SNAP -C plain cat HEAD:bench-edit | cmp - plain/bench-edit",
+		},
+		{
+			name:   "snap git import",
+			before: "cd second; date +%s%N >> bench-edit; git add -f bench-edit; git commit -q -m one",
+			run:    "$SNAP -C follower git import -q ../second.git",
+			check:  "$SNAP -C follower cat bench:bench-edit | cmp - second/bench-edit",
 		},
 	}},
 	{
@@ -37,10 +49,13 @@ var gitCases = []benchmark{
 		setUp:    cloneRepo + newStore + importRepo + sizeOf("imported.store") + " > imported.size\n$SNAP -C imported gc -q",
 		tearDown: sameIDs,
 		contenders: []contender{
-			{"git gc, pack and index", "", "cat source.git/objects/pack/*.pack source.git/objects/pack/*.idx | wc -c", ""},
-			{"snap git import, whole store", "", "cat imported.size", ""},
-			{"snap gc, whole store", "", sizeOf("imported.store"), ""},
-			{"snap gc, packs", "", sizeOf("imported.store/packs"), ""},
+			{
+				name: "git gc, pack and index",
+				run:  "cat source.git/objects/pack/*.pack source.git/objects/pack/*.idx | wc -c",
+			},
+			{name: "snap git import, whole store", run: "cat imported.size"},
+			{name: "snap gc, whole store", run: sizeOf("imported.store")},
+			{name: "snap gc, packs", run: sizeOf("imported.store/packs")},
 		},
 	},
 }

@@ -18,7 +18,7 @@ func historyCases(long int) []benchmark {
 			if count == 0 {
 				who = "snap, a fresh store"
 			}
-			b.contenders = append(b.contenders, contender{who, dir + before, dir + run, dir + check})
+			b.contenders = append(b.contenders, contender{name: who, before: dir + before, run: dir + run, check: dir + check})
 		}
 		return b
 	}

@@ -36,15 +36,15 @@ func growthOf(path, script string) string {
 
 var gibibyteCases = []benchmark{
 	{name: "First commit of a 1 GiB file", charted: true, setUp: gibibyte, contenders: []contender{
-		{"snap", newGibStore + "cat gib/file > /dev/null", commitGib, snapHasGib},
-		{"restic", newRestic + "cat gib/file > /dev/null", backUpGib, resticHasGib},
+		{name: "snap", before: newGibStore + "cat gib/file > /dev/null", run: commitGib, check: snapHasGib},
+		{name: "restic", before: newRestic + "cat gib/file > /dev/null", run: backUpGib, check: resticHasGib},
 	}},
 	{
 		name: "Growth after inserting one byte in it", bytes: true, charted: true,
 		setUp: gibibyte + newGibStore + commitGib + newRestic + backUpGib, tearDown: `rm -rf gib gib.* "$RESTIC_REPOSITORY"`,
 		contenders: []contender{
-			{"snap", insertOneByte, growthOf("gib.store", commitGib), snapHasGib},
-			{"restic", "", growthOf(`"$RESTIC_REPOSITORY"`, backUpGib), resticHasGib},
+			{name: "snap", before: insertOneByte, run: growthOf("gib.store", commitGib), check: snapHasGib},
+			{name: "restic", run: growthOf(`"$RESTIC_REPOSITORY"`, backUpGib), check: resticHasGib},
 		},
 	},
 }
@@ -58,7 +58,7 @@ func largeCases(bytes uint64) []benchmark {
 		b := benchmark{name: name, bytes: true, setUp: stored}
 		for _, f := range [...][2]string{{"small", "1 MiB"}, {"file", size}} {
 			env := bigHome + "export FILE=" + f[0] + "\n"
-			b.contenders = append(b.contenders, contender{"snap, a file of " + f[1], env + mountBig, env + run, env + check})
+			b.contenders = append(b.contenders, contender{name: "snap, a file of " + f[1], before: env + mountBig, run: env + run, check: env + check})
 		}
 		return b
 	}
@@ -66,9 +66,22 @@ func largeCases(bytes uint64) []benchmark {
 	growth.tearDown = "rm -rf big big-home"
 	return []benchmark{
 		{name: "A " + size + " random file", setUp: file, tearDown: "rm -rf big-out", contenders: []contender{
-			{"snap commit", bigHome + "rm -rf big-home big-out big/.snap; $SNAP init -q big", bigHome + "$SNAP -C big commit -q", ""},
-			{"snap checkout", "", bigHome + "$SNAP -C big checkout -q main $SCRATCH/big-out", "cmp big/file big-out/file"},
-			{"cp and sync", "rm -rf big-out", "cp big/file big-out; sync big-out", "cmp big/file big-out"},
+			{
+				name:   "snap commit",
+				before: bigHome + "rm -rf big-home big-out big/.snap; $SNAP init -q big",
+				run:    bigHome + "$SNAP -C big commit -q",
+			},
+			{
+				name:  "snap checkout",
+				run:   bigHome + "$SNAP -C big checkout -q main $SCRATCH/big-out",
+				check: "cmp big/file big-out/file",
+			},
+			{
+				name:   "cp and sync",
+				before: "rm -rf big-out",
+				run:    "cp big/file big-out; sync big-out",
+				check:  "cmp big/file big-out",
+			},
 		}},
 		inMount("One byte in a mount: bytes moved to read it", "$BENCH moved $(cat pid) '"+readByte+"'", "$SNAP unmount -q mnt; cmp out byte"),
 		inMount("One byte in a mount: bytes moved to change and commit it", "$BENCH moved $(cat pid) '"+changeByte+"'", wasChanged),

@@ -1,5 +1,3 @@
-// Command bench measures snap beside its peers, in turn and on the same data, and
-// prints medians, spread, peak memory and ratios. `make bench` runs it.
 package main
 
 import (
@@ -38,8 +36,8 @@ printf '%s\n' 'user = { name = "bench", email = "bench@example.com" }' 'snapshot
 `
 
 func main() {
-	var err error
 	flag.Parse()
+	var err error
 	if flag.NArg() > 0 {
 		err = runTool(flag.Args())
 	} else {
@@ -51,13 +49,19 @@ func main() {
 	}
 }
 
+// allCases lists the benchmarks in the order that they run. The large file has so many bytes.
+func allCases(bytes uint64) []benchmark {
+	return slices.Concat(treeCases, gibibyteCases, mountCases, scaleCases(*files), renameCases(), largeCases(bytes),
+		gitCases, historyCases(*commits), serverCases, remoteCases)
+}
+
 // choose returns the cases that are wanted and have their input.
 func choose(bytes uint64) (chosen []benchmark, err error) {
 	wanted, err := regexp.Compile(*only)
 	if err != nil {
 		return nil, err
 	}
-	for _, c := range slices.Concat(treeCases, gibibyteCases, mountCases, scaleCases(*files), renameCases(), largeCases(bytes), gitCases, historyCases(*commits), serverCases, remoteCases) {
+	for _, c := range allCases(bytes) {
 		switch {
 		case !wanted.MatchString(c.name):
 		case c.needs != "" && flag.Lookup(c.needs).Value.String() == "":
@@ -87,15 +91,10 @@ func run() error {
 		}
 		defer os.RemoveAll(*scratch) //nolint:errcheck // It is a temporary folder.
 	}
-	scratch := must(filepath.Abs(*scratch))
-	if err := os.MkdirAll(scratch, 0o777); err != nil {
+	sh, err := newShell(*scratch)
+	if err != nil {
 		return err
 	}
-	sh := shell{dir: scratch, env: append(os.Environ(),
-		"SNAP="+must(filepath.Abs(*snap)), "BENCH="+must(os.Executable()), "TREE="+must(filepath.Abs(*tree)), "REPO="+must(filepath.Abs(*gitRepo)),
-		"SCRATCH="+scratch, "SNAP_HOME="+scratch+"/home", "SNAP_STORE=", "PROJECT="+must(os.Getwd()), "JJ_CONFIG="+scratch+"/jj.toml",
-		"RESTIC_REPOSITORY="+scratch+"/restic", "RESTIC_CACHE_DIR="+scratch+"/restic-cache", "RESTIC_PASSWORD=bench",
-		"XDG_CONFIG_HOME="+scratch+"/config", "GIT_CONFIG_GLOBAL="+scratch+"/gitconfig", "GIT_CONFIG_NOSYSTEM=1")}
 	if _, err := sh.run(setUp); err != nil {
 		return err
 	}
@@ -103,12 +102,15 @@ func run() error {
 	var charted []result
 	var failures error
 	for _, c := range cases {
-		if medians, err := c.measure(sh, *runs); err != nil {
+		medians, err := c.measure(sh, *runs)
+		if err != nil {
 			failures = errors.Join(failures, fmt.Errorf("%s: %w", c.name, err))
 			fmt.Printf("| %s | | failed | | | |\n", c.name)
 			_, _ = sh.run("fusermount3 -uz mnt") // It may have left a mount.
-		} else if c.charted {
-			charted = append(charted, result{c, medians})
+			continue
+		}
+		if c.charted {
+			charted = append(charted, result{benchmark: c, medians: medians})
 		}
 	}
 	if failures != nil || *chart == "" {
@@ -117,9 +119,29 @@ func run() error {
 	return os.WriteFile(*chart, []byte(drawChart(charted)), 0o666)
 }
 
-func must(path string, err error) string {
+// newShell makes the scratch folder, and keeps the settings and stores of every contender inside it.
+func newShell(dir string) (shell, error) {
+	dir, err := filepath.Abs(dir)
 	if err != nil {
-		panic(err) // Only a deleted current folder or binary does this.
+		return shell{}, err
 	}
-	return path
+	if err := os.MkdirAll(dir, 0o777); err != nil {
+		return shell{}, err
+	}
+	self, err := os.Executable()
+	if err != nil {
+		return shell{}, err
+	}
+	env := append(os.Environ(),
+		"BENCH="+self, "SCRATCH="+dir, "SNAP_HOME="+dir+"/home", "SNAP_STORE=", "JJ_CONFIG="+dir+"/jj.toml",
+		"RESTIC_REPOSITORY="+dir+"/restic", "RESTIC_CACHE_DIR="+dir+"/restic-cache", "RESTIC_PASSWORD=bench",
+		"XDG_CONFIG_HOME="+dir+"/config", "GIT_CONFIG_GLOBAL="+dir+"/gitconfig", "GIT_CONFIG_NOSYSTEM=1")
+	for name, path := range map[string]string{"SNAP": *snap, "TREE": *tree, "REPO": *gitRepo, "PROJECT": "."} {
+		absolute, err := filepath.Abs(path)
+		if err != nil {
+			return shell{}, err
+		}
+		env = append(env, name+"="+absolute)
+	}
+	return shell{dir: dir, env: env}, nil
 }

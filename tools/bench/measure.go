@@ -17,8 +17,8 @@ import (
 type benchmark struct {
 	name  string
 	needs string // the flag that names its input, if any
-	quick bool
-	bytes bool // each run prints a number of bytes, which is reported in place of its time
+	quick bool   // it gets two warm-up rounds, and five times the runs
+	bytes bool   // each run prints a number of bytes, which is reported in place of its time
 	// worded is run once, and prints its result in words.
 	worded  bool
 	charted bool
@@ -44,20 +44,16 @@ func (b benchmark) measure(sh shell, runs int) ([]int64, error) {
 	}
 	warmUps := 0
 	if b.quick {
-		runs, warmUps = 5*runs, 2
+		runs *= 5
+		warmUps = 2
 	} else if b.worded {
 		runs = 1
 	}
 	samples := make([][]sample, len(b.contenders))
 	for round := range warmUps + runs {
 		for i, c := range b.contenders {
-			_, beforeErr := sh.run(c.before + "\nsync")
-			s, runErr := sh.run(c.run)
-			_, checkErr := sh.run(c.check)
-			if b.bytes && runErr == nil {
-				s.value, runErr = strconv.ParseInt(strings.TrimSpace(s.output), 10, 64)
-			}
-			if err := errors.Join(beforeErr, runErr, checkErr); err != nil {
+			s, err := b.runOnce(sh, c)
+			if err != nil {
 				return nil, err
 			}
 			if round >= warmUps {
@@ -70,6 +66,24 @@ func (b benchmark) measure(sh shell, runs int) ([]int64, error) {
 	return medians, err
 }
 
+// runOnce prepares, measures and checks one run of a contender.
+func (b benchmark) runOnce(sh shell, c contender) (sample, error) {
+	if _, err := sh.run(c.before + "\nsync"); err != nil {
+		return sample{}, err
+	}
+	s, runErr := sh.run(c.run)
+	_, checkErr := sh.run(c.check) // It runs after a failure too, since it also cleans up.
+	err := errors.Join(runErr, checkErr)
+	if err != nil {
+		return sample{}, err
+	}
+	if b.bytes {
+		s.value, err = strconv.ParseInt(strings.TrimSpace(s.output), 10, 64)
+	}
+	return s, err
+}
+
+// report prints a row for each contender, and returns their medians.
 func (b benchmark) report(samples [][]sample) (medians []int64) {
 	for i, c := range b.contenders {
 		if b.worded {
@@ -81,11 +95,13 @@ func (b benchmark) report(samples [][]sample) (medians []int64) {
 		var values []int64
 		var peak int64
 		for _, s := range samples[i] {
-			values, peak = append(values, s.value), max(peak, s.peakKiB)
+			values = append(values, s.value)
+			peak = max(peak, s.peakKiB)
 		}
 		slices.Sort(values)
-		median, memory := values[len(values)/2], fmt.Sprintf("%d MiB", peak>>10)
+		median := values[len(values)/2]
 		medians = append(medians, median)
+		memory := fmt.Sprintf("%d MiB", peak>>10)
 		if b.bytes {
 			memory = ""
 		}
@@ -113,13 +129,15 @@ type shell struct {
 func (sh shell) run(script string) (sample, error) {
 	// A direct child would inherit this program's peak memory.
 	cmd := exec.Command("time", "-f", "\n%M", "sh", "-ec", script)
-	cmd.Dir, cmd.Env = sh.dir, sh.env
+	cmd.Dir = sh.dir
+	cmd.Env = sh.env
 	start := time.Now()
 	out, err := cmd.CombinedOutput()
 	if err != nil {
 		return sample{}, fmt.Errorf("%w: %s\n%s", err, script, out)
 	}
-	took, last := time.Since(start), bytes.LastIndexByte(out[:len(out)-1], '\n')
+	took := time.Since(start)
+	last := bytes.LastIndexByte(out[:len(out)-1], '\n') // The last line is time's.
 	peak, err := strconv.ParseInt(string(bytes.TrimSpace(out[last:])), 10, 64)
-	return sample{int64(took), peak, string(out[:last])}, err
+	return sample{value: int64(took), peakKiB: peak, output: string(out[:last])}, err
 }

@@ -33,37 +33,63 @@ var mountCases = []benchmark{
 		name: "Mount and read the first file", needs: "tree", quick: true,
 		setUp: committed + "[ -d ten ] && exit; mkdir ten; cd ten; for i in 0 1 2 3 4 5 6 7 8 9; do echo $i > $i; done; $SNAP init -q; $SNAP commit -q",
 		contenders: []contender{
-			{"snap, the tree", "", "$SNAP -C tree mount -q main ../mnt; cat mnt/bench/a/b/edited > out", "$SNAP unmount -q mnt; cmp out tree/bench/a/b/edited"},
-			{"snap, ten files", "", "$SNAP -C ten mount -q main ../mnt; cat mnt/5 > out", "$SNAP unmount -q mnt; cmp out ten/5"},
+			{
+				name:  "snap, the tree",
+				run:   "$SNAP -C tree mount -q main ../mnt; cat mnt/bench/a/b/edited > out",
+				check: "$SNAP unmount -q mnt; cmp out tree/bench/a/b/edited",
+			},
+			{
+				name:  "snap, ten files",
+				run:   "$SNAP -C ten mount -q main ../mnt; cat mnt/5 > out",
+				check: "$SNAP unmount -q mnt; cmp out ten/5",
+			},
 		},
 	},
 	{name: "Mount 20,000 pairs and read one", quick: true, setUp: pairs, contenders: []contender{
-		{"snap, plain copies", "", "$SNAP -C copied mount -q main ../mnt; " + readPair, "test $(stat -c %h mnt/b/0/0/0) = 1; " + pairCheck},
-		{"snap, hard links", "", "$SNAP -C linked mount -q main ../mnt; " + readPair, "test $(stat -c %h mnt/b/0/0/0) = 2; " + pairCheck},
+		{
+			name:  "snap, plain copies",
+			run:   "$SNAP -C copied mount -q main ../mnt; " + readPair,
+			check: "test $(stat -c %h mnt/b/0/0/0) = 1; " + pairCheck,
+		},
+		{
+			name:  "snap, hard links",
+			run:   "$SNAP -C linked mount -q main ../mnt; " + readPair,
+			check: "test $(stat -c %h mnt/b/0/0/0) = 2; " + pairCheck,
+		},
 	}},
 	{
 		name: "Commit of one changed file, in a mount", needs: "tree", quick: true, charted: true,
 		setUp:    committed + "$SNAP -C tree label -q mounted; $SNAP -C tree mount -q mounted ../mnt",
 		tearDown: "$SNAP unmount -q mnt; $SNAP -C tree label -q -d mounted",
 		contenders: []contender{
-			{"snap", "date +%s%N >> mnt/bench/a/b/edited", "cd mnt; $SNAP commit -q -m one", "$SNAP -C tree cat mounted:bench/a/b/edited | cmp - mnt/bench/a/b/edited"},
+			{
+				name:   "snap",
+				before: "date +%s%N >> mnt/bench/a/b/edited",
+				run:    "cd mnt; $SNAP commit -q -m one",
+				check:  "$SNAP -C tree cat mounted:bench/a/b/edited | cmp - mnt/bench/a/b/edited",
+			},
 			gitCommitsOne,
 		},
 	},
 	{name: "Mount of Go's src: read all", charted: true, setUp: goSource, contenders: []contender{
-		{"snap", snapMount, readAll, readCheck + snapUnmount},
-		{"fuse-overlayfs", overlayMount, readAll, readCheck + overlayUnmount},
+		{name: "snap", before: snapMount, run: readAll, check: readCheck + snapUnmount},
+		{name: "fuse-overlayfs", before: overlayMount, run: readAll, check: readCheck + overlayUnmount},
 	}},
 	{name: "Mount of Go's src: read all again", setUp: goSource, contenders: []contender{
-		{"snap", snapMount + readAll, readAll, readCheck + snapUnmount},
-		{"fuse-overlayfs", overlayMount + readAll, readAll, readCheck + overlayUnmount},
+		{name: "snap", before: snapMount + readAll, run: readAll, check: readCheck + snapUnmount},
+		{name: "fuse-overlayfs", before: overlayMount + readAll, run: readAll, check: readCheck + overlayUnmount},
 	}},
 	{name: "Mount of Go's src: untar", setUp: goSource, contenders: []contender{
-		{"snap", snapMount, untar, untarCheck + snapUnmount},
-		{"fuse-overlayfs", overlayMount, untar, untarCheck + overlayUnmount},
+		{name: "snap", before: snapMount, run: untar, check: untarCheck + snapUnmount},
+		{name: "fuse-overlayfs", before: overlayMount, run: untar, check: untarCheck + overlayUnmount},
 	}},
 	{name: "go build with a cold cache", setUp: module, tearDown: "rm -rf built", contenders: []contender{
-		{"a plain directory", emptyCache, "cd module; " + build, "test -x built/program"},
-		{"snap exec --fs", emptyCache, `cd module; $SNAP exec -q --fs main --allow-write "$SCRATCH/built" -- ` + build, "test -x built/program"},
+		{name: "a plain directory", before: emptyCache, run: "cd module; " + build, check: "test -x built/program"},
+		{
+			name:   "snap exec --fs",
+			before: emptyCache,
+			run:    `cd module; $SNAP exec -q --fs main --allow-write "$SCRATCH/built" -- ` + build,
+			check:  "test -x built/program",
+		},
 	}},
 }

@@ -18,7 +18,12 @@ func scaleCases(many int) []benchmark {
 		for _, count := range [...]int{many / 10, many} {
 			dir := fmt.Sprintf("DIR=files-%d\n", count)
 			b.setUp += dir + fmt.Sprintf("[ -d $DIR ] || { $BENCH files $DIR %d; $SNAP init -q $DIR --store $DIR.store; $SNAP -C $DIR commit -q; }\n", count)
-			b.contenders = append(b.contenders, contender{"snap, " + humanize.Comma(int64(count)) + " files", dir + before, dir + run, dir + check})
+			b.contenders = append(b.contenders, contender{
+				name:   "snap, " + humanize.Comma(int64(count)) + " files",
+				before: dir + before,
+				run:    dir + run,
+				check:  dir + check,
+			})
 		}
 		return b
 	}

@@ -2,7 +2,6 @@ package main
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"net/http"
 	"slices"
@@ -35,18 +34,33 @@ await out.close(); await fs.copyFile("big", "copy"); (await fs.stat("copy")).siz
 
 var serverCases = []benchmark{
 	{name: "Server: a script streams and copies 2 GiB", tearDown: "rm -rf served.store", contenders: []contender{
-		{"snap serve", servedStore, serving(streamFile), `grep -q '"result":"2147483648"' out`},
+		{
+			name:   "snap serve",
+			before: servedStore,
+			run:    serving(streamFile),
+			check:  `grep -q '"result":"2147483648"' out`,
+		},
 	}},
 	{name: "Server: 64 clients push for a minute", worded: true, contenders: []contender{
-		{"snap serve", servedStore, serving("$BENCH pushes $SNAP_URL"), "$SNAP --store served.store fsck -q --full"},
+		{
+			name:   "snap serve",
+			before: servedStore,
+			run:    serving("$BENCH pushes $SNAP_URL"),
+			check:  "$SNAP --store served.store fsck -q --full",
+		},
 	}},
 }
 
 // racePushes has 64 clients, eight to a label, each pull and then push what the label does not hold.
 // It fails unless the logs hold exactly the moves that were acknowledged.
 func racePushes(url string) error {
-	const clients, labels, length = 64, 8, time.Minute
-	ctx, c := context.Background(), wire.Client{URL: url}
+	const (
+		clients = 64
+		labels  = 8
+		length  = time.Minute
+	)
+	ctx := context.Background()
+	c := wire.Client{URL: url}
 	http.DefaultTransport.(*http.Transport).MaxIdleConnsPerHost = clients
 	snapshots, err := makeSnapshots(ctx, c, clients)
 	if err != nil {
@@ -54,7 +68,9 @@ func racePushes(url string) error {
 	}
 	var mu sync.Mutex
 	var times []time.Duration
-	acknowledged, group, start := map[wire.Text]bool{}, new(errgroup.Group), time.Now()
+	var group errgroup.Group
+	acknowledged := map[wire.Text]bool{}
+	start := time.Now()
 	for i := range clients {
 		label := wire.Text(fmt.Sprint("race-", i%labels))
 		if _, err := wire.Label.Send(ctx, c, wire.LabelRequest{Name: label, ID: "main"}); err != nil {
@@ -63,7 +79,8 @@ func racePushes(url string) error {
 	}
 	for i := range clients {
 		group.Go(func() error {
-			for n, label := 0, wire.Text(fmt.Sprint("race-", i%labels)); time.Since(start) < length; n++ {
+			label := wire.Text(fmt.Sprint("race-", i%labels))
+			for n := 0; time.Since(start) < length; n++ {
 				head, err := wire.Pull.Send(ctx, c, wire.PullRequest{Label: label})
 				if err != nil {
 					return err
@@ -72,7 +89,8 @@ func racePushes(url string) error {
 				if head.CA.String() == string(mine) {
 					continue
 				}
-				began, message := time.Now(), wire.Text(fmt.Sprint(i, "/", n))
+				message := wire.Text(fmt.Sprint(i, "/", n))
+				began := time.Now()
 				reply, err := wire.Push.Send(ctx, c, wire.PushRequest{ID: mine, Label: label, Expected: wire.Text(head.Commit.String()), Message: message})
 				if err != nil {
 					return err
@@ -90,7 +108,8 @@ func racePushes(url string) error {
 	if err := group.Wait(); err != nil {
 		return err
 	}
-	seconds, logged := time.Since(start).Seconds(), 0
+	seconds := time.Since(start).Seconds()
+	logged := 0
 	for i := range labels {
 		log, err := wire.Log.Send(ctx, c, wire.LogRequest{Label: wire.Text(fmt.Sprint("race-", i))})
 		if err != nil {
@@ -115,12 +134,17 @@ func racePushes(url string) error {
 func makeSnapshots(ctx context.Context, c wire.Client, n int) (ids []wire.Text, err error) {
 	for i := range n {
 		started, err := wire.RunJS.Send(ctx, c, script.StartRequest{FS: "main", Code: fmt.Sprintf("await fs.writeFile('g', '%d')", i)})
-		e := script.Execution{Summary: script.Summary{Status: script.Running}}
-		for err == nil && e.Status == script.Running {
-			e, err = wire.GetExecution.Send(ctx, c, script.IDRequest{ID: started.ID})
+		if err != nil {
+			return nil, err
 		}
-		if err != nil || e.FS == nil {
-			return nil, errors.Join(err, fmt.Errorf("a script ended as %s", e.Status))
+		e := script.Execution{Summary: script.Summary{Status: script.Running}}
+		for e.Status == script.Running {
+			if e, err = wire.GetExecution.Send(ctx, c, script.IDRequest{ID: started.ID}); err != nil {
+				return nil, err
+			}
+		}
+		if e.FS == nil {
+			return nil, fmt.Errorf("a script ended as %s", e.Status)
 		}
 		ids = append(ids, wire.Text(*e.FS))
 	}

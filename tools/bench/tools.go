@@ -69,15 +69,19 @@ func makeCommits(path string, count int) error {
 	for i := range names {
 		names[i] = fmt.Sprintf("d%d/f%d", i%30, i)
 	}
-	err = publish(0, append([]string{"old", "hot"}, names...)...)
-	for step := 1; step <= count && err == nil; step++ {
+	if err := publish(0, append([]string{"old", "hot"}, names...)...); err != nil {
+		return err
+	}
+	for step := 1; step <= count; step++ {
 		name := names[step%files]
 		if step%10 == 0 {
 			name = "hot"
 		}
-		err = publish(step, name)
+		if err := publish(step, name); err != nil {
+			return err
+		}
 	}
-	return err
+	return nil
 }
 
 // printMoved runs a script, and prints how many bytes it and the process pid read and wrote
@@ -91,23 +95,24 @@ func printMoved(pid, script string) error {
 		return fmt.Errorf("%w: %s", err, out)
 	}
 	after, err := moved("self", pid)
-	if err == nil {
-		fmt.Println(after - before)
+	if err != nil {
+		return err
 	}
-	return err
+	fmt.Println(after - before)
+	return nil
 }
 
 func moved(pids ...string) (total int64, err error) {
 	for _, pid := range pids {
-		var read, written int64
 		text, err := os.ReadFile("/proc/" + pid + "/io")
-		if err == nil {
-			_, err = fmt.Sscanf(string(text), "rchar: %d\nwchar: %d", &read, &written)
-		}
-		total += read + written
 		if err != nil {
 			return 0, err
 		}
+		var read, written int64
+		if _, err := fmt.Sscanf(string(text), "rchar: %d\nwchar: %d", &read, &written); err != nil {
+			return 0, err
+		}
+		total += read + written
 	}
 	return total, nil
 }

@@ -33,48 +33,95 @@ cd ..
 	sameAsTree  = "$SNAP -C tree id --dir ../fork --against HEAD"
 )
 
-var gitCommitsOne = contender{"git", edit, "cd tree; git add -A; git commit -q -m one", "cd tree; git show HEAD:bench/a/b/edited | cmp - bench/a/b/edited"}
+var gitCommitsOne = contender{
+	name:   "git",
+	before: edit,
+	run:    "cd tree; git add -A; git commit -q -m one",
+	check:  "cd tree; git show HEAD:bench/a/b/edited | cmp - bench/a/b/edited",
+}
 
 var treeCases = []benchmark{
 	{name: "First commit of the tree", needs: "tree", charted: true, setUp: copyForJJ, contenders: []contender{
-		{"snap", "cd tree; " + warm + `rm -rf "$SNAP_HOME" .snap; $SNAP init -q`, "cd tree; $SNAP commit -q -m first", sameFiles},
-		{"git", "cd tree; " + warm + "rm -rf .git; git init -q", "cd tree; git add -A; git commit -q -m first", `cd tree; test -z "$(git status --porcelain)"`},
-		{"jj", "cd jj-tree; " + warm + "rm -rf .jj; jj git init --no-colocate --config 'snapshot.auto-track=\"none()\"'", "cd jj-tree; jj commit -m first", "cd jj-tree; jj file list -r @-" + asMany},
-		{"restic", newRestic + "cd tree; " + warm, backUpTree, `restic ls -l latest | grep '^[-L]'` + asMany},
+		{
+			name:   "snap",
+			before: "cd tree; " + warm + `rm -rf "$SNAP_HOME" .snap; $SNAP init -q`,
+			run:    "cd tree; $SNAP commit -q -m first",
+			check:  sameFiles,
+		},
+		{
+			name:   "git",
+			before: "cd tree; " + warm + "rm -rf .git; git init -q",
+			run:    "cd tree; git add -A; git commit -q -m first",
+			check:  `cd tree; test -z "$(git status --porcelain)"`,
+		},
+		{
+			name:   "jj",
+			before: "cd jj-tree; " + warm + "rm -rf .jj; jj git init --no-colocate --config 'snapshot.auto-track=\"none()\"'",
+			run:    "cd jj-tree; jj commit -m first",
+			check:  "cd jj-tree; jj file list -r @-" + asMany,
+		},
+		{
+			name:   "restic",
+			before: newRestic + "cd tree; " + warm,
+			run:    backUpTree,
+			check:  `restic ls -l latest | grep '^[-L]'` + asMany,
+		},
 	}},
 	{
 		name: "Store after it", needs: "tree", bytes: true, charted: true,
 		setUp: copyTree + `rm -rf "$SNAP_HOME" tree/.snap` + "\n" + packed + `[ -d "$RESTIC_REPOSITORY" ] || { ` + newRestic + backUpTree + "; }",
 		contenders: []contender{
-			{"snap", "", sizeOf(`"$SNAP_HOME"`), ""},
-			{"git, after gc", "", sizeOf("tree/.git"), ""},
-			{"restic", "", sizeOf(`"$RESTIC_REPOSITORY"`), ""},
+			{name: "snap", run: sizeOf(`"$SNAP_HOME"`)},
+			{name: "git, after gc", run: sizeOf("tree/.git")},
+			{name: "restic", run: sizeOf(`"$RESTIC_REPOSITORY"`)},
 		},
 	},
 	{name: "Commit of one changed file", needs: "tree", quick: true, charted: true, setUp: committed + jjCommitted, contenders: []contender{
-		{"snap", edit, "cd tree; $SNAP commit -q -m one", snapHasIt},
+		{name: "snap", before: edit, run: "cd tree; $SNAP commit -q -m one", check: snapHasIt},
 		gitCommitsOne,
-		{"jj", "date +%s%N >> jj-tree/bench/a/b/edited", "cd jj-tree; jj commit -m one", "cd jj-tree; jj file show --ignore-working-copy -r @- bench/a/b/edited | cmp - bench/a/b/edited"},
+		{
+			name:   "jj",
+			before: "date +%s%N >> jj-tree/bench/a/b/edited",
+			run:    "cd jj-tree; jj commit -m one",
+			check:  "cd jj-tree; jj file show --ignore-working-copy -r @- bench/a/b/edited | cmp - bench/a/b/edited",
+		},
 	}},
 	{name: "Clean status", needs: "tree", quick: true, charted: true, setUp: committed + jjCommitted, contenders: []contender{
-		{"snap", "", "cd tree; $SNAP status -s > ../out", "test ! -s out"},
-		{"git", "", "cd tree; git status -s > ../out", "test ! -s out"},
-		{"jj", "", "cd jj-tree; jj diff -s > ../out", "test ! -s out"},
+		{name: "snap", run: "cd tree; $SNAP status -s > ../out", check: "test ! -s out"},
+		{name: "git", run: "cd tree; git status -s > ../out", check: "test ! -s out"},
+		{name: "jj", run: "cd jj-tree; jj diff -s > ../out", check: "test ! -s out"},
 	}},
 	{name: "Checkout of the tree", needs: "tree", charted: true, setUp: packed, tearDown: "rm -rf fork", contenders: []contender{
-		{"snap", "rm -rf fork", "$SNAP -C tree checkout -q main ../fork", sameAsTree},
-		{"git", "rm -rf fork; git clone -qsn tree fork", "git -C fork checkout -q", `test -z "$(git -C fork status --porcelain)"; git -C fork ls-files` + asMany},
+		{name: "snap", before: "rm -rf fork", run: "$SNAP -C tree checkout -q main ../fork", check: sameAsTree},
+		{
+			name:   "git",
+			before: "rm -rf fork; git clone -qsn tree fork",
+			run:    "git -C fork checkout -q",
+			check:  `test -z "$(git -C fork status --porcelain)"; git -C fork ls-files` + asMany,
+		},
 	}},
 	{name: "A recorded command that changes nothing", needs: "tree", quick: true, setUp: committed, contenders: []contender{
-		{"snap status", "", "cd tree; $SNAP status -s > ../out", "test ! -s out"},
-		{"snap exec -- true", "", "cd tree; $SNAP exec -q --result ../out -- true", `grep -q '"exit_code": *0' out; rm out`},
+		{name: "snap status", run: "cd tree; $SNAP status -s > ../out", check: "test ! -s out"},
+		{
+			name:  "snap exec -- true",
+			run:   "cd tree; $SNAP exec -q --result ../out -- true",
+			check: `grep -q '"exit_code": *0' out; rm out`,
+		},
 	}},
 	tenFiles("Diff of ten files", "$SNAP -C $DIR diff ten-base ten-left > out", `test "$(grep -c '^+left' out)" = 10`),
 	tenFiles("Merge of ten files", "$SNAP -C $DIR merge --json ten-left ten-right > out",
 		`$SNAP -C $DIR diff ten-base "$(sed 's/.*"ca_id":"\([0-9a-f]*\)".*/\1/' out)" > changes; test "$(grep -c '^+\(left\|right\)' changes)" = 20`),
 	{name: "Starting 100 times", quick: true, contenders: []contender{
-		{"git --version", "", "for i in $(seq 100); do git --version; done > out", "test $(grep -c git out) = 100"},
-		{"snap version", "", "for i in $(seq 100); do $SNAP version; done > out", "test $(grep -c snap out) = 100"},
+		{
+			name:  "git --version",
+			run:   "for i in $(seq 100); do git --version; done > out",
+			check: "test $(grep -c git out) = 100",
+		},
+		{
+			name:  "snap version",
+			run:   "for i in $(seq 100); do $SNAP version; done > out",
+			check: "test $(grep -c snap out) = 100",
+		},
 	}},
 }
 
@@ -92,7 +139,7 @@ for dir in tree hundred; do (
 
 func tenFiles(name, run, check string) benchmark {
 	return benchmark{name: name, needs: "tree", quick: true, setUp: forked, contenders: []contender{
-		{"snap, in 100 files", "", "DIR=hundred; " + run, "DIR=hundred; " + check},
-		{"snap, in the tree", "", "DIR=tree; " + run, "DIR=tree; " + check},
+		{name: "snap, in 100 files", run: "DIR=hundred; " + run, check: "DIR=hundred; " + check},
+		{name: "snap, in the tree", run: "DIR=tree; " + run, check: "DIR=tree; " + check},
 	}}
 }

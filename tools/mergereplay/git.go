@@ -39,7 +39,7 @@ func (r repository) merges(limit int) ([]mergeCommit, error) {
 	var merges []mergeCommit
 	for line := range strings.Lines(string(out)) {
 		ids := strings.Fields(line)
-		merges = append(merges, mergeCommit{ids[0], ids[1], ids[2]})
+		merges = append(merges, mergeCommit{id: ids[0], ours: ids[1], theirs: ids[2]})
 	}
 	return merges, err
 }
@@ -56,7 +56,7 @@ func (r repository) edits(from, to string) (map[string]edit, error) {
 	for f := strings.Split(string(out), "\x00"); len(f) > 2; f = f[2:] {
 		meta := strings.Fields(f[0]) // :mode mode blob blob status
 		if strings.HasPrefix(meta[0], ":100") && strings.HasPrefix(meta[1], "100") && meta[2] != meta[3] {
-			edits[f[1]] = edit{meta[2], meta[3]}
+			edits[f[1]] = edit{before: meta[2], after: meta[3]}
 		}
 	}
 	return edits, err

@@ -1,24 +1,18 @@
 package main
 
 import (
-	"os"
-	"path/filepath"
 	"strings"
 	"testing"
 
+	"github.com/snap/snap/test/assert"
 	"github.com/snap/snap/test/testenv"
 )
 
 func TestReplayCountsEachOutcome(t *testing.T) {
 	dir := t.TempDir()
 	commit := func(apart, neighbours, clash string) {
-		for name, letters := range map[string]string{"apart": apart, "neighbours": neighbours, "clash": clash} {
-			if err := os.WriteFile(filepath.Join(dir, name), []byte(strings.ReplaceAll(letters, "", "\n")), 0o600); err != nil {
-				t.Fatal(err)
-			}
-		}
-		testenv.Git(t, dir, "add", ".")
-		testenv.Git(t, dir, "commit", "-m", "edit")
+		lines := func(letters string) string { return strings.ReplaceAll(letters, "", "\n") }
+		testenv.GitCommit(t, dir, "edit", map[string]string{"apart": lines(apart), "neighbours": lines(neighbours), "clash": lines(clash)})
 	}
 	testenv.Git(t, dir, "init", "-b", "main")
 	commit("abc", "ab", "a")
@@ -30,9 +24,7 @@ func TestReplayCountsEachOutcome(t *testing.T) {
 	commit("AbC", "AB", "L")
 
 	var out strings.Builder
-	if err := run(&out, dir, -1, ""); err != nil {
-		t.Fatal(err)
-	}
+	assert.NoError(t, run(&out, dir, -1, ""))
 	const want = `merges replayed: 1 (0 more have no single base)
 files changed on both sides: 3 (0 more are binary or missing)
 git merges cleanly: 1

@@ -56,7 +56,7 @@ func (r *replay) merge(m mergeCommit) error {
 }
 
 func (r *replay) file(name string, blobs map[string]string) error {
-	v := make(map[string][]byte)
+	versions := make(map[string][]byte)
 	for role, blob := range blobs {
 		data, ok, err := r.git.blob(blob)
 		if err != nil {
@@ -66,9 +66,9 @@ func (r *replay) file(name string, blobs map[string]string) error {
 			r.skippedFiles++
 			return nil
 		}
-		v[role] = data
+		versions[role] = data
 	}
-	if err := save(r.scratch, v); err != nil {
+	if err := save(r.scratch, versions); err != nil {
 		return err
 	}
 	const mostConflicts = 127 // git's exit code counts them
@@ -76,18 +76,20 @@ func (r *replay) file(name string, blobs map[string]string) error {
 	if err != nil {
 		return err
 	}
-	got := merge.Text(v["base"], v["ours"], v["theirs"], merge.Options{})
-	v["git"], v["snap"] = want, got.Bytes
-	if differs := r.count(name, v, conflicts == 0, got.Conflicts == 0); differs && r.keep != "" {
-		return save(filepath.Join(r.keep, strings.NewReplacer("/", "_", " ", "_").Replace(name)), v)
+	got := merge.Text(versions["base"], versions["ours"], versions["theirs"], merge.Options{})
+	versions["git"] = want
+	versions["snap"] = got.Bytes
+	differs := r.count(name, versions, conflicts == 0, got.Conflicts == 0)
+	if differs && r.keep != "" {
+		return save(filepath.Join(r.keep, strings.NewReplacer("/", "_", " ", "_").Replace(name)), versions)
 	}
 	return nil
 }
 
 // count tallies one file, and reports whether it deserves a look.
-func (r *replay) count(name string, v map[string][]byte, gitClean, snapClean bool) bool {
+func (r *replay) count(name string, versions map[string][]byte, gitClean, snapClean bool) bool {
 	r.files++
-	right := bytes.Equal(v["snap"], v["committed"])
+	right := bytes.Equal(versions["snap"], versions["committed"])
 	if !gitClean {
 		if snapClean {
 			r.rescued++
@@ -99,7 +101,7 @@ func (r *replay) count(name string, v map[string][]byte, gitClean, snapClean boo
 	}
 	r.gitClean++
 	switch {
-	case bytes.Equal(v["snap"], v["git"]):
+	case bytes.Equal(versions["snap"], versions["git"]):
 		r.identical++
 		return false
 	case !snapClean:
