@@ -1,0 +1,100 @@
+package repo
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"strings"
+
+	"github.com/snap/snap/internal/fault"
+	"github.com/snap/snap/internal/nextstep"
+)
+
+// Range is a set of commits: the history of Tips, without that of Hidden.
+type Range struct {
+	Tips, Hidden []ID
+}
+
+// ResolveRange reads one argument of a log. A revision stands for its history, A..B for the
+// history of B without that of A, and A...B for what only one of them has. An end left out is HEAD.
+func (s *Store) ResolveRange(ctx context.Context, spec string) (Range, error) {
+	if left, right, found := strings.Cut(spec, "..."); found {
+		bases, err := s.MergeBases(ctx, left, right)
+		if err != nil {
+			return Range{}, err
+		}
+		tips, err := s.rangeEnds(ctx, left, right)
+		return Range{Tips: tips, Hidden: bases}, err
+	}
+	if left, right, found := strings.Cut(spec, ".."); found {
+		ends, err := s.rangeEnds(ctx, left, right)
+		if err != nil {
+			return Range{}, err
+		}
+		return Range{Tips: []ID{ends[1]}, Hidden: []ID{ends[0]}}, nil
+	}
+	tips, err := s.rangeEnds(ctx, spec)
+	return Range{Tips: tips}, err
+}
+
+// rangeEnds returns the commit that each revision names.
+func (s *Store) rangeEnds(ctx context.Context, revisions ...string) ([]ID, error) {
+	ids := make([]ID, len(revisions))
+	for i, rev := range revisions {
+		c, err := s.ReadCommit(ctx, rev)
+		if err != nil {
+			return nil, err
+		}
+		ids[i] = c.ID
+	}
+	return ids, nil
+}
+
+// ExpandRanges spells each A...B as revisions and ranges of the form A..B, which [Store.Log] reads.
+func (s *Store) ExpandRanges(ctx context.Context, specs []string) ([]string, error) {
+	var expanded []string
+	for _, spec := range specs {
+		left, right, found := strings.Cut(spec, "...")
+		if !found {
+			expanded = append(expanded, spec)
+			continue
+		}
+		bases, err := s.MergeBases(ctx, left, right)
+		if err != nil {
+			return nil, err
+		}
+		expanded = append(expanded, left, right)
+		for _, base := range bases {
+			expanded = append(expanded, base.String()+".."+left)
+		}
+	}
+	return expanded, nil
+}
+
+// DiffEnds is what one argument of a diff stands for.
+type DiffEnds struct {
+	Revisions []string // The two to compare, or just the argument if it is no range.
+	Warning   string   // Set if one of several merge bases was chosen.
+}
+
+// ResolveDiff reads one argument of a diff. A..B compares A with B, and A...B compares their merge base with B.
+func (s *Store) ResolveDiff(ctx context.Context, spec string) (DiffEnds, error) {
+	left, right, found := strings.Cut(spec, "...")
+	if !found {
+		return DiffEnds{Revisions: strings.SplitN(spec, "..", 2)}, nil
+	}
+	bases, err := s.MergeBases(ctx, left, right)
+	if err != nil {
+		return DiffEnds{}, err
+	}
+	left = cmp.Or(left, "HEAD")
+	right = cmp.Or(right, "HEAD")
+	if len(bases) == 0 {
+		return DiffEnds{}, fault.New(ErrNotFound, "%s and %s have no commit in common", left, right).Try(nextstep.DiffDirectly, left, right)
+	}
+	ends := DiffEnds{Revisions: []string{bases[0].String(), right}}
+	if len(bases) > 1 {
+		ends.Warning = fmt.Sprintf("%s and %s have %d merge bases; using %s", left, right, len(bases), bases[0].Short())
+	}
+	return ends, nil
+}
