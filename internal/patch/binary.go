@@ -82,7 +82,8 @@ func (b *base85Writer) flush() error {
 		}
 		b.line = append(b.line, digits[:]...)
 	}
-	b.line, b.n = append(b.line, '\n'), 0
+	b.line = append(b.line, '\n')
+	b.n = 0
 	_, err := b.w.Write(b.line)
 	return err
 }

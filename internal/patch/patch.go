@@ -1,5 +1,3 @@
-// Package patch writes changes in git's patch format, as plain bytes that
-// `git apply` accepts.
 package patch
 
 import (
@@ -66,7 +64,8 @@ type printer struct {
 func (p printer) printf(format string, args ...any) { fmt.Fprintf(p, format, args...) }
 
 func (p printer) comment(c objects.Change) {
-	from, to, name := c.From, c.To, quote(c.Path)
+	from, to := c.From, c.To
+	name := quote(c.Path)
 	switch {
 	case from.Type == objects.Dir && to.Type == objects.Dir:
 		p.printf("# directory mode %04o -> %04o: %s\n", from.Mode, to.Mode, name)
@@ -91,12 +90,13 @@ func (p printer) change(c objects.Change) error {
 		return p.header(c)
 	}
 	from, to, isText, err := load(c, p.open)
-	if err == nil {
-		err = p.header(c)
+	if err != nil {
+		return err
+	}
+	if err := p.header(c); err != nil {
+		return err
 	}
 	switch {
-	case err != nil:
-		return err
 	case isText:
 		const short = 7
 		p.index(c, from.textID()[:short], to.textID()[:short])

@@ -16,6 +16,7 @@ import (
 
 	"github.com/snap/snap/merge"
 	"github.com/snap/snap/objects"
+	"github.com/snap/snap/test/assert"
 	"github.com/snap/snap/test/testenv"
 )
 
@@ -29,19 +30,12 @@ func file(data string) item { return item{objects.File, 0o644, data} }
 
 type tree map[string]item
 
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
 func (tr tree) store(t *testing.T, s objects.ReadWriter) objects.ID {
 	ed := objects.NewEditor(s, objects.EmptyTree())
 	for _, path := range slices.Sorted(maps.Keys(tr)) {
 		it := tr[path]
 		blob, err := objects.WriteBytes(s, []byte(it.data))
-		must(t, err)
+		assert.Must(t, err)(t)
 		e := objects.Entry{Type: it.typ, Mode: it.mode, ID: blob.ID, Size: blob.Size}
 		switch it.typ {
 		case objects.Dir:
@@ -50,10 +44,10 @@ func (tr tree) store(t *testing.T, s objects.ReadWriter) objects.ID {
 			e = objects.Entry{Type: it.typ, Size: 20}
 			copy(e.ID[:], it.data)
 		}
-		must(t, ed.Set(path, e))
+		assert.Must(t, ed.Set(path, e))(t)
 	}
 	id, err := ed.Tree()
-	must(t, err)
+	assert.Must(t, err)(t)
 	return id
 }
 
@@ -61,14 +55,14 @@ func (tr tree) store(t *testing.T, s objects.ReadWriter) objects.ID {
 func diff(t *testing.T, from, to tree, o Options) (patch string, counts []string) {
 	s := objects.NewMemory()
 	changes, err := objects.Diff(s, from.store(t, s), to.store(t, s))
-	must(t, err)
+	assert.Must(t, err)(t)
 	changes, err = merge.Renames(changes, merge.StoreOpener(s))
-	must(t, err)
+	assert.Must(t, err)(t)
 	var out strings.Builder
 	for _, c := range changes {
-		must(t, Write(&out, c, merge.StoreOpener(s), o))
+		assert.Must(t, Write(&out, c, merge.StoreOpener(s), o))(t)
 		stat, err := Count(c, merge.StoreOpener(s))
-		must(t, err)
+		assert.Must(t, err)(t)
 		if stat.Binary {
 			counts = append(counts, "-\t-")
 		} else {
@@ -144,12 +138,12 @@ func (tr tree) checkOut(t *testing.T) string {
 	dir := t.TempDir()
 	for path, it := range tr {
 		path = filepath.Join(dir, path)
-		must(t, os.MkdirAll(filepath.Dir(path), 0o755))
+		assert.Must(t, os.MkdirAll(filepath.Dir(path), 0o755))(t)
 		switch it.typ {
 		case objects.Symlink:
-			must(t, os.Symlink(it.data, path))
+			assert.Must(t, os.Symlink(it.data, path))(t)
 		case objects.File:
-			must(t, os.WriteFile(path, []byte(it.data), fs.FileMode(it.mode)))
+			assert.Must(t, os.WriteFile(path, []byte(it.data), fs.FileMode(it.mode)))(t)
 		}
 	}
 	return dir
@@ -164,7 +158,7 @@ func (tr tree) checkIn(t *testing.T, dir, patch string) {
 			want[filepath.Join(dir, path)] = fmt.Sprint(it.typ == objects.Symlink, it.mode&0o100 != 0, it.data)
 		}
 	}
-	must(t, filepath.Walk(dir, func(path string, info fs.FileInfo, err error) error {
+	assert.Must(t, filepath.Walk(dir, func(path string, info fs.FileInfo, err error) error {
 		if err != nil || info.IsDir() {
 			return err
 		}
@@ -175,7 +169,7 @@ func (tr tree) checkIn(t *testing.T, dir, patch string) {
 		data, err := os.ReadFile(path)
 		got[path] = fmt.Sprint(false, info.Mode()&0o100 != 0, string(data))
 		return err
-	}))
+	}))(t)
 	if !maps.Equal(got, want) {
 		t.Fatalf("got %q\nwant %q\npatch:\n%s", got, want, patch)
 	}
@@ -231,7 +225,7 @@ func TestGitAppliesRandomPatches(t *testing.T) {
 func TestBinary(t *testing.T) {
 	large := make([]byte, 600_000)
 	_, err := rand.NewChaCha8([32]byte{}).Read(large[1:])
-	must(t, err)
+	assert.Must(t, err)(t)
 	from, to := tree{"f": file("text\n")}, tree{"f": file(string(large))}
 	brief, counts := diff(t, from, to, Options{})
 	if brief != "diff --git a/f b/f\nBinary files a/f and b/f differ\n" || counts[0] != "-\t-" {

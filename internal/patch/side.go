@@ -25,11 +25,15 @@ type side struct {
 
 // load returns both sides of c, with their text if neither is binary.
 func load(c objects.Change, open merge.Opener) (from, to side, isText bool, err error) {
-	from, to = side{Entry: c.From, path: cmp.Or(c.OldPath, c.Path), old: true}, side{Entry: c.To, path: c.Path}
+	from = side{Entry: c.From, path: cmp.Or(c.OldPath, c.Path), old: true}
+	to = side{Entry: c.To, path: c.Path}
 	for _, s := range [...]*side{&from, &to} {
 		if s.Type == objects.Gitlink {
 			s.text = fmt.Appendf(nil, "Subproject commit %s\n", s.textID())
-		} else if s.text, isText, err = open.ReadText(s.path, s.Entry, s.old); !isText {
+			continue
+		}
+		s.text, isText, err = open.ReadText(s.path, s.Entry, s.old)
+		if err != nil || !isText {
 			return from, to, false, err
 		}
 	}

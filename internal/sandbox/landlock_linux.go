@@ -1,7 +1,6 @@
 package sandbox
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"os"
@@ -108,13 +107,17 @@ func abilities(abi int, noNetwork bool) (attr ll.RulesetAttr, notes, remarks []s
 	return attr, notes, remarks
 }
 
-func (s *Sandbox) addRules(p Policy) (err error) {
+func (s *Sandbox) addRules(p Policy) error {
 	for _, path := range p.Own {
-		err = cmp.Or(err, s.grant(path, writeRights))
+		if err := s.grant(path, writeRights); err != nil {
+			return err
+		}
 	}
 	for _, path := range p.Write {
 		held := beneath(p.protected(), path)
-		err = cmp.Or(err, s.grantAround(path, writeRights, held))
+		if err := s.grantAround(path, writeRights, held); err != nil {
+			return err
+		}
 		if len(held) > 0 {
 			s.Notes = append(s.Notes, fmt.Sprintf("%s holds %s, so nothing can be added or removed in the folders that lead from one to the other", path, held[0]))
 		}
@@ -124,17 +127,24 @@ func (s *Sandbox) addRules(p Policy) (err error) {
 	}
 	for _, path := range slices.Concat(p.Read, p.Write) {
 		// Many programs list the folders above them. The price is that hidden names show.
-		err = cmp.Or(err, s.grant(path, ll.AccessFSReadDir), s.grantAround(path, readRights, beneath(p.Hidden, path)))
+		if err := s.grant(path, ll.AccessFSReadDir); err != nil {
+			return err
+		}
+		if err := s.grantAround(path, readRights, beneath(p.Hidden, path)); err != nil {
+			return err
+		}
 	}
 	for _, f := range p.Streams {
-		err = cmp.Or(err, s.grantStream(int(f.Fd())))
+		if err := s.grantStream(int(f.Fd())); err != nil {
+			return err
+		}
 	}
-	return err
+	return nil
 }
 
 // grantAround grants all of path but the exceptions beneath it. Landlock has no
 // rule that denies, so each of their siblings, and their parents', gets its own.
-func (s *Sandbox) grantAround(path string, rights uint64, except []string) (err error) {
+func (s *Sandbox) grantAround(path string, rights uint64, except []string) error {
 	if len(except) == 0 {
 		return s.grant(path, rights)
 	}
@@ -152,9 +162,11 @@ func (s *Sandbox) grantAround(path string, rights uint64, except []string) (err 
 	}
 	for name := range children {
 		child := filepath.Join(path, name)
-		err = cmp.Or(err, s.grantAround(child, rights, beneath(except, child)))
+		if err := s.grantAround(child, rights, beneath(except, child)); err != nil {
+			return err
+		}
 	}
-	return err
+	return nil
 }
 
 // grant never follows a symlink: its target gets what its own place gives it.

@@ -30,7 +30,8 @@ func follow(path string) (actual string, links []string) {
 			actual = next
 			continue
 		}
-		links, rest = append(links, next), target+"/"+rest
+		links = append(links, next)
+		rest = target + "/" + rest
 		if filepath.IsAbs(target) {
 			actual = "/"
 		}

@@ -1,6 +1,3 @@
-// Package sandbox starts a program with limits on what it and its children may
-// touch: under Landlock on Linux, and under Seatbelt on macOS. The calling
-// process keeps all of its rights.
 package sandbox
 
 import (
@@ -41,7 +38,8 @@ func (p Policy) resolve() (resolved Policy, notes []string, err error) {
 	protect := func(paths []string) (actuals []string) {
 		for _, path := range paths {
 			actual, links := follow(path)
-			actuals, resolved.ReadOnly = append(actuals, actual), append(resolved.ReadOnly, links...)
+			actuals = append(actuals, actual)
+			resolved.ReadOnly = append(resolved.ReadOnly, links...)
 		}
 		return actuals
 	}

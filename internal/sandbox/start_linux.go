@@ -22,11 +22,12 @@ func (s *Sandbox) Start(cmd *exec.Cmd) (wait func() error, err error) {
 	}
 	cmd.SysProcAttr.Pdeathsig = syscall.SIGKILL
 	started, ended := make(chan error), make(chan error, 1)
-	go onSpareThread(func() {
-		err := s.restrictThread()
-		if err == nil {
-			err = cmd.Start()
+	go onDisposableThread(func() {
+		if err := s.restrictThread(); err != nil {
+			started <- fmt.Errorf("%w: %w", ErrUnavailable, err)
+			return
 		}
+		err := cmd.Start()
 		started <- err
 		if err == nil {
 			ended <- cmd.Wait()
@@ -35,9 +36,9 @@ func (s *Sandbox) Start(cmd *exec.Cmd) (wait func() error, err error) {
 	return func() error { return <-ended }, <-started
 }
 
-// onSpareThread runs f on a thread that ends with the calling goroutine. That is
+// onDisposableThread runs f on a thread that ends with the calling goroutine. That is
 // never the main one, which cannot end and stands for the whole process.
-func onSpareThread(f func()) {
+func onDisposableThread(f func()) {
 	runtime.LockOSThread()
 	if unix.Gettid() != unix.Getpid() {
 		f()
@@ -45,7 +46,7 @@ func onSpareThread(f func()) {
 	}
 	defer runtime.UnlockOSThread()
 	moved := make(chan struct{})
-	go onSpareThread(func() {
+	go onDisposableThread(func() {
 		close(moved)
 		f()
 	})
@@ -56,17 +57,13 @@ func (s *Sandbox) restrictThread() error {
 	if s == nil {
 		return nil
 	}
-	err := forbidTracing()
-	if err == nil {
-		err = unix.Prctl(unix.PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0)
+	if err := forbidTracing(); err != nil {
+		return err
 	}
-	if err == nil {
-		err = ll.LandlockRestrictSelf(s.ruleset, 0)
+	if err := unix.Prctl(unix.PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0); err != nil {
+		return err
 	}
-	if err != nil {
-		return fmt.Errorf("%w: %w", ErrUnavailable, err)
-	}
-	return nil
+	return ll.LandlockRestrictSelf(s.ruleset, 0)
 }
 
 // forbidTracing keeps the program out of this process's memory. Landlock would

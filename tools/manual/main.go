@@ -4,7 +4,6 @@ package main
 import (
 	"bytes"
 	"context"
-	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -15,11 +14,11 @@ import (
 )
 
 func main() {
-	err := errors.New("usage: manual NAME DIR")
-	if len(os.Args) == 3 {
-		err = write(os.Args[1], os.Args[2])
+	if len(os.Args) != 3 {
+		fmt.Fprintln(os.Stderr, "usage: manual NAME DIR")
+		os.Exit(1)
 	}
-	if err != nil {
+	if err := write(os.Args[1], os.Args[2]); err != nil {
 		fmt.Fprintln(os.Stderr, "manual:", err)
 		os.Exit(1)
 	}
@@ -34,11 +33,18 @@ func write(name, share string) error {
 			return fmt.Errorf("no completion for %s", shell)
 		}
 		path := filepath.Join(share, file)
-		if err := errors.Join(os.MkdirAll(filepath.Dir(path), 0o755), os.WriteFile(path, script.Bytes(), 0o644)); err != nil {
+		if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
+			return err
+		}
+		if err := os.WriteFile(path, script.Bytes(), 0o644); err != nil {
 			return err
 		}
 	}
-	pages, root := filepath.Join(share, "man/man1"), cli.Describe(name)
+	pages := filepath.Join(share, "man/man1")
+	if err := os.MkdirAll(pages, 0o755); err != nil {
+		return err
+	}
+	root := cli.Describe(name)
 	root.DisableAutoGenTag = true
-	return errors.Join(os.MkdirAll(pages, 0o755), doc.GenManTree(root, &doc.GenManHeader{Section: "1", Source: "snap", Manual: "snap manual"}, pages))
+	return doc.GenManTree(root, &doc.GenManHeader{Section: "1", Source: "snap", Manual: "snap manual"}, pages)
 }
