@@ -1,16 +1,13 @@
-// Package exec runs an unmodified program in a sandbox, and records what it changed.
-//
-// [Record] does both in a working directory. [Prepare] and [Process.Run] only run
-// the program, for a caller that keeps its own record.
 package exec
 
 import (
-	"cmp"
 	"context"
 	"io"
 	"os"
 	"path/filepath"
 
+	"github.com/snap/snap/internal/fault"
+	"github.com/snap/snap/internal/nextstep"
 	"github.com/snap/snap/repo"
 )
 
@@ -49,7 +46,12 @@ type Command struct {
 type Error struct {
 	ExitCode int
 	Err      error
-	Hint     string // the next step
+	Hint     string // the next step, in plain words
+}
+
+// newError also puts the step on Err, where a surface finds it to word it in its own way.
+func newError(exitCode int, cause error, next nextstep.Step) *Error {
+	return &Error{ExitCode: exitCode, Err: fault.New(cause, "%v", cause).Then(next), Hint: next.String()}
 }
 
 func (e *Error) Error() string { return e.Err.Error() }
@@ -89,5 +91,8 @@ func Record(ctx context.Context, d *repo.Dir, c Command, o Options) (repo.Record
 	code, runErr := p.Run()
 	p.Close() // The temporary folder may lie in the working directory.
 	r, err := action.End(ctx, code)
-	return r, cmp.Or(err, runErr)
+	if err != nil {
+		return r, err
+	}
+	return r, runErr
 }

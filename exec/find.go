@@ -11,6 +11,8 @@ import (
 	"slices"
 	"strings"
 	"syscall"
+
+	"github.com/snap/snap/internal/nextstep"
 )
 
 // find looks for the program as a shell would, by the command's own PATH and folder.
@@ -24,7 +26,7 @@ func find(c Command) (string, error) {
 			candidates = append(candidates, filepath.Join(dir, name))
 		}
 	}
-	failure := &Error{ExitNotFound, fmt.Errorf("%q: command not found", name), "check its spelling and PATH; shell syntax needs sh -c '...'"}
+	failure := newError(ExitNotFound, fmt.Errorf("%q: command not found", name), nextstep.Say("check its spelling and PATH; shell syntax needs sh -c '...'"))
 	for _, path := range candidates {
 		if !filepath.IsAbs(path) {
 			path = c.Dir + "/" + path // Joining would drop a ".." that follows a symlink.
@@ -33,11 +35,13 @@ func find(c Command) (string, error) {
 		if err == nil {
 			return path, nil
 		}
-		if info, statErr := os.Stat(path); searched && (statErr != nil || info.IsDir()) ||
-			errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR) {
+		if errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR) {
 			continue
 		}
-		failure = &Error{ExitNotExecutable, fmt.Errorf("cannot run %s: %w", name, errors.Unwrap(err)), "it must be a file that you may execute; see chmod +x"}
+		if info, err := os.Stat(path); searched && (err != nil || info.IsDir()) {
+			continue
+		}
+		failure = newError(ExitNotExecutable, fmt.Errorf("cannot run %s: %w", name, errors.Unwrap(err)), nextstep.Say("it must be a file that you may execute; see chmod +x"))
 	}
 	return "", failure
 }

@@ -18,6 +18,7 @@ import (
 
 	ll "github.com/landlock-lsm/go-landlock/landlock/syscall"
 
+	"github.com/snap/snap/test/assert"
 	"github.com/snap/snap/test/testenv"
 )
 
@@ -27,25 +28,36 @@ const binaryVariable = "SNAP_TEST_BINARY"
 var dependOnce sync.Once
 
 func TestMain(m *testing.M) {
-	if os.Getenv(binaryVariable) == "" {
-		dir, err := os.MkdirTemp("", "snap-binary-")
-		if err != nil {
-			panic(err)
-		}
-		defer os.RemoveAll(dir) //nolint:errcheck // The tests are over.
-		binary := filepath.Join(dir, "snap")
-		build := exec.Command("go", "build", "-buildvcs=false", "-o", binary, "../cmd/snap")
-		build.Env = append(os.Environ(), "CGO_ENABLED=0")
-		if out, err := build.CombinedOutput(); err != nil {
-			panic(fmt.Sprintf("%v\n%s", err, out))
-		}
-		if os.Chmod(dir, 0o755) != nil || os.Setenv(binaryVariable, binary) != nil {
-			panic("cannot share the binary")
-		}
-	} else {
+	if os.Getenv(binaryVariable) != "" {
 		dependOnce.Do(func() {}) // Another user may not be able to read the source.
+		m.Run()
+		return
+	}
+	dir, err := os.MkdirTemp("", "snap-binary-")
+	if err != nil {
+		errBuild = err
+	} else {
+		defer os.RemoveAll(dir) //nolint:errcheck // The tests are over.
+		errBuild = buildBinary(dir)
 	}
 	m.Run()
+}
+
+// errBuild fails each test that needs the binary, if that could not be built.
+var errBuild error
+
+// buildBinary builds snap in dir, where any user may run it.
+func buildBinary(dir string) error {
+	binary := filepath.Join(dir, "snap")
+	build := exec.Command("go", "build", "-buildvcs=false", "-o", binary, "../cmd/snap")
+	build.Env = append(os.Environ(), "CGO_ENABLED=0")
+	if out, err := build.CombinedOutput(); err != nil {
+		return fmt.Errorf("%w\n%s", err, out)
+	}
+	if err := os.Chmod(dir, 0o755); err != nil {
+		return err
+	}
+	return os.Setenv(binaryVariable, binary)
 }
 
 // world is a home folder that holds the store, the working directory "work" and its sibling "other".
@@ -58,6 +70,7 @@ type world struct {
 // everyUser runs test as this user and, if that is root, as an ordinary one too.
 func everyUser(t *testing.T, test func(*world)) {
 	t.Parallel()
+	assert.NoError(t, errBuild)
 	needLandlock(t, 3)
 	dependOnce.Do(func() { testenv.DependOnSource(t) })
 	if os.Geteuid() == 0 {
@@ -76,11 +89,13 @@ func landlock() int {
 }
 
 func needLandlock(t *testing.T, abi int) {
-	if landlock() < abi && os.Getenv("CI") == "true" {
-		t.Fatalf("CI needs Landlock %d", abi)
-	} else if landlock() < abi {
-		t.Skipf("this kernel lacks Landlock %d", abi)
+	if landlock() >= abi {
+		return
 	}
+	if os.Getenv("CI") == "true" {
+		t.Fatalf("CI needs Landlock %d", abi)
+	}
+	t.Skipf("this kernel lacks Landlock %d", abi)
 }
 
 func newWorld(t *testing.T) *world {
@@ -202,14 +217,16 @@ func (k *talk) await(text string) (seen string) {
 		if err != nil {
 			k.Fatalf("waiting for %q: %v, after %q", text, err, k.all)
 		}
-		seen, k.all = seen+string(c), append(k.all, c)
+		seen += string(c)
+		k.all = append(k.all, c)
 	}
 	return seen
 }
 
 func (k *talk) ends(code int) {
 	k.Helper()
-	if err := k.cmd.Wait(); k.cmd.ProcessState.ExitCode() != code {
+	err := k.cmd.Wait()
+	if k.cmd.ProcessState.ExitCode() != code {
 		k.Fatalf("ended with %v, want exit code %d", err, code)
 	}
 }

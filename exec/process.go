@@ -10,6 +10,7 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/snap/snap/internal/nextstep"
 	"github.com/snap/snap/internal/sandbox"
 )
 
@@ -28,7 +29,7 @@ type Process struct {
 // writable and the folder store is out of reach. Close the result.
 func Prepare(c Command, root, store string) (*Process, error) {
 	if len(c.Args) == 0 {
-		return nil, &Error{ExitFailed, errors.New("no program was named"), "give the command and its arguments"}
+		return nil, newError(ExitFailed, errors.New("no program was named"), nextstep.Say("give the command and its arguments"))
 	}
 	if c.Warn == nil {
 		c.Warn = func(string) {}
@@ -77,7 +78,7 @@ func (p *Process) Run() (int, error) {
 		e := startError(c.Args[0], err)
 		return e.ExitCode, e
 	}
-	err = relay.until(wait, cmd.Process)
+	err = relay.run(wait, cmd.Process)
 	if cmd.ProcessState == nil {
 		return ExitFailed, err
 	}
@@ -100,7 +101,9 @@ func (p *Process) Close() {
 			p.command.Warn("the command's temporary folder is left behind: " + err.Error())
 		}
 	}
-	p.sandbox, p.temp, p.path = nil, "", "" // With no path, nothing can run unconfined.
+	p.sandbox = nil
+	p.temp = ""
+	p.path = "" // With no path, nothing can run unconfined.
 }
 
 func killedBy(state *os.ProcessState) (syscall.Signal, bool) {
@@ -113,16 +116,16 @@ func startError(name string, err error) *Error {
 	if !ok || cause.Op != "fork/exec" {
 		return sandboxError(err)
 	}
-	e := &Error{ExitCode: ExitNotExecutable, Err: fmt.Errorf("cannot run %s: %w", name, cause.Err)}
+	failure := fmt.Errorf("cannot run %s: %w", name, cause.Err)
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
-		e.ExitCode, e.Hint = ExitNotFound, "the interpreter that it names is missing; check its #! line"
+		return newError(ExitNotFound, failure, nextstep.Say("the interpreter that it names is missing; check its #! line"))
 	case errors.Is(err, syscall.ENOEXEC):
-		e.Hint = "a script needs a first line such as #!/bin/sh"
+		return newError(ExitNotExecutable, failure, nextstep.Say("a script needs a first line such as #!/bin/sh"))
 	case errors.Is(err, fs.ErrPermission):
-		e.Hint = "if reads are restricted, name its interpreter and libraries with --allow-read"
+		return newError(ExitNotExecutable, failure, nextstep.Do(nextstep.AllowInterpreter))
 	}
-	return e
+	return newError(ExitNotExecutable, failure, nextstep.Step{})
 }
 
 // removeTree also removes read-only folders, such as a Go module cache.

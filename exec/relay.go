@@ -34,23 +34,24 @@ func newRelay(signals <-chan os.Signal) *relay {
 
 func (r *relay) close() {
 	signal.Stop(r.jobs)
-	r.witness.dismiss()
+	r.witness.stop()
 }
 
-// until relays signals until wait returns. Signalling fails only if the program has just ended.
+// run relays signals until wait returns. Signalling fails only if the program has just ended.
 //
 // A shell takes the terminal back as soon as its own child stops. So this process
-// sits out Ctrl-Z, and stops only once the program has: a pager first restores the
+// ignores Ctrl-Z, and stops only once the program has: a pager first restores the
 // terminal, and an editor reads Ctrl-Z as a key and stops itself.
-func (r *relay) until(wait func() error, program *os.Process) error {
+func (r *relay) run(wait func() error, program *os.Process) error {
 	ended := make(chan error, 1)
 	go func() { ended <- wait() }()
 	controlled := r.signals != nil && hasTerminal()
-	suspended, obey := false, func() {}
+	suspended := false
+	allowSuspend := func() {}
 	if controlled {
-		obey = ignoreSuspend() // Not earlier, or the program would inherit it.
+		allowSuspend = ignoreSuspend() // Not earlier, or the program would inherit it.
 	}
-	defer func() { obey() }()
+	defer func() { allowSuspend() }()
 	for {
 		select {
 		case err := <-ended:
@@ -58,15 +59,18 @@ func (r *relay) until(wait func() error, program *os.Process) error {
 		case s := <-r.signals:
 			old := r.witness
 			r.witness = newWitness()
-			if group, _ := unix.Getpgid(program.Pid); old.dismiss() != s || group != unix.Getpgrp() {
+			group, _ := unix.Getpgid(program.Pid)
+			sentToGroup := old.stop() == s
+			if !sentToGroup || group != unix.Getpgrp() {
 				_ = program.Signal(s)
 			}
 		case s := <-r.jobs:
 			if s == syscall.SIGCHLD && controlled && !suspended && stopped(program.Pid) {
-				obey()
+				allowSuspend()
 				suspended = unix.Kill(0, syscall.SIGTSTP) == nil
 			} else if s == syscall.SIGCONT && suspended {
-				suspended, obey = false, ignoreSuspend()
+				suspended = false
+				allowSuspend = ignoreSuspend()
 				if stopped(program.Pid) {
 					_ = program.Signal(s)
 				}
@@ -80,6 +84,7 @@ func hasTerminal() bool {
 	return err == nil && tty.Close() == nil
 }
 
+// witness is an idle process in this group. If a signal has killed it, that signal was sent to the whole group.
 type witness struct {
 	cmd   *osexec.Cmd
 	input io.Closer
@@ -96,8 +101,8 @@ func newWitness() *witness {
 	return &witness{cmd, input}
 }
 
-// dismiss ends the witness, and returns the signal that had killed it, if any.
-func (w *witness) dismiss() os.Signal {
+// stop ends the witness, and returns the signal that had killed it, if any.
+func (w *witness) stop() os.Signal {
 	if w == nil {
 		return nil
 	}

@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/snap/snap/internal/config"
+	"github.com/snap/snap/internal/nextstep"
 	"github.com/snap/snap/internal/sandbox"
 )
 
@@ -51,7 +52,8 @@ var (
 
 // confine makes the private folders and the sandbox.
 func (p *Process) confine(root, store string) (err error) {
-	c, s := &p.command, p.command.Sandbox
+	c := &p.command
+	s := c.Sandbox
 	if !filepath.IsAbs(s.Home) {
 		return errors.New("the sandbox needs the absolute path of snap's home folder")
 	}
@@ -121,9 +123,8 @@ func existing(paths []string) []string {
 }
 
 func sandboxError(err error) *Error {
-	hint := "--no-sandbox runs and records the command with no protection"
-	if !errors.Is(err, sandbox.ErrUnavailable) {
-		hint = "change that path, or " + hint
+	if errors.Is(err, sandbox.ErrUnavailable) {
+		return newError(ExitFailed, err, nextstep.Do(nextstep.RunUnsandboxed))
 	}
-	return &Error{ExitFailed, err, hint}
+	return newError(ExitFailed, err, nextstep.Do(nextstep.ChangePathOrRunUnsandboxed))
 }
