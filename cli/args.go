@@ -52,7 +52,7 @@ func refuseEmpty(cmd *cobra.Command, args []string) (err error) {
 
 // misuse is a usage error whose hint is the command's synopsis.
 func misuse(cmd *cobra.Command, format string, args ...any) error {
-	return usage(format, args...).try("the form is `%s %s`; --help has examples", commandPath(cmd.Parent()), cmd.Use)
+	return usage(format, args...).Advise("the form is `%s %s`; --help has examples", commandPath(cmd.Parent()), cmd.Use)
 }
 
 // arg is the argument at i, or "" if there are too few.
@@ -81,11 +81,13 @@ func expandCounts(args []string) []string {
 	return args
 }
 
-// addGitFlag accepts, and leaves out of the help, a flag that git users type.
-func addGitFlag(cmd *cobra.Command, name, short string) *bool {
-	given := cmd.Flags().BoolP(name, short, false, "")
+// addGitFlag accepts and ignores a flag that git users type. It is left out of the help.
+func addGitFlag(cmd *cobra.Command, name, short string) { addGitFlagVar(cmd, new(bool), name, short) }
+
+// addGitFlagVar is addGitFlag for a flag that the command answers.
+func addGitFlagVar(cmd *cobra.Command, given *bool, name, short string) {
+	cmd.Flags().BoolVarP(given, name, short, false, "")
 	cmd.Flags().Lookup(name).Hidden = true
-	return given
 }
 
 func addRequestID(cmd *cobra.Command, id *string) {
@@ -137,3 +139,30 @@ func addPrefer(cmd *cobra.Command, side *merge.Side) {
 }
 
 func orHead(rev string) string { return cmp.Or(rev, "HEAD") }
+
+// colorMode is the value of --color.
+type colorMode string
+
+func colorModes() []string { return []string{"auto", "always", "never"} }
+
+func (m *colorMode) String() string { return string(*m) }
+
+func (m *colorMode) Type() string { return "when" }
+
+func (m *colorMode) Set(text string) error {
+	*m = colorMode(strings.ToLower(text))
+	if !slices.Contains(colorModes(), string(*m)) {
+		return errors.New("it takes auto, always or never")
+	}
+	return nil
+}
+
+// atLeastOne turns the value of -n into a limit for the kernel, to which 0 means none. firstN then honours a 0.
+func atLeastOne(count int) int { return cmp.Or(count, 1) }
+
+func firstN[T any](items []T, count int) []T {
+	if count < 0 {
+		return items
+	}
+	return items[:min(count, len(items))]
+}

@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"errors"
 	"io"
 	"os"
 	"path/filepath"
@@ -12,18 +11,15 @@ import (
 
 	"github.com/snap/snap/internal/disk"
 	"github.com/snap/snap/repo"
+	"github.com/snap/snap/test/assert"
 )
 
 // answering runs a command on a terminal at which answer is typed.
 func (s *session) answering(answer string, args ...string) (shown string, code int) {
 	s.Helper()
 	screen, tty, err := pty.Open()
-	if err == nil {
-		_, err = screen.WriteString(answer + "\n")
-	}
-	if err != nil {
-		s.Fatal(err)
-	}
+	assert.NoError(s, err)
+	assert.Must(screen.WriteString(answer + "\n"))(s)
 	defer screen.Close()
 	exited := make(chan int, 1)
 	go func() {
@@ -56,10 +52,9 @@ func TestFirstCommitOfHomeAsksOnTerminal(t *testing.T) {
 func TestRemovingAStoreWaitsForWritersAndAsks(t *testing.T) {
 	s := newSession(t)
 	store, err := repo.FindStore(s.dir, repo.Options{Home: strings.TrimPrefix(s.environ[0], "SNAP_HOME=")})
-	writer, lockErr := disk.WaitShared(t.Context(), filepath.Join(store, "locks", "writers"), "gc")
-	if err := errors.Join(err, lockErr, os.RemoveAll(s.dir)); err != nil {
-		t.Fatal(err)
-	}
+	assert.NoError(t, err)
+	writer := assert.Must(disk.Disk{}.WaitShared(t.Context(), filepath.Join(store, "locks", "writers"), "gc"))(t)
+	assert.NoError(t, os.RemoveAll(s.dir))
 	s.dir = t.TempDir()
 	if _, stderr, code := s.run("stores", "rm", "--yes", filepath.Base(store)); code != 1 || !strings.Contains(stderr, "being written") {
 		t.Errorf("beside a writer it exited %d: %s", code, stderr)

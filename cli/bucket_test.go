@@ -15,7 +15,8 @@ import (
 
 // newBucketShell has $BUCKET, an empty prefix behind the proxy.
 func newBucketShell(t *testing.T) (*shell, *minio.Proxy) {
-	b, sh := testenv.Bucket(t), newShell(t)
+	b := testenv.Bucket(t)
+	sh := newShell(t)
 	p := testenv.Proxy(t, b.Config.Endpoint)
 	sh.environ = append(append(sh.environ, "BUCKET="+b.URL+"/team"), b.Via(p).Env()...)
 	return sh, p
@@ -38,7 +39,8 @@ func TestThreeServersOnOneBucket(t *testing.T) {
 	head := snapshot(0, "start")
 	sh.must(fmt.Sprintf("snap fs --url %s push %s --label main", servers[1].URL, head))
 	for round := range 8 {
-		mine, replies := make([]wire.Text, len(servers)), make([]wire.PushReply, len(servers))
+		mine := make([]wire.Text, len(servers))
+		replies := make([]wire.PushReply, len(servers))
 		for i := range servers {
 			mine[i] = snapshot(i, fmt.Sprint(round, i))
 		}
@@ -61,7 +63,8 @@ func TestThreeServersOnOneBucket(t *testing.T) {
 		if round == 4 {
 			servers = servers[:2]
 		}
-		winner, statuses := 2, "" // Only the server that was killed can win unheard.
+		winner := 2
+		statuses := "" // Only the server that was killed can win unheard.
 		for i, r := range replies {
 			statuses += string(r.Status) + " "
 			if r.Status == wire.Advanced {

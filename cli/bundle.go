@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"cmp"
 	"crypto/rand"
 	"errors"
 	"io"
@@ -10,15 +9,19 @@ import (
 	"path/filepath"
 
 	"github.com/spf13/cobra"
-	"golang.org/x/term"
 
+	"github.com/snap/snap/cli/internal/term"
 	"github.com/snap/snap/internal/disk"
 	"github.com/snap/snap/internal/wire"
 	"github.com/snap/snap/internal/words"
 	"github.com/snap/snap/repo"
 )
 
-func bundleCommand(a *app) *cobra.Command {
+type bundleCommand struct {
+	*app
+}
+
+func (c *bundleCommand) build() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "bundle",
 		Short: "Carry history, reflogs and provenance in one file",
@@ -26,11 +29,15 @@ func bundleCommand(a *app) *cobra.Command {
 snap bundle import work.bundle`,
 		Args: cobra.ArbitraryArgs, RunE: chooseCommand,
 	}
-	cmd.AddCommand(bundleCreateCommand(a), bundleImportCommand(a))
+	addCommands(cmd, &bundleCreateCommand{app: c.app}, &bundleImportCommand{app: c.app})
 	return cmd
 }
 
-func bundleCreateCommand(a *app) *cobra.Command {
+type bundleCreateCommand struct {
+	*app
+}
+
+func (c *bundleCreateCommand) build() *cobra.Command {
 	return &cobra.Command{
 		Use:   "create FILE [LABEL...]",
 		Short: "Write labels and tags, with their history, to a file",
@@ -39,59 +46,75 @@ func bundleCreateCommand(a *app) *cobra.Command {
 		Example: `snap bundle create all.bundle
 snap bundle create - main v1.0 | ssh host snap --store project bundle import -`,
 		Args: takes(1, many),
-		RunE: func(_ *cobra.Command, args []string) error {
-			if args[0] == "-" && a.out.terminal {
-				return usage("a bundle is not for a terminal").try("name a file, or send the output to a pipe")
-			} else if args[0] == "-" && a.json {
-				return usage("the bundle and the JSON cannot share standard output").try("name a file, or leave out --json")
-			}
-			s, err := a.store()
-			if err != nil {
-				return err
-			}
-			var about repo.Bundle
-			create := func(w io.Writer) (err error) {
-				about, err = s.CreateBundle(a.ctx, w, args[1:]...)
-				return err
-			}
-			if args[0] == "-" {
-				return create(a.env.Stdout)
-			}
-			if err := writeWhole(a.abs(args[0]), create); err != nil {
-				return err
-			}
-			a.reportBundle("Bundled", about)
-			return nil
-		},
+		RunE: c.run,
 	}
+}
+
+func (c *bundleCreateCommand) run(_ *cobra.Command, args []string) error {
+	if args[0] == "-" && c.out.Terminal {
+		return usage("a bundle is not for a terminal").Advise("name a file, or send the output to a pipe")
+	}
+	if args[0] == "-" && c.ui.json {
+		return usage("the bundle and the JSON cannot share standard output").Advise("name a file, or leave out --json")
+	}
+	s, err := c.repo.openStore()
+	if err != nil {
+		return err
+	}
+	var about repo.Bundle
+	create := func(w io.Writer) (err error) {
+		about, err = s.CreateBundle(c.ctx, w, args[1:]...)
+		return err
+	}
+	if args[0] == "-" {
+		return create(c.env.Stdout)
+	}
+	if err := writeWhole(c.env.abs(args[0]), create); err != nil {
+		return err
+	}
+	c.report.bundle("Bundled", about)
+	return nil
 }
 
 // writeWhole replaces the file at path with what write streams, atomically and durably.
 func writeWhole(path string, write func(io.Writer) error) error {
 	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
-		return fail("%s is not a regular file", quotePath(path)).try("name a file, or - for standard output")
+		return fail("%s is not a regular file", term.QuotePath(path)).Advise("name a file, or - for standard output")
 	}
 	if target, err := filepath.EvalSymlinks(path); err == nil {
 		path = target
 	}
 	f, err := os.OpenFile(filepath.Join(filepath.Dir(path), ".bundle-"+rand.Text()+disk.TempSuffix), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
 	if e, ok := errors.AsType[*fs.PathError](err); ok {
-		return fail("cannot write %s: %v", quotePath(path), e.Err).try("name a file in a folder that you can write to")
+		return fail("cannot write %s: %v", term.QuotePath(path), e.Err).Advise("name a file in a folder that you can write to")
 	}
-	if err = write(f); err == nil {
-		err = disk.Sync(f)
+	if err := fillAndRename(f, path, write); err != nil {
+		return errors.Join(err, disk.Disk{}.Remove(f.Name()))
 	}
-	if err = cmp.Or(err, f.Close()); err == nil {
-		err = disk.Rename(f.Name(), path)
-	}
-	if err != nil {
-		return errors.Join(err, disk.Remove(f.Name()))
-	}
-	return disk.SyncDir(filepath.Dir(path))
+	return disk.Disk{}.SyncDir(filepath.Dir(path))
 }
 
-func bundleImportCommand(a *app) *cobra.Command {
-	var o repo.BundleOptions
+// fillAndRename writes, syncs and closes f, and then moves it to path.
+func fillAndRename(f *os.File, path string, write func(io.Writer) error) error {
+	defer f.Close()
+	if err := write(f); err != nil {
+		return err
+	}
+	if err := (disk.Disk{}).Sync(f); err != nil {
+		return err
+	}
+	if err := f.Close(); err != nil {
+		return err
+	}
+	return disk.Disk{}.Rename(f.Name(), path)
+}
+
+type bundleImportCommand struct {
+	*app
+	opts repo.BundleOptions
+}
+
+func (c *bundleImportCommand) build() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "import FILE",
 		Short: "Check a bundle, and bring in what it holds",
@@ -99,38 +122,40 @@ func bundleImportCommand(a *app) *cobra.Command {
 			"changes nothing. A label that has diverged stays where it is, and the exit code is 3.",
 		Example: `snap init && snap bundle import ../all.bundle && snap pull`,
 		Args:    takes(1, 1),
-		RunE: func(_ *cobra.Command, args []string) error {
-			in := a.env.Stdin
-			if args[0] != "-" {
-				f, err := os.Open(a.abs(args[0]))
-				if err != nil {
-					return fail("cannot read %s: %v", quotePath(args[0]), errors.Unwrap(err)).try("name a file that `snap bundle create` wrote")
-				}
-				defer f.Close()
-				in = f
-			}
-			if f, ok := in.(*os.File); in == nil || ok && term.IsTerminal(int(f.Fd())) {
-				return usage("a bundle cannot be typed in").try("name a file, or feed one through a pipe")
-			}
-			s, err := a.store()
-			if err != nil {
-				return err
-			}
-			about, err := s.ImportBundle(a.ctx, in, o)
-			if err != nil && len(about.Refs) == 0 {
-				return err
-			}
-			a.reportBundle("Read", about)
-			if a.workdir != nil {
-				a.hintAfterImport(repo.GitTransfer{Refs: wire.List(about.Refs, func(r repo.BundleRef) repo.GitRef {
-					return repo.GitRef{Name: r.Name, Tag: r.Tag, Revision: r.Revision, Outcome: r.Outcome}
-				})})
-			}
-			return err
-		},
+		RunE:    c.run,
 	}
-	cmd.Flags().BoolVarP(&o.Force, "force", "f", false, "move labels and tags to the bundle's, wherever they are")
+	cmd.Flags().BoolVarP(&c.opts.Force, "force", "f", false, "move labels and tags to the bundle's, wherever they are")
 	return cmd
+}
+
+func (c *bundleImportCommand) run(_ *cobra.Command, args []string) error {
+	in := c.env.Stdin
+	if args[0] != "-" {
+		f, err := os.Open(c.env.abs(args[0]))
+		if err != nil {
+			return fail("cannot read %s: %v", term.QuotePath(args[0]), errors.Unwrap(err)).Advise("name a file that `snap bundle create` wrote")
+		}
+		defer f.Close()
+		in = f
+	}
+	if in == nil || term.IsTerminal(in) {
+		return usage("a bundle cannot be typed in").Advise("name a file, or feed one through a pipe")
+	}
+	s, err := c.repo.openStore()
+	if err != nil {
+		return err
+	}
+	about, err := s.ImportBundle(c.ctx, in, c.opts)
+	if err != nil && len(about.Refs) == 0 {
+		return err
+	}
+	c.report.bundle("Read", about)
+	if c.repo.dir != nil {
+		c.report.hintAfterImport(repo.GitTransfer{Refs: wire.List(about.Refs, func(r repo.BundleRef) repo.GitRef {
+			return repo.GitRef{Name: r.Name, Tag: r.Tag, Revision: r.Revision, Outcome: r.Outcome}
+		})})
+	}
+	return err
 }
 
 type bundleRefJSON struct {
@@ -140,30 +165,40 @@ type bundleRefJSON struct {
 	Outcome repo.RefOutcome `json:"status,omitempty"`
 }
 
-func (a *app) reportBundle(verb string, b repo.Bundle) {
-	if a.json {
-		a.out.json(struct {
+func (r *reporter) bundle(verb string, b repo.Bundle) {
+	if r.ui.json {
+		r.out.JSON(struct {
 			Refs    []bundleRefJSON `json:"refs"`
 			Commits int             `json:"commit_count"`
 			Results int             `json:"result_count"`
 			Spans   int             `json:"span_count"`
-		}{wire.List(b.Refs, func(r repo.BundleRef) bundleRefJSON {
-			return bundleRefJSON{wire.Text(r.Name), r.Tag, wire.VersionOf(r.Revision), r.Outcome}
-		}), b.Commits, b.Results, b.Spans})
+		}{
+			Refs: wire.List(b.Refs, func(ref repo.BundleRef) bundleRefJSON {
+				return bundleRefJSON{
+					Name:    wire.Text(ref.Name),
+					Tag:     ref.Tag,
+					Version: wire.VersionOf(ref.Revision),
+					Outcome: ref.Outcome,
+				}
+			}),
+			Commits: b.Commits,
+			Results: b.Results,
+			Spans:   b.Spans,
+		})
 		return
 	}
 	tags := 0
-	for _, r := range b.Refs {
-		look := green
-		if r.Outcome == repo.RefDiverged {
-			look = red
+	for _, ref := range b.Refs {
+		style := term.Green
+		if ref.Outcome == repo.RefDiverged {
+			style = term.Red
 		}
-		if r.Tag {
+		if ref.Tag {
 			tags++
 		}
-		if r.Outcome != "" && (!r.Tag || r.Outcome != repo.RefCreated && r.Outcome != repo.RefUnchanged) {
-			a.confirm(" %s %s %s", a.out.paint(look, pad(string(r.Outcome), len("unchanged"))), a.out.paint(yellow, r.Short()), r.Name)
+		if ref.Outcome != "" && (!ref.Tag || ref.Outcome != repo.RefCreated && ref.Outcome != repo.RefUnchanged) {
+			r.ui.confirm(" %s %s %s", r.out.Paint(style, term.Pad(string(ref.Outcome), len("unchanged"))), r.out.Paint(term.Yellow, ref.Short()), ref.Name)
 		}
 	}
-	a.confirm("%s %s, %s, %s and %s", verb, words.Count(len(b.Refs)-tags, "label"), words.Count(tags, "tag"), words.Count(b.Commits, "commit"), words.Count(b.Spans, "span"))
+	r.ui.confirm("%s %s, %s, %s and %s", verb, words.Count(len(b.Refs)-tags, "label"), words.Count(tags, "tag"), words.Count(b.Commits, "commit"), words.Count(b.Spans, "span"))
 }

@@ -2,16 +2,20 @@ package cli
 
 import (
 	"bytes"
-	"cmp"
 	"encoding/base64"
 	"io"
 
 	"github.com/spf13/cobra"
 
+	"github.com/snap/snap/cli/internal/term"
 	"github.com/snap/snap/internal/wire"
 )
 
-func catCommand(a *app) *cobra.Command {
+type catCommand struct {
+	*app
+}
+
+func (c *catCommand) build() *cobra.Command {
 	return &cobra.Command{
 		Use:        "cat [REV:]PATH",
 		SuggestFor: []string{"cat-file"},
@@ -20,48 +24,58 @@ func catCommand(a *app) *cobra.Command {
 escaped. A symlink prints as its target. With --json the content is in base64.`,
 		Example: `snap cat main.go                       # as last committed
 snap cat 'main@{2h}:go.mod' > go.mod.old`,
-		Args: takes(1, 1), ValidArgsFunction: a.completeRevisionsOrFiles,
-		RunE: func(_ *cobra.Command, args []string) error {
-			at, err := a.locate(args[0])
-			if err != nil {
-				return err
-			}
-			return a.cat(at)
-		},
+		Args: takes(1, 1), ValidArgsFunction: c.complete.revisionsOrFiles,
+		RunE: c.run,
 	}
 }
 
-func (a *app) cat(at location) error {
+func (c *catCommand) run(_ *cobra.Command, args []string) error {
+	at, err := c.paths.locate(args[0])
+	if err != nil {
+		return err
+	}
+	return printFile(c.app, at)
+}
+
+func printFile(a *app, at location) error {
 	content, err := at.snapshot.Content(at.path)
 	if err != nil {
 		return err
 	}
-	return a.printContent(content, struct {
+	return a.ui.printContent(content, struct {
 		*wire.Version
 		Path wire.Text `json:"path"`
 		*wire.Entry
-	}{wire.VersionOf(at.snapshot.Revision()), wire.Text(at.path), wire.EntryOf(at.entry)})
+	}{
+		Version: wire.VersionOf(at.snapshot.Revision()),
+		Path:    wire.Text(at.path),
+		Entry:   wire.EntryOf(at.entry),
+	})
 }
 
 // printContent streams stored bytes. With --json they are one more field of the struct about.
-func (a *app) printContent(content *io.SectionReader, about any) error {
+func (ui *console) printContent(content *io.SectionReader, about any) error {
 	copyTo := func(w io.Writer) error {
-		_, err := io.CopyBuffer(a.untilStopped(w), content, make([]byte, max(1, min(content.Size(), 1<<20))))
+		_, err := io.CopyBuffer(ui.out.UntilStopped(ui.ctx, w), content, make([]byte, max(1, min(content.Size(), 1<<20))))
 		return err
 	}
-	switch o := a.out; {
-	case a.json:
+	o := ui.out
+	switch {
+	case ui.json:
 		// The object is left open, so that the content can stream into it.
-		o.put(append(bytes.TrimSuffix(o.encode(about), []byte("}")), `,"base64":"`...))
+		o.Put(append(bytes.TrimSuffix(o.Encode(about), []byte("}")), `,"base64":"`...))
 		encoder := base64.NewEncoder(base64.StdEncoding, o)
-		if err := cmp.Or(copyTo(encoder), encoder.Close()); err != nil {
+		if err := copyTo(encoder); err != nil {
 			return err
 		}
-		o.printf("\"}\n")
+		if err := encoder.Close(); err != nil {
+			return err
+		}
+		o.Printf("\"}\n")
 		return nil
-	case o.terminal:
-		lines := &lineWriter{emit: func(line string) { o.printf("%s", line) }}
-		defer lines.flush()
+	case o.Terminal:
+		lines := &term.LineWriter{Emit: func(line string) { o.Printf("%s", line) }}
+		defer lines.Flush()
 		return copyTo(lines)
 	default:
 		return copyTo(o)

@@ -6,13 +6,18 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/snap/snap/cli/internal/term"
 	"github.com/snap/snap/internal/wire"
 	"github.com/snap/snap/internal/words"
 	"github.com/snap/snap/repo"
 )
 
-func checkoutCommand(a *app) *cobra.Command {
-	var o repo.SwitchOptions
+type checkoutCommand struct {
+	*app
+	opts repo.SwitchOptions
+}
+
+func (c *checkoutCommand) build() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "checkout REV DIR | [-b] LABEL | [REV] -- PATH...",
 		Short: "Write a snapshot into a folder; or switch or restore, as git does",
@@ -22,67 +27,76 @@ func checkoutCommand(a *app) *cobra.Command {
 snap checkout main             # switch
 snap checkout -b idea          # switch -c
 snap checkout HEAD~1 -- go.mod # restore --from`,
-		Args: takes(1, many), ValidArgsFunction: a.completeRevisionsOrFiles,
-		RunE: func(cmd *cobra.Command, args []string) error {
-			if o.Create {
-				if err := takes(1, 2)(cmd, args); err != nil {
-					return err
-				}
-				o.Start = arg(args, 1)
-				return a.switchTo(args[0], o)
-			}
-			s, err := a.store()
-			switch dash := cmd.ArgsLenAtDash(); {
-			case err != nil:
-				return err
-			case dash > 1:
-				return misuse(cmd, "unexpected argument %q", args[1])
-			case dash >= 0 && dash < len(args):
-				return a.restore(arg(args[:dash], 0), args[dash:])
-			case dash < 0 && a.isPath(args[0]):
-				return a.restore("", args)
-			case len(args) > 2:
-				return misuse(cmd, "unexpected argument %q", args[2])
-			case len(args) == 2:
-				return a.checkout(args[0], args[1])
-			}
-			// As in git, a revision that is no label detaches, and HEAD stays where it is.
-			label, notLabel := s.Label(a.ctx, args[0])
-			if _, err := s.Resolve(a.ctx, args[0]); o.Detach || err == nil && notLabel != nil {
-				o.Detach, label.Name = true, ""
-			}
-			return a.switchTo(cmp.Or(label.Name, args[0]), o)
-		},
+		Args: takes(1, many), ValidArgsFunction: c.complete.revisionsOrFiles,
+		RunE: c.run,
 	}
-	cmd.Flags().BoolVarP(&o.Create, "create", "b", false, "make the label, and switch to it")
-	cmd.Flags().BoolVar(&o.Detach, "detach", false, "switch to the revision, on no label")
-	cmd.Flags().BoolVarP(&a.force, "force", "f", false, "as for switch or restore")
+	cmd.Flags().BoolVarP(&c.opts.Create, "create", "b", false, "make the label, and switch to it")
+	cmd.Flags().BoolVar(&c.opts.Detach, "detach", false, "switch to the revision, on no label")
+	cmd.Flags().BoolVarP(&c.repo.force, "force", "f", false, "as for switch or restore")
 	cmd.MarkFlagsMutuallyExclusive("create", "detach")
 	return cmd
 }
 
-func (a *app) checkout(rev, dir string) error {
-	if info, err := os.Stat(a.abs(dir)); err == nil && !info.IsDir() {
-		return fail("%s is not a folder", quotePath(dir)).try("`snap checkout %s -- %s` puts that file back", rev, quotePath(dir))
+func (c *checkoutCommand) run(cmd *cobra.Command, args []string) error {
+	if c.opts.Create {
+		if err := takes(1, 2)(cmd, args); err != nil {
+			return err
+		}
+		c.opts.Start = arg(args, 1)
+		return switchTo(c.app, args[0], c.opts)
 	}
-	// In git these words put a path back, and a whole tree under its name is never what was meant.
-	if inside, _ := a.treePath(dir); a.workdir != nil && inside != "" && a.holds(rev, dir) {
-		return fail("%s is a path in %s, so the whole snapshot does not belong there", quotePath(dir), rev).
-			try("`snap checkout %s -- %s` puts that path back", rev, quotePath(dir))
-	}
-	u, err := a.opened.Checkout(a.ctx, rev, a.abs(dir))
-	if refused(err) {
+	s, err := c.repo.openStore()
+	if err != nil {
 		return err
 	}
-	a.warnSkippedIn(dir, u.Skipped)
-	if a.json {
-		a.out.json(struct {
+	switch dash := cmd.ArgsLenAtDash(); {
+	case dash > 1:
+		return misuse(cmd, "unexpected argument %q", args[1])
+	case dash >= 0 && dash < len(args):
+		return restore(c.app, arg(args[:dash], 0), args[dash:])
+	case dash < 0 && c.paths.isPath(args[0]):
+		return restore(c.app, "", args)
+	case len(args) > 2:
+		return misuse(cmd, "unexpected argument %q", args[2])
+	case len(args) == 2:
+		return c.writeOut(args[0], args[1])
+	}
+	// As in git, a revision that is no label detaches, and HEAD stays where it is.
+	label, notLabel := s.Label(c.ctx, args[0])
+	if c.opts.Detach || notLabel != nil && c.repo.resolves(args[0]) {
+		c.opts.Detach = true
+		return switchTo(c.app, args[0], c.opts)
+	}
+	return switchTo(c.app, cmp.Or(label.Name, args[0]), c.opts)
+}
+
+func (c *checkoutCommand) writeOut(rev, dir string) error {
+	if info, err := os.Stat(c.env.abs(dir)); err == nil && !info.IsDir() {
+		return fail("%s is not a folder", term.QuotePath(dir)).Advise("`snap checkout %s -- %s` puts that file back", rev, term.QuotePath(dir))
+	}
+	// In git these words put a path back, and a whole tree under its name is never what was meant.
+	if inside, _ := c.paths.fromRoot(dir); c.repo.dir != nil && inside != "" && c.paths.existsIn(rev, dir) {
+		return fail("%s is a path in %s, so the whole snapshot does not belong there", term.QuotePath(dir), rev).
+			Advise("`snap checkout %s -- %s` puts that path back", rev, term.QuotePath(dir))
+	}
+	u, err := c.repo.store.Checkout(c.ctx, rev, c.env.abs(dir))
+	if hasNoOutcome(err) {
+		return err
+	}
+	c.ui.warnSkippedIn(dir, u.Skipped)
+	if c.ui.json {
+		c.out.JSON(struct {
 			*wire.Version
 			Dir     wire.Text     `json:"dir"`
 			Files   wire.Tally    `json:"files"`
 			Skipped []skippedJSON `json:"skipped"`
-		}{wire.VersionOf(u.To), wire.Text(a.abs(dir)), wire.Tally(u.Tally), wire.List(u.Skipped, skippedOf)})
+		}{
+			Version: wire.VersionOf(u.To),
+			Dir:     wire.Text(c.env.abs(dir)),
+			Files:   wire.Tally(u.Tally),
+			Skipped: wire.List(u.Skipped, skippedOf),
+		})
 	}
-	a.confirm("Checked out %s into %s: %s", a.id(u.To), quotePath(dir), words.Count(u.Tally.Total(), "file"))
+	c.ui.confirm("Checked out %s into %s: %s", c.ui.id(u.To), term.QuotePath(dir), words.Count(u.Tally.Total(), "file"))
 	return err
 }

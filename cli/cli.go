@@ -1,22 +1,14 @@
 package cli
 
 import (
-	"cmp"
 	"context"
 	"io"
-	"log/slog"
 	"os"
 	"os/signal"
-	"path/filepath"
 	"runtime"
 	"runtime/debug"
-	"slices"
 	"strings"
-	"sync"
 	"time"
-
-	"github.com/snap/snap/internal/disk"
-	"github.com/snap/snap/repo"
 )
 
 // Env is all that a command knows of its process.
@@ -52,66 +44,18 @@ func Run(ctx context.Context, env Env) int {
 	if len(env.Args) == 0 {
 		env.Args = []string{"snap"}
 	}
-	a, args := newApp(ctx, env), env.Args[1:]
-	if strings.HasPrefix(a.program, "git-remote-") {
-		a.name, args = "snap", append([]string{"git", "remote-helper", "--"}, args...)
+	a := newApp(ctx, env)
+	args := env.Args[1:]
+	if strings.HasPrefix(a.env.program, "git-remote-") {
+		a.env.name = "snap"
+		args = append([]string{"git", "remote-helper", "--"}, args...)
 	}
-	a.ctx = disk.WithWatcher(ctx, a.watchWait)
-	a.openStreams()
-	err := a.execute(args)
-	// A stream that failed explains the command's error, if it has one.
-	err = cmp.Or(a.closeStreams(), err)
-	if a.opened != nil {
-		err = cmp.Or(err, a.opened.Close())
+	err := execute(a, args)
+	if streamErr := a.ui.closeStreams(); streamErr != nil {
+		err = streamErr // It explains the command's own error, if there is one.
 	}
-	return a.report(err)
-}
-
-func newApp(ctx context.Context, env Env) *app {
-	a := &app{ctx: ctx, env: env, program: filepath.Base(env.Args[0])}
-	a.name = a.program
-	if strings.HasPrefix(a.program, "git-") {
-		a.name = "git " + strings.TrimPrefix(a.program, "git-")
+	if closeErr := a.repo.close(); closeErr != nil && err == nil {
+		err = closeErr
 	}
-	return a
-}
-
-// app is one run of one command.
-type app struct {
-	ctx     context.Context
-	env     Env
-	program string // the file that was run
-	name    string // what the user types to run it
-
-	// The global flags.
-	chdir                []string
-	storeFlag, cacheDir  string
-	cacheSize            int64
-	json, quiet, noPager bool
-	color                colorMode
-
-	yes bool // the answer to any question, for the commands that have --yes
-	// force replaces files that are open for writing, for the commands that overwrite files.
-	force bool
-
-	policies string       // --policies-json
-	served   *slog.Logger // set if the store is being served
-
-	out, err *output
-	errMutex sync.Mutex
-	pager    *pager
-	progress progress
-
-	cwd     string // absolute, after -C, with symlinks resolved
-	opened  *repo.Store
-	workdir *repo.Dir // nil for a store opened alone
-}
-
-func (a *app) getenv(key string) string {
-	for _, entry := range slices.Backward(a.env.Environ) {
-		if value, ok := strings.CutPrefix(entry, key+"="); ok {
-			return value
-		}
-	}
-	return ""
+	return a.ui.showError(err)
 }

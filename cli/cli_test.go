@@ -10,12 +10,10 @@ import (
 	"slices"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/creack/pty"
 	"github.com/spf13/cobra"
 
-	"github.com/snap/snap/repo"
 	"github.com/snap/snap/test/testenv"
 )
 
@@ -27,7 +25,11 @@ type session struct {
 }
 
 func newSession(t *testing.T) *session {
-	s := &session{t, t.TempDir(), []string{"SNAP_HOME=" + t.TempDir(), "PATH=" + os.Getenv("PATH"), "TERM=xterm"}}
+	s := &session{
+		T:       t,
+		dir:     t.TempDir(),
+		environ: []string{"SNAP_HOME=" + t.TempDir(), "PATH=" + os.Getenv("PATH"), "TERM=xterm"},
+	}
 	s.must("init")
 	return s
 }
@@ -85,7 +87,7 @@ func TestEveryCommandHasHelpWithExamples(t *testing.T) {
 			visit(sub, append(slices.Clone(path), sub.Name())...)
 		}
 	}
-	visit(rootCommand(&app{}))
+	visit(rootCommand(newApp(t.Context(), Env{Args: []string{"snap"}})))
 }
 
 func TestUnreadableFileStopsCommit(t *testing.T) {
@@ -180,29 +182,5 @@ func TestInterruptedCommitChangesNothing(t *testing.T) {
 	}
 	if labels := s.must("label"); labels != "" {
 		t.Errorf("labels: %s", labels)
-	}
-}
-
-func TestProgressIsDrawnAndErased(t *testing.T) {
-	frames := make(chan string, 1000)
-	p := progress{terminal: writerFunc(func(b []byte) (int, error) { frames <- string(b); return len(b), nil })}
-	p.add(repo.Progress{Task: "reading", ExpectedBytes: 4 << 20})
-	for range 2 {
-		p.add(repo.Progress{Task: "reading", Files: 600, Bytes: 1 << 20})
-	}
-	for frame, deadline := "", time.After(time.Minute); !regexp.MustCompile(`50%.* reading 1,200 files, 2.0 MiB of 4.0 MiB`).MatchString(frame); {
-		select {
-		case frame = <-frames:
-		case <-deadline:
-			t.Fatalf("the last frame was %q", frame)
-		}
-	}
-	p.clear()
-	close(frames)
-	last := "not erased"
-	for last = range frames { //nolint:revive // Only the last matters.
-	}
-	if last != eraseLine {
-		t.Errorf("the terminal was left with %q", last)
 	}
 }

@@ -2,26 +2,90 @@ package cli
 
 import "github.com/spf13/cobra"
 
-type group struct {
-	title    string
-	commands []func(*app) *cobra.Command
+// command is a struct that holds one command's flags.
+type command interface {
+	// build declares the command's help, arguments and flags. It is called on every start, so it does no other work.
+	build() *cobra.Command
 }
 
-func newGroup(title string, commands ...func(*app) *cobra.Command) group {
-	return group{title, commands}
+func addCommands(parent *cobra.Command, commands ...command) {
+	for _, c := range commands {
+		parent.AddCommand(c.build())
+	}
+}
+
+// group is one section of the help page.
+type group struct {
+	title    string
+	commands []command
 }
 
 // groups is every command, in the order of the help page.
-func groups() []group {
+func groups(a *app) []group {
 	return []group{
-		newGroup("Record work", initCommand, statusCommand, commitCommand, restoreCommand, revertCommand),
-		newGroup("Run and record", execCommand, spanCommand),
-		newGroup("Read history", logCommand, showCommand, diffCommand, reflogCommand, lsCommand, catCommand, idCommand),
-		newGroup("Find out what wrote what", explainCommand, blameCommand, runsCommand, queryCommand),
-		newGroup("Name, combine and move", labelCommand, tagCommand, switchCommand, checkoutCommand, mergeCommand, resolveCommand, pullCommand, pushCommand, resetCommand),
-		newGroup("Mount", mountCommand, unmountCommand),
-		newGroup("Share", cloneCommand, remoteCommand, fetchCommand, gitCommand, bundleCommand, serveCommand, mcpCommand),
-		newGroup("Keep the store", gcCommand, fsckCommand, duCommand, storesCommand),
-		newGroup("Script and set up", kvCommand, receiptCommand, fsCommand, configCommand, completionCommand, versionCommand),
+		{title: "Record work", commands: []command{
+			&initCommand{app: a},
+			&statusCommand{app: a},
+			&commitCommand{app: a},
+			&restoreCommand{app: a},
+			&revertCommand{app: a},
+		}},
+		{title: "Run and record", commands: []command{
+			&execCommand{app: a},
+			&spanCommand{app: a},
+		}},
+		{title: "Read history", commands: []command{
+			&logCommand{app: a},
+			&showCommand{app: a},
+			&diffCommand{app: a},
+			&reflogCommand{app: a},
+			&lsCommand{app: a},
+			&catCommand{app: a},
+			&idCommand{app: a},
+		}},
+		{title: "Find out what wrote what", commands: []command{
+			&explainCommand{app: a},
+			&blameCommand{app: a},
+			&runsCommand{app: a},
+			&queryCommand{app: a},
+		}},
+		{title: "Name, combine and move", commands: []command{
+			&labelCommand{app: a},
+			&tagCommand{app: a},
+			&switchCommand{app: a},
+			&checkoutCommand{app: a},
+			&mergeCommand{app: a},
+			&resolveCommand{app: a},
+			&pullCommand{app: a},
+			&pushCommand{app: a},
+			&resetCommand{app: a},
+		}},
+		{title: "Mount", commands: []command{
+			&mountCommand{app: a},
+			&unmountCommand{app: a},
+		}},
+		{title: "Share", commands: []command{
+			&cloneCommand{app: a},
+			&remoteCommand{app: a},
+			&fetchCommand{app: a},
+			&gitCommand{app: a},
+			&bundleCommand{app: a},
+			&serveCommand{app: a},
+			&mcpCommand{app: a},
+		}},
+		{title: "Keep the store", commands: []command{
+			&gcCommand{app: a},
+			&fsckCommand{app: a},
+			&duCommand{app: a},
+			&storesCommand{app: a},
+		}},
+		{title: "Script and set up", commands: []command{
+			&kvCommand{app: a},
+			&receiptCommand{app: a},
+			&fsCommand{app: a},
+			&configCommand{app: a},
+			&completionCommand{app: a},
+			&versionCommand{app: a},
+		}},
 	}
 }

@@ -6,13 +6,19 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/snap/snap/cli/internal/term"
 	"github.com/snap/snap/internal/wire"
 	"github.com/snap/snap/repo"
 )
 
-func commitCommand(a *app) *cobra.Command {
-	var o repo.CommitOptions
-	var paragraphs []string
+type commitCommand struct {
+	*app
+	opts       repo.CommitOptions
+	paragraphs []string
+	amend      bool
+}
+
+func (c *commitCommand) build() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "commit [PATH...]",
 		Short: "Record the files as they are now",
@@ -21,40 +27,47 @@ those under the paths given. With no message, one is made up from the changes.
 If the label has moved in the meantime, it exits 3 and the work is kept.`,
 		Example: `snap commit -m "Fix the parser"
 snap commit -m "Subject" -m "Body." docs   # only what is under docs`,
+		RunE: c.run,
 	}
-	cmd.Flags().StringArrayVarP(&paragraphs, "message", "m", nil, "use `TEXT` as the message; each -m is a paragraph")
-	cmd.Flags().BoolVar(&o.AllowEmpty, "allow-empty", false, "commit even if nothing has changed")
-	cmd.Flags().BoolVar(&o.AllowMarkers, "allow-markers", false, "end a merge though conflict markers remain")
-	a.addYes(cmd, "make a first commit of a home folder without asking")
-	addNoIgnore(cmd, &o.NoIgnore)
-	addRequestID(cmd, &o.RequestID)
+	cmd.Flags().StringArrayVarP(&c.paragraphs, "message", "m", nil, "use `TEXT` as the message; each -m is a paragraph")
+	cmd.Flags().BoolVar(&c.opts.AllowEmpty, "allow-empty", false, "commit even if nothing has changed")
+	cmd.Flags().BoolVar(&c.opts.AllowMarkers, "allow-markers", false, "end a merge though conflict markers remain")
+	c.ui.addYes(cmd, "make a first commit of a home folder without asking")
+	addNoIgnore(cmd, &c.opts.NoIgnore)
+	addRequestID(cmd, &c.opts.RequestID)
 	addGitFlag(cmd, "all", "a")
-	amend := addGitFlag(cmd, "amend", "")
-	cmd.RunE = func(_ *cobra.Command, args []string) error {
-		if *amend {
-			return usage("a commit is never amended").try("`snap reset --soft HEAD~1` takes it back and keeps the files; then commit again")
-		}
-		d, paths, err := a.dirAndPaths(args)
-		if err != nil {
-			return err
-		}
-		o.Paths, o.Message = paths, strings.Join(paragraphs, "\n\n")
-		c, err := d.Commit(a.ctx, o)
-		a.warnSkipped(c.Skipped)
-		if err != nil {
-			return err
-		}
-		if a.json {
-			return a.emit(struct {
-				moveJSON
-				Files   wire.Tally    `json:"files"`
-				Skipped []skippedJSON `json:"skipped"`
-			}{moveOf(c.Move), wire.Tally(c.Tally), wire.List(c.Skipped, skippedOf)})
-		}
-		a.confirm("[%s %s] %s", a.out.paint(green, cmp.Or(c.Label, "no label")), a.id(c.To), c.Message)
-		a.confirmTally(c.Tally)
-		a.hintRepeated(c.Move)
-		return nil
-	}
+	addGitFlagVar(cmd, &c.amend, "amend", "")
 	return cmd
+}
+
+func (c *commitCommand) run(_ *cobra.Command, args []string) error {
+	if c.amend {
+		return usage("a commit is never amended").Advise("`snap reset --soft HEAD~1` takes it back and keeps the files; then commit again")
+	}
+	d, paths, err := c.paths.dirAndPaths(args)
+	if err != nil {
+		return err
+	}
+	c.opts.Paths = paths
+	c.opts.Message = strings.Join(c.paragraphs, "\n\n")
+	committed, err := d.Commit(c.ctx, c.opts)
+	c.report.warnSkipped(committed.Skipped)
+	if err != nil {
+		return err
+	}
+	if c.ui.json {
+		return c.ui.emit(struct {
+			moveJSON
+			Files   wire.Tally    `json:"files"`
+			Skipped []skippedJSON `json:"skipped"`
+		}{
+			moveJSON: moveOf(committed.Move),
+			Files:    wire.Tally(committed.Tally),
+			Skipped:  wire.List(committed.Skipped, skippedOf),
+		})
+	}
+	c.ui.confirm("[%s %s] %s", c.out.Paint(term.Green, cmp.Or(committed.Label, "no label")), c.ui.id(committed.To), committed.Message)
+	c.report.tally(committed.Tally)
+	c.report.hintRepeated(committed.Move)
+	return nil
 }

@@ -7,13 +7,18 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/snap/snap/cli/internal/term"
 	"github.com/snap/snap/internal/config"
 	"github.com/snap/snap/internal/wire"
 	"github.com/snap/snap/repo"
 )
 
-func configCommand(a *app) *cobra.Command {
-	var global, unset bool
+type configCommand struct {
+	*app
+	global, unset bool
+}
+
+func (c *configCommand) build() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "config [KEY [VALUE...]]",
 		Short: "List, read or change settings",
@@ -34,59 +39,67 @@ snap config --unset core.pager`,
 			}
 			return keys, cobra.ShellCompDirectiveNoFileComp
 		},
-		RunE: func(cmd *cobra.Command, args []string) error {
-			if verb := arg(args, 0); slices.Contains([]string{"list", "get", "set", "unset"}, verb) { // As newer git has it.
-				args, unset = args[1:], unset || verb == "unset"
-			}
-			if err := takes(1, 1)(cmd, args); unset && err != nil {
-				return err
-			}
-			changes := unset || len(args) > 1
-			files, err := a.configFiles(global, changes)
-			if err != nil {
-				return err
-			}
-			if file := files[len(files)-1]; unset {
-				err = config.Unset(a.ctx, file, args[0])
-			} else if changes {
-				err = config.Set(a.ctx, file, args[0], args[1:]...)
-			}
-			if err != nil {
-				return err
-			}
-			return a.printSettings(files, arg(args, 0), changes)
-		},
+		RunE: c.run,
 	}
-	cmd.Flags().BoolVar(&global, "global", false, "use only your own file, not the store's")
-	cmd.Flags().BoolVar(&unset, "unset", false, "remove the key")
+	cmd.Flags().BoolVar(&c.global, "global", false, "use only your own file, not the store's")
+	cmd.Flags().BoolVar(&c.unset, "unset", false, "remove the key")
 	addGitFlag(cmd, "list", "l")
 	addGitFlag(cmd, "get", "")
 	addGitFlag(cmd, "local", "")
 	return cmd
 }
 
+func (c *configCommand) run(cmd *cobra.Command, args []string) error {
+	if verb := arg(args, 0); slices.Contains([]string{"list", "get", "set", "unset"}, verb) { // As newer git has it.
+		args = args[1:]
+		c.unset = c.unset || verb == "unset"
+	}
+	if c.unset {
+		if err := takes(1, 1)(cmd, args); err != nil {
+			return err
+		}
+	}
+	changes := c.unset || len(args) > 1
+	files, err := c.configFiles(changes)
+	if err != nil {
+		return err
+	}
+	file := files[len(files)-1]
+	if c.unset {
+		err = config.Unset(c.ctx, file, args[0])
+	} else if changes {
+		err = config.Set(c.ctx, file, args[0], args[1:]...)
+	}
+	if err != nil {
+		return err
+	}
+	return c.printSettings(files, arg(args, 0), changes)
+}
+
 // configFiles lists the files in force, ending with the one to change. A bad setting
 // is no error here, since this is how it is mended.
-func (a *app) configFiles(global, changes bool) (files []string, err error) {
-	files = []string{a.userConfig()}
-	if global {
+func (c *configCommand) configFiles(changes bool) (files []string, err error) {
+	files = []string{c.env.userConfig()}
+	if c.global {
 		if files[0] == "" {
-			err = fail("there is no home folder to keep settings in").try("set HOME or XDG_CONFIG_HOME")
+			err = fail("there is no home folder to keep settings in").Advise("set HOME or XDG_CONFIG_HOME")
 		}
 		return files, err
 	}
-	store := a.namedStore()
+	store := c.repo.namedStore()
 	if store == "" {
-		if store, err = repo.FindStore(a.cwd, a.options()); err != nil && changes {
-			return nil, fail("%v", err).try("--global changes the setting for all your stores")
-		} else if err != nil {
+		store, err = repo.FindStore(c.env.cwd, c.repo.options())
+		if err != nil && changes {
+			return nil, fail("%v", err).Advise("--global changes the setting for all your stores")
+		}
+		if err != nil {
 			return files, nil
 		}
 	}
-	if a.opened, err = repo.Open(store, a.options()); err != nil && !errors.Is(err, repo.ErrInvalid) {
+	if c.repo.store, err = repo.Open(store, c.repo.options()); err != nil && !errors.Is(err, repo.ErrInvalid) {
 		return nil, err
 	}
-	return append(files, config.InStore(repo.StoreFolder(store, a.options()))), nil
+	return append(files, config.InStore(repo.StoreFolder(store, c.repo.options()))), nil
 }
 
 type settingJSON struct {
@@ -97,44 +110,49 @@ type settingJSON struct {
 }
 
 func settingOf(item config.Item) settingJSON {
-	return settingJSON{item.Key, wire.List(item.Values, wire.TextOf), wire.Text(item.Source), item.Description}
+	return settingJSON{
+		Key:         item.Key,
+		Values:      wire.List(item.Values, wire.TextOf),
+		Source:      wire.Text(item.Source),
+		Description: item.Description,
+	}
 }
 
 // printSettings prints one setting, or all for "". One that was just changed is printed only as JSON.
-func (a *app) printSettings(files []string, key string, changed bool) error {
-	if changed && !a.json {
+func (c *configCommand) printSettings(files []string, key string, changed bool) error {
+	if changed && !c.ui.json {
 		return nil
 	}
 	settings, err := config.Load(files...)
 	if err != nil {
-		return fail("%v", err).try("correct that file, or remove the setting with `snap config --unset KEY`")
+		return fail("%v", err).Advise("correct that file, or remove the setting with `snap config --unset KEY`")
 	}
-	o := a.out
+	o := c.out
 	if key == "" {
-		if a.json {
-			return a.emit(struct {
+		if c.ui.json {
+			return c.ui.emit(struct {
 				Settings []settingJSON `json:"settings"`
 			}{wire.List(settings.List(), settingOf)})
 		}
 		for _, item := range settings.List() {
-			if o.terminal {
-				o.printf("%s\n", o.paint(faint, "# "+item.Description))
+			if o.Terminal {
+				o.Printf("%s\n", o.Paint(term.Faint, "# "+item.Description))
 			}
-			o.printf("%s=%s\n", o.paint(cyan, item.Key), strings.Join(item.Values, ", "))
+			o.Printf("%s=%s\n", o.Paint(term.Cyan, item.Key), strings.Join(item.Values, ", "))
 		}
 		return nil
 	}
 	item, err := settings.Get(key)
 	switch {
 	case err != nil && changed: // An unknown key was removed.
-		return a.emit(settingOf(config.Item{Key: key}))
+		return c.ui.emit(settingOf(config.Item{Key: key}))
 	case err != nil:
 		return err
-	case a.json:
-		return a.emit(settingOf(item))
+	case c.ui.json:
+		return c.ui.emit(settingOf(item))
 	}
 	for _, value := range item.Values {
-		o.printf("%s\n", value)
+		o.Printf("%s\n", value)
 	}
 	return nil
 }

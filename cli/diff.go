@@ -1,17 +1,21 @@
 package cli
 
 import (
-	"cmp"
 	"slices"
 
 	"github.com/spf13/cobra"
 
+	"github.com/snap/snap/cli/internal/render"
 	"github.com/snap/snap/repo"
 )
 
-func diffCommand(a *app) *cobra.Command {
-	var view diffView
-	var exitOnChange bool
+type diffCommand struct {
+	*app
+	view         render.DiffView
+	exitOnChange bool
+}
+
+func (c *diffCommand) build() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "diff [A [B]] [-- PATH...]",
 		Short: "Show changes as a patch",
@@ -23,60 +27,78 @@ In a pipe, binary changes are written whole, so that git can apply the patch.`,
 snap diff main idea --stat
 snap diff HEAD~1 -- src
 snap diff v1 v2 | git apply`,
-		ValidArgsFunction: a.completeRevisionsOrFiles,
-		RunE: func(cmd *cobra.Command, args []string) error {
-			_, revisions, paths, err := a.revisionsAndPaths(cmd, args)
-			if err := cmp.Or(err, view.settle(a, cmd, true)); err != nil {
-				return err
-			}
-			if len(revisions) > 0 {
-				ends, err := a.diffEnds(revisions[0])
-				if err != nil {
-					return err
-				}
-				revisions = append(ends, revisions[1:]...)
-			}
-			if len(revisions) > 2 {
-				return misuse(cmd, "unexpected argument %q", revisions[2])
-			}
-			d, skipped, err := a.compare(revisions, paths)
-			switch {
-			case err != nil, a.quiet && !a.json:
-			case a.json:
-				var result *diffJSON
-				if result, err = view.json(a, d); err == nil {
-					err = a.emit(result)
-				}
-			default:
-				a.page()
-				err = view.print(a, d)
-			}
-			if err == nil && slices.ContainsFunc(skipped, func(s repo.Skipped) bool { return s.Failed }) {
-				return fail("the diff leaves out what cannot be read").try("make it readable, or list it in .snapignore")
-			}
-			if err == nil && (exitOnChange || a.quiet) && !d.Empty() {
-				return exitFailed
-			}
-			return err
-		},
+		ValidArgsFunction: c.complete.revisionsOrFiles,
+		RunE:              c.run,
 	}
-	view.addFlags(cmd)
-	cmd.Flags().BoolVar(&exitOnChange, "exit-code", false, "exit 1 if anything differs; -q does so and prints nothing")
+	addDiffFlags(cmd, &c.view)
+	cmd.Flags().BoolVar(&c.exitOnChange, "exit-code", false, "exit 1 if anything differs; -q does so and prints nothing")
 	addGitFlag(cmd, "cached", "")
 	addGitFlag(cmd, "staged", "")
 	return cmd
 }
 
-func (a *app) compare(revisions, paths []string) (repo.Diff, []repo.Skipped, error) {
+func (c *diffCommand) run(cmd *cobra.Command, args []string) error {
+	s, revisions, paths, err := c.paths.revisionsAndPaths(cmd, args)
+	if err != nil {
+		return err
+	}
+	if err := applyDiffDefaults(c.app, cmd, &c.view, true); err != nil {
+		return err
+	}
+	if len(revisions) > 0 {
+		ends, err := s.ResolveDiff(c.ctx, revisions[0])
+		if err != nil {
+			return err
+		}
+		if ends.Warning != "" {
+			c.ui.warn(ends.Warning)
+		}
+		revisions = append(ends.Revisions, revisions[1:]...)
+	}
+	if len(revisions) > 2 {
+		return misuse(cmd, "unexpected argument %q", revisions[2])
+	}
+	d, skipped, err := c.compare(revisions, paths)
+	if err != nil {
+		return err
+	}
+	if err := c.show(d); err != nil {
+		return err
+	}
+	if slices.ContainsFunc(skipped, func(s repo.Skipped) bool { return s.Failed }) {
+		return fail("the diff leaves out what cannot be read").Advise("make it readable, or list it in .snapignore")
+	}
+	if (c.exitOnChange || c.ui.quiet) && !d.Empty() {
+		return exitFailed
+	}
+	return nil
+}
+
+func (c *diffCommand) compare(revisions, paths []string) (repo.Diff, []repo.Skipped, error) {
 	if len(revisions) == 2 {
-		d, err := a.opened.Diff(a.ctx, revisions[0], revisions[1], paths...)
+		d, err := c.repo.store.Diff(c.ctx, revisions[0], revisions[1], paths...)
 		return d, nil, err
 	}
-	d, err := a.dir()
+	d, err := c.repo.openDir()
 	if err != nil {
 		return repo.Diff{}, nil, err
 	}
-	st, err := d.Status(a.ctx, repo.StatusOptions{Against: arg(revisions, 0), Paths: paths})
-	a.warnSkipped(st.Skipped)
+	st, err := d.Status(c.ctx, repo.StatusOptions{Against: arg(revisions, 0), Paths: paths})
+	c.report.warnSkipped(st.Skipped)
 	return st.Diff, st.Skipped, err
+}
+
+func (c *diffCommand) show(d repo.Diff) error {
+	if c.ui.json {
+		result, err := c.view.JSON(c.ctx, c.out, d)
+		if err != nil {
+			return err
+		}
+		return c.ui.emit(result)
+	}
+	if c.ui.quiet {
+		return nil
+	}
+	c.ui.page()
+	return c.view.Print(c.ctx, c.out, d)
 }

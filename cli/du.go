@@ -3,6 +3,7 @@ package cli
 import (
 	"github.com/spf13/cobra"
 
+	"github.com/snap/snap/cli/internal/term"
 	"github.com/snap/snap/internal/wire"
 	"github.com/snap/snap/repo"
 )
@@ -24,41 +25,56 @@ type pathUsageJSON struct {
 	Bytes int64     `json:"size"`
 }
 
-func duCommand(a *app) *cobra.Command {
+type duCommand struct {
+	*app
+}
+
+func (c *duCommand) build() *cobra.Command {
 	return &cobra.Command{
 		Use:     "du",
 		Short:   "Show where the store's space goes",
 		Long:    `Sizes are as stored, after compression. A path's size covers all its versions.`,
 		Example: `snap du`,
 		Args:    takes(0, 0),
-		RunE: func(*cobra.Command, []string) error {
-			s, err := a.store()
-			if err != nil {
-				return err
-			}
-			u, err := s.Usage(a.ctx)
-			if err != nil {
-				return err
-			}
-			if a.json {
-				return a.emit(usageJSON{u.Current, u.History, u.Unreachable, u.Staged, u.Caches, u.Other, u.Total, u.Collectable,
-					wire.List(u.Paths, func(p repo.PathUsage) pathUsageJSON { return pathUsageJSON{wire.Text(p.Path), p.Bytes} })})
-			}
-			line := func(bytes int64, what string) { a.out.printf("%9s  %s\n", size(bytes), what) }
-			line(u.Current, "current snapshots")
-			line(u.History, "history")
-			line(u.Unreachable, "unreachable, of which gc would free "+size(u.Collectable))
-			line(u.Staged, "staged in mounts")
-			line(u.Caches, "caches")
-			line(u.Other, "logs and the rest")
-			line(u.Total, "in all, in "+s.Location())
-			if len(u.Paths) > 0 {
-				a.out.printf("\nLargest paths:\n")
-			}
-			for _, p := range u.Paths[:min(len(u.Paths), 10)] {
-				line(p.Bytes, quotePath(p.Path))
-			}
-			return nil
-		},
+		RunE:    c.run,
 	}
+}
+
+func (c *duCommand) run(*cobra.Command, []string) error {
+	s, err := c.repo.openStore()
+	if err != nil {
+		return err
+	}
+	u, err := s.Usage(c.ctx)
+	if err != nil {
+		return err
+	}
+	if c.ui.json {
+		return c.ui.emit(usageJSON{
+			Current:     u.Current,
+			History:     u.History,
+			Unreachable: u.Unreachable,
+			Staged:      u.Staged,
+			Caches:      u.Caches,
+			Other:       u.Other,
+			Total:       u.Total,
+			Collectable: u.Collectable,
+			Paths:       wire.List(u.Paths, func(p repo.PathUsage) pathUsageJSON { return pathUsageJSON{wire.Text(p.Path), p.Bytes} }),
+		})
+	}
+	line := func(bytes int64, what string) { c.out.Printf("%9s  %s\n", size(bytes), what) }
+	line(u.Current, "current snapshots")
+	line(u.History, "history")
+	line(u.Unreachable, "unreachable, of which gc would free "+size(u.Collectable))
+	line(u.Staged, "staged in mounts")
+	line(u.Caches, "caches")
+	line(u.Other, "logs and the rest")
+	line(u.Total, "in all, in "+s.Location())
+	if len(u.Paths) > 0 {
+		c.out.Printf("\nLargest paths:\n")
+	}
+	for _, p := range u.Paths[:min(len(u.Paths), 10)] {
+		line(p.Bytes, term.QuotePath(p.Path))
+	}
+	return nil
 }

@@ -7,10 +7,16 @@ import (
 	"fmt"
 	"syscall"
 
+	"github.com/snap/snap/cli/internal/term"
+	"github.com/snap/snap/internal/fault"
+	"github.com/snap/snap/internal/nextstep"
 	"github.com/snap/snap/internal/wire"
+	"github.com/snap/snap/mount"
+	"github.com/snap/snap/repo"
 )
 
-// exitCode, as an error, ends a command that has already said all there is to say.
+// exitCode is the kind of the command line's own errors. Returned by itself,
+// it ends a command that has already said all there is to say.
 type exitCode int
 
 const (
@@ -24,38 +30,23 @@ const (
 
 func (c exitCode) Error() string { return fmt.Sprintf("exit code %d", int(c)) }
 
-// failure is an error that the command line words itself.
-type failure struct {
-	code          exitCode
-	message, hint string
-}
+// fail returns an error that ends the command with exit code 1. Its hint is set with Advise, and
+// may name commands, in backticks and starting with "snap", since no other surface sees it.
+func fail(format string, args ...any) *fault.Error { return fault.New(exitFailed, format, args...) }
 
-func fail(format string, args ...any) *failure {
-	return &failure{code: exitFailed, message: fmt.Sprintf(format, args...)}
-}
-
-func usage(format string, args ...any) *failure {
-	return &failure{code: exitUsage, message: fmt.Sprintf(format, args...)}
-}
-
-// try sets the next step. Commands in it stand in backticks and start with "snap".
-func (f *failure) try(format string, args ...any) *failure {
-	f.hint = fmt.Sprintf(format, args...)
-	return f
-}
-
-func (f *failure) Error() string { return f.message }
+// usage is fail for a command line that is wrong.
+func usage(format string, args ...any) *fault.Error { return fault.New(exitUsage, format, args...) }
 
 type errorJSON struct {
 	wire.Failure
 	ExitCode exitCode `json:"exit_code"`
 }
 
-// report is the one place where errors are shown. It returns the exit code.
-func (a *app) report(err error) int {
-	code, silent := errors.AsType[exitCode](err)
+// showError is the one place where errors are shown. It returns the exit code.
+func (ui *console) showError(err error) int {
+	code, silent := err.(exitCode) //nolint:errorlint // One that is wrapped comes with a message.
 	switch {
-	case err == nil, errors.Is(err, errPagerQuit):
+	case err == nil, errors.Is(err, term.ErrPagerQuit):
 		return 0
 	case silent:
 		return int(code)
@@ -63,23 +54,26 @@ func (a *app) report(err error) int {
 		return int(exitClosedPipe)
 	}
 	e := describe(err)
-	e.Error, e.Hint = wire.Text(a.reword(string(e.Error))), wire.Text(a.reword(string(e.Hint)))
-	if a.json {
-		a.stderr(func(o *output) { o.json(e) })
+	e.Error = wire.Text(ui.env.forDisplay(string(e.Error)))
+	e.Hint = wire.Text(ui.env.forDisplay(string(e.Hint)))
+	if ui.json {
+		ui.stderr(func(o *term.Output) { o.JSON(e) })
 		return int(e.ExitCode)
 	}
-	a.note(red, "error", string(e.Error))
+	ui.note(term.Red, "error", string(e.Error))
 	if e.Hint != "" {
-		a.note(cyan, "hint", string(e.Hint))
+		ui.note(term.Cyan, "hint", string(e.Hint))
 	}
 	return int(e.ExitCode)
 }
 
+// describe gives an error its hint and its exit code.
 func describe(err error) errorJSON {
-	e := errorJSON{wire.FailureOf(err), exitFailed}
-	e.Hint = cmp.Or(e.Hint, wire.Text(mountHint(err)))
-	if f, ok := errors.AsType[*failure](err); ok {
-		e.Hint, e.ExitCode = wire.Text(f.hint), f.code
+	e := errorJSON{Failure: wire.FailureOf(err), ExitCode: exitFailed}
+	e.Hint = wire.Text(hintFor(err))
+	e.Next = nextstep.Step{} // The command line's JSON has only the words.
+	if code, ok := errors.AsType[exitCode](err); ok {
+		e.ExitCode = code
 	}
 	switch {
 	case e.Rejection != nil:
@@ -94,4 +88,39 @@ func describe(err error) errorJSON {
 		}
 	}
 	return e
+}
+
+// withCode returns an error that reads as e does, and ends the command with code.
+func (e errorJSON) withCode(code exitCode) error {
+	return fault.New(code, "%s", e.Error).Advise("%s", e.Hint)
+}
+
+// hintFor words the next step after err as what to type, or returns "".
+func hintFor(err error) string {
+	if remote, ok := errors.AsType[*wire.RemoteError](err); ok {
+		// A server of another version may name a step that this one does not know, or none.
+		return cmp.Or(hints.Of(remote.Failure.Next), string(remote.Failure.Hint))
+	}
+	step := fault.NextStep(err)
+	hint := hints.Of(step)
+	// FALLBACK: remove this once every error of the kernel carries a step. Until then, the
+	// kernel's own text wins if it is more than the step's plain words, as any with a command is.
+	if text := repo.Hint(err); text != "" && text != step.String() {
+		hint = text
+	}
+	if hint == "" {
+		return mountHint(err)
+	}
+	return hint
+}
+
+// mountHint is the way past an error of package mount, or "".
+func mountHint(err error) string {
+	switch {
+	case errors.Is(err, mount.ErrNoFUSE):
+		return "`snap checkout REV DIR` writes a snapshot out as plain files, and needs no FUSE"
+	case errors.Is(err, mount.ErrInUse):
+		return "leave the folder in every shell, and end the programs that have files open in it"
+	}
+	return ""
 }

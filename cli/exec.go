@@ -1,7 +1,7 @@
 package cli
 
 import (
-	"cmp"
+	"context"
 	"errors"
 	"os"
 	"os/signal"
@@ -11,12 +11,20 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/snap/snap/exec"
+	"github.com/snap/snap/internal/fault"
 	"github.com/snap/snap/internal/wire"
 	"github.com/snap/snap/repo"
 )
 
-func execCommand(a *app) *cobra.Command {
-	var f execFlags
+type execCommand struct {
+	*app
+	runFlag, result, fs string
+	push, noIgnore      bool
+	paragraphs          []string
+	sandboxFlags        sandboxFlags
+}
+
+func (c *execCommand) build() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:     "exec [flags] [--] COMMAND [ARG...]",
 		Aliases: []string{"run"},
@@ -36,99 +44,126 @@ snap exec --run night-1 --allow-write ~/.agent -- agent "fix the tests"
 snap exec --no-network --result ../result.json -- go test ./...
 snap exec --fs main --push -- make generate`,
 		Annotations: textArgs(),
+		PreRunE:     c.check,
+		RunE:        c.run,
 	}
-	f.add(a, cmd)
+	addRunFlags(c.app, cmd, &c.runFlag, &c.paragraphs)
+	cmd.Flags().StringVar(&c.result, "result", "", "write the outcome to `FILE` as JSON")
+	cmd.Flags().StringVar(&c.fs, "fs", "", "run it in a private mount of `REV`")
+	completeFlag(cmd, "fs", c.complete.revisions(many))
+	cmd.Flags().BoolVar(&c.push, "push", false, "with --fs, advance that label to the result")
+	cmd.Flags().BoolVar(&c.noIgnore, "no-ignore", false, "with --fs, record ignored files too")
+	c.sandboxFlags.add(cmd)
 	cmd.Flags().SetInterspersed(false)
-	misused := func(cmd *cobra.Command, err error) error { return execFailure(misuse(cmd, "%v", err)) }
-	cmd.SetFlagErrorFunc(misused)
-	cmd.PreRunE = func(cmd *cobra.Command, args []string) error {
-		if len(args) == 0 {
-			return misused(cmd, errors.New("no command was given"))
-		}
-		if f.fs == "" && (f.push || f.noIgnore) {
-			return misused(cmd, errors.New("--push and --no-ignore need --fs"))
-		}
-		return execFailure(cmp.Or(refuseEmpty(cmd, args), a.applyFlags())) // Checked here, these exit 125 too.
-	}
-	cmd.RunE = func(_ *cobra.Command, args []string) error {
-		record := a.recordHere
-		if f.fs != "" {
-			record = a.recordInMount
-		}
-		code, err := record(args, f)
-		if err != nil || code == 0 {
-			return execFailure(err)
-		}
-		return exitCode(code)
-	}
+	cmd.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error { return execFailure(misuse(cmd, "%v", err)) })
 	return cmd
 }
 
-type execFlags struct {
-	run, result, fs string
-	push, noIgnore  bool
-	paragraphs      []string
-	sandbox         sandboxFlags
+// check makes early the checks that every command gets, so that their failures exit 125 too.
+func (c *execCommand) check(cmd *cobra.Command, args []string) error {
+	if len(args) == 0 {
+		return execFailure(misuse(cmd, "no command was given"))
+	}
+	if c.fs == "" && (c.push || c.noIgnore) {
+		return execFailure(misuse(cmd, "--push and --no-ignore need --fs"))
+	}
+	if err := refuseEmpty(cmd, args); err != nil {
+		return execFailure(err)
+	}
+	return execFailure(applyFlags(c.app))
 }
 
-func (f *execFlags) add(a *app, cmd *cobra.Command) {
-	a.addRunFlags(cmd, &f.run, &f.paragraphs)
-	cmd.Flags().StringVar(&f.result, "result", "", "write the outcome to `FILE` as JSON")
-	cmd.Flags().StringVar(&f.fs, "fs", "", "run it in a private mount of `REV`")
-	completeFlag(cmd, "fs", a.completeRevisions(many))
-	cmd.Flags().BoolVar(&f.push, "push", false, "with --fs, advance that label to the result")
-	cmd.Flags().BoolVar(&f.noIgnore, "no-ignore", false, "with --fs, record ignored files too")
-	f.sandbox.add(cmd)
+func (c *execCommand) run(_ *cobra.Command, args []string) error {
+	record := c.recordHere
+	if c.fs != "" {
+		record = c.recordInMount
+	}
+	code, err := record(args)
+	if err != nil || code == 0 {
+		return execFailure(err)
+	}
+	return exitCode(code)
 }
 
-func (a *app) addRunFlags(cmd *cobra.Command, run *string, paragraphs *[]string) {
-	cmd.Flags().StringVar(run, "run", "", "make it part of the run `NAME` ($SNAP_RUN)")
-	completeFlag(cmd, "run", a.completeRuns)
-	cmd.Flags().StringArrayVarP(paragraphs, "message", "m", nil, "use `TEXT` as the commit's message; each -m is a paragraph")
-}
-
-func (a *app) runName(flag string) string { return cmp.Or(flag, a.getenv("SNAP_RUN")) }
-
-func (a *app) recordHere(args []string, f execFlags) (int, error) {
-	d, err := a.dir()
+func (c *execCommand) recordHere(args []string) (int, error) {
+	d, err := c.repo.openDir()
 	if err != nil {
 		return 0, err
 	}
-	return a.record(d, a.cwd, args, f, func(repo.Recorded) (*wire.Version, error) { return nil, nil })
+	return c.record(args, d.Root(), func(ctx context.Context, program exec.Command, o exec.Options) (repo.Recorded, repo.Move, error) {
+		r, err := exec.Record(ctx, d, program, o)
+		return r, repo.Move{}, err
+	})
 }
 
-// record runs a command in the folder cwd of d, has push publish it, and returns its exit code.
-func (a *app) record(d *repo.Dir, cwd string, args []string, f execFlags, push func(repo.Recorded) (*wire.Version, error)) (code int, err error) {
-	c := exec.Command{Args: args, Dir: cwd, Env: a.env.Environ, Stdin: a.env.Stdin, Stdout: a.env.Stdout, Stderr: a.env.Stderr, Warn: a.warn, Quiet: a.quiet}
-	if c.Sandbox, err = a.sandbox(f.sandbox, d.Root()); err != nil {
+// recorder has the form of [exec.PrivateMount.Record].
+type recorder func(context.Context, exec.Command, exec.Options) (repo.Recorded, repo.Move, error)
+
+// record runs a program that may write the folder root, reports what it did, and returns its exit code.
+func (c *execCommand) record(args []string, root string, record recorder) (int, error) {
+	sandbox, err := c.sandbox(root)
+	if err != nil {
 		return 0, err
 	}
-	result, err := openResult(a.abs(f.result), d.Root())
+	result, err := openResult(c.env.abs(c.result), root)
 	if err != nil {
 		return 0, err
 	}
 	defer result.close()
 	signals := catchSignals()
 	defer signal.Stop(signals)
-	c.Signals, c.Starting = signals, a.progress.clear
 
-	r, err := exec.Record(a.ctx, d, c, exec.Options{Run: a.runName(f.run), Message: strings.Join(f.paragraphs, "\n\n"), NoIgnore: f.noIgnore})
+	program := exec.Command{
+		Args: args, Dir: c.env.cwd, Env: c.env.Environ,
+		Stdin: c.env.Stdin, Stdout: c.env.Stdout, Stderr: c.env.Stderr,
+		Signals: signals, Sandbox: sandbox, Warn: c.ui.warn, Quiet: c.ui.quiet, Starting: c.ui.progress.Clear,
+	}
+	r, pushed, err := record(c.ctx, program, exec.Options{Run: c.env.runName(c.runFlag), Message: strings.Join(c.paragraphs, "\n\n"), NoIgnore: c.noIgnore})
+	failedToStart := fault.Is[*exec.Error](err) && r.Span.ID != ""
+	if err != nil && !r.Changed && !failedToStart {
+		return 0, err // There is no record to report.
+	}
+
 	outcome := recordedOf(r)
+	outcome.Pushed = wire.VersionOf(pushed.To)
+	writeErr := result.write(outcome)
+	if c.fs != "" {
+		c.summariseDetached(r, pushed, outcome)
+	} else {
+		c.report.summarise(r)
+	}
+	if err != nil {
+		return 0, err
+	}
+	if writeErr != nil {
+		return 0, writeErr
+	}
+	code := r.Span.ExitCode
+	if sandbox != nil && code != 0 && code < 128 && !r.Changed && c.ui.err.Terminal {
+		c.ui.hint("it ran in the sandbox; if it was denied a path, `snap exec --allow-write PATH` allows that")
+	}
+	return code, nil
+}
+
+// execFailure gives an error an exit code that cannot be taken for a common one of the command's.
+func execFailure(err error) error {
 	if err == nil {
-		outcome.Pushed, err = push(r)
+		return nil
 	}
-	if _, notStarted := errors.AsType[*exec.Error](err); err == nil || r.Changed || notStarted && r.Span.ID != "" {
-		err = cmp.Or(err, result.write(outcome))
-		if f.fs != "" {
-			a.summariseDetached(r, outcome, f)
-		} else {
-			a.summarise(r)
-		}
-		if err == nil && c.Sandbox != nil && r.Span.ExitCode != 0 && r.Span.ExitCode < 128 && !r.Changed && a.err.terminal {
-			a.hint("it ran in the sandbox; if it was denied a path, `snap exec --allow-write PATH` allows that")
-		}
+	e := describe(err)
+	if start, ok := errors.AsType[*exec.Error](err); ok {
+		return e.withCode(exitCode(start.ExitCode))
 	}
-	return r.Span.ExitCode, err
+	if e.ExitCode == exitInterrupted || e.ExitCode == exitConflicts {
+		return e.withCode(e.ExitCode)
+	}
+	return e.withCode(exec.ExitFailed)
+}
+
+func addRunFlags(a *app, cmd *cobra.Command, run *string, paragraphs *[]string) {
+	cmd.Flags().StringVar(run, "run", "", "make it part of the run `NAME` ($SNAP_RUN)")
+	completeFlag(cmd, "run", a.complete.runs)
+	cmd.Flags().StringArrayVarP(paragraphs, "message", "m", nil, "use `TEXT` as the commit's message; each -m is a paragraph")
 }
 
 // catchSignals keeps snap alive through any number of signals, to record the
@@ -141,19 +176,4 @@ func catchSignals() chan os.Signal {
 		}
 	}
 	return signals
-}
-
-// execFailure gives an error an exit code that cannot be taken for a common one of the command's.
-func execFailure(err error) error {
-	if err == nil {
-		return nil
-	}
-	e := describe(err)
-	f := &failure{code: exec.ExitFailed, message: string(e.Error), hint: string(e.Hint)}
-	if start, ok := errors.AsType[*exec.Error](err); ok {
-		f.code, f.hint = exitCode(start.ExitCode), start.Hint
-	} else if e.ExitCode == exitInterrupted || e.ExitCode == exitConflicts {
-		f.code = e.ExitCode
-	}
-	return f
 }

@@ -1,13 +1,14 @@
 package cli
 
 import (
-	"cmp"
 	"crypto/rand"
 	"encoding/json"
 	"errors"
 	"os"
 	"path/filepath"
 	"strings"
+
+	"github.com/snap/snap/cli/internal/term"
 )
 
 // resultFile is where --result goes. snap writes it with rights that the command
@@ -28,7 +29,7 @@ func openResult(path, root string) (*resultFile, error) {
 	r := &resultFile{path: filepath.Clean(path)}
 	if err := r.open(root); err != nil {
 		r.close()
-		return nil, fail("cannot write the result to %s: %v", quotePath(path), err).try("give --result a file in a folder that exists")
+		return nil, fail("cannot write the result to %s: %v", term.QuotePath(path), err).Advise("give --result a file in a folder that exists")
 	}
 	return r, nil
 }
@@ -70,8 +71,11 @@ func (r *resultFile) write(result recordedJSON) error {
 		return nil
 	}
 	data, err := json.Marshal(result)
-	if err = cmp.Or(err, r.put(append(data, '\n'))); err != nil {
-		return fail("the command is recorded, but its result cannot be written to %s: %v", quotePath(r.path), err)
+	if err != nil {
+		return err
+	}
+	if err := r.put(append(data, '\n')); err != nil {
+		return fail("the command is recorded, but its result cannot be written to %s: %v", term.QuotePath(r.path), err)
 	}
 	return nil
 }
@@ -85,13 +89,11 @@ func (r *resultFile) put(data []byte) error {
 		return err
 	}
 	staged, err := r.stage(data)
-	if err == nil {
-		err = r.folder.Rename(staged, r.name)
-	}
+	defer r.folder.Remove(staged) //nolint:errcheck // It is left only after a failure.
 	if err != nil {
-		_ = r.folder.Remove(staged) // It may never have been made.
+		return err
 	}
-	return err
+	return r.folder.Rename(staged, r.name)
 }
 
 func (r *resultFile) close() {

@@ -1,8 +1,6 @@
 package cli
 
 import (
-	"strings"
-
 	"github.com/spf13/cobra"
 
 	"github.com/snap/snap/exec"
@@ -24,37 +22,27 @@ func (f *sandboxFlags) add(cmd *cobra.Command) {
 
 // sandbox lays the flags over the settings, and is nil for no sandbox. A flag
 // that asks for a limit turns on a sandbox that the settings turned off.
-func (a *app) sandbox(f sandboxFlags, root string) (*exec.Sandbox, error) {
-	settings, err := a.settings()
-	set, limited := settings.Sandbox, f.restrictReads || f.noNetwork
-	switch {
-	case err != nil:
+func (c *execCommand) sandbox(root string) (*exec.Sandbox, error) {
+	settings, err := c.repo.settings()
+	if err != nil {
 		return nil, err
+	}
+	set := settings.Sandbox
+	f := c.sandboxFlags
+	limited := f.restrictReads || f.noNetwork
+	switch {
 	case f.off && limited:
-		return nil, usage("--no-network and --restrict-reads need the sandbox").try("leave out --no-sandbox")
+		return nil, usage("--no-network and --restrict-reads need the sandbox").Advise("leave out --no-sandbox")
 	case f.off, !set.Enabled && !limited:
 		return nil, nil
 	case len(f.allowRead) > 0 && !f.restrictReads && !set.RestrictReads:
-		a.warn("--allow-read has no effect without --restrict-reads: everything is readable")
+		c.ui.warn("--allow-read has no effect without --restrict-reads: everything is readable")
 	}
 	return &exec.Sandbox{
-		Home: a.options().Home, UserConfig: a.userConfig(),
-		AllowWrite:    append(a.hostPaths(root, set.AllowWrite), a.hostPaths(a.cwd, f.allowWrite)...),
-		AllowRead:     append(a.hostPaths(root, set.AllowRead), a.hostPaths(a.cwd, f.allowRead)...),
+		Home: c.repo.options().Home, UserConfig: c.env.userConfig(),
+		AllowWrite:    append(c.env.hostPaths(root, set.AllowWrite), c.env.hostPaths(c.env.cwd, f.allowWrite)...),
+		AllowRead:     append(c.env.hostPaths(root, set.AllowRead), c.env.hostPaths(c.env.cwd, f.allowRead)...),
 		RestrictReads: set.RestrictReads || f.restrictReads,
 		NoNetwork:     !set.Network || f.noNetwork,
 	}, nil
-}
-
-// hostPaths makes paths absolute. No shell expands the ~ in a setting, or in --flag=~/x.
-func (a *app) hostPaths(base string, typed []string) (paths []string) {
-	for _, path := range typed {
-		if first, rest, _ := strings.Cut(path, "/"); first == "~" {
-			path = a.inHome(rest)
-		}
-		if path != "" {
-			paths = append(paths, relativeTo(base, path))
-		}
-	}
-	return paths
 }

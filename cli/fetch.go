@@ -4,11 +4,14 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/snap/snap/internal/wire"
-	"github.com/snap/snap/refs"
 	"github.com/snap/snap/repo"
 )
 
-func fetchCommand(a *app) *cobra.Command {
+type fetchCommand struct {
+	*app
+}
+
+func (c *fetchCommand) build() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "fetch [REMOTE]",
 		Short: "Bring in what is new on a remote, and change no file",
@@ -17,65 +20,30 @@ and is dropped once the remote has deleted it. New tags come too. An interrupted
 fetch goes on from where it stopped.`,
 		Example: `snap fetch
 snap log main..origin/main   # what came`,
-		Args: takes(0, 1), ValidArgsFunction: a.completeRemotes,
-		RunE: func(_ *cobra.Command, args []string) error {
-			s, err := a.store()
-			if err != nil {
-				return err
-			}
-			f, err := s.Fetch(a.ctx, arg(args, 0))
-			switch {
-			case err != nil:
-				return err
-			case a.json:
-				return a.emit(fetchedOf(f))
-			case len(f.Moves) == 0:
-				a.confirm("Nothing is new on %s", f.Remote.Name)
-			}
-			a.confirmFetched(f)
-			return nil
-		},
+		Args: takes(0, 1), ValidArgsFunction: c.complete.remotes,
+		RunE: c.run,
 	}
 	addGitFlag(cmd, "prune", "p")
 	addGitFlag(cmd, "tags", "t")
 	return cmd
 }
 
-// fetch is the first step of a command that has a result of its own.
-func (a *app) fetch(remote string) error {
-	f, err := a.opened.Fetch(a.ctx, remote)
-	if err == nil {
-		a.confirmFetched(f)
+func (c *fetchCommand) run(_ *cobra.Command, args []string) error {
+	s, err := c.repo.openStore()
+	if err != nil {
+		return err
 	}
-	return err
-}
-
-func (a *app) confirmFetched(f repo.Fetched) {
-	if len(f.Moves) > 0 {
-		a.confirm("From %s", quotePath(f.Remote.Location))
-	}
-	for _, m := range f.Moves {
-		a.confirmRemoteMove(m)
-	}
-}
-
-func (a *app) confirmRemoteMove(m repo.RemoteMove) {
-	name := a.out.paint(green, m.Label)
-	if m.Tag {
-		name = a.out.paint(magenta, "tag "+m.Label)
-	}
+	f, err := s.Fetch(c.ctx, arg(args, 0))
 	switch {
-	case m.Op == refs.Delete:
-		a.confirm(" %s: deleted (was %s)", name, a.id(m.From))
-	case m.Op == refs.Create:
-		a.confirm(" %s: new, at %s", name, a.titled(m.To))
-	case m.From == m.To:
-		a.confirm(" %s: already at %s", name, a.titled(m.To))
-	case m.Op == refs.Force:
-		a.confirm(" %s: forced from %s to %s", name, a.id(m.From), a.titled(m.To))
-	default:
-		a.confirm(" %s: from %s to %s", name, a.id(m.From), a.titled(m.To))
+	case err != nil:
+		return err
+	case c.ui.json:
+		return c.ui.emit(fetchedOf(f))
+	case len(f.Moves) == 0:
+		c.ui.confirm("Nothing is new on %s", f.Remote.Name)
 	}
+	c.report.fetched(f)
+	return nil
 }
 
 type remoteMoveJSON struct {
@@ -85,7 +53,7 @@ type remoteMoveJSON struct {
 }
 
 func remoteMoveOf(m repo.RemoteMove) remoteMoveJSON {
-	return remoteMoveJSON{moveOf(m.Move), wire.Text(m.Remote), m.Tag}
+	return remoteMoveJSON{moveJSON: moveOf(m.Move), Remote: wire.Text(m.Remote), Tag: m.Tag}
 }
 
 type fetchedJSON struct {
@@ -97,7 +65,13 @@ type fetchedJSON struct {
 }
 
 func fetchedOf(f repo.Fetched) fetchedJSON {
-	return fetchedJSON{wire.Text(f.Remote.Name), wire.Text(f.Remote.Location), f.Commits, wire.List(f.Moves, remoteMoveOf), wire.List(f.LeftTags, wire.TextOf)}
+	return fetchedJSON{
+		Remote:   wire.Text(f.Remote.Name),
+		Location: wire.Text(f.Remote.Location),
+		Commits:  f.Commits,
+		Moves:    wire.List(f.Moves, remoteMoveOf),
+		LeftTags: wire.List(f.LeftTags, wire.TextOf),
+	}
 }
 
 func headOf(l repo.Label) wire.Head {

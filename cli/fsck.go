@@ -6,6 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/snap/snap/cli/internal/term"
 	"github.com/snap/snap/internal/wire"
 	"github.com/snap/snap/internal/words"
 	"github.com/snap/snap/repo"
@@ -18,8 +19,12 @@ type faultJSON struct {
 	Paths   []wire.Text     `json:"paths"`
 }
 
-func fsckCommand(a *app) *cobra.Command {
-	var o repo.CheckOptions
+type fsckCommand struct {
+	*app
+	opts repo.CheckOptions
+}
+
+func (c *fsckCommand) build() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "fsck",
 		Short: "Check the store, and repair it",
@@ -29,73 +34,83 @@ A repair deletes nothing but caches: damaged files go to the store's folder dama
 		Example: `snap fsck --full     # rehash every byte
 snap fsck --repair`,
 		Args: takes(0, 0),
+		RunE: c.run,
 	}
-	cmd.Flags().BoolVar(&o.Full, "full", false, "rehash everything")
-	cmd.Flags().BoolVar(&o.Repair, "repair", false, "rebuild the indexes, and salvage what is whole")
-	cmd.RunE = func(*cobra.Command, []string) error {
-		s, err := a.storeAlone()
-		if err != nil {
-			return err
-		}
-		r, err := s.Check(a.ctx, o)
-		for i, repair := range r.Repairs {
-			r.Repairs[i] = a.rename(repair)
-			a.confirm("%s %s", a.out.paint(green, "repaired:"), r.Repairs[i])
-		}
-		if err != nil {
-			return err
-		}
-		if a.json {
-			err = a.emit(struct {
-				OK      bool        `json:"ok"`
-				Commits int         `json:"commit_count"`
-				Objects int         `json:"object_count"`
-				Faults  []faultJSON `json:"faults"`
-				Repairs []wire.Text `json:"repairs"`
-			}{r.OK(), r.Commits, r.Objects, wire.List(r.Faults, func(f repo.Fault) faultJSON {
-				return faultJSON{wire.Text(f.Problem), wire.Text(a.rename(f.Hint)), wire.List(f.Commits, wire.VersionOf), texts(f.Paths)}
-			}), texts(r.Repairs)})
-		} else {
-			a.printFaults(r)
-		}
-		if err == nil && !r.OK() {
-			return exitFailed
-		}
-		return err
-	}
+	cmd.Flags().BoolVar(&c.opts.Full, "full", false, "rehash everything")
+	cmd.Flags().BoolVar(&c.opts.Repair, "repair", false, "rebuild the indexes, and salvage what is whole")
 	return cmd
 }
 
-func texts(list []string) []wire.Text {
-	return wire.List(list, func(s string) wire.Text { return wire.Text(s) })
+func (c *fsckCommand) run(*cobra.Command, []string) error {
+	s, err := c.repo.openStoreAlone()
+	if err != nil {
+		return err
+	}
+	r, err := s.Check(c.ctx, c.opts)
+	for i, repair := range r.Repairs {
+		r.Repairs[i] = c.env.rename(repair)
+		c.ui.confirm("%s %s", c.out.Paint(term.Green, "repaired:"), r.Repairs[i])
+	}
+	if err != nil {
+		return err
+	}
+	if c.ui.json {
+		err = c.ui.emit(struct {
+			OK      bool        `json:"ok"`
+			Commits int         `json:"commit_count"`
+			Objects int         `json:"object_count"`
+			Faults  []faultJSON `json:"faults"`
+			Repairs []wire.Text `json:"repairs"`
+		}{
+			OK:      r.OK(),
+			Commits: r.Commits,
+			Objects: r.Objects,
+			Faults: wire.List(r.Faults, func(f repo.Fault) faultJSON {
+				return faultJSON{
+					Problem: wire.Text(f.Problem),
+					Hint:    wire.Text(c.env.rename(f.Hint)),
+					Commits: wire.List(f.Commits, wire.VersionOf),
+					Paths:   wire.List(f.Paths, wire.TextOf),
+				}
+			}),
+			Repairs: wire.List(r.Repairs, wire.TextOf),
+		})
+	} else {
+		c.printFaults(r)
+	}
+	if err == nil && !r.OK() {
+		return exitFailed
+	}
+	return err
 }
 
-func (a *app) printFaults(r repo.Checked) {
+func (c *fsckCommand) printFaults(r repo.Checked) {
 	const shown = 20
 	var hints []string
 	hinted := map[string]bool{}
 	for i, f := range r.Faults {
 		if !hinted[f.Hint] {
-			hints, hinted[f.Hint] = append(hints, f.Hint), true
+			hints = append(hints, f.Hint)
+			hinted[f.Hint] = true
 		}
 		if i >= shown {
 			continue
 		}
-		a.out.printf("%s %s\n", a.out.paint(red, "damage:"), f.Problem)
+		c.out.Printf("%s %s\n", c.out.Paint(term.Red, "damage:"), f.Problem)
 		if len(f.Paths) > 0 {
-			a.out.printf("  paths:   %s\n", firstFew(wire.List(f.Paths, quotePath)))
+			c.out.Printf("  paths:   %s\n", firstFew(wire.List(f.Paths, term.QuotePath)))
 		}
 		if len(f.Commits) > 0 {
-			a.out.printf("  commits: %s\n", firstFew(wire.List(f.Commits, repo.Revision.Short)))
+			c.out.Printf("  commits: %s\n", firstFew(wire.List(f.Commits, repo.Revision.Short)))
 		}
 	}
 	if r.OK() {
-		a.confirm("No damage in %s and %s", words.Count(r.Commits, "commit"), words.Count(r.Objects, "object"))
+		c.ui.confirm("No damage in %s and %s", words.Count(r.Commits, "commit"), words.Count(r.Objects, "object"))
 	} else if len(r.Faults) > shown {
-		a.out.printf("and %d more, which --json lists\n", len(r.Faults)-shown)
+		c.out.Printf("and %d more, which --json lists\n", len(r.Faults)-shown)
 	}
 	for _, hint := range hints {
-		a.insist("%s", hint)
+		c.ui.hintAlways("%s", hint)
 	}
 }
 

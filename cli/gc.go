@@ -9,8 +9,12 @@ import (
 	"github.com/snap/snap/repo"
 )
 
-func gcCommand(a *app) *cobra.Command {
-	var o repo.GCOptions
+type gcCommand struct {
+	*app
+	opts repo.GCOptions
+}
+
+func (c *gcCommand) build() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "gc",
 		Short: "Free the space of what has expired, and compress history",
@@ -20,41 +24,49 @@ Other commands can go on beside it.`,
 		Example: `snap gc --dry-run
 snap gc --retention 0 --all   # leave no trace of what was reset away`,
 		Args: takes(0, 0),
+		RunE: c.run,
 	}
-	cmd.Flags().BoolVarP(&o.DryRun, "dry-run", "n", false, "only say what it would free")
-	cmd.Flags().BoolVar(&o.All, "all", false, "rewrite every pack, however little that frees")
-	cmd.Flags().BoolVarP(&o.Force, "force", "f", false, "go on though history is damaged")
+	cmd.Flags().BoolVarP(&c.opts.DryRun, "dry-run", "n", false, "only say what it would free")
+	cmd.Flags().BoolVar(&c.opts.All, "all", false, "rewrite every pack, however little that frees")
+	cmd.Flags().BoolVarP(&c.opts.Force, "force", "f", false, "go on though history is damaged")
 	cmd.Flags().Func("retention", "keep log entries for `TIME`, such as 7d or 0", func(text string) error {
 		d, err := config.ParseDuration(text)
-		o.Retention = &d
+		c.opts.Retention = &d
 		return err
 	})
-	cmd.RunE = func(*cobra.Command, []string) error {
-		s, err := a.store()
-		if err != nil {
-			return err
-		}
-		c, err := s.GC(a.ctx, o)
-		switch {
-		case err != nil:
-			return err
-		case a.json:
-			return a.emit(struct {
-				Before  int64 `json:"bytes_before"`
-				After   int64 `json:"bytes_after"`
-				Objects int   `json:"objects_dropped"`
-				Expired int   `json:"entries_expired"`
-				DryRun  bool  `json:"dry_run"`
-			}{c.Before, c.After, c.Objects, c.Expired, o.DryRun})
-		case o.DryRun:
-			a.out.printf("It would expire %s and drop %s, freeing %s of %s before compressing history\n",
-				words.Count(c.Expired, "log record"), words.Count(c.Objects, "object"), size(c.Before-c.After), size(c.Before))
-		default:
-			a.confirm("Expired %s and dropped %s; the packs went from %s to %s", words.Count(c.Expired, "log record"), words.Count(c.Objects, "object"), size(c.Before), size(c.After))
-		}
-		return nil
-	}
 	return cmd
+}
+
+func (c *gcCommand) run(*cobra.Command, []string) error {
+	s, err := c.repo.openStore()
+	if err != nil {
+		return err
+	}
+	collected, err := s.GC(c.ctx, c.opts)
+	switch {
+	case err != nil:
+		return err
+	case c.ui.json:
+		return c.ui.emit(struct {
+			Before  int64 `json:"bytes_before"`
+			After   int64 `json:"bytes_after"`
+			Objects int   `json:"objects_dropped"`
+			Expired int   `json:"entries_expired"`
+			DryRun  bool  `json:"dry_run"`
+		}{
+			Before:  collected.Before,
+			After:   collected.After,
+			Objects: collected.Objects,
+			Expired: collected.Expired,
+			DryRun:  c.opts.DryRun,
+		})
+	case c.opts.DryRun:
+		c.out.Printf("It would expire %s and drop %s, freeing %s of %s before compressing history\n",
+			words.Count(collected.Expired, "log record"), words.Count(collected.Objects, "object"), size(collected.Before-collected.After), size(collected.Before))
+	default:
+		c.ui.confirm("Expired %s and dropped %s; the packs went from %s to %s", words.Count(collected.Expired, "log record"), words.Count(collected.Objects, "object"), size(collected.Before), size(collected.After))
+	}
+	return nil
 }
 
 func size(bytes int64) string { return humanize.IBytes(uint64(max(0, bytes))) }

@@ -4,18 +4,20 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"os"
 
-	gitconfig "github.com/go-git/go-git/v5/plumbing/format/config"
 	"github.com/spf13/cobra"
 
-	"github.com/snap/snap/internal/gitbridge"
+	"github.com/snap/snap/cli/internal/term"
 	"github.com/snap/snap/internal/wire"
 	"github.com/snap/snap/internal/words"
 	"github.com/snap/snap/repo"
 )
 
-func gitCommand(a *app) *cobra.Command {
+type gitCommand struct {
+	*app
+}
+
+func (c *gitCommand) build() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "git",
 		Short: "Import from and export to git, keeping every git id",
@@ -23,12 +25,16 @@ func gitCommand(a *app) *cobra.Command {
 snap git export ../out.git`,
 		Args: cobra.ArbitraryArgs, RunE: chooseCommand,
 	}
-	cmd.AddCommand(gitImportCommand(a), gitExportCommand(a), remoteHelperCommand(a))
+	addCommands(cmd, &gitImportCommand{app: c.app}, &gitExportCommand{app: c.app}, &remoteHelperCommand{app: c.app})
 	return cmd
 }
 
-func gitImportCommand(a *app) *cobra.Command {
-	var o repo.GitOptions
+type gitImportCommand struct {
+	*app
+	opts repo.GitOptions
+}
+
+func (c *gitImportCommand) build() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "import [SRC [BRANCH[:LABEL]...]]",
 		Short: "Bring in a git repository's branches, tags and history",
@@ -38,32 +44,39 @@ func gitImportCommand(a *app) *cobra.Command {
 		Example: `snap init && snap git import
 snap git import https://example.com/project.git
 snap git import ../project main:upstream`,
-		RunE: func(_ *cobra.Command, args []string) error {
-			s, err := a.store()
-			if err != nil {
-				return err
-			}
-			source := a.cwd
-			if len(args) > 0 {
-				source, o.Refs = a.pathOrURL(args[0]), args[1:]
-			} else if a.workdir != nil {
-				source = a.workdir.Root()
-			}
-			o.Excludes = a.gitExcludes()
-			t, err := s.ImportGit(a.ctx, source, o)
-			err = a.reportGit("Imported", t, err)
-			if a.workdir != nil && len(t.Refs) > 0 {
-				a.hintAfterImport(t)
-			}
-			return err
-		},
+		RunE: c.run,
 	}
-	cmd.Flags().BoolVarP(&o.Force, "force", "f", false, "move labels and tags to git's, wherever they are")
+	cmd.Flags().BoolVarP(&c.opts.Force, "force", "f", false, "move labels and tags to git's, wherever they are")
 	return cmd
 }
 
-func gitExportCommand(a *app) *cobra.Command {
-	var o repo.GitOptions
+func (c *gitImportCommand) run(_ *cobra.Command, args []string) error {
+	s, err := c.repo.openStore()
+	if err != nil {
+		return err
+	}
+	source := c.env.cwd
+	if len(args) > 0 {
+		source = c.env.pathOrURL(args[0])
+		c.opts.Refs = args[1:]
+	} else if c.repo.dir != nil {
+		source = c.repo.dir.Root()
+	}
+	c.opts.Excludes = c.env.gitExcludes()
+	t, err := s.ImportGit(c.ctx, source, c.opts)
+	err = c.report.gitTransfer("Imported", t, err)
+	if c.repo.dir != nil && len(t.Refs) > 0 {
+		c.report.hintAfterImport(t)
+	}
+	return err
+}
+
+type gitExportCommand struct {
+	*app
+	opts repo.GitOptions
+}
+
+func (c *gitExportCommand) build() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "export DEST [LABEL[:BRANCH]...]",
 		Short: "Write labels, tags and history to a git repository",
@@ -72,34 +85,20 @@ func gitExportCommand(a *app) *cobra.Command {
 		Example: `snap git export ../out.git
 snap git export . main:from-snap   # into this checkout, ready for git push`,
 		Args: takes(1, many),
-		RunE: func(_ *cobra.Command, args []string) error {
-			s, err := a.store()
-			if err != nil {
-				return err
-			}
-			o.Refs = args[1:]
-			t, err := s.ExportGit(a.ctx, a.pathOrURL(args[0]), o)
-			return a.reportGit("Exported", t, err)
-		},
+		RunE: c.run,
 	}
-	cmd.Flags().BoolVarP(&o.Force, "force", "f", false, "move branches and tags even if git's commits are lost by it")
+	cmd.Flags().BoolVarP(&c.opts.Force, "force", "f", false, "move branches and tags even if git's commits are lost by it")
 	return cmd
 }
 
-func (a *app) pathOrURL(typed string) string {
-	if _, err := os.Stat(a.abs(typed)); err != nil && gitbridge.IsURL(typed) {
-		return typed
+func (c *gitExportCommand) run(_ *cobra.Command, args []string) error {
+	s, err := c.repo.openStore()
+	if err != nil {
+		return err
 	}
-	return a.abs(typed)
-}
-
-// gitExcludes reads the ignore file that the user has for all git repositories.
-func (a *app) gitExcludes() []string {
-	var file string
-	a.readGitConfigs(func(_ string, c *gitconfig.Config, _ error) {
-		file = cmp.Or(file, c.Section("core").Option("excludesfile"))
-	})
-	return gitbridge.ReadExcludes(cmp.Or(arg(a.hostPaths(a.cwd, []string{file}), 0), a.xdg("XDG_CONFIG_HOME", ".config", "git/ignore")))
+	c.opts.Refs = args[1:]
+	t, err := s.ExportGit(c.ctx, c.env.pathOrURL(args[0]), c.opts)
+	return c.report.gitTransfer("Exported", t, err)
 }
 
 type gitRefJSON struct {
@@ -116,74 +115,85 @@ type omissionJSON struct {
 	Names []wire.Text `json:"names"`
 }
 
-// reportGit shows what a transfer did even if it failed for some names, and returns err.
-func (a *app) reportGit(verb string, t repo.GitTransfer, err error) error {
-	if _, rejected := errors.AsType[*repo.RejectedError](err); refused(err) && !rejected {
+// gitTransfer shows what a transfer did even if it failed for some names, and returns err.
+func (r *reporter) gitTransfer(verb string, t repo.GitTransfer, err error) error {
+	if _, rejected := errors.AsType[*repo.RejectedError](err); hasNoOutcome(err) && !rejected {
 		return err
 	}
-	if a.json {
-		a.out.json(struct {
+	if r.ui.json {
+		r.out.JSON(struct {
 			Commits int            `json:"commit_count"`
 			Refs    []gitRefJSON   `json:"refs"`
 			Omitted []omissionJSON `json:"omitted"`
-		}{t.Commits, wire.List(t.Refs, func(r repo.GitRef) gitRefJSON {
-			return gitRefJSON{wire.Text(r.Name), r.Tag, r.Git, wire.VersionOf(r.Revision), r.Outcome, wire.Text(r.Reason)}
-		}), wire.List(t.Omitted, func(l repo.Omission) omissionJSON { return omissionJSON{l.Kind, wire.List(l.Names, wire.TextOf)} })})
+		}{
+			Commits: t.Commits,
+			Refs: wire.List(t.Refs, func(ref repo.GitRef) gitRefJSON {
+				return gitRefJSON{
+					Name:    wire.Text(ref.Name),
+					Tag:     ref.Tag,
+					Git:     ref.Git,
+					Version: wire.VersionOf(ref.Revision),
+					Outcome: ref.Outcome,
+					Reason:  wire.Text(ref.Reason),
+				}
+			}),
+			Omitted: wire.List(t.Omitted, func(l repo.Omission) omissionJSON { return omissionJSON{l.Kind, wire.List(l.Names, wire.TextOf)} }),
+		})
 		return err
 	}
 	var newTags, unchanged int
-	for _, r := range t.Refs {
-		look := green
+	for _, ref := range t.Refs {
+		style := term.Green
 		switch {
-		case r.Outcome == repo.RefUnchanged:
+		case ref.Outcome == repo.RefUnchanged:
 			unchanged++
 			continue
-		case r.Outcome == repo.RefCreated && r.Tag:
+		case ref.Outcome == repo.RefCreated && ref.Tag:
 			newTags++
 			continue
-		case r.Outcome == repo.RefDiverged, r.Outcome == repo.RefRefused:
-			look = red
+		case ref.Outcome == repo.RefDiverged, ref.Outcome == repo.RefRefused:
+			style = term.Red
 		}
-		a.confirm(" %s %s %s", a.out.paint(look, pad(string(r.Outcome), len("diverged"))), a.out.paint(yellow, r.Git[:12]), r.Name)
+		r.ui.confirm(" %s %s %s", r.out.Paint(style, term.Pad(string(ref.Outcome), len("diverged"))), r.out.Paint(term.Yellow, ref.Git[:12]), ref.Name)
 	}
 	summary := fmt.Sprintf("%s %s and %s", verb, words.Count(t.Commits, "commit"), words.Count(newTags, "new tag"))
 	if unchanged > 0 {
 		summary += "; " + words.Count(unchanged, "name") + " up to date"
 	}
-	a.confirm("%s", summary)
-	_ = a.out.flush() // Only to keep the order.
+	r.ui.confirm("%s", summary)
+	_ = r.out.Flush() // Only to keep the order.
 	for _, l := range t.Omitted {
 		if verb == "Imported" {
-			a.warn(fmt.Sprintf("no snapshot can hold %s; an export puts it back", somePaths(l.Names)))
+			r.ui.warn(fmt.Sprintf("no snapshot can hold %s; an export puts it back", somePaths(l.Names)))
 		} else {
-			a.warn(fmt.Sprintf("git has no place for the %s %s", l.Kind, somePaths(l.Names)))
+			r.ui.warn(fmt.Sprintf("git has no place for the %s %s", l.Kind, somePaths(l.Names)))
 		}
 	}
 	return err
 }
 
-func (a *app) hintAfterImport(t repo.GitTransfer) {
-	label, base, err := a.opened.Head(a.ctx)
+func (r *reporter) hintAfterImport(t repo.GitTransfer) {
+	label, base, err := r.repo.store.Head(r.ctx)
 	if err != nil {
 		return
 	}
 	if t.Adopted {
-		a.confirm("This directory is on %s, as in git", a.out.paint(green, cmp.Or(label, base.Short())))
+		r.ui.confirm("This directory is on %s, as in git", r.out.Paint(term.Green, cmp.Or(label, base.Short())))
 		return
 	}
 	other := ""
-	for _, r := range t.Refs {
-		if !r.Tag && r.Name == label {
-			if r.Revision != base && r.Outcome != repo.RefAhead && r.Outcome != repo.RefDiverged {
-				a.hint("no file has changed; `snap pull` brings them up to %s", label)
+	for _, ref := range t.Refs {
+		if !ref.Tag && ref.Name == label {
+			if ref.Revision != base && ref.Outcome != repo.RefAhead && ref.Outcome != repo.RefDiverged {
+				r.ui.hint("no file has changed; `snap pull` brings them up to %s", label)
 			}
 			return
 		}
-		if !r.Tag && (other == "" || r.Name == "master") {
-			other = r.Name
+		if !ref.Tag && (other == "" || ref.Name == "master") {
+			other = ref.Name
 		}
 	}
 	if base.IsZero() && other != "" {
-		a.hint("no file has changed; `snap switch %s` writes them out", other)
+		r.ui.hint("no file has changed; `snap switch %s` writes them out", other)
 	}
 }

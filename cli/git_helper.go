@@ -2,7 +2,6 @@ package cli
 
 import (
 	"bufio"
-	"cmp"
 	"errors"
 	"os"
 	"os/exec"
@@ -19,105 +18,130 @@ import (
 
 // remoteHelperCommand speaks the protocol of gitremote-helpers(7), with the
 // capabilities fetch and push: objects go straight into and out of GIT_DIR.
-func remoteHelperCommand(a *app) *cobra.Command {
+type remoteHelperCommand struct {
+	*app
+}
+
+func (c *remoteHelperCommand) build() *cobra.Command {
 	return &cobra.Command{
 		Use: "remote-helper REMOTE PATH", Short: "Answer git, which runs this as git-remote-snap", Hidden: true,
 		Example: `git clone snap::path/to/project   # git runs snap itself`,
 		Args:    takes(1, 2), Annotations: textArgs(),
-		RunE: func(_ *cobra.Command, args []string) (err error) {
-			typed := strings.TrimPrefix(args[len(args)-1], "snap://")
-			if repo.IsURL(typed) {
-				return a.answerGitFromURL(typed)
-			}
-			path := a.abs(typed)
-			if a.opened, err = repo.Open(path, a.options()); errors.Is(err, repo.ErrNotFound) {
-				if _, statErr := os.Stat(path); statErr == nil {
-					if a.workdir, err = repo.OpenDir(a.ctx, path, a.options()); err == nil {
-						a.opened = a.workdir.Store()
-					}
-				}
-			}
-			if err != nil {
-				return err
-			}
-			return a.answerGit(bufio.NewScanner(a.env.Stdin), func() error {
-				if filepath.IsAbs(typed) || len(args) == 1 {
-					return nil
-				}
-				// git does this for its own paths. Read from inside the clone, a relative one would lead astray.
-				_, err := a.runGit("config", "remote."+args[0]+".url", "snap::"+path)
-				return err
-			})
-		},
+		RunE: c.run,
 	}
 }
 
-// answerGitFromURL refuses credentials, which git would copy into its settings, its logs and its messages.
-// A clone that is refused leaves nothing behind.
-func (a *app) answerGitFromURL(location string) (err error) {
-	if public := address.Public(location); public != location {
-		return fail("git would save and print the secret in the URL of %s", public).
-			try("use snap::%s, with a server's token in SNAP_TOKEN, or a bucket's keys in AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY", public)
+func (c *remoteHelperCommand) run(_ *cobra.Command, args []string) error {
+	typed := strings.TrimPrefix(args[len(args)-1], "snap://")
+	if repo.IsURL(typed) {
+		return c.answerFromURL(typed)
 	}
-	if a.opened, err = repo.Open(location, a.options()); err != nil {
+	path := c.env.abs(typed)
+	if err := c.open(path); err != nil {
 		return err
 	}
-	return a.answerGit(bufio.NewScanner(a.env.Stdin), func() error { return nil })
+	return c.answer(bufio.NewScanner(c.env.Stdin), func() error {
+		if filepath.IsAbs(typed) || len(args) == 1 {
+			return nil
+		}
+		// git does this for its own paths. Read from inside the clone, a relative one would lead astray.
+		_, err := c.runGit("config", "remote."+args[0]+".url", "snap::"+path)
+		return err
+	})
 }
 
-func (a *app) answerGit(lines *bufio.Scanner, onClone func() error) (err error) {
+// open opens the store at path, or that of the working directory there.
+func (c *remoteHelperCommand) open(path string) (err error) {
+	c.repo.store, err = repo.Open(path, c.repo.options())
+	if !errors.Is(err, repo.ErrNotFound) {
+		return err
+	}
+	if _, statErr := os.Stat(path); statErr != nil {
+		return err
+	}
+	c.repo.dir, err = repo.OpenDir(c.ctx, path, c.repo.options())
+	if err != nil {
+		return err
+	}
+	c.repo.store = c.repo.dir.Store()
+	return nil
+}
+
+// answerFromURL refuses credentials, which git would copy into its settings, its logs and its messages.
+// A clone that is refused leaves nothing behind.
+func (c *remoteHelperCommand) answerFromURL(location string) (err error) {
+	if public := address.Public(location); public != location {
+		return fail("git would save and print the secret in the URL of %s", public).
+			Advise("use snap::%s, with a server's token in SNAP_TOKEN, or a bucket's keys in AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY", public)
+	}
+	if c.repo.store, err = repo.Open(location, c.repo.options()); err != nil {
+		return err
+	}
+	return c.answer(bufio.NewScanner(c.env.Stdin), func() error { return nil })
+}
+
+func (c *remoteHelperCommand) answer(lines *bufio.Scanner, onClone func() error) (err error) {
 	var push gitPush
-	for err == nil && lines.Scan() && lines.Text() != "" {
+	for lines.Scan() && lines.Text() != "" {
 		switch command, _, _ := strings.Cut(lines.Text(), " "); command {
 		case "capabilities":
-			a.tellGit("fetch", "push", "option", "")
+			c.reply("fetch", "push", "option", "")
 		case "option":
 			if lines.Text() == "option cloning true" {
 				err = onClone()
 			}
-			a.setGitOption(strings.Fields(lines.Text()), &push)
+			c.setOption(strings.Fields(lines.Text()), &push)
 		case "list":
-			push.listed, err = a.listForGit()
+			push.listed, err = c.list()
 		case "fetch":
-			err = a.fetchForGit(readBatch(lines))
+			err = c.fetch(readBatch(lines))
 		case "push":
-			err = a.pushForGit(readBatch(lines), push)
+			err = c.push(readBatch(lines), push)
 		default:
 			err = fail("git asked for %.80q, which snap does not know", lines.Text())
 		}
-		err = cmp.Or(err, a.out.flush())
+		flushErr := c.out.Flush() // git hears what was said before a failure, too.
+		if err != nil {
+			return err
+		}
+		if flushErr != nil {
+			return flushErr
+		}
 	}
-	return cmp.Or(err, lines.Err())
+	return lines.Err()
 }
 
-func (a *app) tellGit(lines ...string) { a.out.put([]byte(strings.Join(lines, "\n") + "\n")) }
+func (c *remoteHelperCommand) reply(lines ...string) {
+	c.out.Put([]byte(strings.Join(lines, "\n") + "\n"))
+}
 
-func (a *app) runGit(args ...string) (string, error) {
-	git := exec.CommandContext(a.ctx, "git", args...)
-	git.Env, git.Dir = a.env.Environ, a.env.Dir
+func (c *remoteHelperCommand) runGit(args ...string) (string, error) {
+	git := exec.CommandContext(c.ctx, "git", args...)
+	git.Env = c.env.Environ
+	git.Dir = c.env.Dir
 	out, err := git.Output()
 	return strings.TrimSpace(string(out)), err
 }
 
-func (a *app) setGitOption(words []string, push *gitPush) {
+func (c *remoteHelperCommand) setOption(words []string, push *gitPush) {
 	switch arg(words, 1) {
 	case "dry-run":
 		push.dryRun = arg(words, 2) == "true"
-		a.tellGit("ok")
+		c.reply("ok")
 	case "cas":
 		lease, err := strconv.Unquote(arg(words, 2)) // git quotes a name that is not ASCII.
 		if err != nil {
 			lease = arg(words, 2)
 		}
 		push.leases = append(push.leases, lease)
-		a.tellGit("ok")
+		c.reply("ok")
 	case "verbosity", "progress", "followtags", "cloning":
-		a.tellGit("ok")
+		c.reply("ok")
 	case "depth", "deepen-since", "deepen-not", "filter":
-		a.warn("snap sends the whole history; git's option " + arg(words, 1) + " has no effect")
+		c.ui.warn("snap sends the whole history; git's option " + arg(words, 1) + " has no effect")
 		fallthrough
 	default:
-		a.tellGit("unsupported")
+		c.reply("unsupported")
 	}
 }
 
@@ -130,9 +154,9 @@ func readBatch(lines *bufio.Scanner) (words []string) {
 }
 
 // gitHead is the branch that a clone starts on, or "".
-func (a *app) gitHead() string {
-	labels, _ := a.opened.Labels(a.ctx) // Listing them for git reports a failure.
-	current, _, _ := a.opened.Head(a.ctx)
+func (c *remoteHelperCommand) gitHead() string {
+	labels, _ := c.repo.store.Labels(c.ctx) // Listing them for git reports a failure.
+	current, _, _ := c.repo.store.Head(c.ctx)
 	for _, name := range [...]string{current, repo.DefaultLabel, "master"} {
 		if slices.ContainsFunc(labels, func(l repo.Label) bool { return l.Name == name }) {
 			return repo.GitRef{Name: name}.FullName()
@@ -144,46 +168,46 @@ func (a *app) gitHead() string {
 	return repo.GitRef{Name: labels[0].Name}.FullName()
 }
 
-func (a *app) listForGit() ([]repo.GitRef, error) {
-	all, err := a.opened.GitRefs(a.ctx)
+func (c *remoteHelperCommand) list() ([]repo.GitRef, error) {
+	all, err := c.repo.store.GitRefs(c.ctx)
 	if err != nil {
 		return nil, err
 	}
 	for _, r := range all {
-		a.tellGit(r.Git + " " + r.FullName())
+		c.reply(r.Git + " " + r.FullName())
 		if r.Peeled != "" {
-			a.tellGit(r.Peeled + " " + r.FullName() + "^{}") // With this, git fetches the tags on what it fetches.
+			c.reply(r.Peeled + " " + r.FullName() + "^{}") // With this, git fetches the tags on what it fetches.
 		}
 	}
-	if head := a.gitHead(); head != "" {
-		a.tellGit("@" + head + " HEAD")
+	if head := c.gitHead(); head != "" {
+		c.reply("@" + head + " HEAD")
 	}
-	a.tellGit("")
+	c.reply("")
 	return all, nil
 }
 
-func (a *app) gitDir() (string, error) {
-	if dir := a.getenv("GIT_DIR"); dir != "" {
-		return relativeTo(a.env.Dir, dir), nil
+func (c *remoteHelperCommand) gitDir() (string, error) {
+	if dir := c.env.getenv("GIT_DIR"); dir != "" {
+		return relativeTo(c.env.Dir, dir), nil
 	}
-	return "", fail("GIT_DIR is not set").try("git runs this helper itself, as in `git clone snap::PATH`")
+	return "", fail("GIT_DIR is not set").Advise("git runs this helper itself, as in `git clone snap::PATH`")
 }
 
-func (a *app) fetchForGit(names []string) error {
-	dir, err := a.gitDir()
+func (c *remoteHelperCommand) fetch(names []string) error {
+	dir, err := c.gitDir()
 	if err != nil {
 		return err
 	}
 	for i, name := range names {
 		if name == "HEAD" {
-			names[i] = a.gitHead()
+			names[i] = c.gitHead()
 		} else if !strings.HasPrefix(name, "refs/") {
-			return fail("snap cannot fetch a bare git id").try("name a branch or tag")
+			return fail("snap cannot fetch a bare git id").Advise("name a branch or tag")
 		}
 	}
-	if _, err := a.opened.ExportGit(a.ctx, dir, repo.GitOptions{Refs: names, ObjectsOnly: true}); err != nil {
+	if _, err := c.repo.store.ExportGit(c.ctx, dir, repo.GitOptions{Refs: names, ObjectsOnly: true}); err != nil {
 		return err
 	}
-	a.tellGit("")
+	c.reply("")
 	return nil
 }

@@ -25,8 +25,8 @@ func (p gitPush) options(ref string, force bool) repo.GitOptions {
 	return repo.GitOptions{Force: force}
 }
 
-func (a *app) pushForGit(specs []string, push gitPush) error {
-	dir, err := a.gitDir()
+func (c *remoteHelperCommand) push(specs []string, push gitPush) error {
+	dir, err := c.gitDir()
 	if err != nil {
 		return err
 	}
@@ -35,36 +35,36 @@ func (a *app) pushForGit(specs []string, push gitPush) error {
 		at := strings.LastIndexByte(spec, ':')
 		from, to := spec[:max(at, 0)], spec[at+1:]
 		if push.dryRun { // git has checked it against the list.
-			a.tellGit("ok " + to)
-		} else if err := a.pushOneForGit(dir, from, to, push.options(to, force)); err != nil {
-			a.tellGit("error " + to + " " + strings.Join(strings.Fields(err.Error()), " "))
+			c.reply("ok " + to)
+		} else if err := c.pushOne(dir, from, to, push.options(to, force)); err != nil {
+			c.reply("error " + to + " " + strings.Join(strings.Fields(err.Error()), " "))
 		} else {
-			a.tellGit("ok " + to)
+			c.reply("ok " + to)
 		}
 	}
-	a.tellGit("")
-	return a.ctx.Err()
+	c.reply("")
+	return c.ctx.Err()
 }
 
-func (a *app) pushOneForGit(dir, from, to string, o repo.GitOptions) error {
+func (c *remoteHelperCommand) pushOne(dir, from, to string, o repo.GitOptions) error {
 	tag, isTag := strings.CutPrefix(to, "refs/tags/")
 	label, isLabel := strings.CutPrefix(to, "refs/heads/")
 	switch {
 	case !isTag && !isLabel:
 		return errors.New("snap keeps only branches and tags")
 	case from == "" && isTag:
-		return a.opened.DeleteTag(a.ctx, tag)
+		return c.repo.store.DeleteTag(c.ctx, tag)
 	case from == "":
-		_, err := a.opened.DeleteLabel(a.ctx, label, repo.LabelOptions{Message: "Deleted by git push"})
+		_, err := c.repo.store.DeleteLabel(c.ctx, label, repo.LabelOptions{Message: "Deleted by git push"})
 		return err
 	}
 	// git passes on whatever the user typed, such as HEAD~2.
-	id, err := a.runGit("rev-parse", "--verify", "--end-of-options", from)
+	id, err := c.runGit("rev-parse", "--verify", "--end-of-options", from)
 	if err != nil {
 		return err
 	}
 	o.Refs = []string{id + ":" + to}
-	t, err := a.opened.ImportGit(a.ctx, dir, o)
+	t, err := c.repo.store.ImportGit(c.ctx, dir, o)
 	if len(t.Refs) == 1 && (t.Refs[0].Outcome == repo.RefAhead || t.Refs[0].Outcome == repo.RefDiverged) {
 		if isTag {
 			return errors.New("already exists")

@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"regexp"
@@ -10,6 +9,8 @@ import (
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
+
+	"github.com/snap/snap/cli/internal/term"
 )
 
 const conventions = `Revisions:
@@ -39,8 +40,11 @@ func helpCommand() *cobra.Command {
 				return cmd.Root().Help()
 			}
 			topic, rest, err := cmd.Root().Find(args)
-			if err != nil || len(rest) > 0 && topic.HasSubCommands() {
-				return cmp.Or(err, unknownCommand(topic, arg(rest, 0)))
+			if err != nil {
+				return err
+			}
+			if len(rest) > 0 && topic.HasSubCommands() {
+				return unknownCommand(topic, rest[0])
 			}
 			return topic.Help()
 		},
@@ -57,44 +61,44 @@ func helpCommand() *cobra.Command {
 }
 
 // help prints a command's page. Its Long and Example are written for "snap", and not indented.
-func (a *app) help(cmd *cobra.Command) {
-	a.applyColor()
-	o := a.out
-	heading := func(title string) { o.printf("\n%s\n", o.paint(bold, title+":")) }
-	o.printf("%s.\n", cmd.Short)
+func (ui *console) help(cmd *cobra.Command) {
+	ui.applyColor()
+	o := ui.out
+	heading := func(title string) { o.Printf("\n%s\n", o.Paint(term.Bold, title+":")) }
+	o.Printf("%s.\n", cmd.Short)
 	if cmd.Long != "" {
-		o.printf("\n%s\n", a.rename(cmd.Long))
+		o.Printf("\n%s\n", ui.env.rename(cmd.Long))
 	}
 	heading("Usage")
 	if cmd.HasSubCommands() {
-		o.printf("  %s COMMAND [flags]\n", cmd.CommandPath())
+		o.Printf("  %s COMMAND [flags]\n", cmd.CommandPath())
 	} else {
-		o.printf("  %s\n", cmd.UseLine())
+		o.Printf("  %s\n", cmd.UseLine())
 	}
 	if len(cmd.Aliases) > 0 {
-		o.printf("  (also: %s)\n", strings.Join(cmd.Aliases, ", "))
+		o.Printf("  (also: %s)\n", strings.Join(cmd.Aliases, ", "))
 	}
 	for _, g := range append(cmd.Groups(), &cobra.Group{Title: "Commands"}) {
 		for i, sub := range commandsIn(cmd, g) {
 			if i == 0 {
 				heading(g.Title)
 			}
-			o.printf("  %s %s\n", o.paint(cyan, pad(sub.Name(), 11)), sub.Short)
+			o.Printf("  %s %s\n", o.Paint(term.Cyan, term.Pad(sub.Name(), 11)), sub.Short)
 		}
 	}
 	heading("Examples")
 	for line := range strings.Lines(cmd.Example) {
 		command, comment, _ := strings.Cut(strings.TrimSuffix(line, "\n"), " # ")
-		o.printf("  %s", a.renameExample(command))
+		o.Printf("  %s", ui.env.renameExample(command))
 		if comment != "" {
-			o.printf(" %s", o.paint(faint, "# "+comment))
+			o.Printf(" %s", o.Paint(term.Faint, "# "+comment))
 		}
-		o.printf("\n")
+		o.Printf("\n")
 	}
 	listFlags := func(title string, flags *pflag.FlagSet) {
 		if flags.HasAvailableFlags() {
 			heading(title)
-			o.printf("%s", flagUsages(flags))
+			o.Printf("%s", flagUsages(flags))
 		}
 	}
 	listFlags("Flags", cmd.LocalFlags())
@@ -103,7 +107,7 @@ func (a *app) help(cmd *cobra.Command) {
 		for section := range strings.SplitSeq(conventions, "\n\n") {
 			title, text, _ := strings.Cut(section, ":\n")
 			heading(title)
-			o.printf("%s\n", a.rename(text))
+			o.Printf("%s\n", ui.env.rename(text))
 		}
 	}
 }
@@ -125,18 +129,14 @@ func Describe(program string) *cobra.Command {
 	root.Long = conventions
 	var reword func(*cobra.Command)
 	reword = func(cmd *cobra.Command) {
-		cmd.Long, cmd.Example = a.rename(cmd.Short+".\n\n"+cmd.Long), a.renameExample(cmd.Example)
+		cmd.Long = a.env.rename(cmd.Short + ".\n\n" + cmd.Long)
+		cmd.Example = a.env.renameExample(cmd.Example)
 		for _, sub := range cmd.Commands() {
 			reword(sub)
 		}
 	}
 	reword(root)
 	return root
-}
-
-// renameExample is rename for shell commands.
-func (a *app) renameExample(text string) string {
-	return regexp.MustCompile(`(?m)(^|[ (])snap `).ReplaceAllString(text, "${1}"+strings.ReplaceAll(a.name, "$", "$$")+" ")
 }
 
 func commandsIn(parent *cobra.Command, g *cobra.Group) (commands []*cobra.Command) {
@@ -147,9 +147,3 @@ func commandsIn(parent *cobra.Command, g *cobra.Group) (commands []*cobra.Comman
 	}
 	return commands
 }
-
-// rename gives the commands in backticks the name that this program was run by.
-func (a *app) rename(text string) string { return strings.ReplaceAll(text, "`snap ", "`"+a.name+" ") }
-
-// reword readies an error, a warning or a hint to be shown.
-func (a *app) reword(message string) string { return a.rename(a.withoutSecrets(message)) }

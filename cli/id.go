@@ -3,14 +3,20 @@ package cli
 import (
 	"github.com/spf13/cobra"
 
+	"github.com/snap/snap/cli/internal/render"
+	"github.com/snap/snap/cli/internal/term"
 	"github.com/snap/snap/internal/wire"
 	"github.com/snap/snap/objects"
 	"github.com/snap/snap/repo"
 )
 
-func idCommand(a *app) *cobra.Command {
-	var commit, noIgnore bool
-	var dir, against string
+type idCommand struct {
+	*app
+	commit, noIgnore bool
+	dir, against     string
+}
+
+func (c *idCommand) build() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:        "id [REV]",
 		SuggestFor: []string{"rev-parse"},
@@ -22,89 +28,98 @@ it reads every file afresh, and fails, naming them, if any differ from REV.`,
 snap id v1 --commit
 snap id --dir /srv/site
 snap id --dir /srv/site --against v1`,
-		Args: takes(0, 1), ValidArgsFunction: a.completeRevisions(1),
-		RunE: func(cmd *cobra.Command, args []string) error {
-			flags := cmd.Flags()
-			switch hashes := flags.Changed("dir") || flags.Changed("against"); {
-			case !hashes:
-				return a.printID(arg(args, 0), commit)
-			case len(args) > 0 || commit:
-				return usage("a folder has no revision or commit of its own").try("`snap id --dir DIR --against REV` compares it with one")
-			}
-			return a.hashFolder(a.abs(dir), against, noIgnore)
-		},
+		Args: takes(0, 1), ValidArgsFunction: c.complete.revisions(1),
+		RunE: c.run,
 	}
-	cmd.Flags().BoolVar(&commit, "commit", false, "print the commit id instead")
-	cmd.Flags().StringVar(&dir, "dir", "", "hash the files in `DIR`")
-	cmd.Flags().StringVar(&against, "against", "", "fail unless the files equal `REV`")
-	completeFlag(cmd, "against", a.completeRevisions(many))
-	addNoIgnore(cmd, &noIgnore)
+	cmd.Flags().BoolVar(&c.commit, "commit", false, "print the commit id instead")
+	cmd.Flags().StringVar(&c.dir, "dir", "", "hash the files in `DIR`")
+	cmd.Flags().StringVar(&c.against, "against", "", "fail unless the files equal `REV`")
+	completeFlag(cmd, "against", c.complete.revisions(many))
+	addNoIgnore(cmd, &c.noIgnore)
 	return cmd
 }
 
-func (a *app) printID(rev string, commit bool) error {
-	s, err := a.store()
+func (c *idCommand) run(cmd *cobra.Command, args []string) error {
+	flags := cmd.Flags()
+	switch hashes := flags.Changed("dir") || flags.Changed("against"); {
+	case !hashes:
+		return c.printID(arg(args, 0))
+	case len(args) > 0 || c.commit:
+		return usage("a folder has no revision or commit of its own").Advise("`snap id --dir DIR --against REV` compares it with one")
+	}
+	return c.hashFolder(c.env.abs(c.dir))
+}
+
+func (c *idCommand) printID(rev string) error {
+	s, err := c.repo.openStore()
 	if err != nil {
 		return err
 	}
-	r, err := s.Resolve(a.ctx, rev)
+	r, err := s.Resolve(c.ctx, rev)
+	if err != nil {
+		return err
+	}
 	id := r.CA
-	if err == nil && commit {
-		var c repo.Commit
-		c, err = s.ReadCommit(a.ctx, r.String())
-		r, id = c.Revision(), c.ID
+	if c.commit {
+		commit, err := s.ReadCommit(c.ctx, r.String())
+		if err != nil {
+			return err
+		}
+		r = commit.Revision()
+		id = commit.ID
 	}
-	if err != nil {
-		return err
+	if c.ui.json {
+		return c.ui.emit(wire.VersionOf(r))
 	}
-	if a.json {
-		return a.emit(wire.VersionOf(r))
-	}
-	a.out.printf("%s\n", id.String())
+	c.out.Printf("%s\n", id.String())
 	return nil
 }
 
-func (a *app) hashFolder(dir, against string, noIgnore bool) error {
-	h, err := a.hash(dir, against, noIgnore)
-	a.warnSkippedIn(dir, h.Skipped)
+func (c *idCommand) hashFolder(dir string) error {
+	h, err := c.hash(dir)
+	c.ui.warnSkippedIn(dir, h.Skipped)
 	switch {
 	case err != nil:
 		return err
-	case a.json:
+	case c.ui.json:
 		result := struct {
 			CA objects.ID `json:"ca_id"`
-			*diffJSON
+			*render.DiffJSON
 			Skipped []skippedJSON `json:"skipped"`
-		}{h.CA, nil, wire.List(h.Skipped, skippedOf)}
-		if against != "" {
-			result.diffJSON = diffOf(h.Differences)
+		}{
+			CA:       h.CA,
+			DiffJSON: nil,
+			Skipped:  wire.List(h.Skipped, skippedOf),
 		}
-		a.out.json(result)
+		if c.against != "" {
+			result.DiffJSON = render.DiffOf(h.Differences)
+		}
+		c.out.JSON(result)
 	case h.Differences.Empty():
-		a.out.printf("%s\n", h.CA.String())
+		c.out.Printf("%s\n", h.CA.String())
 	default:
-		a.printShortStatus(repo.Status{Diff: h.Differences}, quotePath)
+		printShortStatus(c.app, repo.Status{Diff: h.Differences}, term.QuotePath)
 	}
 	if !h.Differences.Empty() {
-		return fail("the files differ from %s: their CA id is %s", against, h.CA)
+		return fail("the files differ from %s: their CA id is %s", c.against, h.CA)
 	}
 	return nil
 }
 
 // hash reads dir, or for "" the working directory.
-func (a *app) hash(dir, against string, noIgnore bool) (repo.Hashed, error) {
-	if against == "" {
-		return repo.HashDir(a.ctx, dir, repo.HashOptions{NoIgnore: noIgnore}, a.options())
+func (c *idCommand) hash(dir string) (repo.Hashed, error) {
+	if c.against == "" {
+		return repo.HashDir(c.ctx, dir, repo.HashOptions{NoIgnore: c.noIgnore}, c.repo.options())
 	}
-	s, err := a.store()
+	s, err := c.repo.openStore()
 	if err != nil {
 		return repo.Hashed{}, err
 	}
 	if dir == "" {
-		dir = a.cwd
-		if a.workdir != nil {
-			dir = a.workdir.Root()
+		dir = c.env.cwd
+		if c.repo.dir != nil {
+			dir = c.repo.dir.Root()
 		}
 	}
-	return s.Verify(a.ctx, dir, against, repo.HashOptions{NoIgnore: noIgnore})
+	return s.Verify(c.ctx, dir, c.against, repo.HashOptions{NoIgnore: c.noIgnore})
 }

@@ -11,6 +11,8 @@ import (
 	"strings"
 
 	gitconfig "github.com/go-git/go-git/v5/plumbing/format/config"
+
+	"github.com/snap/snap/internal/gitbridge"
 )
 
 type identity struct{ name, email string }
@@ -20,9 +22,9 @@ func (id identity) or(other identity) identity {
 }
 
 // author takes the name and the address each from the first source that has one.
-func (a *app) author() (name, email string) {
-	id := identity{a.getenv("SNAP_AUTHOR_NAME"), a.getenv("SNAP_AUTHOR_EMAIL")}
-	for _, source := range [...]func() identity{a.settingsIdentity, a.gitIdentity, systemIdentity} {
+func (r *repository) author() (name, email string) {
+	id := identity{r.env.getenv("SNAP_AUTHOR_NAME"), r.env.getenv("SNAP_AUTHOR_EMAIL")}
+	for _, source := range [...]func() identity{r.settingsIdentity, r.gitIdentity, systemIdentity} {
 		if id.name == "" || id.email == "" {
 			id = id.or(source())
 		}
@@ -30,13 +32,14 @@ func (a *app) author() (name, email string) {
 	return id.name, id.email
 }
 
-func (a *app) settingsIdentity() identity {
-	settings, _ := a.settings() // Opening the store has reported a bad file.
+func (r *repository) settingsIdentity() identity {
+	settings, _ := r.settings() // Opening the store has reported a bad file.
 	return identity{settings.UserName, settings.UserEmail}
 }
 
 func systemIdentity() identity {
-	login, name := "unknown", ""
+	login := "unknown"
+	name := ""
 	if u, err := user.Current(); err == nil {
 		login, name = u.Username, u.Name
 	}
@@ -44,31 +47,31 @@ func systemIdentity() identity {
 	return identity{cmp.Or(name, login), login + "@" + cmp.Or(host, "localhost")}
 }
 
-func (a *app) gitIdentity() identity {
-	id := identity{a.getenv("GIT_AUTHOR_NAME"), a.getenv("GIT_AUTHOR_EMAIL")}
-	a.readGitConfigs(func(file string, c *gitconfig.Config, err error) {
+func (r *repository) gitIdentity() identity {
+	id := identity{r.env.getenv("GIT_AUTHOR_NAME"), r.env.getenv("GIT_AUTHOR_EMAIL")}
+	r.env.readGitConfigs(func(file string, c *gitconfig.Config, err error) {
 		found := identity{c.Section("user").Option("name"), c.Section("user").Option("email")}
 		id = id.or(found)
 		if err != nil && (found.name == "" || found.email == "") {
-			a.warn(fmt.Sprintf("cannot read a name and address from %s: %v; `snap config --global user.name NAME` and user.email set them", file, err))
+			r.ui.warn(fmt.Sprintf("cannot read a name and address from %s: %v; `snap config --global user.name NAME` and user.email set them", file, err))
 		}
 	})
 	return id
 }
 
 // readGitConfigs visits git's settings, the strongest first, with as much as could be parsed of each.
-func (a *app) readGitConfigs(visit func(file string, c *gitconfig.Config, err error)) {
-	files := []string{a.getenv("GIT_CONFIG_GLOBAL")}
+func (e *environment) readGitConfigs(visit func(file string, c *gitconfig.Config, err error)) {
+	files := []string{e.getenv("GIT_CONFIG_GLOBAL")}
 	if files[0] == "" {
-		files = []string{a.inHome(".gitconfig"), a.xdg("XDG_CONFIG_HOME", ".config", "git/config")}
+		files = []string{e.inHome(".gitconfig"), e.xdg("XDG_CONFIG_HOME", ".config", "git/config")}
 	}
-	for _, file := range append([]string{enclosingGitConfig(a.cwd)}, files...) {
-		a.readGitConfig(file, 0, visit)
+	for _, file := range append([]string{enclosingGitConfig(e.cwd)}, files...) {
+		e.readGitConfig(file, 0, visit)
 	}
 }
 
 // readGitConfig reads one file, and beneath it those it includes unconditionally.
-func (a *app) readGitConfig(file string, depth int, visit func(string, *gitconfig.Config, error)) {
+func (e *environment) readGitConfig(file string, depth int, visit func(string, *gitconfig.Config, error)) {
 	const deepest = 3
 	text, err := os.ReadFile(file)
 	if err != nil || depth > deepest {
@@ -76,8 +79,8 @@ func (a *app) readGitConfig(file string, depth int, visit func(string, *gitconfi
 	}
 	c := gitconfig.New()
 	visit(file, c, gitconfig.NewDecoder(bytes.NewReader(bytes.TrimPrefix(text, []byte("\uFEFF")))).Decode(c))
-	for _, path := range slices.Backward(a.hostPaths(filepath.Dir(file), c.Section("include").OptionAll("path"))) {
-		a.readGitConfig(path, depth+1, visit)
+	for _, path := range slices.Backward(e.hostPaths(filepath.Dir(file), c.Section("include").OptionAll("path"))) {
+		e.readGitConfig(path, depth+1, visit)
 	}
 }
 
@@ -99,9 +102,11 @@ func enclosingGitConfig(dir string) string {
 	return filepath.Join(gitDir, "config")
 }
 
-func relativeTo(dir, path string) string {
-	if path == "" || filepath.IsAbs(path) {
-		return path
-	}
-	return filepath.Join(dir, path)
+// gitExcludes reads the ignore file that the user has for all git repositories.
+func (e *environment) gitExcludes() []string {
+	var file string
+	e.readGitConfigs(func(_ string, c *gitconfig.Config, _ error) {
+		file = cmp.Or(file, c.Section("core").Option("excludesfile"))
+	})
+	return gitbridge.ReadExcludes(cmp.Or(arg(e.hostPaths(e.cwd, []string{file}), 0), e.xdg("XDG_CONFIG_HOME", ".config", "git/ignore")))
 }

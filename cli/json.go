@@ -18,7 +18,7 @@ type skippedJSON struct {
 }
 
 func skippedOf(s repo.Skipped) skippedJSON {
-	return skippedJSON{wire.Text(s.Path), wire.Text(s.Reason), s.Failed}
+	return skippedJSON{Path: wire.Text(s.Path), Reason: wire.Text(s.Reason), Failed: s.Failed}
 }
 
 // idsJSON is a [wire.Version] to embed where there may be none. Its ids are then null.
@@ -66,32 +66,4 @@ func labelOf(name string) *wire.Text {
 		return nil
 	}
 	return new(wire.Text(name))
-}
-
-// jsonList streams {"key":[…]}. It prints nothing before its first item or its
-// end, so that an early error leaves stdout empty.
-type jsonList struct {
-	out     *output
-	key     string
-	started bool
-}
-
-func (l *jsonList) add(item any) {
-	if l.started {
-		l.out.printf(",")
-	}
-	l.start()
-	l.out.put(l.out.encode(item))
-}
-
-func (l *jsonList) start() {
-	if !l.started {
-		l.started = true
-		l.out.printf(`{"%s":[`, l.key)
-	}
-}
-
-func (l *jsonList) end() {
-	l.start()
-	l.out.printf("]}\n")
 }

@@ -8,12 +8,17 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/snap/snap/cli/internal/term"
 	"github.com/snap/snap/internal/wire"
 	"github.com/snap/snap/objects"
 	"github.com/snap/snap/repo"
 )
 
-func kvCommand(a *app) *cobra.Command {
+type kvCommand struct {
+	*app
+}
+
+func (c *kvCommand) build() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "kv",
 		Short: "Keep keys and values beside the files",
@@ -23,145 +28,159 @@ files. Each change is a commit of its own, which leaves uncommitted files alone.
 snap kv get build/status`,
 		Args: cobra.ArbitraryArgs, RunE: chooseCommand,
 	}
-	cmd.AddCommand(kvGetCommand(a), kvSetCommand(a), kvDelCommand(a), kvLsCommand(a))
+	addCommands(cmd, &kvGetCommand{app: c.app}, &kvSetCommand{app: c.app}, &kvDelCommand{app: c.app}, &kvLsCommand{app: c.app})
 	return cmd
 }
 
-func addFrom(a *app, cmd *cobra.Command) *string {
-	rev := cmd.Flags().String("from", "", "read the keys of `REV`")
-	completeFlag(cmd, "from", a.completeRevisions(many))
-	return rev
+func addFrom(a *app, cmd *cobra.Command, rev *string) {
+	cmd.Flags().StringVar(rev, "from", "", "read the keys of `REV`")
+	completeFlag(cmd, "from", a.complete.revisions(many))
 }
 
-// keysAt opens the snapshot whose keys rev means.
-func (a *app) keysAt(rev string) (*repo.Snapshot, error) {
-	s, err := a.store()
-	switch {
-	case err != nil:
-		return nil, err
-	case rev == "" && a.workdir != nil:
-		return a.workdir.Tracked(a.ctx)
-	}
-	return s.Snapshot(a.ctx, rev)
+type kvGetCommand struct {
+	*app
+	from string
 }
 
-func kvGetCommand(a *app) *cobra.Command {
+func (c *kvGetCommand) build() *cobra.Command {
 	cmd := &cobra.Command{
 		Use: "get KEY", Short: "Print a key's value", Args: takes(1, 1),
 		Long: "A pipe or a file gets the exact bytes. With --json the value is in base64.",
 		Example: `snap kv get build/status
 snap kv get model --from 'main@{1d}' > model.bin`,
+		RunE: c.run,
 	}
-	from := addFrom(a, cmd)
-	cmd.RunE = func(_ *cobra.Command, args []string) error {
-		snapshot, err := a.keysAt(*from)
-		if err != nil {
-			return err
-		}
-		value, err := snapshot.Value(args[0])
-		if err != nil {
-			return err
-		}
-		err = a.printContent(value, struct {
-			*wire.Version
-			Key  wire.Text `json:"key"`
-			Size int64     `json:"size"`
-		}{wire.VersionOf(snapshot.Revision()), wire.Text(args[0]), value.Size()})
-		last := []byte{'\n'}
-		_, _ = value.ReadAt(last, value.Size()-1)
-		if a.out.terminal && !a.json && last[0] != '\n' {
-			a.out.printf("\n")
-		}
-		return err
-	}
+	addFrom(c.app, cmd, &c.from)
 	return cmd
 }
 
-func kvSetCommand(a *app) *cobra.Command {
+func (c *kvGetCommand) run(_ *cobra.Command, args []string) error {
+	snapshot, err := c.repo.keysAt(c.from)
+	if err != nil {
+		return err
+	}
+	value, err := snapshot.Value(args[0])
+	if err != nil {
+		return err
+	}
+	err = c.ui.printContent(value, struct {
+		*wire.Version
+		Key  wire.Text `json:"key"`
+		Size int64     `json:"size"`
+	}{
+		Version: wire.VersionOf(snapshot.Revision()),
+		Key:     wire.Text(args[0]),
+		Size:    value.Size(),
+	})
+	last := []byte{'\n'}
+	_, _ = value.ReadAt(last, value.Size()-1)
+	if c.out.Terminal && !c.ui.json && last[0] != '\n' {
+		c.out.Printf("\n")
+	}
+	return err
+}
+
+type kvSetCommand struct {
+	*app
+	opts repo.PublishOptions
+}
+
+func (c *kvSetCommand) build() *cobra.Command {
 	cmd := &cobra.Command{
 		Use: "set KEY [VALUE]", Short: "Commit a key's value, read from stdin if none is given", Args: takes(1, 2), Annotations: textArgs(),
 		Example: `snap kv set build/status green
 snap kv set model < model.bin`,
+		RunE: c.run,
 	}
-	o := addPublishFlags(cmd)
-	cmd.RunE = func(_ *cobra.Command, args []string) error {
-		var value io.Reader = strings.NewReader(arg(args, 1))
-		if len(args) == 1 {
-			value = a.env.Stdin
-		}
-		s, err := a.store()
-		switch {
-		case err != nil:
-			return err
-		case a.workdir != nil:
-			return a.reportKey(a.workdir.SetKey(a.ctx, args[0], value, *o))
-		}
-		return a.reportKey(s.SetKey(a.ctx, "", args[0], value, *o))
-	}
+	addPublishFlags(cmd, &c.opts)
 	return cmd
 }
 
-func kvDelCommand(a *app) *cobra.Command {
+func (c *kvSetCommand) run(_ *cobra.Command, args []string) error {
+	var value io.Reader = strings.NewReader(arg(args, 1))
+	if len(args) == 1 {
+		value = c.env.Stdin
+	}
+	s, err := c.repo.openStore()
+	switch {
+	case err != nil:
+		return err
+	case c.repo.dir != nil:
+		return c.report.keyChange(c.repo.dir.SetKey(c.ctx, args[0], value, c.opts))
+	}
+	return c.report.keyChange(s.SetKey(c.ctx, "", args[0], value, c.opts))
+}
+
+type kvDelCommand struct {
+	*app
+	opts repo.PublishOptions
+}
+
+func (c *kvDelCommand) build() *cobra.Command {
 	cmd := &cobra.Command{
 		Use: "del KEY", Aliases: []string{"rm", "delete"}, Short: "Commit the removal of a key", Args: takes(1, 1),
 		Example: "snap kv del build/status",
+		RunE:    c.run,
 	}
-	o := addPublishFlags(cmd)
-	cmd.RunE = func(_ *cobra.Command, args []string) error {
-		s, err := a.store()
-		switch {
-		case err != nil:
-			return err
-		case a.workdir != nil:
-			return a.reportKey(a.workdir.DeleteKey(a.ctx, args[0], *o))
-		}
-		return a.reportKey(s.DeleteKey(a.ctx, "", args[0], *o))
-	}
+	addPublishFlags(cmd, &c.opts)
 	return cmd
 }
 
-func addPublishFlags(cmd *cobra.Command) *repo.PublishOptions {
-	o := new(repo.PublishOptions)
+func (c *kvDelCommand) run(_ *cobra.Command, args []string) error {
+	s, err := c.repo.openStore()
+	switch {
+	case err != nil:
+		return err
+	case c.repo.dir != nil:
+		return c.report.keyChange(c.repo.dir.DeleteKey(c.ctx, args[0], c.opts))
+	}
+	return c.report.keyChange(s.DeleteKey(c.ctx, "", args[0], c.opts))
+}
+
+func addPublishFlags(cmd *cobra.Command, o *repo.PublishOptions) {
 	cmd.Flags().StringVarP(&o.Message, "message", "m", "", "use `TEXT` as the commit's message")
 	cmd.Flags().StringVar(&o.Expected, "expected", "", "only if the label's head has this CA id or commit `ID`")
 	addRequestID(cmd, &o.RequestID)
-	return o
 }
 
-// reportKey shows the outcome of changing a key. Setting the value that it has is no failure.
-func (a *app) reportKey(p repo.Published, err error) error {
+// keyChange shows the outcome of changing a key. Setting the value that it has is no failure.
+func (r *reporter) keyChange(p repo.Published, err error) error {
 	status := "committed"
 	switch {
 	case errors.Is(err, repo.ErrUnchanged):
 		status = "unchanged"
-		a.confirm("The key already has that value")
+		r.ui.confirm("The key already has that value")
 	case err != nil:
 		return err
 	case p.To.IsZero():
 		status = "staged"
-		a.confirm("The change is part of the merge in progress")
+		r.ui.confirm("The change is part of the merge in progress")
 	default:
-		a.confirm("[%s %s] %s", a.out.paint(green, cmp.Or(p.Label, "no label")), a.id(p.To), p.Message)
-		a.hintRepeated(p.Move)
+		r.ui.confirm("[%s %s] %s", r.out.Paint(term.Green, cmp.Or(p.Label, "no label")), r.ui.id(p.To), p.Message)
+		r.hintRepeated(p.Move)
 	}
-	if !a.json {
+	if !r.ui.json {
 		return nil
 	}
 	if !p.To.IsZero() {
-		return a.emit(struct {
+		return r.ui.emit(struct {
 			Status string `json:"status"`
 			moveJSON
 		}{status, moveOf(p.Move)})
 	}
-	label, head, err := a.opened.Head(a.ctx)
+	label, head, err := r.repo.store.Head(r.ctx)
 	if err != nil {
 		return err
 	}
-	return a.emit(struct {
+	return r.ui.emit(struct {
 		Status string     `json:"status"`
 		Label  *wire.Text `json:"label"`
 		idsJSON
-	}{status, labelOf(label), idsOf(head)})
+	}{
+		Status:  status,
+		Label:   labelOf(label),
+		idsJSON: idsOf(head),
+	})
 }
 
 type keyJSON struct {
@@ -170,31 +189,38 @@ type keyJSON struct {
 	ID   objects.ID `json:"id"`
 }
 
-func kvLsCommand(a *app) *cobra.Command {
+type kvLsCommand struct {
+	*app
+	from string
+}
+
+func (c *kvLsCommand) build() *cobra.Command {
 	cmd := &cobra.Command{
 		Use: "ls [PREFIX]", Aliases: []string{"list"}, Short: "List the keys", Args: takes(0, 1), Annotations: textArgs(),
 		Example: `snap kv ls
 snap kv ls build/ --from v1`,
+		RunE: c.run,
 	}
-	from := addFrom(a, cmd)
-	cmd.RunE = func(_ *cobra.Command, args []string) error {
-		snapshot, err := a.keysAt(*from)
-		if err != nil {
-			return err
-		}
-		keys, err := snapshot.Keys(arg(args, 0))
-		if err != nil {
-			return err
-		}
-		if a.json {
-			return a.emit(struct {
-				Keys []keyJSON `json:"keys"`
-			}{wire.List(keys, func(k repo.Key) keyJSON { return keyJSON{wire.Text(k.Name), k.Value.Size, k.Value.ID} })})
-		}
-		for _, k := range keys {
-			a.out.printf("%s\n", quotePath(k.Name))
-		}
-		return nil
-	}
+	addFrom(c.app, cmd, &c.from)
 	return cmd
+}
+
+func (c *kvLsCommand) run(_ *cobra.Command, args []string) error {
+	snapshot, err := c.repo.keysAt(c.from)
+	if err != nil {
+		return err
+	}
+	keys, err := snapshot.Keys(arg(args, 0))
+	if err != nil {
+		return err
+	}
+	if c.ui.json {
+		return c.ui.emit(struct {
+			Keys []keyJSON `json:"keys"`
+		}{wire.List(keys, func(k repo.Key) keyJSON { return keyJSON{Key: wire.Text(k.Name), Size: k.Value.Size, ID: k.Value.ID} })})
+	}
+	for _, k := range keys {
+		c.out.Printf("%s\n", term.QuotePath(k.Name))
+	}
+	return nil
 }

@@ -4,14 +4,22 @@ import (
 	"github.com/charmbracelet/lipgloss"
 	"github.com/spf13/cobra"
 
+	"github.com/snap/snap/cli/internal/term"
 	"github.com/snap/snap/internal/wire"
 	"github.com/snap/snap/repo"
 )
 
-func labelCommand(a *app) *cobra.Command {
-	var o repo.LabelOptions
-	var remove bool
-	var view labelView
+type labelCommand struct {
+	*app
+	opts        repo.LabelOptions
+	remove      bool
+	view        labelView
+	list        bool
+	forceRemove bool
+	rename      bool
+}
+
+func (c *labelCommand) build() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:     "label [NAME [REV]]",
 		Aliases: []string{"branch"},
@@ -21,49 +29,53 @@ func labelCommand(a *app) *cobra.Command {
 snap label idea              # at the current commit
 snap label -f stable main~2  # move it there
 snap label -d idea`,
-		ValidArgsFunction: a.completeRevisions(many),
+		ValidArgsFunction: c.complete.revisions(many),
+		RunE:              c.run,
 	}
-	cmd.Flags().BoolVarP(&remove, "delete", "d", false, "delete the labels named")
-	cmd.Flags().BoolVarP(&o.Force, "force", "f", false, "move the label if it exists")
-	cmd.Flags().BoolVarP(&view.verbose, "verbose", "v", false, "list each label's commit too")
-	cmd.Flags().BoolVar(&view.onlyCurrent, "show-current", false, "print only the current label")
-	addReflogMessage(cmd, &o.Message)
-	addRequestID(cmd, &o.RequestID)
-	cmd.Flags().BoolVarP(&view.all, "all", "a", false, "list the tracking labels too")
-	cmd.Flags().BoolVarP(&view.remotes, "remotes", "r", false, "list only the tracking labels")
-	list, forceRemove, rename := addGitFlag(cmd, "list", "l"), addGitFlag(cmd, "force-delete", "D"), addGitFlag(cmd, "move", "M")
-	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		remove = remove || *forceRemove
-		if *rename || cmd.Flags().Changed("message") && (cmd.CalledAs() == "branch" || len(args) == 0) {
-			return usage("a label is not renamed, since its reflog is its own").try("`snap switch -c NEW`, then `snap label -d OLD`")
-		}
-		if remove && view.remotes {
-			return usage("a tracking label follows its remote").try("`snap push --delete LABEL` deletes the label there, and `snap fetch` drops those that have gone")
-		}
-		if err := checkNameArgs(cmd, args, remove, *list || view.onlyCurrent || view.remotes); err != nil {
-			return err
-		}
-		s, err := a.store()
-		switch {
-		case err != nil:
-			return err
-		case remove:
-			return a.deleteLabels(args, o)
-		case len(args) == 0:
-			return a.listLabels(view)
-		}
-		m, err := s.SetLabel(a.ctx, args[0], arg(args, 1), o)
-		if err != nil {
-			return err
-		}
-		if a.json {
-			return a.emit(moveOf(m))
-		}
-		a.confirmMove(m)
-		a.hintBehind(m)
-		return nil
-	}
+	cmd.Flags().BoolVarP(&c.remove, "delete", "d", false, "delete the labels named")
+	cmd.Flags().BoolVarP(&c.opts.Force, "force", "f", false, "move the label if it exists")
+	cmd.Flags().BoolVarP(&c.view.verbose, "verbose", "v", false, "list each label's commit too")
+	cmd.Flags().BoolVar(&c.view.onlyCurrent, "show-current", false, "print only the current label")
+	addReflogMessage(cmd, &c.opts.Message)
+	addRequestID(cmd, &c.opts.RequestID)
+	cmd.Flags().BoolVarP(&c.view.all, "all", "a", false, "list the tracking labels too")
+	cmd.Flags().BoolVarP(&c.view.remotes, "remotes", "r", false, "list only the tracking labels")
+	addGitFlagVar(cmd, &c.list, "list", "l")
+	addGitFlagVar(cmd, &c.forceRemove, "force-delete", "D")
+	addGitFlagVar(cmd, &c.rename, "move", "M")
 	return cmd
+}
+
+func (c *labelCommand) run(cmd *cobra.Command, args []string) error {
+	c.remove = c.remove || c.forceRemove
+	if c.rename || cmd.Flags().Changed("message") && (cmd.CalledAs() == "branch" || len(args) == 0) {
+		return usage("a label is not renamed, since its reflog is its own").Advise("`snap switch -c NEW`, then `snap label -d OLD`")
+	}
+	if c.remove && c.view.remotes {
+		return usage("a tracking label follows its remote").Advise("`snap push --delete LABEL` deletes the label there, and `snap fetch` drops those that have gone")
+	}
+	if err := checkNameArgs(cmd, args, c.remove, c.list || c.view.onlyCurrent || c.view.remotes); err != nil {
+		return err
+	}
+	s, err := c.repo.openStore()
+	switch {
+	case err != nil:
+		return err
+	case c.remove:
+		return c.deleteLabels(args)
+	case len(args) == 0:
+		return c.listLabels()
+	}
+	m, err := s.SetLabel(c.ctx, args[0], arg(args, 1), c.opts)
+	if err != nil {
+		return err
+	}
+	if c.ui.json {
+		return c.ui.emit(moveOf(m))
+	}
+	c.report.move(m)
+	c.report.hintBehind(m)
+	return nil
 }
 
 // checkNameArgs counts the arguments of label and tag.
@@ -79,23 +91,23 @@ func checkNameArgs(cmd *cobra.Command, args []string, remove, list bool) error {
 	return takes(0, 2)(cmd, args)
 }
 
-func (a *app) deleteLabels(names []string, o repo.LabelOptions) error {
-	list := jsonList{out: a.out, key: "moves"}
+func (c *labelCommand) deleteLabels(names []string) error {
+	list := term.NewJSONList(c.out, "moves")
 	defer func() {
-		if list.started {
-			list.end()
+		if list.Started {
+			list.End()
 		}
 	}()
 	for _, name := range names {
-		m, err := a.opened.DeleteLabel(a.ctx, name, o)
+		m, err := c.repo.store.DeleteLabel(c.ctx, name, c.opts)
 		if err != nil {
 			return err
 		}
-		if a.json {
-			list.add(moveOf(m))
+		if c.ui.json {
+			list.Add(moveOf(m))
 		}
-		a.confirmMove(m)
-		a.hint("to bring it back: `snap label %s %s`", name, m.From.Short())
+		c.report.move(m)
+		c.ui.hint("to bring it back: `snap label %s %s`", name, m.From.Short())
 	}
 	return nil
 }
@@ -104,58 +116,63 @@ type labelView struct{ verbose, onlyCurrent, all, remotes bool }
 
 func (v labelView) own() bool { return v.all || !v.remotes }
 
-func (a *app) listLabels(view labelView) error {
-	current, _, err := a.opened.Head(a.ctx)
+func (c *labelCommand) listLabels() error {
+	current, _, err := c.repo.store.Head(c.ctx)
 	if err != nil {
 		return err
 	}
 	var tracking []repo.Label
-	if view.all || view.remotes {
-		if tracking, err = a.opened.TrackingLabels(a.ctx); err != nil {
+	if c.view.all || c.view.remotes {
+		if tracking, err = c.repo.store.TrackingLabels(c.ctx); err != nil {
 			return err
 		}
 	}
-	if a.json {
-		reply, err := wire.Ls.Call(a.ctx, &wire.Service{Store: a.opened}, struct{}{})
+	if c.ui.json {
+		reply, err := wire.Ls.Call(c.ctx, &wire.Service{Store: c.repo.store}, struct{}{})
 		if err != nil {
 			return err
 		}
-		if !view.own() {
+		if !c.view.own() {
 			reply.Labels = reply.Labels[:0]
 		}
-		return a.emit(struct {
+		return c.ui.emit(struct {
 			Current *wire.Text `json:"current"`
 			wire.LsReply
 			Tracking []namedJSON `json:"tracking"`
-		}{labelOf(current), reply, wire.List(tracking, func(l repo.Label) namedJSON { return namedJSON{wire.Text(l.Name), idsOf(l.Revision)} })})
+		}{
+			Current:  labelOf(current),
+			LsReply:  reply,
+			Tracking: wire.List(tracking, func(l repo.Label) namedJSON { return namedJSON{wire.Text(l.Name), idsOf(l.Revision)} }),
+		})
 	}
-	o := a.out
-	if view.onlyCurrent {
+	o := c.out
+	if c.view.onlyCurrent {
 		if current != "" {
-			o.printf("%s\n", current)
+			o.Printf("%s\n", current)
 		}
 		return nil
 	}
-	labels, err := a.opened.Labels(a.ctx)
-	if !view.own() {
+	labels, err := c.repo.store.Labels(c.ctx)
+	if !c.view.own() {
 		labels = nil
 	}
-	own, width := len(labels), 0
+	own := len(labels)
+	width := 0
 	labels = append(labels, tracking...)
 	for _, l := range labels {
 		width = max(width, lipgloss.Width(l.Name))
 	}
 	for i, l := range labels {
-		mark, look := " ", plain
+		mark, style := " ", term.Plain
 		if i >= own {
-			look = red
+			style = term.Red
 		} else if l.Name == current {
-			mark, look = "*", green
+			mark, style = "*", term.Green
 		}
-		if view.verbose {
-			o.printf("%s %s %s\n", mark, o.paint(look, pad(l.Name, width)), a.titled(l.Revision))
+		if c.view.verbose {
+			o.Printf("%s %s %s\n", mark, o.Paint(style, term.Pad(l.Name, width)), c.report.idAndSubject(l.Revision))
 		} else {
-			o.printf("%s %s\n", mark, o.paint(look, l.Name))
+			o.Printf("%s %s\n", mark, o.Paint(style, l.Name))
 		}
 	}
 	return err

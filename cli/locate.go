@@ -19,27 +19,29 @@ type location struct {
 
 // locate finds REV:PATH, or a bare PATH in HEAD. As in git, a path after a colon
 // starts at the root unless it starts with "." or "..".
-func (a *app) locate(spec string) (at location, err error) {
-	s, err := a.store()
+func (p *pathResolver) locate(spec string) (at location, err error) {
+	s, err := p.repo.openStore()
 	if err != nil {
 		return at, err
 	}
 	rev, typed, hasRevision := revision.SplitPath(spec)
 	relative := typed
-	if first, _, _ := strings.Cut(typed, "/"); !hasRevision {
+	first, _, _ := strings.Cut(typed, "/")
+	if !hasRevision {
 		rev, typed = "", spec
 	} else if first != "." && first != ".." {
 		typed = ":/" + typed
 	}
-	if at.path, err = a.treePath(typed); err != nil {
+	if at.path, err = p.fromRoot(typed); err != nil {
 		return at, err
 	}
-	if at.snapshot, err = s.Snapshot(a.ctx, rev); err != nil {
+	if at.snapshot, err = s.Snapshot(p.ctx, rev); err != nil {
 		return at, err
 	}
-	if at.entry, err = at.snapshot.Entry(at.path); errors.Is(err, repo.ErrNotFound) && hasRevision {
-		if _, nearby := at.snapshot.Entry(path.Join(a.here(), relative)); nearby == nil {
-			err = fail("%v", err).try("a path after a colon starts at the root; did you mean %s:./%s?", rev, relative)
+	at.entry, err = at.snapshot.Entry(at.path)
+	if errors.Is(err, repo.ErrNotFound) && hasRevision {
+		if _, nearby := at.snapshot.Entry(path.Join(p.here(), relative)); nearby == nil {
+			err = fail("%v", err).Advise("a path after a colon starts at the root; did you mean %s:./%s?", rev, relative)
 		}
 	}
 	return at, err

@@ -1,21 +1,26 @@
 package cli
 
 import (
-	"cmp"
 	"iter"
 	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
 
+	"github.com/snap/snap/cli/internal/render"
+	"github.com/snap/snap/cli/internal/term"
 	"github.com/snap/snap/objects"
 	"github.com/snap/snap/repo"
 )
 
-func logCommand(a *app) *cobra.Command {
-	var view commitView
-	var all, drawGraph bool
-	var limit int
+type logCommand struct {
+	*app
+	view           render.CommitView
+	all, drawGraph bool
+	limit          int
+}
+
+func (c *logCommand) build() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "log [REV | A..B | A...B]... [-- PATH...]",
 		Short: "List commits, newest first",
@@ -24,32 +29,37 @@ func logCommand(a *app) *cobra.Command {
 snap log -3 --stat
 snap log main..idea    # what idea has that main lacks
 snap log -p -- go.mod  # every change to one file`,
-		ValidArgsFunction: a.completeRevisionsOrFiles,
-		RunE: func(cmd *cobra.Command, args []string) error {
-			s, revisions, paths, err := a.revisionsAndPaths(cmd, args)
-			if err != nil {
-				return err
-			}
-			if err := cmp.Or(view.settle(a, cmd, false), view.loadNames(a)); err != nil {
-				return err
-			}
-			if revisions, err = a.logRanges(revisions); err != nil {
-				return err
-			}
-			view.paths = paths
-			commits := firstOf(s.Log(a.ctx, repo.LogOptions{Revisions: revisions, All: all, Paths: paths}), limit)
-			if a.json {
-				return a.emitLog(&view, commits)
-			}
-			return a.printLog(&view, commits, drawGraph)
-		},
+		ValidArgsFunction: c.complete.revisionsOrFiles,
+		RunE:              c.run,
 	}
-	view.addFlags(cmd)
-	cmd.Flags().BoolVar(&all, "all", false, "start from every label and tag")
-	cmd.Flags().BoolVar(&drawGraph, "graph", false, "draw the lines of history")
-	addCount(cmd, &limit, "commits")
+	addCommitFlags(cmd, &c.view)
+	cmd.Flags().BoolVar(&c.all, "all", false, "start from every label and tag")
+	cmd.Flags().BoolVar(&c.drawGraph, "graph", false, "draw the lines of history")
+	addCount(cmd, &c.limit, "commits")
 	addGitFlag(cmd, "decorate", "")
 	return cmd
+}
+
+func (c *logCommand) run(cmd *cobra.Command, args []string) error {
+	s, revisions, paths, err := c.paths.revisionsAndPaths(cmd, args)
+	if err != nil {
+		return err
+	}
+	if err := applyDiffDefaults(c.app, cmd, &c.view.DiffView, false); err != nil {
+		return err
+	}
+	if err := c.view.Load(c.ctx, s); err != nil {
+		return err
+	}
+	if revisions, err = s.ExpandRanges(c.ctx, revisions); err != nil {
+		return err
+	}
+	c.view.Paths = paths
+	commits := firstOf(s.Log(c.ctx, repo.LogOptions{Revisions: revisions, All: c.all, Paths: paths}), c.limit)
+	if c.ui.json {
+		return c.printJSON(commits)
+	}
+	return c.print(commits)
 }
 
 // firstOf ends commits after limit of them, unless that is negative. An error is never left out.
@@ -65,53 +75,62 @@ func firstOf(commits iter.Seq2[repo.Commit, error], limit int) iter.Seq2[repo.Co
 	}
 }
 
-func (a *app) emitLog(view *commitView, commits iter.Seq2[repo.Commit, error]) error {
-	list := jsonList{out: a.out, key: "commits"}
-	for c, err := range commits {
-		if err := cmp.Or(err, a.stopped()); err != nil {
-			return err
-		}
-		item, err := view.json(a, c)
+func (c *logCommand) printJSON(commits iter.Seq2[repo.Commit, error]) error {
+	list := term.NewJSONList(c.out, "commits")
+	for commit, err := range commits {
 		if err != nil {
 			return err
 		}
-		list.add(item)
+		if err := c.out.Stopped(c.ctx); err != nil {
+			return err
+		}
+		item, err := c.view.JSON(c.ctx, c.out, commit)
+		if err != nil {
+			return err
+		}
+		list.Add(item)
 	}
-	list.end()
+	list.End()
 	return nil
 }
 
-func (a *app) printLog(view *commitView, commits iter.Seq2[repo.Commit, error], drawGraph bool) error {
-	a.page()
-	o, g, first := a.out, graph[objects.ID]{paint: a.out.paint}, true
-	if drawGraph {
-		o.margin = g.margin
+func (c *logCommand) print(commits iter.Seq2[repo.Commit, error]) error {
+	c.ui.page()
+	o := c.out
+	g := render.Graph[objects.ID]{Paint: c.out.Paint}
+	first := true
+	if c.drawGraph {
+		o.Margin = g.Margin
 	}
 	flushed := time.Now()
-	for c, err := range commits {
-		if err := cmp.Or(err, a.stopped()); err != nil {
+	for commit, err := range commits {
+		if err != nil {
 			return err
 		}
-		if !first && !view.oneline {
-			o.printf("\n")
+		if err := c.out.Stopped(c.ctx); err != nil {
+			return err
+		}
+		if !first && !c.view.Oneline {
+			o.Printf("\n")
 		}
 		first = false
-		if drawGraph {
-			g.add(c.ID, c.Follows)
+		if c.drawGraph {
+			g.Add(commit.ID, commit.Follows)
 		}
-		if err := view.print(a, c); err != nil {
+		if err := c.view.Print(c.ctx, c.out, commit); err != nil {
 			return err
 		}
-		for !g.settled() {
-			o.printf("\n")
+		for !g.Drawn() {
+			o.Printf("\n")
 		}
 		// A slow search shows each commit as it is found.
-		if o.terminal && time.Since(flushed) > progressTick {
-			flushed, _ = time.Now(), o.flush()
+		if o.Terminal && time.Since(flushed) > term.RedrawInterval {
+			flushed = time.Now()
+			_ = o.Flush() // The next round stops at a failure.
 		}
 	}
-	if first && strings.ContainsAny(strings.Join(view.paths, ""), "*?[") {
-		a.hint("a path is not a pattern: leave it unquoted for the shell to expand, or name its folder")
+	if first && strings.ContainsAny(strings.Join(c.view.Paths, ""), "*?[") {
+		c.ui.hint("a path is not a pattern: leave it unquoted for the shell to expand, or name its folder")
 	}
 	return nil
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/snap/snap/cli/internal/term"
 	"github.com/snap/snap/internal/revision"
 	"github.com/snap/snap/internal/wire"
 	"github.com/snap/snap/objects"
@@ -15,8 +16,12 @@ import (
 
 type listing struct{ long, recursive bool }
 
-func lsCommand(a *app) *cobra.Command {
-	var how listing
+type lsCommand struct {
+	*app
+	how listing
+}
+
+func (c *lsCommand) build() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:        "ls [REV | REV:DIR | DIR]",
 		SuggestFor: []string{"ls-files", "ls-tree"},
@@ -25,43 +30,45 @@ func lsCommand(a *app) *cobra.Command {
 		Example: `snap ls
 snap ls -r v1          # all that is beneath, too
 snap ls -l main:docs   # with modes, sizes and content ids`,
-		Args: takes(0, 1), ValidArgsFunction: a.completeRevisionsOrFiles,
-		RunE: func(_ *cobra.Command, args []string) error {
-			if _, err := a.store(); err != nil {
-				return err
-			}
-			spec := arg(args, 0)
-			if _, _, found := revision.SplitPath(spec); !found && !a.isPath(spec) {
-				spec += ":."
-			}
-			at, err := a.locate(spec)
-			if err != nil {
-				return err
-			}
-			return a.list(at, how)
-		},
+		Args: takes(0, 1), ValidArgsFunction: c.complete.revisionsOrFiles,
+		RunE: c.run,
 	}
-	cmd.Flags().BoolVarP(&how.long, "long", "l", false, "show modes, sizes and content ids")
-	cmd.Flags().BoolVarP(&how.recursive, "recursive", "r", false, "list every file and empty directory beneath")
+	cmd.Flags().BoolVarP(&c.how.long, "long", "l", false, "show modes, sizes and content ids")
+	cmd.Flags().BoolVarP(&c.how.recursive, "recursive", "r", false, "list every file and empty directory beneath")
 	return cmd
 }
 
-func (a *app) list(at location, how listing) (err error) {
-	list := jsonList{out: a.out, key: "entries"}
+func (c *lsCommand) run(_ *cobra.Command, args []string) error {
+	if _, err := c.repo.openStore(); err != nil {
+		return err
+	}
+	spec := arg(args, 0)
+	if _, _, found := revision.SplitPath(spec); !found && !c.paths.isPath(spec) {
+		spec += ":."
+	}
+	at, err := c.paths.locate(spec)
+	if err != nil {
+		return err
+	}
+	return listEntries(c.app, at, c.how)
+}
+
+func listEntries(a *app, at location, how listing) (err error) {
+	list := term.NewJSONList(a.out, "entries")
 	visit := func(path string, e objects.Entry) error {
 		switch {
 		case how.recursive && e.Subtree() != objects.EmptyTree():
-		case a.json:
-			list.add(struct {
+		case a.ui.json:
+			list.Add(struct {
 				Path wire.Text `json:"path"`
 				*wire.Entry
 			}{wire.Text(path), wire.EntryOf(e)})
 		default:
-			if err := a.printEntry(at, path, e, how.long); err != nil {
+			if err := printEntry(a, at, path, e, how.long); err != nil {
 				return err
 			}
 		}
-		if err := a.stopped(); err != nil || how.recursive || e.Type != objects.Dir {
+		if err := a.out.Stopped(a.ctx); err != nil || how.recursive || e.Type != objects.Dir {
 			return err
 		}
 		return objects.Skip
@@ -71,27 +78,33 @@ func (a *app) list(at location, how listing) (err error) {
 	} else {
 		err = visit(at.path, at.entry)
 	}
-	if err == nil && a.json {
-		list.end()
+	if err == nil && a.ui.json {
+		list.End()
 	}
 	return err
 }
 
-func (a *app) printEntry(in location, path string, e objects.Entry, long bool) error {
-	o, name := a.out, strings.TrimPrefix(path, in.path+"/")
-	look, kind, size := plain, "-", strconv.FormatInt(e.Size, 10)
+func printEntry(a *app, in location, path string, e objects.Entry, long bool) error {
+	o := a.out
+	name := strings.TrimPrefix(path, in.path+"/")
+	style, kind, size := term.Plain, "-", strconv.FormatInt(e.Size, 10)
 	switch e.Type {
 	case objects.Dir:
-		look, kind, size, name = blue, "d", "-", name+"/"
+		style = term.Blue
+		kind = "d"
+		size = "-"
+		name = name + "/"
 	case objects.Symlink:
-		look, kind, e.Mode = cyan, "l", 0o777
+		style = term.Cyan
+		kind = "l"
+		e.Mode = 0o777
 	case objects.Gitlink:
-		look, kind, size = magenta, "g", "-"
+		style, kind, size = term.Magenta, "g", "-"
 	}
 	if long {
-		o.printf("%s%s %10s %s ", kind, fs.FileMode(e.Mode).String()[1:], size, o.paint(yellow, e.ID.Short()))
+		o.Printf("%s%s %10s %s ", kind, fs.FileMode(e.Mode).String()[1:], size, o.Paint(term.Yellow, e.ID.Short()))
 	}
-	o.printf("%s", o.paint(look, quotePath(name)))
+	o.Printf("%s", o.Paint(style, term.QuotePath(name)))
 	if long && e.Type == objects.Symlink {
 		content, err := in.snapshot.Content(path)
 		if err != nil {
@@ -101,8 +114,8 @@ func (a *app) printEntry(in location, path string, e objects.Entry, long bool) e
 		if err != nil {
 			return err
 		}
-		o.printf(" -> %s", quotePath(string(target)))
+		o.Printf(" -> %s", term.QuotePath(string(target)))
 	}
-	o.printf("\n")
+	o.Printf("\n")
 	return nil
 }

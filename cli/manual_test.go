@@ -43,13 +43,15 @@ func TestTheCommandReferenceIsCurrent(t *testing.T) {
 
 // The README's console blocks are one session. Its sh blocks are make commands, which .ci/run runs.
 func TestTheREADMEDoesWhatItShows(t *testing.T) {
-	sh, readme := newMountShell(t), readManual(t, "README.md")
+	sh := newMountShell(t)
+	readme := readManual(t, "README.md")
 	for _, block := range regexp.MustCompile("(?s)```sh\n(.*?)```").FindAllStringSubmatch(readme, -1) {
 		if !regexp.MustCompile(`^(make (install|test)\b.*\n)+$`).MatchString(block[1]) {
 			t.Errorf("nothing runs this example:\n%s", block[1])
 		}
 	}
-	script, want := "cd ..; export SNAP_AUTHOR_NAME=you\n", ""
+	script := "cd ..; export SNAP_AUTHOR_NAME=you\n"
+	want := ""
 	for _, block := range regexp.MustCompile("(?s)```console\n(.*?)```").FindAllStringSubmatch(readme, -1) {
 		for line := range strings.Lines(block[1]) {
 			if command, ok := strings.CutPrefix(line, "$ "); ok {

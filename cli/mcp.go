@@ -8,8 +8,12 @@ import (
 	"github.com/snap/snap/server"
 )
 
-func mcpCommand(a *app) *cobra.Command {
-	var run string
+type mcpCommand struct {
+	*app
+	runFlag string
+}
+
+func (c *mcpCommand) build() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "mcp",
 		Short: "Serve the store to an agent, as MCP tools on stdin and stdout",
@@ -18,18 +22,20 @@ files are committed before each call, and what a tool does to the current label
 shows up in the files.`,
 		Example: `snap -C /path/to/project mcp --run night-1   # the command for an MCP client to start`,
 		Args:    takes(0, 0),
-		RunE: func(*cobra.Command, []string) error {
-			log := a.logger()
-			s, err := a.servedStore(log)
-			if err != nil {
-				return err
-			}
-			srv := server.New(s, server.Options{Dir: a.workdir, Run: cmp.Or(run, a.getenv("SNAP_RUN")), Version: versionText(), Logger: log})
-			defer srv.Close()
-			return srv.ServeMCP(a.ctx, a.env.Stdin, a.env.Stdout)
-		},
+		RunE:    c.run,
 	}
-	cmd.Flags().StringVar(&run, "run", "", "group the calls that name no run under `NAME` ($SNAP_RUN)")
-	a.addPolicies(cmd)
+	cmd.Flags().StringVar(&c.runFlag, "run", "", "group the calls that name no run under `NAME` ($SNAP_RUN)")
+	c.repo.addPolicies(cmd)
 	return cmd
+}
+
+func (c *mcpCommand) run(*cobra.Command, []string) error {
+	log := c.ui.logger()
+	s, err := c.repo.openServed(log)
+	if err != nil {
+		return err
+	}
+	srv := server.New(s, server.Options{Dir: c.repo.dir, Run: cmp.Or(c.runFlag, c.env.getenv("SNAP_RUN")), Version: versionText(), Logger: log})
+	defer srv.Close()
+	return srv.ServeMCP(c.ctx, c.env.Stdin, c.env.Stdout)
 }

@@ -3,14 +3,20 @@ package cli
 import (
 	"github.com/spf13/cobra"
 
+	"github.com/snap/snap/internal/fault"
 	"github.com/snap/snap/internal/wire"
 	"github.com/snap/snap/internal/words"
 	"github.com/snap/snap/repo"
 )
 
-func mergeCommand(a *app) *cobra.Command {
-	var o repo.MergeOptions
-	var abort bool
+type mergeCommand struct {
+	*app
+	opts   repo.MergeOptions
+	abort  bool
+	resume bool
+}
+
+func (c *mergeCommand) build() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "merge [OURS] THEIRS",
 		Short: "Combine two lines of work",
@@ -21,54 +27,58 @@ func mergeCommand(a *app) *cobra.Command {
 snap merge idea --prefer theirs
 snap merge --abort
 snap merge main idea   # would they merge?`,
-		ValidArgsFunction: a.completeRevisions(2),
+		ValidArgsFunction: c.complete.revisions(2),
+		RunE:              c.run,
 	}
-	cmd.Flags().BoolVar(&abort, "abort", false, "give up the merge in progress")
-	cmd.Flags().StringVar(&o.Base, "base", "", "take `REV` as what both sides started from")
-	cmd.Flags().StringVarP(&o.Message, "message", "m", "", "use `TEXT` as the commit's message")
-	cmd.Flags().BoolVar(&o.NoFastForward, "no-ff", false, "make a merge commit even if the label could just move ahead")
-	completeFlag(cmd, "base", a.completeRevisions(many))
-	addMergeRules(cmd, &o)
-	a.addForce(cmd)
+	cmd.Flags().BoolVar(&c.abort, "abort", false, "give up the merge in progress")
+	cmd.Flags().StringVar(&c.opts.Base, "base", "", "take `REV` as what both sides started from")
+	cmd.Flags().StringVarP(&c.opts.Message, "message", "m", "", "use `TEXT` as the commit's message")
+	cmd.Flags().BoolVar(&c.opts.NoFastForward, "no-ff", false, "make a merge commit even if the label could just move ahead")
+	completeFlag(cmd, "base", c.complete.revisions(many))
+	addMergeRules(cmd, &c.opts)
+	c.repo.addForce(cmd)
 	addGitFlag(cmd, "no-edit", "")
-	resume := addGitFlag(cmd, "continue", "")
-	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		count := takes(1, 2)
-		if abort {
-			count = takes(0, 0)
-		}
-		switch err := count(cmd, args); {
-		case *resume:
-			return usage("a merge needs no --continue").try("`snap commit` ends it")
-		case err != nil:
-			return err
-		case abort:
-			return a.abortMerge("merge")
-		case len(args) == 2:
-			return a.mergeRevisions(args[0], args[1], o)
-		}
-		d, err := a.dir()
-		if err != nil {
-			return err
-		}
-		m, err := d.Merge(a.ctx, args[0], o)
-		return a.reportMerge(m, resetBack(m.Update), err)
-	}
+	addGitFlagVar(cmd, &c.resume, "continue", "")
 	return cmd
 }
 
+func (c *mergeCommand) run(cmd *cobra.Command, args []string) error {
+	count := takes(1, 2)
+	if c.abort {
+		count = takes(0, 0)
+	}
+	if c.resume {
+		return usage("a merge needs no --continue").Advise("`snap commit` ends it")
+	}
+	if err := count(cmd, args); err != nil {
+		return err
+	}
+	switch {
+	case c.abort:
+		return abortMerge(c.app, "merge")
+	case len(args) == 2:
+		return c.mergeRevisions(args[0], args[1])
+	}
+	d, err := c.repo.openDir()
+	if err != nil {
+		return err
+	}
+	m, err := d.Merge(c.ctx, args[0], c.opts)
+	return c.report.merge(m, resetBack(m.Update), err)
+}
+
 // abortMerge gives up the merge or revert in progress.
-func (a *app) abortMerge(what string) error {
-	d, err := a.dir()
+func abortMerge(a *app, what string) error {
+	d, err := a.repo.openDir()
 	if err != nil {
 		return err
 	}
 	u, err := d.AbortMerge(a.ctx)
-	if refused(err) {
+	if hasNoOutcome(err) {
 		return err
 	}
-	a.confirm("Gave up the %s", what)
-	return a.reportUpdate(u, "", err)
+	a.ui.confirm("Gave up the %s", what)
+	return a.report.update(u, "", err)
 }
 
 func addMergeRules(cmd *cobra.Command, o *repo.MergeOptions) {
@@ -81,31 +91,30 @@ func addAllowUnrelated(cmd *cobra.Command, allow *bool) {
 	cmd.Flags().BoolVar(allow, "allow-unrelated-histories", false, "merge even if the two sides have no commit in common")
 }
 
-func (a *app) mergeRevisions(ours, theirs string, o repo.MergeOptions) error {
-	s, err := a.store()
+func (c *mergeCommand) mergeRevisions(ours string, theirs string) error {
+	s, err := c.repo.openStore()
 	if err != nil {
 		return err
 	}
-	m, err := s.Merge(a.ctx, ours, theirs, o)
+	m, err := s.Merge(c.ctx, ours, theirs, c.opts)
 	if err != nil {
 		return err
 	}
-	if a.json {
+	if c.ui.json {
 		reply, err := wire.MergeReplyOf(m)
 		if err != nil {
 			return err
 		}
-		a.out.json(reply)
+		c.out.JSON(reply)
 	}
-	a.printMergeNotes(m.Conflicts, m.Neighbours)
+	c.report.mergeNotes(m.Conflicts, m.Neighbours)
 	if len(m.Conflicts) > 0 {
-		f := fail("merging %s into %s would leave %s", theirs, ours, words.Count(len(m.Conflicts), "conflict"))
-		f.code = exitConflicts
-		return f.try("nothing has changed; --prefer ours or --prefer theirs settles them")
+		return fault.New(exitConflicts, "merging %s into %s would leave %s", theirs, ours, words.Count(len(m.Conflicts), "conflict")).
+			Advise("nothing has changed; --prefer ours or --prefer theirs settles them")
 	}
-	if !a.json {
-		a.out.printf("commit %s\nCA id: %s\n", m.Commit.String(), m.CA.String())
+	if !c.ui.json {
+		c.out.Printf("commit %s\nCA id: %s\n", m.Commit.String(), m.CA.String())
 	}
-	a.hint("no label has moved; `snap push --local %s --label LABEL` publishes the result", m.Short())
+	c.ui.hint("no label has moved; `snap push --local %s --label LABEL` publishes the result", m.Short())
 	return nil
 }

@@ -1,20 +1,23 @@
 package cli
 
 import (
-	"errors"
 	"os"
 	"strings"
 
 	"github.com/spf13/cobra"
 
+	"github.com/snap/snap/cli/internal/term"
 	"github.com/snap/snap/internal/wire"
-	"github.com/snap/snap/mount"
 	"github.com/snap/snap/repo"
 )
 
-func mountCommand(a *app) *cobra.Command {
-	var o repo.MountOptions
-	var foreground, spawned bool
+type mountCommand struct {
+	*app
+	opts                repo.MountOptions
+	foreground, spawned bool
+}
+
+func (c *mountCommand) build() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "mount [REV DIR]",
 		Short: "Serve a snapshot as a writable folder, or list the mounts",
@@ -24,33 +27,37 @@ func mountCommand(a *app) *cobra.Command {
 		Example: `snap mount main ../fork
 snap mount v1 /tmp/v1 --read-only
 snap mount                 # list them`,
-		Args: takes(0, 2), ValidArgsFunction: a.completeRevisionsOrFiles,
-		RunE: func(cmd *cobra.Command, args []string) error {
-			switch {
-			case len(args) == 0:
-				return a.listMounts()
-			case len(args) == 1:
-				return misuse(cmd, "an argument is missing")
-			case spawned:
-				return a.serveForParent(args[0], a.abs(args[1]), o)
-			case foreground:
-				return a.serveMount(a.ctx, args[0], a.abs(args[1]), o, a.reportMounted)
-			}
-			m, _, err := a.spawnMount(args[0], a.abs(args[1]), o)
-			if err == nil {
-				a.reportMounted(m)
-			}
-			return err
-		},
+		Args: takes(0, 2), ValidArgsFunction: c.complete.revisionsOrFiles,
+		RunE: c.run,
 	}
 	flags := cmd.Flags()
-	flags.BoolVar(&o.ReadOnly, "read-only", false, "refuse all changes")
-	flags.BoolVar(&o.Detach, "detach", false, "pin a label's head, so that commits in the mount do not move it")
-	flags.BoolVarP(&foreground, "foreground", "f", false, "serve from this process until it is unmounted or interrupted")
-	flags.BoolVar(&spawned, "spawned", false, "")
-	flags.BoolVar(&o.Private, "private", false, "")
-	flags.Lookup("spawned").Hidden, flags.Lookup("private").Hidden = true, true
+	flags.BoolVar(&c.opts.ReadOnly, "read-only", false, "refuse all changes")
+	flags.BoolVar(&c.opts.Detach, "detach", false, "pin a label's head, so that commits in the mount do not move it")
+	flags.BoolVarP(&c.foreground, "foreground", "f", false, "serve from this process until it is unmounted or interrupted")
+	flags.BoolVar(&c.spawned, "spawned", false, "")
+	flags.BoolVar(&c.opts.Private, "private", false, "")
+	flags.Lookup("spawned").Hidden = true
+	flags.Lookup("private").Hidden = true
 	return cmd
+}
+
+func (c *mountCommand) run(cmd *cobra.Command, args []string) error {
+	switch {
+	case len(args) == 0:
+		return c.listMounts()
+	case len(args) == 1:
+		return misuse(cmd, "an argument is missing")
+	case c.spawned:
+		return c.serveForParent(args[0], c.env.abs(args[1]))
+	case c.foreground:
+		return c.serveMount(c.ctx, args[0], c.env.abs(args[1]), c.reportMounted)
+	}
+	m, _, err := spawnMount(c.app, args[0], c.env.abs(args[1]), c.opts)
+	if err != nil {
+		return err
+	}
+	c.reportMounted(m)
+	return nil
 }
 
 type mountedJSON struct {
@@ -64,33 +71,41 @@ type mountedJSON struct {
 }
 
 func mountedOf(m repo.MountStart, o repo.MountOptions) mountedJSON {
-	return mountedJSON{wire.Text(m.Dir), labelOf(m.Label), wire.VersionOf(m.Base), o.ReadOnly, os.Getpid(), m.Recovered, wire.VersionOf(m.Saved)}
+	return mountedJSON{
+		Dir:       wire.Text(m.Dir),
+		Label:     labelOf(m.Label),
+		Version:   wire.VersionOf(m.Base),
+		ReadOnly:  o.ReadOnly,
+		PID:       os.Getpid(),
+		Recovered: m.Recovered,
+		Saved:     wire.VersionOf(m.Saved),
+	}
 }
 
-func (a *app) reportMounted(m mountedJSON) {
-	what := painted("an empty snapshot")
+func (c *mountCommand) reportMounted(m mountedJSON) {
+	what := term.Painted("an empty snapshot")
 	if m.Version != nil {
-		what = a.out.paint(yellow, m.Commit.Short())
+		what = c.out.Paint(term.Yellow, m.Commit.Short())
 	}
 	if m.Label != nil {
-		what = a.out.paint(green, string(*m.Label)) + " (" + what + ")"
+		what = c.out.Paint(term.Green, string(*m.Label)) + " (" + what + ")"
 	}
-	if a.json {
-		a.out.json(m)
+	if c.ui.json {
+		c.out.JSON(m)
 	}
-	a.confirm("Mounted %s at %s", what, quotePath(string(m.Dir)))
+	c.ui.confirm("Mounted %s at %s", what, term.QuotePath(string(m.Dir)))
 	if m.Recovered {
-		a.insist("the last mount here stopped without unmounting; its changes are back")
+		c.ui.hintAlways("the last mount here stopped without unmounting; its changes are back")
 	}
 	if m.Saved != nil {
-		a.insist("the last mount here had unpublished changes, now saved as %s", m.Saved.Commit.Short())
+		c.ui.hintAlways("the last mount here had unpublished changes, now saved as %s", m.Saved.Commit.Short())
 	}
-	a.hint("`snap unmount %s` ends it", quotePath(string(m.Dir)))
-	_ = a.out.flush() // A foreground server goes on; closeStreams reports a failure.
+	c.ui.hint("`snap unmount %s` ends it", term.QuotePath(string(m.Dir)))
+	_ = c.out.Flush() // A foreground server goes on; closeStreams reports a failure.
 }
 
-func (a *app) listMounts() error {
-	mounts, err := repo.Mounts(a.options())
+func (c *mountCommand) listMounts() error {
+	mounts, err := repo.Mounts(c.repo.options())
 	if err != nil {
 		return err
 	}
@@ -102,25 +117,32 @@ func (a *app) listMounts() error {
 		State    repo.MountState `json:"state"`
 		PID      int             `json:"pid,omitempty"`
 	}
-	if a.json {
-		return a.emit(map[string][]mountJSON{"mounts": wire.List(mounts, func(m repo.MountInfo) mountJSON {
-			return mountJSON{wire.Text(m.Dir), wire.Text(m.Store), wire.Text(m.Rev), m.ReadOnly, m.State, m.PID}
+	if c.ui.json {
+		return c.ui.emit(map[string][]mountJSON{"mounts": wire.List(mounts, func(m repo.MountInfo) mountJSON {
+			return mountJSON{
+				Dir:      wire.Text(m.Dir),
+				Store:    wire.Text(m.Store),
+				Rev:      wire.Text(m.Rev),
+				ReadOnly: m.ReadOnly,
+				State:    m.State,
+				PID:      m.PID,
+			}
 		})})
 	}
-	t := table{out: a.out}
+	t := term.NewTable(c.out)
 	for _, m := range mounts {
-		state := tableCell{plain, string(m.State)}
+		state := term.Cell{Style: term.Plain, Text: string(m.State)}
 		switch {
 		case m.State == repo.MountStopped:
-			state = tableCell{red, "stopped; `" + recoveryCommand(m) + "` recovers it"}
+			state = term.Cell{Style: term.Red, Text: "stopped; `" + recoveryCommand(m) + "` recovers it"}
 		case m.State == repo.MountParked:
-			state.text = "unmounted; ignored files are staged for the next mount"
+			state.Text = "unmounted; ignored files are staged for the next mount"
 		case m.ReadOnly:
-			state.text += ", read-only"
+			state.Text += ", read-only"
 		}
-		t.add([]tableCell{{plain, quotePath(m.Dir)}, {green, quotePath(m.Rev)}, state})
+		t.Add([]term.Cell{{Style: term.Plain, Text: term.QuotePath(m.Dir)}, {Style: term.Green, Text: term.QuotePath(m.Rev)}, state})
 	}
-	t.flush()
+	t.Flush()
 	return nil
 }
 
@@ -133,16 +155,5 @@ func recoveryCommand(m repo.MountInfo) string {
 	if m.ReadOnly {
 		words = append(words, "--read-only")
 	}
-	return strings.Join(wire.List(append(words, m.Rev, m.Dir), shellWord), " ")
-}
-
-// mountHint is the way past an error of package mount, or "".
-func mountHint(err error) string {
-	switch {
-	case errors.Is(err, mount.ErrNoFUSE):
-		return "`snap checkout REV DIR` writes a snapshot out as plain files, and needs no FUSE"
-	case errors.Is(err, mount.ErrInUse):
-		return "leave the folder in every shell, and end the programs that have files open in it"
-	}
-	return ""
+	return strings.Join(wire.List(append(words, m.Rev, m.Dir), term.ShellWord), " ")
 }

@@ -1,9 +1,9 @@
 package cli
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -33,45 +33,47 @@ type serverReport struct {
 }
 
 // serveMount serves a mount from this process until it is unmounted or ctx ends.
-func (a *app) serveMount(ctx context.Context, rev, dir string, o repo.MountOptions, ready func(mountedJSON)) error {
-	s, err := a.store()
+func (c *mountCommand) serveMount(ctx context.Context, rev string, dir string, ready func(mountedJSON)) error {
+	s, err := c.repo.openStore()
 	if err != nil {
 		return err
 	}
-	server, err := mount.Serve(a.ctx, s, rev, dir, mount.Options{MountOptions: o, Log: a.env.Stderr})
+	server, err := mount.Serve(c.ctx, s, rev, dir, mount.Options{MountOptions: c.opts, Log: c.env.Stderr})
 	if err != nil {
 		return err
 	}
 	// The threads that wait for the kernel each hold a processor. With none to spare, the
 	// runtime takes one back and hands it over again for nearly every request.
 	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(runtime.GOMAXPROCS(0) + 4))
-	ready(mountedOf(server.MountStart, o))
+	ready(mountedOf(server.MountStart, c.opts))
 	u, err := server.Wait(ctx)
 	if err == nil && u.Dir != "" {
-		a.reportUnmounted(u, o.Private)
+		c.report.unmounted(u, c.opts.Private)
 	}
 	return err
 }
 
 // serveForParent is the other side of spawnMount.
-func (a *app) serveForParent(rev, dir string, o repo.MountOptions) error {
+func (c *mountCommand) serveForParent(rev string, dir string) error {
 	syscall.CloseOnExec(reportFD)
 	syscall.CloseOnExec(lifelineFD)
 	dropInherited()
-	ctx, cancel := context.WithCancel(a.ctx)
+	ctx, cancel := context.WithCancel(c.ctx)
 	defer cancel()
-	if o.Private {
+	if c.opts.Private {
 		go func() {
 			_, _ = io.Copy(io.Discard, os.NewFile(lifelineFD, "lifeline")) // However it ends, the parent is done.
 			cancel()
 		}()
 	}
-	pipe, reported := os.NewFile(reportFD, "report"), false
+	pipe := os.NewFile(reportFD, "report")
+	reported := false
 	report := func(r serverReport) {
 		_ = json.NewEncoder(pipe).Encode(r) // A parent that has gone needs no answer.
-		_, reported = pipe.Close(), true
+		_ = pipe.Close()
+		reported = true
 	}
-	err := a.serveMount(ctx, rev, dir, o, func(m mountedJSON) { report(serverReport{Mounted: &m}) })
+	err := c.serveMount(ctx, rev, dir, func(m mountedJSON) { report(serverReport{Mounted: &m}) })
 	if err != nil && !reported {
 		report(serverReport{Failure: new(describe(err))})
 		return exitFailed
@@ -94,8 +96,8 @@ func dropInherited() {
 // spawnMount has another process serve a mount, and waits until it is ready. That
 // one outlives this one, unless the mount is private: then it ends once release is
 // called or this process dies.
-func (a *app) spawnMount(rev, dir string, o repo.MountOptions) (m mountedJSON, release func(), err error) {
-	s, err := a.store()
+func spawnMount(a *app, rev, dir string, o repo.MountOptions) (m mountedJSON, release func(), err error) {
+	s, err := a.repo.openStore()
 	if err != nil {
 		return m, nil, err
 	}
@@ -103,7 +105,7 @@ func (a *app) spawnMount(rev, dir string, o repo.MountOptions) (m mountedJSON, r
 	if err != nil {
 		return m, nil, err
 	}
-	log, err := a.openMountLog()
+	log, err := openMountLog(a)
 	if err != nil {
 		return m, nil, err
 	}
@@ -115,22 +117,23 @@ func (a *app) spawnMount(rev, dir string, o repo.MountOptions) (m mountedJSON, r
 	defer reports.Close()
 	held, lifeline, err := os.Pipe()
 	if err != nil {
-		return m, nil, cmp.Or(err, reporter.Close())
+		return m, nil, errors.Join(err, reporter.Close())
 	}
 	release = func() { _ = lifeline.Close() } // Nothing is written to it.
 	server := &exec.Cmd{
-		Path: self, Dir: "/", Env: append(slices.Clone(a.env.Environ), "SNAP_TOKEN="+a.token()), Stdout: log, Stderr: log, ExtraFiles: []*os.File{reporter, held},
+		Path: self, Dir: "/", Env: append(slices.Clone(a.env.Environ), "SNAP_TOKEN="+a.repo.token()), Stdout: log, Stderr: log, ExtraFiles: []*os.File{reporter, held},
 		SysProcAttr: &syscall.SysProcAttr{Setsid: true}, // The terminal's signals are not for it.
 		Args: []string{
-			a.env.Args[0], "mount", "--spawned", "-C", a.cwd, "--store", s.Path(), "--cache-dir", a.options().CacheDir,
+			a.env.Args[0], "mount", "--spawned", "-C", a.env.cwd, "--store", s.Path(), "--cache-dir", a.repo.options().CacheDir,
 			fmt.Sprint("--read-only=", o.ReadOnly), fmt.Sprint("--detach=", o.Detach), fmt.Sprint("--private=", o.Private),
 		},
 	}
-	if a.cacheSize != 0 {
-		server.Args = append(server.Args, fmt.Sprint("--cache-size=", a.cacheSize))
+	if a.repo.cacheSize != 0 {
+		server.Args = append(server.Args, fmt.Sprint("--cache-size=", a.repo.cacheSize))
 	}
 	server.Args = append(server.Args, "--", rev, dir)
-	if err := cmp.Or(server.Start(), reporter.Close(), held.Close()); err != nil {
+	// Started or not, this process has no use for the server's ends of the pipes.
+	if err := errors.Join(server.Start(), reporter.Close(), held.Close()); err != nil {
 		release()
 		return m, nil, err
 	}
@@ -141,16 +144,16 @@ func (a *app) spawnMount(rev, dir string, o repo.MountOptions) (m mountedJSON, r
 	}
 	release()
 	if r.Failure == nil {
-		return m, nil, fail("the mount's server stopped before it was ready").try("its last words are in %s", log.Name())
+		return m, nil, fail("the mount's server stopped before it was ready").Advise("its last words are in %s", log.Name())
 	}
-	return m, nil, &failure{r.Failure.ExitCode, string(r.Failure.Error), string(r.Failure.Hint)}
+	return m, nil, r.Failure.withCode(r.Failure.ExitCode)
 }
 
 // openMountLog opens the one log that all background servers append to.
-func (a *app) openMountLog() (*os.File, error) {
-	home := a.options().Home
+func openMountLog(a *app) (*os.File, error) {
+	home := a.repo.options().Home
 	if home == "" {
-		return nil, fail("a mount needs a home folder").try("set SNAP_HOME")
+		return nil, fail("a mount needs a home folder").Advise("set SNAP_HOME")
 	}
 	path := filepath.Join(home, "mounts", "log")
 	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {

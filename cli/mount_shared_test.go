@@ -26,7 +26,8 @@ func onSharedStores(t *testing.T, test func(*shell)) {
 		run(sh, url)
 	})
 	t.Run("bucket", func(t *testing.T) {
-		b, sh := testenv.Bucket(t), newMountShell(t)
+		b := testenv.Bucket(t)
+		sh := newMountShell(t)
 		sh.environ = append(sh.environ, b.Env()...)
 		run(sh, b.URL+"/team")
 	})

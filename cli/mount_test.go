@@ -133,7 +133,8 @@ func TestExecInAPrivateMount(t *testing.T) {
 
 // race runs each script with exec --fs main --push, all from one head, and returns their exit codes.
 func (sh *shell) race(scripts ...string) []int {
-	codes, group := make([]int, len(scripts)), sync.WaitGroup{}
+	codes := make([]int, len(scripts))
+	group := sync.WaitGroup{}
 	sh.must(`mkdir ../gate`)
 	for i, script := range scripts {
 		group.Go(func() {

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"context"
 	"os"
 	"path"
 	"path/filepath"
@@ -8,31 +9,39 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/snap/snap/cli/internal/term"
 	"github.com/snap/snap/internal/workdir"
 	"github.com/snap/snap/repo"
 )
 
-// here is the current folder within the working directory. A store opened alone is seen from its root.
-func (a *app) here() string {
-	if a.workdir == nil {
-		return ""
-	}
-	return strings.TrimPrefix(strings.TrimPrefix(a.cwd, a.workdir.Root()), "/")
+// pathResolver translates between paths as the user types them and paths from the root of a snapshot.
+type pathResolver struct {
+	ctx  context.Context
+	env  *environment
+	repo *repository
 }
 
-// treePath turns a path as typed into one from the root. The store must be open.
-func (a *app) treePath(typed string) (string, error) {
-	if typed == "" {
-		return "", usage("a path cannot be empty").try("write . for the current folder")
+// here is the current folder within the working directory. A store opened alone is seen from its root.
+func (p *pathResolver) here() string {
+	if p.repo.dir == nil {
+		return ""
 	}
-	inside := path.Join(a.here(), typed)
+	return strings.TrimPrefix(strings.TrimPrefix(p.env.cwd, p.repo.dir.Root()), "/")
+}
+
+// fromRoot turns a path as typed into one from the root. The store must be open.
+func (p *pathResolver) fromRoot(typed string) (string, error) {
+	if typed == "" {
+		return "", usage("a path cannot be empty").Advise("write . for the current folder")
+	}
+	inside := path.Join(p.here(), typed)
 	if rest, ok := strings.CutPrefix(typed, ":/"); ok {
 		inside = path.Clean("./" + rest)
-	} else if a.workdir != nil && !filepath.IsLocal(typed) {
-		inside = workdir.Relative(a.workdir.Root(), a.abs(typed))
+	} else if p.repo.dir != nil && !filepath.IsLocal(typed) {
+		inside = workdir.Relative(p.repo.dir.Root(), p.env.abs(typed))
 	}
 	if !filepath.IsLocal(inside) {
-		return "", fail("%s is outside the working directory", quotePath(typed)).try("paths are relative to the current folder, and :/ is the root")
+		return "", fail("%s is outside the working directory", term.QuotePath(typed)).Advise("paths are relative to the current folder, and :/ is the root")
 	}
 	if inside == "." {
 		return "", nil
@@ -40,72 +49,82 @@ func (a *app) treePath(typed string) (string, error) {
 	return inside, nil
 }
 
-func (a *app) treePaths(typed []string) (paths []string, err error) {
+func (p *pathResolver) allFromRoot(typed []string) (paths []string, err error) {
 	paths = make([]string, len(typed))
-	for i := 0; i < len(typed) && err == nil; i++ {
-		paths[i], err = a.treePath(typed[i])
+	for i := range typed {
+		if paths[i], err = p.fromRoot(typed[i]); err != nil {
+			return nil, err
+		}
 	}
-	return paths, err
+	return paths, nil
 }
 
 // dirAndPaths opens the working directory and finds the typed paths in it.
-func (a *app) dirAndPaths(typed []string) (*repo.Dir, []string, error) {
-	d, err := a.dir()
+func (p *pathResolver) dirAndPaths(typed []string) (*repo.Dir, []string, error) {
+	d, err := p.repo.openDir()
 	if err != nil {
 		return nil, nil, err
 	}
-	paths, err := a.treePaths(typed)
+	paths, err := p.allFromRoot(typed)
 	return d, paths, err
 }
 
-// shownPath is a path from the root as the user would type it here.
-func (a *app) shownPath(fromRoot string) string {
-	relative, _ := filepath.Rel("/"+a.here(), "/"+fromRoot) // Both are absolute.
+// shown is a path from the root as the user would type it here.
+func (p *pathResolver) shown(fromRoot string) string {
+	relative, _ := filepath.Rel("/"+p.here(), "/"+fromRoot) // Both are absolute.
 	if strings.HasSuffix(fromRoot, "/") {
 		relative += "/"
 	}
-	return quotePath(relative)
+	return term.QuotePath(relative)
 }
 
 // revisionsAndPaths opens the store and splits args as git does: at "--", or else
 // at the first that is a file and no revision.
-func (a *app) revisionsAndPaths(cmd *cobra.Command, args []string) (s *repo.Store, revisions, paths []string, err error) {
-	if s, err = a.store(); err != nil {
+func (p *pathResolver) revisionsAndPaths(cmd *cobra.Command, args []string) (s *repo.Store, revisions, paths []string, err error) {
+	if s, err = p.repo.openStore(); err != nil {
 		return nil, nil, nil, err
 	}
 	split := cmd.ArgsLenAtDash()
 	if split < 0 {
 		split = 0
-		for split < len(args) && !a.isPath(args[split]) {
+		for split < len(args) && !p.isPath(args[split]) {
 			split++
 		}
 	}
-	paths, err = a.treePaths(args[split:])
+	paths, err = p.allFromRoot(args[split:])
 	return s, args[:split], paths, err
 }
 
 // isPath reports whether an argument that could be a revision is better read as a path.
-func (a *app) isPath(typed string) bool {
+func (p *pathResolver) isPath(typed string) bool {
 	if strings.HasPrefix(typed, ":/") {
 		return true
 	}
-	if _, err := os.Lstat(a.abs(typed)); err != nil && !a.holds("", typed) {
+	if _, err := os.Lstat(p.env.abs(typed)); err != nil && !p.existsIn("", typed) {
 		return false
 	}
-	_, err := a.opened.Resolve(a.ctx, typed)
-	return err != nil
+	return !p.repo.resolves(typed)
 }
 
-// holds reports whether rev has something at a typed path, which may be gone from the disk.
-func (a *app) holds(rev, typed string) bool {
-	inside, err := a.treePath(typed)
+// existsIn reports whether rev has something at a typed path, which may be gone from the disk.
+func (p *pathResolver) existsIn(rev, typed string) bool {
+	inside, err := p.fromRoot(typed)
 	if err != nil {
 		return false
 	}
-	snapshot, err := a.opened.Snapshot(a.ctx, rev)
+	snapshot, err := p.repo.store.Snapshot(p.ctx, rev)
 	if err != nil {
 		return false
 	}
 	e, err := snapshot.Entry(inside)
 	return err == nil && e.Exists()
+}
+
+func (p *pathResolver) storeAndPath(typed string) (*repo.Store, string, error) {
+	s, err := p.repo.openStore()
+	if err != nil {
+		return nil, "", err
+	}
+	path, err := p.fromRoot(typed)
+	return s, path, err
 }

@@ -1,18 +1,21 @@
 package cli
 
 import (
-	"cmp"
-	"errors"
 	"strings"
 
 	"github.com/spf13/cobra"
 
+	"github.com/snap/snap/cli/internal/term"
 	"github.com/snap/snap/repo"
 )
 
-func pullCommand(a *app) *cobra.Command {
-	var o repo.MergeOptions
-	var local bool
+type pullCommand struct {
+	*app
+	opts  repo.MergeOptions
+	local bool
+}
+
+func (c *pullCommand) build() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "pull [REMOTE] [LABEL]",
 		Short: "Catch up with the current label, or print another's head",
@@ -25,63 +28,47 @@ For any other label it only prints the head, unless the remote is named too.`,
 		Example: `snap pull
 snap pull origin idea   # merge origin/idea into the current label
 snap pull main --json   # its ids, to give to push --expected`,
-		Args: takes(0, 2), ValidArgsFunction: a.completeLabels(2),
-		RunE: func(_ *cobra.Command, args []string) error {
-			s, err := a.store()
-			if err != nil {
-				return err
-			}
-			remote, label, named, err := a.splitRemote(args, local)
-			if err != nil {
-				return err
-			}
-			if remote == "" && named {
-				return errNoRemote(args[0]).try("`snap remote add %s LOCATION` adds it; for a label in this store: `%s`", args[0], strings.TrimSpace("snap pull "+label))
-			}
-			current, _, err := s.Head(a.ctx)
-			if err != nil {
-				return err
-			}
-			if label == "HEAD" {
-				label = ""
-			}
-			merges := a.workdir != nil && (named || label == "" || label == current)
-			var head repo.Label
-			if remote != "" {
-				if err := a.fetch(remote); err != nil {
-					return err
-				}
-				switch head, err = s.TrackingLabel(a.ctx, remote, label); {
-				case errors.Is(err, repo.ErrNotFound) && (!named || label == ""):
-					a.hint("%s has no label %q, so only this store's counts", remote, cmp.Or(label, current))
-				case err != nil:
-					return err
-				case merges:
-					m, err := a.workdir.PullTracking(a.ctx, remote, label, o)
-					return a.reportMerge(m, "", err)
-				}
-			}
-			if head.IsZero() {
-				if head, err = s.Label(a.ctx, label); err != nil {
-					return err
-				}
-			}
-			switch {
-			case merges:
-				m, err := a.workdir.Pull(a.ctx, o)
-				return a.reportMerge(m, "", err)
-			case a.json:
-				return a.emit(headOf(head))
-			}
-			a.out.printf("Label %s is at %s\nCA id: %s\n", a.out.paint(green, head.Name), a.titled(head.Revision), head.CA.String())
-			if a.workdir != nil {
-				a.hint("it is not the current label, so no file changed; `snap merge %s` brings it in", head.Name)
-			}
-			return nil
-		},
+		Args: takes(0, 2), ValidArgsFunction: c.complete.labels(2),
+		RunE: c.run,
 	}
-	addMergeRules(cmd, &o)
-	a.addForce(cmd)
-	cmd.Flags().BoolVar(&local, "local", false, "look only at this store, even if there is a remote")
+	addMergeRules(cmd, &c.opts)
+	c.repo.addForce(cmd)
+	cmd.Flags().BoolVar(&c.local, "local", false, "look only at this store, even if there is a remote")
 	return cmd
+}
+
+func (c *pullCommand) run(_ *cobra.Command, args []string) error {
+	s, err := c.repo.openStore()
+	if err != nil {
+		return err
+	}
+	target, err := splitRemote(c.app, args, c.local)
+	if err != nil {
+		return err
+	}
+	if target.unknown {
+		return errNoRemote(target.remote).
+			Advise("`snap remote add %s LOCATION` adds it; for a label in this store: `%s`", target.remote, strings.TrimSpace("snap pull "+target.rest))
+	}
+	plan, err := s.PlanPull(c.ctx, repo.PullOptions{Remote: target.remote, Label: target.rest, Local: c.local})
+	c.report.fetched(plan.Fetched)
+	if plan.Absent != "" {
+		c.ui.hint("%s has no label %q, so only this store's counts", plan.Remote, plan.Absent)
+	}
+	if err != nil {
+		return err
+	}
+	if plan.Merges && c.repo.dir != nil {
+		m, err := c.repo.dir.ApplyPull(c.ctx, plan, c.opts)
+		return c.report.merge(m, "", err)
+	}
+	head := plan.Head
+	if c.ui.json {
+		return c.ui.emit(headOf(head))
+	}
+	c.out.Printf("Label %s is at %s\nCA id: %s\n", c.out.Paint(term.Green, head.Name), c.report.idAndSubject(head.Revision), head.CA.String())
+	if c.repo.dir != nil {
+		c.ui.hint("it is not the current label, so no file changed; `snap merge %s` brings it in", head.Name)
+	}
+	return nil
 }

@@ -13,9 +13,13 @@ import (
 	"github.com/snap/snap/repo"
 )
 
-func pushCommand(a *app) *cobra.Command {
-	var o repo.PushOptions
-	var local, tags, remove bool
+type pushCommand struct {
+	*app
+	opts                repo.PushOptions
+	local, tags, remove bool
+}
+
+func (c *pushCommand) build() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "push [REMOTE] [REV[:LABEL]]",
 		Short: "Advance a label, unless someone else got there first",
@@ -31,64 +35,73 @@ snap push origin --delete idea
 snap push --detach               # upload, and print a CA id to pin
 snap push --local --label main   # publish this work as main, in this store
 snap push 9f2c41 --label site --expected 07ab3e`,
-		Args: takes(0, 2), ValidArgsFunction: a.completeRevisions(2),
-		RunE: func(cmd *cobra.Command, args []string) error {
-			s, err := a.store()
-			if err != nil {
-				return err
-			}
-			remote, spec, named, err := a.splitRemote(args, local)
-			if err != nil {
-				return err
-			}
-			rev, label, renamed := revision.SplitPath(spec)
-			switch {
-			case renamed && (label == "" || o.Label != "" || o.Detach || remove):
-				return misuse(cmd, "%q needs a label after the colon, and goes with none of --label, --detach and --delete", spec)
-			case renamed && rev == "":
-				remove, rev = true, label
-			case renamed:
-				o.Label = strings.TrimPrefix(label, "refs/heads/")
-			}
-			switch {
-			case remote == "" && named:
-				form := "--label " + cmp.Or(rev, repo.DefaultLabel)
-				if renamed && !remove {
-					form = rev + " --label " + label
-				}
-				return errNoRemote(args[0]).try("`snap remote add %s LOCATION` adds it; to advance a label in this store: `snap push %s`", args[0], form)
-			case remote == "" && (tags || remove):
-				return fail("this push needs a remote").try("`snap remote add origin LOCATION` adds one; `snap label -d` deletes a label in this store")
-			case remote == "":
-				return a.pushHere(rev, o)
-			case remove && rev == "":
-				return misuse(cmd, "--delete needs the name of a label or tag")
-			case tags && rev == "":
-				moves, err := s.PushTags(a.ctx, remote)
-				return a.reportTags(moves, err)
-			case tags:
-				return misuse(cmd, "--tags pushes only tags, so it takes no revision")
-			}
-			push := s.PushTo
-			if remove {
-				push = s.DeleteFrom
-			}
-			m, err := push(a.ctx, remote, rev, o)
-			if err != nil {
-				return err
-			}
-			a.warnOfUnpushedEdits(o, m.Move)
-			return a.reportPush(m)
-		},
+		Args: takes(0, 2), ValidArgsFunction: c.complete.revisions(2),
+		RunE: c.run,
 	}
-	addPushFlags(a, cmd, &o)
-	cmd.Flags().BoolVar(&local, "local", false, "move the label in this store, even if there is a remote")
-	cmd.Flags().BoolVar(&tags, "tags", false, "send every tag that the remote lacks")
-	cmd.Flags().BoolVarP(&remove, "delete", "d", false, "delete the label or tag from the remote")
+	addPushFlags(c.app, cmd, &c.opts)
+	cmd.Flags().BoolVar(&c.local, "local", false, "move the label in this store, even if there is a remote")
+	cmd.Flags().BoolVar(&c.tags, "tags", false, "send every tag that the remote lacks")
+	cmd.Flags().BoolVarP(&c.remove, "delete", "d", false, "delete the label or tag from the remote")
 	cmd.MarkFlagsMutuallyExclusive("tags", "delete", "detach")
 	cmd.MarkFlagsMutuallyExclusive("tags", "delete", "label")
 	addGitFlag(cmd, "set-upstream", "u")
 	return cmd
+}
+
+func (c *pushCommand) run(cmd *cobra.Command, args []string) error {
+	s, err := c.repo.openStore()
+	if err != nil {
+		return err
+	}
+	target, err := splitRemote(c.app, args, c.local)
+	if err != nil {
+		return err
+	}
+	remote := target.remote
+	if remote == "" && !c.local {
+		if remote, err = s.DefaultRemote(c.ctx); err != nil {
+			return err
+		}
+	}
+	rev, label, renamed := revision.SplitPath(target.rest)
+	switch {
+	case renamed && (label == "" || c.opts.Label != "" || c.opts.Detach || c.remove):
+		return misuse(cmd, "%q needs a label after the colon, and goes with none of --label, --detach and --delete", target.rest)
+	case renamed && rev == "":
+		c.remove = true
+		rev = label
+	case renamed:
+		c.opts.Label = strings.TrimPrefix(label, "refs/heads/")
+	}
+	switch {
+	case target.unknown:
+		form := "--label " + cmp.Or(rev, repo.DefaultLabel)
+		if renamed && !c.remove {
+			form = rev + " --label " + label
+		}
+		return errNoRemote(remote).Advise("`snap remote add %s LOCATION` adds it; to advance a label in this store: `snap push %s`", remote, form)
+	case remote == "" && (c.tags || c.remove):
+		return fail("this push needs a remote").Advise("`snap remote add origin LOCATION` adds one; `snap label -d` deletes a label in this store")
+	case remote == "":
+		return c.pushHere(rev)
+	case c.remove && rev == "":
+		return misuse(cmd, "--delete needs the name of a label or tag")
+	case c.tags && rev == "":
+		moves, err := s.PushTags(c.ctx, remote)
+		return c.reportTags(moves, err)
+	case c.tags:
+		return misuse(cmd, "--tags pushes only tags, so it takes no revision")
+	}
+	push := s.PushTo
+	if c.remove {
+		push = s.DeleteFrom
+	}
+	m, err := push(c.ctx, remote, rev, c.opts)
+	if err != nil {
+		return err
+	}
+	c.warnOfUnpushedEdits(m.Move)
+	return c.reportPush(m)
 }
 
 type pushJSON struct {
@@ -107,71 +120,71 @@ func pushStatus(m repo.Move) wire.Status {
 	return wire.PushReplyOf(m).Status
 }
 
-func (a *app) pushHere(rev string, o repo.PushOptions) error {
-	m, err := a.opened.Push(a.ctx, rev, o)
+func (c *pushCommand) pushHere(rev string) error {
+	m, err := c.repo.store.Push(c.ctx, rev, c.opts)
 	if err != nil {
 		return err
 	}
-	a.warnOfUnpushedEdits(o, m)
-	if a.json {
-		return a.emit(pushJSON{pushStatus(m), remoteMoveJSON{moveJSON: moveOf(m)}})
+	c.warnOfUnpushedEdits(m)
+	if c.ui.json {
+		return c.ui.emit(pushJSON{pushStatus(m), remoteMoveJSON{moveJSON: moveOf(m)}})
 	}
-	a.confirmMove(m)
-	a.hintBehind(m)
-	if m.From == m.To && o.Label == "" {
-		a.hint("each commit moves the current label by itself; --label names another to advance")
+	c.report.move(m)
+	c.report.hintBehind(m)
+	if m.From == m.To && c.opts.Label == "" {
+		c.ui.hint("each commit moves the current label by itself; --label names another to advance")
 	}
 	return nil
 }
 
 // warnOfUnpushedEdits keeps the id that a detached push prints from being taken for the files as they are.
-func (a *app) warnOfUnpushedEdits(o repo.PushOptions, m repo.Move) {
-	if !o.Detach || a.workdir == nil {
+func (c *pushCommand) warnOfUnpushedEdits(m repo.Move) {
+	if !c.opts.Detach || c.repo.dir == nil {
 		return
 	}
-	_, base, err := a.opened.Head(a.ctx)
+	_, base, err := c.repo.store.Head(c.ctx)
 	if err == nil && base != m.To {
 		return
 	}
-	status, err := a.workdir.Status(a.ctx, repo.StatusOptions{})
+	status, err := c.repo.dir.Status(c.ctx, repo.StatusOptions{})
 	switch {
 	case err != nil:
-		a.warn(fmt.Sprintf("any uncommitted changes are left out; the files could not be compared: %v", err))
+		c.ui.warn(fmt.Sprintf("any uncommitted changes are left out; the files could not be compared: %v", err))
 	case !status.Empty():
-		a.warn(fmt.Sprintf("uncommitted changes are left out, since only commit %s was pushed; to include them, `snap commit` and push again", m.To.Short()))
+		c.ui.warn(fmt.Sprintf("uncommitted changes are left out, since only commit %s was pushed; to include them, `snap commit` and push again", m.To.Short()))
 	}
 }
 
-func (a *app) reportPush(m repo.RemoteMove) error {
+func (c *pushCommand) reportPush(m repo.RemoteMove) error {
 	switch {
-	case a.json:
-		return a.emit(pushJSON{pushStatus(m.Move), remoteMoveOf(m)})
-	case m.Label == "" && a.quiet:
-		a.out.printf("%s\n", m.To.CA.String())
+	case c.ui.json:
+		return c.ui.emit(pushJSON{pushStatus(m.Move), remoteMoveOf(m)})
+	case m.Label == "" && c.ui.quiet:
+		c.out.Printf("%s\n", m.To.CA.String())
 	case m.Label == "":
-		a.out.printf("Uploaded %s to %s, on no label\nCA id: %s\n", a.titled(m.To), m.Remote, m.To.CA.String())
+		c.out.Printf("Uploaded %s to %s, on no label\nCA id: %s\n", c.report.idAndSubject(m.To), m.Remote, m.To.CA.String())
 	default:
-		a.confirm("To %s", m.Remote)
-		a.confirmRemoteMove(m)
+		c.ui.confirm("To %s", m.Remote)
+		c.report.remoteMove(m)
 	}
-	a.hintRepeated(m.Move)
+	c.report.hintRepeated(m.Move)
 	return nil
 }
 
 // reportTags shows the tags that went, even if some did not.
-func (a *app) reportTags(moves []repo.RemoteMove, err error) error {
+func (c *pushCommand) reportTags(moves []repo.RemoteMove, err error) error {
 	switch {
 	case err != nil && len(moves) == 0:
-	case a.json:
-		return errors.Join(err, a.emit(struct {
+	case c.ui.json:
+		return errors.Join(err, c.ui.emit(struct {
 			Moves []remoteMoveJSON `json:"moves"`
 		}{wire.List(moves, remoteMoveOf)}))
 	case len(moves) == 0:
-		a.confirm("The remote has every tag already")
+		c.ui.confirm("The remote has every tag already")
 	default:
-		a.confirm("To %s", moves[0].Remote)
+		c.ui.confirm("To %s", moves[0].Remote)
 		for _, m := range moves {
-			a.confirmRemoteMove(m)
+			c.report.remoteMove(m)
 		}
 	}
 	return err
@@ -185,5 +198,5 @@ func addPushFlags(a *app, cmd *cobra.Command, o *repo.PushOptions) {
 	flags.BoolVar(&o.Detach, "detach", false, "only log the revision, and move no label")
 	addReflogMessage(cmd, &o.Message)
 	addRequestID(cmd, &o.RequestID)
-	completeFlag(cmd, "label", a.completeLabels(many))
+	completeFlag(cmd, "label", a.complete.labels(many))
 }

@@ -12,13 +12,18 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/snap/snap/cli/internal/term"
 	"github.com/snap/snap/internal/wire"
 	"github.com/snap/snap/repo"
 )
 
-func queryCommand(a *app) *cobra.Command {
-	var noHeader bool
-	var timeout time.Duration
+type queryCommand struct {
+	*app
+	noHeader bool
+	timeout  time.Duration
+}
+
+func (c *queryCommand) build() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:        "query SQL",
 		SuggestFor: []string{"sql"},
@@ -36,54 +41,59 @@ tab-separated lines, with \t, \n, \r and \\ inside values. The tables are:
 		Example: `snap query "SELECT run, args FROM spans WHERE status = 'failed'"
 snap query "SELECT DISTINCT run FROM changes WHERE path GLOB '*.sql'"`,
 		Args: takes(1, 1), ValidArgsFunction: cobra.NoFileCompletions,
-		RunE: func(cmd *cobra.Command, args []string) error {
-			if timeout < 0 {
-				return misuse(cmd, "--timeout cannot be negative")
-			}
-			s, err := a.store()
-			if err != nil {
-				return err
-			}
-			ctx := a.ctx
-			if timeout > 0 {
-				var cancel context.CancelFunc
-				ctx, cancel = context.WithTimeout(ctx, timeout)
-				defer cancel()
-			}
-			if a.json {
-				err = a.emitQuery(ctx, s, args[0])
-			} else {
-				err = a.printQuery(ctx, s, args[0], noHeader)
-			}
-			if errors.Is(err, context.DeadlineExceeded) && ctx.Err() != nil {
-				return fail("the query was stopped at the limit of %s", timeout.String()).try("check that it ends, or give a longer --timeout")
-			}
-			return err
-		},
+		RunE: c.run,
 	}
-	cmd.Flags().DurationVar(&timeout, "timeout", 0, "stop after `DURATION`, such as 5m, instead of after 10s of work")
-	cmd.Flags().BoolVar(&noHeader, "no-header", false, "leave out the names of the columns")
+	cmd.Flags().DurationVar(&c.timeout, "timeout", 0, "stop after `DURATION`, such as 5m, instead of after 10s of work")
+	cmd.Flags().BoolVar(&c.noHeader, "no-header", false, "leave out the names of the columns")
 	return cmd
 }
 
-func (a *app) printQuery(ctx context.Context, s *repo.Store, sql string, noHeader bool) error {
-	a.page()
-	t, oneLine := table{out: a.out}, strings.NewReplacer("\t", `\t`, "\n", `\n`, "\r", `\r`, `\`, `\\`)
-	defer t.flush()
-	put := func(look style, values []string) error {
-		if !a.out.terminal {
-			a.out.printf("%s\n", strings.Join(wire.List(values, oneLine.Replace), "\t"))
+func (c *queryCommand) run(cmd *cobra.Command, args []string) error {
+	if c.timeout < 0 {
+		return misuse(cmd, "--timeout cannot be negative")
+	}
+	s, err := c.repo.openStore()
+	if err != nil {
+		return err
+	}
+	ctx := c.ctx
+	if c.timeout > 0 {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeout(ctx, c.timeout)
+		defer cancel()
+	}
+	if c.ui.json {
+		err = c.printJSON(ctx, s, args[0])
+	} else {
+		err = c.print(ctx, s, args[0])
+	}
+	if errors.Is(err, context.DeadlineExceeded) && ctx.Err() != nil {
+		return fail("the query was stopped at the limit of %s", c.timeout.String()).Advise("check that it ends, or give a longer --timeout")
+	}
+	return err
+}
+
+func (c *queryCommand) print(ctx context.Context, s *repo.Store, sql string) error {
+	c.ui.page()
+	t := term.NewTable(c.out)
+	oneLine := strings.NewReplacer("\t", `\t`, "\n", `\n`, "\r", `\r`, `\`, `\\`)
+	defer t.Flush()
+	put := func(style term.Style, values []string) error {
+		if !c.out.Terminal {
+			c.out.Printf("%s\n", strings.Join(wire.List(values, oneLine.Replace), "\t"))
 		} else {
-			t.add(wire.List(values, func(v string) tableCell { return tableCell{look, escapeControls(oneLine.Replace(v))} }))
+			t.Add(wire.List(values, func(v string) term.Cell {
+				return term.Cell{Style: style, Text: term.EscapeControls(oneLine.Replace(v))}
+			}))
 		}
-		return a.stopped()
+		return c.out.Stopped(c.ctx)
 	}
 	return s.Query(ctx, sql, func(columns []string) error {
-		if noHeader {
+		if c.noHeader {
 			return nil
 		}
-		return put(bold, columns)
-	}, func(values []any) error { return put(plain, wire.List(values, sqlText)) })
+		return put(term.Bold, columns)
+	}, func(values []any) error { return put(term.Plain, wire.List(values, sqlText)) })
 }
 
 func sqlText(value any) string {
@@ -98,19 +108,20 @@ func sqlText(value any) string {
 	return fmt.Sprint(value)
 }
 
-// emitQuery streams {"columns":[…],"rows":[[…],…]}.
-func (a *app) emitQuery(ctx context.Context, s *repo.Store, sql string) error {
-	o, separator := a.out, ""
+// printJSON streams {"columns":[…],"rows":[[…],…]}.
+func (c *queryCommand) printJSON(ctx context.Context, s *repo.Store, sql string) error {
+	o := c.out
+	separator := ""
 	err := s.Query(ctx, sql, func(columns []string) error {
-		o.printf(`{"columns":%s,"rows":[`, painted(o.encode(wire.List(columns, wire.TextOf))))
+		o.Printf(`{"columns":%s,"rows":[`, term.Painted(o.Encode(wire.List(columns, wire.TextOf))))
 		return nil
 	}, func(values []any) error {
-		o.printf("%s%s", separator, painted(o.encode(wire.List(values, sqlJSON))))
+		o.Printf("%s%s", separator, term.Painted(o.Encode(wire.List(values, sqlJSON))))
 		separator = ","
-		return a.stopped()
+		return c.out.Stopped(c.ctx)
 	})
 	if err == nil {
-		o.printf("]}\n")
+		o.Printf("]}\n")
 	}
 	return err
 }

@@ -7,14 +7,19 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/snap/snap/cli/internal/term"
 	"github.com/snap/snap/internal/wire"
 	"github.com/snap/snap/internal/words"
 	"github.com/snap/snap/repo"
 )
 
-func reflogCommand(a *app) *cobra.Command {
-	var unlabelled bool
-	var limit int
+type reflogCommand struct {
+	*app
+	unlabelled bool
+	limit      int
+}
+
+func (c *reflogCommand) build() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "reflog [LABEL]",
 		Short: "List every move of a label, newest first",
@@ -24,63 +29,67 @@ func reflogCommand(a *app) *cobra.Command {
 		Example: `snap reflog
 snap reflog main -5
 snap reflog --unlabelled`,
-		Args: takes(0, 1), ValidArgsFunction: a.completeLabels(1),
-		RunE: func(cmd *cobra.Command, args []string) error {
-			if unlabelled && len(args) > 0 {
-				return misuse(cmd, "--unlabelled takes no label")
-			}
-			moves, err := a.moves(arg(args, 0), unlabelled, limit)
-			if err != nil {
-				return err
-			}
-			if a.json {
-				return a.emit(struct {
-					Moves []moveJSON `json:"moves"`
-				}{wire.List(moves, moveOf)})
-			}
-			a.page()
-			for i, m := range moves {
-				a.printMove(i, m)
-			}
-			return nil
-		},
+		Args: takes(0, 1), ValidArgsFunction: c.complete.labels(1),
+		RunE: c.run,
 	}
-	cmd.Flags().BoolVar(&unlabelled, "unlabelled", false, "list the results that no label names")
-	addCount(cmd, &limit, "moves")
+	cmd.Flags().BoolVar(&c.unlabelled, "unlabelled", false, "list the results that no label names")
+	addCount(cmd, &c.limit, "moves")
 	return cmd
 }
 
-func (a *app) moves(label string, unlabelled bool, limit int) (moves []repo.Move, err error) {
-	s, err := a.store()
-	if err != nil || limit == 0 {
+func (c *reflogCommand) run(cmd *cobra.Command, args []string) error {
+	if c.unlabelled && len(args) > 0 {
+		return misuse(cmd, "--unlabelled takes no label")
+	}
+	moves, err := c.moves(arg(args, 0))
+	if err != nil {
+		return err
+	}
+	if c.ui.json {
+		return c.ui.emit(struct {
+			Moves []moveJSON `json:"moves"`
+		}{wire.List(moves, moveOf)})
+	}
+	c.ui.page()
+	for i, m := range moves {
+		c.printMove(i, m)
+	}
+	return nil
+}
+
+func (c *reflogCommand) moves(label string) (moves []repo.Move, err error) {
+	s, err := c.repo.openStore()
+	if err != nil || c.limit == 0 {
 		return nil, err
 	}
-	if unlabelled {
-		return s.Results(a.ctx, limit)
+	if c.unlabelled {
+		return s.Results(c.ctx, c.limit)
 	}
-	if moves, err = s.Reflog(a.ctx, label, limit); err == nil && len(moves) == 0 && label != "" {
-		_, err = s.Label(a.ctx, label) // It has no log because it never existed.
+	moves, err = s.Reflog(c.ctx, label, c.limit)
+	if err == nil && len(moves) == 0 && label != "" {
+		_, err = s.Label(c.ctx, label) // A label with no log never existed, and this gives the error for that.
 	}
 	return moves, err
 }
 
-func (a *app) printMove(back int, m repo.Move) {
-	o, id := a.out, a.id(m.To)
+func (c *reflogCommand) printMove(back int, m repo.Move) {
+	o := c.out
+	id := c.ui.id(m.To)
 	if m.To.IsZero() {
-		id = painted(strings.Repeat("-", len(m.From.Short())))
+		id = term.Painted(strings.Repeat("-", len(m.From.Short())))
 	}
-	o.printf("%s %s", id, o.paint(faint, m.At.In(a.env.Now().Location()).Format(time.DateTime)))
+	o.Printf("%s %s", id, o.Paint(term.Faint, m.At.In(c.env.Now().Location()).Format(time.DateTime)))
 	if m.Label != "" {
-		o.printf(" %s %s", o.paint(green, fmt.Sprintf("%s@{%d}", m.Label, back)), string(m.Op))
+		o.Printf(" %s %s", o.Paint(term.Green, fmt.Sprintf("%s@{%d}", m.Label, back)), string(m.Op))
 	}
 	if m.Actor != "" {
-		o.printf(" by %s", m.Actor)
+		o.Printf(" by %s", m.Actor)
 	}
 	if m.Message != "" && (m.Label != "" || m.Actor != "") {
-		o.printf(":")
+		o.Printf(":")
 	}
 	if m.Message != "" {
-		o.printf(" %s", words.Subject(m.Message))
+		o.Printf(" %s", words.Subject(m.Message))
 	}
-	o.printf("\n")
+	o.Printf("\n")
 }

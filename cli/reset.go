@@ -9,9 +9,13 @@ import (
 	"github.com/snap/snap/repo"
 )
 
-func resetCommand(a *app) *cobra.Command {
-	var o repo.ResetOptions
-	var hard bool
+type resetCommand struct {
+	*app
+	opts repo.ResetOptions
+	hard bool
+}
+
+func (c *resetCommand) build() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "reset [LABEL] REV",
 		Short: "Move a label back, and the files with it",
@@ -22,37 +26,41 @@ Whatever is reset past stays in the reflog.`,
 snap reset --soft HEAD~1   # and keep its changes in the files
 snap reset 'main@{1}'      # undo the last move, a reset too
 snap reset --hard          # drop every uncommitted change`,
-		Args: takes(0, 2), ValidArgsFunction: a.completeRevisions(2),
-		RunE: func(cmd *cobra.Command, args []string) error {
-			if len(args) == 0 && !hard {
-				return misuse(cmd, "say where to reset to")
-			}
-			s, err := a.store()
-			if err != nil {
-				return err
-			}
-			current, _, err := s.Head(a.ctx)
-			rev := current // Its head, so that a bare --hard never moves the label.
-			if len(args) > 0 {
-				rev, o.Label = args[len(args)-1], arg(args[:len(args)-1], 0)
-			}
-			switch {
-			case err != nil:
-				return err
-			case cmd.ArgsLenAtDash() >= 0 || len(args) > 0 && a.isPath(rev):
-				return errNothingStaged()
-			case o.Label == "HEAD":
-				o.Label = ""
-			}
-			return a.reset(rev, o)
-		},
+		Args: takes(0, 2), ValidArgsFunction: c.complete.revisions(2),
+		RunE: c.run,
 	}
-	cmd.Flags().BoolVar(&o.Soft, "soft", false, "leave the files as they are")
-	cmd.Flags().BoolVar(&hard, "hard", false, "make the files follow, which is the default")
+	cmd.Flags().BoolVar(&c.opts.Soft, "soft", false, "leave the files as they are")
+	cmd.Flags().BoolVar(&c.hard, "hard", false, "make the files follow, which is the default")
 	cmd.MarkFlagsMutuallyExclusive("soft", "hard")
-	addResetFlags(cmd, &o)
-	a.addForce(cmd)
+	addResetFlags(cmd, &c.opts)
+	c.repo.addForce(cmd)
 	return cmd
+}
+
+func (c *resetCommand) run(cmd *cobra.Command, args []string) error {
+	if len(args) == 0 && !c.hard {
+		return misuse(cmd, "say where to reset to")
+	}
+	s, err := c.repo.openStore()
+	if err != nil {
+		return err
+	}
+	current, _, err := s.Head(c.ctx)
+	if err != nil {
+		return err
+	}
+	rev := current // Its head, so that a bare --hard never moves the label.
+	if len(args) > 0 {
+		rev = args[len(args)-1]
+		c.opts.Label = arg(args[:len(args)-1], 0)
+	}
+	switch {
+	case cmd.ArgsLenAtDash() >= 0 || len(args) > 0 && c.paths.isPath(rev):
+		return errNothingStaged()
+	case c.opts.Label == "HEAD":
+		c.opts.Label = ""
+	}
+	return c.reset(rev)
 }
 
 func addResetFlags(cmd *cobra.Command, o *repo.ResetOptions) {
@@ -61,31 +69,37 @@ func addResetFlags(cmd *cobra.Command, o *repo.ResetOptions) {
 	addRequestID(cmd, &o.RequestID)
 }
 
-func (a *app) reset(rev string, o repo.ResetOptions) (err error) {
+func (c *resetCommand) reset(rev string) (err error) {
 	var m repo.Move
 	var u repo.Update
-	if a.workdir != nil {
-		m, u, err = a.workdir.Reset(a.ctx, rev, o)
+	if c.repo.dir != nil {
+		m, u, err = c.repo.dir.Reset(c.ctx, rev, c.opts)
 	} else {
-		m, err = a.opened.Reset(a.ctx, rev, o)
+		m, err = c.repo.store.Reset(c.ctx, rev, c.opts)
 	}
-	if refused(err) {
+	if hasNoOutcome(err) {
 		return err
 	}
-	if a.json {
-		a.out.json(struct {
+	if c.ui.json {
+		c.out.JSON(struct {
 			moveJSON
 			Files   wire.Tally    `json:"files"`
 			Saved   *wire.Version `json:"saved"`
 			Skipped []skippedJSON `json:"skipped"`
 			Changes []wire.Change `json:"changes"`
-		}{moveOf(m), wire.Tally(u.Tally), wire.VersionOf(u.Saved), wire.List(u.Skipped, skippedOf), wire.List(u.Changes, wire.ChangeOf)})
+		}{
+			moveJSON: moveOf(m),
+			Files:    wire.Tally(u.Tally),
+			Saved:    wire.VersionOf(u.Saved),
+			Skipped:  wire.List(u.Skipped, skippedOf),
+			Changes:  wire.List(u.Changes, wire.ChangeOf),
+		})
 	}
-	a.confirmMove(m)
+	c.report.move(m)
 	var back string
 	if from := cmp.Or(m.From, u.From); !from.IsZero() && from != m.To && !m.Repeated {
 		back = "snap reset "
-		if o.Soft {
+		if c.opts.Soft {
 			back += "--soft "
 		}
 		if m.Label == "" {
@@ -94,5 +108,5 @@ func (a *app) reset(rev string, o repo.ResetOptions) (err error) {
 			back += m.Label + " " + from.Short()
 		}
 	}
-	return a.finishUpdate(u, back, err)
+	return c.report.finishUpdate(u, back, err)
 }

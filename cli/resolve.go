@@ -6,9 +6,13 @@ import (
 	"github.com/snap/snap/repo"
 )
 
-func resolveCommand(a *app) *cobra.Command {
-	var o repo.ResolveOptions
-	var ours, theirs, keep bool
+type resolveCommand struct {
+	*app
+	opts               repo.ResolveOptions
+	ours, theirs, keep bool
+}
+
+func (c *resolveCommand) build() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "resolve --ours|--theirs|--keep [PATH...]",
 		Short: "Settle conflicts by choosing a side",
@@ -21,37 +25,41 @@ func resolveCommand(a *app) *cobra.Command {
 snap resolve --ours :/
 snap resolve --keep old.c   # renamed two ways: keep both names
 snap resolve --theirs --key model`,
+		RunE: c.run,
 	}
-	cmd.Flags().BoolVar(&ours, "ours", false, "take the version that was here before")
-	cmd.Flags().BoolVar(&theirs, "theirs", false, "take the version that was brought in")
-	cmd.Flags().BoolVar(&keep, "keep", false, "accept what is there now")
-	cmd.Flags().StringArrayVar(&o.Keys, "key", nil, "settle the conflict in `KEY`; may be repeated")
-	a.addForce(cmd)
+	cmd.Flags().BoolVar(&c.ours, "ours", false, "take the version that was here before")
+	cmd.Flags().BoolVar(&c.theirs, "theirs", false, "take the version that was brought in")
+	cmd.Flags().BoolVar(&c.keep, "keep", false, "accept what is there now")
+	cmd.Flags().StringArrayVar(&c.opts.Keys, "key", nil, "settle the conflict in `KEY`; may be repeated")
+	c.repo.addForce(cmd)
 	cmd.MarkFlagsMutuallyExclusive("ours", "theirs", "keep")
-	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		done := "Kept what is there"
-		switch {
-		case ours:
-			o.Take, done = repo.Ours, "Took ours"
-		case theirs:
-			o.Take, done = repo.Theirs, "Took theirs"
-		case !keep:
-			return misuse(cmd, "choose --ours, --theirs or --keep")
-		}
-		if len(args)+len(o.Keys) == 0 {
-			return misuse(cmd, "name a path or a --key, or :/ for every conflict")
-		}
-		d, paths, err := a.dirAndPaths(args)
-		if err != nil {
-			return err
-		}
-		o.Paths = paths
-		u, err := d.Resolve(a.ctx, o)
-		if refused(err) {
-			return err
-		}
-		a.confirm("%s", done)
-		return a.reportUpdate(u, "", err)
-	}
 	return cmd
+}
+
+func (c *resolveCommand) run(cmd *cobra.Command, args []string) error {
+	done := "Kept what is there"
+	switch {
+	case c.ours:
+		c.opts.Take = repo.Ours
+		done = "Took ours"
+	case c.theirs:
+		c.opts.Take = repo.Theirs
+		done = "Took theirs"
+	case !c.keep:
+		return misuse(cmd, "choose --ours, --theirs or --keep")
+	}
+	if len(args)+len(c.opts.Keys) == 0 {
+		return misuse(cmd, "name a path or a --key, or :/ for every conflict")
+	}
+	d, paths, err := c.paths.dirAndPaths(args)
+	if err != nil {
+		return err
+	}
+	c.opts.Paths = paths
+	u, err := d.Resolve(c.ctx, c.opts)
+	if hasNoOutcome(err) {
+		return err
+	}
+	c.ui.confirm("%s", done)
+	return c.report.update(u, "", err)
 }

@@ -2,8 +2,13 @@ package cli
 
 import "github.com/spf13/cobra"
 
-func restoreCommand(a *app) *cobra.Command {
-	var from string
+type restoreCommand struct {
+	*app
+	from   string
+	staged bool
+}
+
+func (c *restoreCommand) build() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "restore PATH...",
 		Short: "Put files back as they were",
@@ -14,42 +19,44 @@ first, and the way back to it is printed. No label moves.`,
 snap restore --from HEAD~3 src
 snap restore :/                  # drop every uncommitted change`,
 		Args: takes(1, many),
+		RunE: c.run,
 	}
-	cmd.Flags().StringVarP(&from, "from", "s", "", "take the files from `REV`")
-	cmd.Flags().StringVar(&from, "source", "", "")
+	cmd.Flags().StringVarP(&c.from, "from", "s", "", "take the files from `REV`")
+	cmd.Flags().StringVar(&c.from, "source", "", "")
 	cmd.Flags().Lookup("source").Hidden = true
-	completeFlag(cmd, "from", a.completeRevisions(many))
-	a.addForce(cmd)
-	staged := addGitFlag(cmd, "staged", "S")
-	cmd.RunE = func(_ *cobra.Command, args []string) error {
-		if *staged {
-			return errNothingStaged()
-		}
-		return a.restore(from, args)
-	}
+	completeFlag(cmd, "from", c.complete.revisions(many))
+	c.repo.addForce(cmd)
+	addGitFlagVar(cmd, &c.staged, "staged", "S")
 	return cmd
 }
 
-func errNothingStaged() error {
-	return usage("there is no staging area, so nothing to unstage").try("`snap commit PATH` commits only some paths, and `snap restore PATH` drops edits")
+func (c *restoreCommand) run(_ *cobra.Command, args []string) error {
+	if c.staged {
+		return errNothingStaged()
+	}
+	return restore(c.app, c.from, args)
 }
 
-func (a *app) restore(from string, typed []string) error {
-	d, paths, err := a.dirAndPaths(typed)
+func errNothingStaged() error {
+	return usage("there is no staging area, so nothing to unstage").Advise("`snap commit PATH` commits only some paths, and `snap restore PATH` drops edits")
+}
+
+func restore(a *app, from string, typed []string) error {
+	d, paths, err := a.paths.dirAndPaths(typed)
 	if err != nil {
 		return err
 	}
 	u, err := d.Restore(a.ctx, from, paths)
-	if refused(err) {
+	if hasNoOutcome(err) {
 		return err
 	}
 	switch {
 	case u.Tally.Total() > 0:
-		a.confirm("Restored from %s", orHead(from))
+		a.ui.confirm("Restored from %s", orHead(from))
 	case len(u.Skipped) > 0:
-		a.confirm("No file was restored")
+		a.ui.confirm("No file was restored")
 	default:
-		a.confirm("No file differs from %s", orHead(from))
+		a.ui.confirm("No file differs from %s", orHead(from))
 	}
-	return a.reportUpdate(u, "", err)
+	return a.report.update(u, "", err)
 }

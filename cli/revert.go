@@ -1,19 +1,23 @@
 package cli
 
 import (
-	"cmp"
 	"errors"
 
 	"github.com/spf13/cobra"
 
+	"github.com/snap/snap/cli/internal/render"
 	"github.com/snap/snap/internal/patch"
 	"github.com/snap/snap/internal/wire"
 	"github.com/snap/snap/repo"
 )
 
-func revertCommand(a *app) *cobra.Command {
-	var o repo.RevertOptions
-	var abort, stat bool
+type revertCommand struct {
+	*app
+	opts        repo.RevertOptions
+	abort, stat bool
+}
+
+func (c *revertCommand) build() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:     "revert [COMMIT] [-- PATH...]",
 		Aliases: []string{"undo"},
@@ -27,69 +31,84 @@ func revertCommand(a *app) *cobra.Command {
 snap revert --run night-2 --dry-run
 snap revert --run night-2 -- src  # only what it did under src
 snap revert --to before-upgrade   # everything since`,
-		ValidArgsFunction: a.completeRevisionsOrFiles,
+		ValidArgsFunction: c.complete.revisionsOrFiles,
+		RunE:              c.run,
 	}
 	flags := cmd.Flags()
-	flags.StringVar(&o.Run, "run", "", "undo every commit of the run `NAME`")
-	flags.StringVar(&o.To, "to", "", "undo all that has happened since `REV`")
-	flags.BoolVarP(&o.DryRun, "dry-run", "n", false, "show the changes, and make none")
-	flags.BoolVar(&stat, "stat", false, "with --dry-run, count the lines instead")
-	flags.StringVarP(&o.Message, "message", "m", "", "use `TEXT` as the commit's message")
-	flags.BoolVar(&abort, "abort", false, "give up a revert that stopped for conflicts")
-	flags.BoolVar(&o.Strict, "strict", false, "treat edits to neighbouring lines as conflicts, as git does")
-	addPrefer(cmd, &o.Prefer)
-	a.addForce(cmd)
+	flags.StringVar(&c.opts.Run, "run", "", "undo every commit of the run `NAME`")
+	flags.StringVar(&c.opts.To, "to", "", "undo all that has happened since `REV`")
+	flags.BoolVarP(&c.opts.DryRun, "dry-run", "n", false, "show the changes, and make none")
+	flags.BoolVar(&c.stat, "stat", false, "with --dry-run, count the lines instead")
+	flags.StringVarP(&c.opts.Message, "message", "m", "", "use `TEXT` as the commit's message")
+	flags.BoolVar(&c.abort, "abort", false, "give up a revert that stopped for conflicts")
+	flags.BoolVar(&c.opts.Strict, "strict", false, "treat edits to neighbouring lines as conflicts, as git does")
+	addPrefer(cmd, &c.opts.Prefer)
+	c.repo.addForce(cmd)
 	addGitFlag(cmd, "no-edit", "")
-	completeFlag(cmd, "to", a.completeRevisions(many))
-	completeFlag(cmd, "run", a.completeRuns)
+	completeFlag(cmd, "to", c.complete.revisions(many))
+	completeFlag(cmd, "run", c.complete.runs)
 	cmd.MarkFlagsMutuallyExclusive("run", "to", "abort")
-	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		_, revisions, paths, err := a.revisionsAndPaths(cmd, args)
-		if err != nil {
-			return err
-		}
-		if extra := len(revisions); extra > 1 || extra == 1 && (o.Run != "" || o.To != "" || abort) {
-			return misuse(cmd, "unexpected argument %q; paths go after --", revisions[extra-1])
-		}
-		if abort {
-			return a.abortMerge("revert")
-		}
-		o.Commit, o.Paths = arg(revisions, 0), paths
-		var r repo.Reverted
-		if a.workdir != nil {
-			r, err = a.workdir.Revert(a.ctx, o)
-		} else {
-			r, err = a.opened.Revert(a.ctx, "", o, repo.PublishOptions{})
-		}
-		switch {
-		case r.Outcome == "":
-			return err
-		case o.DryRun:
-			return a.showDryRun(r, stat, err)
-		}
-		return a.reportMerge(r.MergeUpdate, "snap revert "+r.To.Short(), err)
-	}
 	return cmd
 }
 
-func (a *app) showDryRun(r repo.Reverted, stat bool, outcome error) error {
+func (c *revertCommand) run(cmd *cobra.Command, args []string) error {
+	_, revisions, paths, err := c.paths.revisionsAndPaths(cmd, args)
+	if err != nil {
+		return err
+	}
+	if extra := len(revisions); extra > 1 || extra == 1 && (c.opts.Run != "" || c.opts.To != "" || c.abort) {
+		return misuse(cmd, "unexpected argument %q; paths go after --", revisions[extra-1])
+	}
+	if c.abort {
+		return abortMerge(c.app, "revert")
+	}
+	c.opts.Commit = arg(revisions, 0)
+	c.opts.Paths = paths
+	var r repo.Reverted
+	if c.repo.dir != nil {
+		r, err = c.repo.dir.Revert(c.ctx, c.opts)
+	} else {
+		r, err = c.repo.store.Revert(c.ctx, "", c.opts, repo.PublishOptions{})
+	}
+	switch {
+	case r.Outcome == "":
+		return err
+	case c.opts.DryRun:
+		return c.showDryRun(r, err)
+	}
+	return c.report.merge(r.MergeUpdate, "snap revert "+r.To.Short(), err)
+}
+
+func (c *revertCommand) showDryRun(r repo.Reverted, outcome error) error {
 	var conflicts []repo.Conflict
 	if e, ok := errors.AsType[*repo.ConflictError](outcome); ok {
 		conflicts = e.Conflicts
 	}
-	view := diffView{patch: !stat, stat: stat, Options: patch.Options{Context: patch.DefaultContext, Binary: !a.out.terminal && !a.json}}
-	if !a.json {
-		a.page()
-		return cmp.Or(view.print(a, r.Diff), outcome)
+	view := render.DiffView{Patch: !c.stat, Stat: c.stat, Options: patch.Options{Context: patch.DefaultContext, Binary: !c.out.Terminal && !c.ui.json}}
+	if !c.ui.json {
+		c.ui.page()
+		if err := view.Print(c.ctx, c.out, r.Diff); err != nil {
+			return err
+		}
+		return outcome
 	}
-	changes, err := view.json(a, r.Diff)
+	changes, err := view.JSON(c.ctx, c.out, r.Diff)
 	if err != nil {
 		return err
 	}
-	return cmp.Or(a.emit(struct {
+	err = c.ui.emit(struct {
 		Status repo.MergeOutcome `json:"status"`
 		*wire.Version
-		*diffJSON
+		*render.DiffJSON
 		Conflicts []wire.ConflictName `json:"conflicts"`
-	}{r.Outcome, wire.VersionOf(r.To), changes, wire.List(conflicts, wire.ConflictNameOf)}), outcome)
+	}{
+		Status:    r.Outcome,
+		Version:   wire.VersionOf(r.To),
+		DiffJSON:  changes,
+		Conflicts: wire.List(conflicts, wire.ConflictNameOf),
+	})
+	if err != nil {
+		return err
+	}
+	return outcome
 }

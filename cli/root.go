@@ -1,12 +1,13 @@
 package cli
 
 import (
-	"cmp"
-	"fmt"
+	"errors"
 	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
+
+	"github.com/snap/snap/internal/fault"
 )
 
 // Help lists commands in the order of groups. The switch is global in cobra.
@@ -14,8 +15,8 @@ func init() { cobra.EnableCommandSorting = false }
 
 func rootCommand(a *app) *cobra.Command {
 	root := &cobra.Command{
-		Use:         a.program,
-		Annotations: map[string]string{cobra.CommandDisplayNameAnnotation: a.name},
+		Use:         a.env.program,
+		Annotations: map[string]string{cobra.CommandDisplayNameAnnotation: a.env.name},
 		Short:       "Version control for what programs do to files",
 		Example: `snap init                 # start recording this folder
 snap commit -m "Start"    # there is no staging area
@@ -25,14 +26,14 @@ snap log --graph --all`,
 		CompletionOptions: cobra.CompletionOptions{DisableDefaultCmd: true},
 	}
 	flags := root.PersistentFlags()
-	flags.StringArrayVarP(&a.chdir, "directory", "C", nil, "run as if started in `DIR`")
-	flags.StringVar(&a.storeFlag, "store", "", "use the store at `PATH` or URL ($SNAP_STORE)")
-	flags.StringVar(&a.cacheDir, "cache-dir", "", "cache remote stores in `DIR` ($SNAP_CACHE_DIR)")
-	flags.Func("cache-size", "let that cache grow to `SIZE` ($SNAP_CACHE_SIZE; default 2GiB)", sizeInto(&a.cacheSize))
-	flags.BoolVar(&a.json, "json", false, "print JSON")
-	flags.BoolVarP(&a.quiet, "quiet", "q", false, "leave out progress, hints and confirmations")
-	flags.Var(&a.color, "color", "use colour `WHEN`: auto, always or never ($NO_COLOR)")
-	flags.BoolVar(&a.noPager, "no-pager", false, "do not page long output")
+	flags.StringArrayVarP(&a.env.chdir, "directory", "C", nil, "run as if started in `DIR`")
+	flags.StringVar(&a.repo.storeFlag, "store", "", "use the store at `PATH` or URL ($SNAP_STORE)")
+	flags.StringVar(&a.repo.cacheDir, "cache-dir", "", "cache remote stores in `DIR` ($SNAP_CACHE_DIR)")
+	flags.Func("cache-size", "let that cache grow to `SIZE` ($SNAP_CACHE_SIZE; default 2GiB)", sizeInto(&a.repo.cacheSize))
+	flags.BoolVar(&a.ui.json, "json", false, "print JSON")
+	flags.BoolVarP(&a.ui.quiet, "quiet", "q", false, "leave out progress, hints and confirmations")
+	flags.Var(&a.ui.color, "color", "use colour `WHEN`: auto, always or never ($NO_COLOR)")
+	flags.BoolVar(&a.ui.noPager, "no-pager", false, "do not page long output")
 	flags.BoolP("help", "h", false, "show help")
 	completeFlag(root, "color", cobra.FixedCompletions(colorModes(), cobra.ShellCompDirectiveNoFileComp))
 
@@ -40,26 +41,26 @@ snap log --graph --all`,
 	root.Args = cobra.ArbitraryArgs
 	root.RunE = func(cmd *cobra.Command, args []string) error {
 		if *showVersion {
-			return a.printVersion()
+			return printVersion(a)
 		}
 		return chooseCommand(cmd, args)
 	}
-	for _, g := range groups() {
+	for _, g := range groups(a) {
 		root.AddGroup(&cobra.Group{ID: g.title, Title: g.title})
-		for _, build := range g.commands {
-			cmd := build(a)
+		for _, c := range g.commands {
+			cmd := c.build()
 			cmd.GroupID = g.title
 			root.AddCommand(cmd)
 		}
 	}
-	root.AddCommand(habitCommands(a)...)
+	root.AddCommand(gitOnlyCommands(a)...)
 	root.SetHelpCommand(helpCommand())
-	root.SetHelpFunc(func(cmd *cobra.Command, _ []string) { a.help(cmd) })
+	root.SetHelpFunc(func(cmd *cobra.Command, _ []string) { a.ui.help(cmd) })
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		if cmd.HasSubCommands() && cmd.Flags().NArg() > 0 {
 			return unknownCommand(cmd, cmd.Flags().Arg(0)) // The flag is that command's.
 		}
-		return habitFlag(cmd, err)
+		return gitOnlyFlag(cmd, err)
 	})
 	root.SetIn(a.env.Stdin)
 	root.SetOut(a.out)
@@ -68,47 +69,47 @@ snap log --graph --all`,
 }
 
 // execute runs the command. Whatever fails before its RunE is a usage error.
-func (a *app) execute(args []string) error {
-	root, started := rootCommand(a), false
-	var adopt func(cmd *cobra.Command)
-	adopt = func(cmd *cobra.Command) {
+func execute(a *app, args []string) error {
+	root := rootCommand(a)
+	started := false
+	var wrap func(cmd *cobra.Command)
+	wrap = func(cmd *cobra.Command) {
 		run := cmd.RunE
 		cmd.RunE = func(cmd *cobra.Command, args []string) error {
 			if err := refuseEmpty(cmd, args); err != nil {
 				return err
 			}
 			started = true
-			if err := a.applyFlags(); err != nil {
+			if err := applyFlags(a); err != nil {
 				return err
 			}
 			return run(cmd, args)
 		}
 		for _, sub := range cmd.Commands() {
-			adopt(sub)
+			wrap(sub)
 		}
 	}
-	adopt(root)
+	wrap(root)
 	if cmd, _, err := root.Find(args); err == nil && cmd.Flags().Lookup(countFlag) != nil {
 		args = expandCounts(args)
 	}
 	root.SetArgs(append([]string{}, args...)) // Given nil, cobra would read os.Args.
 	cmd, err := root.ExecuteContextC(a.ctx)
-	f, ours := err.(*failure) //nolint:errorlint // Usage errors are never wrapped.
-	if err != nil && !started {
+	if err == nil {
+		return nil
+	}
+	if !started {
 		// Parsing may have stopped short of --json.
-		a.json = a.json || slices.Contains(beforeDashes(args), "--json")
-		a.applyColor()
-		if !ours {
-			f = usage("%v", err)
+		a.ui.json = a.ui.json || slices.Contains(beforeDashes(args), "--json")
+		a.ui.applyColor()
+		if !fault.Is[exitCode](err) {
+			err = usage("%v", err)
 		}
 	}
-	if f == nil {
-		return err
+	if f, ok := errors.AsType[*fault.Error](err); ok && errors.Is(f, exitUsage) && f.Next.IsZero() {
+		return f.Advise("`%s --help` shows how to use it", commandPath(cmd))
 	}
-	if f.code == exitUsage {
-		f.hint = cmp.Or(f.hint, fmt.Sprintf("`%s --help` shows how to use it", commandPath(cmd)))
-	}
-	return f
+	return err
 }
 
 func beforeDashes(args []string) []string {
@@ -137,8 +138,8 @@ func unknownCommand(parent *cobra.Command, name string) error {
 		parent.SuggestionsMinimumDistance = distance
 		if near := parent.SuggestionsFor(name); len(near) > 0 {
 			prefix := "`" + commandPath(parent) + " "
-			return f.try("did you mean %s%s`?", prefix, strings.Join(slices.Compact(near), "` or "+prefix))
+			return f.Advise("did you mean %s%s`?", prefix, strings.Join(slices.Compact(near), "` or "+prefix))
 		}
 	}
-	return f.try("`%s --help` lists the commands", commandPath(parent))
+	return f.Advise("`%s --help` lists the commands", commandPath(parent))
 }

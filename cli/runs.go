@@ -2,19 +2,22 @@ package cli
 
 import (
 	"strconv"
-	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
 
+	"github.com/snap/snap/cli/internal/term"
 	"github.com/snap/snap/internal/wire"
-	"github.com/snap/snap/internal/words"
 	"github.com/snap/snap/objects"
 	"github.com/snap/snap/repo"
 )
 
-func runsCommand(a *app) *cobra.Command {
-	var limit int
+type runsCommand struct {
+	*app
+	limit int
+}
+
+func (c *runsCommand) build() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "runs",
 		Short: "List the runs, newest first",
@@ -23,57 +26,55 @@ in that order, if any of its actions does.`,
 		Example: `snap runs
 snap runs -5 --json`,
 		Args: takes(0, 0), ValidArgsFunction: cobra.NoFileCompletions,
-		RunE: func(*cobra.Command, []string) error {
-			s, err := a.store()
-			if err != nil {
-				return err
-			}
-			runs, err := s.Runs(a.ctx, atLeastOne(limit))
-			switch {
-			case err != nil:
-				return err
-			case a.json:
-				return a.emit(struct {
-					Runs []wire.RunSummary `json:"runs"`
-				}{wire.List(firstN(runs, limit), wire.RunSummaryOf)})
-			case len(runs) == 0:
-				a.hint("there are no runs yet; `snap exec -- COMMAND` records one")
-			case limit != 0:
-				a.printRuns(runs)
-			}
-			return nil
-		},
+		RunE: c.run,
 	}
-	addCount(cmd, &limit, "runs")
+	addCount(cmd, &c.limit, "runs")
 	return cmd
 }
 
-func (a *app) printRuns(runs []repo.RunSummary) {
-	a.page()
-	t := table{out: a.out}
-	t.add([]tableCell{{bold, "RUN"}, {bold, "STATUS"}, {bold, "STARTED"}, {bold, "DURATION"}, {bold, "SPANS"}, {bold, "FILES"}})
+func (c *runsCommand) run(*cobra.Command, []string) error {
+	s, err := c.repo.openStore()
+	if err != nil {
+		return err
+	}
+	runs, err := s.Runs(c.ctx, atLeastOne(c.limit))
+	switch {
+	case err != nil:
+		return err
+	case c.ui.json:
+		return c.ui.emit(struct {
+			Runs []wire.RunSummary `json:"runs"`
+		}{wire.List(firstN(runs, c.limit), wire.RunSummaryOf)})
+	case len(runs) == 0:
+		c.ui.hint("there are no runs yet; `snap exec -- COMMAND` records one")
+	case c.limit != 0:
+		c.print(runs)
+	}
+	return nil
+}
+
+func (c *runsCommand) print(runs []repo.RunSummary) {
+	c.ui.page()
+	t := term.NewTable(c.out)
+	t.Add([]term.Cell{{Style: term.Bold, Text: "RUN"}, {Style: term.Bold, Text: "STATUS"}, {Style: term.Bold, Text: "STARTED"}, {Style: term.Bold, Text: "DURATION"}, {Style: term.Bold, Text: "SPANS"}, {Style: term.Bold, Text: "FILES"}})
 	for _, r := range runs {
-		t.add([]tableCell{
-			{cyan, quotePath(r.Name)}, {statusStyle(r.Status), string(r.Status)}, {faint, a.localTime(r.Start)},
-			{plain, elapsed(r.Status, r.Start, r.End)}, {plain, strconv.Itoa(r.SpanCount)}, {plain, strconv.Itoa(r.FileCount)},
+		t.Add([]term.Cell{
+			{Style: term.Cyan, Text: term.QuotePath(r.Name)}, {Style: statusStyle(r.Status), Text: string(r.Status)}, {Style: term.Faint, Text: c.env.localTime(r.Start)},
+			{Style: term.Plain, Text: elapsed(r.Status, r.Start, r.End)}, {Style: term.Plain, Text: strconv.Itoa(r.SpanCount)}, {Style: term.Plain, Text: strconv.Itoa(r.FileCount)},
 		})
 	}
-	t.flush()
-	a.hintBelow("`snap show --run RUN` shows what one did, and `snap revert --run RUN` undoes it")
+	t.Flush()
+	c.ui.hintBelow("`snap show --run RUN` shows what one did, and `snap revert --run RUN` undoes it")
 }
 
-func (a *app) localTime(t time.Time) string {
-	return t.In(a.env.Now().Location()).Format(time.DateTime)
-}
-
-func statusStyle(s objects.SpanStatus) style {
+func statusStyle(s objects.SpanStatus) term.Style {
 	switch s {
 	case objects.SpanOK:
-		return green
+		return term.Green
 	case objects.SpanFailed:
-		return red
+		return term.Red
 	}
-	return yellow
+	return term.Yellow
 }
 
 // elapsed is a dash for what has not ended.
@@ -88,23 +89,4 @@ func elapsed(status objects.SpanStatus, start, end time.Time) string {
 	default:
 		return d.Round(time.Second).String()
 	}
-}
-
-// completeRuns offers the names of runs, newest first.
-func (a *app) completeRuns(_ *cobra.Command, _ []string, typed string) (names []string, directive cobra.ShellCompDirective) {
-	directive = cobra.ShellCompDirectiveNoFileComp | cobra.ShellCompDirectiveKeepOrder
-	if a.applyFlags() != nil {
-		return nil, directive
-	}
-	s, err := a.store()
-	if err != nil {
-		return nil, directive
-	}
-	runs, _ := s.Runs(a.ctx, 0)
-	for _, r := range runs {
-		if strings.HasPrefix(r.Name, typed) {
-			names = append(names, cobra.CompletionWithDesc(r.Name, string(r.Status)+", "+words.Count(r.FileCount, "file")))
-		}
-	}
-	return names, directive
 }

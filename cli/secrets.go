@@ -10,13 +10,13 @@ import (
 )
 
 // token is for the store's server: the one in the store's URL, or else SNAP_TOKEN.
-func (a *app) token() string {
-	return cmp.Or(address.Token(a.namedStore()), a.getenv("SNAP_TOKEN"))
+func (r *repository) token() string {
+	return cmp.Or(address.Token(r.namedStore()), r.env.getenv("SNAP_TOKEN"))
 }
 
 // remoteToken reads a remote's own variable: SNAP_TOKEN_MY_BACKUP for my-backup.
-func (a *app) remoteToken(name string) string {
-	return a.getenv("SNAP_TOKEN_" + regexp.MustCompile(`[^A-Z0-9]`).ReplaceAllString(strings.ToUpper(name), "_"))
+func (e *environment) remoteToken(name string) string {
+	return e.getenv("SNAP_TOKEN_" + regexp.MustCompile(`[^A-Z0-9]`).ReplaceAllString(strings.ToUpper(name), "_"))
 }
 
 // credentialsIn returns the user and password of a URL in an argument, such as --store=URL or snap::URL.
@@ -26,8 +26,8 @@ func credentialsIn(arg string) string {
 }
 
 // withoutSecrets takes the credentials of the command's URLs out of a message, which may quote any argument.
-func (a *app) withoutSecrets(message string) string {
-	for _, arg := range append([]string{a.getenv("SNAP_STORE")}, a.env.Args...) {
+func (e *environment) withoutSecrets(message string) string {
+	for _, arg := range append([]string{e.getenv("SNAP_STORE")}, e.Args...) {
 		if !strings.Contains(arg, "@") {
 			continue
 		}

@@ -1,9 +1,8 @@
 package cli
 
 import (
-	"cmp"
 	"crypto/tls"
-	"log/slog"
+	"errors"
 	"net"
 	"os"
 	"strconv"
@@ -11,18 +10,19 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/snap/snap/cli/internal/term"
 	"github.com/snap/snap/repo"
 	"github.com/snap/snap/server"
 )
 
-type serveFlags struct {
+type serveCommand struct {
+	*app
 	host, tokens, cert, key, bucket string
 	port                            uint16
-	server.Options
+	opts                            server.Options
 }
 
-func serveCommand(a *app) *cobra.Command {
-	var f serveFlags
+func (c *serveCommand) build() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "serve",
 		Short: "Serve the store over HTTP and MCP",
@@ -34,114 +34,92 @@ the form NAME read-only SECRET or NAME read-write SECRET.`,
 		Example: `snap serve
 snap serve --s3-bucket team-snap --cache-dir /var/cache/snap
 snap serve --store /srv/snap --host 0.0.0.0 --tokens tokens --tls-cert cert.pem --tls-key key.pem`,
-		Args: takes(0, 0), RunE: func(*cobra.Command, []string) error { return a.serve(f) },
+		Args: takes(0, 0), RunE: c.run,
 	}
 	flags := cmd.Flags()
-	flags.StringVar(&f.host, "host", "127.0.0.1", "listen on `ADDRESS`")
-	flags.Uint16Var(&f.port, "http-port", 3000, "listen on `PORT`; 0 picks a free one")
-	flags.StringVar(&f.tokens, "tokens", "", "accept only the bearer tokens in `FILE`")
-	flags.StringVar(&f.cert, "tls-cert", "", "speak HTTPS with the certificate in `FILE`")
-	flags.StringVar(&f.key, "tls-key", "", "read the certificate's key from `FILE`")
-	flags.StringVar(&f.bucket, "s3-bucket", "", "serve the store in the bucket `NAME[/PREFIX]`, making it if need be")
-	flags.Func("max-upload", "refuse a streamed body over `SIZE` (default 64GiB)", sizeInto(&f.MaxUpload))
+	flags.StringVar(&c.host, "host", "127.0.0.1", "listen on `ADDRESS`")
+	flags.Uint16Var(&c.port, "http-port", 3000, "listen on `PORT`; 0 picks a free one")
+	flags.StringVar(&c.tokens, "tokens", "", "accept only the bearer tokens in `FILE`")
+	flags.StringVar(&c.cert, "tls-cert", "", "speak HTTPS with the certificate in `FILE`")
+	flags.StringVar(&c.key, "tls-key", "", "read the certificate's key from `FILE`")
+	flags.StringVar(&c.bucket, "s3-bucket", "", "serve the store in the bucket `NAME[/PREFIX]`, making it if need be")
+	flags.Func("max-upload", "refuse a streamed body over `SIZE` (default 64GiB)", sizeInto(&c.opts.MaxUpload))
 	cmd.MarkFlagsRequiredTogether("tls-cert", "tls-key")
-	a.addPolicies(cmd)
+	c.repo.addPolicies(cmd)
 	return cmd
 }
 
-func (a *app) addPolicies(cmd *cobra.Command) {
-	cmd.Flags().StringVar(&a.policies, "policies-json", "", "check each use of a label against the policies in `JSON`, inline or a file")
-}
-
-func (a *app) serve(f serveFlags) (err error) {
-	f.Version, f.Logger = versionText(), a.logger()
-	if f.tokens != "" {
-		if f.Tokens, err = a.readTokens(f.tokens); err != nil {
-			return err
+func (c *serveCommand) run(*cobra.Command, []string) (err error) {
+	c.opts.Version = versionText()
+	c.opts.Logger = c.ui.logger()
+	if c.tokens != "" {
+		if c.opts.Tokens, err = readTokens(c.env.abs(c.tokens)); err != nil {
+			return fail("cannot use the tokens in %s: %v", term.QuotePath(c.tokens), err).Advise("each line is like `ci read-write SECRET`; `openssl rand -hex 20` makes a secret")
 		}
 	}
-	if f.bucket != "" {
-		if a.storeFlag != "" {
+	if c.bucket != "" {
+		if c.repo.storeFlag != "" {
 			return usage("--s3-bucket and --store each name a store; give one")
 		}
-		a.storeFlag = "s3://" + strings.TrimPrefix(f.bucket, "s3://")
+		c.repo.storeFlag = "s3://" + strings.TrimPrefix(c.bucket, "s3://")
 	}
-	a.served = f.Logger
-	if strings.HasPrefix(a.namedStore(), "s3://") {
-		if a.opened, err = repo.Init(a.namedStore(), a.options()); err != nil {
+	c.repo.served = c.opts.Logger
+	if strings.HasPrefix(c.repo.namedStore(), "s3://") {
+		if c.repo.store, err = repo.Init(c.repo.namedStore(), c.repo.options()); err != nil {
 			return err
 		}
 	}
-	s, err := a.servedStore(f.Logger)
+	s, err := c.repo.openServed(c.opts.Logger)
 	if err != nil {
 		return err
 	}
-	srv := server.New(s, f.Options)
+	srv := server.New(s, c.opts)
 	defer srv.Close()
-	l, scheme, err := a.listen(f, srv)
+	l, scheme, err := c.listen(srv)
 	if err != nil {
 		return err
 	}
 	url := scheme + "://" + l.Addr().String()
-	f.Logger.Info("listening", "url", url, "store", s.Location())
-	if a.json {
-		a.out.json(map[string]string{"url": url})
+	c.opts.Logger.Info("listening", "url", url, "store", s.Location())
+	if c.ui.json {
+		c.out.JSON(map[string]string{"url": url})
 	}
-	a.confirm("Serving %s at %s", s.Location(), url)
-	return cmp.Or(a.out.flush(), srv.Serve(a.ctx, l))
+	c.ui.confirm("Serving %s at %s", s.Location(), url)
+	if err := c.out.Flush(); err != nil {
+		return errors.Join(err, l.Close())
+	}
+	return srv.Serve(c.ctx, l)
 }
 
-// servedStore opens the store for a process that runs long: its warnings are logged, it
-// draws no progress and asks nothing, and a broken policy stops it at once.
-func (a *app) servedStore(log *slog.Logger) (*repo.Store, error) {
-	a.served = log
-	s, err := a.store()
+func readTokens(path string) ([]server.Token, error) {
+	file, err := os.Open(path)
 	if err != nil {
 		return nil, err
 	}
-	return s, s.CheckPolicies(a.ctx)
+	defer file.Close()
+	return server.ReadTokens(file)
 }
 
-func (a *app) logger() *slog.Logger {
-	o := &slog.HandlerOptions{}
-	if a.quiet {
-		o.Level = slog.LevelWarn
-	}
-	return slog.New(slog.NewJSONHandler(a.env.Stderr, o))
-}
-
-func (a *app) readTokens(path string) (tokens []server.Token, err error) {
-	file, err := os.Open(a.abs(path))
-	if err == nil {
-		defer file.Close()
-		tokens, err = server.ReadTokens(file)
-	}
+func (c *serveCommand) listen(srv *server.Server) (l net.Listener, scheme string, err error) {
+	address, err := net.ResolveTCPAddr("tcp", net.JoinHostPort(c.host, strconv.Itoa(int(c.port))))
 	if err != nil {
-		return nil, fail("cannot use the tokens in %s: %v", quotePath(path), err).try("each line is like `ci read-write SECRET`; `openssl rand -hex 20` makes a secret")
-	}
-	return tokens, nil
-}
-
-func (a *app) listen(f serveFlags, srv *server.Server) (l net.Listener, scheme string, err error) {
-	address, err := net.ResolveTCPAddr("tcp", net.JoinHostPort(f.host, strconv.Itoa(int(f.port))))
-	if err != nil {
-		return nil, "", usage("cannot listen on %q: %v", f.host, err)
+		return nil, "", usage("cannot listen on %q: %v", c.host, err)
 	}
 	if err := srv.CheckAddress(address); err != nil {
-		return nil, "", usage("%v", err).try("--tokens FILE names the callers; `snap serve --help` has the form")
+		return nil, "", usage("%v", err).Advise("--tokens FILE names the callers; `snap serve --help` has the form")
 	}
 	var certificate tls.Certificate
-	if f.cert != "" {
-		if certificate, err = tls.LoadX509KeyPair(a.abs(f.cert), a.abs(f.key)); err != nil {
-			return nil, "", fail("cannot use the certificate: %v", err).try("--tls-cert and --tls-key each take a PEM file")
+	if c.cert != "" {
+		if certificate, err = tls.LoadX509KeyPair(c.env.abs(c.cert), c.env.abs(c.key)); err != nil {
+			return nil, "", fail("cannot use the certificate: %v", err).Advise("--tls-cert and --tls-key each take a PEM file")
 		}
 	} else if !address.IP.IsLoopback() {
-		f.Logger.Warn("without --tls-cert or a proxy in front, tokens and files cross the network in the clear")
+		c.opts.Logger.Warn("without --tls-cert or a proxy in front, tokens and files cross the network in the clear")
 	}
 	if l, err = net.ListenTCP("tcp", address); err != nil {
-		return nil, "", fail("%v", err).try("--http-port chooses another port")
+		return nil, "", fail("%v", err).Advise("--http-port chooses another port")
 	}
-	if f.cert == "" {
+	if c.cert == "" {
 		return l, "http", nil
 	}
 	return tls.NewListener(l, &tls.Config{Certificates: []tls.Certificate{certificate}}), "https", nil

@@ -24,10 +24,14 @@ func newShell(t *testing.T) *shell {
 	if err != nil {
 		t.Fatal(err)
 	}
-	sh := &shell{t, root, []string{
-		"PATH=" + os.Getenv("PATH"), "HOME=" + root + "/home", "SNAP_HOME=" + root + "/snap-home", "TMPDIR=" + root + "/tmp", "M=" + root + "/m",
-		"SNAP_AUTHOR_NAME=Tester", "SNAP_AUTHOR_EMAIL=tester@example.com",
-	}}
+	sh := &shell{
+		T:    t,
+		root: root,
+		environ: []string{
+			"PATH=" + os.Getenv("PATH"), "HOME=" + root + "/home", "SNAP_HOME=" + root + "/snap-home", "TMPDIR=" + root + "/tmp", "M=" + root + "/m",
+			"SNAP_AUTHOR_NAME=Tester", "SNAP_AUTHOR_EMAIL=tester@example.com",
+		},
+	}
 	for _, dir := range []string{"w", "tmp", "home"} {
 		if err := os.Mkdir(filepath.Join(root, dir), 0o755); err != nil {
 			t.Fatal(err)
@@ -39,7 +43,9 @@ func newShell(t *testing.T) *shell {
 
 func (sh *shell) command(script string) *exec.Cmd {
 	cmd := exec.CommandContext(sh.Context(), "sh", "-ec", script)
-	cmd.Dir, cmd.Env, cmd.WaitDelay = sh.root+"/w", sh.environ, time.Second
+	cmd.Dir = sh.root + "/w"
+	cmd.Env = sh.environ
+	cmd.WaitDelay = time.Second
 	return cmd
 }
 

@@ -1,19 +1,22 @@
 package cli
 
 import (
-	"cmp"
-	"slices"
-
 	"github.com/spf13/cobra"
 
+	"github.com/snap/snap/cli/internal/render"
+	"github.com/snap/snap/cli/internal/term"
 	"github.com/snap/snap/internal/revision"
 	"github.com/snap/snap/objects"
 )
 
-func showCommand(a *app) *cobra.Command {
-	var view commitView
-	var noPatch bool
-	var run string
+type showCommand struct {
+	*app
+	view    render.CommitView
+	noPatch bool
+	runFlag string
+}
+
+func (c *showCommand) build() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "show [REV | REV:PATH | --run RUN] [-- PATH...]",
 		Short: "Show a commit or a run and its changes, or a file as it was",
@@ -21,72 +24,80 @@ func showCommand(a *app) *cobra.Command {
 snap show v1 --stat
 snap show --run night-1 --stat
 snap show HEAD~2:README.md`,
-		ValidArgsFunction: a.completeRevisionsOrFiles,
-		RunE: func(cmd *cobra.Command, args []string) error {
-			s, revisions, paths, err := a.revisionsAndPaths(cmd, args)
-			if err != nil {
-				return err
-			}
-			view.paths = paths
-			if cmd.Flags().Changed("run") {
-				if len(revisions) > 0 {
-					return misuse(cmd, "--run takes no revision")
-				}
-				return a.showRun(cmd, run, &view, !noPatch)
-			}
-			if len(revisions) > 1 {
-				return misuse(cmd, "unexpected argument %q", revisions[1])
-			}
-			rev := arg(revisions, 0)
-			if _, _, isFile := revision.SplitPath(rev); isFile {
-				return a.showEntry(rev)
-			}
-			c, err := s.ReadCommit(a.ctx, rev)
-			if err := cmp.Or(err, view.settle(a, cmd, !noPatch), view.loadNames(a)); err != nil {
-				return err
-			}
-			if a.json {
-				result, err := view.json(a, c)
-				if err != nil {
-					return err
-				}
-				return a.emit(result)
-			}
-			a.page()
-			if slices.Contains(view.tags[c.ID], rev) && !view.oneline {
-				if err := a.printAnnotation(rev); err != nil {
-					return err
-				}
-			}
-			return view.print(a, c)
-		},
+		ValidArgsFunction: c.complete.revisionsOrFiles,
+		RunE:              c.run,
 	}
-	view.addFlags(cmd)
-	cmd.Flags().BoolVarP(&noPatch, "no-patch", "s", false, "leave out the changes")
-	cmd.Flags().StringVar(&run, "run", "", "show every action of `RUN`")
-	completeFlag(cmd, "run", a.completeRuns)
+	addCommitFlags(cmd, &c.view)
+	cmd.Flags().BoolVarP(&c.noPatch, "no-patch", "s", false, "leave out the changes")
+	cmd.Flags().StringVar(&c.runFlag, "run", "", "show every action of `RUN`")
+	completeFlag(cmd, "run", c.complete.runs)
 	return cmd
 }
 
-func (a *app) showEntry(spec string) error {
-	at, err := a.locate(spec)
+func (c *showCommand) run(cmd *cobra.Command, args []string) error {
+	s, revisions, paths, err := c.paths.revisionsAndPaths(cmd, args)
 	if err != nil {
 		return err
 	}
-	a.page()
-	if at.entry.Type == objects.Dir {
-		return a.list(at, listing{})
+	c.view.Paths = paths
+	if cmd.Flags().Changed("run") {
+		if len(revisions) > 0 {
+			return misuse(cmd, "--run takes no revision")
+		}
+		return c.showRun(cmd, !c.noPatch)
 	}
-	return a.cat(at)
+	if len(revisions) > 1 {
+		return misuse(cmd, "unexpected argument %q", revisions[1])
+	}
+	rev := arg(revisions, 0)
+	if _, _, isFile := revision.SplitPath(rev); isFile {
+		return c.showEntry(rev)
+	}
+	commit, err := s.ReadCommit(c.ctx, rev)
+	if err != nil {
+		return err
+	}
+	if err := applyDiffDefaults(c.app, cmd, &c.view.DiffView, !c.noPatch); err != nil {
+		return err
+	}
+	if err := c.view.Load(c.ctx, s); err != nil {
+		return err
+	}
+	if c.ui.json {
+		result, err := c.view.JSON(c.ctx, c.out, commit)
+		if err != nil {
+			return err
+		}
+		return c.ui.emit(result)
+	}
+	c.ui.page()
+	if c.view.IsTagged(commit.ID, rev) && !c.view.Oneline {
+		if err := c.printAnnotation(rev); err != nil {
+			return err
+		}
+	}
+	return c.view.Print(c.ctx, c.out, commit)
 }
 
-func (a *app) printAnnotation(name string) error {
-	tags, err := a.opened.Tags(a.ctx)
+func (c *showCommand) showEntry(spec string) error {
+	at, err := c.paths.locate(spec)
+	if err != nil {
+		return err
+	}
+	c.ui.page()
+	if at.entry.Type == objects.Dir {
+		return listEntries(c.app, at, listing{})
+	}
+	return printFile(c.app, at)
+}
+
+func (c *showCommand) printAnnotation(name string) error {
+	tags, err := c.repo.store.Tags(c.ctx)
 	for _, tag := range tags {
 		if tag.Name == name && tag.Message != "" {
-			a.out.printf("%s\n\n", a.out.paint(magenta, "tag "+name))
-			printMessage(a.out, tag.Message)
-			a.out.printf("\n")
+			c.out.Printf("%s\n\n", c.out.Paint(term.Magenta, "tag "+name))
+			render.PrintMessage(c.out, tag.Message)
+			c.out.Printf("\n")
 		}
 	}
 	return err

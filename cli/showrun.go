@@ -1,14 +1,14 @@
 package cli
 
 import (
-	"cmp"
 	"fmt"
 	"path"
 	"strings"
-	"unicode/utf8"
 
 	"github.com/spf13/cobra"
 
+	"github.com/snap/snap/cli/internal/render"
+	"github.com/snap/snap/cli/internal/term"
 	"github.com/snap/snap/internal/wire"
 	"github.com/snap/snap/internal/words"
 	"github.com/snap/snap/objects"
@@ -16,62 +16,65 @@ import (
 )
 
 // showRun is show --run: each action of the run, and what it changed. Work done between them is left out.
-func (a *app) showRun(cmd *cobra.Command, name string, view *commitView, patchByDefault bool) error {
-	if err := view.settle(a, cmd, patchByDefault && !view.oneline); err != nil {
+func (c *showCommand) showRun(cmd *cobra.Command, patchByDefault bool) error {
+	if err := applyDiffDefaults(c.app, cmd, &c.view.DiffView, patchByDefault && !c.view.Oneline); err != nil {
 		return err
 	}
-	r, err := a.opened.Run(a.ctx, name)
+	r, err := c.repo.store.Run(c.ctx, c.runFlag)
 	if err != nil {
 		return err
 	}
-	if a.json {
-		return a.emitRun(r, view)
+	if c.ui.json {
+		return c.emitRun(r)
 	}
-	a.page()
-	o := a.out
-	o.printf("%s\nStatus:  %s\nStarted: %s\nTook:    %s\nWrote:   %s", o.paint(cyan, "run "+r.Name), o.paint(statusStyle(r.Status), string(r.Status)),
-		a.localTime(r.Start), elapsed(r.Status, r.Start, r.End), words.Count(r.FileCount, "file"))
+	c.ui.page()
+	o := c.out
+	o.Printf("%s\nStatus:  %s\nStarted: %s\nTook:    %s\nWrote:   %s", o.Paint(term.Cyan, "run "+r.Name), o.Paint(statusStyle(r.Status), string(r.Status)),
+		c.env.localTime(r.Start), elapsed(r.Status, r.Start, r.End), words.Count(r.FileCount, "file"))
 	if len(r.Keys) > 0 {
-		o.printf(" and %s", words.Count(len(r.Keys), "key"))
+		o.Printf(" and %s", words.Count(len(r.Keys), "key"))
 	}
-	o.printf(" in %s\n", words.Count(r.SpanCount, "span"))
+	o.Printf(" in %s\n", words.Count(r.SpanCount, "span"))
 	for i, span := range r.Spans {
-		c, d, err := a.spanChanges(span, view)
+		commit, d, err := c.spanChanges(span)
 		if err != nil {
 			return err
 		}
-		if i == 0 || view.wanted() {
-			o.printf("\n")
+		if i == 0 || c.view.Wanted() {
+			o.Printf("\n")
 		}
-		id := a.id(c.Revision())
+		id := c.ui.id(commit.Revision())
 		if span.Commit.IsZero() {
-			id = o.paint(faint, pad("no changes", len(span.Commit.Short())))
+			id = o.Paint(term.Faint, term.Pad("no changes", len(span.Commit.Short())))
 		}
-		o.printf("%s %s %s\n", id, o.paint(faint, a.localTime(span.Start)), a.action(span.Span))
+		o.Printf("%s %s %s\n", id, o.Paint(term.Faint, c.env.localTime(span.Start)), c.ui.action(span.Span))
 		if !d.Empty() {
-			if err := view.diffView.print(a, d); err != nil {
+			if err := c.view.DiffView.Print(c.ctx, c.out, d); err != nil {
 				return err
 			}
 		}
 	}
 	if len(r.Paths)+len(r.Keys) > 0 {
-		a.hintBelow("`snap revert --run %s` undoes it and keeps later work", shellWord(r.Name))
+		c.ui.hintBelow("`snap revert --run %s` undoes it and keeps later work", term.ShellWord(r.Name))
 	}
 	return nil
 }
 
 // spanChanges reads a span's commit if it has one, and its changes if view wants them.
-func (a *app) spanChanges(span repo.SpanRecord, view *commitView) (c repo.Commit, d repo.Diff, err error) {
-	if !span.Commit.IsZero() {
-		if c, err = a.opened.ReadCommit(a.ctx, span.Commit.String()); err == nil && view.wanted() {
-			d, err = a.opened.Changes(a.ctx, c, view.paths...)
-		}
+func (c *showCommand) spanChanges(span repo.SpanRecord) (commit repo.Commit, d repo.Diff, err error) {
+	if err := c.out.Stopped(c.ctx); err != nil || span.Commit.IsZero() {
+		return commit, d, err
 	}
-	return c, d, cmp.Or(err, a.stopped())
+	commit, err = c.repo.store.ReadCommit(c.ctx, span.Commit.String())
+	if err != nil || !c.view.Wanted() {
+		return commit, d, err
+	}
+	d, err = c.repo.store.Changes(c.ctx, commit, c.view.Paths...)
+	return commit, d, err
 }
 
 // action words a span: what ran, where, and how it ended.
-func (a *app) action(s objects.Span) painted {
+func (ui *console) action(s objects.Span) term.Painted {
 	words := s.Args
 	if len(words) == 0 || path.Base(words[0]) != path.Base(s.Name) {
 		words = append([]string{s.Name}, words...)
@@ -80,54 +83,49 @@ func (a *app) action(s objects.Span) painted {
 	if s.Status == objects.SpanFailed {
 		outcome += fmt.Sprintf(" with exit code %d", s.ExitCode)
 	}
-	details := a.out.paint(statusStyle(s.Status), outcome)
+	details := ui.out.Paint(statusStyle(s.Status), outcome)
 	if s.Status != objects.SpanRunning {
-		details += painted(", " + elapsed(s.Status, s.Start, s.End))
+		details += term.Painted(", " + elapsed(s.Status, s.Start, s.End))
 	}
 	if s.Dir != "" && s.Dir != "." {
-		details += a.out.paint(plain, ", in "+quotePath(s.Dir))
+		details += ui.out.Paint(term.Plain, ", in "+term.QuotePath(s.Dir))
 	}
-	return a.out.paint(plain, strings.Join(wire.List(words, shellWord), " ")) + " (" + details + ")"
+	return ui.out.Paint(term.Plain, strings.Join(wire.List(words, term.ShellWord), " ")) + " (" + details + ")"
 }
 
-// shellWord quotes a word so that a shell reads it back, on one line.
-func shellWord(word string) string {
-	const safe = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+=.,/:@%~"
-	switch {
-	case word != "" && word[0] != '~' && strings.Trim(word, safe) == "":
-		return word
-	case strings.ContainsFunc(word, steers) || !utf8.ValidString(word):
-		quoted := quotePath(word)
-		return "$'" + strings.ReplaceAll(quoted[1:len(quoted)-1], "'", `\'`) + "'"
-	}
-	return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
-}
-
-func (a *app) emitRun(r repo.Run, view *commitView) error {
+func (c *showCommand) emitRun(r repo.Run) error {
 	type step struct {
 		wire.Action
 		Commit *objects.ID `json:"commit"`
 		CA     *objects.ID `json:"ca_id"`
-		*diffJSON
+		*render.DiffJSON
 	}
 	steps := make([]step, len(r.Spans))
 	for i, span := range r.Spans {
-		c, d, err := a.spanChanges(span, view)
-		steps[i].Action = wire.ActionOf(span.Span)
-		if !span.Commit.IsZero() {
-			steps[i].Commit, steps[i].CA = &c.ID, &c.Snapshot
-		}
-		if err == nil && view.wanted() {
-			steps[i].diffJSON, err = view.diffView.json(a, d)
-		}
+		commit, d, err := c.spanChanges(span)
 		if err != nil {
 			return err
 		}
+		steps[i].Action = wire.ActionOf(span.Span)
+		if !span.Commit.IsZero() {
+			steps[i].Commit, steps[i].CA = &commit.ID, &commit.Snapshot
+		}
+		if c.view.Wanted() {
+			steps[i].DiffJSON, err = c.view.DiffView.JSON(c.ctx, c.out, d)
+			if err != nil {
+				return err
+			}
+		}
 	}
-	return a.emit(struct {
+	return c.ui.emit(struct {
 		wire.RunSummary
 		Paths []wire.Text `json:"paths"`
 		Keys  []wire.Text `json:"keys"`
 		Spans []step      `json:"spans"`
-	}{wire.RunSummaryOf(r.RunSummary), wire.List(r.Paths, wire.TextOf), wire.List(r.Keys, wire.TextOf), steps})
+	}{
+		RunSummary: wire.RunSummaryOf(r.RunSummary),
+		Paths:      wire.List(r.Paths, wire.TextOf),
+		Keys:       wire.List(r.Keys, wire.TextOf),
+		Spans:      steps,
+	})
 }

@@ -6,10 +6,17 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/snap/snap/cli/internal/term"
+	"github.com/snap/snap/internal/fault"
+	"github.com/snap/snap/internal/nextstep"
 	"github.com/snap/snap/repo"
 )
 
-func spanCommand(a *app) *cobra.Command {
+type spanCommand struct {
+	*app
+}
+
+func (c *spanCommand) build() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "span",
 		Short: "Record an action that snap does not start",
@@ -20,67 +27,87 @@ without --json.`,
 snap span end`,
 		RunE: chooseCommand,
 	}
-	cmd.AddCommand(spanBeginCommand(a), spanEndCommand(a))
+	addCommands(cmd, &spanBeginCommand{app: c.app}, &spanEndCommand{app: c.app})
 	return cmd
 }
 
-func spanBeginCommand(a *app) *cobra.Command {
-	var o repo.SpanOptions
-	var paragraphs []string
+type spanBeginCommand struct {
+	*app
+	opts       repo.SpanOptions
+	paragraphs []string
+}
+
+func (c *spanBeginCommand) build() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "begin NAME [-- ARG...]",
 		Short: "Commit the edits so far, and open a span",
 		Example: `snap span begin Edit --run night-1 -- src/main.go
 snap span begin Bash --takeover -- make -j4   # even if the last one never ended`,
 		Args: takes(1, many), Annotations: textArgs(),
+		RunE: c.run,
 	}
-	a.addRunFlags(cmd, &o.Run, &paragraphs)
-	cmd.Flags().BoolVar(&o.Takeover, "takeover", false, "end a span that was left open, as interrupted")
-	cmd.RunE = func(_ *cobra.Command, args []string) error {
-		d, err := a.dir()
-		if err != nil {
-			return err
-		}
-		o.Run, o.Name, o.Args, o.Dir, o.Message = a.runName(o.Run), args[0], args[1:], a.here(), strings.Join(paragraphs, "\n\n")
-		r, err := d.BeginSpan(a.ctx, o)
-		if errors.Is(err, repo.ErrBusy) && strings.Contains(repo.Hint(err), "span end") {
-			return fail("%v", err).try("%s; --takeover ends it as interrupted", repo.Hint(err))
-		} else if err != nil {
-			return err
-		}
-		if a.json {
-			return a.emit(recordedOf(r))
-		}
-		a.warnSkipped(r.Skipped)
-		a.hint("%s of run %s has begun; `snap span end` records it", quotePath(o.Name), r.Span.Run)
-		return nil
-	}
+	addRunFlags(c.app, cmd, &c.opts.Run, &c.paragraphs)
+	cmd.Flags().BoolVar(&c.opts.Takeover, "takeover", false, "end a span that was left open, as interrupted")
 	return cmd
 }
 
-func spanEndCommand(a *app) *cobra.Command {
+func (c *spanBeginCommand) run(_ *cobra.Command, args []string) error {
+	d, err := c.repo.openDir()
+	if err != nil {
+		return err
+	}
+	c.opts.Run = c.env.runName(c.opts.Run)
+	c.opts.Name, c.opts.Args = args[0], args[1:]
+	c.opts.Dir = c.paths.here()
+	c.opts.Message = strings.Join(c.paragraphs, "\n\n")
+	r, err := d.BeginSpan(c.ctx, c.opts)
+	leftOpen := fault.NextStep(err).Action == nextstep.EndSpan
+	// FALLBACK: remove this once every error of the kernel carries a step.
+	leftOpen = leftOpen || errors.Is(err, repo.ErrBusy) && strings.Contains(repo.Hint(err), "span end")
+	if leftOpen {
+		return fail("%v", err).Advise("%s; --takeover ends it as interrupted", hintFor(err))
+	}
+	if err != nil {
+		return err
+	}
+	if c.ui.json {
+		return c.ui.emit(recordedOf(r))
+	}
+	c.report.warnSkipped(r.Skipped)
+	c.ui.hint("%s of run %s has begun; `snap span end` records it", term.QuotePath(c.opts.Name), r.Span.Run)
+	return nil
+}
+
+type spanEndCommand struct {
+	*app
+	code uint8
+}
+
+func (c *spanEndCommand) build() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "end",
 		Short: "Commit what changed since the span began",
 		Example: `snap span end
 snap span end --exit-code 1   # the action failed`,
 		Args: takes(0, 0),
+		RunE: c.run,
 	}
-	code := cmd.Flags().Uint8("exit-code", 0, "record `N` as the action's exit code")
-	cmd.RunE = func(*cobra.Command, []string) error {
-		d, err := a.dir()
-		if err != nil {
-			return err
-		}
-		r, err := d.EndSpan(a.ctx, int(*code))
-		if err != nil {
-			return err
-		}
-		if a.json {
-			return a.emit(recordedOf(r))
-		}
-		a.summarise(r)
-		return nil
-	}
+	cmd.Flags().Uint8Var(&c.code, "exit-code", 0, "record `N` as the action's exit code")
 	return cmd
+}
+
+func (c *spanEndCommand) run(*cobra.Command, []string) error {
+	d, err := c.repo.openDir()
+	if err != nil {
+		return err
+	}
+	r, err := d.EndSpan(c.ctx, int(c.code))
+	if err != nil {
+		return err
+	}
+	if c.ui.json {
+		return c.ui.emit(recordedOf(r))
+	}
+	c.report.summarise(r)
+	return nil
 }

@@ -5,54 +5,62 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/snap/snap/cli/internal/render"
+	"github.com/snap/snap/cli/internal/term"
 	"github.com/snap/snap/internal/wire"
 	"github.com/snap/snap/internal/words"
 	"github.com/snap/snap/objects"
 	"github.com/snap/snap/repo"
 )
 
-func statusCommand(a *app) *cobra.Command {
-	var o repo.StatusOptions
-	var short, porcelain, ignored bool
+type statusCommand struct {
+	*app
+	opts                      repo.StatusOptions
+	short, porcelain, ignored bool
+}
+
+func (c *statusCommand) build() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "status [PATH...]",
 		Short: "Show what has changed since the last commit",
 		Long:  "There is no staging area: all that is listed goes into the next `snap commit`.",
 		Example: `snap status
 snap status -s src   # one line a change, under src only`,
-		RunE: func(_ *cobra.Command, args []string) error {
-			d, paths, err := a.dirAndPaths(args)
-			if err != nil {
-				return err
-			}
-			o.Paths = paths
-			st, err := d.Status(a.ctx, o)
-			if err != nil {
-				return err
-			}
-			a.warnSkipped(st.Skipped)
-			if !ignored {
-				st.Ignored = nil
-			}
-			switch {
-			case a.json:
-				return a.emit(statusOf(st))
-			case porcelain:
-				a.out.palette = nil
-				a.printShortStatus(st, quotePath)
-			case short:
-				a.printShortStatus(st, a.shownPath)
-			default:
-				a.printStatus(st)
-			}
-			return nil
-		},
+		RunE: c.run,
 	}
-	cmd.Flags().BoolVarP(&short, "short", "s", false, "print one line a change, as git does")
-	cmd.Flags().BoolVar(&porcelain, "porcelain", false, "as --short, with paths from the root and no colour")
-	cmd.Flags().BoolVar(&ignored, "ignored", false, "list ignored paths too")
-	addNoIgnore(cmd, &o.NoIgnore)
+	cmd.Flags().BoolVarP(&c.short, "short", "s", false, "print one line a change, as git does")
+	cmd.Flags().BoolVar(&c.porcelain, "porcelain", false, "as --short, with paths from the root and no colour")
+	cmd.Flags().BoolVar(&c.ignored, "ignored", false, "list ignored paths too")
+	addNoIgnore(cmd, &c.opts.NoIgnore)
 	return cmd
+}
+
+func (c *statusCommand) run(_ *cobra.Command, args []string) error {
+	d, paths, err := c.paths.dirAndPaths(args)
+	if err != nil {
+		return err
+	}
+	c.opts.Paths = paths
+	st, err := d.Status(c.ctx, c.opts)
+	if err != nil {
+		return err
+	}
+	c.report.warnSkipped(st.Skipped)
+	if !c.ignored {
+		st.Ignored = nil
+	}
+	switch {
+	case c.ui.json:
+		return c.ui.emit(statusOf(st))
+	case c.porcelain:
+		c.out.SetColor(false)
+		printShortStatus(c.app, st, term.QuotePath)
+	case c.short:
+		printShortStatus(c.app, st, c.paths.shown)
+	default:
+		c.print(st)
+	}
+	return nil
 }
 
 func addNoIgnore(cmd *cobra.Command, noIgnore *bool) {
@@ -65,7 +73,7 @@ type statusJSON struct {
 	Base  *wire.Version `json:"base"`
 	Head  *wire.Version `json:"head"`
 	Clean bool          `json:"clean"`
-	*diffJSON
+	*render.DiffJSON
 	Merging   bool                `json:"merging"`
 	Reverting bool                `json:"reverting"`
 	Conflicts []wire.ConflictName `json:"conflicts"`
@@ -84,19 +92,28 @@ func upstreamOf(u *repo.Upstream) *upstreamJSON {
 	if u == nil {
 		return nil
 	}
-	return &upstreamJSON{headOf(u.Label), u.Ahead, u.Behind}
+	return &upstreamJSON{Head: headOf(u.Label), Ahead: u.Ahead, Behind: u.Behind}
 }
 
 func statusOf(st repo.Status) statusJSON {
 	return statusJSON{
-		labelOf(st.Label), st.CA, wire.VersionOf(st.Base), wire.VersionOf(st.Head), st.Empty() && !st.Merging, diffOf(st.Diff),
-		st.Merging, st.Reverting, wire.List(st.Conflicts, wire.ConflictNameOf), wire.List(st.Skipped, skippedOf), wire.List(st.Ignored, wire.TextOf),
-		upstreamOf(st.Upstream),
+		Label:     labelOf(st.Label),
+		CA:        st.CA,
+		Base:      wire.VersionOf(st.Base),
+		Head:      wire.VersionOf(st.Head),
+		Clean:     st.Empty() && !st.Merging,
+		DiffJSON:  render.DiffOf(st.Diff),
+		Merging:   st.Merging,
+		Reverting: st.Reverting,
+		Conflicts: wire.List(st.Conflicts, wire.ConflictNameOf),
+		Skipped:   wire.List(st.Skipped, skippedOf),
+		Ignored:   wire.List(st.Ignored, wire.TextOf),
+		Upstream:  upstreamOf(st.Upstream),
 	}
 }
 
-// settledChanges leaves out the changes that are listed as conflicts.
-func settledChanges(st repo.Status) []objects.Change {
+// unconflictedChanges leaves out the changes that are listed as conflicts.
+func unconflictedChanges(st repo.Status) []objects.Change {
 	conflicted := map[string]bool{}
 	for _, c := range st.Conflicts {
 		conflicted[c.Path] = conflicted[c.Path] || !c.Key
@@ -104,94 +121,96 @@ func settledChanges(st repo.Status) []objects.Change {
 	return slices.DeleteFunc(slices.Clone(st.Changes), func(c objects.Change) bool { return conflicted[c.Path] })
 }
 
-func (a *app) printShortStatus(st repo.Status, spell func(string) string) {
+func printShortStatus(a *app, st repo.Status, spell func(string) string) {
 	o := a.out
 	for _, c := range st.Conflicts {
-		o.printf("%s %s\n", o.paint(red, "UU"), conflictName(c, spell))
+		o.Printf("%s %s\n", o.Paint(term.Red, "UU"), conflictName(c, spell))
 	}
-	for _, c := range settledChanges(st) {
-		kind := kindOf(c)
-		o.printf("%s  %s\n", o.paint(kind.color, kind.letter), changedNames(c, spell, " -> "))
+	for _, c := range unconflictedChanges(st) {
+		kind := render.KindOf(c)
+		o.Printf("%s  %s\n", o.Paint(kind.Color, kind.Letter), render.ChangedNames(c, spell, " -> "))
 	}
-	for _, line := range otherChanges(st.Diff) {
-		o.printf("%s\n", o.paint(faint, "# "+line))
+	for _, line := range render.OtherChanges(st.Diff) {
+		o.Printf("%s\n", o.Paint(term.Faint, "# "+line))
 	}
 	for _, path := range st.Ignored {
-		o.printf("%s %s\n", o.paint(faint, "!!"), spell(path))
+		o.Printf("%s %s\n", o.Paint(term.Faint, "!!"), spell(path))
 	}
 }
 
-func (a *app) printStatus(st repo.Status) {
-	o := a.out
+func (c *statusCommand) print(st repo.Status) {
+	o := c.out
 	switch {
 	case st.Label == "":
-		o.printf("On no label, at %s\n", a.titled(st.Base))
+		o.Printf("On no label, at %s\n", c.report.idAndSubject(st.Base))
 	case st.Base.IsZero():
-		o.printf("On label %s, with no commits yet\n", o.paint(green, st.Label))
+		o.Printf("On label %s, with no commits yet\n", o.Paint(term.Green, st.Label))
 	default:
-		o.printf("On label %s, at %s\n", o.paint(green, st.Label), a.titled(st.Base))
+		o.Printf("On label %s, at %s\n", o.Paint(term.Green, st.Label), c.report.idAndSubject(st.Base))
 	}
 	if st.Head.IsZero() && !st.Base.IsZero() {
-		o.printf("The label has been deleted.\n")
+		o.Printf("The label has been deleted.\n")
 	} else if st.Head != st.Base {
-		o.printf("The label has moved to %s\n", a.titled(st.Head))
+		o.Printf("The label has moved to %s\n", c.report.idAndSubject(st.Head))
 	}
 	if st.Upstream != nil {
-		a.printUpstream(*st.Upstream)
+		c.printUpstream(*st.Upstream)
 	}
 	if span := st.Running; span != nil {
-		o.printf("%s of run %s is under way.\n", span.Name, o.paint(cyan, span.Run))
+		o.Printf("%s of run %s is under way.\n", span.Name, o.Paint(term.Cyan, span.Run))
 	}
 	verb := "merge"
 	if st.Reverting {
 		verb = "revert"
 	}
 	if st.Merging {
-		o.printf("A %s is in progress.\n", verb)
+		o.Printf("A %s is in progress.\n", verb)
 	}
-	section := func(title string, lines []painted) {
+	section := func(title string, lines []term.Painted) {
 		if len(lines) > 0 {
-			o.printf("\n%s:\n", title)
+			o.Printf("\n%s:\n", title)
 		}
 		for _, line := range lines {
-			o.printf("\t%s\n", line)
+			o.Printf("\t%s\n", line)
 		}
 	}
-	section("Conflicts", wire.List(st.Conflicts, func(c repo.Conflict) painted {
-		return o.paint(red, pad(string(c.Kind)+":", 16)+conflictName(c, a.shownPath))
+	section("Conflicts", wire.List(st.Conflicts, func(conflict repo.Conflict) term.Painted {
+		return o.Paint(term.Red, term.Pad(string(conflict.Kind)+":", 16)+conflictName(conflict, c.paths.shown))
 	}))
-	section("Changes to be committed", append(wire.List(settledChanges(st), func(c objects.Change) painted {
-		return o.paint(kindOf(c).color, pad(kindOf(c).word+":", 12)+changedNames(c, a.shownPath, " -> "))
-	}), wire.List(otherChanges(st.Diff), func(line string) painted { return o.paint(yellow, line) })...))
-	section("Ignored", wire.List(st.Ignored, func(path string) painted { return o.paint(faint, a.shownPath(path)) }))
+	section("Changes to be committed", append(wire.List(unconflictedChanges(st), func(change objects.Change) term.Painted {
+		return o.Paint(render.KindOf(change).Color, term.Pad(render.KindOf(change).Word+":", 12)+render.ChangedNames(change, c.paths.shown, " -> "))
+	}), wire.List(render.OtherChanges(st.Diff), func(line string) term.Painted { return o.Paint(term.Yellow, line) })...))
+	section("Ignored", wire.List(st.Ignored, func(path string) term.Painted { return o.Paint(term.Faint, c.paths.shown(path)) }))
 	if st.Empty() && !st.Merging {
-		o.printf("Nothing to commit\n")
+		o.Printf("Nothing to commit\n")
 	}
 	switch {
 	case st.Head.IsZero() && !st.Base.IsZero():
-		a.hint("`snap label %s` brings it back", st.Label)
+		c.ui.hint("`snap label %s` brings it back", st.Label)
 	case st.Head != st.Base:
-		a.hint("`snap pull` brings in what is new")
+		c.ui.hint("`snap pull` brings in what is new")
 	case len(st.Conflicts) > 0:
-		a.hint("settle the conflicts and `snap commit`, or go back with `snap %s --abort`", verb)
+		c.ui.hint("settle the conflicts and `snap commit`, or go back with `snap %s --abort`", verb)
 	case st.Merging:
-		a.hint("`snap commit` ends the %s", verb)
+		c.ui.hint("`snap commit` ends the %s", verb)
 	case st.Upstream != nil && st.Upstream.Behind > 0:
-		a.hint("`snap pull %s` brings in what is new", st.Upstream.Remote)
+		c.ui.hint("`snap pull %s` brings in what is new", st.Upstream.Remote)
 	case st.Upstream != nil && st.Upstream.Ahead > 0:
-		a.hint("`snap push %s` shares what is new", st.Upstream.Remote)
+		c.ui.hint("`snap push %s` shares what is new", st.Upstream.Remote)
 	}
 }
 
-func (a *app) printUpstream(u repo.Upstream) {
-	switch o, name := a.out, a.out.paint(red, u.Name); {
+func (c *statusCommand) printUpstream(u repo.Upstream) {
+	o := c.out
+	name := o.Paint(term.Red, u.Name)
+	switch {
 	case u.Ahead > 0 && u.Behind > 0:
-		o.printf("Diverged from %s: %s ahead, %d behind\n", name, words.Count(u.Ahead, "commit"), u.Behind)
+		o.Printf("Diverged from %s: %s ahead, %d behind\n", name, words.Count(u.Ahead, "commit"), u.Behind)
 	case u.Ahead > 0:
-		o.printf("Ahead of %s by %s\n", name, words.Count(u.Ahead, "commit"))
+		o.Printf("Ahead of %s by %s\n", name, words.Count(u.Ahead, "commit"))
 	case u.Behind > 0:
-		o.printf("Behind %s by %s\n", name, words.Count(u.Behind, "commit"))
+		o.Printf("Behind %s by %s\n", name, words.Count(u.Behind, "commit"))
 	default:
-		o.printf("Up to date with %s\n", name)
+		o.Printf("Up to date with %s\n", name)
 	}
 }

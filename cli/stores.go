@@ -6,6 +6,7 @@ import (
 	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
 
+	"github.com/snap/snap/cli/internal/term"
 	"github.com/snap/snap/internal/wire"
 	"github.com/snap/snap/repo"
 )
@@ -26,12 +27,21 @@ type workspaceJSON struct {
 }
 
 func storeOf(s repo.StoreInfo) storeJSON {
-	return storeJSON{wire.Text(s.Name), wire.Text(s.Path), s.Size, wire.List(s.Workspaces, func(w repo.WorkspaceInfo) workspaceJSON {
-		return workspaceJSON{wire.Text(w.Path), w.Present, w.Mount}
-	})}
+	return storeJSON{
+		Name: wire.Text(s.Name),
+		Path: wire.Text(s.Path),
+		Size: s.Size,
+		Workspaces: wire.List(s.Workspaces, func(w repo.WorkspaceInfo) workspaceJSON {
+			return workspaceJSON{Path: wire.Text(w.Path), Present: w.Present, Mount: w.Mount}
+		}),
+	}
 }
 
-func storesCommand(a *app) *cobra.Command {
+type storesCommand struct {
+	*app
+}
+
+func (c *storesCommand) build() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "stores",
 		Short: "List every store, with its size and workspaces",
@@ -39,50 +49,56 @@ func storesCommand(a *app) *cobra.Command {
 		Example: `snap stores
 snap stores rm project-4kq2mx7a   # once its directories are gone`,
 		Args: cobra.ArbitraryArgs,
-		RunE: func(cmd *cobra.Command, args []string) error {
-			if len(args) > 0 {
-				return unknownCommand(cmd, args[0])
-			}
-			stores, err := repo.Stores(a.options())
-			if err != nil {
-				return err
-			}
-			if a.json {
-				return a.emit(map[string][]storeJSON{"stores": wire.List(stores, storeOf)})
-			}
-			a.listStores(stores)
-			return nil
-		},
+		RunE: c.run,
 	}
-	cmd.AddCommand(storesForgetCommand(a), storesRemoveCommand(a))
+	addCommands(cmd, &storesForgetCommand{app: c.app}, &storesRemoveCommand{app: c.app})
 	return cmd
 }
 
-func (a *app) listStores(stores []repo.StoreInfo) {
+func (c *storesCommand) run(cmd *cobra.Command, args []string) error {
+	if len(args) > 0 {
+		return unknownCommand(cmd, args[0])
+	}
+	stores, err := repo.Stores(c.repo.options())
+	if err != nil {
+		return err
+	}
+	if c.ui.json {
+		return c.ui.emit(map[string][]storeJSON{"stores": wire.List(stores, storeOf)})
+	}
+	c.list(stores)
+	return nil
+}
+
+func (c *storesCommand) list(stores []repo.StoreInfo) {
 	unused := ""
 	for _, s := range stores {
-		a.out.printf("%s  %s\n", a.out.paint(green, quotePath(s.Name)), humanize.IBytes(uint64(s.Size)))
+		c.out.Printf("%s  %s\n", c.out.Paint(term.Green, term.QuotePath(s.Name)), humanize.IBytes(uint64(s.Size)))
 		used := false
 		for _, w := range s.Workspaces {
-			look, state := plain, cmp.Or(string(w.Mount), "present")
+			style, state := term.Plain, cmp.Or(string(w.Mount), "present")
 			used = used || w.Present
 			if !w.Present {
-				look, state = red, "gone"
+				style, state = term.Red, "gone"
 			}
-			a.out.printf("  %s  %s\n", a.out.paint(look, pad(state, len("present"))), quotePath(w.Path))
+			c.out.Printf("  %s  %s\n", c.out.Paint(style, term.Pad(state, len("present"))), term.QuotePath(w.Path))
 		}
 		if !used {
 			unused = cmp.Or(unused, s.Name)
 		}
 	}
 	if len(stores) == 0 {
-		a.hint("there are no stores; `snap init` makes one")
+		c.ui.hint("there are no stores; `snap init` makes one")
 	} else if unused != "" {
-		a.hint("`snap stores rm %s` deletes that store and its history; %s", quotePath(unused), movedLooksGone)
+		c.ui.hint("`snap stores rm %s` deletes that store and its history; %s", term.QuotePath(unused), movedLooksGone)
 	}
 }
 
-func storesForgetCommand(a *app) *cobra.Command {
+type storesForgetCommand struct {
+	*app
+}
+
+func (c *storesForgetCommand) build() *cobra.Command {
 	return &cobra.Command{
 		Use:   "forget DIR",
 		Short: "Forget a working directory that was deleted",
@@ -90,25 +106,31 @@ func storesForgetCommand(a *app) *cobra.Command {
 in another directory of the same store, or with --store, to let that commit go.`,
 		Example: `snap stores forget ../project-copy`,
 		Args:    takes(1, 1),
-		RunE: func(_ *cobra.Command, args []string) error {
-			s, err := a.store()
-			if err != nil {
-				return err
-			}
-			path := a.abs(args[0])
-			if err := s.ForgetDir(a.ctx, path); err != nil {
-				return err
-			}
-			if a.json {
-				return a.emit(map[string]wire.Text{"forgotten": wire.Text(path)})
-			}
-			a.confirm("Forgot the working directory %s", quotePath(path))
-			return nil
-		},
+		RunE:    c.run,
 	}
 }
 
-func storesRemoveCommand(a *app) *cobra.Command {
+func (c *storesForgetCommand) run(_ *cobra.Command, args []string) error {
+	s, err := c.repo.openStore()
+	if err != nil {
+		return err
+	}
+	path := c.env.abs(args[0])
+	if err := s.ForgetDir(c.ctx, path); err != nil {
+		return err
+	}
+	if c.ui.json {
+		return c.ui.emit(map[string]wire.Text{"forgotten": wire.Text(path)})
+	}
+	c.ui.confirm("Forgot the working directory %s", term.QuotePath(path))
+	return nil
+}
+
+type storesRemoveCommand struct {
+	*app
+}
+
+func (c *storesRemoveCommand) build() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "rm NAME",
 		Short: "Delete a store whose directories are gone",
@@ -116,26 +138,31 @@ func storesRemoveCommand(a *app) *cobra.Command {
 		Example: `snap stores rm project-4kq2mx7a
 snap stores rm --yes project-4kq2mx7a   # in a script`,
 		Args: takes(1, 1),
-		RunE: func(_ *cobra.Command, args []string) error {
-			var removed repo.StoreInfo
-			err := repo.RemoveStore(args[0], func(s repo.StoreInfo) error {
-				removed = s
-				if a.agrees("Take care: %s.\nDelete %s and all its history for good?", movedLooksGone, quotePath(s.Name)) {
-					return nil
-				}
-				return cmp.Or(a.ctx.Err(), error(fail("the store %s was not removed, since that was not confirmed", quotePath(s.Name)).
-					try("--yes deletes its history for good; %s", movedLooksGone)))
-			}, a.options())
-			if err != nil {
-				return err
-			}
-			if a.json {
-				return a.emit(map[string]storeJSON{"removed": storeOf(removed)})
-			}
-			a.confirm("Removed the store %s, freeing %s", quotePath(removed.Name), humanize.IBytes(uint64(removed.Size)))
-			return nil
-		},
+		RunE: c.run,
 	}
-	a.addYes(cmd, "do not ask")
+	c.ui.addYes(cmd, "do not ask")
 	return cmd
+}
+
+func (c *storesRemoveCommand) run(_ *cobra.Command, args []string) error {
+	var removed repo.StoreInfo
+	err := repo.RemoveStore(args[0], func(s repo.StoreInfo) error {
+		removed = s
+		if c.ui.ask("Take care: %s.\nDelete %s and all its history for good?", movedLooksGone, term.QuotePath(s.Name)) {
+			return nil
+		}
+		if err := c.ctx.Err(); err != nil {
+			return err
+		}
+		return fail("the store %s was not removed, since that was not confirmed", term.QuotePath(s.Name)).
+			Advise("--yes deletes its history for good; %s", movedLooksGone)
+	}, c.repo.options())
+	if err != nil {
+		return err
+	}
+	if c.ui.json {
+		return c.ui.emit(map[string]storeJSON{"removed": storeOf(removed)})
+	}
+	c.ui.confirm("Removed the store %s, freeing %s", term.QuotePath(removed.Name), humanize.IBytes(uint64(removed.Size)))
+	return nil
 }

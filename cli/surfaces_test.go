@@ -14,6 +14,7 @@ import (
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
+	"github.com/snap/snap/cli/internal/term"
 	"github.com/snap/snap/test/testenv"
 )
 
@@ -26,7 +27,9 @@ func (sh *shell) serve(flags string) string {
 func (sh *shell) startServer(flags string) (url string, kill func()) {
 	killed := false
 	cmd := sh.command("exec snap-main serve -q --json --http-port 0 " + flags)
-	cmd.Cancel, cmd.WaitDelay, cmd.Stderr = func() error { return cmd.Process.Signal(syscall.SIGTERM) }, 0, os.Stderr
+	cmd.Cancel = func() error { return cmd.Process.Signal(syscall.SIGTERM) }
+	cmd.WaitDelay = 0
+	cmd.Stderr = os.Stderr
 	out, _ := cmd.StdoutPipe()
 	var ready struct{ URL string }
 	if err := cmd.Start(); err != nil || json.NewDecoder(bufio.NewReader(out)).Decode(&ready) != nil {
@@ -54,7 +57,8 @@ func (sh *shell) fieldsOf(text []byte) (reply fields) {
 }
 
 func overCurl(sh *shell) surface {
-	curl, base := testenv.Need(sh, "curl"), sh.serve("")
+	curl := testenv.Need(sh, "curl")
+	base := sh.serve("")
 	return func(tool string, r fields) fields {
 		label := "/api/fs/labels/" + url.PathEscape(fmt.Sprint(r["label"]))
 		body, _ := json.Marshal(r)
@@ -93,11 +97,11 @@ func overCommand(sh *shell, flags string) surface {
 			"fs_pull": "label", "fs_label": "name ca_id", "fs_log": "label", "fs_push": "ca_id", "fs_reset": "label ca_id", "fs_merge": "ours theirs", "run_js": "code",
 		}[tool]
 		for name := range strings.FieldsSeq(positional) {
-			line += " " + shellWord(fmt.Sprint(r[name]))
+			line += " " + term.ShellWord(fmt.Sprint(r[name]))
 			delete(r, name)
 		}
 		for name, value := range r {
-			line += " " + shellWord(fmt.Sprintf("--%s=%v", strings.ReplaceAll(name, "_", "-"), value))
+			line += " " + term.ShellWord(fmt.Sprintf("--%s=%v", strings.ReplaceAll(name, "_", "-"), value))
 		}
 		out, _ := sh.run(line)
 		return sh.fieldsOf([]byte(out))
@@ -106,28 +110,58 @@ func overCommand(sh *shell, flags string) surface {
 
 // roundTrip is every surface's table. In a request or an answer, $NAME is an id that an earlier row kept.
 var roundTrip = []struct{ tool, request, want, keep string }{
-	{"fs_pull", `{"label":"main"}`, `{"label":"main"}`, "BASE=ca_id"},
-	{"run_js", `{"fs":"main","code":"await fs.writeFile('/data/out.txt', 'hello'); 'done'"}`, `{"status":"completed","result":"done","error":null,"heap":null,"artifacts":[]}`, "OURS=fs"},
-	{"run_js", `{"fs":"$BASE","code":"await fs.appendFile('f', '9\\n')"}`, `{"status":"completed"}`, "THEIRS=fs"},
-	{"fs_push", `{"ca_id":"$THEIRS","label":"main","expected":"$BASE"}`, `{"status":"advanced","label":"main","ca_id":"$THEIRS"}`, ""},
-	{"fs_push", `{"ca_id":"$OURS","label":"main","expected":"$BASE"}`, `{"status":"rejected","label":"main","current":"$THEIRS"}`, ""},
-	{"fs_merge", `{"ours":"$OURS","theirs":"$THEIRS","base":"$BASE"}`, `{"status":"merged"}`, "MERGED=ca_id"},
-	{"fs_push", `{"ca_id":"$MERGED","label":"main","expected":"$THEIRS","message":"both"}`, `{"status":"advanced","ca_id":"$MERGED"}`, ""},
-	{"fs_log", `{"label":"main","limit":2}`, `{"log":[{"from":"$BASE","to":"$THEIRS","op":"push"},{"from":"$THEIRS","to":"$MERGED","op":"push","message":"both"}]}`, ""},
-	{"fs_reset", `{"label":"main","ca_id":"$BASE"}`, `{"label":"main","ca_id":"$BASE"}`, ""},
-	{"fs_reset", `{"label":"main","ca_id":"$OURS"}`, `{"error":"*not in the reflog"}`, ""},
-	{"fs_reset", `{"label":"main","ca_id":"$MERGED"}`, `{"ca_id":"$MERGED"}`, ""},
-	{"fs_label", `{"name":"a/b","ca_id":"$OURS"}`, `{"label":"a/b","ca_id":"$OURS"}`, ""},
-	{"fs_pull", `{"label":"a/b"}`, `{"ca_id":"$OURS"}`, ""},
-	{"fs_ls", `{}`, `{"labels":[{"name":"a/b","ca_id":"$OURS"},{"name":"main","ca_id":"$MERGED"}]}`, ""},
-	{"fs_pull", `{"label":"none"}`, `{"error":"*no label"}`, ""},
-	{"fs_log", `{"label":"none","limit":5}`, `{"log":[]}`, ""},
-	{"fs_push", `{"ca_id":"$OURS","label":"none","expected":"$BASE"}`, `{"status":"rejected","current":null}`, ""},
-	{"fs_push", `{"ca_id":"$OURS","detach":true}`, `{"status":"detached","ca_id":"$OURS"}`, ""},
-	{"run_js", `{"fs":"$BASE","code":"await fs.appendFile('f', 'nine\\n')"}`, `{"status":"completed"}`, "CLASH=fs"},
-	{"fs_merge", `{"ours":"$CLASH","theirs":"$THEIRS","base":"$BASE"}`, `{"status":"conflict","conflicts":[{"path":"f","kind":"text","markers":"*||||||| original"}]}`, ""},
-	{"fs_merge", `{"ours":"$CLASH","theirs":"$THEIRS","base":"$BASE","prefer":"Theirs"}`, `{"ca_id":"$THEIRS"}`, ""},
-	{"run_js", `{"fs":"main","code":"await fs.readFile('absent')"}`, `{"status":"failed","fs":null,"error":"*ENOENT"}`, ""},
+	{tool: "fs_pull", request: `{"label":"main"}`, want: `{"label":"main"}`, keep: "BASE=ca_id"},
+	{
+		tool:    "run_js",
+		request: `{"fs":"main","code":"await fs.writeFile('/data/out.txt', 'hello'); 'done'"}`,
+		want:    `{"status":"completed","result":"done","error":null,"heap":null,"artifacts":[]}`,
+		keep:    "OURS=fs",
+	},
+	{tool: "run_js", request: `{"fs":"$BASE","code":"await fs.appendFile('f', '9\\n')"}`, want: `{"status":"completed"}`, keep: "THEIRS=fs"},
+	{
+		tool:    "fs_push",
+		request: `{"ca_id":"$THEIRS","label":"main","expected":"$BASE"}`,
+		want:    `{"status":"advanced","label":"main","ca_id":"$THEIRS"}`,
+		keep:    "",
+	},
+	{
+		tool:    "fs_push",
+		request: `{"ca_id":"$OURS","label":"main","expected":"$BASE"}`,
+		want:    `{"status":"rejected","label":"main","current":"$THEIRS"}`,
+		keep:    "",
+	},
+	{tool: "fs_merge", request: `{"ours":"$OURS","theirs":"$THEIRS","base":"$BASE"}`, want: `{"status":"merged"}`, keep: "MERGED=ca_id"},
+	{
+		tool:    "fs_push",
+		request: `{"ca_id":"$MERGED","label":"main","expected":"$THEIRS","message":"both"}`,
+		want:    `{"status":"advanced","ca_id":"$MERGED"}`,
+		keep:    "",
+	},
+	{
+		tool:    "fs_log",
+		request: `{"label":"main","limit":2}`,
+		want:    `{"log":[{"from":"$BASE","to":"$THEIRS","op":"push"},{"from":"$THEIRS","to":"$MERGED","op":"push","message":"both"}]}`,
+		keep:    "",
+	},
+	{tool: "fs_reset", request: `{"label":"main","ca_id":"$BASE"}`, want: `{"label":"main","ca_id":"$BASE"}`, keep: ""},
+	{tool: "fs_reset", request: `{"label":"main","ca_id":"$OURS"}`, want: `{"error":"*not in the reflog"}`, keep: ""},
+	{tool: "fs_reset", request: `{"label":"main","ca_id":"$MERGED"}`, want: `{"ca_id":"$MERGED"}`, keep: ""},
+	{tool: "fs_label", request: `{"name":"a/b","ca_id":"$OURS"}`, want: `{"label":"a/b","ca_id":"$OURS"}`, keep: ""},
+	{tool: "fs_pull", request: `{"label":"a/b"}`, want: `{"ca_id":"$OURS"}`, keep: ""},
+	{tool: "fs_ls", request: `{}`, want: `{"labels":[{"name":"a/b","ca_id":"$OURS"},{"name":"main","ca_id":"$MERGED"}]}`, keep: ""},
+	{tool: "fs_pull", request: `{"label":"none"}`, want: `{"error":"*no label"}`, keep: ""},
+	{tool: "fs_log", request: `{"label":"none","limit":5}`, want: `{"log":[]}`, keep: ""},
+	{tool: "fs_push", request: `{"ca_id":"$OURS","label":"none","expected":"$BASE"}`, want: `{"status":"rejected","current":null}`, keep: ""},
+	{tool: "fs_push", request: `{"ca_id":"$OURS","detach":true}`, want: `{"status":"detached","ca_id":"$OURS"}`, keep: ""},
+	{tool: "run_js", request: `{"fs":"$BASE","code":"await fs.appendFile('f', 'nine\\n')"}`, want: `{"status":"completed"}`, keep: "CLASH=fs"},
+	{
+		tool:    "fs_merge",
+		request: `{"ours":"$CLASH","theirs":"$THEIRS","base":"$BASE"}`,
+		want:    `{"status":"conflict","conflicts":[{"path":"f","kind":"text","markers":"*||||||| original"}]}`,
+		keep:    "",
+	},
+	{tool: "fs_merge", request: `{"ours":"$CLASH","theirs":"$THEIRS","base":"$BASE","prefer":"Theirs"}`, want: `{"ca_id":"$THEIRS"}`, keep: ""},
+	{tool: "run_js", request: `{"fs":"main","code":"await fs.readFile('absent')"}`, want: `{"status":"failed","fs":null,"error":"*ENOENT"}`, keep: ""},
 }
 
 // matches lets got have more fields. A string that starts with * need only be contained.
@@ -159,8 +193,10 @@ func TestEverySurfaceGivesTheSameAnswers(t *testing.T) {
 		"snap fs --url": func(sh *shell) surface { return overCommand(sh, "-C / --url "+sh.serve("")) },
 	} {
 		t.Run(name, func(t *testing.T) {
-			sh, ids := newShell(t), map[string]string{}
-			call, expand := open(sh), func(text string) fields {
+			sh := newShell(t)
+			ids := map[string]string{}
+			call := open(sh)
+			expand := func(text string) fields {
 				return sh.fieldsOf([]byte(os.Expand(text, func(name string) string { return ids[name] })))
 			}
 			for _, row := range roundTrip {
@@ -198,11 +234,12 @@ openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -keyout key
 
 // The TypeScript SDK checks every result against the tool's output schema.
 func TestTheTypeScriptClient(t *testing.T) {
-	sh, node := newShell(t), testenv.Need(t, "node")
+	sh := newShell(t)
+	node := testenv.Need(t, "node")
 	modules := testenv.NeedPath(t, "SNAP_TEST_NODE_MODULES")
 	program, _ := filepath.Abs("testdata/client.cjs")
 	for _, target := range []string{"stdio", sh.serve("") + "/mcp"} {
-		sh.prints(fmt.Sprintf("NODE_PATH=%s %s %s %s", shellWord(modules), shellWord(node), shellWord(program), target), "done advanced hello true\n")
+		sh.prints(fmt.Sprintf("NODE_PATH=%s %s %s %s", term.ShellWord(modules), term.ShellWord(node), term.ShellWord(program), target), "done advanced hello true\n")
 		sh.must("snap pull -q; rm -r data; snap commit -q")
 	}
 }

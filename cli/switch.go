@@ -3,11 +3,16 @@ package cli
 import (
 	"github.com/spf13/cobra"
 
+	"github.com/snap/snap/cli/internal/term"
 	"github.com/snap/snap/repo"
 )
 
-func switchCommand(a *app) *cobra.Command {
-	var o repo.SwitchOptions
+type switchCommand struct {
+	*app
+	opts repo.SwitchOptions
+}
+
+func (c *switchCommand) build() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "switch [-c] LABEL [START]",
 		Short: "Go to another label",
@@ -19,29 +24,31 @@ snap switch -c hotfix v1     # make it at v1
 snap switch --detach main~3  # look around, on no label`,
 		Args: takes(1, 2),
 		ValidArgsFunction: func(cmd *cobra.Command, args []string, typed string) ([]string, cobra.ShellCompDirective) {
-			if o.Create || o.Detach {
-				return a.completeRevisions(2)(cmd, args, typed)
+			if c.opts.Create || c.opts.Detach {
+				return c.complete.revisions(2)(cmd, args, typed)
 			}
-			return a.completeLabels(1)(cmd, args, typed)
+			return c.complete.labels(1)(cmd, args, typed)
 		},
-		RunE: func(cmd *cobra.Command, args []string) error {
-			o.Start = arg(args, 1)
-			if len(args) > 1 && !o.Create {
-				return misuse(cmd, "a starting point goes only with -c")
-			}
-			return a.switchTo(args[0], o)
-		},
+		RunE: c.run,
 	}
-	cmd.Flags().BoolVarP(&o.Create, "create", "c", false, "make the label first")
-	cmd.Flags().BoolVarP(&o.Detach, "detach", "d", false, "go to any revision, on no label")
-	cmd.Flags().BoolVarP(&a.force, "force", "f", false, "as --discard-changes, and replace even files that are open for writing")
-	cmd.Flags().BoolVar(&o.Discard, "discard-changes", false, "save uncommitted changes and leave them behind")
+	cmd.Flags().BoolVarP(&c.opts.Create, "create", "c", false, "make the label first")
+	cmd.Flags().BoolVarP(&c.opts.Detach, "detach", "d", false, "go to any revision, on no label")
+	cmd.Flags().BoolVarP(&c.repo.force, "force", "f", false, "as --discard-changes, and replace even files that are open for writing")
+	cmd.Flags().BoolVar(&c.opts.Discard, "discard-changes", false, "save uncommitted changes and leave them behind")
 	cmd.MarkFlagsMutuallyExclusive("create", "detach")
 	return cmd
 }
 
-func (a *app) switchTo(name string, o repo.SwitchOptions) error {
-	d, err := a.dir()
+func (c *switchCommand) run(cmd *cobra.Command, args []string) error {
+	c.opts.Start = arg(args, 1)
+	if len(args) > 1 && !c.opts.Create {
+		return misuse(cmd, "a starting point goes only with -c")
+	}
+	return switchTo(c.app, args[0], c.opts)
+}
+
+func switchTo(a *app, name string, o repo.SwitchOptions) error {
+	d, err := a.repo.openDir()
 	if err != nil {
 		return err
 	}
@@ -49,23 +56,24 @@ func (a *app) switchTo(name string, o repo.SwitchOptions) error {
 	if err != nil {
 		return err
 	}
-	o.Discard = o.Discard || a.force
+	o.Discard = o.Discard || a.repo.force
 	u, err := d.Switch(a.ctx, name, o)
-	if refused(err) {
+	if hasNoOutcome(err) {
 		return err
 	}
-	switch label := a.out.paint(green, u.Label); {
+	label := a.out.Paint(term.Green, u.Label)
+	switch {
 	case u.Label == "":
-		a.confirm("Switched to %s, on no label", a.titled(u.To))
+		a.ui.confirm("Switched to %s, on no label", a.report.idAndSubject(u.To))
 	case o.Create:
-		a.confirm("Switched to a new label %s", label)
+		a.ui.confirm("Switched to a new label %s", label)
 	case u.Label == previous && u.From == u.To:
-		a.confirm("Already on label %s", label)
+		a.ui.confirm("Already on label %s", label)
 	default:
-		a.confirm("Switched to label %s, at %s", label, a.titled(u.To))
+		a.ui.confirm("Switched to label %s, at %s", label, a.report.idAndSubject(u.To))
 	}
 	for _, path := range u.Neighbours {
-		a.warn("your changes to " + a.shownPath(path) + " are next to lines that differ there, and both were kept")
+		a.ui.warn("your changes to " + a.paths.shown(path) + " are next to lines that differ there, and both were kept")
 	}
 	var back string
 	switch {
@@ -75,5 +83,5 @@ func (a *app) switchTo(name string, o repo.SwitchOptions) error {
 	case previous != u.Label:
 		back = "snap switch " + previous
 	}
-	return a.reportUpdate(u, back, err)
+	return a.report.update(u, back, err)
 }

@@ -4,13 +4,19 @@ import (
 	"github.com/charmbracelet/lipgloss"
 	"github.com/spf13/cobra"
 
+	"github.com/snap/snap/cli/internal/term"
 	"github.com/snap/snap/internal/wire"
 	"github.com/snap/snap/repo"
 )
 
-func tagCommand(a *app) *cobra.Command {
-	var o repo.TagOptions
-	var remove, verbose bool
+type tagCommand struct {
+	*app
+	opts            repo.TagOptions
+	remove, verbose bool
+	list            bool
+}
+
+func (c *tagCommand) build() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "tag [NAME [REV]]",
 		Short: "List, make or delete tags: names that never move",
@@ -18,38 +24,40 @@ func tagCommand(a *app) *cobra.Command {
 snap tag before-upgrade
 snap tag v1 main -m "First release"
 snap tag -d before-upgrade`,
-		ValidArgsFunction: a.completeRevisions(many),
+		ValidArgsFunction: c.complete.revisions(many),
+		RunE:              c.run,
 	}
-	cmd.Flags().BoolVarP(&remove, "delete", "d", false, "delete the tags named")
-	cmd.Flags().BoolVarP(&verbose, "verbose", "v", false, "list each tag's commit too")
-	cmd.Flags().StringVarP(&o.Message, "message", "m", "", "annotate the tag with `TEXT`")
-	addRequestID(cmd, &o.RequestID)
+	cmd.Flags().BoolVarP(&c.remove, "delete", "d", false, "delete the tags named")
+	cmd.Flags().BoolVarP(&c.verbose, "verbose", "v", false, "list each tag's commit too")
+	cmd.Flags().StringVarP(&c.opts.Message, "message", "m", "", "annotate the tag with `TEXT`")
+	addRequestID(cmd, &c.opts.RequestID)
 	addGitFlag(cmd, "annotate", "a")
-	list := addGitFlag(cmd, "list", "l")
-	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		if err := checkNameArgs(cmd, args, remove, *list); err != nil {
-			return err
-		}
-		s, err := a.store()
-		switch {
-		case err != nil:
-			return err
-		case remove:
-			return a.deleteTags(args, o.RequestID)
-		case len(args) == 0:
-			return a.listTags(verbose)
-		}
-		tag, err := s.CreateTag(a.ctx, args[0], arg(args, 1), o)
-		if err != nil {
-			return err
-		}
-		if a.json {
-			return a.emit(tagOf(tag))
-		}
-		a.confirm("Created tag %s at %s", a.out.paint(magenta, tag.Name), a.titled(tag.Revision))
-		return nil
-	}
+	addGitFlagVar(cmd, &c.list, "list", "l")
 	return cmd
+}
+
+func (c *tagCommand) run(cmd *cobra.Command, args []string) error {
+	if err := checkNameArgs(cmd, args, c.remove, c.list); err != nil {
+		return err
+	}
+	s, err := c.repo.openStore()
+	switch {
+	case err != nil:
+		return err
+	case c.remove:
+		return c.deleteTags(args, c.opts.RequestID)
+	case len(args) == 0:
+		return c.listTags()
+	}
+	tag, err := s.CreateTag(c.ctx, args[0], arg(args, 1), c.opts)
+	if err != nil {
+		return err
+	}
+	if c.ui.json {
+		return c.ui.emit(tagOf(tag))
+	}
+	c.ui.confirm("Created tag %s at %s", c.out.Paint(term.Magenta, tag.Name), c.report.idAndSubject(tag.Revision))
+	return nil
 }
 
 type tagJSON struct {
@@ -61,36 +69,36 @@ func tagOf(t repo.Tag) tagJSON {
 	return tagJSON{namedJSON{wire.Text(t.Name), idsOf(t.Revision)}, wire.Text(t.Message)}
 }
 
-func (a *app) deleteTags(names []string, requestID string) error {
+func (c *tagCommand) deleteTags(names []string, requestID string) error {
 	var deleted []namedJSON
 	for _, name := range names {
-		m, err := a.opened.DeleteTagOnce(a.ctx, name, requestID)
+		m, err := c.repo.store.DeleteTagOnce(c.ctx, name, requestID)
 		if err != nil {
 			return err
 		}
 		was := m.From
 		deleted = append(deleted, namedJSON{wire.Text(name), idsOf(was)})
-		a.confirm("Deleted tag %s", a.out.paint(magenta, name))
-		a.hintRepeated(m)
+		c.ui.confirm("Deleted tag %s", c.out.Paint(term.Magenta, name))
+		c.report.hintRepeated(m)
 		if !was.CA.IsZero() {
-			a.hint("to bring it back: `snap tag %s %s`", name, was.Short())
+			c.ui.hint("to bring it back: `snap tag %s %s`", name, was.Short())
 		}
 	}
-	if !a.json {
+	if !c.ui.json {
 		return nil
 	}
-	return a.emit(struct {
+	return c.ui.emit(struct {
 		Deleted []namedJSON `json:"deleted"`
 	}{deleted})
 }
 
-func (a *app) listTags(verbose bool) error {
-	tags, err := a.opened.Tags(a.ctx)
+func (c *tagCommand) listTags() error {
+	tags, err := c.repo.store.Tags(c.ctx)
 	if err != nil {
 		return err
 	}
-	if a.json {
-		return a.emit(struct {
+	if c.ui.json {
+		return c.ui.emit(struct {
 			Tags []tagJSON `json:"tags"`
 		}{wire.List(tags, tagOf)})
 	}
@@ -99,10 +107,10 @@ func (a *app) listTags(verbose bool) error {
 		width = max(width, lipgloss.Width(t.Name))
 	}
 	for _, t := range tags {
-		if verbose && !t.IsZero() {
-			a.out.printf("%s %s\n", pad(t.Name, width), a.titled(t.Revision))
+		if c.verbose && !t.IsZero() {
+			c.out.Printf("%s %s\n", term.Pad(t.Name, width), c.report.idAndSubject(t.Revision))
 		} else {
-			a.out.printf("%s\n", t.Name)
+			c.out.Printf("%s\n", t.Name)
 		}
 	}
 	return nil

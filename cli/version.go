@@ -12,11 +12,19 @@ import (
 // version is set by the Makefile.
 var version string
 
-func versionCommand(a *app) *cobra.Command {
+type versionCommand struct {
+	*app
+}
+
+func (c *versionCommand) build() *cobra.Command {
 	return &cobra.Command{
 		Use: "version", Short: "Print the version", Example: "snap version", Args: takes(0, 0),
-		RunE: func(*cobra.Command, []string) error { return a.printVersion() },
+		RunE: c.run,
 	}
+}
+
+func (c *versionCommand) run(*cobra.Command, []string) error {
+	return printVersion(c.app)
 }
 
 func versionText() string {
@@ -29,15 +37,19 @@ func versionText() string {
 	return cmp.Or(v, "devel")
 }
 
-func (a *app) printVersion() error {
+func printVersion(a *app) error {
 	v := versionText()
-	if a.json {
-		return a.emit(struct {
+	if a.ui.json {
+		return a.ui.emit(struct {
 			Version  string `json:"version"`
 			Go       string `json:"go"`
 			Platform string `json:"platform"`
-		}{v, runtime.Version(), runtime.GOOS + "/" + runtime.GOARCH})
+		}{
+			Version:  v,
+			Go:       runtime.Version(),
+			Platform: runtime.GOOS + "/" + runtime.GOARCH,
+		})
 	}
-	a.out.printf("snap version %s\n", v)
+	a.out.Printf("snap version %s\n", v)
 	return nil
 }

@@ -18,10 +18,10 @@ func stopSignals() []os.Signal {
 // watchWait is the command's [disk.Watcher]. It listens for signals afresh, so that one ends
 // the wait even in work that outlasts an interruption, such as recording a run that has
 // ended. The next command finishes that work, as it would after a kill.
-func (a *app) watchWait(holder string) (context.Context, context.CancelFunc) {
+func (ui *console) watchWait(holder string) (context.Context, context.CancelFunc) {
 	giveUp, done := signal.NotifyContext(context.Background(), stopSignals()...)
-	if !a.quiet {
-		a.warn("waiting for " + holder)
+	if !ui.quiet {
+		ui.warn("waiting for " + holder)
 	}
 	return giveUp, done
 }

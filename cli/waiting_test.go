@@ -17,15 +17,15 @@ func TestASignalEndsTheWaitForALock(t *testing.T) {
 		lock, command, holder string
 		signal                os.Signal
 	}{
-		{"workspaces/*/lock", "commit", "another snap command in this directory", syscall.SIGTERM},
-		{"workspaces/*/lock", "exec -- true", "another snap command in this directory", syscall.SIGTERM},
-		{"locks/writers", "tag v1", "gc to finish", syscall.SIGTERM},
-		{"locks/gate", "label idea", "gc to finish", syscall.SIGTERM},
-		{"locks/upkeep", "gc", "another gc", syscall.SIGTERM},
-		{"locks/spans", "exec -- true", "another writer of the log", syscall.SIGTERM},
-		{"refs/locks/*main*", "commit", "another writer of the log", syscall.SIGTERM},
-		{"cache/history.lock", "runs", "the history index", syscall.SIGTERM},
-		{"config.toml.lock", "config gc.retention 2d", "another change to the settings", os.Interrupt},
+		{lock: "workspaces/*/lock", command: "commit", holder: "another snap command in this directory", signal: syscall.SIGTERM},
+		{lock: "workspaces/*/lock", command: "exec -- true", holder: "another snap command in this directory", signal: syscall.SIGTERM},
+		{lock: "locks/writers", command: "tag v1", holder: "gc to finish", signal: syscall.SIGTERM},
+		{lock: "locks/gate", command: "label idea", holder: "gc to finish", signal: syscall.SIGTERM},
+		{lock: "locks/upkeep", command: "gc", holder: "another gc", signal: syscall.SIGTERM},
+		{lock: "locks/spans", command: "exec -- true", holder: "another writer of the log", signal: syscall.SIGTERM},
+		{lock: "refs/locks/*main*", command: "commit", holder: "another writer of the log", signal: syscall.SIGTERM},
+		{lock: "cache/history.lock", command: "runs", holder: "the history index", signal: syscall.SIGTERM},
+		{lock: "config.toml.lock", command: "config gc.retention 2d", holder: "another change to the settings", signal: os.Interrupt},
 	} {
 		t.Run(c.command, func(t *testing.T) {
 			t.Parallel()
@@ -38,7 +38,7 @@ func TestASignalEndsTheWaitForALock(t *testing.T) {
 			if err != nil || len(paths) != 1 {
 				t.Fatalf("locks %q: %v", paths, err)
 			}
-			lock, err := disk.TryExclusive(paths[0])
+			lock, err := disk.Disk{}.TryExclusive(paths[0])
 			if err != nil {
 				t.Fatal(err)
 			}
@@ -65,7 +65,8 @@ func TestASignalEndsTheWaitForALock(t *testing.T) {
 			if err != nil {
 				t.Fatal(err)
 			}
-			if err := cmd.Wait(); cmd.ProcessState.ExitCode() != 130 || !strings.Contains(string(rest), "stopped waiting for "+c.holder) {
+			err = cmd.Wait()
+			if cmd.ProcessState.ExitCode() != 130 || !strings.Contains(string(rest), "stopped waiting for "+c.holder) {
 				t.Errorf("%v: %s", err, rest)
 			}
 			lock.Release()

@@ -100,11 +100,16 @@ func needLandlock(t *testing.T, abi int) {
 
 func newWorld(t *testing.T) *world {
 	home := t.TempDir()
-	w := &world{t, home, home, []string{
-		"HOME=" + home, "TMPDIR=" + home + "/tmp", "GIT_CONFIG_NOSYSTEM=1", "LC_ALL=C",
-		// The system's tools come first: a version manager's shims need their owner's home.
-		"PATH=" + filepath.Dir(os.Getenv(binaryVariable)) + ":/usr/bin:/bin:" + os.Getenv("PATH"),
-	}}
+	w := &world{
+		T:    t,
+		home: home,
+		dir:  home,
+		env: []string{
+			"HOME=" + home, "TMPDIR=" + home + "/tmp", "GIT_CONFIG_NOSYSTEM=1", "LC_ALL=C",
+			// The system's tools come first: a version manager's shims need their owner's home.
+			"PATH=" + filepath.Dir(os.Getenv(binaryVariable)) + ":/usr/bin:/bin:" + os.Getenv("PATH"),
+		},
+	}
 	w.sh("mkdir work other tmp; echo secret > other/file; cd work; echo a > a; echo b > b; snap init; snap commit -m Start")
 	w.dir = home + "/work"
 	w.env = append(w.env, "STORE="+strings.TrimSpace(w.sh("echo ~/.local/share/snap/stores/*")))
@@ -113,7 +118,9 @@ func newWorld(t *testing.T) *world {
 
 func (w *world) command(script string) *exec.Cmd {
 	cmd := exec.CommandContext(w.Context(), "/bin/sh", "-ec", script)
-	cmd.Dir, cmd.Env, cmd.WaitDelay = w.dir, w.env, time.Second
+cmd.Dir = w.dir
+cmd.Env = w.env
+cmd.WaitDelay = time.Second
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
 	return cmd
 }
@@ -198,7 +205,7 @@ func (w *world) start(script string) *talk {
 	if err := cmd.Start(); err != nil {
 		w.Fatal(err)
 	}
-	return &talk{w, cmd, in, bufio.NewReader(out), nil}
+	return &talk{world: w, cmd: cmd, in: in, out: bufio.NewReader(out), all: nil}
 }
 
 func (k *talk) say(text string) {

@@ -26,7 +26,7 @@ type Options struct {
 // Write writes one change. What git cannot express, which is directories and
 // permissions other than execute, goes in "# " lines that `git apply` skips.
 func Write(w io.Writer, c objects.Change, open merge.Opener, o Options) error {
-	p := printer{bufio.NewWriter(w), open, o}
+	p := printer{Writer: bufio.NewWriter(w), open: open, Options: o}
 	p.comment(c)
 	for _, part := range split(c) {
 		if err := p.change(part); err != nil {

@@ -26,7 +26,7 @@ type item struct {
 	data string
 }
 
-func file(data string) item { return item{objects.File, 0o644, data} }
+func file(data string) item { return item{typ: objects.File, mode: 0o644, data: data} }
 
 type tree map[string]item
 
@@ -102,13 +102,13 @@ func TestPatchEqualsGits(t *testing.T) {
 	code := "func first() {\n" + strings.Repeat("\tone\n\ttwo\n", 3) + "\tA\n}\n\nfunc " + strings.Repeat("long", 30) + "() {\n1\n2\n3\n4\nB\n5\n6\n7\n8\n9\n10\nC\n"
 	from := tree{
 		"code.go": file(code), "deleted": file("x\n"), "empty-gone": file(""), "mode": file("m\n"), "newline": file("p\nq"),
-		"old name": file("1\n2\n3\n4\n"), "same": file("moved\n"), "link": {objects.Symlink, 0, "a"}, "type": file("t\n"),
-		"sub": {objects.Gitlink, 0, strings.Repeat("a", 20)},
+		"old name": file("1\n2\n3\n4\n"), "same": file("moved\n"), "link": {typ: objects.Symlink, mode: 0, data: "a"}, "type": file("t\n"),
+		"sub": {typ: objects.Gitlink, mode: 0, data: strings.Repeat("a", 20)},
 	}
 	to := tree{
-		"code.go": file(strings.NewReplacer("A", "a", "B\n", "", "C", "c\nd").Replace(code)), "mode": {objects.File, 0o755, "m\n"},
-		"newline": file("p\nq\n"), "other name": {objects.File, 0o755, "1\n2\n3\n5\n"}, "same2": file("moved\n"),
-		"link": {objects.Symlink, 0, "b"}, "type": {objects.Symlink, 0, "t"}, "sub": {objects.Gitlink, 0, strings.Repeat("b", 20)},
+		"code.go": file(strings.NewReplacer("A", "a", "B\n", "", "C", "c\nd").Replace(code)), "mode": {typ: objects.File, mode: 0o755, data: "m\n"},
+		"newline": file("p\nq\n"), "other name": {typ: objects.File, mode: 0o755, data: "1\n2\n3\n5\n"}, "same2": file("moved\n"),
+		"link": {typ: objects.Symlink, mode: 0, data: "b"}, "type": {typ: objects.Symlink, mode: 0, data: "t"}, "sub": {typ: objects.Gitlink, mode: 0, data: strings.Repeat("b", 20)},
 		"n\x80": file("80\n"), "n\x81": file("81\n"), "größe \"x\"\n\\": file("g\r\n"),
 	}
 	dir := t.TempDir()
@@ -176,11 +176,15 @@ func (tr tree) checkIn(t *testing.T, dir, patch string) {
 }
 
 func randomItem(r *rand.Rand) item {
-	it := item{objects.File, []objects.Mode{0o644, 0o644, 0o755, 0o600}[r.IntN(4)], ""}
+	it := item{
+		typ:  objects.File,
+		mode: []objects.Mode{0o644, 0o644, 0o755, 0o600}[r.IntN(4)],
+		data: "",
+	}
 	switch r.IntN(10) {
 	case 0:
 	case 1:
-		return item{objects.Symlink, 0, fmt.Sprint("t\xc3(", r.IntN(2))}
+		return item{typ: objects.Symlink, mode: 0, data: fmt.Sprint("t\xc3(", r.IntN(2))}
 	case 2, 3:
 		data := make([]byte, 1+r.IntN(300))
 		for i := range data[1:] {
@@ -250,8 +254,8 @@ func TestFileThatChangesSizeIsAnError(t *testing.T) {
 }
 
 func TestCommentsSayWhatGitCannot(t *testing.T) {
-	from := tree{"d/f": file("x"), "f": file("x"), "gone": {objects.Dir, 0o755, ""}}
-	to := tree{"d": {objects.Dir, 0o700, ""}, "d/f": file("x"), "f": {objects.File, 0o600, "x"}, "g": {objects.File, 0o700, ""}, "new\n": {objects.Dir, 0o755, ""}}
+	from := tree{"d/f": file("x"), "f": file("x"), "gone": {typ: objects.Dir, mode: 0o755, data: ""}}
+	to := tree{"d": {typ: objects.Dir, mode: 0o700, data: ""}, "d/f": file("x"), "f": {typ: objects.File, mode: 0o600, data: "x"}, "g": {typ: objects.File, mode: 0o700, data: ""}, "new\n": {typ: objects.Dir, mode: 0o755, data: ""}}
 	const want = `# directory mode 0755 -> 0700: d
 # file mode 0644 -> 0600: f
 # file mode 0700: g

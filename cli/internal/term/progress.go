@@ -1,4 +1,4 @@
-package cli
+package term
 
 import (
 	"fmt"
@@ -15,13 +15,14 @@ import (
 
 const (
 	progressDelay = 500 * time.Millisecond
-	progressTick  = 100 * time.Millisecond
-	eraseLine     = "\r\x1b[K"
+	// RedrawInterval is how often slow work updates the terminal.
+	RedrawInterval = 100 * time.Millisecond
+	eraseLine      = "\r\x1b[K"
 )
 
-// progress draws a bar for work that lasts. Workers only add to counters, and one goroutine draws.
-type progress struct {
-	terminal io.Writer
+// Progress draws a bar for work that lasts. Workers only add to counters, and one goroutine draws.
+type Progress struct {
+	Terminal io.Writer
 	task     atomic.Pointer[task]
 
 	mutex sync.Mutex // guards the rest, and the changing of task
@@ -33,7 +34,8 @@ type task struct {
 	files, commits, bytes, expected atomic.Int64
 }
 
-func (p *progress) add(step repo.Progress) {
+// Add counts a step of work. It may be called from any goroutine.
+func (p *Progress) Add(step repo.Progress) {
 	t := p.task.Load()
 	if t == nil || t.name != step.Task {
 		t = p.begin(step.Task)
@@ -44,7 +46,7 @@ func (p *progress) add(step repo.Progress) {
 	t.expected.Add(step.ExpectedBytes)
 }
 
-func (p *progress) begin(name string) *task {
+func (p *Progress) begin(name string) *task {
 	p.mutex.Lock()
 	defer p.mutex.Unlock()
 	if t := p.task.Load(); t == nil || t.name != name {
@@ -61,8 +63,8 @@ func (p *progress) begin(name string) *task {
 	return p.task.Load()
 }
 
-// clear erases the bar so that something else can use the terminal. Further work starts a new one.
-func (p *progress) clear() {
+// Clear erases the bar so that something else can use the terminal. Further work starts a new one.
+func (p *Progress) Clear() {
 	p.mutex.Lock()
 	defer p.mutex.Unlock()
 	if p.stop != nil {
@@ -73,19 +75,19 @@ func (p *progress) clear() {
 }
 
 // draw ignores write errors, since a bar that cannot be shown must not fail the work.
-func (p *progress) draw(stop <-chan struct{}) {
+func (p *Progress) draw(stop <-chan struct{}) {
 	select {
 	case <-stop:
 		return
 	case <-time.After(progressDelay):
 	}
 	newBar := func(steps int) *progressbar.ProgressBar {
-		return progressbar.NewOptions(steps, progressbar.OptionSetWriter(p.terminal), progressbar.OptionSetWidth(20),
+		return progressbar.NewOptions(steps, progressbar.OptionSetWriter(p.Terminal), progressbar.OptionSetWidth(20),
 			progressbar.OptionSetPredictTime(false), progressbar.OptionSetElapsedTime(false),
 			progressbar.OptionSetSpinnerChangeInterval(0), progressbar.OptionShowDescriptionAtLineEnd())
 	}
 	spinner, bar := newBar(-1), newBar(100)
-	defer fmt.Fprint(p.terminal, eraseLine)
+	defer fmt.Fprint(p.Terminal, eraseLine)
 	for {
 		t := p.task.Load()
 		done, expected := t.bytes.Load(), t.expected.Load()
@@ -97,7 +99,7 @@ func (p *progress) draw(stop <-chan struct{}) {
 		}
 		text += humanize.IBytes(uint64(done))
 		// Files are read as they are found, so reading has no total to take a share of.
-		fmt.Fprint(p.terminal, eraseLine)
+		fmt.Fprint(p.Terminal, eraseLine)
 		if done >= expected {
 			spinner.Describe(text)
 		} else {
@@ -107,7 +109,7 @@ func (p *progress) draw(stop <-chan struct{}) {
 		select {
 		case <-stop:
 			return
-		case <-time.After(progressTick):
+		case <-time.After(RedrawInterval):
 		}
 	}
 }

@@ -1,25 +1,27 @@
-package cli
+package render
 
 import (
 	"strings"
 	"testing"
+
+	"github.com/snap/snap/cli/internal/term"
 )
 
 func TestGraph(t *testing.T) {
 	// Each commit is its letter and then its parents'.
 	for _, c := range []struct{ name, commits, want string }{
-		{"line", "cb ba a", `
+		{name: "line", commits: "cb ba a", want: `
 * c
 * b
 * a`},
-		{"merge", "mbc ba ca a", `
+		{name: "merge", commits: "mbc ba ca a", want: `
 *   m
 |\
 * | b
 | * c
 |/
 * a`},
-		{"octopus", "mbcd ba ca da a", `
+		{name: "octopus", commits: "mbcd ba ca da a", want: `
 *     m
 |\
 | |\
@@ -29,7 +31,7 @@ func TestGraph(t *testing.T) {
 | * d
 |/
 * a`},
-		{"a merge pushes a lane aside", "xm yz mab a b z", `
+		{name: "a merge pushes a lane aside", commits: "xm yz mab a b z", want: `
 * x
 | * y
 * |   m
@@ -39,7 +41,7 @@ func TestGraph(t *testing.T) {
 * | b
  /
 * z`},
-		{"crossing", "xa yb za ba a", `
+		{name: "crossing", commits: "xa yb za ba a", want: `
 * x
 | * y
 | | * z
@@ -50,13 +52,13 @@ func TestGraph(t *testing.T) {
 * a`},
 	} {
 		t.Run(c.name, func(t *testing.T) {
-			g := graph[byte]{paint: func(_ style, text string) painted { return painted(text) }}
+			g := Graph[byte]{Paint: func(_ term.Style, text string) term.Painted { return term.Painted(text) }}
 			got := ""
 			for commit := range strings.FieldsSeq(c.commits) {
-				g.add(commit[0], []byte(commit[1:]))
-				got += "\n" + string(g.margin()) + commit[:1]
-				for !g.settled() {
-					got += "\n" + strings.TrimRight(string(g.margin()), " ")
+				g.Add(commit[0], []byte(commit[1:]))
+				got += "\n" + string(g.Margin()) + commit[:1]
+				for !g.Drawn() {
+					got += "\n" + strings.TrimRight(string(g.Margin()), " ")
 				}
 			}
 			if got != c.want {

@@ -1,14 +1,16 @@
-package cli
+package render
 
 import (
 	"slices"
 	"strings"
+
+	"github.com/snap/snap/cli/internal/term"
 )
 
-// graph draws history in the margin, as git does. It is fed commits children first,
+// Graph draws history in the margin, as git does. It is fed commits children first,
 // and holds only the lines that are open.
-type graph[ID comparable] struct {
-	paint func(s style, text string) painted
+type Graph[ID comparable] struct {
+	Paint func(s term.Style, text string) term.Painted
 
 	lanes   []lane[ID]
 	opened  int      // lanes so far, which picks the next colour
@@ -19,22 +21,23 @@ type graph[ID comparable] struct {
 // lane is a line on its way down to a commit.
 type lane[ID comparable] struct {
 	to    ID
-	color style
+	color term.Style
 }
 
 type cell struct {
 	glyph string
-	color style
+	color term.Style
 }
 
-// add lays out the next commit. Its rows then come from margin.
-func (g *graph[ID]) add(id ID, parents []ID) {
+// Add lays out the next commit. Its rows then come from margin.
+func (g *Graph[ID]) Add(id ID, parents []ID) {
 	at := laneTo(g.lanes, id)
 	if at < 0 {
-		at, g.lanes = len(g.lanes), append(g.lanes, g.open(id))
+		at = len(g.lanes)
+		g.lanes = append(g.lanes, g.open(id))
 	}
 	node := straight(g.lanes)
-	node[2*at] = cell{"*", plain}
+	node[2*at] = cell{"*", term.Plain}
 	g.pending = [][]cell{node}
 
 	lanes := g.lanes
@@ -60,7 +63,7 @@ func (g *graph[ID]) add(id ID, parents []ID) {
 }
 
 // gather joins the lanes that lead to one commit and closes up gaps, moving each a column a row.
-func (g *graph[ID]) gather(lanes []lane[ID], ended int) {
+func (g *Graph[ID]) gather(lanes []lane[ID], ended int) {
 	g.lanes = nil
 	steps := 0
 	for i, l := range lanes {
@@ -86,9 +89,9 @@ func (g *graph[ID]) gather(lanes []lane[ID], ended int) {
 	}
 }
 
-func (g *graph[ID]) open(to ID) lane[ID] {
+func (g *Graph[ID]) open(to ID) lane[ID] {
 	g.opened++
-	return lane[ID]{to, red + style(g.opened-1)%(cyan-red+1)}
+	return lane[ID]{to, term.Red + term.Style(g.opened-1)%(term.Cyan-term.Red+1)}
 }
 
 func laneTo[ID comparable](lanes []lane[ID], id ID) int {
@@ -103,13 +106,13 @@ func straight[ID comparable](lanes []lane[ID]) []cell {
 	return row
 }
 
-// settled reports whether the last commit's rows have all been drawn, as they must be before the next.
-func (g *graph[ID]) settled() bool { return len(g.pending) == 0 }
+// Drawn reports whether the last commit's rows have all been drawn, as they must be before the next.
+func (g *Graph[ID]) Drawn() bool { return len(g.pending) == 0 }
 
-// margin returns the start of the next line of output.
-func (g *graph[ID]) margin() painted {
+// Margin returns the start of the next line of output.
+func (g *Graph[ID]) Margin() term.Painted {
 	var row []cell
-	if g.settled() {
+	if g.Drawn() {
 		row = straight(g.lanes)
 	} else {
 		row, g.pending = g.pending[0], g.pending[1:]
@@ -119,8 +122,8 @@ func (g *graph[ID]) margin() painted {
 		if c.glyph == "" {
 			b.WriteByte(' ')
 		} else {
-			b.WriteString(string(g.paint(c.color, c.glyph)))
+			b.WriteString(string(g.Paint(c.color, c.glyph)))
 		}
 	}
-	return painted(b.String() + strings.Repeat(" ", g.width-len(row)))
+	return term.Painted(b.String() + strings.Repeat(" ", g.width-len(row)))
 }
