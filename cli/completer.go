@@ -63,8 +63,8 @@ func (c *completer) stored(rev, typed string) (names []string, directive cobra.S
 		}
 		name := rev + ":" + dir + e.Name()
 		if e.IsDir() {
-			name = name + "/"
-			directive = directive | cobra.ShellCompDirectiveNoSpace
+			name += "/"
+			directive |= cobra.ShellCompDirectiveNoSpace
 		}
 		names = append(names, name)
 	}

@@ -93,7 +93,7 @@ func printEntry(a *app, in location, path string, e objects.Entry, long bool) er
 		style = term.Blue
 		kind = "d"
 		size = "-"
-		name = name + "/"
+		name += "/"
 	case objects.Symlink:
 		style = term.Cyan
 		kind = "l"

@@ -118,9 +118,9 @@ func newWorld(t *testing.T) *world {
 
 func (w *world) command(script string) *exec.Cmd {
 	cmd := exec.CommandContext(w.Context(), "/bin/sh", "-ec", script)
-cmd.Dir = w.dir
-cmd.Env = w.env
-cmd.WaitDelay = time.Second
+	cmd.Dir = w.dir
+	cmd.Env = w.env
+	cmd.WaitDelay = time.Second
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
 	return cmd
 }

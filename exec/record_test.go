@@ -29,8 +29,8 @@ func TestFailedRunIsRecordedAndReverted(t *testing.T) {
 	everyUser(t, func(w *world) {
 		w.exits(7, `mkdir sub; cd sub; SNAP_RUN=night TOKEN=hunter2 snap run --result ~/r.json sh -c 'rm ../a; chmod 700 ../b; exit 7' --json`,
 			"Edits made beforehand", "Run night: sh exited 7", "0 added, 1 modified, 1 deleted", "snap revert")
-r := w.result("~/r.json")
-span := w.span("main")
+		r := w.result("~/r.json")
+		span := w.span("main")
 		if r.Run != "night" || r.ExitCode != 7 || span.Status != objects.SpanFailed || span.ExitCode != 7 || span.Dir != "sub" || span.Args[3] != "--json" {
 			w.Errorf("recorded %+v, %+v", r, span)
 		}
