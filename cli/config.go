@@ -9,6 +9,7 @@ import (
 
 	"github.com/snap/snap/cli/internal/term"
 	"github.com/snap/snap/internal/config"
+	"github.com/snap/snap/internal/layout"
 	"github.com/snap/snap/internal/wire"
 	"github.com/snap/snap/repo"
 )
@@ -99,7 +100,7 @@ func (c *configCommand) configFiles(changes bool) (files []string, err error) {
 	if c.repo.store, err = repo.Open(store, c.repo.options()); err != nil && !errors.Is(err, repo.ErrInvalid) {
 		return nil, err
 	}
-	return append(files, config.InStore(repo.StoreFolder(store, c.repo.options()))), nil
+	return append(files, layout.Store{Path: repo.StoreFolder(store, c.repo.options())}.Config()), nil
 }
 
 type settingJSON struct {

@@ -12,7 +12,6 @@ import (
 	"github.com/snap/snap/internal/nextstep"
 	"github.com/snap/snap/internal/wire"
 	"github.com/snap/snap/mount"
-	"github.com/snap/snap/repo"
 )
 
 // exitCode is the kind of the command line's own errors. Returned by itself,
@@ -101,13 +100,7 @@ func hintFor(err error) string {
 		// A server of another version may name a step that this one does not know, or none.
 		return cmp.Or(hints.Of(remote.Failure.Next), string(remote.Failure.Hint))
 	}
-	step := fault.NextStep(err)
-	hint := hints.Of(step)
-	// FALLBACK: remove this once every error of the kernel carries a step. Until then, the
-	// kernel's own text wins if it is more than the step's plain words, as any with a command is.
-	if text := repo.Hint(err); text != "" && text != step.String() {
-		hint = text
-	}
+	hint := hints.Of(fault.NextStep(err))
 	if hint == "" {
 		return mountHint(err)
 	}

@@ -117,6 +117,7 @@ var hints = nextstep.Wording{
 	nextstep.RestoreFile:                 "`snap restore --from REV PATH` takes a file from any revision",
 	nextstep.RestoreSide:                 "`snap restore --from REV PATH` takes a side's file; or `snap $1 --abort` and begin again",
 	nextstep.RestoreUnwritten:            "once that is put right, `snap restore PATH` writes them; until then they show as changes",
+	nextstep.ResumeDetachedMount:         "nothing is lost: from another folder, `snap --store $1 mount --detach $2 $3` goes on from where it was, and `snap unmount $3` saves its changes",
 	nextstep.ResumeMount:                 "nothing is lost: from another folder, `snap --store $1 mount $2 $3` goes on from where it was, and `snap unmount $3` saves its changes",
 	nextstep.RevertEdits:                 "`snap revert $1` undoes those edits",
 	nextstep.RevertEditsOrCommit:         "`snap revert $1` undoes those edits, and `snap revert $2` the commit $3; `snap runs` lists earlier runs",

@@ -51,9 +51,6 @@ func (c *logCommand) run(cmd *cobra.Command, args []string) error {
 	if err := c.view.Load(c.ctx, s); err != nil {
 		return err
 	}
-	if revisions, err = s.ExpandRanges(c.ctx, revisions); err != nil {
-		return err
-	}
 	c.view.Paths = paths
 	commits := firstOf(s.Log(c.ctx, repo.LogOptions{Revisions: revisions, All: c.all, Paths: paths}), c.limit)
 	if c.ui.json {

@@ -11,6 +11,8 @@ import (
 
 	"github.com/snap/snap/cli/internal/term"
 	"github.com/snap/snap/internal/config"
+	"github.com/snap/snap/internal/extra"
+	"github.com/snap/snap/internal/layout"
 	"github.com/snap/snap/repo"
 )
 
@@ -70,7 +72,7 @@ func (r *repository) options() repo.Options {
 			return r.ui.ask("Record everything under %s? It holds your whole home folder, and could fill the disk.", term.QuotePath(root))
 		},
 	}
-	// LATER: extra.Of(&o).Wording = hints, once repo.Options embeds extra.Options.
+	extra.Of(&o).Wording = hints
 	o.Policies = r.policies
 	if r.policies != "" && !strings.Contains(r.policies, "{") {
 		o.Policies = r.env.abs(r.policies)
@@ -89,7 +91,7 @@ func (r *repository) settings() (config.Settings, error) {
 	if r.store == nil {
 		return config.Load(r.env.userConfig())
 	}
-	return config.Load(r.env.userConfig(), config.InStore(r.store.Path()))
+	return config.Load(r.env.userConfig(), layout.Store{Path: r.store.Path()}.Config())
 }
 
 // openStore opens the store of the working directory, and sets r.dir. Any other

@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"errors"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -61,10 +60,7 @@ func (c *spanBeginCommand) run(_ *cobra.Command, args []string) error {
 	c.opts.Dir = c.paths.here()
 	c.opts.Message = strings.Join(c.paragraphs, "\n\n")
 	r, err := d.BeginSpan(c.ctx, c.opts)
-	leftOpen := fault.NextStep(err).Action == nextstep.EndSpan
-	// FALLBACK: remove this once every error of the kernel carries a step.
-	leftOpen = leftOpen || errors.Is(err, repo.ErrBusy) && strings.Contains(repo.Hint(err), "span end")
-	if leftOpen {
+	if fault.NextStep(err).Action == nextstep.EndSpan {
 		return fail("%v", err).Advise("%s; --takeover ends it as interrupted", hintFor(err))
 	}
 	if err != nil {

@@ -1,8 +1,3 @@
-// Package mount serves a snapshot as a writable directory over FUSE.
-//
-// It only translates between the kernel and a workspace. Inside a mount,
-// [repo.OpenDir] gives a working directory like any other, but one that knows
-// what has changed without looking.
 package mount
 
 import (
@@ -20,7 +15,12 @@ import (
 
 	"github.com/hanwen/go-fuse/v2/fuse"
 
+	"github.com/snap/snap/internal/extra"
+	"github.com/snap/snap/internal/home"
+	"github.com/snap/snap/internal/kernel"
+	"github.com/snap/snap/internal/mounts"
 	"github.com/snap/snap/internal/stage"
+	"github.com/snap/snap/internal/worktree"
 	"github.com/snap/snap/repo"
 )
 
@@ -43,7 +43,7 @@ type Options struct {
 // runtime that has to answer it.
 type Server struct {
 	repo.MountStart
-	mount *repo.Mount
+	mount *mounts.Mount
 	fuse  *fuse.Server
 }
 
@@ -52,12 +52,13 @@ func Serve(ctx context.Context, store *repo.Store, rev, dir string, o Options) (
 	if o.Log == nil {
 		o.Log = io.Discard
 	}
-	k := &kernel{log: log.New(o.Log, "", log.LstdFlags)}
-	m, err := store.Mount(ctx, rev, dir, k, o.MountOptions)
+	fsys := &attacher{log: log.New(o.Log, "", log.LstdFlags)}
+	parts := kernel.Of(store)
+	m, err := mounts.Start(ctx, parts.Env, parts.Names, rev, dir, fsys, mounts.Options(o.MountOptions))
 	if err != nil {
 		return nil, err
 	}
-	return &Server{m.MountStart, m, k.server}, nil
+	return &Server{MountStart: repo.MountStart(m.Started), mount: m, fuse: fsys.server}, nil
 }
 
 // Wait serves until the directory is unmounted, and then saves any unpublished changes.
@@ -66,7 +67,8 @@ func (s *Server) Wait(ctx context.Context) (repo.Unmounted, error) {
 	stop := context.AfterFunc(ctx, func() { _ = detach(s.Dir, true) }) // It fails only if someone else came first.
 	s.fuse.Wait()
 	stop()
-	return s.mount.Close(ctx)
+	ended, err := s.mount.Close(ctx)
+	return repo.Unmounted(ended), err
 }
 
 // UnmountOptions tunes [Unmount].
@@ -77,35 +79,44 @@ type UnmountOptions struct {
 
 // Unmount ends the mount at dir from any process, whether or not its server is alive. Unpublished changes are saved.
 func Unmount(ctx context.Context, dir string, u UnmountOptions, o repo.Options) (repo.Unmounted, error) {
-	return repo.Unmount(ctx, dir, new(kernel), u.Discard, o)
+	openStore := func(path string) (worktree.Env, io.Closer, error) {
+		store, err := repo.Open(path, o)
+		if err != nil {
+			return worktree.Env{}, nil, err
+		}
+		return kernel.Of(store).Env, store, nil
+	}
+	h := home.Folder{Path: o.Home, Disk: extra.Of(&o).Disk}
+	ended, err := mounts.End(ctx, h, openStore, dir, new(attacher), u.Discard)
+	return repo.Unmounted(ended), err
 }
 
-// kernel implements [stage.Filesystem].
-type kernel struct {
+// attacher implements [stage.Filesystem] with FUSE.
+type attacher struct {
 	log    *log.Logger
 	server *fuse.Server
 }
 
-func (k *kernel) Attach(tree *stage.Tree, dir string, readOnly bool) (err error) {
+func (a *attacher) Attach(tree *stage.Tree, dir string, readOnly bool) (err error) {
 	if err := available(); err != nil {
 		return err
 	}
 	options := &fuse.MountOptions{
-		FsName: "snap", Name: "snap", Logger: k.log, Options: []string{"default_permissions", "noatime"},
+		FsName: "snap", Name: "snap", Logger: a.log, Options: []string{"default_permissions", "noatime"},
 		MaxWrite: 1 << 20, MaxBackground: 64, DisableXAttrs: true, DisableSplice: true,
 		EnableSymlinkCaching: true, ExplicitDataCacheControl: true,
 	}
 	if readOnly {
 		options.Options = append(options.Options, "ro")
 	}
-	fs := &filesystem{RawFileSystem: fuse.NewDefaultRawFileSystem(), tree: tree, log: k.log}
-	if k.server, err = fuse.NewServer(fs, dir, options); err != nil {
-		return &refusedError{dir: dir, reason: whyRefused(dir, options.Options, err)}
+	fs := &filesystem{RawFileSystem: fuse.NewDefaultRawFileSystem(), tree: tree, log: a.log}
+	if a.server, err = fuse.NewServer(fs, dir, options); err != nil {
+		return cannotMount(dir, whyRefused(dir, options.Options, err))
 	}
-	tree.OnChange(func(stale []stage.Stale) { invalidate(k.server, stale) })
-	go k.server.Serve()
-	if err := k.server.WaitMount(); err != nil {
-		return errors.Join(err, k.server.Unmount())
+	tree.OnChange(func(stale []stage.Stale) { invalidate(a.server, stale) })
+	go a.server.Serve()
+	if err := a.server.WaitMount(); err != nil {
+		return errors.Join(err, a.server.Unmount())
 	}
 	return nil
 }
@@ -150,7 +161,7 @@ func available() error {
 	return device.Close()
 }
 
-func (*kernel) Detach(dir string, dead bool) error {
+func (*attacher) Detach(dir string, dead bool) error {
 	// After a restart, a dead mount is no mount at all. statfs(2) is never answered from a cache.
 	if dead && !errors.Is(syscall.Statfs(dir, new(syscall.Statfs_t)), syscall.ENOTCONN) {
 		return nil

@@ -58,7 +58,7 @@ func (l *Log) warnIfTorn(v *view) {
 	}
 	text := fmt.Sprintf("set aside an unfinished write of %d bytes at byte %d of %q", v.size-v.end, v.end, l.path)
 	if v.end < v.acknowledged {
-		text = fmt.Sprintf("the log %q has lost its last records, from byte %d on; `snap fsck --repair` finds any commit that they named", l.path, v.end)
+		text = fmt.Sprintf("the log %q has lost its last records, from byte %d on; a repair of the store finds any commit that they named", l.path, v.end)
 	}
 	if l.warned.Swap(text) != text {
 		l.warn(text)

@@ -10,6 +10,9 @@ import (
 	"github.com/snap/snap/objects"
 )
 
+// DefaultLabel is a store's first label.
+const DefaultLabel = "main"
+
 var (
 	// Results is the log of commits that no label names: detached runs, merge
 	// results and the states saved before files were overwritten.

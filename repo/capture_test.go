@@ -20,17 +20,18 @@ import (
 	"github.com/snap/snap/internal/pack"
 	"github.com/snap/snap/objects"
 	"github.com/snap/snap/repo"
+	"github.com/snap/snap/test/assert"
 	"github.com/snap/snap/test/testenv"
 )
 
 func noise(seed byte, size int) string {
 	data := make([]byte, size)
-	must(rand.NewChaCha8([32]byte{seed}).Read(data))
+	_, _ = rand.NewChaCha8([32]byte{seed}).Read(data) // It never fails.
 	return "x" + string(data[1:])
 }
 
 func (w *work) content(rev repo.Revision, path string) string {
-	return string(must(io.ReadAll(must(must(w.Store().Snapshot(ctx, rev.String())).Content(path)))))
+	return string(assert.Must(io.ReadAll(assert.Must(assert.Must(w.Store().Snapshot(ctx, rev.String()))(w.t).Content(path))(w.t)))(w.t))
 }
 
 func (w *work) filesReadByStatus() int64 {
@@ -46,7 +47,7 @@ func (w *work) commitAndCache() {
 	w.t.Helper()
 	testenv.NextTick(w.t)
 	w.commit(nil)
-	equal(w.t, "files read in spite of the cache", w.filesReadByStatus(), 0)
+	assert.Equal(w.t, "files read in spite of the cache", w.filesReadByStatus(), 0)
 }
 
 func TestOddNamesComeBackExactly(t *testing.T) {
@@ -59,7 +60,7 @@ func TestOddNamesComeBackExactly(t *testing.T) {
 	w.expectStored(first, files)
 	second := w.commit(tree{"n\x80": "changed", strings.Repeat("n", 255): "changed", "n\x81": gone})
 	var changed []string
-	for _, c := range must(w.Store().Diff(ctx, first.String(), second.String())).Changes {
+	for _, c := range assert.Must(w.Store().Diff(ctx, first.String(), second.String()))(t).Changes {
 		changed = append(changed, c.Path)
 	}
 	if want := []string{strings.Repeat("n", 255), "n\x80", "n\x81"}; !slices.Equal(changed, want) {
@@ -74,9 +75,9 @@ func TestEveryCommitHoldsTheLastBytesWritten(t *testing.T) {
 	past := time.Now().Add(-time.Hour)
 	for round := range 220 {
 		text := fmt.Sprintf("%03d", round)
-		check(t, os.WriteFile(w.path("f"), []byte(text), 0o666))
+		assert.NoError(t, os.WriteFile(w.path("f"), []byte(text), 0o666))
 		if round >= 200 {
-			check(t, os.Chtimes(w.path("f"), past, past))
+			assert.NoError(t, os.Chtimes(w.path("f"), past, past))
 			if round%2 == 1 {
 				testenv.NextTick(t) // The cache may now trust the file.
 			}
@@ -84,7 +85,7 @@ func TestEveryCommitHoldsTheLastBytesWritten(t *testing.T) {
 		if round%3 == 0 {
 			w.status()
 		}
-		equal(t, "content", w.content(w.commit(nil), "f"), text)
+		assert.Equal(t, "content", w.content(w.commit(nil), "f"), text)
 	}
 }
 
@@ -96,9 +97,9 @@ func TestIgnoreRulesAgreeWithGit(t *testing.T) {
 	})
 	testenv.Git(t, w.Root(), "init", "-q")
 	got := strings.Join(slices.Sorted(maps.Keys(w.stored(first))), "\n") + "\n"
-	equal(t, "captured", got, ".gitignore\npkg/.gitignore\npkg/third/f\n")
-	equal(t, "beside git", got, testenv.Git(t, w.Root(), "ls-files", "-o", "--exclude-standard"))
-	equal(t, "ignored", fmt.Sprint(w.status().Ignored), "[other/third out/gen tmp]")
+	assert.Equal(t, "captured", got, ".gitignore\npkg/.gitignore\npkg/third/f\n")
+	assert.Equal(t, "beside git", got, testenv.Git(t, w.Root(), "ls-files", "-o", "--exclude-standard"))
+	assert.Equal(t, "ignored", fmt.Sprint(w.status().Ignored), "[other/third out/gen tmp]")
 }
 
 func TestSnapignoreWinsAndTrackedPathsStay(t *testing.T) {
@@ -107,7 +108,7 @@ func TestSnapignoreWinsAndTrackedPathsStay(t *testing.T) {
 	rules := tree{".gitignore": ".env\nlogs/\n", ".snapignore": "!.env\nsecret\n", ".env": "e", "logs/tracked": "2"}
 	w.write(tree{"logs/new": "n", "secret": "s"})
 	w.expectStored(w.commit(rules), rules)
-	all := must(w.Commit(ctx, repo.CommitOptions{NoIgnore: true})).To
+	all := assert.Must(w.Commit(ctx, repo.CommitOptions{NoIgnore: true}))(t).To
 	w.expectStored(all, readTree(t, w.Root()))
 }
 
@@ -151,8 +152,8 @@ func TestAFileThatChangesWhileItIsRead(t *testing.T) {
 func TestWhatCannotBeCapturedIsNamed(t *testing.T) {
 	w := newWork(t)
 	w.write(tree{"f": "1", ".GIT/config": "x"})
-	check(t, syscall.Mkfifo(w.path("pipe"), 0o666))
-	c := must(w.Commit(ctx, repo.CommitOptions{}))
+	assert.NoError(t, syscall.Mkfifo(w.path("pipe"), 0o666))
+	c := assert.Must(w.Commit(ctx, repo.CommitOptions{}))(t)
 	w.expectStored(c.To, tree{"f": "1"})
 	if s := c.Skipped; len(s) != 2 || s[0].Path != ".GIT" || s[1].Path != "pipe" || s[0].Reason == "" || s[1].Reason == "" {
 		t.Errorf("skipped %+v", s)
@@ -167,14 +168,14 @@ func TestAnUnreadablePathStopsACommitAndIsSavedByARestore(t *testing.T) {
 	first := w.commit(tree{"f": "1", "other": "1", "d/g": "1"})
 	second := w.commit(tree{"f": "2", "other": "2"})
 	w.write(tree{"f": "@000 unsaved"})
-	check(t, os.Chmod(w.path("d"), 0))
+	assert.NoError(t, os.Chmod(w.path("d"), 0))
 	c, err := w.Commit(ctx, repo.CommitOptions{})
-	refused(t, err, repo.ErrUnreadable)
+	assert.Refused(t, err, repo.ErrUnreadable)
 	if len(c.Skipped) != 2 || !strings.Contains(err.Error(), `"d"`) || !strings.Contains(err.Error(), `"f"`) {
 		t.Errorf("%v; skipped %+v", err, c.Skipped)
 	}
-	equal(t, "head", w.head("main"), second)
-	equal(t, "saved", w.content(must(w.Restore(ctx, "", []string{"f"})).Saved, "f"), "unsaved")
+	assert.Equal(t, "head", w.head("main"), second)
+	assert.Equal(t, "saved", w.content(assert.Must(w.Restore(ctx, "", []string{"f"}))(t).Saved, "f"), "unsaved")
 	w.reset(first)
 	w.expect(tree{"f": "1", "other": "1", "d/g": "1"})
 }
@@ -182,10 +183,10 @@ func TestAnUnreadablePathStopsACommitAndIsSavedByARestore(t *testing.T) {
 func TestCommitOfSomePaths(t *testing.T) {
 	w := newWork(t)
 	w.commit(tree{"a": "1", "b": "=> a", "d/x": "1", "d/y": "1", "e/z": "1"})
-	check(t, os.WriteFile(w.path("a"), []byte("2"), 0o666))
+	assert.NoError(t, os.WriteFile(w.path("a"), []byte("2"), 0o666))
 	w.write(tree{"d/x": "2", "d/y": "2", "e": gone, "new/deep/f": "2", "new/other": "2"})
-	refused(t, errOf(w.Commit(ctx, repo.CommitOptions{Paths: []string{"d/x", "typo"}})), repo.ErrNotFound)
-	some := must(w.Commit(ctx, repo.CommitOptions{Paths: []string{"a", "d/x", "e", "new/deep"}})).To
+	assert.Refused(t, assert.ErrOf(w.Commit(ctx, repo.CommitOptions{Paths: []string{"d/x", "typo"}})), repo.ErrNotFound)
+	some := assert.Must(w.Commit(ctx, repo.CommitOptions{Paths: []string{"a", "d/x", "e", "new/deep"}}))(t).To
 	w.expectStored(some, tree{"a": "2", "b": "1", "d/x": "2", "d/y": "1", "new/deep/f": "2"})
 	w.expectStored(w.commit(nil), readTree(t, w.Root()))
 	if _, err := w.Commit(ctx, repo.CommitOptions{}); !errors.Is(err, repo.ErrUnchanged) {
@@ -197,14 +198,14 @@ func TestTheStatCacheIsDisposable(t *testing.T) {
 	w := newWork(t)
 	w.write(tree{"a": "1", "d/b": "1", "d/e/c": "1"})
 	w.commitAndCache()
-	cache := must(filepath.Glob(filepath.Join(w.Store().Path(), "workspaces", "*", "statcache")))[0]
-	stale := must(os.ReadFile(cache))
+	cache := assert.Must(filepath.Glob(filepath.Join(w.Store().Path(), "workspaces", "*", "statcache")))(t)[0]
+	stale := assert.Must(os.ReadFile(cache))(t)
 	head := w.commit(tree{"a": "2", "d/e/c": gone, "d/new": "2"})
 	for _, data := range [][]byte{stale, nil, stale[:len(stale)/2], []byte(noise(1, 500))} {
-		check(t, os.WriteFile(cache, data, 0o666))
+		assert.NoError(t, os.WriteFile(cache, data, 0o666))
 		w.clean(head)
 	}
-	check(t, os.Remove(cache))
+	assert.NoError(t, os.Remove(cache))
 	w.clean(head)
 }
 
@@ -214,20 +215,20 @@ func TestStatusStoresNothingAndCommitStillDoes(t *testing.T) {
 	w.write(files)
 	testenv.NextTick(t)
 	st := w.status()
-	equal(t, "files that a second status reads", w.filesReadByStatus(), 0)
-	equal(t, "packs", len(w.packs()), 0)
+	assert.Equal(t, "files that a second status reads", w.filesReadByStatus(), 0)
+	assert.Equal(t, "packs", len(w.packs()), 0)
 	head := w.commit(nil)
 	w.expectStored(head, files)
-	equal(t, "status", st.CA, head.CA)
-	equal(t, "with no store", must(repo.HashDir(ctx, w.Root(), repo.HashOptions{}, repo.Options{})).CA, head.CA)
+	assert.Equal(t, "status", st.CA, head.CA)
+	assert.Equal(t, "with no store", assert.Must(repo.HashDir(ctx, w.Root(), repo.HashOptions{}, repo.Options{}))(t).CA, head.CA)
 }
 
 func (w *work) objects() map[pack.Match]bool {
-	packs, all := must(pack.Open(layout.Store{Path: w.Store().Path()})), map[pack.Match]bool{}
+	packs, all := assert.Must(pack.Open(layout.Store{Path: w.Store().Path()}))(w.t), map[pack.Match]bool{}
 	defer packs.Close()
 	for kind := objects.KindChunk; kind.Valid(); kind++ {
 		for _, digit := range "0123456789abcdef" {
-			for _, m := range must(packs.Matches(string(digit), kind)) {
+			for _, m := range assert.Must(packs.Reader(ctx).Matches(string(digit), kind))(w.t) {
 				all[m] = true
 			}
 		}
@@ -248,17 +249,17 @@ func TestWorkGrowsWithTheChange(t *testing.T) {
 			added[m.Kind.String()]++
 		}
 	}
-	equal(t, "added", fmt.Sprint(added), "map[chunk:1 commit:1 snapshot:1 tree:3]")
+	assert.Equal(t, "added", fmt.Sprint(added), "map[chunk:1 commit:1 snapshot:1 tree:3]")
 
 	packs := w.packs()
 	w.fork("fork")
-	must(w.Store().SetLabel(ctx, "old", "main~1", repo.LabelOptions{}))
-	must(w.Store().CreateTag(ctx, "v1", "main", repo.TagOptions{}))
-	equal(t, "packs after forks and a tag", fmt.Sprint(w.packs()), fmt.Sprint(packs))
+	assert.Must(w.Store().SetLabel(ctx, "old", "main~1", repo.LabelOptions{}))(t)
+	assert.Must(w.Store().CreateTag(ctx, "v1", "main", repo.TagOptions{}))(t)
+	assert.Equal(t, "packs after forks and a tag", fmt.Sprint(w.packs()), fmt.Sprint(packs))
 
-	untouched := must(os.Stat(w.path("4/5/7")))
-	equal(t, "files written", w.switchTo("old").Tally, repo.Tally{Modified: 1})
-	if now := must(os.Stat(w.path("4/5/7"))); !os.SameFile(now, untouched) || now.ModTime() != untouched.ModTime() {
+	untouched := assert.Must(os.Stat(w.path("4/5/7")))(t)
+	assert.Equal(t, "files written", w.switchTo("old").Tally, repo.Tally{Modified: 1})
+	if now := assert.Must(os.Stat(w.path("4/5/7")))(t); !os.SameFile(now, untouched) || now.ModTime() != untouched.ModTime() {
 		t.Error("a switch rewrote a file that does not differ")
 	}
 }

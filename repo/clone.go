@@ -4,13 +4,16 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"io/fs"
 	"os"
 	"slices"
 
-	"github.com/snap/snap/internal/address"
-	"github.com/snap/snap/internal/disk"
+	"github.com/snap/snap/internal/fault"
+	"github.com/snap/snap/internal/home"
+	"github.com/snap/snap/internal/nextstep"
+	"github.com/snap/snap/internal/remotes"
+	"github.com/snap/snap/internal/revision"
+	"github.com/snap/snap/internal/transfer"
 	"github.com/snap/snap/refs"
 )
 
@@ -23,28 +26,25 @@ type CloneOptions struct {
 // Clone makes path, which must be missing or empty, a working directory with all the
 // labels and tags of source, its remote "origin". After a failure, the same call goes on.
 func Clone(ctx context.Context, source, path string, c CloneOptions, o Options) (*Dir, Fetched, error) {
-	r, err := remoteAt(originName, source)
+	source, err := remotes.Normalise(source)
 	if err != nil {
 		return nil, Fetched{}, err
 	}
-	var tokenOwners []string
-	if server := address.Server(c.Store); server != "" {
-		tokenOwners = append(tokenOwners, server)
-	}
-	from, err := r.open(ctx, r.withToken(o, tokenOwners), false)
+	r := newRemote(remotes.Origin, source)
+	from, err := r.open(r.withToken(o, remotes.Table{}.SharesToken(c.Store, r.Location)), false)
 	if err != nil {
 		return nil, Fetched{}, err
 	}
 	defer from.Close()
-	start, err := from.cloneStart(ctx, r, c.Label)
+	start, err := cloneStart(ctx, r.opened(from), c.Label)
 	if err != nil {
 		return nil, Fetched{}, err
 	}
-	d, err := cloneDir(ctx, r, path, c.Store, o.withDefaults())
+	d, err := cloneDir(ctx, r, path, c.Store, o)
 	if err != nil {
 		return nil, Fetched{}, err
 	}
-	f, err := d.store.fetch(ctx, r, from)
+	f, err := fetch(ctx, d.store, r, from)
 	switch {
 	case err != nil:
 	case start.Space == refs.Labels:
@@ -52,67 +52,79 @@ func Clone(ctx context.Context, source, path string, c CloneOptions, o Options) 
 	case start.Space == refs.Tags:
 		_, err = d.Switch(ctx, "refs/tags/"+start.Name, SwitchOptions{Detach: true})
 	}
-	if errors.Is(err, ErrIncomplete) {
-		d.store.options.Warn(fmt.Sprintf("the clone in %s has all of the history, but not all of the files", d.root))
-		return nil, f, errors.Join(err, d.Close())
+	switch {
+	case err == nil:
+		return d, f, nil
+	case errors.Is(err, ErrIncomplete):
+		d.ledger.Report.Warnf("the clone in %s has all of the history, but not all of the files", d.Root())
+	default:
+		d.ledger.Report.Warnf("the clone in %s is unfinished; the same command goes on with it", d.Root())
 	}
-	if err != nil {
-		d.store.options.Warn(fmt.Sprintf("the clone in %s is unfinished; the same command goes on with it", d.root))
-		return nil, f, errors.Join(err, d.Close())
-	}
-	return d, f, nil
+	return nil, f, errors.Join(err, d.Close())
 }
 
-// cloneStart chooses what a clone checks out, which is nothing if the store has no labels.
-func (s *Store) cloneStart(ctx context.Context, r Remote, name string) (refs.Ref, error) {
-	if name != "" {
-		head, err := s.refCalled(ctx, name)
-		if err = cmp.Or(s.mayPull(ctx, cmp.Or(head.Ref.Name, name)), err); err == nil && head.To.IsZero() {
-			err = refuse(ErrNotFound, "%s has no label or tag %q", r.Location, name).try("clone without naming one; `snap label -r` then lists them")
+// cloneStart chooses what a clone checks out, which is nothing if the remote has no labels.
+func cloneStart(ctx context.Context, r transfer.Remote, name string) (refs.Ref, error) {
+	if name == "" {
+		labels, err := r.Ledger.Pullable(ctx, refs.Labels)
+		if len(labels) == 0 {
+			return refs.Ref{}, err
 		}
-		return head.Ref, err
+		main := slices.IndexFunc(labels, func(e refs.Entry) bool { return e.Ref.Name == DefaultLabel })
+		return labels[max(0, main)].Ref, nil
 	}
-	labels, err := s.pullable(ctx, refs.Labels)
-	if len(labels) == 0 {
+	head, findErr := revision.FindOwnRef(ctx, r.Ledger.Refs, name)
+	// A denied name is denied whether or not it exists.
+	if err := r.Ledger.Gate.MayPull(ctx, cmp.Or(head.Ref.Name, name)); err != nil {
 		return refs.Ref{}, err
 	}
-	return labels[max(0, slices.IndexFunc(labels, func(e refs.Entry) bool { return e.Ref.Name == DefaultLabel }))].Ref, nil
+	if findErr == nil && head.To.IsZero() {
+		return refs.Ref{}, fault.New(ErrNotFound, "%s has no label or tag %q", r.Location, name).Try(nextstep.CloneUnnamed)
+	}
+	return head.Ref, findErr
 }
 
 // cloneDir makes a working directory whose origin is r, or opens the one that an unfinished clone left.
 func cloneDir(ctx context.Context, r Remote, path, store string, o Options) (*Dir, error) {
-	root, found, p, _, err := locate(path, &o)
+	h, err := o.home().Resolved()
 	if err != nil {
 		return nil, err
 	}
-	taken := refuse(ErrExists, "%s already exists, and is not empty", root).try("name a new folder; in an earlier clone, `snap pull` brings in what is new")
+	root, err := home.RealPath(path)
+	if err != nil {
+		return nil, err
+	}
+	found := h.At(root)
+	taken := fault.New(ErrExists, "%s already exists, and is not empty", root).Try(nextstep.CloneElsewhere)
 	entries, err := os.ReadDir(root)
 	switch {
 	case err != nil && !errors.Is(err, fs.ErrNotExist):
-		return nil, refuse(ErrExists, "cannot clone into %s: %v", root, err).try("name a new folder")
-	case len(entries) > 0 && (found != root || p.replaced), found == root && p.mount != nil:
+		return nil, fault.New(ErrExists, "cannot clone into %s: %v", root, err).Advise("name a new folder")
+	case len(entries) > 0 && (found == nil || found.Replaced), found != nil && found.Mount != nil:
 		return nil, taken
-	case len(entries) == 0 && found == root: // A folder that was deleted must not hand its history to the clone.
-		if err := disk.Remove(homePointerPath(o.Home, root)); err != nil {
+	case len(entries) == 0 && found != nil: // A folder that was deleted must not hand its history to the clone.
+		if err := h.RemovePointer(root, found.Workspace); err != nil {
 			return nil, err
 		}
-		o.Warn(fmt.Sprintf("the history of the folder that was at %s is still in %s", root, p.Store))
+		o.reporter().Warnf("the history of the folder that was at %s is still in %s", root, found.Store)
 	}
+
 	d, _, err := InitDir(ctx, root, store, o)
 	if err != nil {
 		return nil, err
 	}
-	state, errState := d.load(ctx)
-	table, errTable := d.store.readRemotes()
-	switch err = cmp.Or(errState, errTable); {
+	state, stateErr := d.tree.Load(ctx)
+	table, tableErr := remotes.Read(d.ledger.Folder)
+	err = errors.Join(stateErr, tableErr)
+	switch {
 	case err != nil:
 	case !state.Base.IsZero() && state.Restoring == nil:
 		err = taken
-	case table[originName] == rawString(r.address):
+	case string(table[remotes.Origin]) == r.address:
 	case len(entries) > 1:
 		err = taken
 	default:
-		_, err = d.store.AddRemote(ctx, originName, r.address)
+		_, err = d.store.AddRemote(ctx, remotes.Origin, r.address)
 	}
 	if err != nil {
 		return nil, errors.Join(err, d.Close())

@@ -4,25 +4,169 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
-	"syscall"
+	"os"
 
+	"github.com/snap/snap/internal/address"
 	"github.com/snap/snap/internal/disk"
+	"github.com/snap/snap/internal/fault"
+	"github.com/snap/snap/internal/home"
+	"github.com/snap/snap/internal/ledger"
+	"github.com/snap/snap/internal/nextstep"
+	"github.com/snap/snap/internal/storage"
 	"github.com/snap/snap/internal/workdir"
+	"github.com/snap/snap/internal/worktree"
 	"github.com/snap/snap/objects"
 )
 
 // Dir is a working directory: a workspace whose staged changes are real files, or a mount.
-// Its methods take turns with those of other goroutines and processes.
+// Its methods wait for those of other goroutines and processes.
 type Dir struct {
-	store   *Store
-	root    string
-	id      string
-	adopted dirState // stands in for a state that has not been, or cannot be, written
+	store  *Store
+	ledger *ledger.Ledger
+	tree   *worktree.Dir
+}
 
-	mounted  bool
-	readOnly bool        // it is mounted so, by another process
-	staged   stagedFiles // set if mounted
+// Store is the directory's store, in which HEAD and the current label are this directory's.
+func (d *Dir) Store() *Store { return d.store }
+
+// Root is the directory's absolute path, with symlinks resolved.
+func (d *Dir) Root() string { return d.tree.Root() }
+
+// Close closes the store.
+func (d *Dir) Close() error { return d.store.Close() }
+
+// newDir attaches a working directory to a store that has been opened. If that fails, it closes the store.
+func newDir(opened *storage.Store, o Options, attach func(worktree.Env) (*worktree.Dir, error)) (*Dir, error) {
+	env := o.env(opened)
+	tree, err := attach(env)
+	if err != nil {
+		opened.Close()
+		return nil, err
+	}
+	return &Dir{store: newStore(opened, env, tree, o), ledger: env.Ledger, tree: tree}, nil
+}
+
+// FindStore returns the folder of the store that the working directory around path uses, without opening it.
+func FindStore(path string, o Options) (string, error) {
+	h, err := o.home().Resolved()
+	if err != nil {
+		return "", err
+	}
+	found, err := h.Locate(path)
+	if err != nil {
+		return "", err
+	}
+	if err := found.CheckNotReplaced(); err != nil {
+		return "", err
+	}
+	return string(found.Store), nil
+}
+
+// OpenDir opens the working directory that is or holds path. One that was moved
+// keeps its place, and a copy becomes a second workspace on the same store.
+func OpenDir(ctx context.Context, path string, o Options) (*Dir, error) {
+	o, err := o.withRealHome()
+	if err != nil {
+		return nil, err
+	}
+	found, err := o.home().Locate(path)
+	if err != nil {
+		return nil, err
+	}
+	return openFound(ctx, found, o)
+}
+
+func openFound(ctx context.Context, found *home.Found, o Options) (*Dir, error) {
+	opened, err := storage.Open(string(found.Store), o.storage())
+	if errors.Is(err, ErrNotFound) {
+		return nil, fault.New(ErrNotFound, "the store of %s is gone from %s", found.Root, found.Store).Try(nextstep.InitWithMovedStore)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return newDir(opened, o, func(env worktree.Env) (*worktree.Dir, error) { return worktree.Open(ctx, env, found) })
+}
+
+// InitDir makes path a working directory, creating it if need be, and touches no
+// file in it. Its store is the one at store, made if it is missing, or for "" a
+// new one in the home folder. If path already is one, created is false.
+func InitDir(ctx context.Context, path, store string, o Options) (d *Dir, created bool, err error) {
+	o, err = o.withRealHome()
+	if err != nil {
+		return nil, false, err
+	}
+	root, err := home.RealPath(path)
+	if err != nil {
+		return nil, false, err
+	}
+	found := o.home().At(root)
+	if IsURL(store) {
+		o.Token = cmp.Or(address.Token(store), o.Token)
+	}
+	store, err = storeFolderFor(root, store, o)
+	if err != nil {
+		return nil, false, err
+	}
+	if err := os.MkdirAll(root, 0o777); err != nil {
+		return nil, false, err
+	}
+
+	id := home.NewID()
+	switch {
+	case found == nil:
+	case o.home().Store(string(found.Store)).IsMissing():
+		id = found.Workspace // If the store was moved to the one given, this workspace is still in it.
+	case found.Replaced && store != string(found.Store):
+		step := nextstep.Do(nextstep.ReadOldStore, string(found.Store))
+		o.reporter().Warnf("this history is new; that of the folder that was at %s is still in %s, and %s", root, found.Store, o.reporter().Wording.Of(step))
+	case store == "" || store == string(found.Store):
+		found.Replaced = false // Naming the old store claims it.
+		d, err := openFound(ctx, found, o)
+		return d, false, err
+	default:
+		return nil, false, fault.New(ErrExists, "%s already has a store, %s", root, found.Store).Advise("use another directory for the other store")
+	}
+
+	if store == "" {
+		store, err = o.home().NewStorePath(root)
+		if err != nil {
+			return nil, false, err
+		}
+	}
+	opened, err := storage.Init(store, disk.PrivateDir, o.storage())
+	if err != nil {
+		return nil, false, err
+	}
+	d, err = newDir(opened, o, func(env worktree.Env) (*worktree.Dir, error) { return worktree.Create(ctx, env, root, id) })
+	if err != nil {
+		return nil, false, err
+	}
+	warnOfGitExcludes(d.tree)
+	return d, true, nil
+}
+
+// storeFolderFor returns the real path of the store that was named for the directory root, or "" if none was.
+func storeFolderFor(root, store string, o Options) (string, error) {
+	if store == "" {
+		return "", nil
+	}
+	if IsURL(store) {
+		opened, err := storage.Init(store, disk.PrivateDir, o.storage())
+		if err != nil {
+			return "", err
+		}
+		opened.Close()
+		store = opened.Folder.Path
+	}
+	store, err := home.RealPath(store)
+	if err != nil {
+		return "", err
+	}
+	if home.IsInside(store, root) {
+		return "", fault.New(ErrInvalid, "the store %s would be inside the working directory", store).
+			Advise("choose a folder outside it, where deleting the files cannot take their history too")
+	}
+	return store, nil
 }
 
 // Skipped is a path that was not captured or not restored.
@@ -33,196 +177,35 @@ type Skipped struct {
 	Failed bool
 }
 
-func (s *Store) newDir(root, id string) *Dir {
-	s.dir = &Dir{store: s, root: root, id: id}
-	return s.dir
-}
-
-// Store is the directory's store, in which HEAD and the current label are this directory's.
-func (d *Dir) Store() *Store { return d.store }
-
-// Root is the directory's absolute path, with symlinks resolved.
-func (d *Dir) Root() string { return d.root }
-
-// Close closes the store.
-func (d *Dir) Close() error { return d.store.Close() }
-
-// turn is one operation's exclusive hold on a directory.
-type turn struct {
-	*Workspace
-	dir   *Dir
-	state dirState
-	lock  *disk.Lock
-	// reverting keeps uncommitted insertions that touch the lines being undone.
-	reverting bool
-	confirmed bool // a first snapshot has been agreed to
-}
-
-// takeTurn is joinTurn for what cannot happen beside an action.
-func (d *Dir) takeTurn(ctx context.Context) (*turn, error) {
-	t, err := d.joinTurn(ctx)
-	if err != nil {
-		return nil, err
-	}
-	if err := t.alone(); err != nil {
-		t.end()
-		return nil, err
-	}
-	return t, nil
-}
-
-// joinTurn waits for the directory, and finishes whatever a killed process left undone.
-func (d *Dir) joinTurn(ctx context.Context) (*turn, error) {
-	if d.readOnly {
-		return nil, refuse(syscall.EROFS, "%s is mounted read-only", d.root).try("unmount it, and mount it again without --read-only")
-	}
-	lock, err := d.lockOwnWorkspace(ctx)
-	if err != nil {
-		return nil, err
-	}
-	b, err := d.store.beginWrite(ctx)
-	if err != nil {
-		lock.Release()
-		return nil, err
-	}
-	t := &turn{Workspace: &Workspace{store: d.store, batch: b, owner: d.id}, dir: d, lock: lock}
-	if t.state, err = d.load(ctx); err == nil {
-		t.label, t.base = string(t.state.Label), t.state.Base
-		err = t.resume(ctx)
-	}
-	if err == nil {
-		err = t.reap(ctx)
-	}
-	if err != nil {
-		t.end()
-		return nil, err
-	}
-	return t, nil
-}
-
-func (t *turn) end() {
-	t.lock.Release()
-	t.batch.Close()
-}
-
-// settle records that the files are now staged on at.
-func (t *turn) settle(ctx context.Context, at position) error {
-	moved := at.Base != t.state.Base
-	t.state.position, t.state.Restoring = at, nil
-	t.label, t.base = string(at.Label), at.Base
-	// The files and the label have changed by now, so a cancelled caller must not stop the record.
-	err := t.dir.save(context.WithoutCancel(ctx), t.state)
-	if err == nil && moved {
-		t.dir.unstage(at.Base)
-	}
-	return err
-}
-
-// here is the current label at another commit.
-func (t *turn) here(base Revision) position { return position{Label: t.state.Label, Base: base} }
-
-// tracked is the snapshot that supplies a capture's keys and tracked paths.
-func (p position) tracked(r objects.Reader) (objects.Snapshot, error) {
-	if p.Merge != nil {
-		return objects.ReadSnapshot(r, p.Merge.Staged)
-	}
-	return p.Base.snapshot(r)
-}
-
-// capture stores the files as they are now.
-func (t *turn) capture(ctx context.Context, o workdir.Options) (c workdir.Captured, err error) {
-	if err := t.confirmFirst(ctx); err != nil {
-		return c, err
-	}
-	if o.Base == (objects.Snapshot{}) {
-		if o.Base, err = t.state.tracked(t.batch); err != nil {
-			return c, err
-		}
-	}
-	o.Distrust, o.Rules = t.store.packs.Damaged(), t.store.settings.Ignore
-	return t.dir.files("reading").Capture(ctx, t.batch, o)
-}
-
-// confirmFirst asks before the first snapshot of a folder that could fill the disk.
-// A span or a rewrite that is under way was agreed to when it began.
-func (t *turn) confirmFirst(ctx context.Context) error {
-	o, root := t.store.options, t.dir.root
-	if !t.base.IsZero() || t.confirmed || t.dir.mounted || t.state.Span != nil || t.state.Restoring != nil {
-		return nil
-	}
-	home, err := realPath(cmp.Or(o.UserHome, "/"))
-	if root != "/" && (err != nil || !isInside(home, root)) {
-		return nil
-	}
-	t.confirmed = o.ConfirmFirst != nil && o.ConfirmFirst(root)
-	if t.confirmed {
-		return nil
-	}
-	return cmp.Or(ctx.Err(), error(refuse(ErrInvalid, "a first snapshot of %s would copy your whole home folder, and could fill the disk", root).
-		try("run `snap init` in the project's own folder; or list what to leave out in .snapignore, and go ahead with `snap commit --yes`")))
-}
-
-// idle refuses to start something new in the middle of a merge.
-func (t *turn) idle() error {
-	if m := t.state.Merge; m != nil {
-		return refuse(ErrBusy, "a %s is in progress", m.verb()).try("settle its conflicts and `snap commit`, or `snap %s --abort`", m.verb())
-	}
-	return nil
-}
-
-// current refuses to build on a base that the label has left.
-func (t *turn) current(ctx context.Context) error {
-	if t.label == "" {
-		return nil
-	}
-	head, err := t.store.labelHead(ctx, t.label)
-	if err != nil {
-		return err
-	}
-	return t.checkBase(head)
-}
-
 func skippedOf(list []workdir.Skipped) []Skipped {
-	out := make([]Skipped, len(list))
-	for i, s := range list {
-		out[i] = Skipped(s)
-	}
-	return out
+	return convertAll(list, func(s workdir.Skipped) Skipped { return Skipped(s) })
 }
 
-// failures words the paths that could not be read or written.
-func failures(list []Skipped) (failed []string) {
-	for _, s := range list {
-		if s.Failed {
-			failed = append(failed, fmt.Sprintf("%q (%s)", s.Path, s.Reason))
-		}
-	}
-	return failed
+// Update is the outcome of anything that may overwrite files.
+type Update struct {
+	Label    string   // the current label afterwards
+	From, To Revision // what the files were staged on, before and after
+	Changes  []Change // the files that changed on disk, in path order
+	Tally    Tally    // of Changes
+	// Saved holds the files as they were, if they had uncommitted changes. Restoring
+	// the root from it, or else from From, brings them back.
+	Saved    Revision
+	Replaced []string // ignored files that were in the way, which only Saved holds
+	Skipped  []Skipped
+	// Neighbours lists the paths merged only because edits to neighbouring lines were both kept.
+	Neighbours []string
 }
 
-func checkPaths(paths []string) error {
-	for _, path := range paths {
-		if _, err := objects.SplitPath(path); err != nil {
-			return refuse(errors.Join(ErrInvalid, err), "%v", err).try("a path is relative to the root, and cannot lead into .git or .snap")
-		}
-	}
-	return nil
-}
-
-// requirePaths refuses a path that is in neither snapshot.
-func requirePaths(r objects.Reader, paths []string, a, b objects.Snapshot) error {
-	for _, path := range paths {
-		e, err := objects.Lookup(r, a.Files, path)
-		if err == nil && !e.Exists() {
-			e, err = objects.Lookup(r, b.Files, path)
-		}
-		if err != nil {
-			return err
-		}
-		if !e.Exists() {
-			return refuse(ErrNotFound, "%q does not exist, or is ignored", path).
-				try("check the spelling; a line `!PATH` in .snapignore tracks an ignored file")
-		}
-	}
-	return nil
+func updateOf(u worktree.Update, err error) (Update, error) {
+	return Update{
+		Label:      u.Label,
+		From:       u.From,
+		To:         u.To,
+		Changes:    u.Changes,
+		Tally:      objects.Count(Tally{}, u.Changes...),
+		Saved:      u.Saved,
+		Replaced:   u.Replaced,
+		Skipped:    skippedOf(u.Skipped),
+		Neighbours: u.Neighbours,
+	}, err
 }

@@ -1,11 +1,15 @@
 package repo
 
 import (
-	"cmp"
 	"context"
 
+	"github.com/snap/snap/internal/fault"
+	"github.com/snap/snap/internal/ledger"
+	"github.com/snap/snap/internal/nextstep"
+	"github.com/snap/snap/internal/trees"
 	"github.com/snap/snap/internal/workdir"
-	"github.com/snap/snap/objects"
+	"github.com/snap/snap/internal/worktree"
+	"github.com/snap/snap/refs"
 )
 
 // CommitOptions tunes [Dir.Commit].
@@ -27,84 +31,71 @@ type Committed struct {
 // Commit publishes the files, as [Workspace.Publish] does, and ends any merge in
 // progress. A file that cannot be read, or will not hold still, stops it with [ErrUnreadable].
 // A conflict that is not settled stops it with a [*ConflictError]; see [Dir.Resolve].
-func (d *Dir) Commit(ctx context.Context, o CommitOptions) (c Committed, err error) {
-	if err := cmp.Or(checkPaths(o.Paths), request{ref: results, id: o.RequestID}.check()); err != nil {
-		return c, err
+func (d *Dir) Commit(ctx context.Context, o CommitOptions) (Committed, error) {
+	if err := trees.CheckPaths(o.Paths...); err != nil {
+		return Committed{}, err
 	}
-	t, err := d.takeTurn(ctx)
+	if err := (ledger.Request{Ref: refs.Results, ID: o.RequestID}).Check(); err != nil {
+		return Committed{}, err
+	}
+	tx, err := d.tree.Begin(ctx)
 	if err != nil {
-		return c, err
+		return Committed{}, err
 	}
-	defer t.end()
-	if wholeTree(o.Paths) {
+	defer tx.End()
+	if trees.IsWhole(o.Paths) {
 		o.Paths = nil
-	} else if t.state.Merge != nil {
-		return c, refuse(ErrBusy, "a merge must be committed whole").try("run `snap commit` with no paths")
+	} else if tx.State.Merge != nil {
+		return Committed{}, fault.New(ErrBusy, "a merge must be committed whole").Try(nextstep.CommitWhole)
 	}
-	tracked, err := t.state.tracked(t.batch)
+	now, err := tx.Capture(ctx, workdir.Options{Paths: o.Paths, NoIgnore: o.NoIgnore})
 	if err != nil {
-		return c, err
+		return Committed{}, err
 	}
-	now, err := t.capture(ctx, workdir.Options{Base: tracked, Paths: o.Paths, NoIgnore: o.NoIgnore})
+	published, err := commitCaptured(ctx, tx, now, o)
+	return Committed{Published: Published(published), Skipped: skippedOf(now.Skipped)}, err
+}
+
+func commitCaptured(ctx context.Context, tx *worktree.Tx, now workdir.Captured, o CommitOptions) (ledger.Published, error) {
+	if failed := worktree.Failures(now.Skipped); failed != "" {
+		return ledger.Published{}, fault.New(ErrUnreadable, "cannot read %s", failed).
+			Advise("nothing was committed; put that right, list it in .snapignore, or name the other paths to commit")
+	}
+	p := ledger.Proposal{Snapshot: now.Snapshot, Message: o.Message, AllowEmpty: o.AllowEmpty, RequestID: o.RequestID}
+	if m, found, err := earlierCommit(ctx, tx, p); found || err != nil {
+		return ledger.PublishedBy(m, err)
+	}
+	tracked, err := tx.State.Tracked(tx.Batch)
 	if err != nil {
-		return c, err
+		return ledger.Published{}, err
 	}
-	c.Skipped = skippedOf(now.Skipped)
-	if failed := failures(c.Skipped); len(failed) > 0 {
-		return c, refuse(ErrUnreadable, "cannot read %s", some(failed)).try("nothing was committed; put that right, list it in .snapignore, or name the other paths to commit")
+	if err := trees.RequirePaths(tx.Batch, o.Paths, tracked, now.Snapshot); err != nil {
+		return ledger.Published{}, err
 	}
-	if m, found, err := t.earlierCommit(ctx, now.Snapshot, o); found || err != nil {
-		c.Published, err = outcome(m, err)
-		return c, err
-	}
-	if err := requirePaths(t.batch, o.Paths, tracked, now.Snapshot); err != nil {
-		return c, err
-	}
-	if pending := t.state.Merge; pending != nil {
-		if err := pending.checkSettled(t.batch, now.Snapshot, o.AllowMarkers); err != nil {
-			return c, err
+	if pending := tx.State.Merge; pending != nil {
+		if err := pending.CheckSettled(tx.Batch, now.Snapshot, o.AllowMarkers); err != nil {
+			return ledger.Published{}, err
 		}
-		t.summary, t.merging = string(pending.Message), pending.Theirs
-		// Settling every conflict the other side's way changes nothing, yet must end the merge.
-		o.AllowEmpty = true
+		p.Summary = string(pending.Message)
+		p.SecondParent = pending.Theirs
+		p.AllowEmpty = true // Settling every conflict the other side's way changes nothing, yet must end the merge.
 	}
-	c.Published, err = t.commit(ctx, now.Snapshot, PublishOptions{Message: o.Message, AllowEmpty: o.AllowEmpty, RequestID: o.RequestID})
-	return c, err
+	return tx.Commit(ctx, p)
 }
 
 // earlierCommit returns the outcome of a commit that is being repeated. The files must be as that
 // commit had them, or have no uncommitted changes, which the caller would take for committed.
-func (t *turn) earlierCommit(ctx context.Context, now objects.Snapshot, o CommitOptions) (Move, bool, error) {
-	if o.RequestID == "" {
+func earlierCommit(ctx context.Context, tx *worktree.Tx, p ledger.Proposal) (Move, bool, error) {
+	if p.RequestID == "" {
 		return Move{}, false, nil
 	}
-	first, found, err := t.store.refs.Receipt(ctx, o.RequestID)
+	first, found, err := tx.Ledger.Refs.Receipt(ctx, p.RequestID)
 	if err != nil || !found {
 		return Move{}, false, err
 	}
-	t.edits = now.ID()
-	if now.ID() == t.base.CA {
-		t.edits = first.To.Snapshot
+	p.Edits = p.Snapshot.ID()
+	if p.Edits == tx.Base.CA {
+		p.Edits = first.To.Snapshot
 	}
-	return t.store.earlier(ctx, t.request(PublishOptions{Message: o.Message, RequestID: o.RequestID}))
-}
-
-// commit publishes a snapshot that the files already hold.
-func (t *turn) commit(ctx context.Context, now objects.Snapshot, o PublishOptions) (Published, error) {
-	t.stage(now)
-	t.edits = now.ID()
-	return t.publish(ctx, o)
-}
-
-// publish commits what is staged, and makes that the directory's base.
-func (t *turn) publish(ctx context.Context, o PublishOptions) (Published, error) {
-	o.Detach = false
-	p, err := t.Publish(ctx, o)
-	if err != nil || p.Repeated {
-		return p, err
-	}
-	if err := t.settle(ctx, t.here(p.To)); err != nil && t.label == "" {
-		return p, err
-	}
-	return p, nil // With a label, the next command learns of the commit from its log.
+	return tx.Ledger.Earlier(ctx, tx.Request(p))
 }

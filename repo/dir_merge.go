@@ -5,10 +5,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 
-	"github.com/snap/snap/internal/words"
-	"github.com/snap/snap/merge"
+	"github.com/snap/snap/internal/dirstate"
+	"github.com/snap/snap/internal/fault"
+	"github.com/snap/snap/internal/nextstep"
+	"github.com/snap/snap/internal/revision"
+	"github.com/snap/snap/internal/trees"
+	"github.com/snap/snap/internal/worktree"
 	"github.com/snap/snap/objects"
 )
 
@@ -29,180 +32,178 @@ type MergeUpdate struct {
 	Update
 }
 
+// mergeUpdateOf is the outcome of a merge that left u. Whatever else it was, one with conflicts is [MergeConflicted].
+func mergeUpdateOf(outcome MergeOutcome, conflicts []Conflict, u worktree.Update, err error) (MergeUpdate, error) {
+	if len(conflicts) > 0 {
+		if !fault.Is[*ConflictError](err) && !errors.Is(err, ErrIncomplete) {
+			return MergeUpdate{}, err
+		}
+		outcome = MergeConflicted
+	}
+	update, err := updateOf(u, err)
+	return MergeUpdate{Outcome: outcome, Update: update}, err
+}
+
+func upToDate(tx *worktree.Tx) MergeUpdate {
+	return MergeUpdate{Outcome: MergeUpToDate, Update: Update{Label: tx.Label, From: tx.Base, To: tx.Base}}
+}
+
 // Merge merges theirs into the directory, carrying its uncommitted changes along.
 // A clean merge is committed. A conflicted one leaves markers in the files and
 // returns its outcome with a [*ConflictError]; [Dir.Commit] or [Dir.AbortMerge] ends it.
 func (d *Dir) Merge(ctx context.Context, theirs string, o MergeOptions) (MergeUpdate, error) {
-	t, err := d.takeTurn(ctx)
+	tx, err := d.tree.Begin(ctx)
 	if err != nil {
 		return MergeUpdate{}, err
 	}
-	defer t.end()
-	if err := t.idle(); err != nil {
+	defer tx.End()
+	if err := tx.RequireNoMerge(); err != nil {
 		return MergeUpdate{}, err
 	}
-	other, err := t.store.resolveWhole(ctx, theirs, t.base)
+	other, err := d.store.names.Whole(ctx, theirs, tx.Base)
 	if err != nil {
 		return MergeUpdate{}, err
 	}
-	if err := t.current(ctx); err != nil {
+	if err := tx.RequireUpToDate(ctx); err != nil {
 		return MergeUpdate{}, err
 	}
-	what := "merging " + abbreviate(theirs)
+	name := revision.Abbreviate(theirs)
 	if !other.Commit.IsZero() && o.Base == "" {
-		if merged, err := t.store.isAncestor(other, t.base); err != nil || merged {
-			return t.upToDate(), err
+		g := d.ledger.Graph(ctx)
+		if merged, err := g.IsAncestor(other, tx.Base); err != nil || merged {
+			return upToDate(tx), err
 		}
-		if ahead, err := t.store.isAncestor(t.base, other); err != nil {
-			return MergeUpdate{}, err
-		} else if ahead && (!o.NoFastForward || t.base.IsZero()) {
-			u, err := t.advanceFiles(ctx, what, other, "Fast-forward to "+abbreviate(theirs))
-			return MergeUpdate{MergeFastForward, u}, err
-		}
-	}
-	result, err := t.store.mergeRevisions(ctx, t.batch, t.base, other, o)
-	if err == nil && other.Commit.IsZero() {
-		other, err = t.store.producer(ctx, other.CA)
-	}
-	if err != nil {
-		return MergeUpdate{}, err
-	}
-	if other == t.base {
-		other = Revision{}
-	}
-	message := cmp.Or(o.Message, fmt.Sprintf("Merge %s into %s", abbreviate(theirs), abbreviate(t.label)))
-	return t.conclude(ctx, what, result, message, other)
-}
-
-func (t *turn) upToDate() MergeUpdate {
-	return MergeUpdate{MergeUpToDate, Update{Label: t.label, From: t.base, To: t.base}}
-}
-
-// conclude commits a clean result, and writes out a conflicted one to be settled.
-func (t *turn) conclude(ctx context.Context, what string, result merge.Result, message string, second Revision) (MergeUpdate, error) {
-	if len(result.Conflicts) > 0 {
-		if err := t.mayPush(ctx, ID{}); err != nil {
-			return MergeUpdate{}, err
-		}
-		r, err := t.carry(ctx, what, result.Snapshot)
+		ahead, err := g.IsAncestor(tx.Base, other)
 		if err != nil {
 			return MergeUpdate{}, err
 		}
-		r.next = t.here(t.base)
-		return t.stopForConflicts(ctx, r, result, &pendingMerge{Theirs: second, Message: rawString(message), Revert: t.reverting, BeforeBase: t.base})
+		if ahead && (!o.NoFastForward || tx.Base.IsZero()) {
+			u, err := tx.FastForward(ctx, "merging "+name, "Fast-forward to "+name, other)
+			return mergeUpdateOf(MergeFastForward, nil, u, err)
+		}
 	}
-	commit, err := t.store.newCommit(t.batch, result.Snapshot, objects.Commit{Message: personsMessage(message)}, t.base, second)
+
+	result, err := d.store.mergeRevisions(ctx, tx.Batch, tx.Base, other, o)
 	if err != nil {
 		return MergeUpdate{}, err
 	}
-	u, err := t.advanceFiles(ctx, what, commit, message)
-	u.Neighbours = union(u.Neighbours, result.Neighbours)
-	return MergeUpdate{MergeCommitted, u}, err
-}
-
-func union(a, b []string) []string {
-	return slices.Compact(slices.Sorted(slices.Values(slices.Concat(a, b))))
-}
-
-// advanceFiles moves the label and the files to a commit that descends from the base.
-func (t *turn) advanceFiles(ctx context.Context, what string, commit Revision, message string) (Update, error) {
-	ctx = t.store.askOnce(ctx)
-	if err := t.mayPush(ctx, commit.CA); err != nil {
-		return Update{}, err
+	if other.Commit.IsZero() {
+		other, err = d.ledger.Producer(ctx, other.CA)
+		if err != nil {
+			return MergeUpdate{}, err
+		}
 	}
-	to, err := commit.snapshot(t.batch)
-	if err != nil {
-		return Update{}, err
+	if other == tx.Base {
+		other = Revision{}
 	}
-	r, err := t.carry(ctx, what, to)
-	if err != nil {
-		return Update{}, err
-	}
-	req := request{ref: labelRef(t.label), message: subject(message), workspace: t.owner}
-	if t.label == "" {
-		req.ref = results
-	}
-	r.next, r.move = t.here(commit), func() error {
-		_, err := t.advance(ctx, req, commit, ID{})
-		return err
-	}
-	return t.rewrite(ctx, r)
-}
-
-func (t *turn) stopForConflicts(ctx context.Context, r rewrite, result merge.Result, pending *pendingMerge) (MergeUpdate, error) {
-	pending.Staged = r.target.ID()
-	if err := pending.add(t.batch, result.Conflicts); err != nil {
-		return MergeUpdate{}, err
-	}
-	r.next.Merge = pending
-	u, err := t.rewrite(ctx, r)
-	if err != nil && !errors.Is(err, ErrIncomplete) {
-		return MergeUpdate{}, err
-	}
-	u.Neighbours = union(u.Neighbours, result.Neighbours)
-	return MergeUpdate{MergeConflicted, u}, cmp.Or(err, error(&ConflictError{
-		Conflicts: result.Conflicts, message: fmt.Sprintf("%s left %s", r.what, words.Count(len(result.Conflicts), "conflict")),
-		hint: pending.advice(result.Conflicts),
-	}))
+	message := cmp.Or(o.Message, fmt.Sprintf("Merge %s into %s", name, revision.Abbreviate(tx.Label)))
+	u, err := tx.Conclude(ctx, worktree.Incoming{Result: result, What: "merging " + name, Message: message, SecondParent: other})
+	return mergeUpdateOf(MergeCommitted, result.Conflicts, u, err)
 }
 
 // Pull brings the files up to the head of the current label, merging their
 // uncommitted changes with what is new. Conflicts end as in [Dir.Merge].
 func (d *Dir) Pull(ctx context.Context, o MergeOptions) (MergeUpdate, error) {
-	t, err := d.takeTurn(ctx)
+	tx, err := d.tree.Begin(ctx)
 	if err != nil {
 		return MergeUpdate{}, err
 	}
-	defer t.end()
-	head, err := t.store.Label(ctx, "")
+	defer tx.End()
+	head, err := d.store.Label(ctx, "")
 	if err != nil {
 		return MergeUpdate{}, err
 	}
-	if head.Revision == t.base {
-		return t.upToDate(), nil
+	if head.Revision == tx.Base {
+		return upToDate(tx), nil
 	}
-	to, err := head.snapshot(t.batch)
+	to, err := objects.SnapshotOf(tx.Batch, head.Revision)
 	if err != nil {
 		return MergeUpdate{}, err
 	}
-	r, result, err := t.rebase(ctx, "pulling "+t.label, to, o)
+	r, result, err := tx.Rebase(ctx, "pulling "+tx.Label, to, d.tree.MergeRules(o.Prefer, o.Strict))
 	if err != nil {
 		return MergeUpdate{}, err
 	}
-	r.next = t.here(head.Revision)
+	r.Next = tx.At(head.Revision)
 	// A merge that was in progress when the label moved goes on from the new head.
-	if t.state.Merge != nil {
-		r.next.Merge = t.state.Merge.clone()
-		if err := r.next.Merge.restage(t.batch, r.present, r.target); err != nil {
+	if tx.State.Merge != nil {
+		r.Next.Merge = tx.State.Merge.Clone()
+		if err := r.Next.Merge.Restage(tx.Batch, r.Present, r.Target); err != nil {
 			return MergeUpdate{}, err
 		}
 	}
-	if len(result.Conflicts) > 0 {
-		return t.stopForConflicts(ctx, r, result, cmp.Or(r.next.Merge, &pendingMerge{BeforeBase: t.base}))
+	if len(result.Conflicts) == 0 {
+		u, err := tx.Apply(ctx, r)
+		return mergeUpdateOf(MergeFastForward, nil, u, err)
 	}
-	u, err := t.rewrite(ctx, r)
-	return MergeUpdate{MergeFastForward, u}, err
+	if r.Next.Merge == nil {
+		r.Next.Merge = &dirstate.PendingMerge{BeforeBase: tx.Base}
+	}
+	u, err := tx.StopForConflicts(ctx, r, result)
+	return mergeUpdateOf(MergeConflicted, result.Conflicts, u, err)
 }
 
 // AbortMerge returns the files to how they were before the merge in progress, saving them first.
 func (d *Dir) AbortMerge(ctx context.Context) (Update, error) {
-	t, err := d.takeTurn(ctx)
+	tx, err := d.tree.Begin(ctx)
 	if err != nil {
 		return Update{}, err
 	}
-	defer t.end()
-	pending := t.state.Merge
+	defer tx.End()
+	pending := tx.State.Merge
 	if pending == nil {
-		return Update{}, refuse(ErrNotFound, "there is no merge or revert in progress").try("`snap reset HEAD~1` takes back one that was committed")
+		return Update{}, errNoMerge(nextstep.ResetMerge)
 	}
-	before, err := objects.ReadSnapshot(t.batch, pending.Before)
+	before, err := objects.ReadSnapshot(tx.Batch, pending.Before)
 	if err != nil {
 		return Update{}, err
 	}
-	r, err := t.replace(ctx, "aborting the "+pending.verb(), before)
+	r, err := tx.Replace(ctx, "aborting the "+pending.Verb(), before)
 	if err != nil {
 		return Update{}, err
 	}
-	r.next = t.here(pending.BeforeBase)
-	return t.rewrite(ctx, r)
+	r.Next = tx.At(pending.BeforeBase)
+	return updateOf(tx.Apply(ctx, r))
+}
+
+func errNoMerge(instead nextstep.Action) error {
+	return fault.New(ErrNotFound, "there is no merge or revert in progress").Try(instead)
+}
+
+// ResolveOptions says which conflicts [Dir.Resolve] settles, and how.
+type ResolveOptions struct {
+	// Paths are conflicted paths. A directory stands for the unsettled conflicts
+	// beneath it, and the root, "", for all of them, keys included.
+	Paths []string
+	Keys  []string
+	// Take is the side whose whole version is written. If it is neither, what is there now is kept.
+	Take Side
+}
+
+// Resolve settles conflicts of the merge or revert in progress, so that [Dir.Commit]
+// can end it. What it overwrites is saved first. A conflict that was settled
+// can be named again, to take the other side.
+func (d *Dir) Resolve(ctx context.Context, o ResolveOptions) (Update, error) {
+	if err := trees.CheckPaths(o.Paths...); err != nil {
+		return Update{}, err
+	}
+	tx, err := d.tree.Begin(ctx)
+	if err != nil {
+		return Update{}, err
+	}
+	defer tx.End()
+	if tx.State.Merge == nil {
+		return Update{}, errNoMerge(nextstep.RestoreFile)
+	}
+	r, err := tx.Replace(ctx, "resolving conflicts", objects.Snapshot{})
+	if err != nil {
+		return Update{}, err
+	}
+	r.Next = tx.State.Position
+	r.Next.Merge = r.Next.Merge.Clone()
+	r.Target, err = r.Next.Merge.Resolve(tx.Batch, r.Present, dirstate.Choice(o))
+	if err != nil {
+		return Update{}, err
+	}
+	return updateOf(tx.Apply(ctx, r))
 }

@@ -3,11 +3,13 @@ package repo
 import (
 	"cmp"
 	"context"
-	"errors"
-	"fmt"
-	"strconv"
 
+	"github.com/snap/snap/internal/ignore"
+	"github.com/snap/snap/internal/ledger"
+	"github.com/snap/snap/internal/nextstep"
 	"github.com/snap/snap/internal/revision"
+	"github.com/snap/snap/internal/words"
+	"github.com/snap/snap/internal/worktree"
 	"github.com/snap/snap/objects"
 	"github.com/snap/snap/refs"
 )
@@ -15,105 +17,120 @@ import (
 // Reset is [Store.Reset], but when the label is the current one the files follow,
 // unless o.Soft. It ends any merge in progress. The Update is zero for another label.
 func (d *Dir) Reset(ctx context.Context, rev string, o ResetOptions) (m Move, u Update, err error) {
-	t, err := d.takeTurn(ctx)
+	tx, err := d.tree.Begin(ctx)
 	if err != nil {
-		return m, u, err
+		return Move{}, Update{}, err
 	}
-	defer t.end()
-	o.Label = cmp.Or(o.Label, t.label)
-	if o.Label != t.label {
-		m, err = t.store.Reset(ctx, rev, o)
-		return m, u, err
+	defer tx.End()
+	o.Label = cmp.Or(o.Label, tx.Label)
+	if o.Label != tx.Label {
+		m, err = d.store.Reset(ctx, rev, o)
+		return m, Update{}, err
 	}
-	req := o.request(rev)
-	req.workspace = d.id
-	if t.label == "" {
-		req.ref, req.message = results, cmp.Or(o.Message, "Reset to "+abbreviate(rev))
+	request := o.request(rev)
+	request.Ref = tx.Ref()
+	request.Follower = tx.Follower
+	if tx.Label == "" {
+		request.Message = cmp.Or(o.Message, "Reset to "+revision.Abbreviate(rev))
 	}
-	if err := req.check(); err != nil {
-		return m, u, err
+	if err := request.Check(); err != nil {
+		return Move{}, Update{}, err
 	}
-	if m, found, err := t.store.earlier(ctx, req); found || err != nil {
-		return m, u, err
+	if m, found, err := d.ledger.Earlier(ctx, request); found || err != nil {
+		return m, Update{}, err
 	}
-	// Counting back from HEAD would also drop the commits that this directory has not seen.
-	if e, err := revision.Parse(rev, t.store.options.Now()); err == nil && e.Name == revision.Head && e.Back == nil {
-		if err := t.current(ctx); err != nil {
-			return m, u, err
-		}
-	}
-	ctx = t.store.askOnce(ctx)
-	target, move, err := t.planReset(ctx, req, rev, o, &m)
+	ctx = d.ledger.Gate.AskOnce(ctx)
+	target, err := d.resetTarget(ctx, tx, request, rev)
 	if err != nil {
-		return m, u, err
+		return Move{}, Update{}, err
 	}
-	if err := t.store.mayMove(ctx, req, target.CA); err != nil {
-		return m, u, err
+	if err := d.ledger.Gate.MayMove(ctx, request, target.CA); err != nil {
+		return Move{}, Update{}, err
 	}
+	move := func() (err error) {
+		m, err = d.ledger.Move(ctx, tx.Batch, request, ledger.To(refs.TargetOf(target), refs.Reset))
+		return err
+	}
+
 	if o.Soft {
-		if err := t.warnNotKept(target); err != nil {
-			return m, u, err
+		if err := warnNotKept(tx, target); err != nil {
+			return Move{}, Update{}, err
 		}
 		if err := move(); err != nil {
-			return m, u, err
+			return Move{}, Update{}, err
 		}
-		u = Update{Label: t.label, From: t.base, To: target}
-		return m, u, t.settle(ctx, t.here(target))
+		u = Update{Label: tx.Label, From: tx.Base, To: target}
+		return m, u, tx.SetPosition(ctx, tx.At(target))
 	}
-	to, err := target.snapshot(t.batch)
+	to, err := objects.SnapshotOf(tx.Batch, target)
 	if err != nil {
-		return m, u, err
+		return Move{}, Update{}, err
 	}
-	r, err := t.replace(ctx, "resetting to "+abbreviate(rev), to)
+	r, err := tx.Replace(ctx, "resetting to "+revision.Abbreviate(rev), to)
 	if err != nil {
-		return m, u, err
+		return Move{}, Update{}, err
 	}
-	r.next, r.move = t.here(target), move
-	u, err = t.rewrite(ctx, r)
+	r.Next = tx.At(target)
+	r.Move = move
+	u, err = updateOf(tx.Apply(ctx, r))
 	return m, u, err
 }
 
-// planReset returns the commit that a reset goes to, and the step that logs it in m.
-func (t *turn) planReset(ctx context.Context, req request, rev string, o ResetOptions, m *Move) (target Revision, move func() error, err error) {
-	if t.label == "" {
-		target, err = t.commitAt(ctx, rev)
-	} else {
-		to, resolveErr := t.store.resolve(ctx, rev)
-		head, headErr := t.store.labelHead(ctx, t.label)
-		if err = errors.Join(resolveErr, headErr); err == nil {
-			target, err = t.store.resetTarget(ctx, t.batch, head, to, o)
+// resetTarget returns the commit that a reset of the directory goes to.
+func (d *Dir) resetTarget(ctx context.Context, tx *worktree.Tx, request ledger.Request, rev string) (Revision, error) {
+	// Counting back from HEAD would also drop the commits that this directory has not seen.
+	if e, err := revision.Parse(rev, d.ledger.Now()); err == nil && e.Name == revision.Head && e.Back == nil {
+		if err := tx.RequireUpToDate(ctx); err != nil {
+			return Revision{}, err
 		}
 	}
-	return target, func() (err error) {
-		*m, err = t.store.move(ctx, t.batch, req, func(refs.Target) (refs.Target, Op, error) { return target.target(), refs.Reset, nil })
-		return err
-	}, err
+	if tx.Label == "" {
+		return d.wholeCommit(ctx, tx, rev)
+	}
+	to, err := d.store.names.Resolve(ctx, rev)
+	if err != nil {
+		return Revision{}, err
+	}
+	head, err := d.ledger.LabelHead(ctx, tx.Label)
+	if err != nil {
+		return Revision{}, err
+	}
+	return d.ledger.ResetTarget(ctx, tx.Batch, request, head, to)
+}
+
+// wholeCommit resolves rev to a commit that the files can be staged on.
+func (d *Dir) wholeCommit(ctx context.Context, tx *worktree.Tx, rev string) (Revision, error) {
+	to, err := d.store.names.Resolve(ctx, rev)
+	if err != nil {
+		return Revision{}, err
+	}
+	return d.ledger.CommitFor(ctx, tx.Batch, tx.Base, to, "")
 }
 
 // warnNotKept names what a commit straight after a soft reset to target would not put back.
-func (t *turn) warnNotKept(target Revision) error {
-	from, to, err := snapshots(t.batch, t.base, target)
+func warnNotKept(tx *worktree.Tx, target Revision) error {
+	from, to, err := objects.SnapshotsOf(tx.Batch, tx.Base, target)
 	if err != nil {
 		return err
 	}
 	if from.Keys != to.Keys {
-		t.store.options.Warn(fmt.Sprintf("keys are not files, so they go back too; `snap diff %s %s` shows how they were", target.Short(), t.base.Short()))
+		tx.Ledger.Report.Suggest(nextstep.Do(nextstep.DiffKeys, target.Short(), tx.Base.Short()), "keys are not files, so they go back too")
 	}
 	var untracked []string
-	rules := treeRules{t.batch, from.Files, map[string]dirRules{}}
-	err = objects.Compare(t.batch, to.Files, from.Files, func(c Change) error {
+	rules := ignore.OfTree(tx.Batch, from.Files)
+	err = objects.Compare(tx.Batch, to.Files, from.Files, func(c Change) error {
 		if !c.To.Exists() {
 			return objects.Skip
 		}
-		ignored, err := rules.ignores(c.Path, c.To.Type == objects.Dir)
+		ignored, err := rules.Ignored(c.Path, c.To.Type == objects.Dir)
 		if err != nil || !ignored || c.From.Exists() {
 			return err
 		}
-		untracked = append(untracked, strconv.Quote(c.Path))
+		untracked = append(untracked, c.Path)
 		return objects.Skip
 	})
 	if len(untracked) > 0 {
-		t.store.options.Warn("these are ignored, and no longer tracked: " + some(untracked) + "; `snap commit --no-ignore PATH` tracks one again")
+		tx.Ledger.Report.Suggest(nextstep.Do(nextstep.TrackIgnored), "these are ignored, and no longer tracked: %s", words.SomeQuoted(untracked))
 	}
 	return err
 }

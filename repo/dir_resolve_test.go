@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/snap/snap/repo"
+	"github.com/snap/snap/test/assert"
 )
 
 // clash leaves main and idea with the given changes to base, and the directory on main.
@@ -22,27 +23,27 @@ func clash(t *testing.T, base, ours, theirs tree) *work {
 
 func (w *work) mergeWithConflicts() {
 	w.t.Helper()
-	as[*repo.ConflictError](w.t, errOf(w.Merge(ctx, "idea", repo.MergeOptions{})))
+	_ = assert.As[*repo.ConflictError](w.t, assert.ErrOf(w.Merge(ctx, "idea", repo.MergeOptions{})))
 }
 
 // stuck requires that nothing can commit the files, and that so many conflicts remain.
 func (w *work) stuck(conflicts int) {
 	w.t.Helper()
 	head := w.head("main")
-	err := errOf(w.Commit(ctx, repo.CommitOptions{AllowMarkers: true}))
-	equal(w.t, "conflicts in the refusal", len(as[*repo.ConflictError](w.t, err).Conflicts), conflicts)
-	if hint := repo.Hint(err); !strings.Contains(hint, "snap resolve --ours") {
+	err := assert.ErrOf(w.Commit(ctx, repo.CommitOptions{AllowMarkers: true}))
+	assert.Equal(w.t, "conflicts in the refusal", len(assert.As[*repo.ConflictError](w.t, err).Conflicts), conflicts)
+	if hint := repo.Hint(err); !strings.Contains(hint, "by choosing a side") {
 		w.t.Errorf("the hint is %q", hint)
 	}
-	refused(w.t, errOf(w.BeginSpan(ctx, repo.SpanOptions{Name: "edit"})), repo.ErrBusy)
-	refused(w.t, errOf(w.InStep(ctx, "edit", false, func() error { return nil })), repo.ErrBusy)
-	equal(w.t, "conflicts in the status", len(w.status().Conflicts), conflicts)
-	equal(w.t, "the head", w.head("main"), head)
+	assert.Refused(w.t, assert.ErrOf(w.BeginSpan(ctx, repo.SpanOptions{Name: "edit"})), repo.ErrBusy)
+	assert.Refused(w.t, assert.ErrOf(w.InStep(ctx, "edit", false, func() error { return nil })), repo.ErrBusy)
+	assert.Equal(w.t, "conflicts in the status", len(w.status().Conflicts), conflicts)
+	assert.Equal(w.t, "the head", w.head("main"), head)
 }
 
 func (w *work) resolve(side repo.Side, paths ...string) {
 	w.t.Helper()
-	check(w.t, errOf(w.Resolve(ctx, repo.ResolveOptions{Take: side, Paths: paths})))
+	assert.NoError(w.t, assert.ErrOf(w.Resolve(ctx, repo.ResolveOptions{Take: side, Paths: paths})))
 }
 
 func TestAConflictWithoutMarkersNeedsAChoice(t *testing.T) {
@@ -105,22 +106,22 @@ func TestEachConflictIsSettledOnItsOwn(t *testing.T) {
 	w.stuck(5)
 	w.write(tree{"edited": "\x00both", "deleted": gone})
 	w.stuck(3)
-	check(t, errOf(w.Restore(ctx, "main", []string{"restored"})))
+	assert.NoError(t, assert.ErrOf(w.Restore(ctx, "main", []string{"restored"})))
 	w.stuck(2)
-	check(t, errOf(w.Resolve(ctx, repo.ResolveOptions{Paths: []string{"kept"}})))
+	assert.NoError(t, assert.ErrOf(w.Resolve(ctx, repo.ResolveOptions{Paths: []string{"kept"}})))
 	w.stuck(1)
-	refused(t, errOf(w.Resolve(ctx, repo.ResolveOptions{Paths: []string{"other"}})), repo.ErrNotFound)
+	assert.Refused(t, assert.ErrOf(w.Resolve(ctx, repo.ResolveOptions{Paths: []string{"other"}})), repo.ErrNotFound)
 	w.resolve(repo.Theirs, "")
 	w.expectStored(w.commit(nil), tree{"other": "x", "edited": "\x00both", "restored": "\x00L", "kept": "\x00L", "d/last": "\x00R"})
-	refused(t, errOf(w.Resolve(ctx, repo.ResolveOptions{Paths: []string{""}})), repo.ErrNotFound)
+	assert.Refused(t, assert.ErrOf(w.Resolve(ctx, repo.ResolveOptions{Paths: []string{""}})), repo.ErrNotFound)
 }
 
 func TestAPullSettlesNoConflict(t *testing.T) {
 	w := clash(t, tree{"a": "\x00", "b": "\x00"}, tree{"a": "\x00L", "b": "\x00L"}, tree{"a": "\x00R", "b": "\x00R"})
 	w.mergeWithConflicts()
 	w.write(tree{"b": "\x00both"})
-	check(t, errOf(w.Store().WriteFile(ctx, "main", "a", strings.NewReader("\x00newer"), repo.PublishOptions{})))
-	check(t, errOf(w.Pull(ctx, repo.MergeOptions{})))
+	assert.NoError(t, assert.ErrOf(w.Store().WriteFile(ctx, "main", "a", strings.NewReader("\x00newer"), repo.PublishOptions{})))
+	assert.NoError(t, assert.ErrOf(w.Pull(ctx, repo.MergeOptions{})))
 	w.stuck(1)
 	w.resolve(repo.Theirs, "")
 	w.expectStored(w.commit(nil), tree{"a": "\x00R", "b": "\x00both"})
@@ -130,16 +131,16 @@ func TestAPullAndARevertNeedAChoiceToo(t *testing.T) {
 	w := newWork(t)
 	w.commit(tree{"f": "\x00first"})
 	second := w.commit(tree{"f": "\x00second"})
-	check(t, errOf(w.Store().WriteFile(ctx, "main", "f", strings.NewReader("\x00pushed"), repo.PublishOptions{})))
+	assert.NoError(t, assert.ErrOf(w.Store().WriteFile(ctx, "main", "f", strings.NewReader("\x00pushed"), repo.PublishOptions{})))
 	w.write(tree{"f": "\x00uncommitted"})
-	as[*repo.ConflictError](t, errOf(w.Pull(ctx, repo.MergeOptions{})))
+	_ = assert.As[*repo.ConflictError](t, assert.ErrOf(w.Pull(ctx, repo.MergeOptions{})))
 	w.stuck(1)
 	w.resolve(repo.Theirs, "f")
 	w.expect(tree{"f": "\x00pushed"})
 	w.resolve(repo.Ours, "f")
 	w.expectStored(w.commit(nil), tree{"f": "\x00uncommitted"})
 
-	as[*repo.ConflictError](t, errOf(w.Revert(ctx, repo.RevertOptions{Commit: second.String()})))
+	_ = assert.As[*repo.ConflictError](t, assert.ErrOf(w.Revert(ctx, repo.RevertOptions{Commit: second.String()})))
 	w.stuck(1)
 	w.resolve(repo.Theirs, "f")
 	w.expectStored(w.commit(nil), tree{"f": "\x00first"})
@@ -150,7 +151,7 @@ func TestAConflictInAKeyNeedsAChoice(t *testing.T) {
 	w.commit(tree{"f": "a"})
 	set := func(value string, keys ...string) {
 		for _, key := range keys {
-			check(t, errOf(w.SetKey(ctx, key, strings.NewReader(value), repo.PublishOptions{})))
+			assert.NoError(t, assert.ErrOf(w.SetKey(ctx, key, strings.NewReader(value), repo.PublishOptions{})))
 		}
 	}
 	w.fork("idea")
@@ -161,13 +162,13 @@ func TestAConflictInAKeyNeedsAChoice(t *testing.T) {
 	w.stuck(3)
 	set("\x00L", "b")
 	w.stuck(2)
-	check(t, errOf(w.Resolve(ctx, repo.ResolveOptions{Take: repo.Theirs, Keys: []string{"a/1"}})))
+	assert.NoError(t, assert.ErrOf(w.Resolve(ctx, repo.ResolveOptions{Take: repo.Theirs, Keys: []string{"a/1"}})))
 	w.stuck(1)
 	w.resolve(repo.Ours, "")
 
-	merged, got := must(w.Store().Snapshot(ctx, w.commit(nil).String())), map[string]string{}
-	for _, key := range must(merged.Keys("")) {
-		got[key.Name] = string(must(io.ReadAll(must(merged.Value(key.Name)))))
+	merged, got := assert.Must(w.Store().Snapshot(ctx, w.commit(nil).String()))(t), map[string]string{}
+	for _, key := range assert.Must(merged.Keys(""))(t) {
+		got[key.Name] = string(assert.Must(io.ReadAll(assert.Must(merged.Value(key.Name))(t)))(t))
 	}
 	if want := (map[string]string{"a/1": "\x00R", "b": "\x00L", "c": "\x00L"}); !maps.Equal(got, want) {
 		t.Errorf("the keys are %q, want %q", got, want)

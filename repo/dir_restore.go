@@ -4,38 +4,42 @@ import (
 	"context"
 	"slices"
 
+	"github.com/snap/snap/internal/revision"
+	"github.com/snap/snap/internal/trees"
+	"github.com/snap/snap/internal/workdir"
 	"github.com/snap/snap/objects"
 )
 
 // Restore puts paths back as they are in rev, or in the base for "". Files under
 // them that rev lacks are deleted, once saved; ignored files stay.
 func (d *Dir) Restore(ctx context.Context, rev string, paths []string) (Update, error) {
-	if err := checkPaths(paths); err != nil {
+	if err := trees.CheckPaths(paths...); err != nil {
 		return Update{}, err
 	}
-	t, err := d.takeTurn(ctx)
+	tx, err := d.tree.Begin(ctx)
 	if err != nil {
 		return Update{}, err
 	}
-	defer t.end()
-	source, err := t.store.Snapshot(ctx, rev)
+	defer tx.End()
+	source, err := d.store.Snapshot(ctx, rev)
 	if err != nil {
 		return Update{}, err
 	}
-	r, err := t.replace(ctx, "restoring from "+abbreviate(rev), objects.Snapshot{})
-	if err == nil {
-		err = requirePaths(t.batch, paths, source.content, r.present)
-	}
-	if err == nil {
-		r.target, err = graft(t.batch, r.present, source.content, paths)
-	}
+	r, err := tx.Replace(ctx, "restoring from "+revision.Abbreviate(rev), objects.Snapshot{})
 	if err != nil {
 		return Update{}, err
 	}
-	r.next = t.state.position
-	r.next.Merge = r.next.Merge.settledAt(paths, false)
-	r.unread = slices.DeleteFunc(r.unread, func(s Skipped) bool {
+	if err := trees.RequirePaths(tx.Batch, paths, source.content, r.Present); err != nil {
+		return Update{}, err
+	}
+	r.Target, err = trees.Splice(tx.Batch, r.Present, source.content, paths)
+	if err != nil {
+		return Update{}, err
+	}
+	r.Next = tx.State.Position
+	r.Next.Merge = r.Next.Merge.SettledAt(paths, false)
+	r.Unread = slices.DeleteFunc(r.Unread, func(s workdir.Skipped) bool {
 		return !slices.ContainsFunc(paths, func(p string) bool { return objects.Within(s.Path, p) || objects.Within(p, s.Path) })
 	})
-	return t.rewrite(ctx, r)
+	return updateOf(tx.Apply(ctx, r))
 }

@@ -2,10 +2,11 @@ package repo
 
 import (
 	"context"
-	"io"
 
+	"github.com/snap/snap/internal/dirstate"
+	"github.com/snap/snap/internal/trees"
 	"github.com/snap/snap/internal/workdir"
-	"github.com/snap/snap/merge"
+	"github.com/snap/snap/internal/worktree"
 	"github.com/snap/snap/objects"
 )
 
@@ -36,87 +37,80 @@ type Status struct {
 
 // Status compares the files with their base. Except in a mount it stores nothing, and needs no write access.
 func (d *Dir) Status(ctx context.Context, o StatusOptions) (Status, error) {
-	if err := checkPaths(o.Paths); err != nil {
+	return d.store.status(ctx, o)
+}
+
+func (s *Store) status(ctx context.Context, o StatusOptions) (Status, error) {
+	if err := trees.CheckPaths(o.Paths...); err != nil {
 		return Status{}, err
 	}
-	state, err := d.settled(ctx)
+	state, err := s.tree.LoadForReading(ctx)
 	if err != nil {
 		return Status{}, err
 	}
-	ctx = d.store.askOnce(ctx)
-	if err := d.store.mayPullAt(ctx, string(state.Label), state.Base); err != nil {
+	ctx = s.ledger.Gate.AskOnce(ctx)
+	st, err := s.statusOfLabel(ctx, state)
+	if err != nil {
 		return Status{}, err
-	}
-	st := Status{Label: string(state.Label), Base: state.Base, Head: state.Base, Merging: state.Merge != nil}
-	st.Reverting = st.Merging && state.Merge.Revert
-	if state.Span != nil {
-		st.Running = new(state.Span.span())
-	}
-	if st.Label != "" {
-		if st.Head, err = d.store.labelHead(ctx, st.Label); err != nil {
-			return Status{}, err
-		}
-		if st.Upstream, err = d.store.upstream(ctx, st.Label, st.Head); err != nil {
-			return Status{}, err
-		}
 	}
 	against := state.Base
 	if o.Against != "" {
-		if against, err = d.store.Resolve(ctx, o.Against); err != nil {
+		against, err = s.Resolve(ctx, o.Against)
+		if err != nil {
 			return Status{}, err
 		}
 	}
-	if d.mounted { // Its server stores what it captures, and gc must leave that alone until it has been read.
-		b, err := d.store.beginWrite(ctx)
+	if s.tree.IsMount() { // Its server stores what it captures, and gc must leave that alone until it has been read.
+		b, err := s.ledger.Begin(ctx)
 		if err != nil {
 			return Status{}, err
 		}
 		defer b.Close()
 	}
-	store, files := objects.NewHasher(d.store.packs), d.files("reading")
-	from, err := against.snapshot(store)
+
+	hashed := objects.NewHasher(lastingReader(ctx, s.ledger))
+	from, err := objects.SnapshotOf(hashed, against)
 	if err != nil {
 		return Status{}, err
 	}
-	tracked, err := state.tracked(store)
+	tracked, err := state.Tracked(hashed)
 	if err != nil {
 		return Status{}, err
 	}
-	now, err := files.Capture(ctx, store, workdir.Options{Base: tracked, Paths: o.Paths, Rules: d.store.settings.Ignore, NoIgnore: o.NoIgnore, HashOnly: true})
+	now, err := s.tree.Hash(ctx, hashed, workdir.Options{Base: tracked, Paths: o.Paths, NoIgnore: o.NoIgnore})
 	if err != nil {
 		return Status{}, err
 	}
-	st.CA, st.Skipped, st.Ignored = now.Snapshot.ID(), skippedOf(now.Skipped), now.Ignored
-	open := workingOpener(store, d.root)
-	if st.Diff, err = diffSnapshots(store, from, now.Snapshot, o.Paths, open); err != nil {
+	st.CA = now.Snapshot.ID()
+	st.Skipped = skippedOf(now.Skipped)
+	st.Ignored = now.Ignored
+	open := worktree.Opener(hashed, s.tree.Root())
+	st.Diff, err = diffSnapshots(hashed, from, now.Snapshot, o.Paths, open)
+	if err != nil {
 		return Status{}, err
 	}
-	d.store.warnOfLimits(st.Diff)
-	st.Conflicts, err = state.Merge.remaining(store, now.Snapshot, open)
+	st.warnOfLimits(s.ledger.Report)
+	st.Conflicts, err = state.Merge.Remaining(hashed, now.Snapshot, open)
 	return st, err
 }
 
-// settled is the state for a reader, who takes a turn only if something was left undone.
-func (d *Dir) settled(ctx context.Context) (dirState, error) {
-	state, err := d.load(ctx)
-	if err != nil || state.Restoring == nil {
-		return state, err
+// statusOfLabel is the part of a status that needs no look at the files.
+func (s *Store) statusOfLabel(ctx context.Context, state dirstate.State) (st Status, err error) {
+	st = Status{Label: string(state.Label), Base: state.Base, Head: state.Base, Merging: state.Merge != nil}
+	if err := s.ledger.Gate.MayPullAt(ctx, st.Label, st.Base); err != nil {
+		return Status{}, err
 	}
-	t, err := d.joinTurn(ctx)
+	st.Reverting = st.Merging && state.Merge.Revert
+	if state.Span != nil {
+		st.Running = new(state.Span.Decode())
+	}
+	if st.Label == "" {
+		return st, nil
+	}
+	st.Head, err = s.ledger.LabelHead(ctx, st.Label)
 	if err != nil {
-		return state, err
+		return Status{}, err
 	}
-	defer t.end()
-	return t.state, nil
-}
-
-// workingOpener reads from the store what it holds, and the rest from the files.
-func workingOpener(r objects.Reader, root string) Opener {
-	stored := merge.StoreOpener(r)
-	return func(path string, e Entry, old bool) (io.ReadCloser, error) {
-		if old || objects.CheckBlob(r, e.Blob()) == nil {
-			return stored(path, e, old)
-		}
-		return (&workdir.Dir{Root: root}).Open(path)
-	}
+	st.Upstream, err = s.upstream(ctx, st.Label, st.Head)
+	return st, err
 }

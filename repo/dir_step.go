@@ -4,60 +4,54 @@ import (
 	"context"
 	"errors"
 	"fmt"
-
-	"github.com/snap/snap/internal/workdir"
 )
 
 // InStep runs work, which acts on the store, as if it acted on the directory too. Edits to
 // the files are committed beforehand, as belonging to no run, and afterwards the files follow
 // the label. During a merge or an action that cannot be done, so only work that reads goes on.
 // It returns each change that it made to the files.
-func (d *Dir) InStep(ctx context.Context, name string, onlyReads bool, work func() error) (updates []Update, err error) {
-	if err = d.follow(ctx, &updates); err == nil {
+func (d *Dir) InStep(ctx context.Context, name string, onlyReads bool, work func() error) ([]Update, error) {
+	updates, err := d.followLabel(ctx)
+	if err == nil {
 		err = d.commitEdits(ctx, name)
 	}
-	if err != nil && (!onlyReads || !errors.Is(err, ErrBusy) && !errors.Is(err, ErrDenied)) {
+	mayGoOn := onlyReads && (errors.Is(err, ErrBusy) || errors.Is(err, ErrDenied))
+	if err != nil && !mayGoOn {
 		return updates, err
 	}
-	if err = work(); err != nil || onlyReads {
+	if err := work(); err != nil || onlyReads {
 		return updates, err
 	}
-	if err = d.follow(context.WithoutCancel(ctx), &updates); err != nil {
+	after, err := d.followLabel(context.WithoutCancel(ctx))
+	if err != nil {
 		err = fmt.Errorf("the label has moved, but the files could not follow it: %w", err)
 	}
-	return updates, err
+	return append(updates, after...), err
 }
 
-// follow pulls if the label has moved.
-func (d *Dir) follow(ctx context.Context, updates *[]Update) error {
-	state, err := d.load(ctx)
+// followLabel pulls if the label has moved, and returns that update.
+func (d *Dir) followLabel(ctx context.Context) ([]Update, error) {
+	state, err := d.tree.Load(ctx)
 	if err != nil || state.Label == "" {
-		return err
+		return nil, err
 	}
-	head, err := d.store.labelHead(ctx, string(state.Label))
+	head, err := d.ledger.LabelHead(ctx, string(state.Label))
 	if err != nil || head == state.Base || head.IsZero() {
-		return err
+		return nil, err
 	}
 	pulled, err := d.Pull(ctx, MergeOptions{})
-	*updates = append(*updates, pulled.Update)
-	return err
+	return []Update{pulled.Update}, err
 }
 
 func (d *Dir) commitEdits(ctx context.Context, before string) error {
-	t, err := d.takeTurn(ctx)
+	tx, err := d.tree.Begin(ctx)
 	if err != nil {
 		return err
 	}
-	defer t.end()
-	if err := t.idle(); err != nil {
+	defer tx.End()
+	if err := tx.RequireNoMerge(); err != nil {
 		return err
 	}
-	now, err := t.capture(ctx, workdir.Options{Unlock: true})
-	if err == nil {
-		_, err = t.commitEdits(ctx, now.Snapshot, before)
-	}
-	if errors.Is(err, ErrUnchanged) {
-		return nil
-	}
+	_, _, err = tx.CommitEdits(ctx, before)
 	return err
 }

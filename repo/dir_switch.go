@@ -3,7 +3,13 @@ package repo
 import (
 	"context"
 
-	"github.com/snap/snap/internal/policy"
+	"github.com/snap/snap/internal/dirstate"
+	"github.com/snap/snap/internal/fault"
+	"github.com/snap/snap/internal/ledger"
+	"github.com/snap/snap/internal/nextstep"
+	"github.com/snap/snap/internal/revision"
+	"github.com/snap/snap/internal/worktree"
+	"github.com/snap/snap/objects"
 	"github.com/snap/snap/refs"
 )
 
@@ -18,106 +24,129 @@ type SwitchOptions struct {
 // Switch puts the directory on another label. The name "-" is where the last switch came from.
 // A label that is missing here, and that one remote has, is made from its tracking label.
 func (d *Dir) Switch(ctx context.Context, name string, o SwitchOptions) (Update, error) {
-	t, err := d.takeTurn(ctx)
+	tx, err := d.tree.Begin(ctx)
 	if err != nil {
 		return Update{}, err
 	}
-	defer t.end()
-	if err := t.idle(); err != nil && !o.Discard {
-		return Update{}, err
-	}
-	if name == "-" && !o.Create {
-		previous := t.state.Previous
-		if previous == nil {
-			return Update{}, refuse(ErrNotFound, "this directory has not switched yet, so there is nowhere to go back to").try("`snap label` lists the labels")
-		}
-		name = string(previous.Label)
-		if name == "" {
-			name, o.Detach = previous.Base.String(), true
-		}
-	}
-	if !o.Create && !o.Detach {
-		if o.Start, err = t.store.startFor(ctx, name); err != nil {
+	defer tx.End()
+	if !o.Discard {
+		if err := tx.RequireNoMerge(); err != nil {
 			return Update{}, err
 		}
-		o.Create = o.Start != ""
 	}
-	next, err := t.destination(ctx, name, o)
+	name, o, err = d.expandSwitch(ctx, tx, name, o)
 	if err != nil {
 		return Update{}, err
 	}
-	if next.Label != t.state.Label || next.Base != t.base && t.label == "" {
-		t.state.Previous = &position{Label: t.state.Label, Base: t.base}
+	next, err := d.destination(ctx, tx, name, o)
+	if err != nil {
+		return Update{}, err
+	}
+	if next.Label != tx.State.Label || next.Base != tx.Base && tx.Label == "" {
+		tx.State.Previous = new(tx.At(tx.Base))
 	}
 	create := func() error {
 		if !o.Create || next.Base.IsZero() {
 			return nil
 		}
-		_, err := t.store.move(ctx, t.batch, request{ref: labelRef(name), op: policy.Label}, func(head refs.Target) (refs.Target, Op, error) {
-			return next.Base.target(), refs.Create, errLabelExists(name, revisionOf(head))
+		r := ledger.Request{Ref: refs.Label(name), Access: ledger.Label}
+		_, err := d.ledger.Move(ctx, tx.Batch, r, func(head refs.Target) (refs.Target, Op, error) {
+			return refs.TargetOf(next.Base), refs.Create, ledger.RequireNoLabel(name, head.Revision())
 		})
 		return err
 	}
-	if next.Base == t.base && !o.Discard {
+	if next.Base == tx.Base && !o.Discard {
 		if err := create(); err != nil {
 			return Update{}, err
 		}
-		return Update{Label: string(next.Label), From: next.Base, To: next.Base}, t.settle(ctx, next)
+		return Update{Label: string(next.Label), From: next.Base, To: next.Base}, tx.SetPosition(ctx, next)
 	}
-	to, err := next.Base.snapshot(t.batch)
+
+	to, err := objects.SnapshotOf(tx.Batch, next.Base)
 	if err != nil {
 		return Update{}, err
 	}
-	plan := t.carry
+	plan := tx.Carry
 	if o.Discard {
-		plan = t.replace
+		plan = tx.Replace
 	}
-	r, err := plan(ctx, "switching to "+abbreviate(name), to)
+	r, err := plan(ctx, "switching to "+revision.Abbreviate(name), to)
 	if err != nil {
 		return Update{}, err
 	}
-	r.next, r.prepare = next, create
-	return t.rewrite(ctx, r)
+	r.Next = next
+	r.Prepare = create
+	return updateOf(tx.Apply(ctx, r))
 }
 
-func (t *turn) destination(ctx context.Context, name string, o SwitchOptions) (position, error) {
+// expandSwitch spells out what "-" and the name of a remote's label are short for.
+func (d *Dir) expandSwitch(ctx context.Context, tx *worktree.Tx, name string, o SwitchOptions) (string, SwitchOptions, error) {
+	if o.Create {
+		return name, o, nil
+	}
+	if name == "-" {
+		previous := tx.State.Previous
+		if previous == nil {
+			return "", SwitchOptions{}, fault.New(ErrNotFound, "this directory has not switched yet, so there is nowhere to go back to").Try(nextstep.ListLabels)
+		}
+		name = string(previous.Label)
+		if name == "" {
+			name = previous.Base.String()
+			o.Detach = true
+		}
+	}
 	if o.Detach {
-		base, err := t.commitAt(ctx, name)
-		return position{Base: base}, err
+		return name, o, nil
 	}
-	if err := (request{ref: labelRef(name)}).check(); err != nil && o.Create {
-		return position{}, err
-	}
-	var head Revision
-	var err error
-	if refs.CheckName(name) == nil {
-		head, err = t.store.labelHead(ctx, name)
-	}
-	switch {
-	case err != nil:
-	case o.Create:
-		if err = errLabelExists(name, head); err == nil && (o.Start != "" || !t.base.IsZero()) {
-			head, err = t.commitAt(ctx, o.Start)
-		}
-	case head.IsZero():
-		hint := "`snap switch -c %s` makes it, and `snap label` lists the labels"
-		if _, err := t.store.Resolve(ctx, name); err == nil {
-			hint = "`snap switch --detach %s` goes to that revision, on no label"
-		} else if err := (request{ref: labelRef(name)}).check(); err != nil {
-			return position{}, err
-		}
-		err = refuse(ErrNotFound, "there is no label %q", name).try(hint, name)
-	default:
-		err = t.store.mayPull(ctx, name)
-	}
-	return position{Label: rawString(name), Base: head}, err
+	start, err := d.store.startFor(ctx, name)
+	o.Start = start
+	o.Create = start != ""
+	return name, o, err
 }
 
-// commitAt resolves rev to a whole commit.
-func (t *turn) commitAt(ctx context.Context, rev string) (Revision, error) {
-	to, err := t.store.resolve(ctx, rev)
-	if err != nil {
-		return Revision{}, err
+// destination is the position that a switch goes to.
+func (d *Dir) destination(ctx context.Context, tx *worktree.Tx, name string, o SwitchOptions) (dirstate.Position, error) {
+	if o.Detach {
+		base, err := d.wholeCommit(ctx, tx, name)
+		return dirstate.At("", base), err
 	}
-	return t.store.anyCommit(ctx, t.batch, t.base, to, "")
+	if !o.Create {
+		return d.existingLabel(ctx, name)
+	}
+	if err := ledger.CheckLabel(name); err != nil {
+		return dirstate.Position{}, err
+	}
+	head, err := d.ledger.LabelHead(ctx, name)
+	if err != nil {
+		return dirstate.Position{}, err
+	}
+	if err := ledger.RequireNoLabel(name, head); err != nil {
+		return dirstate.Position{}, err
+	}
+	if o.Start == "" && tx.Base.IsZero() {
+		return dirstate.At(name, Revision{}), nil
+	}
+	start, err := d.wholeCommit(ctx, tx, o.Start)
+	return dirstate.At(name, start), err
+}
+
+func (d *Dir) existingLabel(ctx context.Context, name string) (dirstate.Position, error) {
+	badName := ledger.CheckLabel(name)
+	if badName == nil {
+		head, err := d.ledger.LabelHead(ctx, name)
+		if err != nil {
+			return dirstate.Position{}, err
+		}
+		if !head.IsZero() {
+			return dirstate.At(name, head), d.ledger.Gate.MayPull(ctx, name)
+		}
+	}
+	missing := fault.New(ErrNotFound, "there is no label %q", name)
+	if _, err := d.store.Resolve(ctx, name); err == nil {
+		return dirstate.Position{}, missing.Try(nextstep.SwitchDetached, name)
+	}
+	if badName != nil {
+		return dirstate.Position{}, badName
+	}
+	return dirstate.Position{}, missing.Try(nextstep.CreateOnSwitch, name)
 }

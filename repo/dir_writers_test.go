@@ -11,18 +11,19 @@ import (
 
 	"github.com/snap/snap/internal/disk"
 	"github.com/snap/snap/repo"
+	"github.com/snap/snap/test/assert"
 	"github.com/snap/snap/test/testenv"
 )
 
 func TestNoCommandReplacesAFileThatIsOpenForWriting(t *testing.T) {
 	commands := map[string]func(w *work) error{
-		"revert":  func(w *work) error { return errOf(w.Revert(ctx, repo.RevertOptions{Commit: "HEAD"})) },
-		"restore": func(w *work) error { return errOf(w.Restore(ctx, "HEAD~1", []string{""})) },
-		"switch":  func(w *work) error { return errOf(w.Switch(ctx, "ahead", repo.SwitchOptions{Discard: true})) },
+		"revert":  func(w *work) error { return assert.ErrOf(w.Revert(ctx, repo.RevertOptions{Commit: "HEAD"})) },
+		"restore": func(w *work) error { return assert.ErrOf(w.Restore(ctx, "HEAD~1", []string{""})) },
+		"switch":  func(w *work) error { return assert.ErrOf(w.Switch(ctx, "ahead", repo.SwitchOptions{Discard: true})) },
 		"switch -c": func(w *work) error {
-			return errOf(w.Switch(ctx, "new", repo.SwitchOptions{Create: true, Start: "HEAD~1"}))
+			return assert.ErrOf(w.Switch(ctx, "new", repo.SwitchOptions{Create: true, Start: "HEAD~1"}))
 		},
-		"merge": func(w *work) error { return errOf(w.Merge(ctx, "ahead", repo.MergeOptions{})) },
+		"merge": func(w *work) error { return assert.ErrOf(w.Merge(ctx, "ahead", repo.MergeOptions{})) },
 		"reset": func(w *work) error {
 			_, _, err := w.Reset(ctx, "HEAD~1", repo.ResetOptions{})
 			return err
@@ -39,13 +40,13 @@ func TestNoCommandReplacesAFileThatIsOpenForWriting(t *testing.T) {
 			appender := testenv.StartAppender(t, w.path("log"))
 
 			err := command(w)
-			refused(t, err, repo.ErrBusy)
+			assert.Refused(t, err, repo.ErrBusy)
 			if want := fmt.Sprintf(`"log" ("sh", process %d)`, appender.PID); !strings.Contains(fmt.Sprint(err), want) {
 				t.Errorf("%v does not name %s", err, want)
 			}
 			w.clean(head)
-			equal(t, "head", w.head("main"), head)
-			equal(t, "labels", len(must(w.Store().Labels(ctx))), 2)
+			assert.Equal(t, "head", w.head("main"), head)
+			assert.Equal(t, "labels", len(assert.Must(w.Store().Labels(ctx))(t)), 2)
 			appender.Append("3")
 			w.expect(tree{"log": "1\n2\n3\n", "f": "2"})
 		})
@@ -56,15 +57,15 @@ func TestAPullWaitsForAWriterUnlessForced(t *testing.T) {
 	w := newWork(t)
 	first := w.commit(tree{"log": "1\n"})
 	w.commit(tree{"log": "2\n"})
-	must(must(repo.Open(w.Store().Path(), w.options)).Reset(ctx, first.String(), repo.ResetOptions{Label: "main"}))
+	assert.Must(assert.Must(repo.Open(w.Store().Path(), w.options))(t).Reset(ctx, first.String(), repo.ResetOptions{Label: "main"}))(t)
 	testenv.StartAppender(t, w.path("log"))
-	refused(t, errOf(w.Pull(ctx, repo.MergeOptions{})), repo.ErrBusy)
+	assert.Refused(t, assert.ErrOf(w.Pull(ctx, repo.MergeOptions{})), repo.ErrBusy)
 	w.expect(tree{"log": "2\n"})
 
 	var warnings string
 	w.options.Warn = func(message string) { warnings += message }
 	w.options.ReplaceOpenFiles = true
-	must(w.at(w.Root()).Pull(ctx, repo.MergeOptions{}))
+	assert.Must(w.at(w.Root()).Pull(ctx, repo.MergeOptions{}))(t)
 	w.expect(tree{"log": "1\n"})
 	if !strings.Contains(warnings, `"log" ("sh"`) {
 		t.Errorf("warned %q", warnings)
@@ -77,7 +78,7 @@ func TestAWriterOfAnotherFileIsNoObstacle(t *testing.T) {
 	w.commit(tree{"f": "2"})
 	appender := testenv.StartAppender(t, w.path("log"))
 	appender.Append("2")
-	must(w.Revert(ctx, repo.RevertOptions{Commit: "HEAD"}))
+	assert.Must(w.Revert(ctx, repo.RevertOptions{Commit: "HEAD"}))(t)
 	appender.Append("3")
 	w.expect(tree{"log": "1\n2\n3\n", "f": "1"})
 }
@@ -88,7 +89,7 @@ func TestFinishingAnInterruptedCommandLeavesAnOpenFile(t *testing.T) {
 	w.commit(tree{"log": "2\n", "f": "2"})
 	interruptible, interrupt := context.WithCancel(ctx)
 	defer interrupt()
-	hook(t, func(_ disk.Op, name string) error {
+	w.faults.Set(func(_ disk.Op, name string) error {
 		if name == "files-removed" {
 			interrupt()
 		}
@@ -98,7 +99,7 @@ func TestFinishingAnInterruptedCommandLeavesAnOpenFile(t *testing.T) {
 		t.Fatalf("the reset was not interrupted: %v", err)
 	}
 	appender := testenv.StartAppender(t, w.path("log"))
-	equal(t, "base", w.status().Base, first)
+	assert.Equal(t, "base", w.status().Base, first)
 	appender.Append("3")
 	w.expect(tree{"log": "2\n3\n", "f": "1"})
 }

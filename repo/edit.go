@@ -6,67 +6,77 @@ import (
 	"io"
 	"sync"
 
+	"github.com/snap/snap/internal/fault"
+	"github.com/snap/snap/internal/ledger"
+	"github.com/snap/snap/internal/nextstep"
+	"github.com/snap/snap/internal/revision"
+	"github.com/snap/snap/internal/trees"
 	"github.com/snap/snap/objects"
+	"github.com/snap/snap/refs"
 )
 
 // Edit stages what change does on the head of a label and publishes it as one
 // commit. If another writer gets in first, change runs again on the new head,
 // unless o.Expected is set. It must not keep the workspace.
 func (s *Store) Edit(ctx context.Context, label string, o PublishOptions, change func(*Workspace) error) (Published, error) {
-	label, err := s.labelOrCurrent(ctx, label)
+	label, err := s.names.LabelOrCurrent(ctx, label)
 	if err != nil {
 		return Published{}, err
 	}
-	b, err := s.beginWrite(ctx)
+	b, err := s.ledger.Begin(ctx)
 	if err != nil {
 		return Published{}, err
 	}
 	defer b.Close()
 	for {
-		head, err := s.labelHead(ctx, label)
-		if err == nil && head.IsZero() {
-			err = s.checkUnclaimed(ctx, label)
-		}
+		head, err := s.ledger.LabelHead(ctx, label)
 		if err != nil {
 			return Published{}, err
 		}
-		w, err := s.newWorkspace(b, label, head)
+		if head.IsZero() {
+			if err := requireUnclaimed(ctx, s.ledger.Refs, label); err != nil {
+				return Published{}, err
+			}
+		}
+		content, err := objects.SnapshotOf(b, head)
 		if err != nil {
 			return Published{}, err
 		}
+		w := newWorkspace(s, &ledger.Draft{Ledger: s.ledger, Batch: b, Label: label, Base: head}, content)
 		if p, repeated, err := w.edit(ctx, o, change); repeated || err != nil {
 			return p, err
 		}
-		w.willRetry = o.Expected == ""
-		if p, err := w.Publish(ctx, o); !w.willRetry || !is[*RejectedError](err) {
+		proposal := w.proposal(ctx, o)
+		proposal.WillRetry = o.Expected == ""
+		p, err := w.publish(ctx, proposal)
+		if !proposal.WillRetry || !fault.Is[*RejectedError](err) {
 			return p, err
 		}
 	}
 }
 
-// checkUnclaimed keeps an edit from starting an empty label that would hide a tag or a remote's label.
-func (s *Store) checkUnclaimed(ctx context.Context, name string) error {
-	for _, ref := range refsCalled(name) {
-		if head, err := s.refs.Head(ctx, ref); err != nil {
-			return err
-		} else if !head.To.IsZero() && ref != labelRef(name) {
-			return refuse(ErrInvalid, "%q already names a snapshot, and only a label can be changed", name).
-				try("`snap label NEW %s` makes a label there", name)
-		}
+// requireUnclaimed keeps an edit from starting an empty label that would hide a tag or a remote's label.
+func requireUnclaimed(ctx context.Context, store refs.Store, name string) error {
+	head, err := revision.FindRef(ctx, store, name)
+	if err != nil || head.To.IsZero() || head.Ref == refs.Label(name) {
+		return err
 	}
-	return nil
+	return fault.New(ErrInvalid, "%q already names a snapshot, and only a label can be changed", name).Try(nextstep.LabelSnapshot, name)
 }
 
 // edit runs change. When a request is repeated its edits may fail for having been
 // made already, as a second rename does, and then the first outcome stands.
 func (w *Workspace) edit(ctx context.Context, o PublishOptions, change func(*Workspace) error) (p Published, repeated bool, err error) {
-	if err = change(w); errors.Is(err, ErrNotFound) || errors.Is(err, ErrExists) {
-		if m, found, receiptErr := w.store.earlier(ctx, w.request(o)); found && receiptErr == nil {
-			p, err = outcome(m, nil)
-			return p, true, err
-		}
+	failure := change(w)
+	if !errors.Is(failure, ErrNotFound) && !errors.Is(failure, ErrExists) {
+		return Published{}, false, failure
 	}
-	return p, false, err
+	m, found, err := w.earlier(ctx, o)
+	if err != nil || !found {
+		return Published{}, false, failure
+	}
+	first, err := ledger.PublishedBy(m, nil)
+	return Published(first), true, err
 }
 
 // editWith is Edit for a change that needs content, which is read only once.
@@ -85,7 +95,7 @@ func (s *Store) editWith(ctx context.Context, label string, o PublishOptions, co
 
 // WriteFile is [Workspace.WriteFile] as one commit on a label.
 func (s *Store) WriteFile(ctx context.Context, label, path string, content io.Reader, o PublishOptions) (Published, error) {
-	if err := checkPaths([]string{path}); err != nil {
+	if err := trees.CheckPaths(path); err != nil {
 		return Published{}, err
 	}
 	return s.editWith(ctx, label, o, content, func(w *Workspace, blob Blob) error { return w.putFile(path, blob) })

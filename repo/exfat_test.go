@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/snap/snap/repo"
+	"github.com/snap/snap/test/assert"
 	"github.com/snap/snap/test/testenv"
 )
 
@@ -16,23 +17,23 @@ import (
 func (w *work) onExFAT() (*work, error) {
 	w.t.Helper()
 	d, _, err := repo.InitDir(ctx, filepath.Join(testenv.ExFAT(w.t), "work"), w.Store().Path(), w.options)
-	check(w.t, err)
-	w.t.Cleanup(func() { check(w.t, d.Close()) })
-	if len(must(w.Store().Labels(ctx))) > 0 {
+	assert.NoError(w.t, err)
+	w.t.Cleanup(func() { assert.NoError(w.t, d.Close()) })
+	if len(assert.Must(w.Store().Labels(ctx))(w.t)) > 0 {
 		_, err = d.Pull(ctx, repo.MergeOptions{})
 	}
-	return &work{Dir: d, t: w.t, options: w.options}, err
+	return &work{Dir: d, t: w.t, options: w.options, faults: w.faults}, err
 }
 
 // backdate gives paths a time long past, as if they had lain untouched.
 func (w *work) backdate(paths ...string) {
 	past := time.Date(2020, 1, 1, 0, 0, 0, 0, time.UTC)
 	for _, path := range paths {
-		check(w.t, os.Chtimes(w.path(path), past, past))
+		assert.NoError(w.t, os.Chtimes(w.path(path), past, past))
 	}
 }
 
-func (w *work) onDisk(path string) string { return string(must(os.ReadFile(w.path(path)))) }
+func (w *work) onDisk(path string) string { return string(assert.Must(os.ReadFile(w.path(path)))(w.t)) }
 
 func skippedPaths(list []repo.Skipped) string {
 	var paths []string
@@ -45,7 +46,7 @@ func skippedPaths(list []repo.Skipped) string {
 // runNothing records an action that changes nothing, and requires that no commit is made.
 func (w *work) runNothing() repo.Recorded {
 	w.t.Helper()
-	r := must(must(w.Begin(ctx, repo.SpanOptions{Name: "true"})).End(ctx, 0))
+	r := assert.Must(assert.Must(w.Begin(ctx, repo.SpanOptions{Name: "true"}))(w.t).End(ctx, 0))(w.t)
 	if r.Changed || !r.Earlier.IsZero() {
 		w.t.Fatalf("an action that did nothing made a commit: %+v", r)
 	}
@@ -53,29 +54,29 @@ func (w *work) runNothing() repo.Recorded {
 }
 
 func TestARenameIsSeenWhereItLeavesTheFoldersTime(t *testing.T) {
-	w := must(newWork(t).onExFAT())
+	w := assert.Must(newWork(t).onExFAT())(t)
 	w.write(tree{"src/old.c": "1"})
 	w.backdate("src/old.c", "src")
 	w.commit(nil)
-	check(t, os.Rename(w.path("src/old.c"), w.path("src/new.c")))
+	assert.NoError(t, os.Rename(w.path("src/old.c"), w.path("src/new.c")))
 	w.backdate("src")
 	w.expectStored(w.commit(nil), tree{"src/new.c": "1"})
 }
 
 func TestAnEditIsSavedWhereThereIsNoCtime(t *testing.T) {
-	w := must(newWork(t).onExFAT())
+	w := assert.Must(newWork(t).onExFAT())(t)
 	first := w.commit(tree{"f": "1"})
 	w.write(tree{"f": "2"})
 	w.backdate("f")
 	w.commit(nil)
-	check(t, os.WriteFile(w.path("f"), []byte("3"), 0o666))
+	assert.NoError(t, os.WriteFile(w.path("f"), []byte("3"), 0o666))
 	w.backdate("f")
-	u := must(w.Restore(ctx, first.String(), []string{"f"}))
-	equal(t, "restored", w.onDisk("f"), "1")
+	u := assert.Must(w.Restore(ctx, first.String(), []string{"f"}))(t)
+	assert.Equal(t, "restored", w.onDisk("f"), "1")
 	if u.Saved.IsZero() {
 		t.Fatal("the edit was not saved")
 	}
-	equal(t, "saved", w.content(u.Saved, "f"), "3")
+	assert.Equal(t, "saved", w.content(u.Saved, "f"), "3")
 }
 
 func TestWhatAFilesystemCannotHoldIsNoChange(t *testing.T) {
@@ -86,12 +87,12 @@ func TestWhatAFilesystemCannotHoldIsNoChange(t *testing.T) {
 	}
 	origin.commit(files)
 	w, err := origin.onExFAT()
-	refused(t, err, repo.ErrIncomplete)
+	assert.Refused(t, err, repo.ErrIncomplete)
 	if !strings.Contains(fmt.Sprint(err), `"readme" (this filesystem takes its name for "README")`) {
 		t.Errorf("the clash is not named: %v", err)
 	}
-	equal(t, "named", skippedPaths(w.runNothing().Skipped), "a:b docs link n\x80 readme")
-	equal(t, "clean", w.status().Empty(), true)
+	assert.Equal(t, "named", skippedPaths(w.runNothing().Skipped), "a:b docs link n\x80 readme")
+	assert.Equal(t, "clean", w.status().Empty(), true)
 
 	edits := tree{"README": "edited", "new": "8"}
 	edits.write(t, w.Root())
@@ -100,9 +101,9 @@ func TestWhatAFilesystemCannotHoldIsNoChange(t *testing.T) {
 }
 
 func TestARenameThatChangesOnlyCaseIsRecorded(t *testing.T) {
-	w := must(newWork(t).onExFAT())
+	w := assert.Must(newWork(t).onExFAT())(t)
 	first := w.commit(tree{"readme": "1"})
-	check(t, os.Remove(w.path("readme")))
+	assert.NoError(t, os.Remove(w.path("readme")))
 	w.expectStored(w.commit(tree{"README": "1"}), tree{"README": "1"})
 	w.reset(first)
 	w.runNothing()
@@ -114,14 +115,14 @@ func TestAFileIsNeverReachedThroughAnothersName(t *testing.T) {
 	lower := origin.only(tree{"readme": "same"})
 	both := origin.only(tree{"README": "same", "readme": "same"})
 	w, err := origin.onExFAT()
-	refused(t, err, repo.ErrIncomplete)
+	assert.Refused(t, err, repo.ErrIncomplete)
 	for _, to := range []repo.Revision{upper, lower} {
 		w.reset(to)
-		equal(t, "files", w.status().CA, to.CA)
+		assert.Equal(t, "files", w.status().CA, to.CA)
 		_, _, err := w.Reset(ctx, both.String(), repo.ResetOptions{})
-		refused(t, err, repo.ErrIncomplete)
+		assert.Refused(t, err, repo.ErrIncomplete)
 		w.runNothing()
 	}
 	w.reset(upper)
-	equal(t, "files", w.status().CA, upper.CA)
+	assert.Equal(t, "files", w.status().CA, upper.CA)
 }

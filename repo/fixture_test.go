@@ -14,61 +14,15 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/snap/snap/internal/disk"
 	"github.com/snap/snap/internal/layout"
 	"github.com/snap/snap/internal/pack"
 	"github.com/snap/snap/objects"
 	"github.com/snap/snap/repo"
+	"github.com/snap/snap/test/assert"
+	"github.com/snap/snap/test/testenv"
 )
 
 var ctx = context.Background()
-
-// must unwraps a result that the test is not about.
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
-
-// errOf keeps only the error of a call.
-func errOf[T any](_ T, err error) error { return err }
-
-func check(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
-func equal[T comparable](t testing.TB, what string, got, want T) {
-	t.Helper()
-	if got != want {
-		t.Errorf("%s: got %v, want %v", what, got, want)
-	}
-}
-
-// refused requires an error of one kind that says what to do next.
-func refused(t testing.TB, err, kind error) {
-	t.Helper()
-	if !errors.Is(err, kind) || repo.Hint(err) == "" {
-		t.Errorf("got %v with the hint %q, want %q with a hint", err, repo.Hint(err), kind)
-	}
-}
-
-func as[E error](t testing.TB, err error) E {
-	t.Helper()
-	e, ok := errors.AsType[E](err)
-	if !ok {
-		t.Fatalf("got %v, want a %T", err, e)
-	}
-	return e
-}
-
-func hook(t *testing.T, h func(disk.Op, string) error) {
-	disk.Hook = h
-	t.Cleanup(func() { disk.Hook = nil })
-}
 
 func umask(t *testing.T, mask int) {
 	old := syscall.Umask(mask)
@@ -77,7 +31,7 @@ func umask(t *testing.T, mask int) {
 
 // tempDir is removed even if it holds read-only directories.
 func tempDir(t testing.TB) string {
-	dir := must(filepath.EvalSymlinks(t.TempDir()))
+	dir := assert.Must(filepath.EvalSymlinks(t.TempDir()))(t)
 	t.Cleanup(func() { unlock(dir) })
 	return dir
 }
@@ -105,24 +59,24 @@ func (files tree) write(t testing.TB, root string) {
 	for _, name := range paths {
 		path, spec := filepath.Join(root, name), files[name]
 		if strings.HasPrefix(spec, "@") {
-			modes[name], spec = fs.FileMode(must(strconv.ParseUint(spec[1:4], 8, 32))), spec[5:]
+			modes[name], spec = fs.FileMode(assert.Must(strconv.ParseUint(spec[1:4], 8, 32))(t)), spec[5:]
 		}
-		check(t, errors.Join(os.MkdirAll(filepath.Dir(path), 0o777), os.RemoveAll(path)))
+		assert.NoError(t, errors.Join(os.MkdirAll(filepath.Dir(path), 0o777), os.RemoveAll(path)))
 		switch {
 		case spec == gone:
 		case spec == "/":
-			check(t, os.Mkdir(path, 0o777))
+			assert.NoError(t, os.Mkdir(path, 0o777))
 		case strings.HasPrefix(spec, "-> "):
-			check(t, os.Symlink(spec[3:], path))
+			assert.NoError(t, os.Symlink(spec[3:], path))
 		case strings.HasPrefix(spec, "=> "):
-			check(t, os.Link(filepath.Join(root, spec[3:]), path))
+			assert.NoError(t, os.Link(filepath.Join(root, spec[3:]), path))
 		default:
-			check(t, os.WriteFile(path, []byte(spec), 0o666))
+			assert.NoError(t, os.WriteFile(path, []byte(spec), 0o666))
 		}
 	}
 	for _, name := range slices.Backward(paths) {
 		if mode, ok := modes[name]; ok {
-			check(t, os.Chmod(filepath.Join(root, name), mode))
+			assert.NoError(t, os.Chmod(filepath.Join(root, name), mode))
 		}
 	}
 }
@@ -132,7 +86,7 @@ func (files tree) write(t testing.TB, root string) {
 func readTree(t testing.TB, root string) tree {
 	t.Helper()
 	files, first := tree{}, map[uint64]string{}
-	check(t, filepath.WalkDir(root, func(path string, e fs.DirEntry, err error) error {
+	assert.NoError(t, filepath.WalkDir(root, func(path string, e fs.DirEntry, err error) error {
 		name := strings.TrimPrefix(path, root+"/")
 		if err != nil || path == root {
 			return err
@@ -142,11 +96,11 @@ func readTree(t testing.TB, root string) tree {
 		if files[filepath.Dir(name)] == "/" {
 			delete(files, filepath.Dir(name))
 		}
-		info := must(e.Info())
+		info := assert.Must(e.Info())(t)
 		inode, usual := info.Sys().(*syscall.Stat_t).Ino, fs.FileMode(0o644)
 		switch {
 		case e.Type() == fs.ModeSymlink:
-			files[name] = "-> " + must(os.Readlink(path))
+			files[name] = "-> " + assert.Must(os.Readlink(path))(t)
 			return nil
 		case first[inode] != "":
 			files[name] = "=> " + first[inode]
@@ -154,7 +108,7 @@ func readTree(t testing.TB, root string) tree {
 		case e.IsDir():
 			files[name], usual = "/", 0o755
 		default:
-			files[name], first[inode] = string(must(os.ReadFile(path))), name
+			files[name], first[inode] = string(assert.Must(os.ReadFile(path))(t)), name
 		}
 		if mode := info.Mode() & 0o755; mode != usual {
 			files[name] = fmt.Sprintf("@%03o %s", mode, files[name])
@@ -176,22 +130,24 @@ type work struct {
 	*repo.Dir
 	t       *testing.T
 	options repo.Options
-	damaged bool // the test harms the store on purpose
+	faults  *testenv.Faults // of the stores that are opened with options
+	damaged bool            // the test harms the store on purpose
 }
 
 func newWork(t *testing.T) *work {
 	t.Helper()
 	umask(t, 0o022)
 	dir := tempDir(t)
-	w := &work{t: t, options: repo.Options{Home: filepath.Join(dir, "home")}}
+	w := &work{t: t, options: repo.Options{Home: filepath.Join(dir, "home")}, faults: new(testenv.Faults)}
+	w.faults.Attach(&w.options)
 	var err error
 	w.Dir, _, err = repo.InitDir(ctx, filepath.Join(dir, "work"), "", w.options)
-	check(t, err)
+	assert.NoError(t, err)
 	t.Cleanup(func() {
 		if !w.damaged {
 			checkStore(t, w.Store().Path())
 		}
-		check(t, w.Close())
+		assert.NoError(t, w.Close())
 	})
 	return w
 }
@@ -200,19 +156,19 @@ func newWork(t *testing.T) *work {
 func (w *work) at(path string) *work {
 	w.t.Helper()
 	d, err := repo.OpenDir(ctx, path, w.options)
-	check(w.t, err)
-	w.t.Cleanup(func() { check(w.t, d.Close()) })
-	return &work{Dir: d, t: w.t, options: w.options}
+	assert.NoError(w.t, err)
+	w.t.Cleanup(func() { assert.NoError(w.t, d.Close()) })
+	return &work{Dir: d, t: w.t, options: w.options, faults: w.faults}
 }
 
 // checkStore reads every byte of every commit that a label or an unlabelled result leads to.
 func checkStore(t *testing.T, path string) {
-	s, packs := must(repo.Open(path, repo.Options{})), must(pack.Open(layout.Store{Path: path}))
+	s, packs := assert.Must(repo.Open(path, repo.Options{}))(t), assert.Must(pack.Open(layout.Store{Path: path}))(t)
 	defer s.Close()
 	defer packs.Close()
-	moves := must(s.Results(ctx, 0))
-	for _, label := range must(s.Labels(ctx)) {
-		moves = append(moves, must(s.Reflog(ctx, label.Name, 0))...)
+	moves := assert.Must(s.Results(ctx, 0))(t)
+	for _, label := range assert.Must(s.Labels(ctx))(t) {
+		moves = append(moves, assert.Must(s.Reflog(ctx, label.Name, 0))(t)...)
 	}
 	seen, whole := map[objects.ID]bool{{}: true}, objects.EmptySnapshot()
 	var visit func(objects.ID)
@@ -221,9 +177,9 @@ func checkStore(t *testing.T, path string) {
 			return
 		}
 		seen[id] = true
-		c := must(objects.ReadCommit(packs, id))
-		snapshot := must(objects.ReadSnapshot(packs, c.Snapshot))
-		check(t, objects.CheckSnapshot(reading{packs}, snapshot, whole))
+		c := assert.Must(objects.ReadCommit(packs.Reader(ctx), id))(t)
+		snapshot := assert.Must(objects.ReadSnapshot(packs.Reader(ctx), c.Snapshot))(t)
+		assert.NoError(t, objects.CheckSnapshot(reading{packs.Reader(ctx)}, snapshot, whole))
 		whole = snapshot
 		for _, parent := range c.Parents {
 			visit(parent)
@@ -238,7 +194,7 @@ func checkStore(t *testing.T, path string) {
 type reading struct{ objects.Reader }
 
 func (r reading) Has(kind objects.Kind, id objects.ID) (bool, error) {
-	return true, errOf(r.Get(kind, id))
+	return true, assert.ErrOf(r.Get(kind, id))
 }
 
 func (w *work) path(name string) string { return filepath.Join(w.Root(), name) }
@@ -258,7 +214,7 @@ func (w *work) commit(files tree) repo.Revision {
 	w.t.Helper()
 	w.write(files)
 	c, err := w.Commit(ctx, repo.CommitOptions{AllowEmpty: true})
-	check(w.t, err)
+	assert.NoError(w.t, err)
 	return c.To
 }
 
@@ -266,9 +222,9 @@ func (w *work) commit(files tree) repo.Revision {
 func (w *work) only(files tree) repo.Revision {
 	w.t.Helper()
 	unlock(w.Root())
-	for _, e := range must(os.ReadDir(w.Root())) {
+	for _, e := range assert.Must(os.ReadDir(w.Root()))(w.t) {
 		if e.Name() != ".snap" {
-			check(w.t, os.RemoveAll(w.path(e.Name())))
+			assert.NoError(w.t, os.RemoveAll(w.path(e.Name())))
 		}
 	}
 	return w.commit(files)
@@ -276,34 +232,34 @@ func (w *work) only(files tree) repo.Revision {
 
 func (w *work) fork(label string) {
 	w.t.Helper()
-	check(w.t, errOf(w.Switch(ctx, label, repo.SwitchOptions{Create: true})))
+	assert.NoError(w.t, assert.ErrOf(w.Switch(ctx, label, repo.SwitchOptions{Create: true})))
 }
 
 func (w *work) switchTo(label string) repo.Update {
 	w.t.Helper()
 	u, err := w.Switch(ctx, label, repo.SwitchOptions{})
-	check(w.t, err)
+	assert.NoError(w.t, err)
 	return u
 }
 
 func (w *work) reset(to repo.Revision) repo.Update {
 	w.t.Helper()
 	_, u, err := w.Reset(ctx, to.String(), repo.ResetOptions{})
-	check(w.t, err)
+	assert.NoError(w.t, err)
 	return u
 }
 
 func (w *work) status() repo.Status {
 	w.t.Helper()
 	st, err := w.Status(ctx, repo.StatusOptions{})
-	check(w.t, err)
+	assert.NoError(w.t, err)
 	return st
 }
 
 // clean requires the files to be exactly at, with and without the stat cache.
 func (w *work) clean(at repo.Revision) {
 	w.t.Helper()
-	st, afresh := w.status(), must(w.Store().Verify(ctx, w.Root(), at.String(), repo.HashOptions{}))
+	st, afresh := w.status(), assert.Must(w.Store().Verify(ctx, w.Root(), at.String(), repo.HashOptions{}))(w.t)
 	if st.Base != at || !st.Empty() || st.CA != at.CA || afresh.CA != at.CA {
 		w.t.Fatalf("staged on %s, want %s; status has %+v, and a fresh reading %+v", st.Base.Short(), at.Short(), st.Changes, afresh.Differences.Changes)
 	}
@@ -312,7 +268,7 @@ func (w *work) clean(at repo.Revision) {
 func (w *work) head(label string) repo.Revision {
 	w.t.Helper()
 	l, err := w.Store().Label(ctx, label)
-	check(w.t, err)
+	assert.NoError(w.t, err)
 	return l.Revision
 }
 
@@ -320,7 +276,7 @@ func (w *work) head(label string) repo.Revision {
 func (w *work) stored(rev repo.Revision) tree {
 	w.t.Helper()
 	dir := tempDir(w.t)
-	check(w.t, errOf(w.Store().Checkout(ctx, rev.String(), dir)))
+	assert.NoError(w.t, assert.ErrOf(w.Store().Checkout(ctx, rev.String(), dir)))
 	return readTree(w.t, dir)
 }
 
@@ -332,25 +288,25 @@ func (w *work) expectStored(rev repo.Revision, want tree) {
 }
 
 func (w *work) packs() []string {
-	return must(filepath.Glob(filepath.Join(w.Store().Path(), "packs", "*.pack")))
+	return assert.Must(filepath.Glob(filepath.Join(w.Store().Path(), "packs", "*.pack")))(w.t)
 }
 
 // plant stores objects behind the kernel's back, as a snapshot from elsewhere would arrive.
 func (w *work) plant(files func(objects.ReadWriter) objects.ID) objects.ID {
-	packs := must(pack.Open(layout.Store{Path: w.Store().Path()}))
+	packs := assert.Must(pack.Open(layout.Store{Path: w.Store().Path()}))(w.t)
 	defer packs.Close()
-	b := must(packs.Begin(ctx))
+	b := assert.Must(packs.Begin(ctx))(w.t)
 	defer b.Close()
-	ca := must(objects.WriteSnapshot(b, objects.Snapshot{Files: files(b), Keys: objects.EmptyTree()}))
-	check(w.t, b.Sync())
+	ca := assert.Must(objects.WriteSnapshot(b, objects.Snapshot{Files: files(b), Keys: objects.EmptyTree()}))(w.t)
+	assert.NoError(w.t, b.Sync())
 	return ca
 }
 
 // plantFile makes a snapshot that no commit has.
 func (w *work) plantFile(name, content string) objects.ID {
 	return w.plant(func(s objects.ReadWriter) objects.ID {
-		e := objects.FileEntry(must(objects.WriteBytes(s, []byte(content))), 0o644)
+		e := objects.FileEntry(assert.Must(objects.WriteBytes(s, []byte(content)))(w.t), 0o644)
 		e.Name = name
-		return must(objects.WriteTree(s, []objects.Entry{e}))
+		return assert.Must(objects.WriteTree(s, []objects.Entry{e}))(w.t)
 	})
 }

@@ -12,18 +12,19 @@ import (
 	"github.com/klauspost/compress/zstd"
 
 	"github.com/snap/snap/repo"
+	"github.com/snap/snap/test/assert"
 )
 
 // holders lists the store's files that hold word, as it is or in any zstd frame.
 func (w *work) holders(word string) (paths []string) {
-	decoder := must(zstd.NewReader(nil))
+	decoder := assert.Must(zstd.NewReader(nil))(w.t)
 	defer decoder.Close()
 	frameMagic := []byte{0x28, 0xb5, 0x2f, 0xfd}
-	check(w.t, filepath.WalkDir(w.Store().Path(), func(path string, e fs.DirEntry, err error) error {
+	assert.NoError(w.t, filepath.WalkDir(w.Store().Path(), func(path string, e fs.DirEntry, err error) error {
 		if err != nil || e.IsDir() {
 			return err
 		}
-		data := must(os.ReadFile(path))
+		data := assert.Must(os.ReadFile(path))(w.t)
 		found := bytes.Contains(data, []byte(word))
 		for at := range data {
 			if bytes.HasPrefix(data[at:], frameMagic) {
@@ -45,7 +46,7 @@ func (w *work) leaveNoTrace(word string) {
 	if len(w.holders(word)) == 0 {
 		w.t.Fatalf("the search does not find %q before gc", word)
 	}
-	must(w.Store().GC(ctx, repo.GCOptions{Retention: new(time.Duration), All: true}))
+	assert.Must(w.Store().GC(ctx, repo.GCOptions{Retention: new(time.Duration), All: true}))(w.t)
 	if left := w.holders(word); len(left) > 0 {
 		w.t.Errorf("%q is still in %q", word, left)
 	}
@@ -56,10 +57,10 @@ func TestGCLeavesNoTraceOfARun(t *testing.T) {
 	const word = "hunter2hunter2"
 	w := newWork(t)
 	first := w.commit(tree{"f": "1"})
-	action := must(w.Begin(ctx, repo.SpanOptions{Name: "sh", Args: []string{"sh", "-c", "echo " + word + " > k"}}))
+	action := assert.Must(w.Begin(ctx, repo.SpanOptions{Name: "sh", Args: []string{"sh", "-c", "echo " + word + " > k"}}))(t)
 	w.write(tree{"k": strings.Repeat(word, 99), word: "named so"})
-	must(action.End(ctx, 0))
-	must(w.Store().Explain(ctx, "main", "k", 0))
+	assert.Must(action.End(ctx, 0))(t)
+	assert.Must(w.Store().Explain(ctx, "main", "k", 0))(t)
 	w.reset(first)
 	w.leaveNoTrace(word)
 	w.clean(first)
@@ -68,7 +69,7 @@ func TestGCLeavesNoTraceOfARun(t *testing.T) {
 func TestGCLeavesNoTraceOfADetachedCommitThatWasLeft(t *testing.T) {
 	w := newWork(t)
 	w.commit(tree{"f": "1"})
-	must(w.Switch(ctx, "main", repo.SwitchOptions{Detach: true}))
+	assert.Must(w.Switch(ctx, "main", repo.SwitchOptions{Detach: true}))(t)
 	w.commit(tree{"k": strings.Repeat("hunter2", 99)})
 	w.switchTo("main")
 	w.leaveNoTrace("hunter2")
@@ -79,19 +80,19 @@ func TestADeletedCopyCanBeForgotten(t *testing.T) {
 	first := w.commit(tree{"f": "1"})
 	secret := w.commit(tree{"k": strings.Repeat("hunter2", 99)})
 	copied := tempDir(t)
-	check(t, os.CopyFS(copied, os.DirFS(w.Root())))
+	assert.NoError(t, os.CopyFS(copied, os.DirFS(w.Root())))
 	w.at(copied).clean(secret)
 	w.reset(first)
-	refused(t, w.Store().ForgetDir(ctx, copied), repo.ErrBusy)
-	check(t, os.RemoveAll(copied))
+	assert.Refused(t, w.Store().ForgetDir(ctx, copied), repo.ErrBusy)
+	assert.NoError(t, os.RemoveAll(copied))
 
 	var warnings []string
-	s := must(repo.Open(w.Store().Path(), repo.Options{Warn: func(text string) { warnings = append(warnings, text) }}))
+	s := assert.Must(repo.Open(w.Store().Path(), repo.Options{Warn: func(text string) { warnings = append(warnings, text) }}))(t)
 	defer s.Close()
-	must(s.GC(ctx, repo.GCOptions{Retention: new(time.Duration), All: true}))
-	equal(t, "gc names the copy", strings.Contains(strings.Join(warnings, "\n"), "snap stores forget "+copied), true)
+	assert.Must(s.GC(ctx, repo.GCOptions{Retention: new(time.Duration), All: true}))(t)
+	assert.Equal(t, "gc names the copy", strings.Contains(strings.Join(warnings, "\n"), copied+" is gone or has moved"), true)
 
-	check(t, w.Store().ForgetDir(ctx, copied))
-	refused(t, w.Store().ForgetDir(ctx, copied), repo.ErrNotFound)
+	assert.NoError(t, w.Store().ForgetDir(ctx, copied))
+	assert.Refused(t, w.Store().ForgetDir(ctx, copied), repo.ErrNotFound)
 	w.leaveNoTrace("hunter2")
 }

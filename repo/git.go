@@ -2,14 +2,16 @@ package repo
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"path/filepath"
 	"strings"
 	"time"
 
-	"github.com/snap/snap/internal/disk"
+	"github.com/snap/snap/internal/fault"
 	"github.com/snap/snap/internal/gitbridge"
+	"github.com/snap/snap/internal/graph"
+	"github.com/snap/snap/internal/ledger"
+	"github.com/snap/snap/internal/nextstep"
+	"github.com/snap/snap/internal/report"
 	"github.com/snap/snap/internal/words"
 	"github.com/snap/snap/objects"
 	"github.com/snap/snap/refs"
@@ -71,48 +73,19 @@ type Omission struct {
 	Names []string
 }
 
-// advanceOutcome is the one rule for a name that a transfer would move from old to next.
-func advanceOutcome[ID comparable](old, next ID, isTag, force bool, isAncestor func(a, of ID) (bool, error)) (RefOutcome, error) {
-	var none ID
-	switch old {
-	case none:
-		return RefCreated, nil
-	case next:
-		return RefUnchanged, nil
-	}
-	var forward, back bool
-	var err error
-	if !isTag {
-		if forward, err = isAncestor(old, next); err == nil && !forward && !force {
-			back, err = isAncestor(next, old)
-		}
-	}
-	switch {
-	case forward:
-		return RefAdvanced, err
-	case force:
-		return RefForced, err
-	case back:
-		return RefAhead, err
-	}
-	return RefDiverged, err
-}
-
-func (o RefOutcome) moves() bool { return o == RefCreated || o == RefAdvanced || o == RefForced }
-
-// failure is nil if every name that had to move did. way says how to join two histories.
-func (t GitTransfer) failure(way func(GitRef) string) error {
+// failure is nil if every name that had to move did. join says how to join two histories.
+func (t GitTransfer) failure(join func(GitRef) nextstep.Step) error {
 	for _, r := range t.Refs {
 		switch {
 		case r.Outcome == RefDiverged && r.Tag:
-			return &RejectedError{Label: r.Name, reason: "is a tag that names something else there", hint: "--force replaces it"}
+			return refs.Reject(r.Name, Revision{}, "is a tag that names something else there", nextstep.Do(nextstep.ForceTag))
 		case r.Outcome == RefDiverged:
-			return &RejectedError{Label: r.Name, reason: "has diverged: snap and git each have commits that the other lacks", hint: way(r)}
+			return refs.Reject(r.Name, Revision{}, "has diverged: snap and git each have commits that the other lacks", join(r))
 		}
 	}
 	for _, r := range t.Refs {
 		if r.Outcome == RefRefused {
-			return refuse(ErrIncomplete, "%q was not moved: %s", r.Name, r.Reason).try("give it another name, as in `%s:NAME`", r.Name)
+			return fault.New(ErrIncomplete, "%q was not moved: %s", r.Name, r.Reason).Advise("give it another name, as in `%s:NAME`", r.Name)
 		}
 	}
 	return nil
@@ -137,71 +110,56 @@ func (r GitRef) FullName() string {
 
 func (r GitRef) ref() refs.Ref {
 	if r.Tag {
-		return refs.Ref{Space: refs.Tags, Name: r.Name}
+		return refs.Tag(r.Name)
 	}
-	return labelRef(r.Name)
+	return refs.Label(r.Name)
+}
+
+func (r *GitRef) refuse(reason string) {
+	r.Outcome = RefRefused
+	r.Reason = reason
 }
 
 // gitIDs opens the cache of conversions.
-func (s *Store) gitIDs() *gitbridge.IDMap {
-	if s.packs.IsRemote() { // A gc elsewhere could not prune a file here.
-		return gitbridge.OpenIDMap("")
+func gitIDs(l *ledger.Ledger) *gitbridge.IDMap {
+	if l.Packs.IsRemote() { // A gc elsewhere could not prune a file here.
+		return gitbridge.IDFile{}.Open()
 	}
-	return gitbridge.OpenIDMap(s.gitIDsPath())
+	return gitbridge.IDFile{Path: l.Folder.GitIDs(), Disk: l.Folder.Disk}.Open()
 }
 
-func (s *Store) gitIDsPath() string { return filepath.Join(s.path, "cache", "git.db") }
-
-// checkpoints counts commits, and calls save now and then, so that an interruption costs little.
-func (s *Store) checkpoints(task string, count *int, save func() error) func() error {
+// savingRegularly counts commits, and calls save now and then, so that an interruption costs little.
+func savingRegularly(l *ledger.Ledger, task string, count *int, save func() error) func() error {
 	const every = 10 * time.Second
-	last := s.options.Now()
+	last := l.Now()
 	return func() error {
 		*count++
-		s.options.Progress(Progress{Task: task, Commits: 1})
-		if s.options.Now().Sub(last) < every {
+		l.Report.Progress(report.Progress{Task: task, Commits: 1})
+		if l.Now().Sub(last) < every {
 			return nil
 		}
-		defer disk.Point("git-checkpoint")
-		defer func() { last = s.options.Now() }()
-		return save()
+		err := save()
+		last = l.Now()
+		l.Folder.Disk.Point("git-checkpoint")
+		return err
 	}
 }
 
-// gitError gives the bridge's complaints about a repository their hints.
-func gitError(err error) error {
-	if e, ok := errors.AsType[*gitbridge.UnsupportedError](err); ok {
-		return refuse(ErrFormat, "%v", e).try("%s", e.WayForward)
+// gitTarget completes the bridge's name for an object, and finds the commit that it leads to, if any.
+func gitTarget(r objects.Reader, t gitbridge.Target) (refs.Target, Revision, error) {
+	target := refs.Target{Kind: t.Kind, ID: t.ID}
+	at, err := graph.Peel(r, t.Kind, t.ID)
+	if err != nil || at.Kind != objects.KindCommit {
+		return target, Revision{}, err
 	}
-	if errors.Is(err, gitbridge.ErrNoRepository) {
-		return refuse(ErrNotFound, "%v", err).try("name the top of a checkout, or a bare repository")
-	}
-	return err
-}
-
-// gitTarget completes the bridge's name for an object.
-func (s *Store) gitTarget(r objects.Reader, t gitbridge.Target) (target refs.Target, at Revision, err error) {
-	for peeled := t; peeled.Kind == objects.KindTag || peeled.Kind == objects.KindCommit; {
-		if peeled.Kind == objects.KindCommit {
-			c, err := objects.ReadCommit(r, peeled.ID)
-			return refs.Target{Kind: t.Kind, ID: t.ID, Snapshot: c.Snapshot}, Revision{peeled.ID, c.Snapshot}, err
-		}
-		tag, err := objects.ReadTag(r, peeled.ID)
-		if err != nil {
-			return target, at, err
-		}
-		peeled = gitbridge.Target{Kind: tag.Kind, ID: tag.Target}
-	}
-	return refs.Target{Kind: t.Kind, ID: t.ID}, at, nil
-}
-
-func (s *Store) bytesProgress(task string) func(int64) {
-	return func(n int64) { s.options.Progress(Progress{Task: task, Bytes: n}) }
+	c, err := objects.ReadCommit(r, at.ID)
+	target.Snapshot = c.Snapshot
+	return target, Revision{Commit: at.ID, CA: c.Snapshot}, err
 }
 
 func interrupted(ctx context.Context, err error, commits int) error {
 	if ctx.Err() != nil && err != nil {
 		return fmt.Errorf("stopped after %s; the same command goes on from there: %w", words.Count(commits, "commit"), ctx.Err())
 	}
-	return gitError(err)
+	return err
 }

@@ -5,85 +5,101 @@ import (
 	"slices"
 
 	"github.com/snap/snap/internal/config"
+	"github.com/snap/snap/internal/dirstate"
 	"github.com/snap/snap/internal/gitbridge"
+	"github.com/snap/snap/internal/home"
+	"github.com/snap/snap/internal/nextstep"
+	"github.com/snap/snap/internal/words"
 	"github.com/snap/snap/internal/workdir"
+	"github.com/snap/snap/internal/worktree"
 	"github.com/snap/snap/objects"
 )
 
-// isCheckout reports whether the store's working directory is git's too.
-func (s *Store) isCheckout(git *gitbridge.Repository) bool {
-	if s.dir == nil || git.WorkTree == "" {
+// isCheckout reports whether a working directory, which may be nil, is git's too.
+func isCheckout(tree *worktree.Dir, git *gitbridge.Repository) bool {
+	if tree == nil || git.WorkTree == "" {
 		return false
 	}
-	root, err := realPath(git.WorkTree)
-	return err == nil && root == s.dir.root
+	root, err := home.RealPath(git.WorkTree)
+	return err == nil && root == tree.Root()
 }
 
-// warnGitExcludes tells the owner of a new working directory what git keeps out of it and snap would not.
-func (d *Dir) warnGitExcludes() {
-	git, err := gitbridge.Open(d.root)
+// warnOfGitExcludes tells the owner of a new working directory what git keeps out of it and snap would not.
+func warnOfGitExcludes(tree *worktree.Dir) {
+	git, err := gitbridge.Open(tree.Root())
 	if err != nil {
 		return
 	}
 	defer git.Close()
-	if rules := git.Excludes(); len(rules) > 0 && len(d.store.settings.Ignore) == 0 {
-		d.store.options.Warn("git also ignores " + some(rules) + ", and snap does not; list them in .snapignore, or begin with `snap git import .`")
+	if rules := git.Excludes(); len(rules) > 0 && len(tree.Settings.Ignore) == 0 {
+		tree.Ledger.Report.Suggest(nextstep.Do(nextstep.IgnoreAsGit), "git also ignores %s, and snap does not", words.Some(rules))
 	}
 }
 
-// adopt stages the files, as they are, on what git has checked out. It leaves
+// adoptGitHead stages the files, as they are, on what git has checked out. It leaves
 // alone a directory whose label has commits that git's HEAD lacks.
-func (d *Dir) adopt(ctx context.Context, git *gitbridge.Repository, head position, excludes []string) (bool, error) {
-	t, err := d.takeTurn(ctx)
+func adoptGitHead(ctx context.Context, tree *worktree.Dir, git *gitbridge.Repository, head dirstate.Position, excludes []string) (bool, error) {
+	tx, err := tree.Begin(ctx)
 	if err != nil {
 		return false, err
 	}
-	defer t.end()
+	defer tx.End()
+	l := tree.Ledger
 	if head.Label != "" {
-		if at, err := d.store.labelHead(ctx, string(head.Label)); err != nil || at != head.Base {
+		if at, err := l.LabelHead(ctx, string(head.Label)); err != nil || at != head.Base {
 			return false, err
 		}
 	}
-	first := t.base.IsZero()
+	first := tx.Base.IsZero()
 	if !first {
-		base, err := d.store.readCommit(t.base.Commit)
-		if err != nil || t.state.Merge != nil || t.label == string(head.Label) && t.base == head.Base {
+		if tx.State.Merge != nil || tx.State.Position == head {
+			return false, nil
+		}
+		base, err := l.Graph(ctx).Read(tx.Base.Commit)
+		if err != nil {
 			return false, err
 		}
-		if known, err := d.store.isAncestor(t.base, head.Base); err != nil || !known && base.Origin.Data == "" {
+		known, err := l.Graph(ctx).IsAncestor(tx.Base, head.Base)
+		if err != nil || !known && base.Origin.Data == "" {
 			return false, err
 		}
 	}
 	if head.Label == "" {
-		if _, err := d.store.keep(ctx, t.batch, request{message: "git's detached HEAD"}, head.Base); err != nil {
+		if err := l.Keep(ctx, tx.Batch, "git's detached HEAD", head.Base); err != nil {
 			return false, err
 		}
 	}
-	if err := t.settle(ctx, head); err != nil || !first {
-		return err == nil, err
+	if err := tx.SetPosition(ctx, head); err != nil {
+		return false, err
+	}
+	if !first {
+		return true, nil
 	}
 	for _, caveat := range git.Caveats() {
-		d.store.options.Warn(caveat)
+		l.Report.Warn(caveat)
 	}
-	return true, t.seeAsGit(ctx, slices.Concat(excludes, git.Excludes()))
+	return true, seeAsGit(ctx, tree, head.Base, slices.Concat(excludes, git.Excludes()))
 }
 
 // seeAsGit changes the store's settings where snap would otherwise see changes that git does not.
-func (t *turn) seeAsGit(ctx context.Context, rules []string) error {
-	s := t.store
-	if len(rules) > 0 && len(s.settings.Ignore) == 0 {
-		if err := config.Set(ctx, config.InStore(s.path), "core.ignore", rules...); err != nil {
+func seeAsGit(ctx context.Context, tree *worktree.Dir, at Revision, rules []string) error {
+	l := tree.Ledger
+	if len(rules) > 0 && len(tree.Settings.Ignore) == 0 {
+		if err := config.Set(ctx, l.Folder.Config(), "core.ignore", rules...); err != nil {
 			return err
 		}
-		s.settings.Ignore = rules
-		s.options.Warn("git also ignores " + some(rules) + ", so snap now does; `snap config --unset core.ignore` records those files")
+		tree.Settings.Ignore = rules
+		l.Report.Suggest(nextstep.Do(nextstep.UnsetIgnore), "git also ignores %s, so snap now does", words.Some(rules))
 	}
-	base, err := t.base.snapshot(t.batch)
-	if err != nil || s.settings.Modes == config.ModesExecutable {
+	if tree.Settings.Modes == config.ModesExecutable {
+		return nil
+	}
+	hashed := objects.NewHasher(l.Objects(ctx))
+	base, err := objects.SnapshotOf(hashed, at)
+	if err != nil {
 		return err
 	}
-	hashed := objects.NewHasher(s.packs)
-	now, err := t.dir.files("reading").Capture(ctx, hashed, workdir.Options{Base: base, Rules: s.settings.Ignore, HashOnly: true})
+	now, err := tree.Hash(ctx, hashed, workdir.Options{Base: base})
 	if err != nil {
 		return err
 	}
@@ -97,7 +113,7 @@ func (t *turn) seeAsGit(ctx context.Context, rules []string) error {
 	if err != nil || differs == "" {
 		return err
 	}
-	s.settings.Modes = config.ModesExecutable
-	s.options.Warn("git does not see the permissions of " + differs + ", so snap now records only the executable bit; `snap config --unset core.modes` records them all")
-	return config.Set(ctx, config.InStore(s.path), "core.modes", config.ModesExecutable)
+	tree.Settings.Modes = config.ModesExecutable
+	l.Report.Suggest(nextstep.Do(nextstep.UnsetModes), "git does not see the permissions of %s, so snap now records only the executable bit", differs)
+	return config.Set(ctx, l.Folder.Config(), "core.modes", config.ModesExecutable)
 }

@@ -1,15 +1,17 @@
 package repo
 
 import (
-	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"maps"
 	"slices"
 	"strings"
 
+	"github.com/snap/snap/internal/fault"
 	"github.com/snap/snap/internal/gitbridge"
+	"github.com/snap/snap/internal/home"
+	"github.com/snap/snap/internal/ledger"
+	"github.com/snap/snap/internal/nextstep"
 	"github.com/snap/snap/internal/revision"
 	"github.com/snap/snap/objects"
 	"github.com/snap/snap/refs"
@@ -30,28 +32,32 @@ type outgoing struct {
 func (s *Store) ExportGit(ctx context.Context, dest string, o GitOptions) (t GitTransfer, err error) {
 	list, err := s.outgoing(ctx, o.Refs)
 	if err != nil {
-		return t, err
+		return GitTransfer{}, err
 	}
 	git, err := s.openGitDest(ctx, dest, list)
 	if err != nil {
-		return t, gitError(err)
+		return GitTransfer{}, err
 	}
 	defer git.Close()
-	ex := &gitbridge.Exporter{Store: s.packs, History: s.readCommit, IDs: s.gitIDs(), Dest: git, Progress: s.bytesProgress("exporting")}
+	ex := newExporter(ctx, s.ledger, "exporting")
+	ex.Dest = git
 	defer ex.IDs.Close()
 	defer ex.Close()
 	save := func() error {
 		defer ex.IDs.Save()
 		return ex.Flush()
 	}
-	ex.Done = s.checkpoints("exporting", &t.Commits, save)
+	ex.Done = savingRegularly(s.ledger, "exporting", &t.Commits, save)
 	list, err = convertOutgoing(ctx, ex, list, !o.ObjectsOnly)
-	if err == nil || ctx.Err() != nil && ex.Whole() {
-		err = cmp.Or(err, save())
+	if err == nil {
+		err = save()
+	} else if ctx.Err() != nil && ex.Whole() {
+		_ = save() // It only spares the next attempt some work.
 	}
 	if err != nil || o.ObjectsOnly {
 		return t, interrupted(ctx, err, t.Commits)
 	}
+
 	theirs, err := git.Refs()
 	if err != nil {
 		return t, err
@@ -62,129 +68,146 @@ func (s *Store) ExportGit(ctx context.Context, dest string, o GitOptions) (t Git
 		}
 		t.Refs = append(t.Refs, out.GitRef)
 	}
-	if t.Omitted, err = s.omittedFromGit(ex.IDs, t.Refs); err != nil {
+	t.Omitted, err = omittedFromGit(ex, t.Refs)
+	if err != nil {
 		return t, err
 	}
-	return t, t.failure(func(GitRef) string {
-		return fmt.Sprintf("`snap git import %s` fetches git's side for you to merge; or export with --force to replace it", dest)
-	})
+	return t, t.failure(func(GitRef) nextstep.Step { return nextstep.Do(nextstep.ImportGitSide, dest) })
+}
+
+func newExporter(ctx context.Context, l *ledger.Ledger, task string) *gitbridge.Exporter {
+	return &gitbridge.Exporter{Store: l.Objects(ctx), History: l.Graph(ctx).Read, IDs: gitIDs(l), Progress: l.Report.Bytes(task)}
 }
 
 // GitRefs lists every label and tag with the id that it has, or would have, in git.
-func (s *Store) GitRefs(ctx context.Context) (all []GitRef, err error) {
+func (s *Store) GitRefs(ctx context.Context) ([]GitRef, error) {
 	list, err := s.outgoing(ctx, nil)
 	if err != nil {
 		return nil, err
 	}
-	ex := &gitbridge.Exporter{Store: s.packs, History: s.readCommit, IDs: s.gitIDs(), Progress: s.bytesProgress("converting")}
+	ex := newExporter(ctx, s.ledger, "converting")
 	defer ex.IDs.Close()
 	defer ex.IDs.Save()
 	list, err = convertOutgoing(ctx, ex, list, false)
+	if err != nil {
+		return nil, err
+	}
+	var all []GitRef
 	for _, out := range list {
 		if out.target.Kind == objects.KindTag && !out.IsZero() {
 			id, err := ex.Export(ctx, gitbridge.Target{Kind: objects.KindCommit, ID: out.Commit})
-			out.Peeled = id.String()
 			if err != nil {
 				return nil, err
 			}
+			out.Peeled = id.String()
 		}
 		all = append(all, out.GitRef)
 	}
-	return all, err
+	return all, nil
 }
 
-func (s *Store) outgoing(ctx context.Context, specs []string) (list []outgoing, err error) {
-	ctx = s.askOnce(ctx)
-	add := func(name string, isTag, follows bool, to refs.Target) error {
-		out := outgoing{GitRef{Name: name, Tag: isTag}, gitbridge.Target{Kind: to.Kind, ID: to.ID}, follows}
-		_, out.Revision, err = s.gitTarget(s.packs, out.target)
-		if !slices.ContainsFunc(list[:min(len(list), len(specs))], func(o outgoing) bool { return o.FullName() == out.FullName() }) {
-			list = append(list, out)
+// outgoing lists what specs name, and then every tag as one that may follow. With no specs it lists every label and tag.
+func (s *Store) outgoing(ctx context.Context, specs []string) ([]outgoing, error) {
+	ctx = s.ledger.Gate.AskOnce(ctx)
+	var list []outgoing
+	listed := map[refs.Ref]bool{}
+	add := func(ref refs.Ref, to refs.Target, follows bool) (err error) {
+		if listed[ref] {
+			return nil
 		}
+		listed[ref] = true
+		out := outgoing{target: gitbridge.Target{Kind: to.Kind, ID: to.ID}, follows: follows}
+		out.GitRef = GitRef{Name: ref.Name, Tag: ref.Space == refs.Tags}
+		_, out.Revision, err = gitTarget(s.ledger.Objects(ctx), out.target)
+		list = append(list, out)
 		return err
 	}
 	for _, spec := range specs {
-		name, isTag, to, err := s.readExportSpec(ctx, spec)
-		if err == nil {
-			err = add(name, isTag, false, to)
-		}
+		ref, to, err := s.readExportSpec(ctx, spec)
 		if err != nil {
+			return nil, err
+		}
+		if err := add(ref, to, false); err != nil {
 			return nil, err
 		}
 	}
-	for _, space := range [...]refs.Space{refs.Labels, refs.Tags} {
-		isTag := space == refs.Tags
-		if !isTag && len(specs) > 0 {
-			continue
-		}
-		heads, err := s.pullable(ctx, space)
-		for _, e := range heads {
-			if err == nil {
-				err = add(e.Ref.Name, isTag, len(specs) > 0, e.To)
-			}
-		}
+	spaces := []refs.Space{refs.Labels, refs.Tags}
+	if len(specs) > 0 {
+		spaces = []refs.Space{refs.Tags}
+	}
+	for _, space := range spaces {
+		heads, err := s.ledger.Pullable(ctx, space)
 		if err != nil {
 			return nil, err
+		}
+		for _, e := range heads {
+			if err := add(e.Ref, e.To, len(specs) > 0); err != nil {
+				return nil, err
+			}
 		}
 	}
 	return list, nil
 }
 
 // readExportSpec reads LABEL, TAG or REV:NAME.
-func (s *Store) readExportSpec(ctx context.Context, spec string) (name string, isTag bool, to refs.Target, err error) {
+func (s *Store) readExportSpec(ctx context.Context, spec string) (refs.Ref, refs.Target, error) {
 	from, as, renamed := revision.SplitPath(spec)
-	for _, ref := range refsCalled(from) {
-		head, err := s.refs.Head(ctx, ref)
-		if err == nil && to.IsZero() && !head.To.IsZero() {
-			err = s.mayPull(ctx, ref.Name)
-		}
-		if err != nil {
-			return "", false, to, err
-		}
-		if to.IsZero() {
-			name, isTag, to = ref.Name, ref.Space == refs.Tags, head.To
-		}
+	head, err := revision.FindRef(ctx, s.ledger.Refs, from)
+	if err != nil {
+		return refs.Ref{}, refs.Target{}, err
 	}
+	to := head.To
+	if !to.IsZero() {
+		if err := s.ledger.Gate.MayPull(ctx, head.Ref.Name); err != nil {
+			return refs.Ref{}, refs.Target{}, err
+		}
+	} else if !renamed {
+		return refs.Ref{}, refs.Target{}, ledger.NoLabel(from)
+	}
+	r := GitRef{Name: head.Ref.Name, Tag: head.Ref.Space == refs.Tags}
 	if renamed {
-		name, isTag = splitGitName(as, isTag && !to.IsZero())
+		r.Name, r.Tag = splitGitName(as, r.Tag)
 	}
-	switch {
-	case to.IsZero() && !renamed:
-		return "", false, to, errNoLabel(from)
-	case to.IsZero(), !isTag && to.Kind != objects.KindCommit:
-		c, err := s.ReadCommit(ctx, from)
-		to = c.Revision().target()
+	if to.IsZero() || !r.Tag && to.Kind != objects.KindCommit {
+		c, err := s.names.Commit(ctx, from)
 		if err != nil {
-			return "", false, to, err
+			return refs.Ref{}, refs.Target{}, err
 		}
+		to = refs.TargetOf(c.Revision())
 	}
-	return name, isTag, to, request{ref: labelRef(name)}.check()
+	return r.ref(), to, ledger.CheckLabel(r.Name)
 }
 
 func (s *Store) openGitDest(ctx context.Context, dest string, list []outgoing) (*gitbridge.Repository, error) {
 	if gitbridge.IsURL(dest) {
-		return nil, refuse(ErrInvalid, "%s is a URL, and an export writes to a folder", gitbridge.Redact(dest)).try("export to a local repository, and `git push` from there")
+		return nil, fault.New(ErrInvalid, "%s is a URL, and an export writes to a folder", gitbridge.Redact(dest)).
+			Advise("export to a local repository, and `git push` from there")
 	}
 	git, err := gitbridge.Open(dest)
+	if err == nil {
+		git.Disk = s.ledger.Folder.Disk
+	}
 	if !errors.Is(err, gitbridge.ErrNoRepository) {
 		return git, err
 	}
 	if len(list) == 0 {
-		return nil, refuse(ErrNotFound, "there is nothing to export").try("`snap commit` makes the first commit")
+		return nil, fault.New(ErrNotFound, "there is nothing to export").Try(nextstep.CommitBeforeExport)
 	}
-	if err := requireEmpty(dest, "name a git repository, or a new or empty folder"); err != nil {
+	if err := home.RequireEmpty(dest, nextstep.Say("name a git repository, or a new or empty folder")); err != nil {
 		return nil, err
 	}
 	current, _, err := s.Head(ctx)
 	if err != nil {
 		return nil, err
 	}
+	branch := list[0].Name
 	for _, name := range [...]string{current, DefaultLabel, "master"} {
 		if slices.ContainsFunc(list, func(out outgoing) bool { return out.Name == name && !out.Tag }) {
-			return gitbridge.Create(dest, name)
+			branch = name
+			break
 		}
 	}
-	return gitbridge.Create(dest, list[0].Name)
+	return gitbridge.CreateBare(s.ledger.Folder.Disk, dest, branch)
 }
 
 // convertOutgoing fills in the git ids, and drops the tags that are not to follow.
@@ -194,9 +217,11 @@ func convertOutgoing(ctx context.Context, ex *gitbridge.Exporter, list []outgoin
 			if !follow || out.IsZero() {
 				continue
 			}
-			if held, err := ex.Holds(ctx, out.Commit); err != nil {
+			held, err := ex.Holds(ctx, out.Commit)
+			if err != nil {
 				return nil, err
-			} else if !held {
+			}
+			if !held {
 				continue
 			}
 		}
@@ -210,43 +235,44 @@ func convertOutgoing(ctx context.Context, ex *gitbridge.Exporter, list []outgoin
 	return kept, nil
 }
 
-func exportRef(git *gitbridge.Repository, theirs map[string]gitbridge.Hash, r *GitRef, force bool) (err error) {
-	name, id := r.FullName(), gitbridge.ParseHash(r.Git)
-	if r.Outcome, err = advanceOutcome(theirs[name], id, r.Tag, force, git.IsAncestor); err != nil || !r.Outcome.moves() {
+func exportRef(git *gitbridge.Repository, theirs map[string]gitbridge.Hash, r *GitRef, force bool) error {
+	name := r.FullName()
+	id := gitbridge.ParseHash(r.Git)
+	outcome, err := ledger.OutcomeOf(theirs[name], id, r.Tag, force, git.IsAncestor)
+	r.Outcome = RefOutcome(outcome)
+	if err != nil || !outcome.Moves() {
 		return err
-	}
-	if git.CheckedOut(name) {
-		r.Reason = "git has it checked out"
 	}
 	for other := range theirs {
 		if strings.HasPrefix(other, name+"/") || strings.HasPrefix(name, other+"/") {
-			r.Reason = "git cannot hold it beside " + other
+			r.refuse("git cannot hold it beside " + other)
+			return nil
 		}
 	}
-	if r.Reason == "" {
-		if err := git.SetRef(name, theirs[name], id); err != nil {
-			r.Reason = err.Error()
-		}
+	if git.CheckedOut(name) {
+		r.refuse("git has it checked out")
+		return nil
 	}
-	if r.Reason != "" {
-		r.Outcome = RefRefused
-	} else {
-		theirs[name] = id
+	if err := git.SetRef(name, theirs[name], id); err != nil {
+		r.refuse(err.Error())
+		return nil
 	}
+	theirs[name] = id
 	return nil
 }
 
-func (s *Store) omittedFromGit(ids *gitbridge.IDMap, exported []GitRef) (all []Omission, err error) {
+// omittedFromGit lists what git cannot hold of the snapshots that refs were moved to.
+func omittedFromGit(ex *gitbridge.Exporter, exported []GitRef) ([]Omission, error) {
 	found := map[string][]string{}
 	for _, r := range exported {
-		if r.IsZero() || !r.Outcome.moves() {
+		if r.IsZero() || !ledger.Outcome(r.Outcome).Moves() {
 			continue
 		}
-		snapshot, err := r.snapshot(s.packs)
+		snapshot, err := objects.SnapshotOf(ex.Store, r.Revision)
 		if err != nil {
 			return nil, err
 		}
-		l, err := gitbridge.LossesOf(s.packs, ids, snapshot)
+		l, err := gitbridge.LossesOf(ex.Store, ex.IDs, snapshot)
 		if err != nil {
 			return nil, err
 		}
@@ -254,10 +280,11 @@ func (s *Store) omittedFromGit(ids *gitbridge.IDMap, exported []GitRef) (all []O
 			found[kind] = append(found[kind], names...)
 		}
 	}
+	var all []Omission
 	for _, kind := range slices.Sorted(maps.Keys(found)) {
-		slices.Sort(found[kind])
-		if len(found[kind]) > 0 {
-			all = append(all, Omission{kind, slices.Compact(found[kind])})
+		if names := found[kind]; len(names) > 0 {
+			slices.Sort(names)
+			all = append(all, Omission{Kind: kind, Names: slices.Compact(names)})
 		}
 	}
 	return all, nil

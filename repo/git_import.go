@@ -1,10 +1,8 @@
 package repo
 
 import (
-	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"maps"
 	"path/filepath"
 	"slices"
@@ -12,10 +10,14 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/snap/snap/internal/disk"
+	"github.com/snap/snap/internal/dirstate"
+	"github.com/snap/snap/internal/fault"
 	"github.com/snap/snap/internal/gitbridge"
+	"github.com/snap/snap/internal/ledger"
+	"github.com/snap/snap/internal/nextstep"
 	"github.com/snap/snap/internal/pack"
-	"github.com/snap/snap/merge"
+	"github.com/snap/snap/internal/report"
+	"github.com/snap/snap/internal/words"
 	"github.com/snap/snap/objects"
 	"github.com/snap/snap/refs"
 )
@@ -26,90 +28,95 @@ import (
 //
 // It changes no file. If source is the working directory, that is put on git's HEAD.
 func (s *Store) ImportGit(ctx context.Context, source string, o GitOptions) (t GitTransfer, err error) {
-	git, done, err := s.openGitSource(ctx, source)
+	git, done, err := openGitSource(ctx, s.ledger, source)
 	if err != nil {
-		return t, gitError(err)
+		return GitTransfer{}, err
 	}
 	defer done()
-	if t.Refs, err = chooseGitRefs(git, o.Refs); err != nil {
-		return t, err
+	t.Refs, err = chooseGitRefs(git, o.Refs)
+	if err != nil {
+		return GitTransfer{}, err
 	}
-	denials, err := s.refuseDenied(ctx, git, t.Refs, o)
+	in := gitImport{GitOptions: o, ledger: s.ledger, git: git, source: gitbridge.Redact(source), refs: t.Refs}
+	denials, err := in.refuseDenied(ctx)
 	if err != nil {
 		return t, interrupted(ctx, err, 0)
 	}
-	b, err := s.beginWrite(ctx)
+
+	b, err := s.ledger.Begin(ctx)
 	if err != nil {
 		return t, err
 	}
 	defer b.Close()
-	ids := s.gitIDs()
-	defer ids.Close()
+	im := in.newImporter(ctx, b, "importing")
+	defer im.IDs.Close()
 	save := func() error {
-		err := b.Sync()
-		if err == nil {
-			ids.Save()
+		if err := b.Sync(); err != nil {
+			return err
 		}
-		return err
+		im.IDs.Save()
+		return nil
 	}
-	im := &gitbridge.Importer{
-		Source: git, Store: b, IDs: ids, Done: s.checkpoints("importing", &t.Commits, save), Progress: s.bytesProgress("importing"),
-		History: func(id ID) (objects.Commit, error) { return s.commitIn(b, id) },
-		Graft:   func(cut, twin ID) error { return s.graft(ctx, b, cut, twin) },
+	im.Done = savingRegularly(s.ledger, "importing", &t.Commits, save)
+	im.Graft = func(cut, replacement ID) error { return s.ledger.Graft(ctx, b, cut, replacement) }
+	adopts := len(o.Refs) == 0 && len(denials) == 0 && isCheckout(s.tree, git)
+	targets, head, err := in.convert(ctx, im, adopts)
+	saveErr := save() // What was converted is kept even after a failure.
+	if err == nil {
+		err = saveErr
 	}
-	targets, head, err := s.convertGit(ctx, im, t.Refs, len(o.Refs) == 0 && len(denials) == 0 && s.isCheckout(git))
-	if err := cmp.Or(err, save()); err != nil {
+	if err != nil {
 		return t, interrupted(ctx, err, t.Commits)
 	}
 	if len(im.Dropped) > 0 {
-		t.Omitted = []Omission{{"name", im.Dropped}}
+		t.Omitted = []Omission{{Kind: "name", Names: im.Dropped}}
 	}
-	// Each name has a log of its own to sync, and syncs that overlap share a disk flush.
-	group := new(errgroup.Group)
-	group.SetLimit(16)
-	for i := range t.Refs {
-		if t.Refs[i].Outcome == RefRefused {
-			continue
-		}
-		group.Go(func() error { return s.importRef(ctx, b, &t.Refs[i], targets[i], gitbridge.Redact(source), o) })
-	}
-	if err := group.Wait(); err != nil {
+
+	if err := in.moveRefs(ctx, b, targets); err != nil {
 		return t, err
 	}
 	if len(denials) > 0 {
 		return t, denials[0]
 	}
-	if head != nil {
-		t.Adopted, err = s.dir.adopt(ctx, git, *head, o.Excludes)
+	if adopts {
+		t.Adopted, err = adoptGitHead(ctx, s.tree, git, head, o.Excludes)
+		if err != nil {
+			return t, err
+		}
 	}
-	return t, cmp.Or(err, t.failure(func(r GitRef) string {
-		return fmt.Sprintf("git's side is kept: on that label, `snap merge %s` joins the two; or import with --force to take git's", r.Short())
-	}))
+	return t, t.failure(func(r GitRef) nextstep.Step { return nextstep.Do(nextstep.MergeGitSide, r.Short()) })
 }
 
 // openGitSource keeps a mirror of a URL, so that the next import fetches only what is new.
-func (s *Store) openGitSource(ctx context.Context, source string) (*gitbridge.Repository, func(), error) {
+func openGitSource(ctx context.Context, l *ledger.Ledger, source string) (git *gitbridge.Repository, done func(), err error) {
+	if path, isFile := gitbridge.FilePath(source); isFile && gitbridge.IsURL(source) {
+		source = path
+	}
 	if !gitbridge.IsURL(source) {
-		git, err := gitbridge.Open(source)
-		return git, git.Close, err
+		git, err = gitbridge.Open(source)
+		if err != nil {
+			return nil, nil, err
+		}
+		return git, git.Close, nil
 	}
-	if path, ok := gitbridge.FilePath(source); ok {
-		git, err := gitbridge.Open(path)
-		return git, git.Close, err
-	}
-	dir := filepath.Join(s.path, "cache", "git", objects.Sum(objects.KindChunk, []byte(gitbridge.Redact(source))).String()[:32])
-	lock, err := disk.WaitExclusive(ctx, dir+".lock", "another import from the same URL")
+	public := gitbridge.Redact(source)
+	dir := filepath.Join(l.Folder.GitMirrors(), objects.Sum(objects.KindChunk, []byte(public)).String()[:32])
+	lock, err := l.Folder.Disk.WaitExclusive(ctx, dir+".lock", "another import from the same URL")
 	if err != nil {
 		return nil, nil, err
 	}
-	s.options.Progress(Progress{Task: "fetching"})
-	git, err := gitbridge.Mirror(ctx, source, dir)
+	l.Report.Progress(report.Progress{Task: "fetching"})
+	git, err = gitbridge.Mirror(ctx, source, dir)
 	if err != nil {
 		lock.Release()
-		return nil, nil, refuse(err, "cannot fetch %s: %v", gitbridge.Redact(source), err).
-			try("check the address; snap does not use git's credential helpers, so `git clone --bare` a private repository and import that")
+		return nil, nil, fault.New(err, "cannot fetch %s: %v", public, err).
+			Advise("check the address; snap does not use git's credential helpers, so `git clone --bare` a private repository and import that")
 	}
-	return git, func() { git.Close(); lock.Release() }, nil
+	done = func() {
+		git.Close()
+		lock.Release()
+	}
+	return git, done, nil
 }
 
 // chooseGitRefs reads each spec's FROM as a branch, a tag or a full git id.
@@ -131,7 +138,7 @@ func chooseGitRefs(git *gitbridge.Repository, specs []string) (chosen []GitRef, 
 			}
 		}
 		if r.Name == "" && (!renamed || !gitbridge.IsHash(from)) {
-			return nil, refuse(ErrNotFound, "git has no branch or tag %q", from).try("`git branch` and `git tag` list them")
+			return nil, fault.New(ErrNotFound, "git has no branch or tag %q", from).Advise("`git branch` and `git tag` list them")
 		}
 		if renamed {
 			r.Name, r.Tag = splitGitName(to, r.Tag)
@@ -141,83 +148,179 @@ func chooseGitRefs(git *gitbridge.Repository, specs []string) (chosen []GitRef, 
 	return chosen, nil
 }
 
-// convertGit imports what each ref names, and with head, also the commit that git's HEAD is at.
-func (s *Store) convertGit(ctx context.Context, im *gitbridge.Importer, list []GitRef, withHead bool) (targets []refs.Target, head *position, err error) {
-	twins, err := s.twins()
-	im.Cut = slices.SortedFunc(maps.Keys(twins), ID.Compare)
-	convert := func(id gitbridge.Hash) (refs.Target, Revision, error) {
-		converted, err := im.Import(ctx, id)
-		if err != nil {
-			return refs.Target{}, Revision{}, err
-		}
-		return s.gitTarget(im.Store, converted)
-	}
-	// Joining comes first, so that a history beneath a cut is not imported above it.
-	if err = cmp.Or(err, im.Join(ctx)); err != nil {
-		return nil, nil, err
-	}
-	targets = make([]refs.Target, len(list))
-	branch, detached := im.Source.Head()
-	for i := range list {
-		if list[i].Outcome == RefRefused {
-			continue
-		}
-		if targets[i], list[i].Revision, err = convert(gitbridge.ParseHash(list[i].Git)); err != nil {
-			return nil, nil, err
-		}
-		if targets[i].Kind == objects.KindTag {
-			// git's tags have no room for a header that leads back to one that was made here.
-			own, err := s.refs.Head(ctx, list[i].ref())
-			if err == nil && own.To.Kind == objects.KindTag && own.To != targets[i] &&
-				im.ExportsAs(ctx, gitbridge.Target{Kind: own.To.Kind, ID: own.To.ID}, gitbridge.ParseHash(list[i].Git)) {
-				targets[i] = own.To
-			}
-		}
-		if withHead && list[i].FullName() == branch {
-			head = &position{Label: rawString(list[i].Name), Base: list[i].Revision}
-		}
-	}
-	if name, _ := splitGitName(branch, false); withHead && head == nil {
-		head = (&position{Label: rawString(name)})
-		if !detached.IsZero() {
-			_, head.Base, err = convert(detached)
-		}
-	}
-	return targets, head, cmp.Or(err, im.Join(ctx))
+// gitImport is one import. Its steps fill in its refs.
+type gitImport struct {
+	GitOptions
+	ledger *ledger.Ledger
+	git    *gitbridge.Repository
+	source string // Without credentials.
+	refs   []GitRef
 }
 
-func (s *Store) importRef(ctx context.Context, b *pack.Batch, r *GitRef, target refs.Target, source string, o GitOptions) error {
-	req := importRequest(*r, o)
-	req.message = subject("Import from " + source)
-	err := req.check()
-	if err == nil && !r.Tag && target.Kind != objects.KindCommit {
-		err = refuse(ErrInvalid, "only a commit can be a label's head")
+// newImporter returns an importer into b that neither saves nor grafts. The caller must close its IDs.
+func (in gitImport) newImporter(ctx context.Context, b *pack.Batch, task string) *gitbridge.Importer {
+	return &gitbridge.Importer{
+		Source:   in.git,
+		Store:    b,
+		IDs:      gitIDs(in.ledger),
+		History:  in.ledger.Graph(ctx).Over(b).Read,
+		Progress: in.ledger.Report.Bytes(task),
+		Done:     func() error { return nil },
+		Graft:    func(_, _ ID) error { return nil },
 	}
+}
+
+// request is the move that importing r makes.
+func (in gitImport) request(r GitRef) ledger.Request {
+	request := ledger.Request{Ref: r.ref(), Message: words.Title("Import from " + in.source), Force: in.Force || !in.Lease.IsZero()}
+	if r.Tag {
+		request.Access = ledger.Label
+	}
+	return request
+}
+
+// refuseDenied marks the refs that the policy denies, so that nothing of them is stored. The policy
+// is told each CA id, which only converting can give, so this converts into a batch that it discards.
+func (in gitImport) refuseDenied(ctx context.Context) (denials []error, err error) {
+	l := in.ledger
+	if !l.Gate.HasPolicy() {
+		return nil, nil
+	}
+	b, err := l.Begin(ctx)
 	if err != nil {
-		r.Outcome, r.Reason = RefRefused, err.Error()
+		return nil, err
+	}
+	defer b.Close()
+	im := in.newImporter(ctx, b, "checking")
+	defer im.IDs.Close()
+	targets, _, err := in.convert(ctx, im, false)
+	if err != nil {
+		return nil, err
+	}
+	for i, r := range in.refs {
+		request := in.request(r)
+		if request.Check() != nil {
+			continue // The import gives the reason.
+		}
+		head, err := l.Refs.Head(ctx, request.Ref)
+		if err != nil {
+			return nil, err
+		}
+		if head.To == targets[i] {
+			continue
+		}
+		err = l.Gate.MayMove(ctx, request, targets[i].Snapshot)
+		if errors.Is(err, ErrDenied) {
+			in.refs[i].refuse(err.Error())
+			denials = append(denials, err)
+		} else if err != nil {
+			return nil, err
+		}
+	}
+	return denials, nil
+}
+
+// convert imports what each ref names. With withHead, it also finds the position that git's HEAD is at.
+func (in gitImport) convert(ctx context.Context, im *gitbridge.Importer, withHead bool) ([]refs.Target, dirstate.Position, error) {
+	grafts, err := in.ledger.Grafts.Replacements(ctx)
+	if err != nil {
+		return nil, dirstate.Position{}, err
+	}
+	im.Cut = grafts.Cuts()
+	// Joining comes first, so that a history beneath a cut is not imported above it.
+	if err := im.Join(ctx); err != nil {
+		return nil, dirstate.Position{}, err
+	}
+	targets := make([]refs.Target, len(in.refs))
+	for i := range in.refs {
+		if in.refs[i].Outcome != RefRefused {
+			targets[i], err = in.convertRef(ctx, im, &in.refs[i])
+			if err != nil {
+				return nil, dirstate.Position{}, err
+			}
+		}
+	}
+	var head dirstate.Position
+	if withHead {
+		head, err = in.convertHead(ctx, im)
+		if err != nil {
+			return nil, dirstate.Position{}, err
+		}
+	}
+	return targets, head, im.Join(ctx)
+}
+
+func convertObject(ctx context.Context, im *gitbridge.Importer, id gitbridge.Hash) (refs.Target, Revision, error) {
+	converted, err := im.Import(ctx, id)
+	if err != nil {
+		return refs.Target{}, Revision{}, err
+	}
+	return gitTarget(im.Store, converted)
+}
+
+func (in gitImport) convertRef(ctx context.Context, im *gitbridge.Importer, r *GitRef) (target refs.Target, err error) {
+	id := gitbridge.ParseHash(r.Git)
+	target, r.Revision, err = convertObject(ctx, im, id)
+	if err != nil || target.Kind != objects.KindTag {
+		return target, err
+	}
+	// git's tags have no room for a header that leads back to one that was made here.
+	own, err := in.ledger.Refs.Head(ctx, r.ref())
+	if err != nil {
+		return refs.Target{}, err
+	}
+	if own.To.Kind == objects.KindTag && own.To != target && im.ExportsAs(ctx, gitbridge.Target{Kind: own.To.Kind, ID: own.To.ID}, id) {
+		return own.To, nil
+	}
+	return target, nil
+}
+
+func (in gitImport) convertHead(ctx context.Context, im *gitbridge.Importer) (dirstate.Position, error) {
+	branch, detached := in.git.Head()
+	if !detached.IsZero() {
+		_, base, err := convertObject(ctx, im, detached)
+		return dirstate.At("", base), err
+	}
+	name, _ := splitGitName(branch, false)
+	if i := slices.IndexFunc(in.refs, func(r GitRef) bool { return r.FullName() == branch }); i >= 0 {
+		return dirstate.At(name, in.refs[i].Revision), nil
+	}
+	return dirstate.At(name, Revision{}), nil
+}
+
+func (in gitImport) moveRefs(ctx context.Context, b *pack.Batch, targets []refs.Target) error {
+	var group errgroup.Group
+	group.SetLimit(ledger.ParallelMoves)
+	for i := range in.refs {
+		if in.refs[i].Outcome != RefRefused {
+			group.Go(func() error { return in.moveRef(ctx, b, &in.refs[i], targets[i]) })
+		}
+	}
+	return group.Wait()
+}
+
+func (in gitImport) moveRef(ctx context.Context, b *pack.Batch, r *GitRef, target refs.Target) error {
+	l := in.ledger
+	request := in.request(*r)
+	if err := request.Check(); err != nil {
+		r.refuse(err.Error())
 		return nil
 	}
-	if head, err := s.refs.Head(ctx, req.ref); err != nil || head.To == target {
+	if !r.Tag && target.Kind != objects.KindCommit {
+		r.refuse("only a commit can be a label's head")
+		return nil
+	}
+	if head, err := l.Refs.Head(ctx, request.Ref); err != nil || head.To == target {
 		r.Outcome = RefUnchanged
 		return err
 	}
-	_, err = s.move(ctx, b, req, func(head refs.Target) (_ refs.Target, _ Op, err error) {
-		r.Outcome, err = advanceOutcome(head.ID, target.ID, r.Tag, o.Force || head.ID == o.Lease, func(a, of ID) (bool, error) {
-			return merge.IsAncestor(s.readCommit, a, of)
-		})
-		switch {
-		case r.Outcome == RefForced:
-			return target, refs.Force, err
-		case r.Outcome.moves():
-			return target, refs.Push, err
-		}
-		return head, refs.Push, err
-	})
+	outcome, err := l.Advance(ctx, b, request, target, func(head ID) bool { return in.Force || head == in.Lease })
+	r.Outcome = RefOutcome(outcome)
 	if errors.Is(err, ErrDenied) {
-		r.Outcome, r.Reason = RefRefused, err.Error()
+		r.refuse(err.Error())
 	}
-	if err == nil && r.Outcome == RefDiverged && !r.IsZero() {
-		_, err = s.keep(ctx, b, request{message: subject("git's " + r.Name + " in " + source)}, r.Revision)
+	if err != nil || outcome != ledger.Diverged || r.IsZero() {
+		return err
 	}
-	return err
+	return l.Keep(ctx, b, words.Title("git's "+r.Name+" in "+in.source), r.Revision)
 }

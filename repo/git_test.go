@@ -12,6 +12,7 @@ import (
 
 	"github.com/snap/snap/internal/disk"
 	"github.com/snap/snap/repo"
+	"github.com/snap/snap/test/assert"
 	"github.com/snap/snap/test/testenv"
 )
 
@@ -27,16 +28,19 @@ func TestGitTransfersResume(t *testing.T) {
 		testenv.Git(t, source, "commit", "-qm", fmt.Sprint(i))
 	}
 	var minutes atomic.Int64 // Time flies, so each commit is a checkpoint.
-	s, err := repo.Init(t.TempDir(), repo.Options{Now: func() time.Time { return time.Unix(60*minutes.Add(1), 0) }})
+	o := repo.Options{Now: func() time.Time { return time.Unix(60*minutes.Add(1), 0) }}
+	var faults testenv.Faults
+	faults.Attach(&o)
+	s, err := repo.Init(t.TempDir(), o)
 	if err != nil {
 		t.Fatal(err)
 	}
 	defer s.Close()
-	defer func() { disk.Hook = nil }()
+
 	for i, transfer := range []func(context.Context, string, repo.GitOptions) (repo.GitTransfer, error){s.ImportGit, s.ExportGit} {
 		ctx, cancel := context.WithCancel(t.Context())
 		left, path := before, [...]string{source, dest}[i]
-		disk.Hook = func(op disk.Op, name string) error {
+		faults.Set(func(op disk.Op, name string) error {
 			if op == disk.OpPoint && name == "git-checkpoint" {
 				left--
 				if left == 0 {
@@ -44,19 +48,17 @@ func TestGitTransfersResume(t *testing.T) {
 				}
 			}
 			return nil
-		}
+		})
 		_, err := transfer(ctx, path, repo.GitOptions{})
 		cancel()
 		if !errors.Is(err, context.Canceled) {
 			t.Fatalf("transfer %d was not interrupted: %v", i, err)
 		}
-		disk.Hook = nil
+		faults.Clear()
 		if rest, err := transfer(t.Context(), path, repo.GitOptions{}); err != nil || rest.Commits != commits-before {
 			t.Fatalf("transfer %d went on with %d commits: %v", i, rest.Commits, err)
 		}
 	}
 	testenv.Git(t, dest, "fsck", "--strict")
-	if got, want := testenv.Git(t, dest, "rev-parse", "main"), testenv.Git(t, source, "rev-parse", "main"); got != want {
-		t.Errorf("main is %s, not %s", got, want)
-	}
+	assert.Equal(t, "main", testenv.Git(t, dest, "rev-parse", "main"), testenv.Git(t, source, "rev-parse", "main"))
 }

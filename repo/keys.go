@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/snap/snap/internal/fault"
+	"github.com/snap/snap/internal/nextstep"
 	"github.com/snap/snap/objects"
 )
 
@@ -20,7 +22,7 @@ func (s *Snapshot) Keys(prefix string) (keys []Key, err error) {
 	entries, err := objects.ReadTree(s.objects, s.content.Keys)
 	for _, e := range entries {
 		if name := objects.KeyOf(e.Name); strings.HasPrefix(name, prefix) {
-			keys = append(keys, Key{name, e.Blob()})
+			keys = append(keys, Key{Name: name, Value: e.Blob()})
 		}
 	}
 	slices.SortFunc(keys, func(a, b Key) int { return strings.Compare(a.Name, b.Name) })
@@ -31,7 +33,7 @@ func (s *Snapshot) Keys(prefix string) (keys []Key, err error) {
 func (s *Snapshot) Value(key string) (*io.SectionReader, error) {
 	name, err := objects.KeyName(key)
 	if err != nil {
-		return nil, invalid(err)
+		return nil, fault.Invalid(err)
 	}
 	e, err := objects.Find(s.objects, s.content.Keys, name)
 	if err != nil {
@@ -44,13 +46,13 @@ func (s *Snapshot) Value(key string) (*io.SectionReader, error) {
 }
 
 func errNoKey(key string) error {
-	return refuse(ErrNotFound, "there is no key %q", key).try("`snap kv ls` lists the keys")
+	return fault.New(ErrNotFound, "there is no key %q", key).Try(nextstep.ListKeys)
 }
 
 // SetKey stages all that value yields as a key's value.
 func (w *Workspace) SetKey(key string, value io.Reader) error {
 	if _, err := objects.KeyName(key); err != nil {
-		return invalid(err)
+		return fault.Invalid(err)
 	}
 	blob, err := objects.WriteBlob(w.batch, value)
 	if err != nil {
@@ -66,11 +68,13 @@ func (w *Workspace) putKey(key string, e Entry) error {
 	w.note("key", key, e.ID.String())
 	name, err := objects.KeyName(key)
 	if err != nil {
-		return invalid(err)
+		return fault.Invalid(err)
 	}
-	if old, err := w.keys.Type(name); err != nil {
+	old, err := w.keys.Type(name)
+	if err != nil {
 		return err
-	} else if old == 0 && !e.Exists() {
+	}
+	if old == 0 && !e.Exists() {
 		return errNoKey(key)
 	}
 	return w.keys.Set(name, e)
@@ -79,37 +83,38 @@ func (w *Workspace) putKey(key string, e Entry) error {
 // Tracked reads the snapshot that supplies the directory's keys: its base, or
 // during a merge the result so far.
 func (d *Dir) Tracked(ctx context.Context) (*Snapshot, error) {
-	state, err := d.settled(ctx)
+	state, err := d.tree.LoadForReading(ctx)
 	if err != nil {
 		return nil, err
 	}
-	if err := d.store.mayPullAt(ctx, string(state.Label), state.Base); err != nil {
+	if err := d.ledger.Gate.MayPullAt(ctx, string(state.Label), state.Base); err != nil {
 		return nil, err
 	}
-	content, err := state.tracked(d.store.packs)
+	content, err := state.Tracked(d.ledger.Objects(ctx))
 	if err != nil {
 		return nil, err
 	}
+	at := state.Base
 	if state.Merge != nil {
-		state.Base = Revision{CA: state.Merge.Staged}
+		at = Revision{CA: state.Merge.Staged}
 	}
-	return &Snapshot{state.Base, content, d.store.packs}, nil
+	return newSnapshot(ctx, d.ledger, at, content), nil
 }
 
 // SetKey commits a key's new value and nothing else, so uncommitted files stay
 // uncommitted. During a merge it only stages the value, and the result is zero.
 func (d *Dir) SetKey(ctx context.Context, key string, value io.Reader, o PublishOptions) (Published, error) {
 	// Reading may wait on a pipe, whose writer may itself need the directory.
-	b, err := d.store.beginWrite(ctx)
+	b, err := d.ledger.Begin(ctx)
 	if err != nil {
 		return Published{}, err
 	}
 	defer b.Close()
 	blob, err := objects.WriteBlob(b, value)
-	if err == nil {
-		err = b.Sync()
-	}
 	if err != nil {
+		return Published{}, err
+	}
+	if err := b.Sync(); err != nil {
 		return Published{}, err
 	}
 	return d.putKey(ctx, key, objects.FileEntry(blob, objects.KeyMode), o)
@@ -121,32 +126,38 @@ func (d *Dir) DeleteKey(ctx context.Context, key string, o PublishOptions) (Publ
 }
 
 func (d *Dir) putKey(ctx context.Context, key string, e Entry, o PublishOptions) (Published, error) {
-	t, err := d.joinTurn(ctx)
+	tx, err := d.tree.BeginBesideSpan(ctx)
 	if err != nil {
 		return Published{}, err
 	}
-	defer t.end()
-	tracked, err := t.state.tracked(t.batch)
+	defer tx.End()
+	tracked, err := tx.State.Tracked(tx.Batch)
 	if err != nil {
 		return Published{}, err
 	}
-	t.stage(tracked)
-	if p, repeated, err := t.edit(ctx, o, func(w *Workspace) error { return w.putKey(key, e) }); repeated || err != nil {
+	w := newWorkspace(d.store, tx.Draft, tracked)
+	p, repeated, err := w.edit(ctx, o, func(w *Workspace) error { return w.putKey(key, e) })
+	if repeated || err != nil {
 		return p, err
 	}
-	if t.state.Merge == nil {
-		return t.publish(ctx, o)
-	}
-	t.state.Merge = t.state.Merge.settledAt([]string{key}, true)
-	staged, err := t.staged()
-	if err == nil {
-		t.state.Merge.Staged, err = objects.WriteSnapshot(t.batch, staged)
-	}
-	if err == nil {
-		err = t.batch.Sync()
-	}
+	proposal := w.proposal(ctx, o)
+	proposal.Snapshot, err = w.staged()
 	if err != nil {
 		return Published{}, err
 	}
-	return Published{}, t.settle(ctx, t.state.position)
+	if tx.State.Merge == nil {
+		published, err := tx.Commit(ctx, proposal)
+		return Published(published), err
+	}
+
+	next := tx.State.Position
+	next.Merge = next.Merge.SettledAt([]string{key}, true)
+	next.Merge.Staged, err = objects.WriteSnapshot(tx.Batch, proposal.Snapshot)
+	if err != nil {
+		return Published{}, err
+	}
+	if err := tx.Batch.Sync(); err != nil {
+		return Published{}, err
+	}
+	return Published{}, tx.SetPosition(ctx, next)
 }

@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/snap/snap/repo"
+	"github.com/snap/snap/test/assert"
 	"github.com/snap/snap/test/testenv"
 )
 
@@ -16,56 +17,56 @@ func TestHistorySurvivesDeletingEverything(t *testing.T) {
 	w := newWork(t)
 	w.fork("side")
 	head := w.commit(tree{"d/f": "1"})
-	check(t, os.RemoveAll(w.path(".snap")))
+	assert.NoError(t, os.RemoveAll(w.path(".snap")))
 	w.at(w.path("d")).clean(head)
-	must(os.Stat(w.path(".snap/pointer")))
+	assert.Must(os.Stat(w.path(".snap/pointer")))(t)
 
-	check(t, errors.Join(os.RemoveAll(w.Root()), os.Mkdir(w.Root(), 0o777)))
+	assert.NoError(t, errors.Join(os.RemoveAll(w.Root()), os.Mkdir(w.Root(), 0o777)))
 	again := w.at(w.Root())
-	must(again.Restore(ctx, "", []string{""}))
+	assert.Must(again.Restore(ctx, "", []string{""}))(t)
 	again.clean(head)
-	equal(t, "label", again.status().Label, "side")
+	assert.Equal(t, "label", again.status().Label, "side")
 }
 
 func TestAMovedDirectoryKeepsItsHistory(t *testing.T) {
 	w := newWork(t)
 	w.fork("side")
 	first, elsewhere := w.commit(tree{"f": "1"}), filepath.Join(tempDir(t), "moved\x80")
-	check(t, os.Rename(w.Root(), elsewhere))
+	assert.NoError(t, os.Rename(w.Root(), elsewhere))
 	moved := w.at(elsewhere)
 	moved.clean(first)
 	second := moved.commit(tree{"f": "2"})
-	equal(t, "head", moved.head("side"), second)
+	assert.Equal(t, "head", moved.head("side"), second)
 
-	check(t, os.RemoveAll(moved.path(".snap")))
+	assert.NoError(t, os.RemoveAll(moved.path(".snap")))
 	w.at(elsewhere).clean(second)
-	check(t, os.Mkdir(w.Root(), 0o777))
-	refused(t, errOf(repo.OpenDir(ctx, w.Root(), w.options)), repo.ErrNotWorkspace)
+	assert.NoError(t, os.Mkdir(w.Root(), 0o777))
+	assert.Refused(t, assert.ErrOf(repo.OpenDir(ctx, w.Root(), w.options)), repo.ErrNotWorkspace)
 }
 
 func TestACopyIsASecondWorkspace(t *testing.T) {
 	w := newWork(t)
 	first, elsewhere := w.commit(tree{"f": "1"}), tempDir(t)
-	check(t, os.CopyFS(elsewhere, os.DirFS(w.Root())))
+	assert.NoError(t, os.CopyFS(elsewhere, os.DirFS(w.Root())))
 	second := w.commit(tree{"f": "2"})
 	copied := w.at(elsewhere)
-	equal(t, "store", copied.Store().Path(), w.Store().Path())
+	assert.Equal(t, "store", copied.Store().Path(), w.Store().Path())
 	copied.clean(first)
 	copied.write(tree{"g": "1"})
-	equal(t, "head", as[*repo.RejectedError](t, errOf(copied.Commit(ctx, repo.CommitOptions{}))).Current, second)
-	must(copied.Pull(ctx, repo.MergeOptions{}))
+	assert.Equal(t, "head", assert.As[*repo.RejectedError](t, assert.ErrOf(copied.Commit(ctx, repo.CommitOptions{}))).Current, second)
+	assert.Must(copied.Pull(ctx, repo.MergeOptions{}))(t)
 	third := copied.commit(nil)
 	copied.fork("side")
 	w.at(w.Root()).clean(second)
-	equal(t, "the original's label", w.status().Label, "main")
-	must(w.Pull(ctx, repo.MergeOptions{}))
+	assert.Equal(t, "the original's label", w.status().Label, "main")
+	assert.Must(w.Pull(ctx, repo.MergeOptions{}))(t)
 	w.clean(third)
 }
 
 func TestARewrittenPointerIsNotBelieved(t *testing.T) {
 	w, other := newWork(t), newWork(t)
 	head := w.commit(tree{"f": "1"})
-	for _, pointer := range []string{"junk", string(must(os.ReadFile(other.path(".snap/pointer"))))} {
+	for _, pointer := range []string{"junk", string(assert.Must(os.ReadFile(other.path(".snap/pointer")))(t))} {
 		w.write(tree{".snap/pointer": pointer})
 		w.at(w.Root()).clean(head)
 	}
@@ -80,16 +81,16 @@ func TestAStoreElsewhere(t *testing.T) {
 		}
 		return created, err
 	}
-	refused(t, errOf(initDir(filepath.Join(dir, "store"))), repo.ErrInvalid)
-	equal(t, "created", must(initDir(store)), true)
-	equal(t, "created again", must(initDir("")), false)
-	refused(t, errOf(initDir(w.Store().Path())), repo.ErrExists)
+	assert.Refused(t, assert.ErrOf(initDir(filepath.Join(dir, "store"))), repo.ErrInvalid)
+	assert.Equal(t, "created", assert.Must(initDir(store))(t), true)
+	assert.Equal(t, "created again", assert.Must(initDir(""))(t), false)
+	assert.Refused(t, assert.ErrOf(initDir(w.Store().Path())), repo.ErrExists)
 	head := w.at(dir).commit(tree{"f": "1"})
 
 	moved := filepath.Join(tempDir(t), "store")
-	check(t, os.Rename(store, moved))
-	refused(t, errOf(repo.OpenDir(ctx, dir, w.options)), repo.ErrNotFound)
-	must(initDir(moved))
+	assert.NoError(t, os.Rename(store, moved))
+	assert.Refused(t, assert.ErrOf(repo.OpenDir(ctx, dir, w.options)), repo.ErrNotFound)
+	assert.Must(initDir(moved))(t)
 	w.at(dir).clean(head)
 	checkStore(t, moved)
 }
@@ -98,7 +99,7 @@ func TestAHomeFolderInsideTheDirectoryIsNotCaptured(t *testing.T) {
 	w := newWork(t)
 	outer := filepath.Dir(w.options.Home)
 	d, _, err := repo.InitDir(ctx, outer, "", w.options)
-	check(t, errors.Join(err, d.Close()))
+	assert.NoError(t, errors.Join(err, d.Close()))
 	around := w.at(outer)
 	around.expectStored(around.commit(tree{"f": "1"}), tree{"f": "1", "work": "/"})
 	checkStore(t, around.Store().Path())
@@ -109,9 +110,9 @@ func TestWhatIsNoStoreIsLeftUntouched(t *testing.T) {
 		dir := tempDir(t)
 		files.write(t, dir)
 		before := readTree(t, dir)
-		refused(t, errOf(repo.Open(dir, repo.Options{})), want)
-		refused(t, errOf(repo.Init(dir, repo.Options{})), want)
-		refused(t, errOf(repo.OpenDir(ctx, dir, repo.Options{Home: tempDir(t)})), repo.ErrNotWorkspace)
+		assert.Refused(t, assert.ErrOf(repo.Open(dir, repo.Options{})), want)
+		assert.Refused(t, assert.ErrOf(repo.Init(dir, repo.Options{})), want)
+		assert.Refused(t, assert.ErrOf(repo.OpenDir(ctx, dir, repo.Options{Home: tempDir(t)})), repo.ErrNotWorkspace)
 		expect(t, dir, before)
 	}
 }
@@ -122,18 +123,18 @@ func TestAStoreThatIsNotWritableCanBeRead(t *testing.T) {
 	}
 	w := newWork(t)
 	head, copied := w.commit(tree{"f": "1"}), tempDir(t)
-	check(t, filepath.WalkDir(w.options.Home, func(path string, e fs.DirEntry, _ error) error {
-		return os.Chmod(path, must(e.Info()).Mode()&^0o222)
+	assert.NoError(t, filepath.WalkDir(w.options.Home, func(path string, e fs.DirEntry, _ error) error {
+		return os.Chmod(path, assert.Must(e.Info())(t).Mode()&^0o222)
 	}))
 	before := readTree(t, w.options.Home)
-	check(t, os.CopyFS(copied, os.DirFS(w.Root())))
+	assert.NoError(t, os.CopyFS(copied, os.DirFS(w.Root())))
 	for _, reader := range []*work{w.at(w.Root()), w.at(copied)} {
 		reader.clean(head)
 		reader.expectStored(head, tree{"f": "1"})
-		equal(t, "moves", reader.ops("main"), "create")
+		assert.Equal(t, "moves", reader.ops("main"), "create")
 		reader.write(tree{"f": "2"})
-		equal(t, "changes", len(reader.status().Changes), 1)
-		for _, err := range []error{errOf(reader.Commit(ctx, repo.CommitOptions{})), errOf(reader.Restore(ctx, "", []string{"f"}))} {
+		assert.Equal(t, "changes", len(reader.status().Changes), 1)
+		for _, err := range []error{assert.ErrOf(reader.Commit(ctx, repo.CommitOptions{})), assert.ErrOf(reader.Restore(ctx, "", []string{"f"}))} {
 			if !errors.Is(err, fs.ErrPermission) {
 				t.Errorf("writing: %v", err)
 			}

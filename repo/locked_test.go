@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/snap/snap/repo"
+	"github.com/snap/snap/test/assert"
 	"github.com/snap/snap/test/testenv"
 )
 
@@ -16,19 +17,19 @@ func TestARunThatTakesAwayPermissionsIsUndone(t *testing.T) {
 	w := newWork(t)
 	before := tree{".gitignore": "*.o\n", "d/x": "1", "d/y": "2", "d/e/z": "3", "f": "4", "unsearchable/g": "5"}
 	w.commit(before)
-	action := must(w.Begin(ctx, repo.SpanOptions{Name: "lock", Run: "lock"}))
+	action := assert.Must(w.Begin(ctx, repo.SpanOptions{Name: "lock", Run: "lock"}))(t)
 	w.write(tree{"d/x": gone, "d/e/z": "@000 changed", "f": "@200 changed", "new/junk": "6"})
 	for _, path := range []string{"d/e", "d", "new", ".gitignore"} {
-		check(t, os.Chmod(w.path(path), 0))
+		assert.NoError(t, os.Chmod(w.path(path), 0))
 	}
-	check(t, os.Chmod(w.path("unsearchable"), 0o600))
-	r := must(action.End(ctx, 0))
-	equal(t, "skipped", skippedPaths(r.Skipped), "")
-	equal(t, "what the run left", w.content(r.Revision, "d/e/z"), "changed")
-	equal(t, "the folder's mode afterwards", must(os.Stat(w.path("d"))).Mode(), fs.ModeDir)
-	equal(t, "the file's mode afterwards", must(os.Stat(w.path("f"))).Mode(), 0o200)
+	assert.NoError(t, os.Chmod(w.path("unsearchable"), 0o600))
+	r := assert.Must(action.End(ctx, 0))(t)
+	assert.Equal(t, "skipped", skippedPaths(r.Skipped), "")
+	assert.Equal(t, "what the run left", w.content(r.Revision, "d/e/z"), "changed")
+	assert.Equal(t, "the folder's mode afterwards", assert.Must(os.Stat(w.path("d")))(t).Mode(), fs.ModeDir)
+	assert.Equal(t, "the file's mode afterwards", assert.Must(os.Stat(w.path("f")))(t).Mode(), 0o200)
 
-	must(w.Revert(ctx, repo.RevertOptions{Run: "lock"}))
+	assert.Must(w.Revert(ctx, repo.RevertOptions{Run: "lock"}))(t)
 	w.expect(before)
 }
 
@@ -39,9 +40,9 @@ func TestAWriteThatFailedIsNotCounted(t *testing.T) {
 	w := newWork(t)
 	first := w.commit(tree{"f": "1", "d/g": "1"})
 	w.commit(tree{"f": "2", "d/g": "2"})
-	check(t, os.Chmod(w.Root(), 0o555))
+	assert.NoError(t, os.Chmod(w.Root(), 0o555))
 	_, u, err := w.Reset(ctx, first.String(), repo.ResetOptions{})
-	refused(t, err, repo.ErrIncomplete)
-	equal(t, "tally", u.Tally, repo.Tally{Modified: 1})
+	assert.Refused(t, err, repo.ErrIncomplete)
+	assert.Equal(t, "tally", u.Tally, repo.Tally{Modified: 1})
 	w.expect(tree{"f": "2", "d/g": "1"})
 }

@@ -4,9 +4,11 @@ import (
 	"context"
 	"errors"
 	"iter"
-	"strings"
 
+	"github.com/snap/snap/internal/graph"
+	"github.com/snap/snap/internal/ledger"
 	"github.com/snap/snap/objects"
+	"github.com/snap/snap/refs"
 )
 
 // Commit is a commit and its id.
@@ -18,33 +20,17 @@ type Commit struct {
 }
 
 // Revision names c.
-func (c Commit) Revision() Revision { return Revision{c.ID, c.Snapshot} }
-
-func (s *Store) firstParent(c objects.Commit) (Revision, error) {
-	if len(c.Parents) == 0 {
-		return Revision{}, nil
-	}
-	return s.revisionAt(c.Parents[0])
-}
+func (c Commit) Revision() Revision { return graph.Commit(c).Revision() }
 
 // ReadCommit returns the commit that rev names. For a bare CA id, that is the newest logged commit of it.
 func (s *Store) ReadCommit(ctx context.Context, rev string) (Commit, error) {
-	r, err := s.Resolve(ctx, rev)
-	if err == nil && r.Commit.IsZero() {
-		if r, err = s.producer(ctx, r.CA); err == nil && r.IsZero() {
-			err = refuse(ErrNotFound, "%q is a CA id that no logged commit has", rev).try("`snap ls %s` lists its files", rev)
-		}
-	}
-	if err != nil {
-		return Commit{}, err
-	}
-	c, err := s.readCommit(r.Commit)
-	return Commit{r.Commit, c, c.Parents}, err
+	c, err := s.names.Commit(ctx, rev)
+	return Commit(c), err
 }
 
 // LogOptions says which commits [Store.Log] lists.
 type LogOptions struct {
-	// Revisions are where to start; HEAD if there are none. "A..B" starts at B and leaves out A's history.
+	// Revisions are where to start; HEAD if there are none. Each may be a range: see [Store.ResolveRange].
 	Revisions []string
 	All       bool     // start at every label, tracking label and tag too
 	Paths     []string // list only commits that changed one of these
@@ -52,60 +38,87 @@ type LogOptions struct {
 
 // Log streams commits, newest first and never before their children.
 func (s *Store) Log(ctx context.Context, o LogOptions) iter.Seq2[Commit, error] {
-	w := s.newWalk(ctx, o.Paths)
-	tips, err := s.logTips(ctx, o, w)
-	if err != nil {
-		return func(yield func(Commit, error) bool) { yield(Commit{}, err) }
+	r, err := s.logRange(s.ledger.Gate.AskOnce(ctx), o)
+	return func(yield func(Commit, error) bool) {
+		if err != nil {
+			yield(Commit{}, err)
+			return
+		}
+		for c, err := range s.ledger.Graph(ctx).Walk(r) {
+			if !yield(Commit(c), err) {
+				return
+			}
+		}
 	}
-	return w.from(tips...)
 }
 
-func (s *Store) logTips(ctx context.Context, o LogOptions, w *walk) (tips []ID, err error) {
-	ctx = s.askOnce(ctx)
+func (s *Store) logRange(ctx context.Context, o LogOptions) (graph.Range, error) {
+	all := graph.Range{Paths: o.Paths}
 	if len(o.Revisions) == 0 && !o.All {
 		o.Revisions = []string{""}
 	}
 	for _, rev := range o.Revisions {
-		if hidden, shown, isRange := strings.Cut(rev, ".."); isRange {
-			c, err := s.ReadCommit(ctx, hidden)
-			if err != nil {
-				return nil, err
-			}
-			w.hide(c.ID)
-			rev = shown
-		}
-		c, err := s.ReadCommit(ctx, rev)
+		r, err := s.ResolveRange(ctx, rev)
 		if err != nil {
-			return nil, err
+			return graph.Range{}, err
 		}
-		tips = append(tips, c.ID)
+		all.Tips = append(all.Tips, r.Tips...)
+		all.Hidden = append(all.Hidden, r.Hidden...)
 	}
 	if !o.All {
-		return tips, nil
+		return all, nil
 	}
+
 	current, head, err := s.Head(ctx)
 	if err != nil {
-		return nil, err
+		return graph.Range{}, err
 	}
-	if err := s.mayPullAt(ctx, current, head); err == nil {
-		tips = append(tips, head.Commit)
-	} else if !errors.Is(err, errSaidNo) {
-		return nil, err
+	err = s.ledger.Gate.MayPullAt(ctx, current, head)
+	if err == nil {
+		all.Tips = append(all.Tips, head.Commit)
+	} else if !errors.Is(err, ledger.ErrSaidNo) {
+		return graph.Range{}, err
 	}
-	labels, err := s.Labels(ctx)
+	for _, space := range [...]refs.Space{refs.Labels, refs.Remotes, refs.Tags} {
+		heads, err := s.ledger.Pullable(ctx, space)
+		if err != nil {
+			return graph.Range{}, err
+		}
+		for _, e := range heads {
+			at, err := s.ledger.Graph(ctx).PeelIfAny(e.To.Kind, e.To.ID)
+			if err != nil {
+				return graph.Range{}, err
+			}
+			all.Tips = append(all.Tips, at.Commit)
+		}
+	}
+	return all, nil
+}
+
+// Reflog returns a label's moves, newest first, and at most limit of them if
+// that is positive. A label that never existed has none.
+func (s *Store) Reflog(ctx context.Context, label string, limit int) ([]Move, error) {
+	label, err := s.names.LabelOrCurrent(ctx, label)
 	if err != nil {
 		return nil, err
 	}
-	tracking, err := s.TrackingLabels(ctx)
-	if err != nil {
+	if err := s.ledger.Gate.MayPull(ctx, label); err != nil {
 		return nil, err
 	}
-	tags, err := s.Tags(ctx)
-	for _, label := range append(labels, tracking...) {
-		tips = append(tips, label.Commit)
+	entries, err := s.ledger.Entries(ctx, refs.Label(label), limit)
+	return convertAll(entries, refs.Entry.Move), err
+}
+
+// Results is [Store.Reflog] for the commits that were logged without a label.
+func (s *Store) Results(ctx context.Context, limit int) ([]Move, error) {
+	if err := s.ledger.Gate.MayReadAll(ctx); err != nil {
+		return nil, err
 	}
-	for _, tag := range tags {
-		tips = append(tips, tag.Commit)
-	}
-	return tips, err
+	entries, err := s.ledger.Entries(ctx, refs.Results, limit)
+	return convertAll(entries, refs.Entry.Move), err
+}
+
+// Receipt answers "did it land?" with the move that a request id made, or [ErrNotFound].
+func (s *Store) Receipt(ctx context.Context, requestID string) (Move, error) {
+	return s.ledger.Receipt(ctx, requestID)
 }

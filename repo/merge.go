@@ -6,8 +6,14 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/snap/snap/internal/fault"
+	"github.com/snap/snap/internal/ledger"
+	"github.com/snap/snap/internal/nextstep"
+	"github.com/snap/snap/internal/revision"
+	"github.com/snap/snap/internal/words"
 	"github.com/snap/snap/merge"
 	"github.com/snap/snap/objects"
+	"github.com/snap/snap/refs"
 )
 
 // MergeOptions tunes [Store.Merge] and [Dir.Merge].
@@ -38,43 +44,49 @@ type Merged struct {
 
 // Merge combines two revisions and moves no label. Conflicts are an outcome, not an error.
 func (s *Store) Merge(ctx context.Context, ours, theirs string, o MergeOptions) (Merged, error) {
-	b, err := s.beginWrite(ctx)
+	b, err := s.ledger.Begin(ctx)
 	if err != nil {
 		return Merged{}, err
 	}
 	defer b.Close()
-	ctx = s.askOnce(ctx)
-	var sides [2]Revision
-	for i, rev := range [...]string{ours, theirs} {
-		if sides[i], err = s.resolveWhole(ctx, rev, sides[0]); err != nil {
-			return Merged{}, err
-		}
-	}
-	result, err := s.mergeRevisions(ctx, b, sides[0], sides[1], o)
+	ctx = s.ledger.Gate.AskOnce(ctx)
+	left, err := s.names.Whole(ctx, ours, Revision{})
 	if err != nil {
 		return Merged{}, err
 	}
-	merged := Merged{Conflicts: result.Conflicts, Neighbours: result.Neighbours, RenameLimits: result.RenameLimits, Open: merge.StoreOpener(s.packs)}
+	right, err := s.names.Whole(ctx, theirs, left)
+	if err != nil {
+		return Merged{}, err
+	}
+	result, err := s.mergeRevisions(ctx, b, left, right, o)
+	if err != nil {
+		return Merged{}, err
+	}
+	merged := Merged{Conflicts: result.Conflicts, Neighbours: result.Neighbours, RenameLimits: result.RenameLimits}
+	merged.Open = merge.StoreOpener(lastingReader(ctx, s.ledger))
 	if len(result.Conflicts) > 0 {
 		return merged, b.Sync()
 	}
+
 	// The commits behind bare CA ids become the parents, so that their provenance survives.
-	for i := range sides {
-		if sides[i].Commit.IsZero() {
-			if sides[i], err = s.producer(ctx, sides[i].CA); err != nil {
+	parents := []Revision{left, right}
+	for i, side := range parents {
+		if side.Commit.IsZero() {
+			parents[i], err = s.ledger.Producer(ctx, side.CA)
+			if err != nil {
 				return Merged{}, err
 			}
 		}
 	}
-	message := cmp.Or(o.Message, fmt.Sprintf("Merge %s into %s", abbreviate(theirs), abbreviate(ours)))
-	if merged.Revision, err = s.newCommit(b, result.Snapshot, objects.Commit{Message: message}, slices.Compact(sides[:])...); err != nil {
+	message := cmp.Or(o.Message, fmt.Sprintf("Merge %s into %s", revision.Abbreviate(theirs), revision.Abbreviate(ours)))
+	merged.Revision, err = s.ledger.NewCommit(b, result.Snapshot, objects.Commit{Message: message}, slices.Compact(parents)...)
+	if err != nil {
 		return Merged{}, err
 	}
-	if err := s.mayMove(ctx, request{ref: results}, merged.CA); err != nil {
+	if err := s.ledger.Gate.MayMove(ctx, ledger.Request{Ref: refs.Results}, merged.CA); err != nil {
 		return Merged{}, err
 	}
-	_, err = s.keep(ctx, b, request{message: subject(message)}, merged.Revision)
-	return merged, err
+	return merged, s.ledger.Keep(ctx, b, words.Title(message), merged.Revision)
 }
 
 // MergeBases returns the newest commits that both revisions descend from. Unrelated ones have none.
@@ -87,33 +99,11 @@ func (s *Store) MergeBases(ctx context.Context, a, b string) ([]ID, error) {
 	if err != nil {
 		return nil, err
 	}
-	return merge.Bases(s.readCommit, left.ID, right.ID)
-}
-
-// abbreviate shortens a revision as typed, for a message.
-func abbreviate(rev string) string {
-	if id, err := objects.ParseID(rev); err == nil {
-		return id.Short()
-	}
-	return cmp.Or(rev, "HEAD")
-}
-
-// resolveWhole resolves a revision that history is about to be built on.
-func (s *Store) resolveWhole(ctx context.Context, rev string, known Revision) (Revision, error) {
-	r, err := s.resolve(ctx, rev)
-	if err != nil {
-		return Revision{}, err
-	}
-	if r.Commit.IsZero() {
-		if logged, err := s.findLogged(ctx, results, r.Revision); err != nil || !logged.IsZero() {
-			return r.Revision, err
-		}
-	}
-	return r.Revision, s.checkWhole(ctx, known, r)
+	return merge.Bases(s.ledger.Graph(ctx).Read, left.ID, right.ID)
 }
 
 func (s *Store) mergeRevisions(ctx context.Context, b objects.ReadWriter, ours, theirs Revision, o MergeOptions) (merge.Result, error) {
-	left, right, err := snapshots(b, ours, theirs)
+	left, right, err := objects.SnapshotsOf(b, ours, theirs)
 	if err != nil {
 		return merge.Result{}, err
 	}
@@ -125,10 +115,10 @@ func (s *Store) mergeRevisions(ctx context.Context, b objects.ReadWriter, ours, 
 	if base != nil {
 		before = *base
 	}
-	if err := checkRepeats(b, "merging "+theirs.Short(), before, right); err != nil {
+	if err := ledger.CheckRepeats(b, "merging "+theirs.Short(), before, right); err != nil {
 		return merge.Result{}, err
 	}
-	rules := s.mergeRules(o)
+	rules := s.env.MergeRules(o.Prefer, o.Strict)
 	rules.Directories = true
 	return merge.Snapshots(b, base, left, right, rules)
 }
@@ -145,25 +135,70 @@ func (s *Store) mergeBase(ctx context.Context, b objects.ReadWriter, ours, their
 	if ours.Commit.IsZero() || theirs.Commit.IsZero() {
 		return nil, nil // A CA id has no history to look in.
 	}
-	base, err := merge.BaseSnapshot(b, s.readCommit, ours.Commit, theirs.Commit)
+	base, err := merge.BaseSnapshot(b, s.ledger.Graph(ctx).Read, ours.Commit, theirs.Commit)
 	if err != nil {
 		return nil, err
 	}
 	if base == nil && !o.AllowUnrelatedHistories {
-		return nil, refuse(ErrInvalid, "refusing to merge unrelated histories: %s and %s have no commit in common", ours.Short(), theirs.Short()).
-			try("check that both are the same project; --allow-unrelated-histories (allow_unrelated_histories in a request) merges them anyway")
+		return nil, fault.New(ErrInvalid, "refusing to merge unrelated histories: %s and %s have no commit in common", ours.Short(), theirs.Short()).
+			Try(nextstep.AllowUnrelated)
 	}
 	return base, nil
 }
 
-func (s *Store) mergeRules(o MergeOptions) merge.Options {
-	return merge.Options{Prefer: o.Prefer, Strict: o.Strict || s.settings.MergeStrict, Warn: s.options.Warn}
-}
-
-func conflictPaths(conflicts []Conflict) []string {
-	paths := make([]string, len(conflicts))
-	for i, c := range conflicts {
-		paths[i] = fmt.Sprintf("%q", c.Path)
+// Land advances a label to a commit that was built on its head at from. If the label has
+// moved on, the two are merged first, as often as it takes. A [*ConflictError] leaves the label
+// where it was, and so does a [*RejectedError] if it has since been reset past from, or deleted.
+func (s *Store) Land(ctx context.Context, rev, label string, from Revision, o MergeOptions) (Move, error) {
+	commit, err := s.names.Commit(ctx, rev)
+	if err != nil {
+		return Move{}, err
 	}
-	return paths
+	label, err = s.names.LabelOrCurrent(ctx, label)
+	if err != nil {
+		return Move{}, err
+	}
+	b, err := s.ledger.Begin(ctx)
+	if err != nil {
+		return Move{}, err
+	}
+	defer b.Close()
+	work := commit.Revision()
+	if err := s.ledger.RequireWhole(ctx, Revision{}, ledger.Resolved{Revision: work}); err != nil {
+		return Move{}, err
+	}
+
+	g := s.ledger.Graph(ctx)
+	landOn := func(head Revision) (Revision, error) {
+		kept, err := g.IsAncestor(from, head)
+		if err != nil {
+			return head, err
+		}
+		if !kept {
+			rejected := refs.Reject(label, head, "has been reset or deleted since this work began", nextstep.Do(nextstep.MergeDropped, work.Short()))
+			rejected.Kept = work
+			return head, rejected
+		}
+		if ahead, err := g.IsAncestor(head, work); err != nil || ahead {
+			return work, err
+		}
+		if landed, err := g.IsAncestor(work, head); err != nil || landed {
+			return head, err
+		}
+		result, err := s.mergeRevisions(ctx, b, head, work, o)
+		if err != nil {
+			return work, err
+		}
+		if len(result.Conflicts) > 0 {
+			message := fmt.Sprintf("label %q has moved, and %s conflicts with it in %s", label, work.Short(), merge.NameConflicts(result.Conflicts))
+			return work, merge.NewConflictError(result.Conflicts, message, nextstep.Do(nextstep.MergeWithMarkers, work.Short()))
+		}
+		message := cmp.Or(o.Message, fmt.Sprintf("Merge %s into %s", work.Short(), label))
+		return s.ledger.NewCommit(b, result.Snapshot, objects.Commit{Message: message}, head, work)
+	}
+	r := ledger.Request{Ref: refs.Label(label), Message: words.Title(commit.Message)}
+	return s.ledger.Move(ctx, b, r, func(head refs.Target) (refs.Target, Op, error) {
+		target, err := landOn(head.Revision())
+		return refs.TargetOf(target), refs.Push, err
+	})
 }

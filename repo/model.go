@@ -6,7 +6,7 @@ import (
 	"github.com/snap/snap/refs"
 )
 
-// The values that the SDK shares with the packages beneath it.
+// The values that the SDK shares with packages objects, refs and merge, whose documentation describes their fields.
 type (
 	// ID is the BLAKE3 hash that names content or a commit. The zero ID names nothing.
 	ID = objects.ID
@@ -34,6 +34,12 @@ type (
 	Side = merge.Side
 	// Opener reads the old or the new content of a path that changed.
 	Opener = merge.Opener
+	// Revision is a resolved version: a Commit, which is zero for a bare CA id, and its CA id.
+	Revision = objects.Revision
+	// Tally counts what was Added, Modified and Deleted between two versions.
+	Tally = objects.Tally
+	// Move is one entry of a reflog: its Label, At, Op, From, To, Message, RequestID, Actor and Repeated.
+	Move = refs.Move
 	// Op is the kind of a [Move].
 	Op = refs.Op
 )

@@ -12,6 +12,7 @@ import (
 	_ "modernc.org/sqlite"
 
 	"github.com/snap/snap/repo"
+	"github.com/snap/snap/test/assert"
 )
 
 // whileReading opens the directory afresh, so that change runs each time that some bytes of a file have been read.
@@ -33,29 +34,29 @@ func (w *work) whileReading(change func() error) *work {
 
 // openDatabase makes a database of many pages, in which every transaction changes every row.
 func openDatabase(t *testing.T, path, journalMode string) (transact func() error) {
-	db := must(sql.Open("sqlite", path))
+	db := assert.Must(sql.Open("sqlite", path))(t)
 	db.SetMaxOpenConns(1)
-	t.Cleanup(func() { check(t, db.Close()) })
-	must(db.Exec(`PRAGMA synchronous = OFF; PRAGMA wal_autocheckpoint = 100; PRAGMA journal_mode = ` + journalMode + `;
+	t.Cleanup(func() { assert.NoError(t, db.Close()) })
+	assert.Must(db.Exec(`PRAGMA synchronous = OFF; PRAGMA wal_autocheckpoint = 100; PRAGMA journal_mode = ` + journalMode + `;
 		CREATE TABLE t (version INTEGER, padding BLOB); CREATE INDEX byVersion ON t (version);
-		WITH RECURSIVE n(i) AS (VALUES (1) UNION ALL SELECT i + 1 FROM n WHERE i < 800) INSERT INTO t SELECT 0, randomblob(3000) FROM n`))
+		WITH RECURSIVE n(i) AS (VALUES (1) UNION ALL SELECT i + 1 FROM n WHERE i < 800) INSERT INTO t SELECT 0, randomblob(3000) FROM n`))(t)
 	return func() error {
-		return errOf(db.Exec(`UPDATE t SET version = version + 1`))
+		return assert.ErrOf(db.Exec(`UPDATE t SET version = version + 1`))
 	}
 }
 
 func (w *work) expectWholeDatabase(rev repo.Revision) {
 	w.t.Helper()
 	dir := tempDir(w.t)
-	must(w.Store().Checkout(ctx, rev.String(), dir))
-	db := must(sql.Open("sqlite", filepath.Join(dir, "db")))
+	assert.Must(w.Store().Checkout(ctx, rev.String(), dir))(w.t)
+	db := assert.Must(sql.Open("sqlite", filepath.Join(dir, "db")))(w.t)
 	defer db.Close()
 	var verdict string
 	var versions int
-	check(w.t, db.QueryRow(`PRAGMA integrity_check`).Scan(&verdict))
-	check(w.t, db.QueryRow(`SELECT count(DISTINCT version) FROM t NOT INDEXED`).Scan(&versions))
-	equal(w.t, "integrity", verdict, "ok")
-	equal(w.t, "versions", versions, 1)
+	assert.NoError(w.t, db.QueryRow(`PRAGMA integrity_check`).Scan(&verdict))
+	assert.NoError(w.t, db.QueryRow(`SELECT count(DISTINCT version) FROM t NOT INDEXED`).Scan(&versions))
+	assert.Equal(w.t, "integrity", verdict, "ok")
+	assert.Equal(w.t, "versions", versions, 1)
 }
 
 func TestABusyDatabaseIsCapturedWholeOrNamed(t *testing.T) {
@@ -66,19 +67,19 @@ func TestABusyDatabaseIsCapturedWholeOrNamed(t *testing.T) {
 			head := w.commit(nil)
 			w.expectWholeDatabase(head)
 
-			check(t, transact())
+			assert.NoError(t, transact())
 			busy := w.whileReading(transact)
 			c, err := busy.Commit(ctx, repo.CommitOptions{})
-			refused(t, err, repo.ErrUnreadable)
-			equal(t, "named", skippedPaths(c.Skipped), map[string]string{"DELETE": "db", "WAL": "db db-shm db-wal"}[mode])
-			equal(t, "head", w.head("main"), head)
+			assert.Refused(t, err, repo.ErrUnreadable)
+			assert.Equal(t, "named", skippedPaths(c.Skipped), map[string]string{"DELETE": "db", "WAL": "db db-shm db-wal"}[mode])
+			assert.Equal(t, "head", w.head("main"), head)
 
 			// An action goes ahead, and its commit keeps the database as it was.
-			action := must(busy.Begin(ctx, repo.SpanOptions{Name: "edit"}))
+			action := assert.Must(busy.Begin(ctx, repo.SpanOptions{Name: "edit"}))(t)
 			w.write(tree{"f": "1"})
-			r := must(action.End(ctx, 0))
-			equal(t, "tally", r.Tally, repo.Tally{Added: 1})
-			equal(t, "named by the action", skippedPaths(r.Skipped), skippedPaths(c.Skipped))
+			r := assert.Must(action.End(ctx, 0))(t)
+			assert.Equal(t, "tally", r.Tally, repo.Tally{Added: 1})
+			assert.Equal(t, "named by the action", skippedPaths(r.Skipped), skippedPaths(c.Skipped))
 
 			left := 4
 			w.expectWholeDatabase(w.whileReading(func() error {
@@ -115,10 +116,10 @@ func TestFilesAreCapturedAsOfOneMoment(t *testing.T) {
 func TestAGrowingLogIsCommittedAndNamed(t *testing.T) {
 	w := newWork(t)
 	w.write(tree{"log": "0\n"})
-	log := must(os.OpenFile(w.path("log"), os.O_WRONLY|os.O_APPEND, 0))
+	log := assert.Must(os.OpenFile(w.path("log"), os.O_WRONLY|os.O_APPEND, 0))(t)
 	defer log.Close()
-	c := must(w.whileReading(func() error { return errOf(fmt.Fprintln(log, "more")) }).Commit(ctx, repo.CommitOptions{}))
-	equal(t, "named", skippedPaths(c.Skipped), "log")
+	c := assert.Must(w.whileReading(func() error { return assert.ErrOf(fmt.Fprintln(log, "more")) }).Commit(ctx, repo.CommitOptions{}))(t)
+	assert.Equal(t, "named", skippedPaths(c.Skipped), "log")
 	if got := w.content(c.To, "log"); !strings.HasPrefix(got, "0\n") || !strings.HasPrefix(w.onDisk("log"), got) {
 		t.Errorf("the commit holds %q", got)
 	}

@@ -2,68 +2,52 @@ package repo
 
 import (
 	"context"
-	"errors"
-	"io"
-	"io/fs"
 	"os"
 
 	"github.com/snap/snap/internal/config"
+	"github.com/snap/snap/internal/fault"
+	"github.com/snap/snap/internal/home"
+	"github.com/snap/snap/internal/nextstep"
 	"github.com/snap/snap/internal/workdir"
+	"github.com/snap/snap/internal/worktree"
 	"github.com/snap/snap/objects"
 )
 
 // Checkout writes rev into dir, a plain directory that is missing or empty.
-func (s *Store) Checkout(ctx context.Context, rev, dir string) (u Update, err error) {
+func (s *Store) Checkout(ctx context.Context, rev, dir string) (Update, error) {
 	source, err := s.Snapshot(ctx, rev)
 	if err != nil {
-		return u, err
+		return Update{}, err
 	}
-	if err := requireEmpty(dir, "name a new or empty directory; `snap restore --from REV PATH` puts files back in a working directory"); err != nil {
-		return u, err
+	if err := home.RequireEmpty(dir, nextstep.Do(nextstep.CheckOutElsewhere)); err != nil {
+		return Update{}, err
 	}
+	stored := s.ledger.Objects(ctx)
 	empty := objects.EmptySnapshot()
-	if err := objects.CheckSnapshot(s.packs, source.content, empty); err != nil {
-		return u, err
+	if err := objects.CheckSnapshot(stored, source.content, empty); err != nil {
+		return Update{}, err
 	}
-	u.To = source.revision
 	if err := os.MkdirAll(dir, 0o777); err != nil {
-		return u, err
+		return Update{}, err
 	}
-	skipped, err := plainFiles(dir, "writing", s.settings, s.options).Apply(ctx, s.packs, empty, source.content)
-	u.Skipped = skippedOf(skipped)
+	files := worktree.PlainFiles(dir, "writing", *s.env.Settings, s.ledger.Report)
+	files.Disk = s.ledger.Folder.Disk
+	skipped, err := files.Apply(ctx, stored, empty, source.content)
+	u := Update{To: source.revision, Skipped: skippedOf(skipped)}
 	if err != nil {
 		return u, err
 	}
-	unwritten := pathGroup{}
-	for _, s := range skipped {
-		unwritten.add(s.Path)
-	}
-	err = objects.EachChange(s.packs, empty.Files, source.content.Files, nil, func(c Change) error {
-		if !unwritten.holds(c.Path) {
-			u.Tally.count(c)
+	unwritten := worktree.PathsOf(skipped)
+	err = objects.EachChange(stored, empty.Files, source.content.Files, nil, func(c Change) error {
+		if !unwritten.Holds(c.Path) {
+			u.Tally = objects.Count(u.Tally, c)
 		}
 		return nil
 	})
 	if err != nil {
 		return u, err
 	}
-	return u, errIncomplete(u.Skipped, "once that is put right, check out again into an empty directory")
-}
-
-func requireEmpty(dir, hint string) error {
-	f, err := os.Open(dir)
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil
-	} else if err != nil {
-		return err
-	}
-	defer f.Close()
-	if _, err := f.Readdirnames(1); errors.Is(err, io.EOF) {
-		return nil
-	} else if err != nil {
-		return err
-	}
-	return refuse(ErrExists, "%s is not empty", dir).try("%s", hint)
+	return u, worktree.Incomplete(skipped, nextstep.Say("once that is put right, check out again into an empty directory"))
 }
 
 // HashOptions tunes [HashDir] and [Store.Verify].
@@ -83,9 +67,9 @@ type Hashed struct {
 func HashDir(ctx context.Context, dir string, h HashOptions, o Options) (Hashed, error) {
 	settings, err := config.Load(o.UserConfig)
 	if err != nil {
-		return Hashed{}, invalid(err)
+		return Hashed{}, fault.Invalid(err)
 	}
-	return hashFiles(ctx, plainFiles(dir, "reading", settings, o.withDefaults()), nil, workdir.Options{Base: objects.EmptySnapshot(), Rules: settings.Ignore, NoIgnore: h.NoIgnore})
+	return hashFiles(ctx, worktree.PlainFiles(dir, "reading", settings, o.reporter()), nil, workdir.Options{Base: objects.EmptySnapshot(), Rules: settings.Ignore, NoIgnore: h.NoIgnore})
 }
 
 // Verify proves a restore. It rehashes the files of dir, takes keys and gitlinks
@@ -95,7 +79,8 @@ func (s *Store) Verify(ctx context.Context, dir, rev string, o HashOptions) (Has
 	if err != nil {
 		return Hashed{}, err
 	}
-	return hashFiles(ctx, plainFiles(dir, "reading", s.settings, s.options), s.packs, workdir.Options{Base: against.content, Rules: s.settings.Ignore, NoIgnore: o.NoIgnore})
+	files := worktree.PlainFiles(dir, "reading", *s.env.Settings, s.ledger.Report)
+	return hashFiles(ctx, files, against.objects, workdir.Options{Base: against.content, Rules: s.env.Settings.Ignore, NoIgnore: o.NoIgnore})
 }
 
 func hashFiles(ctx context.Context, files *workdir.Dir, under objects.Reader, o workdir.Options) (Hashed, error) {
@@ -113,11 +98,11 @@ func hashFiles(ctx context.Context, files *workdir.Dir, under objects.Reader, o 
 		}
 	}
 	h := Hashed{CA: now.Snapshot.ID(), Skipped: skippedOf(now.Skipped)}
-	if failed := failures(h.Skipped); len(failed) > 0 {
-		return Hashed{Skipped: h.Skipped}, refuse(ErrUnreadable, "cannot read %s", some(failed)).try("make it readable, or list it in .snapignore")
+	if failed := worktree.Failures(now.Skipped); failed != "" {
+		return Hashed{Skipped: h.Skipped}, fault.New(ErrUnreadable, "cannot read %s", failed).Advise("make it readable, or list it in .snapignore")
 	}
 	if under != nil {
-		h.Differences, err = diffSnapshots(store, o.Base, now.Snapshot, nil, workingOpener(store, files.Root))
+		h.Differences, err = diffSnapshots(store, o.Base, now.Snapshot, nil, worktree.Opener(store, files.Root))
 	}
 	return h, err
 }

@@ -16,7 +16,9 @@ import (
 	"testing"
 
 	"github.com/snap/snap/internal/disk"
+	"github.com/snap/snap/internal/extra"
 	"github.com/snap/snap/repo"
+	"github.com/snap/snap/test/assert"
 	"github.com/snap/snap/test/testenv"
 )
 
@@ -24,36 +26,37 @@ const roleVariable = "SNAP_TEST_ROLE"
 
 // TestMain lets the test binary stand in for other processes that use a store.
 func TestMain(m *testing.M) {
+	t := assert.Process{}
 	switch os.Getenv(roleVariable) {
 	case "pusher":
-		pusher(os.Args[1], os.Args[2])
+		pusher(t, os.Args[1], os.Args[2])
 	case "victim":
-		victim(os.Args[1], os.Args[2], os.Args[3], must(strconv.Atoi(os.Args[4])))
+		victim(t, os.Args[1], os.Args[2], os.Args[3], assert.Must(strconv.Atoi(os.Args[4]))(t))
 	default:
 		os.Exit(m.Run())
 	}
 }
 
 func process(t *testing.T, role string, args ...string) *exec.Cmd {
-	cmd := exec.CommandContext(t.Context(), must(os.Executable()), args...)
+	cmd := exec.CommandContext(t.Context(), assert.Must(os.Executable())(t), args...)
 	cmd.Env, cmd.Stderr = append(os.Environ(), roleVariable+"="+role), os.Stderr
 	return cmd
 }
 
 // pusher commits on each head that it is told of, then pushes when it is told to.
-func pusher(store, name string) {
-	s, lines := must(repo.Open(store, repo.Options{})), bufio.NewScanner(os.Stdin)
+func pusher(t assert.T, store, name string) {
+	s, lines := assert.Must(repo.Open(store, repo.Options{}))(t), bufio.NewScanner(os.Stdin)
 	for lines.Scan() {
 		head := lines.Text()
-		w := must(s.Workspace(ctx, head))
-		mine := must(w.Publish(ctx, repo.PublishOptions{Message: name, AllowEmpty: true})).To
+		w := assert.Must(s.Workspace(ctx, head))(t)
+		mine := assert.Must(w.Publish(ctx, repo.PublishOptions{Message: name, AllowEmpty: true}))(t).To
 		fmt.Println("ready", w.Close())
 		lines.Scan()
 		m, err := s.Push(ctx, mine.String(), repo.PushOptions{Expected: lines.Text()})
 		if rejected, ok := errors.AsType[*repo.RejectedError](err); ok {
 			fmt.Println("rejected", rejected.Current)
 		} else {
-			fmt.Println("won", must(m, err).To)
+			fmt.Println("won", assert.Must(m, err)(t).To)
 		}
 	}
 }
@@ -65,17 +68,17 @@ func TestFourProcessesRaceToPush(t *testing.T) {
 	var outputs []*bufio.Reader
 	for i := range 4 {
 		cmd := process(t, "pusher", w.Store().Path(), fmt.Sprint(i))
-		in := must(cmd.StdinPipe())
-		inputs, outputs = append(inputs, in), append(outputs, bufio.NewReader(must(cmd.StdoutPipe())))
-		check(t, cmd.Start())
-		defer func() { check(t, errors.Join(in.Close(), cmd.Wait())) }()
+		in := assert.Must(cmd.StdinPipe())(t)
+		inputs, outputs = append(inputs, in), append(outputs, bufio.NewReader(assert.Must(cmd.StdoutPipe())(t)))
+		assert.NoError(t, cmd.Start())
+		defer func() { assert.NoError(t, errors.Join(in.Close(), cmd.Wait())) }()
 	}
 	tell := func(line string) (answers []string) {
 		for _, in := range inputs {
-			must(fmt.Fprintln(in, line))
+			assert.Must(fmt.Fprintln(in, line))(t)
 		}
 		for _, out := range outputs {
-			answers = append(answers, strings.TrimSpace(must(out.ReadString('\n'))))
+			answers = append(answers, strings.TrimSpace(assert.Must(out.ReadString('\n'))(t)))
 		}
 		slices.Sort(answers)
 		return answers
@@ -91,7 +94,7 @@ func TestFourProcessesRaceToPush(t *testing.T) {
 		w.expectParents(next, head)
 		head = next
 	}
-	equal(t, "moves", len(must(w.Store().Reflog(ctx, "main", 0))), 101)
+	assert.Equal(t, "moves", len(assert.Must(w.Store().Reflog(ctx, "main", 0))(t)), 101)
 }
 
 func resetTo(rev string) func(*repo.Dir) error {
@@ -109,16 +112,17 @@ var commands = map[string]func(*repo.Dir) error{
 		}
 		return nil
 	},
-	"switch":        func(d *repo.Dir) error { return errOf(d.Switch(ctx, "side", repo.SwitchOptions{})) },
-	"merge":         func(d *repo.Dir) error { return errOf(d.Merge(ctx, "side", repo.MergeOptions{})) },
+	"switch":        func(d *repo.Dir) error { return assert.ErrOf(d.Switch(ctx, "side", repo.SwitchOptions{})) },
+	"merge":         func(d *repo.Dir) error { return assert.ErrOf(d.Merge(ctx, "side", repo.MergeOptions{})) },
 	"reset":         resetTo("base"),
 	"reset to head": resetTo("main"),
 }
 
 // victim runs a command, and is killed at the nth crash point, whose name it prints.
-func victim(home, root, command string, n int) {
+func victim(t assert.T, home, root, command string, n int) {
 	var count atomic.Int64
-	disk.Hook = func(op disk.Op, name string) error {
+	o := repo.Options{Home: home}
+	extra.Of(&o).Disk.Hook = func(op disk.Op, name string) error {
 		if op == disk.OpPoint && count.Add(1) == int64(n) {
 			fmt.Print(name)
 			_ = syscall.Kill(os.Getpid(), syscall.SIGKILL)
@@ -126,7 +130,7 @@ func victim(home, root, command string, n int) {
 		}
 		return nil
 	}
-	must(0, commands[command](must(repo.OpenDir(ctx, root, repo.Options{Home: home}))))
+	assert.NoError(t, commands[command](assert.Must(repo.OpenDir(ctx, root, o))(t)))
 }
 
 // gitFolders is a clone, an empty repository and a submodule, with their source files.
@@ -148,7 +152,7 @@ func crashScene(t *testing.T, nested tree) *work {
 	w := newWork(t)
 	w.write(nested)
 	w.commit(tree{"edit": "1\n", "to dir": "file\n", "to file/f": "inside\n", "dropped": "old\n", "mine": "m\n", ".gitignore": "*.o\n"})
-	must(w.Store().CreateTag(ctx, "base", "main", repo.TagOptions{}))
+	assert.Must(w.Store().CreateTag(ctx, "base", "main", repo.TagOptions{}))(t)
 	w.fork("side")
 	w.commit(tree{
 		"edit": "2\n", "to dir": "@700 /", "to dir/f": "new\n", "to file": "-> edit", "dropped": gone,
@@ -170,7 +174,7 @@ func (w *work) outcome() string {
 // keepsWork requires the scene's uncommitted edit to be on disk or in a logged result.
 func (w *work) keepsWork() {
 	w.t.Helper()
-	saved := slices.ContainsFunc(must(w.Store().Results(ctx, 0)), func(m repo.Move) bool { return w.content(m.To, "mine") == "unsaved\n" })
+	saved := slices.ContainsFunc(assert.Must(w.Store().Results(ctx, 0))(w.t), func(m repo.Move) bool { return w.content(m.To, "mine") == "unsaved\n" })
 	if files := readTree(w.t, w.Root()); !saved && files["mine"] != "unsaved\n" || files["ignored.o"] != "precious" {
 		w.t.Error("work was lost")
 	}
@@ -182,19 +186,19 @@ func TestAKilledCommandNeedsNoRepair(t *testing.T) {
 		t.Run(command, func(t *testing.T) {
 			calm := crashScene(t, nested)
 			before := calm.outcome()
-			check(t, commands[command](calm.Dir))
+			assert.NoError(t, commands[command](calm.Dir))
 			after, files := calm.outcome(), readTree(t, calm.Root())
 			for path, content := range nested {
 				if strings.Contains(path, ".git") && files[path] != content {
 					t.Errorf("%s changed", path)
 				}
 			}
-			equal(t, "a nested source file", calm.content(calm.head("side"), "clone/src"), "2\n")
+			assert.Equal(t, "a nested source file", calm.content(calm.head("side"), "clone/src"), "2\n")
 			for n := 1; ; n++ {
 				w := crashScene(t, nested)
 				point, err := process(t, "victim", w.options.Home, w.Root(), command, fmt.Sprint(n)).Output()
 				if len(point) == 0 {
-					check(t, err)
+					assert.NoError(t, err)
 					return
 				}
 				reached[string(point)] = true
@@ -203,13 +207,13 @@ func TestAKilledCommandNeedsNoRepair(t *testing.T) {
 					t.Fatalf("killed at %s, it is neither undone nor done:\n got %s\nwant %s", point, got, after)
 				}
 				w.keepsWork()
-				check(t, commands[command](w.Dir))
-				equal(t, "run again after "+string(point), w.outcome(), after)
+				assert.NoError(t, commands[command](w.Dir))
+				assert.Equal(t, "run again after "+string(point), w.outcome(), after)
 			}
 		})
 	}
 	for _, point := range []string{"pack-synced", "objects-durable", "move-logged", "intent-recorded", "files-removed", "file-written", "files-restored"} {
-		equal(t, "reached "+point, reached[point], true)
+		assert.Equal(t, "reached "+point, reached[point], true)
 	}
 }
 
@@ -232,19 +236,19 @@ func TestAFullDiskLeavesACommandUndoneOrDone(t *testing.T) {
 		t.Run(command, func(t *testing.T) {
 			calm := crashScene(t, nil)
 			before := calm.outcome()
-			check(t, commands[command](calm.Dir))
+			assert.NoError(t, commands[command](calm.Dir))
 			after := calm.outcome()
 			for room := int64(0); ; room++ {
 				w := crashScene(t, nil)
 				var used atomic.Int64
-				hook(t, func(op disk.Op, _ string) error {
+				w.faults.Set(func(op disk.Op, _ string) error {
 					if (op == disk.OpWrite || op == disk.OpSync) && used.Add(1) > room {
 						return syscall.ENOSPC
 					}
 					return nil
 				})
 				err := commands[command](w.Dir)
-				disk.Hook = nil
+				w.faults.Clear()
 				if got := w.outcome(); got != after && (got != before || !errors.Is(err, syscall.ENOSPC)) {
 					t.Fatalf("full after %d operations: %v\n got %s\nwant %s", room, err, got, after)
 				}
@@ -264,9 +268,9 @@ func TestEditsMadeAfterACrashSurviveRecovery(t *testing.T) {
 			continue
 		}
 		w.write(tree{"edit": "later\n", "brand new": "later\n"})
-		equal(t, "label", w.status().Label, "side")
+		assert.Equal(t, "label", w.status().Label, "side")
 		files := readTree(t, w.Root())
-		equal(t, "files", files["edit"]+files["brand new"]+files["to dir/f"], "later\nlater\nnew\n")
+		assert.Equal(t, "files", files["edit"]+files["brand new"]+files["to dir/f"], "later\nlater\nnew\n")
 		return
 	}
 	t.Fatal("the switch was never killed partway")

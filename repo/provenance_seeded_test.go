@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -16,34 +17,37 @@ import (
 	"github.com/snap/snap/internal/pack"
 	"github.com/snap/snap/objects"
 	"github.com/snap/snap/repo"
+	"github.com/snap/snap/test/assert"
 	"github.com/snap/snap/test/testenv"
 )
 
 // forge writes commits of any shape straight into a store, in one batch.
 type forge struct {
 	*repo.Store
+	t     testing.TB
 	batch *pack.Batch
 }
 
 func newForge(t testing.TB) forge {
-	s := must(repo.Init(filepath.Join(t.TempDir(), "store"), repo.Options{}))
-	packs := must(pack.Open(layout.Store{Path: s.Path()}))
-	f := forge{s, must(packs.Begin(ctx))}
-	t.Cleanup(func() { f.batch.Close(); packs.Close(); check(t, s.Close()) })
+	s := assert.Must(repo.Init(filepath.Join(t.TempDir(), "store"), repo.Options{}))(t)
+	packs := assert.Must(pack.Open(layout.Store{Path: s.Path()}))(t)
+	f := forge{Store: s, t: t, batch: assert.Must(packs.Begin(ctx))(t)}
+	t.Cleanup(func() { f.batch.Close(); packs.Close(); assert.NoError(t, s.Close()) })
 	return f
 }
 
 // commit writes c with files laid over the tree base, and returns its id and its tree.
 func (f forge) commit(c objects.Commit, second int, base objects.ID, files tree) (id, root objects.ID) {
+	t := f.t
 	editor, snapshot := objects.NewEditor(f.batch, base), objects.EmptySnapshot()
 	for path, text := range files {
-		must(0, editor.Set(path, objects.FileEntry(must(objects.WriteBytes(f.batch, []byte(text))), 0o644)))
+		assert.Must(0, editor.Set(path, objects.FileEntry(assert.Must(objects.WriteBytes(f.batch, []byte(text)))(t), 0o644)))(t)
 	}
-	snapshot.Files = must(editor.Tree())
-	c.Snapshot = must(objects.WriteSnapshot(f.batch, snapshot))
+	snapshot.Files = assert.Must(editor.Tree())(t)
+	c.Snapshot = assert.Must(objects.WriteSnapshot(f.batch, snapshot))(t)
 	c.Author = objects.Signature{Name: "Test", When: time.Unix(1700000000+int64(second), 0)}
 	c.Committer = c.Author
-	return must(objects.WriteCommit(f.batch, c)), snapshot.Files
+	return assert.Must(objects.WriteCommit(f.batch, c))(t), snapshot.Files
 }
 
 // draft is a file whose lines are unique and sorted, so that any two versions have only one shortest diff.
@@ -99,7 +103,7 @@ func seededHistory(t *testing.T, f forge, seed uint64, renames bool) (all []seed
 		c.id, _ = f.commit(commit, n+random.IntN(20), objects.EmptyTree(), c.files)
 		all = append(all, c)
 	}
-	check(t, f.batch.Sync())
+	assert.NoError(t, f.batch.Sync())
 	return all
 }
 
@@ -130,20 +134,20 @@ func TestExplainAgreesWithAWalkOfHistory(t *testing.T) {
 				}
 				slices.Sort(names)
 				slices.Sort(want)
-				equal(t, fmt.Sprint(what, " of seed ", seed, " at ", head), fmt.Sprint(names), fmt.Sprint(want))
+				assert.Equal(t, fmt.Sprint(what, " of seed ", seed, " at ", head), fmt.Sprint(names), fmt.Sprint(want))
 			}
 			var explained []repo.Commit
-			for _, w := range must(f.Explain(ctx, all[head].id.String(), "dir/f1", 0)) {
+			for _, w := range assert.Must(f.Explain(ctx, all[head].id.String(), "dir/f1", 0))(t) {
 				explained = append(explained, w.Commit)
 			}
 			same("writers", explained, writers)
-			same("run", must(repo.RunCommits(f.Store, ctx, "run-0", repo.Revision{Commit: all[head].id})), inRun)
+			same("run", assert.Must(repo.RunCommits(ctx, f.Store, "run-0", repo.Revision{Commit: all[head].id}))(t), inRun)
 		}
 	}
 }
 
-func number(c repo.Commit) (n int) {
-	must(fmt.Sscan(c.Message, &n))
+func number(c repo.Commit) int {
+	n, _ := strconv.Atoi(strings.TrimSpace(c.Message)) // Any other message fails the comparison that follows.
 	return n
 }
 
@@ -165,7 +169,7 @@ func TestBlameAgreesWithGit(t *testing.T) {
 		testenv.Git(t, dir, "init", "-q", "--bare")
 		load := testenv.GitCommand(t, dir, "fast-import", "--quiet")
 		load.Stdin = strings.NewReader(stream.String())
-		check(t, load.Run())
+		assert.NoError(t, load.Run())
 		for head := len(all) - 4; head < len(all); head++ {
 			for path := range all[head].files {
 				var want, got []string
@@ -181,16 +185,16 @@ func TestBlameAgreesWithGit(t *testing.T) {
 					}
 				}
 				explained := map[objects.ID]bool{}
-				for _, w := range must(f.Explain(ctx, all[head].id.String(), path, 0)) {
+				for _, w := range assert.Must(f.Explain(ctx, all[head].id.String(), path, 0))(t) {
 					explained[w.ID] = true
 				}
-				for _, l := range must(f.Blame(ctx, all[head].id.String(), path)) {
+				for _, l := range assert.Must(f.Blame(ctx, all[head].id.String(), path))(t) {
 					got = append(got, fmt.Sprintf("%s %s:%d", l.Commit.Message, l.Path, l.Number))
 					if !explained[l.Commit.ID] {
 						t.Errorf("seed %d: explain of %s at %d lacks %s, which wrote %q", seed, path, head, l.Commit.Message, l.Text)
 					}
 				}
-				equal(t, fmt.Sprint("blame of ", path, " with seed ", seed), strings.Join(got, ", "), strings.Join(want, ", "))
+				assert.Equal(t, fmt.Sprint("blame of ", path, " with seed ", seed), strings.Join(got, ", "), strings.Join(want, ", "))
 			}
 		}
 	}
@@ -205,11 +209,11 @@ func BenchmarkExplain(b *testing.B) {
 	var first [len(sizes)]time.Duration
 	explain := func(store, path string, limit int) time.Duration {
 		start := time.Now()
-		s := must(repo.Open(store, repo.Options{}))
+		s := assert.Must(repo.Open(store, repo.Options{}))(b)
 		writes, err := s.Explain(ctx, "main", path, limit)
-		check(b, errors.Join(err, s.Close()))
+		assert.NoError(b, errors.Join(err, s.Close()))
 		took := time.Since(start)
-		equal(b, "writers", len(writes), 10)
+		assert.Equal(b, "writers", len(writes), 10)
 		return took
 	}
 	for i, size := range sizes {
@@ -226,8 +230,8 @@ func BenchmarkExplain(b *testing.B) {
 			id, root = f.commit(c, n, root, files)
 			ids = append(ids, id)
 		}
-		check(b, f.batch.Sync())
-		must(f.SetLabel(ctx, "main", ids[size-1].String(), repo.LabelOptions{}))
+		assert.NoError(b, f.batch.Sync())
+		assert.Must(f.SetLabel(ctx, "main", ids[size-1].String(), repo.LabelOptions{}))(b)
 		stores[i] = f.Path()
 		first[i] = explain(stores[i], "rare", 0)
 	}
@@ -244,5 +248,5 @@ func BenchmarkExplain(b *testing.B) {
 		b.ReportMetric(rare[i].Seconds()*1000/float64(b.N), fmt.Sprint("rare-ms@", size))
 		b.ReportMetric(first[i].Seconds(), fmt.Sprint("catch-up-s@", size))
 	}
-	b.ReportMetric(float64(must(os.Stat(filepath.Join(stores[1], "cache", "history.db"))).Size()>>20), "index-MiB")
+	b.ReportMetric(float64(assert.Must(os.Stat(filepath.Join(stores[1], "cache", "history.db")))(b).Size()>>20), "index-MiB")
 }

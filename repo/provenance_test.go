@@ -15,15 +15,16 @@ import (
 
 	"github.com/snap/snap/objects"
 	"github.com/snap/snap/repo"
+	"github.com/snap/snap/test/assert"
 	"github.com/snap/snap/test/testenv"
 )
 
 // during writes files as one span of a run.
 func (w *work) during(run string, exitCode int, files tree) repo.Recorded {
 	w.t.Helper()
-	action := must(w.Begin(ctx, repo.SpanOptions{Run: run, Name: "edit"}))
+	action := assert.Must(w.Begin(ctx, repo.SpanOptions{Run: run, Name: "edit"}))(w.t)
 	w.write(files)
-	return must(action.End(ctx, exitCode))
+	return assert.Must(action.End(ctx, exitCode))(w.t)
 }
 
 func (w *work) indexFile() string { return filepath.Join(w.Store().Path(), "cache", "history.db") }
@@ -41,23 +42,23 @@ func runName(c *repo.Commit) string {
 func (w *work) explains(path string, limit int, want string) {
 	w.t.Helper()
 	var got []string
-	for _, write := range must(w.Store().Explain(ctx, "", path, limit)) {
+	for _, write := range assert.Must(w.Store().Explain(ctx, "", path, limit))(w.t) {
 		text := runName(&write.Commit)
 		for _, c := range write.Changes {
 			text += " " + c.Status + ":" + strings.TrimPrefix(c.OldPath+">"+c.Path, ">")
 		}
 		got = append(got, text)
 	}
-	equal(w.t, "explain "+path, strings.Join(got, "; "), want)
+	assert.Equal(w.t, "explain "+path, strings.Join(got, "; "), want)
 }
 
 func (w *work) blames(rev, path, want string) {
 	w.t.Helper()
 	var got []string
-	for _, l := range must(w.Store().Blame(ctx, rev, path)) {
+	for _, l := range assert.Must(w.Store().Blame(ctx, rev, path))(w.t) {
 		got = append(got, runName(l.Commit))
 	}
-	equal(w.t, "blame "+path, strings.Join(got, " "), want)
+	assert.Equal(w.t, "blame "+path, strings.Join(got, " "), want)
 }
 
 func (w *work) query(statement string, args ...any) (string, error) {
@@ -81,8 +82,8 @@ func TestExplainFollowsNames(t *testing.T) {
 	w.explains("e", 0, "four deleted:e/b; "+before)
 	w.explains("d", 0, "- added:d/a; "+before)
 	w.explains("", 2, "four deleted:e/b; - added:d/a")
-	refused(t, errOf(w.Store().Explain(ctx, "", "never", 0)), repo.ErrNotFound)
-	refused(t, errOf(w.Store().Explain(ctx, "HEAD~3", "e/b", 0)), repo.ErrNotFound)
+	assert.Refused(t, assert.ErrOf(w.Store().Explain(ctx, "", "never", 0)), repo.ErrNotFound)
+	assert.Refused(t, assert.ErrOf(w.Store().Explain(ctx, "HEAD~3", "e/b", 0)), repo.ErrNotFound)
 }
 
 func TestBlameInAWorkingDirectory(t *testing.T) {
@@ -95,12 +96,12 @@ func TestBlameInAWorkingDirectory(t *testing.T) {
 	w.write(tree{"a": "0\nfirst\nsecond\nthird\n"})
 	w.blames("HEAD", "a", "one - two")
 	w.blames("", "a", "uncommitted one - two")
-	check(t, os.Rename(w.path("a"), w.path("b")))
+	assert.NoError(t, os.Rename(w.path("a"), w.path("b")))
 	w.blames("", "b", "uncommitted one - two")
 	w.blames("", "d/empty", "")
-	refused(t, errOf(w.Store().Blame(ctx, "", "logo")), repo.ErrInvalid)
-	refused(t, errOf(w.Store().Blame(ctx, "", "d")), repo.ErrInvalid)
-	refused(t, errOf(w.Store().Blame(ctx, "", "never")), repo.ErrNotFound)
+	assert.Refused(t, assert.ErrOf(w.Store().Blame(ctx, "", "logo")), repo.ErrInvalid)
+	assert.Refused(t, assert.ErrOf(w.Store().Blame(ctx, "", "d")), repo.ErrInvalid)
+	assert.Refused(t, assert.ErrOf(w.Store().Blame(ctx, "", "never")), repo.ErrNotFound)
 }
 
 func TestRuns(t *testing.T) {
@@ -108,35 +109,35 @@ func TestRuns(t *testing.T) {
 	s := w.Store()
 	made := w.during("one", 0, tree{"a": "1", "b": "2"})
 	w.during("one", 3, nil)
-	must(w.SetKey(ctx, "k/1", strings.NewReader("v"), repo.PublishOptions{Span: &objects.Span{Name: "set", Run: "one"}}))
-	action := must(w.Begin(ctx, repo.SpanOptions{Run: "two", Name: "edit"}))
+	assert.Must(w.SetKey(ctx, "k/1", strings.NewReader("v"), repo.PublishOptions{Span: &objects.Span{Name: "set", Run: "one"}}))(t)
+	action := assert.Must(w.Begin(ctx, repo.SpanOptions{Run: "two", Name: "edit"}))(t)
 	timeline := func(limit int) (text string) {
-		for _, r := range must(s.Runs(ctx, limit)) {
+		for _, r := range assert.Must(s.Runs(ctx, limit))(t) {
 			text += fmt.Sprintln(r.Name, r.Status, r.SpanCount, r.FileCount)
 		}
 		return text
 	}
-	equal(t, "runs", timeline(0), "two running 1 0\none failed 3 2\n")
+	assert.Equal(t, "runs", timeline(0), "two running 1 0\none failed 3 2\n")
 	w.write(tree{"a": "3"})
-	must(action.End(ctx, 0))
+	assert.Must(action.End(ctx, 0))(t)
 	w.reset(made.Revision)
-	equal(t, "runs", timeline(1), "two ok 1 1\n")
-	equal(t, "commits left in history", len(must(repo.RunCommits(s, ctx, "two", made.Revision))), 0)
+	assert.Equal(t, "runs", timeline(1), "two ok 1 1\n")
+	assert.Equal(t, "commits left in history", len(assert.Must(repo.RunCommits(ctx, s, "two", made.Revision))(t)), 0)
 
-	r := must(s.Run(ctx, "one"))
-	equal(t, "touched", fmt.Sprint(r.Paths, r.Keys), "[a b] [k/1]")
-	equal(t, "commits", [2]objects.ID{r.Spans[0].Commit, r.Spans[1].Commit}, [2]objects.ID{made.Commit, {}})
-	refused(t, errOf(s.Run(ctx, "three")), repo.ErrNotFound)
-	refused(t, errOf(repo.RunCommits(s, ctx, "three", made.Revision)), repo.ErrNotFound)
+	r := assert.Must(s.Run(ctx, "one"))(t)
+	assert.Equal(t, "touched", fmt.Sprint(r.Paths, r.Keys), "[a b] [k/1]")
+	assert.Equal(t, "commits", [2]objects.ID{r.Spans[0].Commit, r.Spans[1].Commit}, [2]objects.ID{made.Commit, {}})
+	assert.Refused(t, assert.ErrOf(s.Run(ctx, "three")), repo.ErrNotFound)
+	assert.Refused(t, assert.ErrOf(repo.RunCommits(ctx, s, "three", made.Revision)), repo.ErrNotFound)
 }
 
 func TestIndexIsDisposable(t *testing.T) {
 	w := newWork(t)
 	w.during("one", 0, tree{"a": "1"})
-	equal(t, "commits leave the index alone", os.IsNotExist(errOf(os.Stat(w.indexFile()))), true)
+	assert.Equal(t, "commits leave the index alone", os.IsNotExist(assert.ErrOf(os.Stat(w.indexFile()))), true)
 	alter := func(statement string) error {
-		db := must(sql.Open("sqlite", w.indexFile()))
-		return errors.Join(errOf(db.Exec(statement)), db.Close())
+		db := assert.Must(sql.Open("sqlite", w.indexFile()))(t)
+		return errors.Join(assert.ErrOf(db.Exec(statement)), db.Close())
 	}
 	for name, harm := range map[string]func(good []byte) error{
 		"missing": func([]byte) error { return os.Remove(w.indexFile()) },
@@ -151,10 +152,10 @@ func TestIndexIsDisposable(t *testing.T) {
 		"table":   func([]byte) error { return alter("DROP TABLE _writes") },
 	} {
 		w.explains("a", 0, "one added:a")
-		good := must(os.ReadFile(w.indexFile()))
-		check(t, harm(good))
+		good := assert.Must(os.ReadFile(w.indexFile()))(t)
+		assert.NoError(t, harm(good))
 		w.explains("a", 0, "one added:a")
-		equal(t, "size after "+name, must(os.Stat(w.indexFile())).Size(), int64(len(good)))
+		assert.Equal(t, "size after "+name, assert.Must(os.Stat(w.indexFile()))(t).Size(), int64(len(good)))
 	}
 }
 
@@ -185,21 +186,21 @@ func TestProvenanceOfAStoreThatIsNotWritable(t *testing.T) {
 			w.explains("a", 0, "one added:a")
 		}
 		w.during("two", 0, tree{"a": "2"})
-		check(t, filepath.Walk(w.Store().Path(), func(path string, info os.FileInfo, err error) error {
+		assert.NoError(t, filepath.Walk(w.Store().Path(), func(path string, info os.FileInfo, err error) error {
 			return errors.Join(err, os.Chmod(path, info.Mode()&^0o222))
 		}))
 		w.explains("a", 0, "two modified:a; one added:a")
-		equal(t, "query", must(w.query("SELECT count(*) n FROM runs")), "[n][2]")
+		assert.Equal(t, "query", assert.Must(w.query("SELECT count(*) n FROM runs"))(t), "[n][2]")
 	}
 }
 
 func TestQuery(t *testing.T) {
 	w := newWork(t)
 	const odd = "it's \"\xff\"\n.txt"
-	ws := must(w.Store().Workspace(ctx, "other"))
-	check(t, ws.WriteFile(odd, strings.NewReader("x")))
-	must(ws.Publish(ctx, repo.PublishOptions{Span: &objects.Span{Run: "'; --", Name: "n", Args: []string{odd}, Start: time.UnixMilli(1001), End: time.UnixMilli(3999)}}))
-	check(t, ws.Close())
+	ws := assert.Must(w.Store().Workspace(ctx, "other"))(t)
+	assert.NoError(t, ws.WriteFile(odd, strings.NewReader("x")))
+	assert.Must(ws.Publish(ctx, repo.PublishOptions{Span: &objects.Span{Run: "'; --", Name: "n", Args: []string{odd}, Start: time.UnixMilli(1001), End: time.UnixMilli(3999)}}))(t)
+	assert.NoError(t, ws.Close())
 	for statement, want := range map[string]string{
 		"SELECT path FROM changes WHERE path LIKE '%.txt'":                          "[path][" + odd + "]",
 		"SELECT value FROM spans, json_each(args)":                                  "[value][" + odd + "]",
@@ -217,9 +218,9 @@ func TestQuery(t *testing.T) {
 			t.Errorf("%s: got %q and %v, want %q", statement, got, err, want)
 		}
 	}
-	equal(t, "bound name", must(w.query("SELECT status FROM changes WHERE path = ?", odd)), "[status][added]")
+	assert.Equal(t, "bound name", assert.Must(w.query("SELECT status FROM changes WHERE path = ?", odd))(t), "[status][added]")
 
-	before, outside := must(os.ReadFile(w.indexFile())), filepath.Join(t.TempDir(), "made.db")
+	before, outside := assert.Must(os.ReadFile(w.indexFile()))(t), filepath.Join(t.TempDir(), "made.db")
 	for _, statement := range []string{
 		"", "SELEC 1", "SELECT nothing FROM commits", "SELECT (1", "SELECT 1\x00", "DELETE FROM _commits", "DROP VIEW commits",
 		"CREATE TEMP TABLE t(x)", "ATTACH '" + outside + "' AS o", "VACUUM INTO '" + outside + "'", "PRAGMA user_version = 7",
@@ -230,19 +231,19 @@ func TestQuery(t *testing.T) {
 			t.Errorf("%q: got %q and %v", statement, got, err)
 		}
 	}
-	equal(t, "files made", len(must(os.ReadDir(filepath.Dir(outside)))), 0)
-	equal(t, "index unchanged", bytes.Equal(must(os.ReadFile(w.indexFile())), before), true)
+	assert.Equal(t, "files made", len(assert.Must(os.ReadDir(filepath.Dir(outside)))(t)), 0)
+	assert.Equal(t, "index unchanged", bytes.Equal(assert.Must(os.ReadFile(w.indexFile()))(t), before), true)
 }
 
 func TestEndlessQueryStops(t *testing.T) {
 	s := newWork(t).Store()
 	const endless = "WITH RECURSIVE t(n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM t) SELECT n FROM t"
 	header, enough := func([]string) error { return nil }, errors.New("enough")
-	equal(t, "error", s.Query(ctx, endless, header, func([]any) error { return enough }), enough)
+	assert.Equal(t, "error", s.Query(ctx, endless, header, func([]any) error { return enough }), enough)
 
 	// The search for a second row is under way by the time it is cancelled.
 	brief, cancel := context.WithCancel(ctx)
 	defer cancel()
 	err := s.Query(brief, endless+" WHERE n = 1", header, func([]any) error { time.AfterFunc(20*time.Millisecond, cancel); return nil })
-	equal(t, "error", err, context.Canceled)
+	assert.Equal(t, "error", err, context.Canceled)
 }

@@ -50,27 +50,6 @@ func (s *Store) rangeEnds(ctx context.Context, revisions ...string) ([]ID, error
 	return ids, nil
 }
 
-// ExpandRanges spells each A...B as revisions and ranges of the form A..B, which [Store.Log] reads.
-func (s *Store) ExpandRanges(ctx context.Context, specs []string) ([]string, error) {
-	var expanded []string
-	for _, spec := range specs {
-		left, right, found := strings.Cut(spec, "...")
-		if !found {
-			expanded = append(expanded, spec)
-			continue
-		}
-		bases, err := s.MergeBases(ctx, left, right)
-		if err != nil {
-			return nil, err
-		}
-		expanded = append(expanded, left, right)
-		for _, base := range bases {
-			expanded = append(expanded, base.String()+".."+left)
-		}
-	}
-	return expanded, nil
-}
-
 // DiffEnds is what one argument of a diff stands for.
 type DiffEnds struct {
 	Revisions []string // The two to compare, or just the argument if it is no range.

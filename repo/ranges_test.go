@@ -57,7 +57,7 @@ func TestRangesOfTwoLabelsThatParted(t *testing.T) {
 	}
 
 	logged := map[repo.ID]bool{}
-	for c, err := range s.Log(ctx, repo.LogOptions{Revisions: assert.Must(s.ExpandRanges(ctx, []string{"main...idea"}))(t)}) {
+	for c, err := range s.Log(ctx, repo.LogOptions{Revisions: []string{"main...idea"}}) {
 		assert.NoError(t, err)
 		logged[c.ID] = true
 	}

@@ -1,23 +1,20 @@
 package repo
 
 import (
+	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
-	"io/fs"
-	"maps"
-	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"github.com/snap/snap/internal/address"
-	"github.com/snap/snap/internal/disk"
-	"github.com/snap/snap/refs"
+	"github.com/snap/snap/internal/fault"
+	"github.com/snap/snap/internal/nextstep"
+	"github.com/snap/snap/internal/rawjson"
+	"github.com/snap/snap/internal/remotes"
+	"github.com/snap/snap/internal/tracking"
+	"github.com/snap/snap/internal/transfer"
 )
-
-// originName is the remote that a clone starts with, and that is meant when none is named.
-const originName = "origin"
 
 // Remote is another store, and the name that this one knows it by.
 type Remote struct {
@@ -31,148 +28,122 @@ func newRemote(name, location string) Remote {
 	return Remote{Name: name, Location: address.Public(location), address: location}
 }
 
-func hasScheme(location string) bool { return strings.Contains(location, "://") }
-
-// remoteAt makes a path absolute, so that it means the same from any folder.
-func remoteAt(name, location string) (r Remote, err error) {
-	if location == "" {
-		return r, refuse(ErrInvalid, "a remote needs a location").try("give the path of a store or a working directory, or a URL")
-	}
-	if err := checkCredentials(location); err != nil {
-		return r, err
-	}
-	if !hasScheme(location) {
-		location, err = filepath.Abs(location)
-	}
-	return newRemote(name, location), err
-}
-
-type remoteTable map[string]rawString
-
-func (s *Store) remotesPath() string { return filepath.Join(s.path, "remotes.json") }
-
-func (s *Store) readRemotes() (remoteTable, error) {
-	table := remoteTable{}
-	data, err := os.ReadFile(s.remotesPath())
-	if errors.Is(err, fs.ErrNotExist) {
-		return table, nil
-	} else if err != nil {
-		return nil, err
-	}
-	if err := json.Unmarshal(data, &table); err != nil || table == nil {
-		return nil, refuse(ErrDamaged, "%s is not a list of remotes", s.remotesPath()).try("delete that file, and add them again with `snap remote add`")
-	}
-	return table, s.addTokens(table)
-}
-
-func (s *Store) editRemotes(ctx context.Context, edit func(remoteTable) error) error {
-	lock, err := disk.WaitExclusive(ctx, filepath.Join(s.path, "locks", "remotes"), "another change to the remotes")
-	if err != nil {
-		return err
-	}
-	defer lock.Release()
-	table, err := s.readRemotes()
-	if err != nil {
-		return err
-	}
-	if err := edit(table); err != nil {
-		return err
-	}
-	return s.writeRemotes(table)
-}
-
 // Remotes lists the remotes, sorted by name.
-func (s *Store) Remotes(context.Context) (remotes []Remote, err error) {
-	table, err := s.readRemotes()
-	for _, name := range slices.Sorted(maps.Keys(table)) {
-		remotes = append(remotes, newRemote(name, string(table[name])))
-	}
-	return remotes, err
+func (s *Store) Remotes(context.Context) ([]Remote, error) {
+	table, err := remotes.Read(s.ledger.Folder)
+	return convertAll(table.Names(), func(name string) Remote { return newRemote(name, string(table[name])) }), err
 }
 
 // Remote finds a remote by name. For "" that is origin, or else the only one.
 func (s *Store) Remote(_ context.Context, name string) (Remote, error) {
-	table, err := s.readRemotes()
+	table, err := remotes.Read(s.ledger.Folder)
 	if err != nil {
 		return Remote{}, err
 	}
-	names := slices.Sorted(maps.Keys(table))
-	switch {
-	case name != "":
-	case len(names) == 0:
-		return Remote{}, refuse(ErrNotFound, "this store has no remotes").try("`snap remote add origin LOCATION` adds one")
-	case len(names) == 1:
-		name = names[0]
-	case table[originName] == "":
-		return Remote{}, refuse(ErrInvalid, "there are several remotes, and none is called origin").try("name one of them: %s", some(names))
-	default:
-		name = originName
-	}
-	if table[name] == "" {
-		return Remote{}, errNoRemote(name)
+	name, err = table.Choose(name)
+	if err != nil {
+		return Remote{}, err
 	}
 	return newRemote(name, string(table[name])), nil
 }
 
-func errNoRemote(name string) error {
-	return refuse(ErrNotFound, "there is no remote %q", newRemote("", name).Location).try("`snap remote` lists the remotes, and `snap remote add NAME LOCATION` adds one")
-}
-
 // AddRemote names a location: whatever [Open] takes, or a working directory. It does not look there.
 func (s *Store) AddRemote(ctx context.Context, name, location string) (Remote, error) {
-	if refs.CheckName(name) != nil || strings.Contains(name, "/") || strings.ToValidUTF8(name, "") != name {
-		return Remote{}, refuse(ErrInvalid, "%.80q cannot name a remote", newRemote("", name).Location).try("choose one plain word, as in `snap remote add origin LOCATION`")
+	if err := remotes.CheckName(name); err != nil {
+		return Remote{}, err
 	}
-	r, err := remoteAt(name, location)
+	location, err := remotes.Normalise(location)
 	if err != nil {
 		return Remote{}, err
 	}
-	return r, s.editRemotes(ctx, func(table remoteTable) error {
+	return newRemote(name, location), remotes.Edit(ctx, s.ledger.Folder, func(table remotes.Table) error {
 		if table[name] != "" {
-			return refuse(ErrExists, "remote %q already exists", name).try("`snap remote rm %s` removes it", name)
+			return fault.New(ErrExists, "remote %q already exists", name).Try(nextstep.RemoveRemote, name)
 		}
-		table[name] = rawString(r.address)
+		table[name] = rawjson.String(location)
 		return nil
 	})
 }
 
 // RemoveRemote forgets a remote and deletes its tracking labels.
-func (s *Store) RemoveRemote(ctx context.Context, name string) (r Remote, err error) {
-	b, err := s.beginWrite(ctx)
+func (s *Store) RemoveRemote(ctx context.Context, name string) (Remote, error) {
+	b, err := s.ledger.Begin(ctx)
 	if err != nil {
-		return r, err
+		return Remote{}, err
 	}
 	defer b.Close()
-	err = s.editRemotes(ctx, func(table remoteTable) error {
+	var removed Remote
+	err = remotes.Edit(ctx, s.ledger.Folder, func(table remotes.Table) error {
 		if table[name] == "" {
-			return errNoRemote(name)
+			return remotes.Missing(name)
 		}
-		r = newRemote(name, string(table[name]))
+		removed = newRemote(name, string(table[name]))
 		delete(table, name)
-		_, err := s.prune(ctx, b, name, nil)
+		_, err := tracking.Prune(ctx, s.ledger, b, name, nil)
 		return err
 	})
-	return r, err
+	return removed, err
+}
+
+// openRemote reaches a remote with its own token, or else with [Options.Token] if that is meant for its server.
+func (s *Store) openRemote(r Remote, create bool) (*Store, error) {
+	table, err := remotes.Read(s.ledger.Folder)
+	if err != nil {
+		return nil, err
+	}
+	o := r.withToken(s.options, table.SharesToken(s.Location(), r.Location))
+	remote, err := r.open(o, create)
+	withheld := s.options.Token != "" && o.Token == "" && address.Token(r.address) == ""
+	if withheld && errors.Is(err, ErrDenied) {
+		return nil, fault.Wrap(nil, err).Try(nextstep.GiveRemoteToken)
+	}
+	return remote, err
+}
+
+// withToken returns o with the token for r: its own, or else the general one if that is shared with it.
+func (r Remote) withToken(o Options, shared bool) Options {
+	if !shared {
+		o.Token = ""
+	}
+	if o.RemoteToken != nil && r.Name != "" {
+		o.Token = cmp.Or(o.RemoteToken(r.Name), o.Token)
+	}
+	return o
 }
 
 // open reaches the remote's store, where only its own policy applies. With create, a bucket gets a store if it has none.
-func (r Remote) open(ctx context.Context, o Options, create bool) (*Store, error) {
-	location := r.address
+func (r Remote) open(o Options, create bool) (*Store, error) {
 	o.Policies = ""
-	if !hasScheme(location) && errors.Is(checkFormat(location), ErrNotFound) {
-		start, root, p, _, _ := locate(location, &o) // On failure there is no pointer.
-		if _, err := os.Stat(location); err != nil || p == nil || p.replaced || root != start {
-			return nil, refuse(ErrNotFound, "%s is neither a snap store nor a working directory", location).
-				try("check the path; `snap init --bare %s` makes a store there", location)
+	if !remotes.HasScheme(r.address) && o.home().Store(r.address).IsMissing() {
+		store, err := storeOfDir(r.address, o)
+		if err != nil {
+			return nil, err
 		}
-		location = string(p.Store)
+		return Open(store, o)
 	}
-	s, err := Open(location, o)
-	if create && errors.Is(err, ErrNotFound) && strings.HasPrefix(location, "s3://") {
-		s, err = Init(location, o)
-	}
-	if err == nil {
-		s.endWith(ctx)
+	s, err := Open(r.address, o)
+	if create && errors.Is(err, ErrNotFound) && strings.HasPrefix(r.address, "s3://") {
+		return Init(r.address, o)
 	}
 	return s, err
+}
+
+// storeOfDir returns the store of the working directory whose root is path.
+func storeOfDir(path string, o Options) (string, error) {
+	missing := fault.New(ErrNotFound, "%s is neither a snap store nor a working directory", path).Try(nextstep.InitBare, path)
+	h, homeErr := o.home().Resolved()
+	root, pathErr := filepath.EvalSymlinks(path)
+	if homeErr != nil || pathErr != nil {
+		return "", missing
+	}
+	found := h.At(root)
+	if found == nil || found.Replaced {
+		return "", missing
+	}
+	return string(found.Store), nil
+}
+
+// opened pairs the remote with its store.
+func (r Remote) opened(s *Store) transfer.Remote {
+	return transfer.Remote{Ledger: s.ledger, Name: r.Name, Location: r.Location}
 }

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/snap/snap/repo"
+	"github.com/snap/snap/test/assert"
 )
 
 // rewound is a clone that was made before its remote dropped a commit.
@@ -24,22 +25,24 @@ func newRewound(t *testing.T) rewound {
 }
 
 func (w *work) pullOrigin() error {
-	must(w.Store().Fetch(ctx, ""))
-	return errOf(w.PullTracking(ctx, "origin", "", repo.MergeOptions{}))
+	assert.Must(w.Store().Fetch(ctx, ""))(w.t)
+	return assert.ErrOf(w.PullTracking(ctx, "origin", "", repo.MergeOptions{}))
 }
 
-func (w *work) pushOrigin(o repo.PushOptions) error { return errOf(w.Store().PushTo(ctx, "", "", o)) }
+func (w *work) pushOrigin(o repo.PushOptions) error {
+	return assert.ErrOf(w.Store().PushTo(ctx, "", "", o))
+}
 
 func TestADroppedCommitDoesNotReturn(t *testing.T) {
 	for name, before := range map[string]func(rewound){
 		"at once":       func(rewound) {},
-		"after a fetch": func(r rewound) { must(r.clone.Store().Fetch(ctx, "")) },
+		"after a fetch": func(r rewound) { assert.Must(r.clone.Store().Fetch(ctx, ""))(t) },
 		"after a fetch and a gc": func(r rewound) {
-			must(r.clone.Store().Fetch(ctx, ""))
-			must(r.clone.Store().GC(ctx, repo.GCOptions{Retention: new(time.Duration(0))}))
+			assert.Must(r.clone.Store().Fetch(ctx, ""))(t)
+			assert.Must(r.clone.Store().GC(ctx, repo.GCOptions{Retention: new(time.Duration(0))}))(t)
 		},
 		"after the remote has moved on": func(r rewound) {
-			must(r.clone.Store().Fetch(ctx, ""))
+			assert.Must(r.clone.Store().Fetch(ctx, ""))(t)
 			r.origin.commit(tree{"a": "2"})
 		},
 	} {
@@ -47,18 +50,18 @@ func TestADroppedCommitDoesNotReturn(t *testing.T) {
 			r := newRewound(t)
 			before(r)
 			head := r.origin.head("main")
-			as[*repo.RejectedError](t, r.clone.pushOrigin(repo.PushOptions{}))
-			as[*repo.RejectedError](t, errOf(r.clone.Store().PushTo(ctx, r.origin.Root(), "", repo.PushOptions{})))
+			_ = assert.As[*repo.RejectedError](t, r.clone.pushOrigin(repo.PushOptions{}))
+			_ = assert.As[*repo.RejectedError](t, assert.ErrOf(r.clone.Store().PushTo(ctx, r.origin.Root(), "", repo.PushOptions{})))
 
 			r.clone.write(tree{"edit": "uncommitted"})
-			check(t, r.clone.pullOrigin())
-			check(t, r.clone.pushOrigin(repo.PushOptions{}))
-			equal(t, "the remote's head", r.origin.head("main"), head)
-			equal(t, "the clone's head", r.clone.head("main"), head)
+			assert.NoError(t, r.clone.pullOrigin())
+			assert.NoError(t, r.clone.pushOrigin(repo.PushOptions{}))
+			assert.Equal(t, "the remote's head", r.origin.head("main"), head)
+			assert.Equal(t, "the clone's head", r.clone.head("main"), head)
 			files := r.origin.stored(head)
 			files["edit"] = "uncommitted"
 			r.clone.expect(files)
-			equal(t, "the way back", must(r.clone.Store().Resolve(ctx, "main@{1}")), r.dropped)
+			assert.Equal(t, "the way back", assert.Must(r.clone.Store().Resolve(ctx, "main@{1}"))(t), r.dropped)
 		})
 	}
 }
@@ -67,11 +70,11 @@ func TestWorkOnADroppedCommitIsStopped(t *testing.T) {
 	stopped := func(t *testing.T) rewound {
 		r := newRewound(t)
 		own := r.clone.commit(tree{"own": "1"})
-		as[*repo.RejectedError](t, r.clone.pushOrigin(repo.PushOptions{}))
+		_ = assert.As[*repo.RejectedError](t, r.clone.pushOrigin(repo.PushOptions{}))
 		r.origin.commit(tree{"a": "2"})
 		err := r.clone.pullOrigin()
-		as[*repo.RejectedError](t, err)
-		if hint := repo.Hint(err); !strings.Contains(hint, "snap reset --soft "+r.dropped.Short()) {
+		_ = assert.As[*repo.RejectedError](t, err)
+		if hint := repo.Hint(err); !strings.Contains(hint, "reset softly to "+r.dropped.Short()) {
 			t.Errorf("the hint is %q", hint)
 		}
 		r.clone.clean(own)
@@ -80,21 +83,21 @@ func TestWorkOnADroppedCommitIsStopped(t *testing.T) {
 	t.Run("keeping only its changes", func(t *testing.T) {
 		r := stopped(t)
 		_, _, err := r.clone.Reset(ctx, r.dropped.String(), repo.ResetOptions{Soft: true})
-		check(t, err)
-		check(t, r.clone.pullOrigin())
+		assert.NoError(t, err)
+		assert.NoError(t, r.clone.pullOrigin())
 		r.clone.commit(nil)
-		check(t, r.clone.pushOrigin(repo.PushOptions{}))
+		assert.NoError(t, r.clone.pushOrigin(repo.PushOptions{}))
 		r.origin.expectStored(r.origin.head("main"), tree{"a": "2", "own": "1"})
 	})
 	t.Run("bringing it back", func(t *testing.T) {
 		r := stopped(t)
-		must(r.clone.Merge(ctx, "origin/main", repo.MergeOptions{}))
-		as[*repo.RejectedError](t, r.clone.pushOrigin(repo.PushOptions{}))
-		check(t, r.clone.pushOrigin(repo.PushOptions{Expected: "origin/main"}))
+		assert.Must(r.clone.Merge(ctx, "origin/main", repo.MergeOptions{}))(t)
+		_ = assert.As[*repo.RejectedError](t, r.clone.pushOrigin(repo.PushOptions{}))
+		assert.NoError(t, r.clone.pushOrigin(repo.PushOptions{Expected: "origin/main"}))
 		r.origin.expectStored(r.origin.head("main"), tree{"a": "2", "own": "1", "secret": "s"})
 		r.clone.commit(tree{"own": "2"})
-		check(t, r.clone.pullOrigin())
-		check(t, r.clone.pushOrigin(repo.PushOptions{}))
+		assert.NoError(t, r.clone.pullOrigin())
+		assert.NoError(t, r.clone.pushOrigin(repo.PushOptions{}))
 	})
 }
 
@@ -104,9 +107,9 @@ func TestAnotherRemoteOfTheSameNameHasDroppedNothing(t *testing.T) {
 	origin := mirror.clone()
 	head := origin.commit(tree{"a": "2"})
 	clone := origin.clone()
-	must(clone.Store().RemoveRemote(ctx, "origin"))
-	must(clone.Store().AddRemote(ctx, "origin", mirror.Root()))
-	check(t, clone.pullOrigin())
-	check(t, clone.pushOrigin(repo.PushOptions{}))
-	equal(t, "the mirror's head", mirror.head("main"), head)
+	assert.Must(clone.Store().RemoveRemote(ctx, "origin"))(t)
+	assert.Must(clone.Store().AddRemote(ctx, "origin", mirror.Root()))(t)
+	assert.NoError(t, clone.pullOrigin())
+	assert.NoError(t, clone.pushOrigin(repo.PushOptions{}))
+	assert.Equal(t, "the mirror's head", mirror.head("main"), head)
 }

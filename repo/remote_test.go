@@ -14,17 +14,18 @@ import (
 	"github.com/snap/snap/internal/pack"
 	"github.com/snap/snap/objects"
 	"github.com/snap/snap/repo"
+	"github.com/snap/snap/test/assert"
 )
 
 func (w *work) cloneTo(path string, o repo.Options) *work {
 	w.t.Helper()
 	d, _, err := repo.Clone(ctx, w.Root(), path, repo.CloneOptions{}, o)
-	check(w.t, err)
+	assert.NoError(w.t, err)
 	w.t.Cleanup(func() {
 		checkStore(w.t, d.Store().Path())
-		check(w.t, d.Close())
+		assert.NoError(w.t, d.Close())
 	})
-	return &work{Dir: d, t: w.t, options: o}
+	return &work{Dir: d, t: w.t, options: o, faults: w.faults}
 }
 
 func (w *work) clone() *work { return w.cloneTo(filepath.Join(tempDir(w.t), "clone"), w.options) }
@@ -46,31 +47,31 @@ func TestTransferFollowsTheChange(t *testing.T) {
 		files[fmt.Sprint("wide/", i)] = fmt.Sprint(i)
 	}
 	last := w.commit(files)
-	clone := w.clone()
+	var bytes atomic.Int64
+	clone := w.cloneTo(filepath.Join(tempDir(t), "clone"), counting(w.options, &bytes))
 	for _, step := range []struct {
-		name           string
-		change         func()
-		objects, bytes int
+		name   string
+		change func()
+		bytes  int64
 	}{
-		{"one file", func() { w.write(tree{"a/b/c": "new"}) }, 5, 3},
-		{"a split directory", func() { w.write(tree{"wide/1500": "wider"}) }, 6, 5},
-		{"an inserted byte", func() { w.write(tree{"big": big[:9<<20] + "x" + big[9<<20:]}) }, 8, 512 << 10},
+		{"one file", func() { w.write(tree{"a/b/c": "new"}) }, 3},
+		{"a split directory", func() { w.write(tree{"wide/1500": "wider"}) }, 5},
+		{"an inserted byte", func() { w.write(tree{"big": big[:9<<20] + "x" + big[9<<20:]}) }, 512 << 10},
 		{"a move out of a directory that goes", func() {
-			check(t, os.Rename(w.path("z/deep"), w.path("a/here")))
-			check(t, os.Remove(w.path("z")))
-		}, 4, 0},
+			assert.NoError(t, os.Rename(w.path("z/deep"), w.path("a/here")))
+			assert.NoError(t, os.Remove(w.path("z")))
+		}, 0},
 	} {
 		step.change()
-		var bytes atomic.Int64
-		next, empty := w.commit(nil), must(repo.Init(tempDir(t), counting(repo.Options{}, &bytes)))
-		if n := must(repo.CopyBeyond(w.Store(), empty, next, last)); n > step.objects || bytes.Load() > int64(step.bytes) {
-			t.Errorf("%s: %d objects and %d bytes of chunks, want at most %d and %d", step.name, n, bytes.Load(), step.objects, step.bytes)
+		next := w.commit(nil)
+		bytes.Store(0)
+		assert.Equal(t, "commits fetched", assert.Must(clone.Store().Fetch(ctx, ""))(t).Commits, 1)
+		if bytes.Load() > step.bytes {
+			t.Errorf("%s: %d bytes of chunks, want at most %d", step.name, bytes.Load(), step.bytes)
 		}
-		check(t, empty.Close())
-		equal(t, "commits fetched", must(clone.Store().Fetch(ctx, "")).Commits, 1)
 		last = next
 	}
-	must(clone.PullTracking(ctx, "origin", "", repo.MergeOptions{}))
+	assert.Must(clone.PullTracking(ctx, "origin", "", repo.MergeOptions{}))(t)
 	clone.clean(last)
 }
 
@@ -79,15 +80,15 @@ func TestClonesConverge(t *testing.T) {
 	hub.commit(tree{"first": "1"})
 	peers := []*work{hub.clone(), hub.clone()}
 	sync := func(w *work) {
-		must(w.Store().Fetch(ctx, ""))
-		must(w.PullTracking(ctx, "origin", "", repo.MergeOptions{}))
-		must(w.Store().PushTo(ctx, "", "", repo.PushOptions{}))
+		assert.Must(w.Store().Fetch(ctx, ""))(t)
+		assert.Must(w.PullTracking(ctx, "origin", "", repo.MergeOptions{}))(t)
+		assert.Must(w.Store().PushTo(ctx, "", "", repo.PushOptions{}))(t)
 	}
 	for round := range 24 {
 		who := rng.IntN(2)
 		w, own := peers[who], fmt.Sprint("peer", who)
 		path := fmt.Sprint(own, "/", rng.IntN(3))
-		check(t, os.RemoveAll(w.path(path)))
+		assert.NoError(t, os.RemoveAll(w.path(path)))
 		if rng.IntN(2) == 0 {
 			path += "/inside"
 		}
@@ -114,18 +115,18 @@ func TestPushRulesOnARemote(t *testing.T) {
 		return w.Store().PushTo(ctx, "", rev, o)
 	}
 	before := len(hub.packs())
-	equal(t, "the head", as[*repo.RejectedError](t, errOf(push("", repo.PushOptions{}))).Current, theirs)
-	equal(t, "the head that was not expected", as[*repo.RejectedError](t, errOf(push("", repo.PushOptions{Expected: "origin/main"}))).Current, theirs)
-	equal(t, "packs after rejections", len(hub.packs()), before)
+	assert.Equal(t, "the head", assert.As[*repo.RejectedError](t, assert.ErrOf(push("", repo.PushOptions{}))).Current, theirs)
+	assert.Equal(t, "the head that was not expected", assert.As[*repo.RejectedError](t, assert.ErrOf(push("", repo.PushOptions{Expected: "origin/main"}))).Current, theirs)
+	assert.Equal(t, "packs after rejections", len(hub.packs()), before)
 
 	// A bare CA id lands on top of a head that had not been fetched.
 	o := repo.PushOptions{Expected: theirs.CA.String(), RequestID: "once"}
-	m := must(push(ours.CA.String(), o))
-	equal(t, "CA id", hub.head("main").CA, ours.CA)
-	equal(t, "parents", fmt.Sprint(must(hub.Store().ReadCommit(ctx, "main")).Parents), fmt.Sprint([]objects.ID{theirs.Commit, ours.Commit}))
-	equal(t, "tracking label", must(w.Store().Resolve(ctx, "origin/main")), m.To)
-	equal(t, "repeated", must(push(ours.CA.String(), o)).Repeated, true)
-	equal(t, "behind", w.status().Upstream.Behind, 2)
+	m := assert.Must(push(ours.CA.String(), o))(t)
+	assert.Equal(t, "CA id", hub.head("main").CA, ours.CA)
+	assert.Equal(t, "parents", fmt.Sprint(assert.Must(hub.Store().ReadCommit(ctx, "main"))(t).Parents), fmt.Sprint([]objects.ID{theirs.Commit, ours.Commit}))
+	assert.Equal(t, "tracking label", assert.Must(w.Store().Resolve(ctx, "origin/main"))(t), m.To)
+	assert.Equal(t, "repeated", assert.Must(push(ours.CA.String(), o))(t).Repeated, true)
+	assert.Equal(t, "behind", w.status().Upstream.Behind, 2)
 }
 
 func TestInterruptedCloneResumes(t *testing.T) {
@@ -144,9 +145,9 @@ func TestInterruptedCloneResumes(t *testing.T) {
 	if _, _, err := repo.Clone(stopping, hub.Root(), path, repo.CloneOptions{}, o); err == nil {
 		t.Fatal("the clone was not interrupted")
 	}
-	equal(t, "tracking labels", len(must(hub.at(path).Store().TrackingLabels(ctx))), 0)
+	assert.Equal(t, "tracking labels", len(assert.Must(hub.at(path).Store().TrackingLabels(ctx))(t)), 0)
 	hub.cloneTo(path, counting(hub.options, &second)).clean(head)
-	equal(t, "bytes copied in all", first.Load()+second.Load(), size)
+	assert.Equal(t, "bytes copied in all", first.Load()+second.Load(), size)
 }
 
 func TestDamagedSourceMovesNothing(t *testing.T) {
@@ -154,22 +155,22 @@ func TestDamagedSourceMovesNothing(t *testing.T) {
 	first := hub.commit(tree{"f": "1"})
 	w, content := hub.clone(), noise(4, 100<<10)
 	second := hub.commit(tree{"g": content})
-	must(hub.Store().CreateTag(ctx, "v1", "", repo.TagOptions{}))
+	assert.Must(hub.Store().CreateTag(ctx, "v1", "", repo.TagOptions{}))(t)
 	flip := func(from, to string) {
 		for _, path := range hub.packs() {
-			data := string(must(os.ReadFile(path)))
-			check(t, os.Chmod(path, 0o644))
-			check(t, os.WriteFile(path, []byte(strings.Replace(data, from, to, 1)), 0o644))
+			data := string(assert.Must(os.ReadFile(path))(t))
+			assert.NoError(t, os.Chmod(path, 0o644))
+			assert.NoError(t, os.WriteFile(path, []byte(strings.Replace(data, from, to, 1)), 0o644))
 		}
 	}
 	flip(content[:16], "sixteen bad ones")
-	refused(t, errOf(w.Store().Fetch(ctx, "")), repo.ErrDamaged)
-	equal(t, "tracking label", must(w.Store().Resolve(ctx, "origin/main")), first)
-	equal(t, "tags", len(must(w.Store().Tags(ctx))), 0)
+	assert.Refused(t, assert.ErrOf(w.Store().Fetch(ctx, "")), repo.ErrDamaged)
+	assert.Equal(t, "tracking label", assert.Must(w.Store().Resolve(ctx, "origin/main"))(t), first)
+	assert.Equal(t, "tags", len(assert.Must(w.Store().Tags(ctx))(t)), 0)
 
 	// The trees that did arrive must not pass for whole.
 	flip("sixteen bad ones", content[:16])
-	must(w.Store().Fetch(ctx, ""))
+	assert.Must(w.Store().Fetch(ctx, ""))(t)
 	w.expectStored(second, tree{"f": "1", "g": content})
 }
 
@@ -177,13 +178,13 @@ func TestFetchDoesNotTrustACommitThatIsPresent(t *testing.T) {
 	hub := newWork(t)
 	hub.commit(tree{"f": "1"})
 	w, next := hub.clone(), hub.commit(tree{"d/g": "2"})
-	packs := must(pack.Open(layout.Store{Path: hub.Store().Path()}))
+	packs := assert.Must(pack.Open(layout.Store{Path: hub.Store().Path()}))(t)
 	defer packs.Close()
 	w.plant(func(s objects.ReadWriter) objects.ID {
-		must(s.Put(objects.KindCommit, must(packs.Get(objects.KindCommit, next.Commit))))
-		must(s.Put(objects.KindSnapshot, must(packs.Get(objects.KindSnapshot, next.CA))))
+		assert.Must(s.Put(objects.KindCommit, assert.Must(packs.Reader(ctx).Get(objects.KindCommit, next.Commit))(t)))(t)
+		assert.Must(s.Put(objects.KindSnapshot, assert.Must(packs.Reader(ctx).Get(objects.KindSnapshot, next.CA))(t)))(t)
 		return objects.EmptyTree()
 	})
-	must(w.Store().Fetch(ctx, ""))
+	assert.Must(w.Store().Fetch(ctx, ""))(t)
 	w.expectStored(next, tree{"f": "1", "d/g": "2"})
 }

@@ -3,79 +3,41 @@ package repo
 import (
 	"context"
 	"errors"
+	"fmt"
 	"slices"
-	"strings"
 
-	"github.com/snap/snap/internal/pack"
+	"github.com/snap/snap/internal/fault"
+	"github.com/snap/snap/internal/graph"
+	"github.com/snap/snap/internal/ledger"
+	"github.com/snap/snap/internal/nextstep"
+	"github.com/snap/snap/internal/remotes"
+	"github.com/snap/snap/internal/tracking"
+	"github.com/snap/snap/internal/words"
+	"github.com/snap/snap/internal/worktree"
+	"github.com/snap/snap/objects"
 	"github.com/snap/snap/refs"
 )
 
-func trackingRef(remote, label string) refs.Ref {
-	return refs.Ref{Space: refs.Remotes, Name: remote + "/" + label}
-}
-
 // TrackingLabels lists where the remotes' labels were last seen, under names such as "origin/main".
 func (s *Store) TrackingLabels(ctx context.Context) ([]Label, error) {
-	return s.labelsIn(ctx, refs.Remotes)
+	return labelsOf(s.ledger.Pullable(ctx, refs.Remotes))
 }
 
 // TrackingLabel returns where a remote's label, or for "" the current one, was last seen.
 func (s *Store) TrackingLabel(ctx context.Context, remote, label string) (Label, error) {
-	label, err := s.labelOrCurrent(ctx, label)
+	label, err := s.names.LabelOrCurrent(ctx, label)
 	if err != nil {
 		return Label{}, err
 	}
-	ref := trackingRef(remote, label)
-	if err := s.mayPull(ctx, ref.Name); err != nil {
+	ref := refs.Tracking(remote, label)
+	if err := s.ledger.Gate.MayPull(ctx, ref.Name); err != nil {
 		return Label{}, err
 	}
-	head, err := s.refs.Head(ctx, ref)
+	head, err := s.ledger.Refs.Head(ctx, ref)
 	if err == nil && head.To.IsZero() {
-		err = refuse(ErrNotFound, "%s has no label %q", remote, label).try("`snap label -r` lists the labels of the remotes")
+		err = fault.New(ErrNotFound, "%s has no label %q", remote, label).Try(nextstep.ListTrackingLabels)
 	}
-	return Label{ref.Name, revisionOf(head.To)}, err
-}
-
-// everyLabel lists the heads of labels and tracking labels, whatever the policy says.
-func (s *Store) everyLabel(ctx context.Context) ([]refs.Entry, error) {
-	labels, err := s.refs.List(ctx, refs.Labels)
-	if err != nil || s.packs.IsRemote() {
-		return labels, err
-	}
-	tracking, err := s.refs.List(ctx, refs.Remotes)
-	return append(labels, tracking...), err
-}
-
-// track records where a remote's label is, or for the zero target that it has gone.
-func (s *Store) track(ctx context.Context, b *pack.Batch, remote, label, message string, to refs.Target) (Move, error) {
-	return s.move(ctx, b, request{ref: trackingRef(remote, label), message: message, own: true}, func(head refs.Target) (refs.Target, Op, error) {
-		if to.IsZero() {
-			return to, refs.Delete, nil
-		}
-		if forwards, err := s.isAncestor(revisionOf(head), revisionOf(to)); err != nil || !forwards {
-			return to, refs.Force, err
-		}
-		return to, refs.Push, nil
-	})
-}
-
-// prune deletes a remote's tracking labels, except those for the labels given.
-func (s *Store) prune(ctx context.Context, b *pack.Batch, remote string, except []refs.Entry) (moves []Move, err error) {
-	kept := map[string]bool{}
-	for _, e := range except {
-		kept[e.Ref.Name] = true
-	}
-	heads, err := s.refs.List(ctx, refs.Remotes)
-	for _, e := range heads {
-		if label, ok := strings.CutPrefix(e.Ref.Name, remote+"/"); ok && !kept[label] && !e.To.IsZero() {
-			m, err := s.track(ctx, b, remote, label, "Prune", refs.Target{})
-			if err != nil {
-				return nil, err
-			}
-			moves = append(moves, m)
-		}
-	}
-	return moves, err
+	return Label{Name: ref.Name, Revision: head.To.Revision()}, err
 }
 
 // Upstream is how a label stands to its tracking label.
@@ -86,49 +48,45 @@ type Upstream struct {
 }
 
 // upstreams lists the remotes that have a label, without counting commits.
-func (s *Store) upstreams(ctx context.Context, label string) (found []Upstream, err error) {
-	table, err := s.readRemotes()
-	for remote := range table {
-		switch l, err := s.TrackingLabel(ctx, remote, label); {
-		case err == nil:
-			found = append(found, Upstream{Remote: remote, Label: l})
-		case !errors.Is(err, ErrNotFound) && !errors.Is(err, errSaidNo):
+func (s *Store) upstreams(ctx context.Context, label string) ([]Upstream, error) {
+	table, err := remotes.Read(s.ledger.Folder)
+	if err != nil {
+		return nil, err
+	}
+	var found []Upstream
+	for _, remote := range table.Names() {
+		l, err := s.TrackingLabel(ctx, remote, label)
+		if errors.Is(err, ErrNotFound) || errors.Is(err, ledger.ErrSaidNo) {
+			continue
+		}
+		if err != nil {
 			return nil, err
 		}
+		found = append(found, Upstream{Remote: remote, Label: l})
 	}
-	slices.SortFunc(found, func(a, b Upstream) int { return strings.Compare(a.Remote, b.Remote) })
-	return found, err
+	return found, nil
 }
 
 // upstream compares head with the label on origin, or else on the only remote that has it.
 func (s *Store) upstream(ctx context.Context, label string, head Revision) (*Upstream, error) {
 	found, err := s.upstreams(ctx, label)
-	if len(found) > 1 {
-		found = slices.DeleteFunc(found, func(u Upstream) bool { return u.Remote != originName })
-	}
-	if err != nil || len(found) == 0 {
+	if err != nil {
 		return nil, err
 	}
+	if len(found) > 1 {
+		found = slices.DeleteFunc(found, func(u Upstream) bool { return u.Remote != remotes.Origin })
+	}
+	if len(found) == 0 {
+		return nil, nil
+	}
 	u := &found[0]
-	if u.Ahead, err = s.countBeyond(ctx, head, u.Revision); err == nil {
-		u.Behind, err = s.countBeyond(ctx, u.Revision, head)
+	g := s.ledger.Graph(ctx)
+	u.Ahead, err = g.Count(graph.Range{Tips: []ID{head.Commit}, Hidden: []ID{u.Commit}})
+	if err != nil {
+		return nil, err
 	}
+	u.Behind, err = g.Count(graph.Range{Tips: []ID{u.Commit}, Hidden: []ID{head.Commit}})
 	return u, err
-}
-
-// countBeyond counts the commits in the history of tip that are not in that of other.
-func (s *Store) countBeyond(ctx context.Context, tip, other Revision) (n int, err error) {
-	w := s.newWalk(ctx, nil)
-	if !other.IsZero() {
-		w.hide(other.Commit)
-	}
-	for _, err := range w.from(tip.Commit) {
-		if err != nil {
-			return 0, err
-		}
-		n++
-	}
-	return n, nil
 }
 
 // startFor names the tracking label from which a missing label can be made, or is "".
@@ -136,18 +94,18 @@ func (s *Store) startFor(ctx context.Context, label string) (string, error) {
 	if valid := refs.CheckName(label) == nil; !valid {
 		return "", nil
 	}
-	if head, err := s.labelHead(ctx, label); err != nil || !head.IsZero() {
+	if head, err := s.ledger.LabelHead(ctx, label); err != nil || !head.IsZero() {
 		return "", err
 	}
-	switch found, err := s.upstreams(ctx, label); {
-	case err != nil || len(found) == 0:
+	found, err := s.upstreams(ctx, label)
+	if err != nil || len(found) == 0 {
 		return "", err
-	case len(found) > 1:
-		return "", refuse(ErrInvalid, "there is no label %q here, and %d remotes have one", label, len(found)).
-			try("say which, as in `snap switch -c %s %s`", label, found[0].Name)
-	default:
-		return s.nameOf(ctx, found[0].Label), nil
 	}
+	if len(found) > 1 {
+		return "", fault.New(ErrInvalid, "there is no label %q here, and %d remotes have one", label, len(found)).
+			Try(nextstep.ChooseRemoteLabel, label, found[0].Name)
+	}
+	return s.nameOf(ctx, found[0].Label), nil
 }
 
 // nameOf is a tracking label's name, or its id if a label or tag has taken the name.
@@ -182,4 +140,66 @@ func (d *Dir) PullTracking(ctx context.Context, remote, label string, o MergeOpt
 		return own, nil
 	}
 	return m, err
+}
+
+// pullDropped takes the directory's label to the remote's head, if that has dropped commits which
+// the label has. It reports whether it did so. A label with work of its own is rejected.
+func (d *Dir) pullDropped(ctx context.Context, remote string, theirs Label) (Update, bool, error) {
+	tx, err := d.tree.Begin(ctx)
+	if err != nil {
+		return Update{}, false, err
+	}
+	defer tx.End()
+	ref := refs.Tracking(remote, tx.Label)
+	if ref.Name != theirs.Name {
+		return Update{}, false, nil
+	}
+	found, err := tracking.DroppedFrom(ctx, d.ledger, ref, tx.Base)
+	if err != nil || found.Count == 0 {
+		return Update{}, false, err
+	}
+	if err := tx.RequireNoMerge(); err != nil {
+		return Update{}, false, err
+	}
+	if found.OwnWork > 0 {
+		reason := fmt.Sprintf("has %s of its own on top of what %s has dropped: %s", words.Count(found.OwnWork, "commit"), remote, found)
+		step := nextstep.Do(nextstep.ChooseAfterDrop, found.Newest.Short(), theirs.Name, remote, tx.Label)
+		return Update{}, false, refs.Reject(tx.Label, theirs.Revision, reason, step)
+	}
+	u, err := resetKeepingEdits(ctx, tx, theirs)
+	if u.To == theirs.Revision {
+		step := nextstep.Do(nextstep.KeepDropped, u.From.Short())
+		d.ledger.Report.Suggest(step, "%s has dropped %s from %q, and now so has this store", remote, found, tx.Label)
+	}
+	return u, true, err
+}
+
+// resetKeepingEdits moves the label and the files to a tracking label, and carries uncommitted changes along.
+func resetKeepingEdits(ctx context.Context, tx *worktree.Tx, to Label) (Update, error) {
+	l := tx.Ledger
+	ctx = l.Gate.AskOnce(ctx)
+	backwards, err := l.Graph(ctx).IsAncestor(to.Revision, tx.Base)
+	if err != nil {
+		return Update{}, err
+	}
+	request := ledger.Request{Ref: tx.Ref(), Message: words.Title("Reset to " + to.Name), Follower: tx.Follower, Access: ledger.Reset, Force: !backwards}
+	if err := l.Gate.MayMove(ctx, request, to.CA); err != nil {
+		return Update{}, err
+	}
+	snapshot, err := objects.SnapshotOf(tx.Batch, to.Revision)
+	if err != nil {
+		return Update{}, err
+	}
+	r, err := tx.Carry(ctx, "pulling "+to.Name, snapshot)
+	if err != nil {
+		return Update{}, err
+	}
+	r.Next = tx.At(to.Revision)
+	r.Move = func() error {
+		_, err := l.Move(ctx, tx.Batch, request, func(head refs.Target) (refs.Target, Op, error) {
+			return refs.TargetOf(to.Revision), refs.Reset, tx.CheckBase(head.Revision())
+		})
+		return err
+	}
+	return updateOf(tx.Apply(ctx, r))
 }

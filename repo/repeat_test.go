@@ -4,6 +4,7 @@ import (
 	"testing"
 
 	"github.com/snap/snap/repo"
+	"github.com/snap/snap/test/assert"
 )
 
 // sameOutcome requires a repeat to report the first move.
@@ -16,12 +17,12 @@ func sameOutcome(t *testing.T, first, again repo.Move) {
 
 func TestRepeatingTheCommitThatEndedAMerge(t *testing.T) {
 	w := forked(t)
-	as[*repo.ConflictError](t, errOf(w.Merge(ctx, "clash", repo.MergeOptions{})))
+	_ = assert.As[*repo.ConflictError](t, assert.ErrOf(w.Merge(ctx, "clash", repo.MergeOptions{})))
 	w.write(tree{"a": "settled"})
 	once := repo.CommitOptions{RequestID: "once"}
-	first := must(w.Commit(ctx, once))
-	equal(t, "the message", first.Message, "Merge clash into main")
-	sameOutcome(t, first.Move, must(w.Commit(ctx, once)).Move)
+	first := assert.Must(w.Commit(ctx, once))(t)
+	assert.Equal(t, "the message", first.Message, "Merge clash into main")
+	sameOutcome(t, first.Move, assert.Must(w.Commit(ctx, once))(t).Move)
 }
 
 func TestRepeatingACommitLater(t *testing.T) {
@@ -29,13 +30,13 @@ func TestRepeatingACommitLater(t *testing.T) {
 	w.commit(tree{"a": "1", "b": "1"})
 	w.write(tree{"a": gone})
 	once := repo.CommitOptions{Paths: []string{"a"}, RequestID: "once"}
-	first := must(w.Commit(ctx, once))
-	sameOutcome(t, first.Move, must(w.Commit(ctx, once)).Move)
+	first := assert.Must(w.Commit(ctx, once))(t)
+	sameOutcome(t, first.Move, assert.Must(w.Commit(ctx, once))(t).Move)
 	w.commit(tree{"b": "2"})
-	sameOutcome(t, first.Move, must(w.Commit(ctx, once)).Move)
+	sameOutcome(t, first.Move, assert.Must(w.Commit(ctx, once))(t).Move)
 
 	w.write(tree{"a": "not committed"})
-	refused(t, errOf(w.Commit(ctx, once)), repo.ErrInvalid)
+	assert.Refused(t, assert.ErrOf(w.Commit(ctx, once)), repo.ErrInvalid)
 }
 
 func TestRepeatingAPushOfARelativeRevision(t *testing.T) {
@@ -47,9 +48,9 @@ func TestRepeatingAPushOfARelativeRevision(t *testing.T) {
 			}
 			clone := w.clone().Store()
 			once := repo.PushOptions{Force: true, RequestID: "once"}
-			here := func() repo.Move { return must(clone.Push(ctx, "main~1", once)) }
+			here := func() repo.Move { return assert.Must(clone.Push(ctx, "main~1", once))(t) }
 			sameOutcome(t, here(), here())
-			there := func() repo.Move { return must(clone.PushTo(ctx, "", "origin/main~1", once)).Move }
+			there := func() repo.Move { return assert.Must(clone.PushTo(ctx, "", "origin/main~1", once))(t).Move }
 			sameOutcome(t, there(), there())
 		})
 	}
@@ -58,13 +59,13 @@ func TestRepeatingAPushOfARelativeRevision(t *testing.T) {
 func TestRepeatingATagAndItsDeletion(t *testing.T) {
 	w := forked(t)
 	s, once := w.Store(), repo.TagOptions{Message: "A note", RequestID: "make"}
-	tag := must(s.CreateTag(ctx, "v1", "ahead", once))
-	must(s.DeleteLabel(ctx, "ahead", repo.LabelOptions{}))
-	equal(t, "the repeat", must(s.CreateTag(ctx, "v1", "ahead", once)), tag)
+	tag := assert.Must(s.CreateTag(ctx, "v1", "ahead", once))(t)
+	assert.Must(s.DeleteLabel(ctx, "ahead", repo.LabelOptions{}))(t)
+	assert.Equal(t, "the repeat", assert.Must(s.CreateTag(ctx, "v1", "ahead", once))(t), tag)
 
-	deleted := must(s.DeleteTagOnce(ctx, "v1", "delete"))
-	equal(t, "what it named", deleted.From, tag.Revision)
-	must(s.CreateTag(ctx, "v1", "main", repo.TagOptions{}))
-	sameOutcome(t, deleted, must(s.DeleteTagOnce(ctx, "v1", "delete")))
-	equal(t, "the newer tag", must(s.Resolve(ctx, "v1")), w.head("main"))
+	deleted := assert.Must(s.DeleteTagOnce(ctx, "v1", "delete"))(t)
+	assert.Equal(t, "what it named", deleted.From, tag.Revision)
+	assert.Must(s.CreateTag(ctx, "v1", "main", repo.TagOptions{}))(t)
+	sameOutcome(t, deleted, assert.Must(s.DeleteTagOnce(ctx, "v1", "delete"))(t))
+	assert.Equal(t, "the newer tag", assert.Must(s.Resolve(ctx, "v1"))(t), w.head("main"))
 }

@@ -12,11 +12,12 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/snap/snap/internal/config"
 	"github.com/snap/snap/internal/disk"
+	"github.com/snap/snap/internal/layout"
 	"github.com/snap/snap/merge"
 	"github.com/snap/snap/objects"
 	"github.com/snap/snap/repo"
+	"github.com/snap/snap/test/assert"
 	"github.com/snap/snap/test/testenv"
 )
 
@@ -92,7 +93,7 @@ func TestMergingAFileWithADirectoryIsATypedConflict(t *testing.T) {
 	w.commit(tree{"p/q": "inside"})
 	w.switchTo("main")
 	w.commit(tree{"p": "file"})
-	conflicts := as[*repo.ConflictError](t, errOf(w.Merge(ctx, "side", repo.MergeOptions{}))).Conflicts
+	conflicts := assert.As[*repo.ConflictError](t, assert.ErrOf(w.Merge(ctx, "side", repo.MergeOptions{}))).Conflicts
 	if len(conflicts) != 1 || conflicts[0].Path != "p" || conflicts[0].Kind != merge.ConflictFileDirectory {
 		t.Errorf("conflicts %+v", conflicts)
 	}
@@ -106,11 +107,11 @@ func TestARestoreNeverWritesThroughASymlink(t *testing.T) {
 		outside.write(t, sibling)
 		first := w.commit(files)
 		w.write(tree{"d": "-> " + sibling, "g": "-> " + sibling + "/g", ".gitignore": rules})
-		u := must(w.Restore(ctx, "", []string{""}))
+		u := assert.Must(w.Restore(ctx, "", []string{""}))(t)
 		w.expect(files)
 		w.clean(first)
 		expect(t, sibling, outside)
-		equal(t, "the saved link", w.stored(u.Saved)["d"], "-> "+sibling)
+		assert.Equal(t, "the saved link", w.stored(u.Saved)["d"], "-> "+sibling)
 	}
 }
 
@@ -119,31 +120,31 @@ func TestASnapshotWithBadNamesIsRefusedBeforeAnythingIsWritten(t *testing.T) {
 	first := w.commit(tree{"f": "1"})
 	for _, names := range [][]string{{".."}, {"a/b"}, {".git"}, {".GIT"}, {".snap"}, {"twice", "twice"}} {
 		ca := w.plant(func(s objects.ReadWriter) objects.ID {
-			content, leaf := must(objects.WriteBytes(s, []byte("x"))), []byte{0}
+			content, leaf := assert.Must(objects.WriteBytes(s, []byte("x")))(t), []byte{0}
 			for _, name := range names {
 				leaf = slices.Concat(leaf, []byte{byte(len(name))}, []byte(name), []byte{1, 0xa4, 3, 1}, content.ID[:])
 			}
-			good, bad := objects.FileEntry(content, 0o644), objects.DirEntry(must(s.Put(objects.KindTree, leaf)), 0o755)
+			good, bad := objects.FileEntry(content, 0o644), objects.DirEntry(assert.Must(s.Put(objects.KindTree, leaf))(t), 0o755)
 			good.Name, bad.Name = "a", "z"
-			return must(objects.WriteTree(s, []objects.Entry{good, bad}))
+			return assert.Must(objects.WriteTree(s, []objects.Entry{good, bad}))(t)
 		}).String()
 		out := tempDir(t)
 		_, _, resetErr := w.Reset(ctx, ca, repo.ResetOptions{AllowUnlogged: true})
 		for _, err := range []error{
 			resetErr,
-			errOf(w.Store().Checkout(ctx, ca, out)),
-			errOf(w.Restore(ctx, ca, []string{""})),
-			errOf(w.Switch(ctx, ca, repo.SwitchOptions{Detach: true})),
-			errOf(w.Merge(ctx, ca, repo.MergeOptions{})),
-			errOf(w.Store().Push(ctx, ca, repo.PushOptions{Force: true})),
+			assert.ErrOf(w.Store().Checkout(ctx, ca, out)),
+			assert.ErrOf(w.Restore(ctx, ca, []string{""})),
+			assert.ErrOf(w.Switch(ctx, ca, repo.SwitchOptions{Detach: true})),
+			assert.ErrOf(w.Merge(ctx, ca, repo.MergeOptions{})),
+			assert.ErrOf(w.Store().Push(ctx, ca, repo.PushOptions{Force: true})),
 		} {
-			if reason := as[*objects.CorruptError](t, err).Reason; !strings.Contains(reason, names[0]) {
+			if reason := assert.As[*objects.CorruptError](t, err).Reason; !strings.Contains(reason, names[0]) {
 				t.Errorf("%q is refused because %s", names, reason)
 			}
 		}
 		expect(t, out, tree{})
 		w.clean(first)
-		equal(t, "head", w.head("main"), first)
+		assert.Equal(t, "head", w.head("main"), first)
 	}
 }
 
@@ -154,7 +155,7 @@ func TestIgnoredFilesSurviveAReset(t *testing.T) {
 	w.write(tree{"data/only": "precious", "build/tracked": "in the way", "build/beside": "kept"})
 	u := w.reset(first)
 	w.expect(tree{".gitignore": "", "data/only": "precious", "build/tracked": "1", "build/beside": "kept"})
-	equal(t, "the displaced file", w.content(u.Saved, "build/tracked"), "in the way")
+	assert.Equal(t, "the displaced file", w.content(u.Saved, "build/tracked"), "in the way")
 }
 
 func TestWhatIsOverwrittenIsSavedAndLogged(t *testing.T) {
@@ -164,13 +165,13 @@ func TestWhatIsOverwrittenIsSavedAndLogged(t *testing.T) {
 	w.write(dirty)
 	u := w.reset(first)
 	w.clean(first)
-	equal(t, "the last result", must(w.Store().Results(ctx, 1))[0].To, u.Saved)
-	must(w.Restore(ctx, u.Saved.String(), []string{""}))
+	assert.Equal(t, "the last result", assert.Must(w.Store().Results(ctx, 1))(t)[0].To, u.Saved)
+	assert.Must(w.Restore(ctx, u.Saved.String(), []string{""}))(t)
 	w.expect(dirty)
-	must(w.Restore(ctx, "", []string{"f"}))
+	assert.Must(w.Restore(ctx, "", []string{"f"}))(t)
 	w.expect(tree{"f": "1", "new": "unsaved", "d/g": "1"})
-	refused(t, errOf(w.Restore(ctx, "", []string{"typo"})), repo.ErrNotFound)
-	refused(t, errOf(w.Store().Checkout(ctx, "main", w.Root())), repo.ErrExists)
+	assert.Refused(t, assert.ErrOf(w.Restore(ctx, "", []string{"typo"})), repo.ErrNotFound)
+	assert.Refused(t, assert.ErrOf(w.Store().Checkout(ctx, "main", w.Root())), repo.ErrExists)
 }
 
 func TestAFileEditedDuringARestoreIsLeftAlone(t *testing.T) {
@@ -178,15 +179,15 @@ func TestAFileEditedDuringARestoreIsLeftAlone(t *testing.T) {
 	first := w.commit(tree{"replaced": "1", "created": "1", "other": "1"})
 	w.commit(tree{"replaced": "2", "removed": "2", "created": gone, "other": "2"})
 	late := tree{"replaced": "x", "removed": "x", "created": "x"}
-	hook(t, func(_ disk.Op, name string) error {
+	w.faults.Set(func(_ disk.Op, name string) error {
 		if name == "move-logged" {
 			late.write(t, w.Root())
 		}
 		return nil
 	})
 	_, u, err := w.Reset(ctx, first.String(), repo.ResetOptions{})
-	refused(t, err, repo.ErrIncomplete)
-	equal(t, "paths named", len(u.Skipped), 3)
+	assert.Refused(t, err, repo.ErrIncomplete)
+	assert.Equal(t, "paths named", len(u.Skipped), 3)
 	late["other"] = "1"
 	w.expect(late)
 }
@@ -201,12 +202,12 @@ func TestSwitchCarriesChangesOrRefuses(t *testing.T) {
 	w.expect(tree{"f": "1\n", "g": "mine\n", "new": "mine\n"})
 	w.write(tree{"f": "clash\n"})
 	dirty := readTree(t, w.Root())
-	refused(t, errOf(w.Switch(ctx, "side", repo.SwitchOptions{})), repo.ErrDirty)
-	refused(t, errOf(w.Switch(ctx, "nowhere", repo.SwitchOptions{})), repo.ErrNotFound)
-	refused(t, errOf(w.Switch(ctx, "side", repo.SwitchOptions{Create: true})), repo.ErrExists)
+	assert.Refused(t, assert.ErrOf(w.Switch(ctx, "side", repo.SwitchOptions{})), repo.ErrDirty)
+	assert.Refused(t, assert.ErrOf(w.Switch(ctx, "nowhere", repo.SwitchOptions{})), repo.ErrNotFound)
+	assert.Refused(t, assert.ErrOf(w.Switch(ctx, "side", repo.SwitchOptions{Create: true})), repo.ErrExists)
 	w.expect(dirty)
-	equal(t, "base", w.status().Base, first)
-	w.expectStored(must(w.Switch(ctx, "side", repo.SwitchOptions{Discard: true})).Saved, dirty)
+	assert.Equal(t, "base", w.status().Base, first)
+	w.expectStored(assert.Must(w.Switch(ctx, "side", repo.SwitchOptions{Discard: true}))(t).Saved, dirty)
 	w.clean(w.head("side"))
 }
 
@@ -214,21 +215,21 @@ func TestHardLinks(t *testing.T) {
 	w := newWork(t)
 	linked := tree{"a": "1\n2\n3\n4\n5\n", "b": "=> a"}
 	first, out := w.commit(linked), tempDir(t)
-	must(w.Store().Checkout(ctx, "main", out))
+	assert.Must(w.Store().Checkout(ctx, "main", out))(t)
 	expect(t, out, linked)
-	equal(t, "CA id elsewhere", must(repo.HashDir(ctx, out, repo.HashOptions{}, repo.Options{})).CA, first.CA)
+	assert.Equal(t, "CA id elsewhere", assert.Must(repo.HashDir(ctx, out, repo.HashOptions{}, repo.Options{}))(t).CA, first.CA)
 
 	w.fork("side")
 	w.commit(tree{"a": "side\n2\n3\n4\n5\n"})
 	w.switchTo("main")
 	w.expect(linked)
-	check(t, os.WriteFile(w.path("b"), []byte("1\n2\n3\n4\nmain\n"), 0o666))
+	assert.NoError(t, os.WriteFile(w.path("b"), []byte("1\n2\n3\n4\nmain\n"), 0o666))
 	w.commit(nil)
-	check(t, os.Link(w.path("a"), filepath.Join(out, "outside")))
-	merged := must(w.Merge(ctx, "side", repo.MergeOptions{}))
+	assert.NoError(t, os.Link(w.path("a"), filepath.Join(out, "outside")))
+	merged := assert.Must(w.Merge(ctx, "side", repo.MergeOptions{}))(t)
 	w.expect(tree{"a": "side\n2\n3\n4\nmain\n", "b": "1\n2\n3\n4\nmain\n"})
 	w.clean(merged.To)
-	equal(t, "a link from outside", readTree(t, out)["outside"], "1\n2\n3\n4\nmain\n")
+	assert.Equal(t, "a link from outside", readTree(t, out)["outside"], "1\n2\n3\n4\nmain\n")
 }
 
 func TestLinksAreRemadeInAnUnchangedReadOnlyDirectory(t *testing.T) {
@@ -267,27 +268,27 @@ func TestALostObjectChangesNoFile(t *testing.T) {
 			holder := w.packs()[0]
 			needy := w.commit(tree{"a": "old", "d/b": "old"})
 			head := w.commit(tree{"a": "new", "d": gone, "z": "new"})
-			data := must(os.ReadFile(holder))
-			check(t, os.Remove(holder))
+			data := assert.Must(os.ReadFile(holder))(t)
+			assert.NoError(t, os.Remove(holder))
 			if fault == "corrupt" {
 				data[bytes.Index(data, []byte(content[:20]))]++
-				check(t, os.WriteFile(holder, data, 0o444))
+				assert.NoError(t, os.WriteFile(holder, data, 0o444))
 			}
 			w = w.at(w.Root())
 			_, _, err := w.Reset(ctx, "main@{1}", repo.ResetOptions{})
 			for _, err := range []error{
-				err, errOf(w.Restore(ctx, needy.String(), []string{""})),
-				errOf(w.Switch(ctx, "back", repo.SwitchOptions{Create: true, Start: "main@{1}"})),
+				err, assert.ErrOf(w.Restore(ctx, needy.String(), []string{""})),
+				assert.ErrOf(w.Switch(ctx, "back", repo.SwitchOptions{Create: true, Start: "main@{1}"})),
 			} {
 				if err == nil || !strings.Contains(err.Error(), `"z"`) || repo.Hint(err) == "" {
 					t.Errorf("got %v", err)
 				}
 			}
 			w.clean(head)
-			equal(t, "labels", fmt.Sprint(must(w.Store().Labels(ctx))), fmt.Sprint([]repo.Label{{Name: "main", Revision: head}}))
+			assert.Equal(t, "labels", fmt.Sprint(assert.Must(w.Store().Labels(ctx))(t)), fmt.Sprint([]repo.Label{{Name: "main", Revision: head}}))
 
 			w.commit(tree{"good copy": content})
-			equal(t, "healed", w.content(needy, "z"), content)
+			assert.Equal(t, "healed", w.content(needy, "z"), content)
 		})
 	}
 }
@@ -295,15 +296,17 @@ func TestALostObjectChangesNoFile(t *testing.T) {
 func TestAGitlinkIsKeptAsItIs(t *testing.T) {
 	w := newWork(t)
 	link := objects.Entry{Name: "mod", Type: objects.Gitlink, Size: 20, ID: objects.ID{1}}
-	ca := w.plant(func(s objects.ReadWriter) objects.ID { return must(objects.WriteTree(s, []objects.Entry{link})) })
-	first := must(w.Store().Push(ctx, ca.String(), repo.PushOptions{})).To
-	must(w.Pull(ctx, repo.MergeOptions{}))
+	ca := w.plant(func(s objects.ReadWriter) objects.ID {
+		return assert.Must(objects.WriteTree(s, []objects.Entry{link}))(t)
+	})
+	first := assert.Must(w.Store().Push(ctx, ca.String(), repo.PushOptions{}))(t).To
+	assert.Must(w.Pull(ctx, repo.MergeOptions{}))(t)
 	w.expect(tree{"mod": "/"})
 	inside := tree{"mod/.git": "gitdir: elsewhere", "mod/f": "1"}
 	w.write(inside)
-	equal(t, "clean", w.status().Empty(), true)
+	assert.Equal(t, "clean", w.status().Empty(), true)
 	second := w.commit(tree{"g": "1"})
-	equal(t, "entry", must(must(w.Store().Snapshot(ctx, second.String())).Entry("mod")), link)
+	assert.Equal(t, "entry", assert.Must(assert.Must(w.Store().Snapshot(ctx, second.String()))(t).Entry("mod"))(t), link)
 	w.reset(first)
 	w.expect(inside)
 }
@@ -313,7 +316,7 @@ func TestUmasks(t *testing.T) {
 	for _, modes := range []string{"full", "executable"} {
 		for _, mask := range []int{0o022, 0o002, 0o077} {
 			w := newWork(t)
-			check(t, os.WriteFile(config.InStore(w.Store().Path()), fmt.Appendf(nil, "[core]\nmodes = %q\n", modes), 0o666))
+			assert.NoError(t, os.WriteFile(layout.Store{Path: w.Store().Path()}.Config(), fmt.Appendf(nil, "[core]\nmodes = %q\n", modes), 0o666))
 			w = w.at(w.Root())
 			umask(t, mask)
 			first := w.commit(tree{"d/f": "1"})
@@ -321,7 +324,7 @@ func TestUmasks(t *testing.T) {
 			w.commit(tree{"d": gone})
 			w.reset(first)
 			w.clean(first)
-			equal(t, "restored mode", must(os.Stat(w.path("d/f"))).Mode(), os.FileMode(0o666&^mask))
+			assert.Equal(t, "restored mode", assert.Must(os.Stat(w.path("d/f")))(t).Mode(), os.FileMode(0o666&^mask))
 		}
 	}
 	private, usual := ids["full 077"], ids["full 022"]
@@ -341,13 +344,13 @@ func TestAConflictedMergeEndsWithCommitOrAbort(t *testing.T) {
 	w.write(tree{"mine": "unsaved\n"})
 	before := readTree(t, w.Root())
 
-	equal(t, "kind", as[*repo.ConflictError](t, errOf(w.Merge(ctx, "side", repo.MergeOptions{}))).Conflicts[0].Kind, merge.ConflictText)
-	equal(t, "path", as[*repo.ConflictError](t, errOf(w.Commit(ctx, repo.CommitOptions{}))).Conflicts[0].Path, "f")
-	refused(t, errOf(w.Switch(ctx, "side", repo.SwitchOptions{})), repo.ErrBusy)
+	assert.Equal(t, "kind", assert.As[*repo.ConflictError](t, assert.ErrOf(w.Merge(ctx, "side", repo.MergeOptions{}))).Conflicts[0].Kind, merge.ConflictText)
+	assert.Equal(t, "path", assert.As[*repo.ConflictError](t, assert.ErrOf(w.Commit(ctx, repo.CommitOptions{}))).Conflicts[0].Path, "f")
+	assert.Refused(t, assert.ErrOf(w.Switch(ctx, "side", repo.SwitchOptions{})), repo.ErrBusy)
 	w.write(tree{"f": "half settled\n"})
-	equal(t, "saved", w.content(must(w.AbortMerge(ctx)).Saved, "f"), "half settled\n")
+	assert.Equal(t, "saved", w.content(assert.Must(w.AbortMerge(ctx))(t).Saved, "f"), "half settled\n")
 	w.expect(before)
-	refused(t, errOf(w.AbortMerge(ctx)), repo.ErrNotFound)
+	assert.Refused(t, assert.ErrOf(w.AbortMerge(ctx)), repo.ErrNotFound)
 
 	if m, err := w.Merge(ctx, "side", repo.MergeOptions{}); m.Outcome != repo.MergeConflicted || errors.Is(err, repo.ErrBusy) {
 		t.Fatalf("%s: %v", m.Outcome, err)
@@ -355,8 +358,8 @@ func TestAConflictedMergeEndsWithCommitOrAbort(t *testing.T) {
 	merged := w.commit(tree{"f": "settled\n"})
 	w.expectStored(merged, tree{"f": "settled\n", "added": "1\n", "mine": "unsaved\n"})
 	w.expectParents(merged, main, side)
-	equal(t, "again", must(w.Merge(ctx, "side", repo.MergeOptions{})).Outcome, repo.MergeUpToDate)
+	assert.Equal(t, "again", assert.Must(w.Merge(ctx, "side", repo.MergeOptions{}))(t).Outcome, repo.MergeUpToDate)
 	w.switchTo("side")
-	equal(t, "back", must(w.Merge(ctx, "main", repo.MergeOptions{})).Outcome, repo.MergeFastForward)
+	assert.Equal(t, "back", assert.Must(w.Merge(ctx, "main", repo.MergeOptions{}))(t).Outcome, repo.MergeFastForward)
 	w.clean(merged)
 }

@@ -5,9 +5,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
-	"strings"
 
+	"github.com/snap/snap/internal/worktree"
 	"github.com/snap/snap/merge"
 	"github.com/snap/snap/objects"
 )
@@ -40,173 +39,111 @@ type Reverted struct {
 // nothing is left to undo it fails with [ErrUnchanged].
 func (d *Dir) Revert(ctx context.Context, o RevertOptions) (Reverted, error) {
 	if o.DryRun {
-		label, head, err := d.store.Head(ctx)
-		if err == nil {
-			err = d.store.mayPullAt(ctx, label, head)
-		}
+		label, head, err := d.tree.Head(ctx)
 		if err != nil {
+			return Reverted{}, err
+		}
+		if err := d.ledger.Gate.MayPullAt(ctx, label, head); err != nil {
 			return Reverted{}, err
 		}
 		return d.store.previewRevert(ctx, head, o)
 	}
-	t, err := d.takeTurn(ctx)
+	tx, err := d.tree.Begin(ctx)
 	if err != nil {
 		return Reverted{}, err
 	}
-	defer t.end()
-	if err := cmp.Or(d.store.mayPullAt(ctx, t.label, t.base), t.idle(), t.current(ctx)); err != nil {
+	defer tx.End()
+	if err := d.ledger.Gate.MayPullAt(ctx, tx.Label, tx.Base); err != nil {
 		return Reverted{}, err
 	}
-	u, err := d.store.planRevert(ctx, t.batch, t.base, o)
+	if err := tx.RequireNoMerge(); err != nil {
+		return Reverted{}, err
+	}
+	if err := tx.RequireUpToDate(ctx); err != nil {
+		return Reverted{}, err
+	}
+	plan, err := d.store.planRevert(ctx, tx.Batch, tx.Base, o)
 	if err != nil {
 		return Reverted{}, err
 	}
-	t.reverting = true
-	m, err := t.conclude(ctx, u.what, u.Result, u.message, Revision{})
-	return Reverted{MergeUpdate: m, Commits: u.commits}, err
+	u, err := tx.Conclude(ctx, worktree.Incoming{Result: plan.Result, What: plan.what, Message: plan.message, Revert: true})
+	m, err := mergeUpdateOf(MergeCommitted, plan.Conflicts, u, err)
+	return Reverted{MergeUpdate: m, Commits: plan.undone()}, err
 }
 
 // Revert is [Dir.Revert] for a label, and touches no file. A conflict changes nothing.
-func (s *Store) Revert(ctx context.Context, label string, o RevertOptions, publish PublishOptions) (r Reverted, err error) {
+func (s *Store) Revert(ctx context.Context, label string, o RevertOptions, publish PublishOptions) (Reverted, error) {
 	head, err := s.Label(ctx, label)
 	if err != nil {
-		return r, err
+		return Reverted{}, err
 	}
 	if o.DryRun {
 		return s.previewRevert(ctx, head.Revision, o)
 	}
 	publish.Message = cmp.Or(publish.Message, o.Message)
+	var r Reverted
 	var needless error
 	p, err := s.Edit(ctx, head.Name, publish, func(w *Workspace) error {
 		w.note("revert", o.Commit, o.Run, o.To, fmt.Sprintf("%q", o.Paths))
-		if _, repeated, err := s.earlier(ctx, w.request(publish)); repeated || err != nil {
+		if _, repeated, err := w.earlier(ctx, publish); repeated || err != nil {
 			return err
 		}
-		u, err := s.planRevert(ctx, w.batch, w.base, o)
+		plan, err := s.planRevert(ctx, w.batch, w.Base(), o)
 		if errors.Is(err, ErrUnchanged) && !publish.AllowEmpty { // Publishing still checks Expected, and logs the request id.
 			needless = err
 			return nil
-		} else if err != nil {
+		}
+		if err != nil {
 			return err
 		}
-		if len(u.Conflicts) > 0 {
-			return u.conflictError()
+		if len(plan.Conflicts) > 0 {
+			return plan.conflictError()
 		}
-		r.Commits, r.Neighbours, w.summary = u.commits, u.Neighbours, u.message
-		w.stage(u.Snapshot)
+		r.Commits = plan.undone()
+		r.Neighbours = plan.Neighbours
+		w.summary = plan.message
+		w.stage(plan.Snapshot)
 		return nil
 	})
-	r.Label, r.From, r.To, r.Tally, r.Repeated = head.Name, p.From, p.To, p.Tally, p.Repeated
-	if errors.Is(err, ErrUnchanged) {
-		return r, cmp.Or(needless, err)
-	} else if err != nil {
+	if err != nil && !errors.Is(err, ErrUnchanged) {
 		return Reverted{}, err
 	}
-	r.Outcome = MergeCommitted
-	from, to, err := snapshots(s.packs, r.From, r.To)
+	r.Update = Update{Label: head.Name, From: p.From, To: p.To, Tally: p.Tally, Neighbours: r.Neighbours}
+	r.Repeated = p.Repeated
+	if err != nil && needless != nil {
+		return r, needless
+	}
 	if err != nil {
 		return r, err
 	}
-	r.Changes, err = objects.Diff(s.packs, from.Files, to.Files)
-	return r, err
-}
 
-func (u undo) conflictError() error {
-	return &ConflictError{
-		Conflicts: u.Conflicts, message: fmt.Sprintf("%s conflicts with later changes to %s", u.what, some(conflictPaths(u.Conflicts))),
-		hint: "nothing has changed; --prefer ours keeps the later changes, and --prefer theirs undoes them too",
+	r.Outcome = MergeCommitted
+	stored := s.ledger.Objects(ctx)
+	from, to, err := objects.SnapshotsOf(stored, r.From, r.To)
+	if err != nil {
+		return r, err
 	}
+	r.Changes, err = objects.Diff(stored, from.Files, to.Files)
+	return r, err
 }
 
 func (s *Store) previewRevert(ctx context.Context, head Revision, o RevertOptions) (Reverted, error) {
-	scratch := objects.NewOverlay(s.packs)
-	u, err := s.planRevert(ctx, scratch, head, o)
+	scratch := objects.NewOverlay(lastingReader(ctx, s.ledger))
+	plan, err := s.planRevert(ctx, scratch, head, o)
 	if err != nil {
 		return Reverted{}, err
 	}
-	now, err := head.snapshot(scratch)
+	now, err := objects.SnapshotOf(scratch, head)
 	if err != nil {
 		return Reverted{}, err
 	}
-	r := Reverted{Commits: u.commits}
-	r.Outcome, r.From, r.To, r.Neighbours = MergeCommitted, head, Revision{CA: u.Snapshot.ID()}, u.Neighbours
-	if r.Diff, err = diffSnapshots(scratch, now, u.Snapshot, nil, merge.StoreOpener(scratch)); err == nil && len(u.Conflicts) > 0 {
-		r.Outcome, err = MergeConflicted, u.conflictError()
+	r := Reverted{Commits: plan.undone()}
+	r.Outcome = MergeCommitted
+	r.Update = Update{From: head, To: Revision{CA: plan.Snapshot.ID()}, Neighbours: plan.Neighbours}
+	r.Diff, err = diffSnapshots(scratch, now, plan.Snapshot, nil, merge.StoreOpener(scratch))
+	if err != nil || len(plan.Conflicts) == 0 {
+		return r, err
 	}
-	return r, err
-}
-
-func (s *Store) planRevert(ctx context.Context, b objects.ReadWriter, head Revision, o RevertOptions) (u undo, err error) {
-	if len(slices.DeleteFunc([]string{o.Commit, o.Run, o.To}, func(s string) bool { return s == "" })) > 1 {
-		return u, refuse(ErrInvalid, "a revert undoes a commit, a run or all since a revision, but only one of them")
-	}
-	if err := checkPaths(o.Paths); err != nil {
-		return u, err
-	}
-	if head.IsZero() {
-		return u, refuse(ErrNotFound, "there are no commits to undo")
-	}
-	now, err := head.snapshot(b)
-	if err != nil {
-		return u, err
-	}
-	if u, err = s.chooseUndo(ctx, b, head, o); err != nil {
-		return u, err
-	}
-	if o.To != "" {
-		u.steps = []undoStep{{now, u.Snapshot}}
-	} else {
-		rules := s.mergeRules(MergeOptions{Prefer: o.Prefer, Strict: o.Strict})
-		rules.Revert = true
-		if u.steps, err = s.undoSteps(b, u.commits); err == nil {
-			u.Result, err = invert(b, now, u.steps, rules)
-		}
-		if err != nil {
-			return u, err
-		}
-	}
-	if !wholeTree(o.Paths) {
-		if err := u.limit(b, now, o.Paths); err != nil {
-			return u, err
-		}
-	}
-	if u.Snapshot == now && len(u.Conflicts) == 0 {
-		return u, refuse(ErrUnchanged, "%s would change nothing", u.what).try("it may be undone already; `snap log --stat` shows what each commit did")
-	}
-	u.message = cmp.Or(o.Message, u.message)
-	return u, nil
-}
-
-// chooseUndo finds the commits to undo or, for o.To, the snapshot to return to.
-func (s *Store) chooseUndo(ctx context.Context, b objects.Reader, head Revision, o RevertOptions) (u undo, err error) {
-	switch {
-	case o.To != "":
-		to, err := s.resolveWhole(ctx, o.To, head)
-		if err == nil {
-			u.Snapshot, err = to.snapshot(b)
-		}
-		u.what, u.message = "reverting to "+abbreviate(o.To), "Revert to "+to.Short()
-		return u, err
-	case o.Run != "":
-		u.commits, err = s.runCommits(ctx, o.Run, head)
-		if err == nil && len(u.commits) == 0 {
-			err = refuse(ErrUnchanged, "run %q made no commit in this history", o.Run).try("`snap show --run %s` shows what it did", o.Run)
-		}
-		u.what, u.message = fmt.Sprintf("reverting run %q", o.Run), "Revert run "+o.Run
-	default:
-		var c Commit
-		if o.Commit == "" {
-			c, err = s.lastUndoable(head)
-		} else {
-			c, err = s.ReadCommit(ctx, o.Commit)
-		}
-		u.commits = []Commit{c}
-		u.what, u.message = "reverting "+c.ID.Short(), `Revert "`+subject(c.Message)+`"`
-	}
-	var body strings.Builder
-	for _, c := range u.commits {
-		fmt.Fprintf(&body, "\nThis reverts commit %s.", c.ID)
-	}
-	u.message += "\n" + body.String()
-	return u, err
+	r.Outcome = MergeConflicted
+	return r, plan.conflictError()
 }

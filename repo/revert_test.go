@@ -10,6 +10,7 @@ import (
 
 	"github.com/snap/snap/objects"
 	"github.com/snap/snap/repo"
+	"github.com/snap/snap/test/assert"
 	"github.com/snap/snap/test/testenv"
 )
 
@@ -17,10 +18,10 @@ import (
 func (w *work) run(name string, exitCode int, act func()) repo.Recorded {
 	w.t.Helper()
 	action, err := w.Begin(ctx, repo.SpanOptions{Run: name, Name: "test"})
-	check(w.t, err)
+	assert.NoError(w.t, err)
 	act()
 	r, err := action.End(ctx, exitCode)
-	check(w.t, err)
+	assert.NoError(w.t, err)
 	return r
 }
 
@@ -31,7 +32,7 @@ func (w *work) runWriting(name string, files tree) repo.Recorded {
 
 func (w *work) revertRun(name string) {
 	w.t.Helper()
-	check(w.t, errOf(w.Revert(ctx, repo.RevertOptions{Run: name})))
+	assert.NoError(w.t, assert.ErrOf(w.Revert(ctx, repo.RevertOptions{Run: name})))
 }
 
 // numbered is twenty lines, with the given ones edited.
@@ -50,7 +51,7 @@ func TestRevertKeepsLaterWork(t *testing.T) {
 	w.runWriting("two", tree{"sub/f": numbered(1, 20), "other": "2"})
 	w.at(w.path("sub")).revertRun("one")
 	w.expect(tree{"sub/f": numbered(20), "other": "2"})
-	refused(t, errOf(w.Revert(ctx, repo.RevertOptions{Run: "one"})), repo.ErrUnchanged)
+	assert.Refused(t, assert.ErrOf(w.Revert(ctx, repo.RevertOptions{Run: "one"})), repo.ErrUnchanged)
 }
 
 func TestRevertUndoesEverySpanOfARunAcrossARename(t *testing.T) {
@@ -72,7 +73,7 @@ func TestAPersonsLineBelongsToNoRun(t *testing.T) {
 		w.runWriting("one", tree{"log": "start\none\n"})
 		w.write(tree{"log": "start\none\nperson\n"})
 		second := w.runWriting("two", tree{"log": "start\none\nperson\ntwo\n"})
-		equal(t, "span of the edit between", must(w.Store().ReadCommit(ctx, second.Earlier.String())).Span, nil)
+		assert.Equal(t, "span of the edit between", assert.Must(w.Store().ReadCommit(ctx, second.Earlier.String()))(t).Span, nil)
 		w.revertRun(run)
 		w.expect(tree{"log": want})
 	}
@@ -85,26 +86,26 @@ func TestRevertKeepsAnUncommittedLine(t *testing.T) {
 	w.write(tree{"log": "start\none\nperson\n"})
 	w.revertRun("one")
 	w.expect(tree{"log": "start\nperson\n"})
-	equal(t, "committed", w.head("main").CA, base.CA)
+	assert.Equal(t, "committed", w.head("main").CA, base.CA)
 }
 
 func TestAFailedRunIsRecordedAndUndone(t *testing.T) {
 	w := newWork(t)
 	base := w.commit(tree{"a": "a", "b": "b"})
-	r := w.run("bad", 3, func() { check(t, errors.Join(os.Remove(w.path("a")), os.Chmod(w.path("b"), 0o600))) })
-	span := must(w.Store().ReadCommit(ctx, "")).Span
-	equal(t, "span", fmt.Sprint(span.Run, span.Status, span.ExitCode), fmt.Sprint("bad", objects.SpanFailed, 3))
-	equal(t, "tally", r.Tally, repo.Tally{Modified: 1, Deleted: 1})
+	r := w.run("bad", 3, func() { assert.NoError(t, errors.Join(os.Remove(w.path("a")), os.Chmod(w.path("b"), 0o600))) })
+	span := assert.Must(w.Store().ReadCommit(ctx, ""))(t).Span
+	assert.Equal(t, "span", fmt.Sprint(span.Run, span.Status, span.ExitCode), fmt.Sprint("bad", objects.SpanFailed, 3))
+	assert.Equal(t, "tally", r.Tally, repo.Tally{Modified: 1, Deleted: 1})
 	w.revertRun("bad")
 	w.expect(tree{"a": "a", "b": "b"})
-	equal(t, "CA id", w.status().CA, base.CA)
+	assert.Equal(t, "CA id", w.status().CA, base.CA)
 }
 
 func TestARunCannotExposeAnIgnoredFile(t *testing.T) {
 	w := newWork(t)
 	w.commit(tree{".gitignore": ".env\n", ".env": "secret"})
 	r := w.runWriting("one", tree{".gitignore": ""})
-	equal(t, "named", len(r.Skipped) == 1 && r.Skipped[0].Path == ".env", true)
+	assert.Equal(t, "named", len(r.Skipped) == 1 && r.Skipped[0].Path == ".env", true)
 	w.expectStored(r.Revision, tree{".gitignore": ""})
 	w.revertRun("one")
 	w.expect(tree{".gitignore": ".env\n", ".env": "secret"})
@@ -117,8 +118,8 @@ func TestARunThatLocksAFile(t *testing.T) {
 	}
 	w := newWork(t)
 	w.commit(tree{"a": "a", "b": "b"})
-	r := w.run("one", 0, func() { check(t, errors.Join(os.Remove(w.path("a")), os.Chmod(w.path("b"), 0))) })
-	equal(t, "tally", r.Tally, repo.Tally{Modified: 1, Deleted: 1})
+	r := w.run("one", 0, func() { assert.NoError(t, errors.Join(os.Remove(w.path("a")), os.Chmod(w.path("b"), 0))) })
+	assert.Equal(t, "tally", r.Tally, repo.Tally{Modified: 1, Deleted: 1})
 	w.revertRun("one")
 	w.expect(tree{"a": "a", "b": "b"})
 }
@@ -128,31 +129,31 @@ func TestOneActionAtATime(t *testing.T) {
 	base := w.commit(tree{"a": "a"})
 	idle := w.run("one", 0, func() {
 		other := w.at(w.Root())
-		refused(t, errOf(other.Begin(ctx, repo.SpanOptions{Name: "second"})), repo.ErrBusy)
-		refused(t, errOf(other.Commit(ctx, repo.CommitOptions{})), repo.ErrBusy)
-		refused(t, errOf(other.EndSpan(ctx, 0)), repo.ErrBusy)
-		equal(t, "running", other.status().Running.Run, "one")
+		assert.Refused(t, assert.ErrOf(other.Begin(ctx, repo.SpanOptions{Name: "second"})), repo.ErrBusy)
+		assert.Refused(t, assert.ErrOf(other.Commit(ctx, repo.CommitOptions{})), repo.ErrBusy)
+		assert.Refused(t, assert.ErrOf(other.EndSpan(ctx, 0)), repo.ErrBusy)
+		assert.Equal(t, "running", other.status().Running.Run, "one")
 	})
-	equal(t, "a span that changed nothing", idle.Changed || w.head("main") != base, false)
+	assert.Equal(t, "a span that changed nothing", idle.Changed || w.head("main") != base, false)
 
-	must(w.BeginSpan(ctx, repo.SpanOptions{Run: "forgotten", Name: "hook"}))
+	assert.Must(w.BeginSpan(ctx, repo.SpanOptions{Run: "forgotten", Name: "hook"}))(t)
 	w.write(tree{"a": "hooked"})
-	refused(t, errOf(w.BeginSpan(ctx, repo.SpanOptions{Name: "next"})), repo.ErrBusy)
-	must(w.BeginSpan(ctx, repo.SpanOptions{Name: "next", Takeover: true}))
-	span := must(w.Store().ReadCommit(ctx, "")).Span
-	equal(t, "taken over", span.Run == "forgotten" && span.Status == objects.SpanInterrupted, true)
-	must(w.EndSpan(ctx, 0))
-	refused(t, errOf(w.EndSpan(ctx, 0)), repo.ErrNotFound)
+	assert.Refused(t, assert.ErrOf(w.BeginSpan(ctx, repo.SpanOptions{Name: "next"})), repo.ErrBusy)
+	assert.Must(w.BeginSpan(ctx, repo.SpanOptions{Name: "next", Takeover: true}))(t)
+	span := assert.Must(w.Store().ReadCommit(ctx, ""))(t).Span
+	assert.Equal(t, "taken over", span.Run == "forgotten" && span.Status == objects.SpanInterrupted, true)
+	assert.Must(w.EndSpan(ctx, 0))(t)
+	assert.Refused(t, assert.ErrOf(w.EndSpan(ctx, 0)), repo.ErrNotFound)
 }
 
 func TestARunOutlivesAMovedLabel(t *testing.T) {
 	w := newWork(t)
 	w.commit(tree{"a": "a"})
-	action := must(w.Begin(ctx, repo.SpanOptions{Run: "slow", Name: "test"}))
+	action := assert.Must(w.Begin(ctx, repo.SpanOptions{Run: "slow", Name: "test"}))(t)
 	w.write(tree{"a": "changed"})
-	must(w.Store().WriteFile(ctx, "main", "b", text("b"), repo.PublishOptions{}))
-	_ = as[*repo.RejectedError](t, errOf(action.End(ctx, 0)))
-	must(w.Pull(ctx, repo.MergeOptions{}))
+	assert.Must(w.Store().WriteFile(ctx, "main", "b", text("b"), repo.PublishOptions{}))(t)
+	_ = assert.As[*repo.RejectedError](t, assert.ErrOf(action.End(ctx, 0)))
+	assert.Must(w.Pull(ctx, repo.MergeOptions{}))(t)
 	w.commit(nil)
 	w.expect(tree{"a": "changed", "b": "b"})
 	w.revertRun("slow")
@@ -167,7 +168,7 @@ func TestRevertingAPathUndoesItsRenameWhole(t *testing.T) {
 		w.commit(tree{"b": numbered(1, 10)})
 		w.runWriting("one", tree{"b": gone, "dir/c": numbered(1, 10)})
 		w.commit(tree{"dir/c": numbered(1, 10, 20)})
-		check(t, errOf(w.Revert(ctx, repo.RevertOptions{Run: "one", Paths: []string{path}})))
+		assert.NoError(t, assert.ErrOf(w.Revert(ctx, repo.RevertOptions{Run: "one", Paths: []string{path}})))
 		w.expect(tree{"a": numbered(10, 20), "dir/kept": "0", "other": "1"})
 	}
 }

@@ -4,6 +4,10 @@ import (
 	"context"
 	"io"
 
+	"github.com/snap/snap/internal/fault"
+	"github.com/snap/snap/internal/ledger"
+	"github.com/snap/snap/internal/nextstep"
+	"github.com/snap/snap/internal/pack"
 	"github.com/snap/snap/objects"
 )
 
@@ -12,19 +16,33 @@ type Snapshot struct {
 	revision Revision
 	content  objects.Snapshot
 	objects  objects.Reader
+	packs    *pack.Store // nil for what a workspace has staged
 }
 
-// Snapshot opens a revision for reading.
+// Snapshot opens a revision for reading. It can be read after ctx has ended.
 func (s *Store) Snapshot(ctx context.Context, rev string) (*Snapshot, error) {
 	r, err := s.Resolve(ctx, rev)
 	if err != nil {
 		return nil, err
 	}
-	content, err := r.snapshot(s.packs)
+	content, err := objects.SnapshotOf(s.ledger.Objects(ctx), r)
 	if err != nil {
 		return nil, err
 	}
-	return &Snapshot{r, content, s.packs}, nil
+	return newSnapshot(ctx, s.ledger, r, content), nil
+}
+
+func newSnapshot(ctx context.Context, l *ledger.Ledger, at Revision, content objects.Snapshot) *Snapshot {
+	return &Snapshot{revision: at, content: content, objects: lastingReader(ctx, l), packs: l.Packs}
+}
+
+// WithContext returns the same snapshot, whose requests to a remote store end when ctx does.
+func (s *Snapshot) WithContext(ctx context.Context) *Snapshot {
+	bound := *s
+	if s.packs != nil {
+		bound.objects = s.packs.Reader(ctx)
+	}
+	return &bound
 }
 
 // Revision is the version being read.
@@ -34,7 +52,7 @@ func (s *Snapshot) Revision() Revision { return s.revision }
 func (s *Snapshot) Entry(path string) (Entry, error) {
 	e, err := objects.Lookup(s.objects, s.content.Files, path)
 	if err == nil && !e.Exists() {
-		err = refuse(ErrNotFound, "%q is not in %s", path, s.revision.Short()).try("`snap ls -r %s` lists what is", s.revision.Short())
+		err = fault.New(ErrNotFound, "%q is not in %s", path, s.revision.Short()).Try(nextstep.ListFiles, s.revision.Short())
 	}
 	return e, err
 }
@@ -47,7 +65,7 @@ func (s *Snapshot) Walk(path string, visit func(path string, e Entry) error) err
 		return err
 	}
 	if dir.Type != objects.Dir {
-		return refuse(ErrInvalid, "%q is a %s, not a directory", path, dir.Type)
+		return fault.New(ErrInvalid, "%q is a %s, not a directory", path, dir.Type)
 	}
 	return objects.Walk(s.objects, dir.ID, func(sub string, e Entry) error { return visit(objects.Join(path, sub), e) })
 }
@@ -63,7 +81,7 @@ func (s *Snapshot) Content(path string) (*io.SectionReader, error) {
 
 func openContent(r objects.Reader, path string, e Entry) (*io.SectionReader, error) {
 	if e.Type != objects.File && e.Type != objects.Symlink {
-		return nil, refuse(ErrInvalid, "%q is a %s, not a file", path, e.Type).try("`snap ls` lists a directory")
+		return nil, fault.New(ErrInvalid, "%q is a %s, not a file", path, e.Type).Try(nextstep.ListDirectory)
 	}
 	return objects.OpenBlob(r, e.Blob()), nil
 }

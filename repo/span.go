@@ -1,22 +1,12 @@
 package repo
 
 import (
-	"cmp"
 	"context"
-	"crypto/rand"
-	"errors"
-	"fmt"
-	"path/filepath"
-	"strings"
 	"time"
-	"unicode"
 
 	"github.com/snap/snap/internal/disk"
-	"github.com/snap/snap/objects"
-	"github.com/snap/snap/reflog"
+	"github.com/snap/snap/internal/worktree"
 )
-
-const maxSpanName = 1024
 
 // SpanRecord is a logged action and the commit that it made, if it changed anything.
 type SpanRecord struct {
@@ -24,84 +14,97 @@ type SpanRecord struct {
 	Commit ID
 }
 
-// spanLog lists every action. A later record of one span supersedes an earlier one.
-func (s *Store) spanLog() *reflog.Log {
-	return reflog.New(disk.Disk{}, filepath.Join(s.path, "spans"), filepath.Join(s.path, "locks", "spans"), s.options.Warn)
-}
-
-func (r SpanRecord) encode() []byte { return append(r.Commit[:], objects.EncodeSpan(r.Span)...) }
-
-func decodeSpanRecord(record []byte) (r SpanRecord, err error) {
-	r.Span, err = objects.DecodeSpan(record[copy(r.Commit[:], record):])
-	return r, err
-}
-
-func (s *Store) logSpan(ctx context.Context, span Span, commit ID) error {
-	return s.spanLog().Append(ctx, func([]byte) ([]byte, error) { return SpanRecord{span, commit}.encode(), nil })
-}
-
-// completeSpan checks a caller's span and fills in what it leaves out. One that names no run is a run of its own.
-func (s *Store) completeSpan(span Span) (Span, error) {
-	switch {
-	case span.Name == "":
-		return span, refuse(ErrInvalid, "a span needs a name").try("say what the action is, such as the name of a tool")
-	case len(span.Name) > maxSpanName || len(span.Run) > maxSpanName:
-		return span, refuse(ErrInvalid, "the name of a span or run may have at most %d bytes", maxSpanName).try("shorten it")
-	case strings.ContainsFunc(span.Run, unicode.IsControl) || strings.TrimSpace(span.Run) != span.Run:
-		return span, refuse(ErrInvalid, "the run name %q has a control character, or a space at one end", span.Run).try("choose a plain name, such as `night-1`")
-	}
-	span.ID = cmp.Or(span.ID, strings.ToLower(rand.Text()))
-	span.Run = cmp.Or(span.Run, "run-"+objects.Sum(objects.KindChunk, []byte(span.ID)).String()[:8])
-	span.Status = cmp.Or(span.Status, objects.SpanOK)
-	now := s.options.Now().Truncate(time.Millisecond)
-	if span.Start.IsZero() {
-		span.Start = now
-	}
-	if span.End.IsZero() {
-		span.End = now
-	}
-	_, err := objects.DecodeSpan(objects.EncodeSpan(span))
-	return span, invalid(err)
+// PrepareSpan checks the span of an action that is about to begin, and fills in all but its end. It logs nothing.
+func (s *Store) PrepareSpan(span Span) (Span, error) {
+	span, err := s.ledger.Spans.Complete(span)
+	span.End = time.Time{}
+	return span, err
 }
 
 // LogSpan records an action that made no commit, and returns it with its blanks filled in.
 func (s *Store) LogSpan(ctx context.Context, span Span) (Span, error) {
-	span, err := s.completeSpan(span)
+	span, err := s.ledger.Spans.Complete(span)
 	if err != nil {
 		return span, err
 	}
-	return span, s.logSpan(ctx, span, ID{})
+	return span, s.ledger.Spans.Add(ctx, span, ID{})
 }
 
-// logPublished logs the span of a publish that ended with commit and err.
-func (s *Store) logPublished(ctx context.Context, span Span, commit Revision, err error) error {
-	if rejected, ok := errors.AsType[*RejectedError](err); ok {
-		commit = rejected.Kept
-	} else if errors.Is(err, ErrUnchanged) {
-		commit = Revision{}
-	} else if err != nil {
-		return err
-	}
-	logErr := s.logSpan(context.WithoutCancel(ctx), span, commit.Commit)
-	if logErr != nil && !commit.IsZero() {
-		s.options.Warn(fmt.Sprintf("the span is in commit %s, but could not be logged too: %v", commit.Short(), logErr))
-		return err
-	}
-	return cmp.Or(logErr, err)
+// SpanOptions describes an action that is about to change a working directory.
+type SpanOptions struct {
+	Run     string // made up if empty
+	Name    string
+	Args    []string
+	Dir     string // where it runs, relative to the root
+	Message string // of its commit; the name and arguments if empty
+	// Takeover ends a span that [Dir.BeginSpan] left open, as interrupted, rather than refuse.
+	Takeover bool
+	// NoIgnore records the files that the action makes even if they are ignored. Ignored
+	// files that were there before it began stay out.
+	NoIgnore bool
 }
 
-// commandLine words a span for the message of its commit.
-func commandLine(span Span) string {
-	words := []string{span.Name}
-	args := span.Args
-	if len(args) > 0 && filepath.Base(args[0]) == filepath.Base(span.Name) {
-		words, args = []string{args[0]}, args[1:]
+// Recorded is an action and what it did.
+type Recorded struct {
+	Span     Span
+	Label    string
+	Revision      // the files as it left them: its commit, or the base if it changed nothing
+	Changed  bool // it made a commit
+	Tally    Tally
+	Earlier  Revision // the commit of edits that were made beforehand, if there were any
+	Skipped  []Skipped
+}
+
+func recordedOf(r worktree.Recorded, err error) (Recorded, error) {
+	return Recorded{
+		Span:     r.Span,
+		Label:    r.Label,
+		Revision: r.Revision,
+		Changed:  r.Changed,
+		Tally:    r.Tally,
+		Earlier:  r.Earlier,
+		Skipped:  skippedOf(r.Skipped),
+	}, err
+}
+
+// Action is a span that this process is carrying out. If the process dies, the
+// next to open the directory records the span as interrupted.
+type Action struct {
+	tree *worktree.Dir
+	lock *disk.Lock
+	span Span
+}
+
+// Span is the action as it began.
+func (a *Action) Span() Span { return a.span }
+
+// Begin commits any edits made so far, as belonging to no run, and opens a span.
+// Two actions in one directory cannot be told apart, so a second fails with [ErrBusy].
+func (d *Dir) Begin(ctx context.Context, o SpanOptions) (*Action, error) {
+	r, lock, err := d.tree.BeginOwnSpan(ctx, worktree.SpanOptions(o))
+	if err != nil {
+		return nil, err
 	}
-	for _, arg := range args {
-		if arg == "" || strings.ContainsAny(arg, " \t\n\"'\\$&|;<>()*?`") {
-			arg = "'" + strings.ReplaceAll(arg, "'", `'\''`) + "'"
-		}
-		words = append(words, arg)
+	if failed := worktree.Failures(r.Skipped); failed != "" {
+		d.ledger.Report.Warnf("cannot read %s, so any earlier edits there will count as this action's", failed)
 	}
-	return subject(strings.Join(strings.Fields(strings.Join(words, " ")), " "))
+	return &Action{tree: d.tree, lock: lock, span: r.Span}, nil
+}
+
+// End commits what changed since Begin, with the span. A path that cannot be read
+// keeps its base entry and is named.
+func (a *Action) End(ctx context.Context, exitCode int) (Recorded, error) {
+	defer a.lock.Release()
+	// The files have changed whether or not the caller still cares.
+	return recordedOf(a.tree.EndSpan(context.WithoutCancel(ctx), a.span.ID, exitCode))
+}
+
+// BeginSpan is [Dir.Begin] for an action that another process will end with [Dir.EndSpan].
+func (d *Dir) BeginSpan(ctx context.Context, o SpanOptions) (Recorded, error) {
+	return recordedOf(d.tree.BeginHookedSpan(ctx, worktree.SpanOptions(o)))
+}
+
+// EndSpan is [Action.End] for the span that [Dir.BeginSpan] opened.
+func (d *Dir) EndSpan(ctx context.Context, exitCode int) (Recorded, error) {
+	return recordedOf(d.tree.EndSpan(ctx, "", exitCode))
 }

@@ -1,15 +1,9 @@
 package repo
 
 import (
-	"cmp"
-	"errors"
-	"io/fs"
-	"os"
-	"path/filepath"
-	"slices"
-	"syscall"
+	"context"
 
-	"github.com/snap/snap/internal/config"
+	"github.com/snap/snap/internal/home"
 )
 
 // StoreInfo describes a store in the home folder.
@@ -28,94 +22,37 @@ type WorkspaceInfo struct {
 	Mount   MountState // "" for a working directory
 }
 
-// Stores lists the stores in o.Home by name. It warns of a workspace whose state cannot be read.
-func Stores(o Options) (stores []StoreInfo, err error) {
-	o = o.withDefaults()
-	names, err := storeNames(&o)
-	for _, name := range names {
-		info, err := describeStore(name, o)
-		if err != nil {
-			o.Warn(err.Error())
-		}
-		stores = append(stores, info)
-	}
-	return stores, err
+func storeInfoOf(s home.StoreInfo) StoreInfo {
+	workspaces := convertAll(s.Workspaces, func(w home.WorkspaceInfo) WorkspaceInfo {
+		return WorkspaceInfo{Path: w.Path, Present: w.Present, Mount: MountState(w.Mount)}
+	})
+	return StoreInfo{Name: s.Name, Path: s.Path, Size: s.Size, Workspaces: workspaces}
 }
 
-// storeNames also resolves o.Home, as it was when the stores were made.
-func storeNames(o *Options) (names []string, err error) {
-	if o.Home == "" {
-		return nil, errNoHome()
-	}
-	if o.Home, err = realPath(o.Home); err != nil {
+// Stores lists the stores in o.Home by name. It warns of a workspace whose state cannot be read.
+func Stores(o Options) ([]StoreInfo, error) {
+	h, err := o.home().Resolved()
+	if err != nil {
 		return nil, err
 	}
-	entries, err := entriesIfAny(filepath.Join(o.Home, "stores"))
-	for _, e := range entries {
-		if e.IsDir() {
-			names = append(names, e.Name())
-		}
-	}
-	return names, err
+	stores, err := h.Stores(o.reporter().Warn)
+	return convertAll(stores, storeInfoOf), err
 }
 
-func entriesIfAny(dir string) ([]fs.DirEntry, error) {
-	entries, err := os.ReadDir(dir)
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil, nil
+// RemoveStore deletes the named store in o.Home for good, with the home folder's records
+// of it. It refuses while one of its workspaces is present or it is being written. If
+// nothing stands in the way it calls confirm, whose error stops it.
+func RemoveStore(name string, confirm func(StoreInfo) error, o Options) error {
+	h, err := o.home().Resolved()
+	if err != nil {
+		return err
 	}
-	return entries, err
+	return h.RemoveStore(name, func(s home.StoreInfo) error { return confirm(storeInfoOf(s)) })
 }
 
-// describeStore does not open the store, which may be of any format or half removed.
-func describeStore(name string, o Options) (StoreInfo, error) {
-	s := &Store{path: filepath.Join(o.Home, "stores", name), options: o}
-	info := StoreInfo{Name: name, Path: s.path, Size: sizeOnDisk(s.path) + sizeOnDisk(config.SandboxCache(o.Home, s.path))}
-	entries, err := entriesIfAny(filepath.Join(s.path, "workspaces"))
-	for _, e := range entries {
-		state, found, readErr := s.newDir("", e.Name()).read()
-		err = errors.Join(err, readErr)
-		if found {
-			info.Workspaces = append(info.Workspaces, s.describeWorkspace(e.Name(), string(state.Path)))
-		}
-	}
-	slices.SortFunc(info.Workspaces, func(a, b WorkspaceInfo) int {
-		return cmp.Or(cmp.Compare(a.Path, b.Path), cmp.Compare(a.Mount, b.Mount))
-	})
-	info.Workspaces = slices.Compact(info.Workspaces)
-	return info, err
-}
-
-func (s *Store) describeWorkspace(id, path string) WorkspaceInfo {
-	if id == mountWorkspace(path) {
-		record := readMountRecord(mountRecordPath(s.options.Home, path))
-		if record == nil || !s.isAt(record.Store) { // It was made from another home folder, or another mount took its place.
-			record = &mountRecord{Dir: rawString(path), Store: rawString(s.path)}
-			state := record.state()
-			return WorkspaceInfo{path, state == MountMounted, state}
-		}
-		return WorkspaceInfo{path, true, record.state()}
-	}
-	if _, err := os.Stat(path); errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR) {
-		return WorkspaceInfo{Path: path}
-	}
-	root, p, _ := findPointer(s.options.Home, path)
-	return WorkspaceInfo{Path: path, Present: root != path || p.mount != nil || !p.replaced && s.isAt(p.Store)}
-}
-
-func (s *Store) isAt(path rawString) bool {
-	resolved, err := realPath(string(path))
-	return string(path) == s.path || err == nil && resolved == s.path
-}
-
-// sizeOnDisk passes over what it cannot read, since files come and go beside it.
-func sizeOnDisk(dir string) (size int64) {
-	_ = filepath.WalkDir(dir, func(path string, _ fs.DirEntry, _ error) error {
-		var stat syscall.Stat_t
-		if syscall.Lstat(path, &stat) == nil {
-			size += stat.Blocks * 512
-		}
-		return nil
-	})
-	return size
+// ForgetDir drops the store's record of the working directory that was at path, so that gc
+// no longer keeps what it was staged on. It refuses while that directory is still there.
+// One that was only moved becomes a new workspace when it is next opened.
+func (s *Store) ForgetDir(ctx context.Context, path string) error {
+	return s.env.Home.ForgetDir(ctx, s.storage.Folder, s.Location(), path)
 }

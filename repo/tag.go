@@ -2,9 +2,11 @@ package repo
 
 import (
 	"context"
-	"errors"
 
-	"github.com/snap/snap/internal/policy"
+	"github.com/snap/snap/internal/fault"
+	"github.com/snap/snap/internal/graph"
+	"github.com/snap/snap/internal/ledger"
+	"github.com/snap/snap/internal/nextstep"
 	"github.com/snap/snap/objects"
 	"github.com/snap/snap/refs"
 )
@@ -18,20 +20,21 @@ type Tag struct {
 
 // Tags lists the tags that the policy lets the caller pull, sorted by name.
 func (s *Store) Tags(ctx context.Context) ([]Tag, error) {
-	heads, err := s.pullable(ctx, refs.Tags)
+	heads, err := s.ledger.Pullable(ctx, refs.Tags)
 	if err != nil {
 		return nil, err
 	}
 	var tags []Tag
 	for _, e := range heads {
-		tag := Tag{Name: e.Ref.Name, Revision: revisionOf(e.To)}
+		tag := Tag{Name: e.Ref.Name, Revision: e.To.Revision()}
 		if e.To.Kind == objects.KindTag {
-			object, err := objects.ReadTag(s.packs, e.To.ID)
+			object, err := objects.ReadTag(s.ledger.Objects(ctx), e.To.ID)
 			if err != nil {
 				return nil, err
 			}
 			tag.Message = object.Message
-			if tag.Revision, err = s.peel(object.Kind, object.Target); err != nil && !errors.Is(err, ErrInvalid) {
+			tag.Revision, err = s.ledger.Graph(ctx).PeelIfAny(object.Kind, object.Target)
+			if err != nil {
 				return nil, err
 			}
 		}
@@ -48,36 +51,38 @@ type TagOptions struct {
 
 // CreateTag names rev for good. It copies nothing.
 func (s *Store) CreateTag(ctx context.Context, name, rev string, o TagOptions) (Tag, error) {
-	r := request{ref: refs.Ref{Space: refs.Tags, Name: name}, id: o.RequestID, op: policy.Label, intent: []string{"tag", rev, o.Message}}
-	if err := r.check(); err != nil {
+	r := ledger.Request{Ref: refs.Tag(name), ID: o.RequestID, Access: ledger.Label, Intent: []string{"tag", rev, o.Message}}
+	if err := r.Check(); err != nil {
 		return Tag{}, err
 	}
 	// A repeat's revision may no longer resolve.
-	if m, found, err := s.earlier(ctx, r); err != nil {
+	m, found, err := s.ledger.Earlier(ctx, r)
+	if err != nil {
 		return Tag{}, err
-	} else if found {
-		return s.tagOf(m, o.Message)
 	}
-	b, err := s.beginWrite(ctx)
+	if found {
+		return tagOf(s.ledger.Graph(ctx), m, o.Message)
+	}
+	b, err := s.ledger.Begin(ctx)
 	if err != nil {
 		return Tag{}, err
 	}
 	defer b.Close()
-	to, err := s.resolve(ctx, rev)
+	to, err := s.names.Resolve(ctx, rev)
 	if err != nil {
 		return Tag{}, err
 	}
-	m, err := s.move(ctx, b, r, func(head refs.Target) (refs.Target, Op, error) {
+	m, err = s.ledger.Move(ctx, b, r, func(head refs.Target) (refs.Target, Op, error) {
 		if !head.IsZero() {
-			return to.target(), "", refuse(ErrExists, "tag %q already exists, and a tag never moves", name).
-				try("choose another name, or delete it first with `snap tag -d %s`", name)
+			return refs.TargetOf(to.Revision), "", fault.New(ErrExists, "tag %q already exists, and a tag never moves", name).
+				Try(nextstep.RenameOrDeleteTag, name)
 		}
-		commit, err := s.anyCommit(ctx, b, Revision{}, to, o.Message)
-		target := commit.target()
+		commit, err := s.ledger.CommitFor(ctx, b, Revision{}, to, o.Message)
+		target := refs.TargetOf(commit)
 		if err == nil && o.Message != "" {
 			target.Kind = objects.KindTag
 			target.ID, err = objects.WriteTag(b, objects.Tag{
-				Kind: objects.KindCommit, Target: commit.Commit, Name: name, Tagger: s.signature(), Message: o.Message,
+				Kind: objects.KindCommit, Target: commit.Commit, Name: name, Tagger: s.ledger.Signature(), Message: o.Message,
 			})
 		}
 		return target, refs.Create, err
@@ -85,17 +90,17 @@ func (s *Store) CreateTag(ctx context.Context, name, rev string, o TagOptions) (
 	if err != nil {
 		return Tag{}, err
 	}
-	return s.tagOf(m, o.Message)
+	return tagOf(s.ledger.Graph(ctx), m, o.Message)
 }
 
 // tagOf is the tag that m made, with the annotation given.
-func (s *Store) tagOf(m Move, message string) (Tag, error) {
+func tagOf(g graph.Graph, m Move, message string) (Tag, error) {
 	tag := Tag{Name: m.Label, Revision: m.To, Message: message}
 	if message == "" {
 		return tag, nil
 	}
 	var err error
-	tag.Revision, err = s.peel(objects.KindTag, m.To.Commit)
+	tag.Revision, err = g.Peel(objects.KindTag, m.To.Commit)
 	return tag, err
 }
 
@@ -107,12 +112,12 @@ func (s *Store) DeleteTag(ctx context.Context, name string) error {
 
 // DeleteTagOnce is [Store.DeleteTag] with a request id, which makes it safe to repeat. From is what the tag named.
 func (s *Store) DeleteTagOnce(ctx context.Context, name, requestID string) (Move, error) {
-	m, err := s.deleteRef(ctx, request{ref: refs.Ref{Space: refs.Tags, Name: name}, id: requestID},
-		refuse(ErrNotFound, "there is no tag %q", name).try("`snap tag` lists the tags"))
+	missing := fault.New(ErrNotFound, "there is no tag %q", name).Try(nextstep.ListTags)
+	m, err := s.ledger.Delete(ctx, ledger.Request{Ref: refs.Tag(name), ID: requestID}, missing)
 	if err != nil {
 		return Move{}, err
 	}
-	if peeled, err := s.peel(objects.KindTag, m.From.Commit); err == nil { // It fails for a tag with no annotation.
+	if peeled, err := s.ledger.Graph(ctx).Peel(objects.KindTag, m.From.Commit); err == nil { // It fails for a tag with no annotation.
 		m.From = peeled
 	}
 	return m, nil

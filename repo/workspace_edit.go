@@ -4,12 +4,13 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
-	"maps"
-	"slices"
 	"strings"
 	"syscall"
 
 	"github.com/snap/snap/internal/config"
+	"github.com/snap/snap/internal/fault"
+	"github.com/snap/snap/internal/repeats"
+	"github.com/snap/snap/internal/trees"
 	"github.com/snap/snap/objects"
 )
 
@@ -22,7 +23,7 @@ func pathError(op, path string, err error) error { return &fs.PathError{Op: op, 
 func (w *Workspace) Entry(path string) (Entry, error) { return w.existing("stat", path) }
 
 func (w *Workspace) existing(op, path string) (Entry, error) {
-	if err := checkPaths([]string{path}); err != nil {
+	if err := trees.CheckPaths(path); err != nil {
 		return Entry{}, err
 	}
 	e, err := w.files.Get(path)
@@ -43,10 +44,10 @@ func (w *Workspace) vacant(op, path string) error {
 
 // set stages one entry.
 func (w *Workspace) set(path string, e Entry) error {
-	if err := checkPaths([]string{path}); err != nil {
+	if err := trees.CheckPaths(path); err != nil {
 		return err
 	}
-	if w.store.settings.Modes == config.ModesExecutable {
+	if w.store.env.Settings.Modes == config.ModesExecutable {
 		e.Mode = e.Mode.ExecutableOnly(e.Type)
 	}
 	return w.files.Set(path, e)
@@ -63,7 +64,7 @@ func (w *Workspace) Names(path string) ([]string, error) {
 	if err != nil {
 		return nil, err
 	}
-	return slices.Sorted(slices.Values(links.names(path))), nil
+	return links.Names(path), nil
 }
 
 // setLinked stages e at path and at every other name of the same file.
@@ -72,7 +73,7 @@ func (w *Workspace) setLinked(path string, e Entry) error {
 	if err != nil {
 		return err
 	}
-	for _, name := range links.names(path) {
+	for _, name := range links.Names(path) {
 		if err := w.set(name, e); err != nil {
 			return err
 		}
@@ -83,7 +84,7 @@ func (w *Workspace) setLinked(path string, e Entry) error {
 // WriteFile stages all that content yields as the file at path, in bounded
 // memory. A file that exists keeps its mode and its hard links; a new one gets 0644.
 func (w *Workspace) WriteFile(path string, content io.Reader) error {
-	if err := checkPaths([]string{path}); err != nil {
+	if err := trees.CheckPaths(path); err != nil {
 		return err
 	}
 	blob, err := objects.WriteBlob(w.batch, content)
@@ -110,9 +111,11 @@ func (w *Workspace) putFile(path string, content Blob) error {
 // Mkdir stages a directory. One that exists is no error.
 func (w *Workspace) Mkdir(path string) error {
 	w.note("mkdir", path)
-	if kind, err := w.files.Type(path); err != nil || kind == objects.Dir {
+	kind, err := w.files.Type(path)
+	if err != nil || kind == objects.Dir {
 		return err
-	} else if kind != 0 {
+	}
+	if kind != 0 {
 		return pathError("mkdir", path, syscall.EEXIST)
 	}
 	return w.set(path, objects.DirEntry(objects.EmptyTree(), objects.ModeMask))
@@ -122,7 +125,7 @@ func (w *Workspace) Mkdir(path string) error {
 func (w *Workspace) Symlink(target, path string) error {
 	w.note("symlink", target, path)
 	if target == "" || len(target) > objects.MaxTarget || strings.Contains(target, "\x00") {
-		return refuse(ErrInvalid, "a symlink's target has 1 to %d bytes, none of them NUL", objects.MaxTarget)
+		return fault.New(ErrInvalid, "a symlink's target has 1 to %d bytes, none of them NUL", objects.MaxTarget)
 	}
 	if err := w.vacant("symlink", path); err != nil {
 		return err
@@ -145,16 +148,17 @@ func (w *Workspace) Link(existing, path string) error {
 		return pathError("link", existing, syscall.EPERM)
 	}
 	links, err := w.loadLinks()
-	if err == nil {
-		err = w.vacant("link", path)
+	if err != nil {
+		return err
 	}
-	if err == nil {
-		err = w.set(path, e)
+	if err := w.vacant("link", path); err != nil {
+		return err
 	}
-	if err == nil {
-		links.join(existing, path)
+	if err := w.set(path, e); err != nil {
+		return err
 	}
-	return err
+	links.Join(existing, path)
+	return nil
 }
 
 // Chmod sets the permissions of a file or directory, less those that no snapshot keeps.
@@ -165,7 +169,7 @@ func (w *Workspace) Chmod(path string, mode fs.FileMode) error {
 		return err
 	}
 	if e.Type != objects.File && e.Type != objects.Dir || path == "" {
-		return refuse(ErrInvalid, "%q has no mode of its own", path)
+		return fault.New(ErrInvalid, "%q has no mode of its own", path)
 	}
 	e.Mode = Mode(mode.Perm()) & objects.ModeMask
 	return w.setLinked(path, e)
@@ -183,13 +187,14 @@ func (w *Workspace) Remove(path string) error {
 // replace stages e in place of path and all it holds, which leave their hard-link groups.
 func (w *Workspace) replace(path string, e Entry) error {
 	links, err := w.loadLinks()
-	if err == nil {
-		err = w.set(path, e)
+	if err != nil {
+		return err
 	}
-	if err == nil {
-		maps.DeleteFunc(links.group, func(member string, _ int) bool { return objects.Within(member, path) })
+	if err := w.set(path, e); err != nil {
+		return err
 	}
-	return err
+	links.Remove(path)
+	return nil
 }
 
 // Copy stages a copy of a file or a whole directory. It is by reference, so no
@@ -224,12 +229,12 @@ func (w *Workspace) Rename(from, to string) error {
 		return err
 	}
 	if objects.Within(to, from) {
-		return refuse(ErrInvalid, "cannot move %q into itself", from)
+		return fault.New(ErrInvalid, "cannot move %q into itself", from)
 	}
 	if err := w.replace(to, e); err != nil {
 		return err
 	}
-	w.links.rename(from, to)
+	w.links.Rename(from, to)
 	return w.set(from, Entry{})
 }
 
@@ -239,7 +244,8 @@ func (w *Workspace) movable(op, from, to string) (Entry, error) {
 	if err != nil || from == to {
 		return e, err
 	}
-	switch old, err := w.files.Get(to); {
+	old, err := w.files.Get(to)
+	switch {
 	case err != nil || !old.Exists():
 		return e, err
 	case old.Type == objects.Dir && e.Type != objects.Dir:
@@ -258,5 +264,30 @@ func (w *Workspace) Snapshot() (*Snapshot, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Snapshot{Revision{CA: content.ID()}, content, w.batch}, nil
+	return &Snapshot{revision: Revision{CA: content.ID()}, content: content, objects: w.batch}, nil
+}
+
+// loadLinks returns the workspace's hard links for editing.
+func (w *Workspace) loadLinks() (_ *trees.LinkGroups, err error) {
+	if w.links == nil {
+		w.links, err = trees.ReadLinkGroups(w.batch, w.unedited)
+	}
+	return w.links, err
+}
+
+// countCopy refuses to copy e if the workspace's copies would then be past their limit.
+func (w *Workspace) countCopy(from string, e Entry) error {
+	if w.copies == nil {
+		w.copies = repeats.NewMeter(w.batch)
+	}
+	before := w.copies.Total
+	if err := w.copies.Add(repeats.Pair{From: objects.EmptyTree(), To: e.Subtree()}); err != nil {
+		return err
+	}
+	if err := w.copies.Check(repeats.Copied); err != nil {
+		w.copies.Total = before
+		return fault.New(err, "cannot copy %q: %v", from, err).
+			Advise("link to the folder with a symlink, or copy less of it in one commit")
+	}
+	return nil
 }

@@ -5,6 +5,7 @@ import (
 	"io"
 	"syscall"
 
+	"github.com/snap/snap/internal/fault"
 	"github.com/snap/snap/objects"
 )
 
@@ -39,7 +40,7 @@ func (w *Workspace) AppendFile(path string, data []byte) error {
 		return err
 	}
 	if e.Type != objects.File {
-		return refuse(ErrInvalid, "%q is a %s, not a file", path, e.Type)
+		return fault.New(ErrInvalid, "%q is a %s, not a file", path, e.Type)
 	}
 	content := io.NewSectionReader(appended{objects.OpenBlob(w.batch, e.Blob()), data}, 0, e.Size+int64(len(data)))
 	blob, err := objects.RewriteBlob(w.batch, e.Blob(), content, func(_, end int64) bool { return end <= e.Size })

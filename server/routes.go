@@ -17,6 +17,8 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
 	"github.com/snap/snap/internal/fault"
+	"github.com/snap/snap/internal/hosting"
+	"github.com/snap/snap/internal/kernel"
 	"github.com/snap/snap/internal/peer"
 	"github.com/snap/snap/internal/wire"
 	"github.com/snap/snap/repo"
@@ -42,7 +44,7 @@ func (s *Server) routes() (all []route) {
 			return nil
 		}})
 	}
-	for _, p := range peer.Routes(s.service.Store.Peer()) {
+	for _, p := range peer.Routes(hosting.New(kernel.Of(s.service.Store).Ledger)) {
 		rt := route{Route: wire.Route{Tool: p.Name, Pattern: p.Pattern, Description: "For other snaps. " + p.Description}, uploads: strings.HasPrefix(p.Pattern, "PUT ")}
 		if !strings.HasPrefix(p.Pattern, "GET ") {
 			rt.Effect = wire.Overwrites

@@ -35,14 +35,10 @@ type Disk struct {
 }
 
 func (d Disk) before(op Op, path string) error {
-	hook := d.Hook
-	if hook == nil {
-		hook = Hook
-	}
-	if hook == nil {
+	if d.Hook == nil {
 		return nil
 	}
-	if err := hook(op, path); err != nil {
+	if err := d.Hook(op, path); err != nil {
 		return &fs.PathError{Op: string(op), Path: path, Err: err}
 	}
 	return nil

@@ -7,27 +7,17 @@ import (
 	"slices"
 	"syscall"
 	"testing"
+
+	"github.com/snap/snap/test/assert"
 )
-
-func check(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
-func hook(t *testing.T, h func(Op, string) error) {
-	Hook = h
-	t.Cleanup(func() { Hook = nil })
-}
 
 func TestWriteFileIsDurableBeforeItIsNamed(t *testing.T) {
 	var ops []Op
-	hook(t, func(op Op, _ string) error {
+	d := Disk{Hook: func(op Op, _ string) error {
 		ops = append(ops, op)
 		return nil
-	})
-	check(t, WriteFile(filepath.Join(t.TempDir(), "f"), []byte("x")))
+	}}
+	assert.NoError(t, d.WriteFile(filepath.Join(t.TempDir(), "f"), []byte("x")))
 	if want := []Op{OpWrite, OpSync, OpRename, OpSyncDir}; !slices.Equal(ops, want) {
 		t.Errorf("%v, want %v", ops, want)
 	}
@@ -37,14 +27,14 @@ func TestAFailedWriteFileLeavesOneWholeVersion(t *testing.T) {
 	for failing, want := range map[Op]string{OpWrite: "old", OpSync: "old", OpRename: "old", OpSyncDir: "new"} {
 		dir := t.TempDir()
 		path := filepath.Join(dir, "f")
-		check(t, os.WriteFile(path, []byte("old"), 0o666))
-		hook(t, func(op Op, _ string) error {
+		assert.NoError(t, os.WriteFile(path, []byte("old"), 0o666))
+		d := Disk{Hook: func(op Op, _ string) error {
 			if op == failing {
 				return syscall.ENOSPC
 			}
 			return nil
-		})
-		err := WriteFile(path, []byte("new"))
+		}}
+		err := d.WriteFile(path, []byte("new"))
 		got, _ := os.ReadFile(path)
 		if entries, _ := os.ReadDir(dir); !errors.Is(err, syscall.ENOSPC) || string(got) != want || len(entries) != 1 {
 			t.Errorf("failing %s: %v, content %q, files %v", failing, err, got, entries)
@@ -55,41 +45,41 @@ func TestAFailedWriteFileLeavesOneWholeVersion(t *testing.T) {
 func TestMkdirAllSyncsEachNewName(t *testing.T) {
 	root := t.TempDir()
 	var synced []string
-	hook(t, func(_ Op, path string) error {
+	d := Disk{Hook: func(_ Op, path string) error {
 		synced = append(synced, path)
 		return nil
-	})
+	}}
 	for range 2 {
-		check(t, MkdirAll(filepath.Join(root, "a", "b")))
+		assert.NoError(t, d.MkdirAll(filepath.Join(root, "a", "b")))
 	}
 	if want := []string{root, filepath.Join(root, "a")}; !slices.Equal(synced, want) {
 		t.Errorf("synced %v, want %v", synced, want)
 	}
-	check(t, Remove(filepath.Join(root, "absent")))
+	assert.NoError(t, d.Remove(filepath.Join(root, "absent")))
 }
 
 func TestLocks(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "locks", "l")
 	busy := func() bool {
-		l, err := TryExclusive(path)
+		l, err := Disk{}.TryExclusive(path)
 		l.Release()
 		if !errors.Is(err, ErrBusy) {
-			check(t, err)
+			assert.NoError(t, err)
 		}
 		return err != nil
 	}
-	first, err := WaitShared(t.Context(), path, "the test")
-	check(t, err)
-	second, err := WaitShared(t.Context(), path, "the test")
-	check(t, err)
+	first, err := Disk{}.WaitShared(t.Context(), path, "the test")
+	assert.NoError(t, err)
+	second, err := Disk{}.WaitShared(t.Context(), path, "the test")
+	assert.NoError(t, err)
 	first.Release()
 	first.Release()
 	if !busy() {
 		t.Error("one reader's release freed the other's hold")
 	}
 	second.Release()
-	only, err := WaitExclusive(t.Context(), path, "the test")
-	check(t, err)
+	only, err := Disk{}.WaitExclusive(t.Context(), path, "the test")
+	assert.NoError(t, err)
 	if !busy() {
 		t.Error("two exclusive holds")
 	}

@@ -19,5 +19,8 @@ type Options struct{ settings Settings }
 
 func (o *Options) extra() *Settings { return &o.settings }
 
-// Of returns the settings inside a *repo.Options, to read or to change.
-func Of(o interface{ extra() *Settings }) *Settings { return o.extra() }
+// Carrier is a pointer to what embeds [Options], which is a *repo.Options.
+type Carrier interface{ extra() *Settings }
+
+// Of returns the settings inside, to read or to change.
+func Of(o Carrier) *Settings { return o.extra() }

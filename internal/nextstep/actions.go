@@ -115,6 +115,7 @@ const (
 	RestoreFile                 Action = "restore-file"
 	RestoreSide                 Action = "restore-side"
 	RestoreUnwritten            Action = "restore-unwritten"
+	ResumeDetachedMount         Action = "resume-detached-mount"
 	ResumeMount                 Action = "resume-mount"
 	RevertEdits                 Action = "revert-edits"
 	RevertEditsOrCommit         Action = "revert-edits-or-commit"

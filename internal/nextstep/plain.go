@@ -115,6 +115,7 @@ var plain = Wording{
 	RestoreFile:                 "a restore takes a file from any revision",
 	RestoreSide:                 "restore the file from one side's revision; or abort the $1 and begin again",
 	RestoreUnwritten:            "once that is put right, restore those paths; until then they show as changes",
+	ResumeDetachedMount:         "nothing is lost: mount $2 of the store $1 at $3, detached, to go on from where it was, or unmount it to save its changes",
 	ResumeMount:                 "nothing is lost: mount $2 of the store $1 at $3 to go on from where it was, or unmount it to save its changes",
 	RevertEdits:                 "name the commit $1 to undo those edits",
 	RevertEditsOrCommit:         "name the commit $1 to undo those edits, or $2 to undo the commit $3; or name an earlier run",

@@ -1,4 +1,3 @@
-// Package revision parses the syntax of revisions, such as main@{2h}~3^2.
 package revision
 
 import (

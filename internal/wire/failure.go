@@ -42,9 +42,6 @@ func FailureOf(err error) Failure {
 	}
 	f := Failure{Error: Text(err.Error()), Next: fault.NextStep(err)}
 	f.Hint = Text(hints.Of(f.Next))
-	if f.Next.IsZero() {
-		f.Hint = Text(repo.Hint(err))
-	}
 	if rejected, ok := errors.AsType[*repo.RejectedError](err); ok {
 		f.Label = Text(rejected.Label)
 		f.Rejection = RejectionOf(rejected)

@@ -79,7 +79,7 @@ func look[Reply any](ctx context.Context, s *Service, name string, from Source, 
 		if err != nil {
 			return none, err
 		}
-		return call(snapshot)
+		return call(snapshot.WithContext(ctx))
 	}, args...)
 }
 

@@ -48,7 +48,7 @@ func TestAFormat1StoreOpensWhole(t *testing.T) {
 	for kind := objects.KindChunk; kind <= objects.KindTag; kind++ {
 		count := 0
 		for _, digit := range "0123456789abcdef" {
-			count += len(assert.Must(packs.Matches(string(digit), kind))(t))
+			count += len(assert.Must(packs.Reader(t.Context()).Matches(string(digit), kind))(t))
 		}
 		if count == 0 {
 			t.Errorf("the store has no %s", kind)

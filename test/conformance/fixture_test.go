@@ -8,7 +8,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/snap/snap/internal/disk"
+	"github.com/snap/snap/internal/hosting"
+	"github.com/snap/snap/internal/kernel"
 	"github.com/snap/snap/internal/peer"
 	"github.com/snap/snap/repo"
 	"github.com/snap/snap/server"
@@ -22,8 +23,9 @@ var ctx = context.Background()
 // fixture is one store, and the test that uses it.
 type fixture struct {
 	*testing.T
-	location string // how a client reaches it
-	backing  string // the folder or bucket itself, which is where gc runs
+	location string          // how a client reaches it
+	backing  string          // the folder or bucket itself, which is where gc runs
+	faults   *testenv.Faults // of every store that it opens
 }
 
 // open reaches the store as a machine that has never seen it would.
@@ -38,6 +40,7 @@ func (f fixture) openUnder(policy string) *repo.Store {
 
 func (f fixture) openWith(location string, o repo.Options) *repo.Store {
 	o.Home = f.TempDir()
+	f.faults.Attach(&o)
 	s := assert.Must(repo.Open(location, o))(f)
 	f.Cleanup(func() { assert.NoError(f, s.Close()) })
 	return s
@@ -45,7 +48,7 @@ func (f fixture) openWith(location string, o repo.Options) *repo.Store {
 
 func newFixture(t *testing.T, location string) fixture {
 	assert.NoError(t, assert.Must(repo.Init(location, repo.Options{}))(t).Close())
-	return fixture{T: t, location: location, backing: location}
+	return fixture{T: t, location: location, backing: location, faults: new(testenv.Faults)}
 }
 
 // served returns the same store, reached through a server.
@@ -116,14 +119,8 @@ func sameContent(t testing.TB, what, got, want string) {
 	}
 }
 
-// setDiskHook has hook called before each disk operation, until remove is. Nothing else here sets a hook.
-func setDiskHook(hook func(disk.Op, string) error) (remove func()) {
-	disk.Hook = hook
-	return func() { disk.Hook = nil }
-}
-
 // peerOf returns the side of a store that a server offers to other snaps.
-func peerOf(s *repo.Store) peer.Host { return s.Peer() }
+func peerOf(s *repo.Store) peer.Host { return hosting.New(kernel.Of(s).Ledger) }
 
 func TestMain(m *testing.M) {
 	defer testenv.StopMinIO()

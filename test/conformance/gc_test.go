@@ -56,13 +56,13 @@ func TestAWriterThatReusesGarbageBesideGC(t *testing.T) {
 				var p repo.Published
 				var err error
 				publish := sync.OnceFunc(func() { p, err = w.Publish(ctx, repo.PublishOptions{}) })
-				removeHook := setDiskHook(func(_ disk.Op, name string) error {
+				f.faults.Set(func(_ disk.Op, name string) error {
 					if name == moment {
 						publish()
 					}
 					return nil
 				})
-				defer removeHook()
+				defer f.faults.Clear()
 				f.gc()
 				publish()
 				if moment == "afterwards" {
@@ -143,20 +143,20 @@ func TestWritersBesideTwoCollectors(t *testing.T) {
 // stepper runs some work up to its next named point, which it returns. At the end that is "".
 type stepper func() string
 
-func stepwise(work func()) stepper {
+func (f fixture) stepwise(work func()) stepper {
 	var pause func(string) bool
 	next, _ := iter.Pull(func(yield func(string) bool) {
 		pause = yield
 		work()
 	})
 	return func() string {
-		removeHook := setDiskHook(func(op disk.Op, name string) error {
+		f.faults.Set(func(op disk.Op, name string) error {
 			if op == disk.OpPoint {
 				pause(name)
 			}
 			return nil
 		})
-		defer removeHook()
+		defer f.faults.Clear()
 		name, _ := next()
 		return name
 	}
@@ -185,7 +185,7 @@ func (step stepper) upTo(t *testing.T, point string) {
 // collector is a gc that must succeed, whatever others do beside it.
 func (f fixture) collector() stepper {
 	s := f.open()
-	return stepwise(func() {
+	return f.stepwise(func() {
 		if _, err := s.GC(ctx, keepNothingOld); err != nil {
 			f.Errorf("a collector: %v", err)
 		}
@@ -234,7 +234,7 @@ func TestAWriterThatCountsOnAnExpiringEntry(t *testing.T) {
 			brief := write(t, s, "main", "again", big)
 			collector.upTo(t, "root-listed")
 
-			writer := stepwise(func() { assert.Must(forker.SetLabel(ctx, "fork", brief.Commit.String(), repo.LabelOptions{}))(t) })
+			writer := f.stepwise(func() { assert.Must(forker.SetLabel(ctx, "fork", brief.Commit.String(), repo.LabelOptions{}))(t) })
 			writer.upTo(t, "objects-durable")
 			if early {
 				writer.upTo(t, "")
@@ -258,7 +258,7 @@ func TestAnUploadThatIsCollectedAtOnce(t *testing.T) {
 	big := noise(3, 2<<20)
 	write(t, s, "main", "f", "1")
 	var slowErr error
-	slow := stepwise(func() { _, slowErr = s.WriteFile(ctx, "slow", "big", strings.NewReader(big), repo.PublishOptions{}) })
+	slow := f.stepwise(func() { _, slowErr = s.WriteFile(ctx, "slow", "big", strings.NewReader(big), repo.PublishOptions{}) })
 	slow.upTo(t, "pack-uploaded")
 	f.gc()
 	w := assert.Must(s.Workspace(ctx, "main"))(t)

@@ -53,7 +53,7 @@ func TestAFailingDiskMovesNoLabel(t *testing.T) {
 					var count atomic.Int64
 					var rev repo.Revision
 					var err error
-					withDiskHook(func(op disk.Op, _ string) error {
+					s.faults.During(func(op disk.Op, _ string) error {
 						if slices.Contains(steps, op) {
 							if at := int(count.Add(1)); at == n || lasting && at > n {
 								return cause

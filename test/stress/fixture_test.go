@@ -13,7 +13,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/snap/snap/internal/disk"
 	"github.com/snap/snap/repo"
 	"github.com/snap/snap/test/assert"
 	"github.com/snap/snap/test/testenv"
@@ -30,13 +29,6 @@ func scale(quick, thorough int) int {
 		return thorough
 	}
 	return quick
-}
-
-// withDiskHook runs do with h called before each disk operation. Nothing else here sets a hook.
-func withDiskHook(h func(disk.Op, string) error, do func()) {
-	disk.Hook = h
-	defer func() { disk.Hook = nil }()
-	do()
 }
 
 // files is content by path.
@@ -167,10 +159,17 @@ func (at site) path(name string) string { return filepath.Join(string(at), name)
 func (at site) store() string           { return at.path("disk/store") }
 func (at site) options() repo.Options   { return repo.Options{Home: at.path("home")} }
 
+func (at site) optionsWith(faults *testenv.Faults) repo.Options {
+	o := at.options()
+	faults.Attach(&o)
+	return o
+}
+
 // session is one process's use of a site.
 type session struct {
 	site
 	t             assert.T
+	faults        *testenv.Faults
 	dir           *repo.Dir
 	store         *repo.Store
 	acked         acknowledged
@@ -179,14 +178,20 @@ type session struct {
 }
 
 func (at site) open(t assert.T, acked acknowledged) *session {
-	d, _, err := repo.InitDir(ctx, at.path("work"), at.store(), at.options())
+	return at.openWith(t, acked, new(testenv.Faults))
+}
+
+func (at site) openWith(t assert.T, acked acknowledged, faults *testenv.Faults) *session {
+	d, _, err := repo.InitDir(ctx, at.path("work"), at.store(), at.optionsWith(faults))
 	assert.NoError(t, err)
-	return &session{site: at, t: t, dir: d, store: d.Store(), acked: acked}
+	return &session{site: at, t: t, faults: faults, dir: d, store: d.Store(), acked: acked}
 }
 
 // start makes the store and its first commit.
-func (at site) start(t *testing.T) *session {
-	s := at.open(t, acknowledged{})
+func (at site) start(t *testing.T) *session { return at.startWith(t, new(testenv.Faults)) }
+
+func (at site) startWith(t *testing.T, faults *testenv.Faults) *session {
+	s := at.openWith(t, acknowledged{}, faults)
 	t.Cleanup(func() { assert.NoError(t, s.dir.Close()) })
 	s.commit(files{"still": testenv.Noise("still", 3000)}.with(edits("ours", 0)).with(edits("theirs", 0)))
 	return s

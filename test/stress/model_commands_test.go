@@ -14,6 +14,7 @@ import (
 	"github.com/snap/snap/internal/disk"
 	"github.com/snap/snap/repo"
 	"github.com/snap/snap/test/assert"
+	"github.com/snap/snap/test/testenv"
 )
 
 // There are few names, so that the commands often meet each other's work.
@@ -132,9 +133,10 @@ func commandUntilKilled(t assert.T, at site, root, name string, seed uint64, nth
 		}
 		return nil
 	}
-	d := assert.Must(repo.OpenDir(ctx, root, at.options()))(t)
+	faults := new(testenv.Faults)
+	d := assert.Must(repo.OpenDir(ctx, root, at.optionsWith(faults)))(t)
 	defer d.Close()
-	withDiskHook(die, func() {
+	faults.During(die, func() {
 		if err := commands[name](d, rand.New(rand.NewPCG(seed, 0))); err != nil && !isRefusal(err) {
 			t.Fatalf("%v", err)
 		}

@@ -12,6 +12,7 @@ import (
 
 	"github.com/snap/snap/internal/disk"
 	"github.com/snap/snap/test/assert"
+	"github.com/snap/snap/test/testenv"
 )
 
 // cut is a disk after a power cut, and what had been acknowledged by then.
@@ -56,7 +57,8 @@ func powerCuts(t *testing.T, omit omission, names ...string) (cuts []cut) {
 			}
 		}
 	}
-	withDiskHook(func(op disk.Op, path string) error {
+	faults := new(testenv.Faults)
+	faults.During(func(op disk.Op, path string) error {
 		mu.Lock()
 		defer mu.Unlock()
 		if !strings.HasPrefix(path, model.root) {
@@ -72,7 +74,7 @@ func powerCuts(t *testing.T, omit omission, names ...string) (cuts []cut) {
 		}
 		return nil
 	}, func() {
-		s := at.start(t)
+		s := at.startWith(t, faults)
 		acked = s.acked
 		s.onAck = func(commit, _ string) { record("after acknowledging " + commit) }
 		for i, name := range names {

@@ -7,7 +7,6 @@ import (
 	"io"
 	"os"
 	"os/exec"
-	"runtime/debug"
 	"strconv"
 	"sync/atomic"
 	"syscall"
@@ -23,7 +22,7 @@ import (
 
 // TestMain lets the test binary stand in for other processes that use a store.
 func TestMain(m *testing.M) {
-	t := workerT{}
+	t := assert.Process{}
 	number := func(arg string) int { return assert.Must(strconv.Atoi(arg))(t) }
 	switch args := os.Args[1:]; {
 	case len(args) == 5 && args[0] == "work":
@@ -36,18 +35,6 @@ func TestMain(m *testing.M) {
 	default:
 		m.Run()
 	}
-}
-
-// workerT stands in for a test in a spawned process. A failure ends that process, and so fails the test that waits for it.
-type workerT struct{}
-
-func (workerT) Helper() {}
-
-func (t workerT) Errorf(format string, args ...any) { t.Fatalf(format, args...) }
-
-func (workerT) Fatalf(format string, args ...any) {
-	fmt.Fprintf(os.Stderr, "worker: %s\n%s", fmt.Sprintf(format, args...), debug.Stack())
-	os.Exit(1)
 }
 
 // killSelf ends the process as a crash would, and never returns.
@@ -77,7 +64,7 @@ func work(t assert.T, at site, op operation, n, point int) {
 		want := op.prepare(s, n).digest()
 		fmt.Println("begin", n, want)
 		start := time.Now()
-		withDiskHook(die, func() { s.ack(assert.Must(op.act(s, n))(t), want) })
+		s.faults.During(die, func() { s.ack(assert.Must(op.act(s, n))(t), want) })
 		fmt.Println("end", time.Since(start))
 		if point > 0 {
 			return

@@ -1,0 +1,280 @@
+// Package blame finds the commit that wrote each line of a file.
+//
+// It hands each line from child to parent, across renames and merges, for as long as a parent has it.
+package blame
+
+import (
+	"cmp"
+	"context"
+	"slices"
+
+	"github.com/snap/snap/internal/fault"
+	"github.com/snap/snap/internal/graph"
+	"github.com/snap/snap/internal/nextstep"
+	"github.com/snap/snap/merge"
+	"github.com/snap/snap/objects"
+)
+
+// Line is a line of a file, and where it was written.
+type Line struct {
+	Text   string        // With its line end, if it has one.
+	Commit *graph.Commit // nil if the line is not committed
+	Path   string        // The file's name in that commit.
+	Number int           // The line's number there, from 1.
+}
+
+// Uncommitted is a working file that differs from its base.
+type Uncommitted struct {
+	Entry   objects.Entry
+	Parents []objects.ID // The commits that the next one will have as parents.
+	Open    merge.Opener
+	// Changes compares the working files with a commit.
+	Changes func(commit objects.ID) ([]objects.Change, error)
+}
+
+// Committed blames the file at path in a commit.
+func Committed(ctx context.Context, g graph.Graph, warn func(string), commit objects.ID, path string) ([]Line, error) {
+	b := &blame{graph: g, warn: warn, open: merge.StoreOpener(g.Objects())}
+	start, err := b.version(commit, path)
+	if err != nil {
+		return nil, err
+	}
+	if !start.entry.Exists() {
+		return nil, fault.New(fault.ErrNotFound, "%q is not in %s", path, commit.Short()).Try(nextstep.FindMovedFile)
+	}
+	return b.run(ctx, start)
+}
+
+// Working blames the working file at path.
+func Working(ctx context.Context, g graph.Graph, warn func(string), file Uncommitted, path string) ([]Line, error) {
+	b := &blame{graph: g, warn: warn, open: file.Open, workingChanges: file.Changes}
+	start := &suspect{path: path, entry: file.Entry}
+	start.commit.Parents = file.Parents
+	return b.run(ctx, start)
+}
+
+// blame is the state of one search.
+type blame struct {
+	graph          graph.Graph
+	warn           func(string)
+	open           merge.Opener
+	workingChanges func(commit objects.ID) ([]objects.Change, error)
+
+	queue  []*suspect // By generation, so that a commit's children have all been examined before it.
+	result []Line
+}
+
+// suspect is one version of the file, and the lines that have been traced as far as it.
+type suspect struct {
+	commit graph.Commit // the files of a working directory have no objects.ID
+	files  objects.ID
+	path   string
+	entry  objects.Entry
+	text   [][]byte // nil until needed
+	lines  []traced
+}
+
+// traced is a line's index in the result, and in a suspect.
+type traced struct{ final, at int }
+
+func (b *blame) run(ctx context.Context, start *suspect) ([]Line, error) {
+	if err := b.load(start); err != nil {
+		return nil, err
+	}
+	b.queue = []*suspect{start}
+	for len(b.queue) > 0 {
+		if err := ctx.Err(); err != nil {
+			return nil, err
+		}
+		next := b.queue[len(b.queue)-1]
+		b.queue = b.queue[:len(b.queue)-1]
+		if err := b.examine(next); err != nil {
+			return nil, err
+		}
+	}
+	return b.result, nil
+}
+
+func (b *blame) version(commit objects.ID, path string) (*suspect, error) {
+	c, err := b.graph.Commit(commit)
+	if err != nil {
+		return nil, err
+	}
+	snapshot, err := objects.ReadSnapshot(b.graph.Objects(), c.Snapshot)
+	if err != nil {
+		return nil, err
+	}
+	e, err := objects.Lookup(b.graph.Objects(), snapshot.Files, path)
+	return &suspect{commit: c, files: snapshot.Files, path: path, entry: e}, err
+}
+
+func hasLines(e objects.Entry) bool { return e.Type == objects.File || e.Type == objects.Symlink }
+
+// load reads the version that was asked about, all of whose lines are still to be traced.
+func (b *blame) load(v *suspect) error {
+	refuse := func(format string, args ...any) error {
+		return fault.New(fault.ErrInvalid, format, args...).Try(nextstep.ExplainFile)
+	}
+	if !hasLines(v.entry) {
+		return refuse("%q is a %s, so it has no lines", cmp.Or(v.path, "."), v.entry.Type)
+	}
+	if v.entry.Size > merge.MaxTextSize {
+		return refuse("%q is larger than %d MiB, the most that is compared by line", v.path, merge.MaxTextSize>>20)
+	}
+	data, isText, err := b.open.ReadText(v.path, v.entry, !v.commit.ID.IsZero())
+	if err != nil {
+		return err
+	}
+	if !isText {
+		return refuse("%q is binary, so it has no lines", v.path)
+	}
+	v.text = merge.Lines(data)
+	v.lines = make([]traced, len(v.text))
+	b.result = make([]Line, len(v.text))
+	for i, line := range v.text {
+		b.result[i].Text = string(line)
+		v.lines[i] = traced{final: i, at: i}
+	}
+	return nil
+}
+
+// examine passes v's lines to its parents, and blames v for the rest. As in git, a parent
+// with the same content takes them all, and otherwise earlier parents choose first.
+func (b *blame) examine(v *suspect) error {
+	parents, err := b.parents(v)
+	if err != nil {
+		return err
+	}
+	for _, p := range parents {
+		if err := b.read(v); err != nil {
+			return err
+		}
+		if err := b.read(p); err != nil {
+			return err
+		}
+		if p.entry.ID == v.entry.ID {
+			p.lines = v.lines
+			v.lines = nil
+		} else {
+			p.lines, v.lines = splitTraced(v.lines, merge.Diff(p.text, v.text))
+		}
+		b.enqueue(p)
+		if len(v.lines) == 0 {
+			return nil
+		}
+	}
+	var commit *graph.Commit
+	if !v.commit.ID.IsZero() {
+		commit = new(v.commit)
+	}
+	for _, l := range v.lines {
+		line := &b.result[l.final]
+		line.Commit = commit
+		line.Path = v.path
+		line.Number = l.at + 1
+	}
+	return nil
+}
+
+// parents finds the file in each of v's parents, or only in the first where it is the same.
+func (b *blame) parents(v *suspect) ([]*suspect, error) {
+	var found []*suspect
+	for _, id := range v.commit.Parents {
+		p, err := b.version(id, v.path)
+		if err != nil {
+			return nil, err
+		}
+		if p.entry.ID == v.entry.ID {
+			return onlyParent(v, p), nil
+		}
+		found = append(found, p)
+	}
+	for _, p := range found {
+		if hasLines(p.entry) {
+			continue
+		}
+		if err := b.findOldName(v, p); err != nil {
+			return nil, err
+		}
+		if p.entry.ID == v.entry.ID {
+			return onlyParent(v, p), nil
+		}
+	}
+	return slices.DeleteFunc(found, func(p *suspect) bool { return !hasLines(p.entry) }), nil
+}
+
+// onlyParent returns the parent that has the same content as v, which need not be read again.
+func onlyParent(v, parent *suspect) []*suspect {
+	parent.text = v.text
+	return []*suspect{parent}
+}
+
+// findOldName points parent at the file that v was renamed from, if there is one.
+func (b *blame) findOldName(v, parent *suspect) error {
+	changes, err := b.changesFrom(parent, v)
+	if err != nil {
+		return err
+	}
+	for _, c := range changes {
+		if c.Path == v.path && c.OldPath != "" {
+			parent.path = c.OldPath
+			parent.entry = c.From
+		}
+	}
+	return nil
+}
+
+func (b *blame) changesFrom(parent, v *suspect) ([]objects.Change, error) {
+	if v.commit.ID.IsZero() {
+		return b.workingChanges(parent.commit.ID)
+	}
+	changes, err := objects.Diff(b.graph.Objects(), parent.files, v.files)
+	if err != nil {
+		return nil, err
+	}
+	// Only this file is looking for a source.
+	changes = slices.DeleteFunc(changes, func(c objects.Change) bool { return c.To.Exists() && c.Path != v.path })
+	return merge.RenamesOrWarn(changes, merge.StoreOpener(b.graph.Objects()), b.warn)
+}
+
+// read fills in v's text. A binary version has no lines to pass on.
+func (b *blame) read(v *suspect) error {
+	if v.text != nil {
+		return nil
+	}
+	data, _, err := b.open.ReadText(v.path, v.entry, true)
+	v.text = merge.Lines(data)
+	return err
+}
+
+func (b *blame) enqueue(v *suspect) {
+	if len(v.lines) == 0 {
+		return
+	}
+	i, found := slices.BinarySearchFunc(b.queue, v, func(a, b *suspect) int {
+		return cmp.Or(cmp.Compare(a.commit.Generation, b.commit.Generation), a.commit.ID.Compare(b.commit.ID), cmp.Compare(a.path, b.path))
+	})
+	if found {
+		b.queue[i].lines = append(b.queue[i].lines, v.lines...)
+	} else {
+		b.queue = slices.Insert(b.queue, i, v)
+	}
+}
+
+// splitTraced separates the lines that no hunk touched, numbered as on the old side, from the others.
+func splitTraced(lines []traced, hunks []merge.Hunk) (older, touched []traced) {
+	for _, l := range lines {
+		// i counts the hunks that start at or before the line.
+		i, _ := slices.BinarySearchFunc(hunks, l.at+1, func(h merge.Hunk, at int) int { return cmp.Compare(h.B, at) })
+		if i > 0 {
+			h := hunks[i-1]
+			if l.at < h.B+h.BLen {
+				touched = append(touched, l)
+				continue
+			}
+			l.at += h.A + h.ALen - h.B - h.BLen
+		}
+		older = append(older, l)
+	}
+	return older, touched
+}

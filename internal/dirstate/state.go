@@ -1,0 +1,78 @@
+package dirstate
+
+import (
+	"errors"
+	"io/fs"
+	"os"
+
+	"github.com/snap/snap/internal/rawjson"
+	"github.com/snap/snap/internal/workdir"
+	"github.com/snap/snap/objects"
+)
+
+// State is how a working directory stands.
+type State struct {
+	Path     rawjson.String
+	Identity string // It tells a moved directory from a copy.
+	Position
+	// Seq is how many moves the label had when this was written.
+	Seq uint64
+	// Announced is what the label's log will call a move that this workspace is about to make.
+	// If it is there, the process died before it could record the move here.
+	Announced string `json:",omitempty"`
+
+	Restoring *Restoring `json:",omitempty"`
+	Span      *OpenSpan  `json:",omitempty"`
+	Previous  *Position  `json:",omitempty"` // Where the last switch came from.
+}
+
+// IsGone reports whether the directory has been deleted, moved or replaced since it was last opened.
+func (s State) IsGone() bool {
+	if _, err := os.Stat(string(s.Path)); errors.Is(err, fs.ErrPermission) {
+		return false // It is another user's.
+	}
+	return workdir.Identity(string(s.Path)) != s.Identity
+}
+
+// Position is what the files are staged on.
+type Position struct {
+	Label rawjson.String // "" when detached
+	Base  objects.Revision
+	Merge *PendingMerge `json:",omitempty"`
+}
+
+// At is the position on a label, or on none, with no merge in progress.
+func At(label string, base objects.Revision) Position {
+	return Position{Label: rawjson.String(label), Base: base}
+}
+
+// Tracked is the snapshot that supplies a capture's keys and tracked paths.
+func (p Position) Tracked(r objects.Reader) (objects.Snapshot, error) {
+	if p.Merge != nil {
+		return objects.ReadSnapshot(r, p.Merge.Staged)
+	}
+	return objects.SnapshotOf(r, p.Base)
+}
+
+// Restoring is written before files are overwritten, so that the next command can finish the job.
+type Restoring struct {
+	From, To  objects.ID // CA ids
+	Next      Position
+	MovesHead bool // It counts only if the label's move was logged.
+}
+
+// OpenSpan is the action under way in a directory.
+type OpenSpan struct {
+	Span    []byte // encoded
+	Message rawjson.String
+	Earlier objects.Revision
+	// Hooked is set if no process stands behind it. Otherwise it lives as long as the action lock is held.
+	Hooked   bool
+	NoIgnore bool `json:",omitempty"`
+}
+
+// Decode returns the span as it began.
+func (o *OpenSpan) Decode() objects.Span {
+	span, _ := objects.DecodeSpan(o.Span) // It was checked before it was written, and its record is checksummed.
+	return span
+}

@@ -1,0 +1,82 @@
+package ledger
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"strings"
+	"time"
+	"unicode"
+
+	"github.com/snap/snap/internal/fault"
+	"github.com/snap/snap/objects"
+	"github.com/snap/snap/reflog"
+)
+
+const maxSpanName = 1024
+
+// SpanRecord is a logged action and the commit that it made, if it changed anything.
+type SpanRecord struct {
+	objects.Span
+	Commit objects.ID
+}
+
+// Encode spells the record as the log holds it.
+func (r SpanRecord) Encode() []byte { return append(r.Commit[:], objects.EncodeSpan(r.Span)...) }
+
+// DecodeSpanRecord is the inverse of [SpanRecord.Encode].
+func DecodeSpanRecord(record []byte) (r SpanRecord, err error) {
+	n := copy(r.Commit[:], record)
+	r.Span, err = objects.DecodeSpan(record[n:])
+	return r, err
+}
+
+// Spans is the log of every action. A later record of one span supersedes an earlier one.
+type Spans struct {
+	Log *reflog.Log
+	now func() time.Time
+}
+
+// Add logs a span, with its commit or zero.
+func (s Spans) Add(ctx context.Context, span objects.Span, commit objects.ID) error {
+	record := SpanRecord{Span: span, Commit: commit}.Encode()
+	return s.Log.Append(ctx, func([]byte) ([]byte, error) { return record, nil })
+}
+
+// Each visits every record, oldest first.
+func (s Spans) Each(visit func(SpanRecord)) error {
+	_, err := s.Log.Since(reflog.Cursor{}, func(record []byte) error {
+		r, err := DecodeSpanRecord(record)
+		if err != nil {
+			return err
+		}
+		visit(r)
+		return nil
+	})
+	return err
+}
+
+// Complete checks a caller's span and fills in what it leaves out. One that names no run is a run of its own.
+func (s Spans) Complete(span objects.Span) (objects.Span, error) {
+	switch {
+	case span.Name == "":
+		return span, fault.New(fault.ErrInvalid, "a span needs a name").Advise("say what the action is, such as the name of a tool")
+	case len(span.Name) > maxSpanName || len(span.Run) > maxSpanName:
+		return span, fault.New(fault.ErrInvalid, "the name of a span or run may have at most %d bytes", maxSpanName).Advise("shorten it")
+	case strings.ContainsFunc(span.Run, unicode.IsControl) || strings.TrimSpace(span.Run) != span.Run:
+		return span, fault.New(fault.ErrInvalid, "the run name %q has a control character, or a space at one end", span.Run).
+			Advise("choose a plain name, such as `night-1`")
+	}
+	span.ID = cmp.Or(span.ID, strings.ToLower(rand.Text()))
+	span.Run = cmp.Or(span.Run, "run-"+objects.Sum(objects.KindChunk, []byte(span.ID)).String()[:8])
+	span.Status = cmp.Or(span.Status, objects.SpanOK)
+	now := s.now().Truncate(time.Millisecond)
+	if span.Start.IsZero() {
+		span.Start = now
+	}
+	if span.End.IsZero() {
+		span.End = now
+	}
+	_, err := objects.DecodeSpan(objects.EncodeSpan(span))
+	return span, fault.Invalid(err)
+}

@@ -1,0 +1,111 @@
+package storage
+
+import (
+	"cmp"
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	"github.com/snap/snap/internal/address"
+	"github.com/snap/snap/internal/config"
+	"github.com/snap/snap/internal/fault"
+	"github.com/snap/snap/internal/home"
+	"github.com/snap/snap/internal/layout"
+	"github.com/snap/snap/internal/nextstep"
+	"github.com/snap/snap/internal/pack"
+	"github.com/snap/snap/internal/remotes"
+	"github.com/snap/snap/refs"
+)
+
+// Config is what opening a store needs. repo.Options describes the fields.
+type Config struct {
+	Home       home.Folder
+	UserConfig string
+	CacheDir   string
+	CacheSize  int64
+	Token      string
+	Warn       func(string)
+}
+
+// Store is a store that has been opened.
+type Store struct {
+	Folder   layout.Store
+	Settings config.Settings
+	Packs    *pack.Store
+	Refs     refs.Store
+
+	URL     string // Without credentials, and "" for a store in its folder.
+	Served  bool   // The URL is that of another snap, rather than a bucket.
+	closers []func()
+}
+
+// Init opens the store at location, first making one with the mode if the folder, or the prefix of a bucket, is missing or empty.
+func Init(location string, mode fs.FileMode, c Config) (*Store, error) {
+	if address.IsURL(location) {
+		return openURL(location, true, c)
+	}
+	if err := c.Home.Store(location).Create(mode, c.Warn); err != nil {
+		return nil, err
+	}
+	return Open(location, c)
+}
+
+// Open opens the store at location: a folder, s3://BUCKET/PREFIX, or the URL of a server.
+func Open(location string, c Config) (*Store, error) {
+	if address.IsURL(location) {
+		return openURL(location, false, c)
+	}
+	path, err := filepath.Abs(location)
+	if err != nil {
+		return nil, err
+	}
+	folder := c.Home.Store(path)
+	if err := folder.CheckFormat(); err != nil {
+		return nil, err
+	}
+	settings, err := loadSettings(folder, c)
+	if err != nil {
+		return nil, err
+	}
+	remotes.HideTokens(folder)
+	url, err := os.ReadFile(folder.URL())
+	if err == nil {
+		return connect(folder, settings, string(url), false, c)
+	}
+	if !errors.Is(err, fs.ErrNotExist) {
+		return nil, err
+	}
+	packs, err := pack.Open(folder)
+	if err != nil {
+		return nil, err
+	}
+	return &Store{Folder: folder, Settings: settings, Packs: packs, Refs: refs.NewFolder(folder.Disk, folder.Refs(), c.Warn)}, nil
+}
+
+func loadSettings(folder layout.Store, c Config) (config.Settings, error) {
+	settings, err := config.Load(c.UserConfig, folder.Config())
+	if err != nil {
+		return config.Settings{}, fault.Wrap(fault.ErrInvalid, err).Try(nextstep.CorrectSettings)
+	}
+	return settings, nil
+}
+
+// Location is where the history is: the store's URL, or else its folder.
+func (s *Store) Location() string { return cmp.Or(s.URL, s.Folder.Path) }
+
+// Close releases the store's open files and connections.
+func (s *Store) Close() {
+	s.Packs.Close()
+	for _, release := range s.closers {
+		release()
+	}
+}
+
+// RequireOwnUpkeep refuses to do to a served store what only its server can.
+func (s *Store) RequireOwnUpkeep(command string) error {
+	if !s.Served {
+		return nil
+	}
+	return fault.New(fault.ErrInvalid, "this must be done on the server, not through its URL").Try(nextstep.UpkeepOnServer, command, s.URL)
+}

@@ -1,0 +1,124 @@
+package undo
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/snap/snap/internal/graph"
+	"github.com/snap/snap/internal/trees"
+	"github.com/snap/snap/merge"
+	"github.com/snap/snap/objects"
+)
+
+// Plan is an undo that has been worked out.
+type Plan struct {
+	merge.Result
+	now   objects.Snapshot
+	steps []step // newest first
+}
+
+// step is one stretch of history to take back.
+type step struct{ after, before objects.Snapshot }
+
+// To is the plan that goes back from now to an earlier snapshot.
+func To(now, earlier objects.Snapshot) Plan {
+	return Plan{Result: merge.Result{Snapshot: earlier}, now: now, steps: []step{{after: now, before: earlier}}}
+}
+
+// Commits is the plan that takes commits, which are newest first, out of now. What it makes goes to s.
+func Commits(g graph.Graph, s objects.ReadWriter, now objects.Snapshot, commits []graph.Commit, rules merge.Options) (Plan, error) {
+	steps, err := stepsOf(g, commits)
+	if err != nil {
+		return Plan{}, err
+	}
+	rules.Revert = true
+	p := Plan{Result: merge.Result{Snapshot: now}, now: now, steps: steps}
+	for _, step := range steps {
+		merged, err := merge.Snapshots(s, &step.after, p.Snapshot, step.before, rules)
+		if err != nil {
+			return Plan{}, err
+		}
+		for _, c := range merged.Conflicts {
+			if !slices.ContainsFunc(p.Conflicts, func(seen merge.Conflict) bool { return seen.Path == c.Path && seen.Key == c.Key }) {
+				p.Conflicts = append(p.Conflicts, c)
+			}
+		}
+		p.Snapshot = merged.Snapshot
+		p.Neighbours = append(p.Neighbours, merged.Neighbours...)
+	}
+	slices.Sort(p.Neighbours)
+	p.Neighbours = slices.Compact(p.Neighbours)
+	return p, nil
+}
+
+// stepsOf makes one step of each unbroken series in commits.
+func stepsOf(g graph.Graph, commits []graph.Commit) ([]step, error) {
+	var steps []step
+	for len(commits) > 0 {
+		n := 1
+		for n < len(commits) && len(commits[n-1].Parents) > 0 && commits[n-1].Parents[0] == commits[n].ID {
+			n++
+		}
+		parent, err := g.FirstParent(commits[n-1].Commit)
+		if err != nil {
+			return nil, err
+		}
+		after, before, err := objects.SnapshotsOf(g.Objects(), commits[0].Revision(), parent)
+		if err != nil {
+			return nil, err
+		}
+		steps = append(steps, step{after: after, before: before})
+		commits = commits[n:]
+	}
+	return steps, nil
+}
+
+// ChangesNothing reports whether there is nothing left to undo.
+func (p *Plan) ChangesNothing() bool { return p.Snapshot == p.now && len(p.Conflicts) == 0 }
+
+// Limit keeps only the part of the plan that lies within paths.
+func (p *Plan) Limit(s objects.ReadWriter, paths []string) error {
+	inside, err := p.withRenames(s, paths)
+	if err != nil {
+		return err
+	}
+	p.Neighbours = slices.DeleteFunc(p.Neighbours, func(path string) bool { return !inside.Holds(path) })
+	p.Conflicts = slices.DeleteFunc(p.Conflicts, func(c merge.Conflict) bool { return c.Key || !slices.ContainsFunc(c.Paths(), inside.Holds) })
+	for _, c := range p.Conflicts { // A conflict may have set a file aside under another name.
+		inside.Add(c.OursPath)
+		inside.Add(c.TheirsPath)
+	}
+	p.Snapshot, err = trees.Splice(s, p.now, p.Snapshot, inside.Sorted())
+	return err
+}
+
+// withRenames adds to paths the other names that the steps give their files. To undo
+// half of a rename would delete the file, with all later work on it, or double it.
+func (p *Plan) withRenames(r objects.Reader, paths []string) (trees.PathSet, error) {
+	otherNames := map[string][]string{}
+	for _, step := range p.steps {
+		changes, err := objects.Diff(r, step.after.Files, step.before.Files)
+		if err != nil {
+			return nil, err
+		}
+		changes, err = merge.Renames(changes, merge.StoreOpener(r))
+		if err != nil {
+			return nil, err
+		}
+		for _, c := range changes {
+			if c.OldPath != "" {
+				otherNames[c.OldPath] = append(otherNames[c.OldPath], c.Path)
+				otherNames[c.Path] = append(otherNames[c.Path], c.OldPath)
+			}
+		}
+	}
+	inside := trees.SetOf(paths...)
+	for todo := slices.Collect(maps.Keys(otherNames)); len(todo) > 0; todo = todo[1:] {
+		for _, other := range otherNames[todo[0]] {
+			if inside.Holds(todo[0]) && inside.Add(other) {
+				todo = append(todo, other)
+			}
+		}
+	}
+	return inside, nil
+}

@@ -1,0 +1,262 @@
+package worktree
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+
+	"github.com/snap/snap/internal/dirstate"
+	"github.com/snap/snap/internal/disk"
+	"github.com/snap/snap/internal/fault"
+	"github.com/snap/snap/internal/ledger"
+	"github.com/snap/snap/internal/nextstep"
+	"github.com/snap/snap/internal/rawjson"
+	"github.com/snap/snap/internal/workdir"
+	"github.com/snap/snap/objects"
+	"github.com/snap/snap/refs"
+)
+
+// SpanOptions describes an action that is about to change a directory. Package repo repeats it, and describes its fields.
+type SpanOptions struct {
+	Run      string
+	Name     string
+	Args     []string
+	Dir      string
+	Message  string
+	Takeover bool
+	NoIgnore bool
+}
+
+// Recorded is an action and what it did. Package repo repeats it, and describes its fields.
+type Recorded struct {
+	Span  objects.Span
+	Label string
+	objects.Revision
+	Changed bool
+	Tally   objects.Tally
+	Earlier objects.Revision
+	Skipped []workdir.Skipped
+}
+
+// BeginHookedSpan commits any edits made so far, as belonging to no run, and opens a span that another process will end.
+func (d *Dir) BeginHookedSpan(ctx context.Context, o SpanOptions) (Recorded, error) {
+	r, _, err := d.beginSpan(ctx, o, true)
+	return r, err
+}
+
+// BeginOwnSpan is [Dir.BeginHookedSpan] for an action that this process carries out. The span lives as long
+// as the lock is held. If the process dies, the next to open the directory records it as interrupted.
+func (d *Dir) BeginOwnSpan(ctx context.Context, o SpanOptions) (Recorded, *disk.Lock, error) {
+	r, lock, err := d.beginSpan(ctx, o, false)
+	if err != nil {
+		lock.Release()
+	}
+	return r, lock, err
+}
+
+func (d *Dir) beginSpan(ctx context.Context, o SpanOptions, hooked bool) (Recorded, *disk.Lock, error) {
+	span, err := d.Ledger.Spans.Complete(objects.Span{Run: o.Run, Name: o.Name, Args: o.Args, Dir: o.Dir, Status: objects.SpanRunning})
+	if err != nil {
+		return Recorded{}, nil, err
+	}
+	tx, err := d.BeginBesideSpan(ctx)
+	if err != nil {
+		return Recorded{}, nil, err
+	}
+	defer tx.End()
+	if err := tx.requireRoomForSpan(ctx, o.Takeover); err != nil {
+		return Recorded{}, nil, err
+	}
+	now, earlier, err := tx.CommitEdits(ctx, span.Run)
+	if err != nil {
+		return Recorded{}, nil, err
+	}
+	withheld := now.Ignored
+	if o.NoIgnore { // The action's new files count even inside a folder that is ignored already.
+		withheld = workdir.Leaves(d.root, withheld)
+	}
+	if err := WritePaths(d.folder.Disk, d.folder.Ignored(), withheld); err != nil {
+		return Recorded{}, nil, err
+	}
+
+	var lock *disk.Lock
+	if !hooked {
+		lock, err = d.folder.Disk.WaitExclusive(ctx, d.folder.ActionLock(), "the last run in this directory to end")
+		if err != nil {
+			return Recorded{}, nil, err
+		}
+	}
+	span.Start = d.Ledger.Now()
+	span.End = span.Start
+	tx.State.Span = &dirstate.OpenSpan{
+		Span:     objects.EncodeSpan(span),
+		Message:  rawjson.String(cmp.Or(o.Message, ledger.CommandLine(span))),
+		Earlier:  earlier,
+		Hooked:   hooked,
+		NoIgnore: o.NoIgnore,
+	}
+	if err := d.save(ctx, tx.State); err != nil {
+		return Recorded{}, lock, err
+	}
+	r := Recorded{Span: span, Label: tx.Label, Revision: tx.Base, Earlier: earlier, Skipped: now.Skipped}
+	return r, lock, d.Ledger.Spans.Add(ctx, span, objects.ID{})
+}
+
+// requireRoomForSpan refuses an action that could not be recorded, which had better not start.
+func (tx *Tx) requireRoomForSpan(ctx context.Context, takeover bool) error {
+	if open := tx.State.Span; open != nil && open.Hooked && takeover {
+		if err := tx.InterruptSpan(ctx); err != nil {
+			return err
+		}
+	}
+	if err := tx.requireNoSpan(); err != nil {
+		return err
+	}
+	if err := tx.RequireNoMerge(); err != nil {
+		return err
+	}
+	if err := tx.RequireUpToDate(ctx); err != nil {
+		return err
+	}
+	return tx.mayCommit(ctx, objects.ID{})
+}
+
+// requireNoSpan refuses to change anything under an action's feet.
+func (tx *Tx) requireNoSpan() error {
+	open := tx.State.Span
+	if open == nil {
+		return nil
+	}
+	span := open.Decode()
+	err := fault.New(fault.ErrBusy, "%q of run %q is under way in this directory, and two sets of changes cannot be told apart", span.Name, span.Run)
+	if open.Hooked {
+		return err.Try(nextstep.EndSpan)
+	}
+	return err.Advise("wait for it to end, or work in a copy of the directory")
+}
+
+// EndSpan commits what changed since the open span began. That span must have the given id or, for "", be a hooked one.
+func (d *Dir) EndSpan(ctx context.Context, id string, exitCode int) (Recorded, error) {
+	// With no sandbox, an action can delete even the directory itself.
+	if err := os.MkdirAll(d.root, 0o777); err != nil {
+		return Recorded{}, err
+	}
+	tx, err := d.BeginBesideSpan(ctx)
+	if err != nil {
+		return Recorded{}, err
+	}
+	defer tx.End()
+	open := tx.State.Span
+	switch {
+	case open == nil || id != "" && open.Decode().ID != id:
+		return Recorded{}, fault.New(fault.ErrNotFound, "no span is open here").Try(nextstep.BeginSpan)
+	case id == "" && !open.Hooked:
+		return Recorded{}, tx.requireNoSpan()
+	case exitCode != 0:
+		return tx.closeSpan(ctx, objects.SpanFailed, exitCode)
+	}
+	return tx.closeSpan(ctx, objects.SpanOK, 0)
+}
+
+func (tx *Tx) closeSpan(ctx context.Context, status objects.SpanStatus, exitCode int) (Recorded, error) {
+	open := tx.State.Span
+	r := Recorded{Span: open.Decode(), Label: tx.Label, Revision: tx.Base, Earlier: open.Earlier}
+	r.Span.Status = status
+	r.Span.ExitCode = exitCode
+	r.Span.End = tx.Ledger.Now()
+	// What was ignored at the start may be secret, and undoing the action must not delete it.
+	ignored, err := ReadPaths(tx.dir.folder.Ignored())
+	if err != nil {
+		return r, err
+	}
+	now, err := tx.Capture(ctx, workdir.Options{Withhold: ignored, NoIgnore: open.NoIgnore, Unlock: true})
+	if err != nil {
+		return r, err
+	}
+	r.Skipped = now.Skipped
+	tx.State.Span = nil
+
+	p, outcome := tx.Commit(ctx, ledger.Proposal{Snapshot: now.Snapshot, Message: string(open.Message), Span: &r.Span})
+	next := tx.State.Position
+	rejected, isRejected := errors.AsType[*refs.RejectedError](outcome)
+	switch {
+	case outcome == nil:
+		r.setCommit(p.To, p.Tally)
+		return r, nil
+	case isRejected:
+		// As a parent of the next commit, the action's own stays in history.
+		kept := rejected.Kept
+		r.setCommit(kept, p.Tally)
+		next.Merge = &dirstate.PendingMerge{Theirs: kept, Message: rawjson.String("Merge run " + r.Span.Run), Staged: kept.CA, Before: kept.CA, BeforeBase: tx.Base}
+		outcome = refs.Reword(rejected, "", nextstep.Do(nextstep.PullThenCommit))
+	case errors.Is(outcome, fault.ErrDenied): // The span ends all the same, and its changes stay uncommitted.
+		if err := tx.Ledger.Spans.Add(ctx, r.Span, objects.ID{}); err != nil {
+			return r, err
+		}
+	case errors.Is(outcome, fault.ErrUnchanged):
+		outcome = nil
+	default:
+		return r, outcome
+	}
+	if err := tx.SetPosition(ctx, next); err != nil {
+		return r, err
+	}
+	return r, outcome
+}
+
+func (r *Recorded) setCommit(commit objects.Revision, tally objects.Tally) {
+	r.Revision = commit
+	r.Changed = true
+	r.Tally = tally
+}
+
+// reapSpan closes a span whose process has died. The action lock is taken only
+// during a transaction, so this probe never makes a new action wait.
+func (tx *Tx) reapSpan(ctx context.Context) error {
+	open := tx.State.Span
+	if open == nil {
+		return nil
+	}
+	// It may have died between making its commit and recording that it had.
+	if !tx.Base.IsZero() {
+		c, err := tx.Ledger.Graph(ctx).Read(tx.Base.Commit)
+		if err != nil {
+			return err
+		}
+		if c.Span != nil && c.Span.ID == open.Decode().ID {
+			tx.State.Span = nil
+			if err := tx.Ledger.Spans.Add(ctx, *c.Span, tx.Base.Commit); err != nil {
+				return err
+			}
+			return tx.SetPosition(ctx, tx.State.Position)
+		}
+	}
+	if open.Hooked {
+		return nil
+	}
+	lock, err := tx.dir.folder.Disk.TryExclusive(tx.dir.folder.ActionLock())
+	if errors.Is(err, disk.ErrBusy) {
+		return nil
+	}
+	if err != nil {
+		return err
+	}
+	lock.Release()
+	return tx.InterruptSpan(ctx)
+}
+
+// InterruptSpan records the open span as interrupted, and warns of it.
+func (tx *Tx) InterruptSpan(ctx context.Context) error {
+	r, err := tx.closeSpan(ctx, objects.SpanInterrupted, -1)
+	if err != nil && !fault.Is[*refs.RejectedError](err) && !errors.Is(err, fault.ErrDenied) {
+		return err
+	}
+	note := fmt.Sprintf("%q of run %q was interrupted", r.Span.Name, r.Span.Run)
+	if r.Changed {
+		note += "; what changed since it began is recorded as " + r.Short()
+	}
+	tx.Ledger.Report.Warn(note)
+	return nil
+}

@@ -1,0 +1,140 @@
+package repo
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/snap/snap/internal/fault"
+	"github.com/snap/snap/internal/upkeep"
+	"github.com/snap/snap/internal/worktree"
+)
+
+func (s *Store) keeper() upkeep.Keeper {
+	return upkeep.Keeper{Ledger: s.ledger, Retention: s.env.Settings.Retention}
+}
+
+// GCOptions tunes [Store.GC].
+type GCOptions struct {
+	DryRun    bool
+	Retention *time.Duration // instead of the setting gc.retention
+	// All rewrites every pack. Otherwise a large one may keep a twentieth of waste.
+	// With no retention, it also removes every other trace of what is deleted.
+	All bool
+	// Force goes on though history is damaged, and deletes what only a lost object led to.
+	Force bool
+}
+
+// Collected is what [Store.GC] did, or would do.
+type Collected struct {
+	// Before and After are the size of the packs. A dry run cannot tell what
+	// compressing history would save, so its After is an upper estimate.
+	Before, After int64
+	Objects       int // that were dropped
+	Expired       int // log entries
+}
+
+// GC forgets the log entries that are older than the retention window, deletes what
+// nothing then leads to, and compresses history. Readers and writers may work beside
+// it. Before it deletes anything it waits for every open [Workspace] to be closed.
+func (s *Store) GC(ctx context.Context, o GCOptions) (Collected, error) {
+	if o.Retention != nil && *o.Retention < 0 {
+		return Collected{}, fault.New(ErrInvalid, "the retention window cannot be negative").Advise("0 keeps no old entry")
+	}
+	if err := s.storage.RequireOwnUpkeep("gc"); err != nil {
+		return Collected{}, err
+	}
+	c, err := s.keeper().GC(ctx, upkeep.GCOptions(o))
+	return Collected(c), err
+}
+
+// CheckOptions tunes [Store.Check].
+type CheckOptions struct {
+	Full bool // rehash every object, rather than only check that it is there
+	// Repair rebuilds the caches, keeps what is whole in damaged packs and logs, and takes
+	// lost content from the working directories. Damaged files go to the store's folder "damaged".
+	Repair bool
+}
+
+// Checked is the outcome of [Store.Check].
+type Checked struct {
+	Commits, Objects int      // that were reached
+	Faults           []Fault  // that remain
+	Repairs          []string // that were made, in words
+}
+
+// OK reports whether the store is now sound.
+func (r Checked) OK() bool { return len(r.Faults) == 0 }
+
+// Fault is one damaged file of the store, or one object that history needs and cannot have.
+type Fault struct {
+	Problem string
+	Hint    string // as from [Hint]
+	// Commits and Paths are where a lost object is used, up to a thousand of each.
+	Commits []Revision
+	Paths   []string
+}
+
+// Check looks for damage. That there is some is no error: the report lists it.
+func (s *Store) Check(ctx context.Context, o CheckOptions) (Checked, error) {
+	if o.Repair {
+		if err := s.storage.RequireOwnUpkeep("fsck --repair"); err != nil {
+			return Checked{}, err
+		}
+	}
+	refill := func() { worktree.StoreWorkingFiles(ctx, s.env) }
+	r, err := s.keeper().Check(ctx, upkeep.CheckOptions{Full: o.Full, Repair: o.Repair, Refill: refill})
+	faults := convertAll(r.Problems, func(p upkeep.Problem) Fault {
+		return Fault{Problem: p.Text, Hint: s.ledger.Report.Wording.Of(p.Next), Commits: p.Commits, Paths: p.Paths}
+	})
+	return Checked{Commits: r.Commits, Objects: r.Objects, Faults: faults, Repairs: r.Repairs}, err
+}
+
+// Usage is where a store's bytes go. The first six parts add up to Total.
+type Usage struct {
+	Current     int64 // the snapshots that labels and workspaces are at
+	History     int64 // all else that gc would keep
+	Unreachable int64
+	Staged      int64 // changes in mounts
+	Caches      int64
+	Other       int64 // logs, settings, and what a repair set aside
+	Total       int64
+
+	Collectable int64 // the part of Unreachable that gc would free now
+	// Paths divides Current and History among the names at the top of the tree, largest
+	// first. Content that two share is counted for one.
+	Paths []PathUsage
+}
+
+// PathUsage is the stored bytes of all versions of a file or directory.
+type PathUsage struct {
+	Path  string
+	Bytes int64
+}
+
+// Usage measures the store. It changes nothing.
+func (s *Store) Usage(ctx context.Context) (Usage, error) {
+	m, err := s.keeper().Usage(ctx)
+	if err != nil {
+		return Usage{}, err
+	}
+	u := Usage{
+		Current:     m.Current,
+		History:     m.History,
+		Unreachable: m.Unreachable,
+		Staged:      m.Staged,
+		Caches:      m.Caches,
+		Other:       m.Other,
+		Total:       m.Current + m.History + m.Unreachable + m.Staged + m.Caches + m.Other,
+		Collectable: m.Collectable,
+	}
+	for path, bytes := range m.Paths {
+		u.Paths = append(u.Paths, PathUsage{Path: path, Bytes: bytes})
+	}
+	slices.SortFunc(u.Paths, func(a, b PathUsage) int {
+		return cmp.Or(cmp.Compare(b.Bytes, a.Bytes), strings.Compare(a.Path, b.Path))
+	})
+	return u, nil
+}
