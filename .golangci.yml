@@ -17,73 +17,26 @@ linters:
     - unused
 
   settings:
-    # Imports point down this list only:
-    # cmd, cli, server, exec, mount, repo, merge, refs, reflog, objects.
-    # Tests may import upwards, to drive a package through a surface.
+    # tools/importorder enforces the order of snap's own packages. These keep the heavy libraries out of the kernel.
     depguard:
       rules:
-        cli:
-          files: ["$all", "!$test", "!${config-path}/cmd/**", "!${config-path}/internal/{cli,manual}/**"]
+        aws:
+          files: ["$all", "!$test", "!${config-path}/internal/bucket/**", "!${config-path}/test/**"]
           deny:
-            - pkg: github.com/snap/snap/cli
-              desc: only cmd imports cli
-        server:
-          files:
-            - "!$test"
-            - ${config-path}/{exec,mount,repo}/**
-            - ${config-path}/internal/{merge,refs,reflog,objects}/**
+            - pkg: github.com/aws
+              desc: only package bucket speaks S3
+        opa:
+          files: ["$all", "!${config-path}/internal/policy/**"]
           deny:
-            - pkg: github.com/snap/snap/server
-              desc: imports point down only
-        exec:
-          files:
-            - "!$test"
-            - ${config-path}/{mount,repo}/**
-            - ${config-path}/internal/{merge,refs,reflog,objects}/**
-          deny:
-            - pkg: github.com/snap/snap/exec
-              desc: imports point down only
-        mount:
-          files:
-            - "!$test"
-            - ${config-path}/repo/**
-            - ${config-path}/internal/{merge,refs,reflog,objects}/**
-          deny:
-            - pkg: github.com/snap/snap/mount
-              desc: imports point down only
-        repo:
-          files:
-            - "!$test"
-            - ${config-path}/internal/{merge,refs,reflog,objects}/**
-          deny:
-            - pkg: github.com/snap/snap/repo
-              desc: imports point down only
-        merge:
-          files:
-            - "!$test"
-            - ${config-path}/internal/{refs,reflog,objects}/**
-          deny:
-            - pkg: github.com/snap/snap/merge
-              desc: imports point down only
-        refs:
-          files:
-            - "!$test"
-            - ${config-path}/internal/{reflog,objects}/**
-          deny:
-            - pkg: github.com/snap/snap/refs
-              desc: imports point down only
-        reflog:
-          files:
-            - "!$test"
-            - ${config-path}/objects/**
-          deny:
-            - pkg: github.com/snap/snap/reflog
-              desc: imports point down only
-        testenv:
-          files: ["$all", "!$test"]
-          deny:
-            - pkg: github.com/snap/snap/test/testenv
-              desc: testenv is for tests
+            - pkg: github.com/open-policy-agent
+              desc: only package policy runs Rego
+
+    gocritic:
+      enabled-checks: [ruleguard]
+      settings:
+        ruleguard:
+          failOn: all
+          rules: ${config-path}/tools/lint/rules.go
 
     errcheck:
       exclude-functions: [fmt.Fprint, fmt.Fprintf, fmt.Fprintln]
@@ -132,7 +85,7 @@ linters:
       - linters: [errcheck]
         source: ^\s*defer .*\.Close\(\)
       - linters: [forbidigo]
-        path: (_test\.go$|^(cmd|internal/(cli|manual|mergereplay|bench|testenv))/)
+        path: (_test\.go$|^(cmd|cli|tools|test/(testenv|assert))/)
 
 formatters:
   enable: [gofmt, goimports]

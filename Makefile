@@ -26,7 +26,7 @@ test:
 	$(GO) test ./...
 
 race:
-	CGO_ENABLED=1 $(GO) test -race ./internal/pack ./reflog ./refs ./internal/stage ./internal/workdir ./repo ./internal/rangecache ./test/stress ./server \
+	CGO_ENABLED=1 $(GO) test -race ./internal/pack ./reflog ./refs ./internal/stage ./internal/workdir ./repo ./internal/rangecache ./internal/ledger ./internal/transfer ./internal/worktree ./test/stress ./server \
 		./mount ./internal/bucket ./internal/script ./internal/peer ./test/conformance
 
 stress:
@@ -37,6 +37,7 @@ stress:
 
 lint: $(LINTER)
 	$(LINTER) run ./...
+	$(GO) run ./tools/importorder
 
 $(LINT_DIR)/golangci-lint:
 	GOBIN=$(LINT_DIR) $(GO) install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(LINT_VERSION)
