@@ -1,0 +1,135 @@
+package gitcli
+
+import (
+	"bytes"
+	"context"
+	"crypto/rand"
+	"errors"
+	"io"
+	"os/exec"
+	"slices"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/snap/snap/internal/fault"
+)
+
+// ErrNoGit is the kind of failure when git is not installed, or is too old to be asked safely.
+var ErrNoGit = errors.New("git is not installed")
+
+// patience bounds each call, because git waits for ever on a FIFO that has replaced one of its files.
+const patience = 2 * time.Minute
+
+// Repo is a git folder to ask. Its paths are absolute.
+type Repo struct {
+	GitDir    string
+	WorkTree  string   // Where git runs. It may be empty for a command that needs no working files.
+	ObjectDir string   // Replaces the objects folder, unless it is empty.
+	Env       []string // More variables, as NAME=VALUE, such as the identity for a reflog entry.
+}
+
+// ExitError says that git ran, and failed.
+type ExitError struct {
+	Command string
+	Code    int
+	Stderr  string
+}
+
+func (e *ExitError) Error() string {
+	if e.Stderr == "" {
+		return "git " + e.Command + " failed"
+	}
+	return "git " + e.Command + ": " + strings.ReplaceAll(e.Stderr, "\n", "; ")
+}
+
+// ExitedWith reports whether err says that git exited with code. Many commands answer no with 1.
+func ExitedWith(err error, code int) bool {
+	exit, ok := errors.AsType[*ExitError](err)
+	return ok && exit.Code == code
+}
+
+// Run runs the git command args[0], and returns its standard output, even if it fails. stdin may be nil.
+// The command must be one of those in safeCommands.
+func (r Repo) Run(ctx context.Context, stdin io.Reader, args ...string) ([]byte, error) {
+	if len(args) == 0 {
+		return nil, fault.New(fault.ErrInvalid, "no git command was given").Advise("name a git command")
+	}
+	flags, ok := safeCommands[args[0]]
+	if !ok {
+		return nil, fault.New(fault.ErrInvalid, "git %s might run a program that the repository names", args[0]).
+			Advise("run that git command yourself")
+	}
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+
+	// git config runs nothing, and overrides would falsify its answers.
+	if args[0] == "config" {
+		return r.start(ctx, stdin, nil, args)
+	}
+	overrides, err := r.overrides(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return r.start(ctx, stdin, overrides, slices.Concat(args[:1], flags, args[1:]))
+}
+
+// overrides returns the settings that switch off every program that the repository now names.
+func (r Repo) overrides(ctx context.Context) ([]setting, error) {
+	// The proof differs at each call, so that the repository's own settings cannot supply it.
+	proof := setting{key: "snap.proof" + strings.ToLower(rand.Text()), value: "true"}
+	out, err := r.start(ctx, nil, []setting{proof}, []string{"config", "--list", "--name-only", "-z"})
+	if err != nil {
+		return nil, err
+	}
+	keys := Fields(out)
+	if !slices.Contains(keys, proof.key) {
+		return nil, fault.New(ErrNoGit, "this git is too old to be asked safely").Advise("install git 2.35 or later")
+	}
+	return overridesFor(keys), nil
+}
+
+func (r Repo) start(ctx context.Context, stdin io.Reader, overrides []setting, args []string) ([]byte, error) {
+	program, err := exec.LookPath("git")
+	if err != nil {
+		return nil, fault.New(ErrNoGit, "the git program is not installed").Advise("install git, and put it on PATH")
+	}
+	// A work tree is always named, or core.worktree would choose it.
+	dir := r.WorkTree
+	if dir == "" {
+		dir = r.GitDir
+	}
+	global := []string{"--no-pager", "--git-dir=" + r.GitDir, "--work-tree=" + dir}
+
+	var stdout, stderr bytes.Buffer
+	cmd := exec.CommandContext(ctx, program, slices.Concat(global, args)...)
+	cmd.Dir = dir
+	cmd.Env = r.environment(overrides)
+	cmd.Stdin = stdin
+	cmd.Stdout = &stdout
+	cmd.Stderr = &stderr
+	// On SIGTERM git removes its lock files.
+	cmd.Cancel = func() error { return cmd.Process.Signal(syscall.SIGTERM) }
+	cmd.WaitDelay = 5 * time.Second
+
+	err = cmd.Run()
+	if err == nil {
+		return stdout.Bytes(), nil
+	}
+	if ctx.Err() != nil {
+		return nil, fault.New(ctx.Err(), "git %s did not finish in %s", args[0], r.GitDir).
+			Advise("check that git status works there")
+	}
+	if exit, ok := errors.AsType[*exec.ExitError](err); ok {
+		err = &ExitError{Command: args[0], Code: exit.ExitCode(), Stderr: strings.TrimSpace(stderr.String())}
+	}
+	return stdout.Bytes(), fault.New(err, "%v", err).Advise("check the repository with git fsck")
+}
+
+// Fields splits output in which each field ends with a NUL.
+func Fields(out []byte) []string {
+	if len(out) == 0 {
+		return nil
+	}
+	return strings.Split(strings.TrimSuffix(string(out), "\x00"), "\x00")
+}
