@@ -22,10 +22,19 @@ type Settings struct {
 	Pager               string
 	MergeStrict         bool
 	Policy              string
+	Private             Private
 	Sandbox             Sandbox
 	Retention           time.Duration
 
 	items []Item // In the order of keys.
+}
+
+// Private holds the private.* keys.
+type Private struct {
+	Enabled   bool
+	Exclude   []string
+	MaxSize   int64 // Zero for auto.
+	Retention time.Duration
 }
 
 // Sandbox holds the sandbox.* keys.

@@ -10,6 +10,8 @@ import (
 	"time"
 	"unicode"
 	"unicode/utf8"
+
+	"github.com/dustin/go-humanize"
 )
 
 // A field parses text into one member of Settings.
@@ -66,6 +68,19 @@ func boolean(to *bool) field {
 		i := slices.Index([]string{"false", "true", "no", "yes", "off", "on", "0", "1"}, strings.ToLower(text))
 		*to = i%2 == 1
 		return *to, i >= 0
+	})
+}
+
+// size reads auto as zero.
+func size(to *int64) field {
+	return single("auto, or a size such as 2GiB", func(text string) (any, bool) {
+		if strings.EqualFold(text, "auto") {
+			*to = 0
+			return "auto", true
+		}
+		n, err := humanize.ParseBytes(text)
+		*to = int64(n)
+		return text, err == nil && *to > 0
 	})
 }
 

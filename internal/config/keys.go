@@ -52,6 +52,30 @@ var keys = []key{
 		field:       func(s *Settings) field { return document(&s.Policy) },
 	},
 	{
+		name:        "private.enabled",
+		initial:     true,
+		description: "take checkpoints, so that undo covers ignored files and .git",
+		field:       func(s *Settings) field { return boolean(&s.Private.Enabled) },
+	},
+	{
+		name:        "private.exclude",
+		initial:     []string{},
+		description: "patterns, as in .gitignore, for private files that no checkpoint saves",
+		field:       func(s *Settings) field { return list(&s.Private.Exclude) },
+	},
+	{
+		name:        "private.max-size",
+		initial:     "auto",
+		description: "the room for checkpoints; auto is the lesser of 10 GiB and a tenth of the free disk",
+		field:       func(s *Settings) field { return size(&s.Private.MaxSize) },
+	},
+	{
+		name:        "private.retention",
+		initial:     "14d",
+		description: "how long checkpoints are kept",
+		field:       func(s *Settings) field { return duration(&s.Private.Retention) },
+	},
+	{
 		name:        "sandbox.allow-read",
 		initial:     []string{},
 		description: "more paths that a command may read when reads are restricted",

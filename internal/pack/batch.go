@@ -28,9 +28,10 @@ var errClosed = errors.New("the batch is closed")
 // deletes anything. So an object that a batch found, and chose not to write, is
 // still there when its caller moves a label, provided that comes before Close.
 type Batch struct {
-	ctx   context.Context // of its reads and uploads
-	store *Store
-	lock  *disk.Lock
+	written atomic.Int64
+	ctx     context.Context // of its reads and uploads
+	store   *Store
+	lock    *disk.Lock
 
 	mu       sync.Mutex
 	pending  map[objects.ID]pendingObject // not yet in an installed pack
@@ -199,6 +200,7 @@ func (b *Batch) write(open *openBlock) error {
 				return err
 			}
 		}
+		b.written.Add(int64(len(work.stored)))
 		at := extent{uint32(b.builder.end), uint32(len(work.stored))}
 		if err := b.builder.add(work.stored, work.members, work.ids); err != nil {
 			return err
@@ -341,3 +343,6 @@ func (b *Batch) Close() {
 	b.installed = false
 	b.lock.Release()
 }
+
+// Written is how many bytes the batch has added to packs, after compression.
+func (b *Batch) Written() int64 { return b.written.Load() }

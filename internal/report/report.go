@@ -19,6 +19,7 @@ type Progress struct {
 // Reporter is where warnings and progress go. The zero Reporter drops them.
 type Reporter struct {
 	OnWarning  func(message string)
+	OnNote     func(message string)
 	OnProgress func(Progress)
 	Wording    nextstep.Wording // The caller's words for next steps.
 }
@@ -38,6 +39,13 @@ func (r Reporter) Warnf(format string, args ...any) {
 // Suggest warns, and ends the message with a next step.
 func (r Reporter) Suggest(step nextstep.Step, format string, args ...any) {
 	r.Warn(fmt.Sprintf(format, args...) + "; " + r.Wording.Of(step))
+}
+
+// Notef tells of something that went as it should, and that the caller may not expect.
+func (r Reporter) Notef(format string, args ...any) {
+	if r.OnNote != nil {
+		r.OnNote(fmt.Sprintf(format, args...))
+	}
 }
 
 // Progress adds to the work that has been done. It may be called from many goroutines.

@@ -14,10 +14,11 @@ import (
 // restore is the state that the workers of one Apply share.
 type restore struct {
 	*Dir
-	ctx   context.Context
-	store objects.Reader
-	root  int
-	cache *statCache
+	ctx      context.Context
+	store    objects.Reader
+	root     int
+	rootMode *uint32 // what the root had, if it had to be made writable
+	cache    *statCache
 
 	filesystems *filesystems
 	limits      limits
@@ -37,20 +38,11 @@ type restore struct {
 // It does not update the stat cache. Another program may write a file in the same clock tick
 // as Apply did, so only a later reading can show what the file holds.
 func (d *Dir) Apply(ctx context.Context, store objects.Reader, from, to objects.Snapshot) ([]Skipped, error) {
-	if err := ctx.Err(); err != nil {
-		return nil, err
-	}
-	root, err := openRoot(d.Root)
+	r, err := d.newRestore(ctx, store)
 	if err != nil {
 		return nil, err
 	}
-	defer release(root)
-	r := &restore{Dir: d, ctx: ctx, store: store, root: root, cache: openStatCache(d.Cache), known: map[string]listing{}}
-	defer r.cache.close()
-	if r.filesystems, err = newFilesystems(root); err != nil {
-		return nil, err
-	}
-	r.limits = probeLimits(root)
+	defer r.close()
 	p, err := r.plan(from, to)
 	if err != nil {
 		return nil, err
@@ -59,8 +51,44 @@ func (d *Dir) Apply(ctx context.Context, store objects.Reader, from, to objects.
 		d.Expect(p.bytes())
 	}
 	err = r.run(p)
+	return r.skippedPaths(), err
+}
+
+// newRestore opens the root, and lets its owner write there until the restore is closed.
+func (d *Dir) newRestore(ctx context.Context, store objects.Reader) (*restore, error) {
+	if err := ctx.Err(); err != nil {
+		return nil, err
+	}
+	root, err := openRoot(d.Root)
+	if err != nil {
+		return nil, err
+	}
+	r := &restore{Dir: d, ctx: ctx, store: store, root: root, cache: openStatCache(d.Cache), known: map[string]listing{}}
+	r.filesystems, err = newFilesystems(root)
+	if err != nil {
+		r.close()
+		return nil, err
+	}
+	var st unix.Stat_t
+	if unix.Fstat(root, &st) == nil && permissions(&st)&0o700 != 0o700 && unix.Fchmod(root, permissions(&st)|0o700) == nil {
+		r.rootMode = new(permissions(&st))
+	}
+	r.filesystems.rootNative = r.filesystems.rootNative || d.TrustTimes
+	r.limits = probeLimits(root)
+	return r, nil
+}
+
+func (r *restore) close() {
+	if r.rootMode != nil {
+		_ = unix.Fchmod(r.root, *r.rootMode) // It has just been changed the other way.
+	}
+	r.cache.close()
+	release(r.root)
+}
+
+func (r *restore) skippedPaths() []Skipped {
 	sortSkipped(r.skipped)
-	return slices.CompactFunc(r.skipped, func(a, b Skipped) bool { return a.Path == b.Path }), err
+	return slices.CompactFunc(r.skipped, func(a, b Skipped) bool { return a.Path == b.Path })
 }
 
 // run carries out a plan. Paths that fail are noted, and only cancellation is an error.

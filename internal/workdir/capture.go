@@ -7,6 +7,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/snap/snap/internal/attrtree"
 	"github.com/snap/snap/objects"
 )
 
@@ -22,25 +23,27 @@ type scan struct {
 	filesystems *filesystems
 	limits      limits
 	tasks       taskStack
+	private     *privateScan // nil when it captures a snapshot
 
 	mu       sync.Mutex
 	visited  map[string]bool    // directories
 	readings map[string]reading // of the paths that may have been written since the scan began
 
-	tree objects.ID // the result
+	tree      objects.ID     // the result
+	rootAttrs attrtree.Attrs // in a private scan
 }
 
 // Capture writes the directory's files and trees to store. Only the store's
 // failures are errors: a path that cannot be read keeps its base entry and is named.
 // Unless o.HashOnly, the result is a state that existed, or names what would not hold still.
 func (d *Dir) Capture(ctx context.Context, store objects.ReadWriter, o Options) (Captured, error) {
-	s, err := d.scan(ctx, store, o)
+	s, err := d.scan(ctx, store, o, nil)
 	if err != nil {
 		return Captured{}, err
 	}
 	for scans := 2; len(s.readings) > 0 && !o.HashOnly; scans++ {
 		earlier := s.tree
-		if s, err = d.scan(ctx, store, o); err != nil {
+		if s, err = d.scan(ctx, store, o, nil); err != nil {
 			return Captured{}, err
 		}
 		if len(s.readings) == 0 {
@@ -68,11 +71,11 @@ func (d *Dir) Capture(ctx context.Context, store objects.ReadWriter, o Options) 
 	return c, err
 }
 
-func (d *Dir) scan(ctx context.Context, store objects.ReadWriter, o Options) (*scan, error) {
+func (d *Dir) scan(ctx context.Context, store objects.ReadWriter, o Options, private *privateScan) (*scan, error) {
 	ctx, abort := context.WithCancelCause(ctx)
 	defer abort(nil)
 	s := &scan{
-		Dir: d, Filter: NewFilter(o, d.Private), ctx: ctx, abort: abort, store: store,
+		Dir: d, Filter: NewFilter(o, d.Own), ctx: ctx, abort: abort, store: store, private: private,
 		cache: openStatCache(d.Cache), clock: clock{file: d.Clock},
 		visited: map[string]bool{}, readings: map[string]reading{},
 	}
@@ -111,8 +114,9 @@ func (s *scan) start() (*directory, error) {
 		release(fd)
 		return nil, err
 	}
+	s.filesystems.rootNative = s.filesystems.rootNative || s.TrustTimes
 	// Only a working directory has a clock. Nothing may be written in any other.
-	if !s.filesystems.rootNative && s.Clock != "" {
+	if !s.filesystems.rootNative && s.Clock != "" && s.private == nil {
 		s.limits = probeLimits(fd)
 	}
 	if !s.HashOnly {
@@ -122,6 +126,10 @@ func (s *scan) start() (*directory, error) {
 	if err := unix.Fstat(fd, &root.stat); err != nil {
 		release(fd)
 		return nil, err
+	}
+	if s.private != nil {
+		root.previous = s.private.Previous
+		s.rootAttrs = attrtree.Attrs{Mode: permissions(&root.stat), Xattrs: readXattrs(s.Root)}
 	}
 	return root, nil
 }

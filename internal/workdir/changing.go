@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/snap/snap/internal/attrtree"
 	"github.com/snap/snap/objects"
 )
 
@@ -39,8 +40,8 @@ const (
 // sideSuffixes end the names of the files that SQLite keeps beside a database.
 var sideSuffixes = [...]string{"-wal", "-shm", "-journal"}
 
-// databaseFiles returns the database that path would belong to, and then its side files.
-func databaseFiles(path string) []string {
+// DatabaseFiles returns the database that path would belong to, and then its side files.
+func DatabaseFiles(path string) []string {
 	for _, suffix := range sideSuffixes {
 		if database, ok := strings.CutSuffix(path, suffix); ok {
 			path = database
@@ -72,11 +73,18 @@ func (s *scan) changing(earlier objects.ID) (behind, torn []string, err error) {
 		if c.From.Type != objects.File && !isLeaf(c.To) {
 			return nil
 		}
-		files := databaseFiles(c.Path)
-		main, err := objects.Lookup(s.store, s.tree, files[0])
-		if err != nil {
-			return err
+		main, err := objects.Lookup(s.store, s.tree, DatabaseFiles(c.Path)[0])
+if err != nil {
+return err
+}
+if s.private != nil {
+			var isPath bool
+			c.Path, isPath = attrtree.UnescapePath(c.Path)
+			if !isPath {
+				return nil
+			}
 		}
+		files := DatabaseFiles(c.Path)
 		database, err := isDatabase(s.store, main)
 		switch {
 		case err != nil:

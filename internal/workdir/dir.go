@@ -24,8 +24,10 @@ type Dir struct {
 	Clock string
 	// ExecutableOnly records modes as 0644 or 0755, whatever the umask.
 	ExecutableOnly bool
-	// Private lists paths that are never captured: snap's own folders, when they lie inside Root.
-	Private []string
+	// Own lists paths that are never captured: snap's own folders, when they lie inside Root.
+	Own []string
+	// TrustTimes says that Root's filesystem moves a file's ctime at each change, though it is not of a kind known to.
+	TrustTimes bool
 	// Expect is told how many bytes a restore is about to write.
 	Expect func(bytes int64)
 	// Progress is told of files and bytes as they are read or written, from many goroutines.

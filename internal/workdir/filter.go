@@ -19,8 +19,10 @@ type Options struct {
 	Paths []string
 	// Force lists paths to capture, with all they hold, even if they are ignored.
 	Force []string
-	// Withhold lists, sorted, untracked paths to leave out and name, even if no rule ignores them or NoIgnore is set.
+	// Withhold lists untracked paths to leave out, with all they hold, even if no rule ignores them or NoIgnore is set.
 	Withhold []string
+	// DeferNew lists the untracked paths that would be captured, and reads none of them.
+	DeferNew bool
 	// Rules are ignore rules for the root, which those in files override.
 	Rules    []string
 	NoIgnore bool
@@ -37,15 +39,18 @@ type Captured struct {
 	Snapshot objects.Snapshot
 	Skipped  []Skipped
 	Ignored  []string
+	Withheld []string // though no rule ignores them
 	Unseen   []string // each .git, .snap and submodule
+	New      []string // under DeferNew, files and directories alike
 }
 
 // Filter decides what one capture takes in, whether of real files or of a mount.
 // It is safe for concurrent use.
 type Filter struct {
 	Options
-	private      []string
+	own          []string
 	paths, force pathSet
+	withhold     pathSet
 
 	mu     sync.Mutex
 	result Captured
@@ -55,9 +60,16 @@ type Filter struct {
 // FileID is the same for all the names of one file.
 type FileID struct{ Device, Inode uint64 }
 
-// NewFilter starts a capture. It never enters the private directories, and lists them as ignored.
-func NewFilter(o Options, private []string) *Filter {
-	return &Filter{Options: o, private: private, paths: newPathSet(o.Paths), force: newPathSet(o.Force), links: map[string]FileID{}}
+// NewFilter starts a capture. It never enters snap's own directories, and lists them as ignored.
+func NewFilter(o Options, own []string) *Filter {
+	return &Filter{
+		Options:  o,
+		own:      own,
+		paths:    newPathSet(o.Paths),
+		force:    newPathSet(o.Force),
+		withhold: newPathSet(o.Withhold),
+		links:    map[string]FileID{},
+	}
 }
 
 // Scope is a directory being captured.
@@ -128,7 +140,7 @@ func (f *Filter) Decide(s *Scope, name string, kind objects.Type, base objects.E
 	// As in git, a file is not tracked for standing where a tracked directory did, nor the reverse.
 	tracked := base.Exists() && (kind == objects.Dir) == isDirLike(base)
 	switch {
-	case kind == objects.Dir && len(f.private) > 0 && slices.Contains(f.private, objects.Join(s.Path, name)):
+	case kind == objects.Dir && len(f.own) > 0 && slices.Contains(f.own, objects.Join(s.Path, name)):
 		f.list(&f.result.Ignored, objects.Join(s.Path, name))
 		s.hasIgnored.Store(true)
 		if tracked {
@@ -141,6 +153,9 @@ func (f *Filter) Decide(s *Scope, name string, kind objects.Type, base objects.E
 	case kind == objects.Dir && base.Type == objects.Gitlink && !f.force.touches(objects.Join(s.Path, name)):
 		f.list(&f.result.Unseen, objects.Join(s.Path, name))
 		return false, base
+	case !tracked && f.DeferNew:
+		f.list(&f.result.New, objects.Join(s.Path, name))
+		return kind == objects.Dir, objects.Entry{}
 	default:
 		return true, objects.Entry{}
 	}
@@ -150,7 +165,7 @@ func (f *Filter) Decide(s *Scope, name string, kind objects.Type, base objects.E
 // admits decides on an untracked path. Tracked paths never ask, so a capture that
 // meets nothing new reads no ignore file.
 func (f *Filter) admits(s *Scope, path string, isDir bool) bool {
-	_, withheld := slices.BinarySearch(f.Withhold, path)
+	withheld := f.withhold.holds(path)
 	if f.NoIgnore && !withheld || f.force.touches(path) {
 		return true
 	}
@@ -158,15 +173,21 @@ func (f *Filter) admits(s *Scope, path string, isDir bool) bool {
 	switch {
 	case s.err != nil:
 		f.Skip(Skipped{Path: path, Reason: s.err.Error(), Failed: true})
-	case s.excluded || s.rules.Ignored(path, isDir):
+	case s.excluded || s.rules.Ignored(path, isDir) || isDir && IsVersionControl(path):
 		f.list(&f.result.Ignored, path)
 	case withheld:
-		f.Skip(Skipped{Path: path, Reason: "it was ignored when the action began"})
+		f.list(&f.result.Withheld, path)
 	default:
 		return true
 	}
 	s.hasIgnored.Store(true)
 	return false
+}
+
+// IsVersionControl reports whether a directory is the folder of a version control system other than git.
+func IsVersionControl(path string) bool {
+	_, name := objects.Split(path)
+	return slices.Contains([]string{".hg", ".jj", ".sl", ".svn", ".bzr", ".pijul", "_darcs"}, name)
 }
 
 // loadRules reads the ignore files of s and of the directories above it, each only once.
@@ -226,7 +247,9 @@ func (f *Filter) Finish(store objects.ReadWriter, files objects.ID) (c Captured,
 	c = f.result
 	sortSkipped(c.Skipped)
 	slices.Sort(c.Ignored)
+	slices.Sort(c.Withheld)
 	slices.Sort(c.Unseen)
+	slices.Sort(c.New)
 	c.Snapshot = objects.Snapshot{Files: files, Keys: f.Base.Keys}
 	groups, err := f.groups(store)
 	if err != nil {

@@ -68,7 +68,7 @@ func TestASymlinkIsNoIgnoreFile(t *testing.T) {
 
 func TestPrivateFoldersAndPipesAreLeftOut(t *testing.T) {
 	d := newCached(t)
-	d.Private = []string{"store"}
+	d.Own = []string{"store"}
 	d.write("1", "f", "store/pack")
 	assert.NoError(t, unix.Mkfifo(d.path("pipe"), 0o666))
 

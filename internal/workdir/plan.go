@@ -11,6 +11,7 @@ import (
 	"golang.org/x/sync/errgroup"
 	"golang.org/x/sys/unix"
 
+	"github.com/snap/snap/internal/attrtree"
 	"github.com/snap/snap/objects"
 )
 
@@ -28,6 +29,7 @@ type write struct {
 	from, to objects.Entry // from exists only if it is a file or symlink
 	leader   string        // the path to link to
 	position uint64
+	exact    *attrtree.Node // the attributes to give it, if it is private
 }
 
 // bytes is the size of all that the plan writes.

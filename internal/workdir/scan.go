@@ -8,6 +8,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/snap/snap/internal/attrtree"
 	"github.com/snap/snap/objects"
 )
 
@@ -55,9 +56,12 @@ type directory struct {
 	itemsAreBase bool
 	unsupported  map[string]bool // the items that stand for what the filesystem cannot hold
 
-	pending atomic.Int32
-	differs atomic.Bool // its tree is not the cached one
-	stale   atomic.Bool // its record needs writing
+	privateDir
+
+	relisted bool // its names were read afresh
+	pending  atomic.Int32
+	differs  atomic.Bool // its tree is not the cached one
+	stale    atomic.Bool // its record needs writing
 }
 
 // open returns d's descriptor, which is good until its last task is done.
@@ -110,7 +114,11 @@ func (w *worker) giveUp(d *directory, err error) {
 		w.abort(fmt.Errorf("reading %s: %w", w.Root, err))
 		return
 	}
-	w.unreadable(d.parent, d.index, d.Base, err)
+	if w.private != nil {
+		w.unreadablePrivate(d.parent, d.index, d.parent.nodes[d.index], err)
+	} else {
+		w.unreadable(d.parent, d.index, d.Base, err)
+	}
 	w.done(d.parent)
 }
 
@@ -119,8 +127,10 @@ func (w *worker) list(d *directory) {
 	d.listing = w.cache.get(d.Path, w.spare)
 	d.ReadRules = func(name string) ([]byte, error) { return w.readRules(d, name) }
 	w.spare = nil
-	d.itemsAreBase = d.tree == d.Base.Subtree() && !d.Partial
-	if !d.itemsAreBase {
+	d.itemsAreBase = w.private == nil && d.tree == d.Base.Subtree() && !d.Partial
+	if w.private != nil {
+		w.listPrivate(d)
+	} else if !d.itemsAreBase {
 		var err error
 		d.baseEntries, err = objects.ReadTree(w.store, d.Base.Subtree())
 		w.check(err)
@@ -129,6 +139,9 @@ func (w *worker) list(d *directory) {
 		w.close(d)
 		w.giveUp(d, err)
 		return
+	}
+	if w.private != nil {
+		d.nodes = make([]attrtree.Node, len(d.items))
 	}
 	d.pending.Store(1)
 	for start := namesPerTask; start < len(d.items); start += namesPerTask {
@@ -163,7 +176,9 @@ func (w *worker) prepareItems(d *directory) (err error) {
 			return err
 		}
 	}
-	w.keepUnsupported(d, base)
+	if w.private == nil {
+		w.keepUnsupported(d, base)
+	}
 	return nil
 }
 
@@ -186,6 +201,7 @@ func (w *worker) relist(d *directory) error {
 		d.stamp = settled
 	}
 	d.items = align(names, d.items)
+	d.relisted = true
 	d.differs.Store(true)
 	return nil
 }
@@ -206,9 +222,13 @@ func align(names []string, cached []item) []item {
 }
 
 func (w *worker) visitRange(d *directory, start int) {
+	visit := w.visit
+	if w.private != nil {
+		visit = w.visitPrivate
+	}
 	if w.ctx.Err() == nil {
 		for i := start; i < min(start+namesPerTask, len(d.items)); i++ {
-			w.visit(d, i)
+			visit(d, i)
 		}
 	}
 	w.done(d)
@@ -263,12 +283,19 @@ func (w *worker) visit(d *directory, i int) {
 	case typeOf(&st) != objects.Dir:
 		w.leaf(d, i, base, &st)
 	default:
-		sub := &directory{Scope: w.Enter(d.Scope, name, base), parent: d, index: i, depth: d.depth + 1, stat: st, fd: -1}
-		sub.keepsTimes = w.keepsTimes(d, name, &st)
-		sub.locked = w.Unlock && isLocked(&st)
-		d.pending.Add(1)
+		sub := w.subdirectory(d, i, base, &st)
 		w.tasks.push(func(w *worker) { w.enter(sub) })
 	}
+}
+
+// subdirectory starts on the directory that is the ith name of d, which is not done until that one is.
+func (w *worker) subdirectory(d *directory, i int, base objects.Entry, st *unix.Stat_t) *directory {
+	name := d.items[i].Name
+	sub := &directory{Scope: w.Enter(d.Scope, name, base), parent: d, index: i, depth: d.depth + 1, stat: *st, fd: -1}
+	sub.keepsTimes = w.keepsTimes(d, name, st)
+	sub.locked = w.Unlock && isLocked(st)
+	d.pending.Add(1)
+	return sub
 }
 
 // keepsTimes reports whether a stamp says anything about what is called name in d.
@@ -293,11 +320,18 @@ func (w *worker) done(d *directory) {
 		if d.parent == nil {
 			return
 		}
-		d.parent.set(d.index, d.Leave(d.tree, w.recordedMode(&d.stat, d.Base)), 0)
+		if w.private != nil {
+			w.leavePrivate(d)
+		} else {
+			d.parent.set(d.index, d.Leave(d.tree, w.recordedMode(&d.stat, d.Base)), 0)
+		}
 	}
 }
 
 func (w *worker) writeTree(d *directory) (err error) {
+	if w.private != nil {
+		return w.writePrivateTree(d)
+	}
 	if d.differs.Load() || !d.itemsAreBase || w.Distrust {
 		entries := make([]objects.Entry, 0, len(d.items))
 		for _, it := range d.items {
@@ -317,11 +351,16 @@ func (w *worker) writeTree(d *directory) (err error) {
 			d.stale.Store(true)
 		}
 	}
-	if d.differs.Load() || d.stale.Load() {
+	w.remember(d, d.differs.Load() || d.stale.Load())
+	return nil
+}
+
+// remember keeps a directory in the stat cache, with a new record if it has changed.
+func (w *worker) remember(d *directory, changed bool) {
+	if changed {
 		w.cache.put(d.Path, d.listing)
 	}
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	w.visited[d.Path] = true
-	return nil
 }

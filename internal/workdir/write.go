@@ -30,19 +30,13 @@ func (d *Dir) RemoveTemporaries(r objects.Reader, from, to objects.Snapshot) err
 	if err != nil {
 		return err
 	}
-	root, err := openRoot(d.Root)
-	if err != nil {
-		return err
-	}
-	defer release(root)
-	c := cursor{root: root}
-	defer c.close()
+	var replaced []string
 	for _, w := range slices.Concat(p.writes, p.links) {
-		if dir, name, err := c.parent(w.path); err == nil && w.from.Exists() {
-			_ = unix.Unlinkat(dir, tempName(name), 0) // Nearly always there is none.
+		if w.from.Exists() {
+			replaced = append(replaced, w.path)
 		}
 	}
-	return nil
+	return d.RemoveTemporariesOf(replaced)
 }
 
 func (r *restore) writeAll(run []write) error {
@@ -76,8 +70,11 @@ func (r *restore) write(c *cursor, w write) error {
 	// On a filesystem without hard links, a copy is the next best thing.
 	linked := w.leader != "" && r.link(dir, first, w) == nil
 	if !linked {
-		if err := r.create(dir, first, w.to); err != nil {
+		if err := r.create(dir, first, w); err != nil {
 			return err
+		}
+		if w.exact != nil {
+			r.note(w.path, setTime(dir, first, *w.exact))
 		}
 	}
 	r.Disk.Point("file-written")
@@ -112,7 +109,8 @@ func (r *restore) link(dir int, name string, w write) error {
 }
 
 // create makes a whole file or symlink where nothing is, or nothing at all.
-func (r *restore) create(dir int, name string, e objects.Entry) error {
+func (r *restore) create(dir int, name string, w write) error {
+	e := w.to
 	if e.Type == objects.Symlink {
 		target, err := objects.ReadBytes(r.store, e.Blob())
 		if err != nil {
@@ -124,14 +122,18 @@ func (r *restore) create(dir int, name string, e objects.Entry) error {
 		}
 		return err
 	}
-	fd, err := openAt(dir, name, unix.O_WRONLY|unix.O_CREAT|unix.O_EXCL, creationMode(e.Mode))
+	mode := creationMode(e.Mode)
+	if w.exact != nil {
+		mode = 0o600
+	}
+	fd, err := openAt(dir, name, unix.O_WRONLY|unix.O_CREAT|unix.O_EXCL, mode)
 	if err != nil && r.limits.refusesName(name) {
 		return errBadName
 	}
 	if err != nil {
 		return err
 	}
-	if err := r.fill(fd, e); err != nil {
+	if err := r.fill(fd, w); err != nil {
 		release(fd)
 		discard(dir, name)
 		return err
@@ -143,19 +145,23 @@ func (r *restore) create(dir int, name string, e objects.Entry) error {
 	return nil
 }
 
-// fill gives a new, open file the content and mode of e.
-func (r *restore) fill(fd int, e objects.Entry) error {
-	w := &fileWriter{fd: fd, advance: func(n int) error {
+// fill gives a new, open file its content and attributes.
+func (r *restore) fill(fd int, w write) error {
+	out := &fileWriter{fd: fd, advance: func(n int) error {
 		r.progress(0, int64(n))
 		return r.ctx.Err()
 	}}
-	if err := objects.CopyBlob(w, r.store, e.Blob()); err != nil {
+	if err := objects.CopyBlob(out, r.store, w.to.Blob()); err != nil {
 		return err
 	}
-	if err := w.finish(); err != nil {
+	if err := out.finish(); err != nil {
 		return err
 	}
-	return r.fixMode(fd, e.Mode)
+	if w.exact == nil {
+		return r.fixMode(fd, w.to.Mode)
+	}
+	r.note(w.path, r.setAttrs(fd, *w.exact)) // The content is worth having without them.
+	return nil
 }
 
 // checkSaved fails unless the file at path still has the content of was, which the store holds.

@@ -59,7 +59,7 @@ func (d *Dir) files(task string) Files {
 	files.Disk = d.folder.Disk
 	files.Cache = d.folder.StatCache()
 	files.Clock = workdir.ClockPath(d.root)
-	files.Private = d.ownFolders()
+	files.Own = d.ownFolders()
 	return files
 }
 

@@ -1,0 +1,65 @@
+package workdir
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/snap/snap/internal/attrtree"
+)
+
+// readXattrs returns the extended attributes of what is at path, encoded. One that cannot be read is left out.
+func readXattrs(path string) string {
+	names := listXattrs(path)
+	if len(names) == 0 {
+		return ""
+	}
+	values := map[string][]byte{}
+	for _, name := range names {
+		if value, err := sized(func(buf []byte) (int, error) { return unix.Lgetxattr(path, name, buf) }); err == nil {
+			values[name] = value
+		}
+	}
+	return attrtree.EncodeXattrs(values)
+}
+
+// listXattrs leaves out the label of a security module, which follows from its policy and not from what a program did.
+func listXattrs(path string) []string {
+	list, _ := sized(func(buf []byte) (int, error) { return unix.Llistxattr(path, buf) }) // Many filesystems have none.
+	return slices.DeleteFunc(strings.Split(string(list), "\x00"), func(name string) bool { return name == "" || name == "security.selinux" })
+}
+
+// sized makes a call that says how much room it needs when it is given none.
+func sized(call func(buf []byte) (int, error)) ([]byte, error) {
+	size, err := call(nil)
+	if err != nil || size == 0 {
+		return nil, err
+	}
+	buf := make([]byte, size)
+	size, err = call(buf)
+	if err != nil {
+		return nil, err
+	}
+	return buf[:size], nil
+}
+
+// setXattrs makes the extended attributes of the open file fd those that are encoded.
+func setXattrs(fd int, encoded string) error {
+	wanted := attrtree.DecodeXattrs(encoded)
+	present, _ := sized(func(buf []byte) (int, error) { return unix.Flistxattr(fd, buf) })
+	var failures []error
+	for name := range strings.SplitSeq(string(present), "\x00") {
+		if _, stays := wanted[name]; !stays && name != "" && name != "security.selinux" {
+			failures = append(failures, unix.Fremovexattr(fd, name))
+		}
+	}
+	for name, value := range wanted {
+		if err := unix.Fsetxattr(fd, name, value, 0); err != nil {
+			failures = append(failures, fmt.Errorf("cannot set the attribute %q: %w", name, err))
+		}
+	}
+	return errors.Join(failures...)
+}
