@@ -118,7 +118,7 @@ func cloneDir(ctx context.Context, r Remote, path, store string, o Options) (*Di
 	err = errors.Join(stateErr, tableErr)
 	switch {
 	case err != nil:
-	case !state.Base.IsZero() && state.Restoring == nil:
+	case !state.Base.IsZero() && state.Intent == nil:
 		err = taken
 	case string(table[remotes.Origin]) == r.address:
 	case len(entries) > 1:

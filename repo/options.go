@@ -56,7 +56,7 @@ type Progress struct {
 }
 
 // extraOptions hides what only snap's own packages and tests may set.
-type extraOptions = extra.Options
+type extraOptions = extra.Options //nolint:unused // It names the field above.
 
 func (o Options) reporter() report.Reporter {
 	r := report.Reporter{OnWarning: o.Warn, Wording: extra.Of(&o).Wording}

@@ -21,9 +21,9 @@ type State struct {
 	// If it is there, the process died before it could record the move here.
 	Announced string `json:",omitempty"`
 
-	Restoring *Restoring `json:",omitempty"`
-	Span      *OpenSpan  `json:",omitempty"`
-	Previous  *Position  `json:",omitempty"` // Where the last switch came from.
+	Intent   *Intent   `json:"Restoring,omitempty"`
+	Span     *OpenSpan `json:",omitempty"`
+	Previous *Position `json:",omitempty"` // Where the last switch came from.
 }
 
 // IsGone reports whether the directory has been deleted, moved or replaced since it was last opened.
@@ -54,11 +54,12 @@ func (p Position) Tracked(r objects.Reader) (objects.Snapshot, error) {
 	return objects.SnapshotOf(r, p.Base)
 }
 
-// Restoring is written before files are overwritten, so that the next command can finish the job.
-type Restoring struct {
-	From, To  objects.ID // CA ids
-	Next      Position
-	MovesHead bool // It counts only if the label's move was logged.
+// Intent is written before files are overwritten, so that the next command can finish the job.
+type Intent struct {
+	From, To objects.ID // CA ids
+	Next     Position
+	// AwaitsMove is set until the label has moved. If it never does, the intent is dropped.
+	AwaitsMove bool `json:"MovesHead"`
 }
 
 // OpenSpan is the action under way in a directory.

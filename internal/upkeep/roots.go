@@ -116,7 +116,7 @@ func (l *rootList) addWorkspace(w layout.Workspace, warn func(string)) error {
 	if p := state.Previous; p != nil && p.Label == "" { // Going back to a label goes to its head.
 		l.addPosition(*p, false)
 	}
-	if r := state.Restoring; r != nil {
+	if r := state.Intent; r != nil {
 		l.add(objects.KindSnapshot, r.From, false)
 		l.add(objects.KindSnapshot, r.To, false)
 		l.addPosition(r.Next, false)

@@ -67,7 +67,7 @@ func (d *Dir) Load(ctx context.Context) (dirstate.State, error) {
 		return state, err
 	}
 	own := state.Announced
-	if own == "" && state.Restoring != nil && state.Restoring.MovesHead {
+	if own == "" && state.Intent != nil && state.Intent.AwaitsMove {
 		own = d.ID() // The first release announced no moves, and may have been killed halfway through the files.
 	}
 	if own == "" {
@@ -81,8 +81,8 @@ func (d *Dir) Load(ctx context.Context) (dirstate.State, error) {
 			continue
 		}
 		state.Seq = e.Seq
-		if state.Restoring != nil {
-			state.Restoring.MovesHead = false
+		if state.Intent != nil {
+			state.Intent.AwaitsMove = false
 		} else {
 			state.Position = dirstate.Position{Label: state.Label, Base: e.To.Revision()}
 		}
@@ -95,7 +95,7 @@ func (d *Dir) Load(ctx context.Context) (dirstate.State, error) {
 // first finishes a rewrite that was cut short, and otherwise takes no lock.
 func (d *Dir) LoadForReading(ctx context.Context) (dirstate.State, error) {
 	state, err := d.Load(ctx)
-	if err != nil || state.Restoring == nil {
+	if err != nil || state.Intent == nil {
 		return state, err
 	}
 	tx, err := d.BeginBesideSpan(ctx)
@@ -109,7 +109,7 @@ func (d *Dir) LoadForReading(ctx context.Context) (dirstate.State, error) {
 // Head returns the current label, and the commit that the files are staged on even if the label has since moved.
 func (d *Dir) Head(ctx context.Context) (label string, at objects.Revision, err error) {
 	state, err := d.Load(ctx)
-	if intent := state.Restoring; intent != nil && !intent.MovesHead {
+	if intent := state.Intent; intent != nil && !intent.AwaitsMove {
 		state.Position = intent.Next // Whatever next uses the files finishes going there first.
 	}
 	return string(state.Label), state.Base, err

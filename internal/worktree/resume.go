@@ -12,11 +12,11 @@ import (
 
 // resumeRewrite finishes a rewrite that was cut short.
 func (tx *Tx) resumeRewrite(ctx context.Context) error {
-	intent := tx.State.Restoring
+	intent := tx.State.Intent
 	if intent == nil {
 		return nil
 	}
-	if intent.MovesHead { // The label never moved, so no file was touched.
+	if intent.AwaitsMove { // The label never moved, so no file was touched.
 		return tx.SetPosition(ctx, tx.State.Position)
 	}
 	from, to, err := objects.SnapshotsOf(tx.Batch, objects.Revision{CA: intent.From}, objects.Revision{CA: intent.To})
@@ -51,7 +51,7 @@ func (tx *Tx) resumeRewrite(ctx context.Context) error {
 	return nil
 }
 
-// remainder is to, plus the edits that now has and that a half-done rewrite from from cannot explain.
+// remainder returns the target of a half-done rewrite, plus any edits that were made since it was interrupted.
 func remainder(s objects.ReadWriter, from, now, to objects.Snapshot) (objects.Snapshot, error) {
 	var edited []string
 	err := objects.Compare(s, from.Files, now.Files, func(c objects.Change) error {

@@ -51,7 +51,8 @@ type Rewrite struct {
 //  5. Change the files, each only if it still holds what was saved.
 //  6. Record the new position.
 //
-// A failure before 5 changes no file. After a crash, the next transaction goes on from 4.
+// A failure before 5 changes no file. After a crash, the next transaction finishes the files
+// if the label has moved, and otherwise drops the intent.
 func (tx *Tx) Apply(ctx context.Context, r Rewrite) (Update, error) {
 	u := Update{Label: string(r.Next.Label), From: tx.Base, To: r.Next.Base, Neighbours: r.Neighbours}
 	files := tx.dir.files("writing")
@@ -85,6 +86,12 @@ func (tx *Tx) Apply(ctx context.Context, r Rewrite) (Update, error) {
 		return Update{}, err
 	}
 
+	// Written now, the two snapshots share a pack and a sync with the saved files.
+	for _, snapshot := range []objects.Snapshot{r.Present, r.Target} {
+		if _, err := objects.WriteSnapshot(tx.Batch, snapshot); err != nil {
+			return Update{}, err
+		}
+	}
 	u.Saved, err = tx.SavePresent(ctx, r)
 	if err != nil {
 		return Update{}, err
@@ -160,21 +167,14 @@ func (tx *Tx) SavePresent(ctx context.Context, r Rewrite) (objects.Revision, err
 
 // recordIntent makes both snapshots durable, and then writes them into the state.
 func (tx *Tx) recordIntent(ctx context.Context, r Rewrite) error {
-	from, err := objects.WriteSnapshot(tx.Batch, r.Present)
-	if err != nil {
-		return err
-	}
-	to, err := objects.WriteSnapshot(tx.Batch, r.Target)
-	if err != nil {
-		return err
-	}
+	from, to := r.Present.ID(), r.Target.ID()
 	if r.Next.Merge != nil && r.Next.Merge.Before.IsZero() {
 		r.Next.Merge.Before = from
 	}
 	if err := tx.Batch.Sync(); err != nil {
 		return err
 	}
-	tx.State.Restoring = &dirstate.Restoring{From: from, To: to, Next: r.Next, MovesHead: r.Move != nil && tx.Label != ""}
+	tx.State.Intent = &dirstate.Intent{From: from, To: to, Next: r.Next, AwaitsMove: r.Move != nil && tx.Label != ""}
 	if err := tx.dir.save(ctx, tx.State); err != nil {
 		return err
 	}
@@ -196,10 +196,10 @@ func (tx *Tx) moveLabel(ctx context.Context, r Rewrite) error {
 	}
 	// A move that changed nothing was not logged, and the intent must count all the same.
 	state, err := tx.dir.Load(ctx)
-	if err != nil || !state.Restoring.MovesHead {
+	if err != nil || !state.Intent.AwaitsMove {
 		return err
 	}
-	state.Restoring.MovesHead = false
+	state.Intent.AwaitsMove = false
 	return tx.dir.save(ctx, state)
 }
 

@@ -130,7 +130,7 @@ func (tx *Tx) requireNoSpan() error {
 		return nil
 	}
 	span := open.Decode()
-	err := fault.New(fault.ErrBusy, "%q of run %q is under way in this directory, and two sets of changes cannot be told apart", span.Name, span.Run)
+	err := fault.New(fault.ErrBusy, "run %q is still running %q in this directory", span.Run, span.Name)
 	if open.Hooked {
 		return err.Try(nextstep.EndSpan)
 	}

@@ -85,7 +85,7 @@ func (tx *Tx) End() {
 func (tx *Tx) SetPosition(ctx context.Context, at dirstate.Position) error {
 	moved := at.Base != tx.State.Base
 	tx.State.Position = at
-	tx.State.Restoring = nil
+	tx.State.Intent = nil
 	tx.Label = string(at.Label)
 	tx.Base = at.Base
 	// The files and the label have changed by now, so a cancelled caller must not stop the record.
@@ -127,7 +127,7 @@ func (tx *Tx) mayCommit(ctx context.Context, ca objects.ID) error {
 	return tx.Ledger.Gate.MayMove(ctx, ledger.Request{Ref: tx.Ref()}, ca)
 }
 
-// Capture stores the files as they are now. Unless o has a Base, the tracked snapshot is that.
+// Capture stores the files as they are now. o.Base defaults to the tracked snapshot.
 func (tx *Tx) Capture(ctx context.Context, o workdir.Options) (_ workdir.Captured, err error) {
 	if err := tx.confirmFirst(ctx); err != nil {
 		return workdir.Captured{}, err
@@ -147,7 +147,7 @@ func (tx *Tx) Capture(ctx context.Context, o workdir.Options) (_ workdir.Capture
 // A span or a rewrite that is under way was agreed to when it began.
 func (tx *Tx) confirmFirst(ctx context.Context) error {
 	d := tx.dir
-	if !tx.Base.IsZero() || tx.confirmed || d.IsMount() || tx.State.Span != nil || tx.State.Restoring != nil {
+	if !tx.Base.IsZero() || tx.confirmed || d.IsMount() || tx.State.Span != nil || tx.State.Intent != nil {
 		return nil
 	}
 	userHome, err := home.RealPath(cmp.Or(d.UserHome, "/"))

@@ -67,7 +67,7 @@ func (tx *Tx) protectOpenFiles(r *Rewrite, tracked objects.Snapshot) (left []wor
 	case tx.dir.ReplaceOpenFiles:
 		tx.Ledger.Report.Warnf("%s replaces files that are open for writing, so what is written to them next is lost: %s", r.What, words.Some(names))
 		return left, nil
-	case tx.State.Restoring != nil:
+	case tx.State.Intent != nil:
 		// To refuse to finish an interrupted command would block every other one.
 		tx.Ledger.Report.Warn("these are open for writing, so they were left alone and show as changes: " + words.Some(names))
 		r.Target, err = trees.Splice(tx.Batch, r.Target, r.Present, slices.Compact(held))
