@@ -114,6 +114,7 @@ func isInherited(variable string) bool {
 
 // environment carries the overrides in variables, since -c cannot name a key that contains "=".
 func (r Repo) environment(overrides []setting) []string {
+	//nolint:forbidigo // snap takes no setting from it. git needs it to find the settings of its user.
 	env := slices.DeleteFunc(os.Environ(), func(variable string) bool { return !isInherited(variable) })
 	env = slices.Concat(env, r.Env, fixedVariables)
 	if r.ObjectDir != "" {

@@ -29,7 +29,7 @@ var (
 		`|FETCH_HEAD|ORIG_HEAD|[A-Z]+_EDITMSG|gc\.(log|pid)|info/refs|gitk\.cache|rr-cache/.+` +
 		`|lfs/(tmp|cache|logs|incomplete)/.+|fsmonitor--daemon.*)$`)
 	indexPattern = regexp.MustCompile(`^(index|sharedindex\.[0-9a-f]+)$`)
-	refPattern   = regexp.MustCompile(`(?s)^(HEAD|packed-refs|refs/(stash|heads|[^/]+/.+)|reftable/[^/]+)$`)
+	refPattern   = regexp.MustCompile(`(?s)^(HEAD|packed-refs|refs/.+|reftable/[^/]+)$`)
 
 	// operationPattern matches the state of a merge, rebase, cherry-pick, revert or bisection.
 	operationPattern = regexp.MustCompile(`^(MERGE_(HEAD|MODE|MSG|RR|AUTOSTASH)|AUTO_MERGE|SQUASH_MSG` +
@@ -52,15 +52,25 @@ func Classify(path string) Class {
 	case "worktrees":
 		return Classify(strings.Join(parts[2:], "/"))
 	case "modules":
-		// A submodule's name may have slashes, so it ends where something that git knows begins.
-		for i := 2; i < len(parts); i++ {
-			if class := classifyOwn(strings.Join(parts[i:], "/")); class != Other {
-				return class
-			}
-		}
-		return Other
+		return classifyInModule(parts[2:])
 	}
 	return classifyOwn(path)
+}
+
+// classifyInModule guesses where the name of a submodule ends, as it may have slashes: where something
+// that git knows begins. A file that is a program by any guess is one, so that no name can hide a hook.
+func classifyInModule(parts []string) Class {
+	first := Other
+	for i := range parts {
+		class := classifyOwn(strings.Join(parts[i:], "/"))
+		if class == Program {
+			return Program
+		}
+		if first == Other {
+			first = class
+		}
+	}
+	return first
 }
 
 // classifyOwn is Classify for a path relative to the git folder of its own checkout.

@@ -65,15 +65,15 @@ func (u *undoer) removeLinks(c *checkout) error {
 }
 
 // restoreLooseFiles undoes the files that stand alone: hooks, settings, and those that git does not know.
-func (u *undoer) restoreLooseFiles(c *checkout, sameFormat bool) error {
+func (u *undoer) restoreLooseFiles(c *checkout, whySettingsStay string) error {
 	var names []string
 	for _, name := range c.pending(Program, Other) {
 		f := c.files[name]
 		switch {
 		case f.changedSince():
 			u.leave(c, fileTitle(name), whyChangedSince, "")
-		case name == "config" && !sameFormat:
-			u.leave(c, fileTitle(name), "the repository is now in another format", "")
+		case name == "config" && whySettingsStay != "":
+			u.leave(c, fileTitle(name), whySettingsStay, "")
 		case name == "shallow" && f.After != "":
 			u.leave(c, fileTitle(name), "commits that the run fetched may need it", "")
 		case f.Before == "" && classifyOwn(name) == Other && !strings.HasPrefix(name, "info/"):

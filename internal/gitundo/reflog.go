@@ -2,6 +2,8 @@ package gitundo
 
 import (
 	"context"
+	"errors"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -19,20 +21,29 @@ var (
 	printedEntry = regexp.MustCompile(`(?m)^([0-9a-f]+) (.*?) <(.*?)> \S*@\{(\d+ [-+]\d+)\} (.*)$`)
 )
 
-// reflog returns a ref's log, oldest first. One that cannot be read is empty.
+// reflog is readReflog for a caller to which a log that cannot be read is an empty one.
 func (v view) reflog(ctx context.Context, ref string) []entry {
+	entries, _ := v.readReflog(ctx, ref)
+	return entries
+}
+
+// readReflog returns a ref's log, oldest first.
+func (v view) readReflog(ctx context.Context, ref string) ([]entry, error) {
 	if _, ok := v.refs[ref]; !ok {
-		return nil
+		return nil, nil
 	}
 	if !v.format.reftable {
 		// git shows only entries whose commits it has, and in a dry run those may still be missing.
-		text, _ := os.ReadFile(filepath.Join(v.git.GitDir, "logs", ref))
-		return parseEntries(storedEntry, text)
+		text, err := os.ReadFile(filepath.Join(v.git.GitDir, "logs", ref))
+		if errors.Is(err, fs.ErrNotExist) {
+			return nil, nil
+		}
+		return parseEntries(storedEntry, text), err
 	}
-	text, _ := v.git.Run(ctx, nil, "log", "--walk-reflogs", "--date=raw", "--format=%H %gn <%ge> %gD %gs", ref, "--")
+	text, err := v.git.Run(ctx, nil, "log", "--walk-reflogs", "--date=raw", "--format=%H %gn <%ge> %gD %gs", ref, "--")
 	entries := parseEntries(printedEntry, text)
 	slices.Reverse(entries)
-	return entries
+	return entries, err
 }
 
 func parseEntries(pattern *regexp.Regexp, text []byte) []entry {

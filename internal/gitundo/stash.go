@@ -2,15 +2,21 @@ package gitundo
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
+	"strings"
 )
 
 // undoStashes puts the stashes that the run dropped back in their places, beneath any newer ones.
 func (e *editor) undoStashes(ctx context.Context) {
 	before := e.before.reflog(ctx, stashRef)
 	after := e.after.reflog(ctx, stashRef)
-	now := e.now.reflog(ctx, stashRef)
+	now, err := e.now.readReflog(ctx, stashRef)
+	if err != nil {
+		e.leave(e.checkout, "the stashes", err.Error(), "")
+		return
+	}
 	if tip, ok := e.before.refs[stashRef]; ok && len(before) == 0 && e.after.refs[stashRef] != tip {
 		before = []entry{{id: tip.id, message: logMessage}}
 	}
@@ -78,11 +84,27 @@ func (e *editor) rewriteStashes(ctx context.Context, now, wanted []entry) error 
 	length := len(now) + len(wanted) - kept
 	for _, i := range slices.Backward(misplaced) {
 		length--
-		if err := e.write(ctx, "reflog", "delete", "--rewrite", "--updateref", fmt.Sprintf("%s@{%d}", stashRef, length-i)); err != nil {
+		if err := e.dropStash(ctx, length-i, now[i].id); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// dropStash deletes the stash at a depth, unless somebody has pushed or popped one, so that another is there.
+func (e *editor) dropStash(ctx context.Context, depth int, id string) error {
+	if e.dryRun {
+		return nil
+	}
+	name := fmt.Sprintf("%s@{%d}", stashRef, depth)
+	found, err := e.git.Run(ctx, nil, "rev-parse", "--verify", name)
+	if err != nil {
+		return err
+	}
+	if strings.TrimSpace(string(found)) != id {
+		return errors.New("the stashes changed during the undo, so one is listed twice")
+	}
+	return e.write(ctx, "reflog", "delete", "--rewrite", "--updateref", name)
 }
 
 func countStashes(n int) string {

@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/snap/snap/internal/fault"
 	"github.com/snap/snap/internal/gitcli"
@@ -36,7 +37,7 @@ func Undo(ctx context.Context, f Folder, dryRun bool) (Outcome, error) {
 	if err != nil {
 		return Outcome{}, fault.New(err, "cannot make a temporary folder: %v", err).Advise("set TMPDIR to a folder with room")
 	}
-	defer os.RemoveAll(scratch)
+	defer func() { _ = os.RemoveAll(scratch) }()
 
 	u := &undoer{folder: f, dryRun: dryRun, scratch: scratch}
 	for _, repo := range split(f.Files) {
@@ -80,7 +81,7 @@ func (u *undoer) undoCheckout(ctx context.Context, c *checkout, copies *copies) 
 		return u.restoreAll(c)
 	}
 	if !c.needsGit() {
-		return u.restoreLooseFiles(c, true)
+		return u.restoreLooseFiles(c, "")
 	}
 	v, err := copies.read(ctx, c)
 	if err != nil {
@@ -89,12 +90,7 @@ func (u *undoer) undoCheckout(ctx context.Context, c *checkout, copies *copies) 
 	if c.needsAllFiles(v) {
 		return u.restoreAll(c)
 	}
-	// The settings name the format of the refs, so they cannot go back alone to another format.
-	sameFormat := (c.files[tableList].Before == "") == (c.files[tableList].Now == "")
-	if v.before.err == nil && v.now.err == nil {
-		sameFormat = v.before.format == v.now.format
-	}
-	if err := u.restoreLooseFiles(c, sameFormat); err != nil {
+	if err := u.restoreLooseFiles(c, c.whySettingsStay(v)); err != nil {
 		return err
 	}
 	if why := u.obstacle(c, copies.repo[0], v); why != "" {
@@ -105,6 +101,14 @@ func (u *undoer) undoCheckout(ctx context.Context, c *checkout, copies *copies) 
 	}
 	editor := &editor{undoer: u, checkout: c, views: v, git: gitcli.Repo{GitDir: u.path(c, "")}}
 	return editor.undo(ctx)
+}
+
+// changedLooseFiles reports whether the run changed any file that restoreLooseFiles deals with.
+func (c *checkout) changedLooseFiles() bool {
+	return len(c.names(func(name string, f File) bool {
+		class := classifyOwn(name)
+		return f.changed() && (class == Program || class == Other)
+	})) > 0
 }
 
 // needsGit reports whether the run changed anything that only git can interpret.
@@ -127,6 +131,18 @@ func (c *checkout) needsAllFiles(v views) bool {
 	return v.before.format != v.after.format && !c.refsChangedSince()
 }
 
+// whySettingsStay says how the old settings would break the repository as it is now, or returns "".
+func (c *checkout) whySettingsStay(v views) string {
+	if v.before.err != nil && v.now.err == nil {
+		return "git cannot read the repository as it was"
+	}
+	tables := c.files[tableList]
+	if (tables.Before == "") != (tables.Now == "") || (v.now.err == nil && v.before.format != v.now.format) {
+		return "the repository is now in another format"
+	}
+	return ""
+}
+
 // obstacle says why git cannot be used on the real folder, or returns "".
 func (u *undoer) obstacle(c, main *checkout, v views) string {
 	switch {
@@ -136,10 +152,11 @@ func (u *undoer) obstacle(c, main *checkout, v views) string {
 		return "git cannot read them as they were: " + v.before.err.Error()
 	case v.now.err != nil:
 		return "git cannot read them: " + v.now.err.Error()
-	case u.dryRun:
+	case u.dryRun && c.changedLooseFiles():
+		// What redirects git may be among the files that a real undo would have put back by now.
 		return ""
 	case u.redirected(c, main):
-		return "the git folder now leads to another folder"
+		return "a link in the git folder leads to another folder"
 	}
 	return ""
 }
@@ -151,8 +168,10 @@ func (u *undoer) redirected(c, main *checkout) bool {
 		return true
 	}
 	for _, part := range []*checkout{main, c} {
-		links := part.names(func(name string, f File) bool {
-			return f.Now != f.Before && classifyOwn(name) != Program && name != "HEAD" && isSymlink(u.path(part, name))
+		// An earlier run may have made the link, so it counts whether or not this one changed it.
+		links := part.names(func(name string, _ File) bool {
+			top, _, _ := strings.Cut(name, "/")
+			return slices.Contains([]string{"logs", "packed-refs", "refs", "reftable"}, top) && isSymlink(u.path(part, name))
 		})
 		if len(links) > 0 {
 			return true
