@@ -3,13 +3,14 @@ package disk
 import (
 	"context"
 	"errors"
-	"fmt"
 	"os"
 	"path/filepath"
 	"sync"
 	"time"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/snap/snap/internal/fault"
 )
 
 // ErrBusy reports that someone else holds a lock.
@@ -111,11 +112,19 @@ func (d Disk) wait(ctx context.Context, path string, how int, holder string) (*L
 				defer done() // The timer fires only once.
 			}
 		case <-ctx.Done():
-			return nil, fmt.Errorf("stopped waiting for %s: %w", holder, ctx.Err())
+			return nil, errStoppedWaiting(holder, ctx.Err())
 		case <-giveUp.Done():
-			return nil, fmt.Errorf("stopped waiting for %s: %w", holder, giveUp.Err())
+			return nil, errStoppedWaiting(holder, giveUp.Err())
 		}
 	}
+}
+
+// errStoppedWaiting wraps a context's error without its words, which mean nothing to a person.
+func errStoppedWaiting(holder string, cause error) error {
+	if errors.Is(cause, context.DeadlineExceeded) {
+		return fault.New(cause, "ran out of time waiting for %s", holder)
+	}
+	return fault.New(cause, "stopped waiting for %s", holder)
 }
 
 // openLock opens the file for writing if it may, since NFS gives an exclusive lock only then.
