@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/snap/snap/internal/fault"
+	"github.com/snap/snap/internal/graph"
 	"github.com/snap/snap/objects"
 	"github.com/snap/snap/reflog"
 	"github.com/snap/snap/refs"
@@ -173,18 +174,14 @@ func (x *Index) addExpired(r objects.Reader, oldest refs.Entry) (objects.ID, err
 
 // addTarget indexes the commit that a ref leads to, through any tags, and returns it or the zero id.
 func (x *Index) addTarget(r objects.Reader, target refs.Target) (objects.ID, error) {
-	kind, id := target.Kind, target.ID
-	for kind == objects.KindTag {
-		tag, err := objects.ReadTag(r, id)
-		if err != nil && !fault.Is[*objects.MissingError](err) { // An expired tag leads to nothing.
-			return objects.ID{}, err
-		}
-		kind, id = tag.Kind, tag.Target
-	}
-	if kind != objects.KindCommit {
+	at, err := graph.Peel(r, target.Kind, target.ID)
+	if fault.Is[*objects.MissingError](err) { // An expired tag leads to nothing.
 		return objects.ID{}, nil
 	}
-	return id, x.addStored(r, id)
+	if err != nil || at.Kind != objects.KindCommit {
+		return objects.ID{}, err
+	}
+	return at.ID, x.addStored(r, at.ID)
 }
 
 // addSpans reads the span log, and returns the commits that it names.
