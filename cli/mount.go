@@ -134,7 +134,7 @@ func (c *mountCommand) listMounts() error {
 		state := term.Cell{Style: term.Plain, Text: string(m.State)}
 		switch {
 		case m.State == repo.MountStopped:
-			state = term.Cell{Style: term.Red, Text: "stopped; `" + recoveryCommand(m) + "` recovers it"}
+			state = term.Cell{Style: term.Red, Text: c.env.rename("stopped; `" + recoveryCommand(m) + "` recovers it")}
 		case m.State == repo.MountParked:
 			state.Text = "unmounted; ignored files are staged for the next mount"
 		case m.ReadOnly:
