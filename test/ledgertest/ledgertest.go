@@ -1,6 +1,6 @@
 // Package ledgertest gives the tests of the kernel's packages a store in a temporary folder.
 //
-// It links neither the policy engine nor the S3 client, so those tests build quickly. It imports
+// It links neither the policy engine nor package bucket, so those tests build quickly. It imports
 // ledger, so the tests of ledger and of what ledger imports use it from a package that ends in _test.
 package ledgertest
 
