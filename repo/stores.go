@@ -47,12 +47,12 @@ func RemoveStore(name string, confirm func(StoreInfo) error, o Options) error {
 	if err != nil {
 		return err
 	}
-	return h.RemoveStore(name, func(s home.StoreInfo) error { return confirm(storeInfoOf(s)) })
+	return h.RemoveStore(name, func(s home.StoreInfo) error { return confirm(storeInfoOf(s)) }, o.reporter().Warn)
 }
 
 // ForgetDir drops the store's record of the working directory that was at path, so that gc
 // no longer keeps what it was staged on. It refuses while that directory is still there.
 // One that was only moved becomes a new workspace when it is next opened.
 func (s *Store) ForgetDir(ctx context.Context, path string) error {
-	return s.env.Home.ForgetDir(ctx, s.storage.Folder, s.Location(), path)
+	return s.env.Home.ForgetDir(ctx, s.storage.Folder, s.Location(), path, s.env.Ledger.Report.Warn)
 }

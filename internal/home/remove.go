@@ -18,7 +18,7 @@ import (
 
 // RemoveStore deletes the named store for good, with the records that lead to it. It refuses while one of its
 // workspaces is present or it is being written. If nothing stands in the way it calls confirm, whose error stops it.
-func (h Folder) RemoveStore(name string, confirm func(StoreInfo) error) error {
+func (h Folder) RemoveStore(name string, confirm func(StoreInfo) error, warn func(string)) error {
 	names, err := h.storeNames()
 	if err != nil {
 		return err
@@ -26,7 +26,7 @@ func (h Folder) RemoveStore(name string, confirm func(StoreInfo) error) error {
 	if !slices.Contains(names, name) {
 		return fault.New(fault.ErrNotFound, "there is no store called %q", name).Try(nextstep.ListStores)
 	}
-	info, lock, err := h.lockUnused(name)
+	info, lock, err := h.lockUnused(name, warn)
 	if err != nil {
 		return err
 	}
@@ -34,7 +34,7 @@ func (h Folder) RemoveStore(name string, confirm func(StoreInfo) error) error {
 	if err := confirm(info); err != nil {
 		return err
 	}
-	_, lock, err = h.lockUnused(name)
+	_, lock, err = h.lockUnused(name, nil) // The first look gave the warnings.
 	if err != nil {
 		return err
 	}
@@ -58,9 +58,9 @@ func (h Folder) RemoveStore(name string, confirm func(StoreInfo) error) error {
 }
 
 // lockUnused keeps writers out of a store that has no workspace left.
-func (h Folder) lockUnused(name string) (StoreInfo, *disk.Lock, error) {
+func (h Folder) lockUnused(name string, warn func(string)) (StoreInfo, *disk.Lock, error) {
 	lock, lockErr := h.Disk.TryExclusive(h.storeCalled(name).Lock(layout.WritersLock))
-	info, err := h.describeStore(name)
+	info, err := h.describeStore(name, warn)
 	at := slices.IndexFunc(info.Workspaces, func(w WorkspaceInfo) bool { return w.Present })
 	switch {
 	case at >= 0 && info.Workspaces[at].Mount != "":
@@ -124,7 +124,7 @@ func removeReadOnly(dir string) error {
 
 // ForgetDir drops a store's record of the working directory that was at path. It refuses while that
 // directory is still there. location is how to name the store.
-func (h Folder) ForgetDir(ctx context.Context, store layout.Store, location, path string) error {
+func (h Folder) ForgetDir(ctx context.Context, store layout.Store, location, path string, warn func(string)) error {
 	path, err := RealPath(path)
 	if err != nil {
 		return err
@@ -135,7 +135,7 @@ func (h Folder) ForgetDir(ctx context.Context, store layout.Store, location, pat
 	}
 	var forgot, present bool
 	for _, w := range workspaces {
-		state, _, err := dirstate.LogOf(w, nil).Read()
+		state, _, err := dirstate.LogOf(w, warn).Read()
 		if err != nil {
 			return err
 		}

@@ -34,7 +34,7 @@ func (h Folder) Stores(warn func(string)) ([]StoreInfo, error) {
 	names, err := h.storeNames()
 	var stores []StoreInfo
 	for _, name := range names {
-		info, err := h.describeStore(name)
+		info, err := h.describeStore(name, warn)
 		if err != nil {
 			warn(err.Error())
 		}
@@ -59,13 +59,13 @@ func (h Folder) storeCalled(name string) layout.Store {
 }
 
 // describeStore does not open the store, which may be of any format or half removed.
-func (h Folder) describeStore(name string) (StoreInfo, error) {
+func (h Folder) describeStore(name string, warn func(string)) (StoreInfo, error) {
 	store := h.storeCalled(name)
 	info := StoreInfo{Name: name, Path: store.Path}
 	info.Size = sizeOnDisk(store.Path) + sizeOnDisk(config.SandboxCache(h.Path, store.Path))
 	workspaces, err := store.Workspaces()
 	for _, w := range workspaces {
-		state, found, readErr := dirstate.LogOf(w, nil).Read()
+		state, found, readErr := dirstate.LogOf(w, warn).Read()
 		err = errors.Join(err, readErr)
 		if found {
 			info.Workspaces = append(info.Workspaces, h.describeWorkspace(store, w.ID, string(state.Path)))
