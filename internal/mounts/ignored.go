@@ -24,13 +24,7 @@ func (m *Mount) captureToSave(ctx context.Context, tx *worktree.Tx) (workdir.Cap
 		return workdir.Captured{}, err
 	}
 	now, err := tx.Capture(ctx, workdir.Options{Withhold: kept})
-	now.Skipped = slices.DeleteFunc(now.Skipped, func(s workdir.Skipped) bool {
-		_, withheld := slices.BinarySearch(kept, s.Path)
-		if withheld {
-			now.Ignored = append(now.Ignored, s.Path)
-		}
-		return withheld
-	})
+	now.Ignored = append(now.Ignored, now.Withheld...)
 	slices.Sort(now.Ignored)
 	return now, err
 }

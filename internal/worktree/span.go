@@ -73,12 +73,10 @@ func (d *Dir) beginSpan(ctx context.Context, o SpanOptions, hooked bool) (Record
 	if err != nil {
 		return Recorded{}, nil, err
 	}
-	withheld := now.Ignored
-	if o.NoIgnore { // The action's new files count even inside a folder that is ignored already.
-		withheld = workdir.Leaves(d.root, withheld)
-	}
-	if err := WritePaths(d.folder.Disk, d.folder.Ignored(), withheld); err != nil {
-		return Recorded{}, nil, err
+	if o.NoIgnore {
+		if err := tx.narrowPrivate(); err != nil {
+			return Recorded{}, nil, err
+		}
 	}
 
 	var lock *disk.Lock
@@ -166,12 +164,7 @@ func (tx *Tx) closeSpan(ctx context.Context, status objects.SpanStatus, exitCode
 	r.Span.Status = status
 	r.Span.ExitCode = exitCode
 	r.Span.End = tx.Ledger.Now()
-	// What was ignored at the start may be secret, and undoing the action must not delete it.
-	ignored, err := ReadPaths(tx.dir.folder.Ignored())
-	if err != nil {
-		return r, err
-	}
-	now, err := tx.Capture(ctx, workdir.Options{Withhold: ignored, NoIgnore: open.NoIgnore, Unlock: true})
+	now, err := tx.Capture(ctx, workdir.Options{NoIgnore: open.NoIgnore, Unlock: true})
 	if err != nil {
 		return r, err
 	}

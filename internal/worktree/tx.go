@@ -3,7 +3,6 @@ package worktree
 import (
 	"cmp"
 	"context"
-	"errors"
 	"syscall"
 
 	"github.com/snap/snap/internal/dirstate"
@@ -12,7 +11,6 @@ import (
 	"github.com/snap/snap/internal/home"
 	"github.com/snap/snap/internal/ledger"
 	"github.com/snap/snap/internal/nextstep"
-	"github.com/snap/snap/internal/workdir"
 	"github.com/snap/snap/objects"
 )
 
@@ -127,22 +125,6 @@ func (tx *Tx) mayCommit(ctx context.Context, ca objects.ID) error {
 	return tx.Ledger.Gate.MayMove(ctx, ledger.Request{Ref: tx.Ref()}, ca)
 }
 
-// Capture stores the files as they are now. o.Base defaults to the tracked snapshot.
-func (tx *Tx) Capture(ctx context.Context, o workdir.Options) (_ workdir.Captured, err error) {
-	if err := tx.confirmFirst(ctx); err != nil {
-		return workdir.Captured{}, err
-	}
-	if o.Base == (objects.Snapshot{}) {
-		o.Base, err = tx.State.Tracked(tx.Batch)
-		if err != nil {
-			return workdir.Captured{}, err
-		}
-	}
-	o.Distrust = tx.Ledger.Packs.Damaged()
-	o.Rules = tx.dir.Settings.Ignore
-	return tx.dir.files("reading").Capture(ctx, tx.Batch, o)
-}
-
 // confirmFirst asks before the first snapshot of a folder that could fill the disk.
 // A span or a rewrite that is under way was agreed to when it began.
 func (tx *Tx) confirmFirst(ctx context.Context) error {
@@ -180,18 +162,4 @@ func (tx *Tx) Commit(ctx context.Context, p ledger.Proposal) (ledger.Published, 
 		return published, err
 	}
 	return published, nil // With a label, the next command learns of the commit from its log.
-}
-
-// CommitEdits commits what the files hold as belonging to no run, ahead of the action that is named.
-// The revision is zero if there were no edits.
-func (tx *Tx) CommitEdits(ctx context.Context, action string) (workdir.Captured, objects.Revision, error) {
-	now, err := tx.Capture(ctx, workdir.Options{Unlock: true})
-	if err != nil {
-		return workdir.Captured{}, objects.Revision{}, err
-	}
-	published, err := tx.Commit(ctx, ledger.Proposal{Snapshot: now.Snapshot, Summary: ledger.EditsPrefix + action})
-	if errors.Is(err, fault.ErrUnchanged) {
-		return now, objects.Revision{}, nil
-	}
-	return now, published.To, err
 }
