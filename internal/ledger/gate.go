@@ -104,7 +104,13 @@ func (g *Gate) Load() error {
 	return nil
 }
 
-// AskOnce spares the policies a question that they have allowed under the
+// permission is what [Gate.AskOnce] remembers. A policy may allow one caller what it denies another.
+type permission struct {
+	caller   string
+	question Question
+}
+
+// AskOnce spares the policies a question that they have allowed the same caller under the
 // returned context, which must not outlive the call that made it.
 func (g *Gate) AskOnce(ctx context.Context) context.Context {
 	if !g.HasPolicy() || ctx.Value(allowedKey{}) != nil {
@@ -119,7 +125,8 @@ func (g *Gate) Permit(ctx context.Context, q Question) error {
 		return nil
 	}
 	allowed := g.AskOnce(ctx).Value(allowedKey{}).(*sync.Map)
-	if _, known := allowed.Load(q); known {
+	wanted := permission{caller: ActorOf(ctx), question: q}
+	if _, known := allowed.Load(wanted); known {
 		return nil
 	}
 	for _, p := range g.policies {
@@ -134,7 +141,7 @@ func (g *Gate) Permit(ctx context.Context, q Question) error {
 			return err
 		}
 	}
-	allowed.Store(q, true)
+	allowed.Store(wanted, true)
 	return nil
 }
 
