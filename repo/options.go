@@ -11,7 +11,7 @@ import (
 	"github.com/snap/snap/internal/worktree"
 )
 
-// Options is all that the kernel knows of its surroundings. The zero value works for a [Store].
+// Options is all that this package knows of its surroundings. The zero value works for a [Store].
 type Options struct {
 	// Home is the folder where working directories keep their stores and are found by path.
 	Home string
@@ -43,7 +43,7 @@ type Options struct {
 	// Progress hears of long work, from many goroutines.
 	Progress func(Progress)
 
-	extraOptions
+	extraOptions //nolint:unused // extra.Of reaches it through a promoted method.
 }
 
 // Progress is a step of long work. Its numbers add to those that came before.
@@ -56,7 +56,7 @@ type Progress struct {
 }
 
 // extraOptions hides what only snap's own packages and tests may set.
-type extraOptions = extra.Options //nolint:unused // It names the field above.
+type extraOptions = extra.Options //nolint:unused // Only the embedded field of Options names it.
 
 func (o Options) reporter() report.Reporter {
 	r := report.Reporter{OnWarning: o.Warn, Wording: extra.Of(&o).Wording}

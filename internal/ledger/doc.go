@@ -1,4 +1,4 @@
-// Package ledger is the only way that a store's history changes.
+// Package ledger is the only way that a ref moves.
 //
 // A [Ledger] joins a store's packs to its refs. [Ledger.Move] logs every move of a label, a tag or
 // a result: it asks the [Gate], makes the objects durable, and appends with compare-and-swap. A

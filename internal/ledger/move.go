@@ -120,7 +120,7 @@ func (l *Ledger) prepare(ctx context.Context, b *pack.Batch, r Request, e refs.E
 }
 
 // secure makes b durable, and returns the epoch in which the store is known to hold all of target.
-// A bucket has no lock to keep gc away, so that takes a second look whenever gc has come near.
+// A bucket has no lock to keep gc away, so if gc may have run since the batch began, it checks the target again.
 func (l *Ledger) secure(ctx context.Context, b *pack.Batch, target refs.Target) (uint64, error) {
 	epoch, doubtful := b.Epoch()
 	if err := b.Sync(); err != nil {
@@ -143,8 +143,8 @@ func (l *Ledger) secure(ctx context.Context, b *pack.Batch, target refs.Target) 
 	return epoch, nil
 }
 
-// Keep logs a commit as an unlabelled result, so that it can be found again and outlives gc.
-// No policy refuses it, so that work can always be saved.
+// Keep logs a commit as an unlabelled result, so that it can be found again. gc keeps it until
+// gc.retention has passed. No policy refuses it, so that work can always be saved.
 func (l *Ledger) Keep(ctx context.Context, b *pack.Batch, message string, commit objects.Revision) error {
 	r := Request{Ref: refs.Results, Message: message, Exempt: true}
 	_, err := l.Move(ctx, b, r, To(refs.TargetOf(commit), refs.Push))

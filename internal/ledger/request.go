@@ -21,7 +21,7 @@ type Request struct {
 
 	Access Access // What the policy is asked about; a push if empty.
 	Force  bool   // The caller has lifted a rule.
-	Exempt bool   // It is the kernel's own record, which no policy may refuse.
+	Exempt bool   // It is snap's own record, which no policy may refuse.
 
 	// Relayed is the entry that a client has asked its server to log. It supplies the workspace and the intent.
 	Relayed *refs.Entry

@@ -1,4 +1,4 @@
-// Package words has the turns of phrase that the kernel's messages share with the command line's.
+// Package words has the turns of phrase that the command line shares with the packages beneath it.
 package words
 
 import (
