@@ -10,9 +10,11 @@ import (
 	"strings"
 	"sync"
 	"sync/atomic"
+	"syscall"
 	"testing"
 	"time"
 
+	"github.com/snap/snap/internal/disk"
 	"github.com/snap/snap/internal/layout"
 	"github.com/snap/snap/internal/ledger"
 	"github.com/snap/snap/internal/nextstep"
@@ -96,6 +98,19 @@ func (s *Store) Warnings() string {
 
 // PassTime moves the store's clock on.
 func (s *Store) PassTime(d time.Duration) { s.clock.Add(int64(d / time.Second)) }
+
+// FailFrom fails every operation on the disk from the given one on, counting from 1, much as if
+// the process had died there. The function that it returns says whether that one has been reached.
+func (s *Store) FailFrom(step int) (reached func() bool) {
+	var count atomic.Int64
+	s.Faults.Set(func(disk.Op, string) error {
+		if count.Add(1) >= int64(step) {
+			return syscall.EIO
+		}
+		return nil
+	})
+	return func() bool { return count.Load() >= int64(step) }
+}
 
 // Batch begins a batch that is closed when the test ends, if not before. Until then gc waits for it.
 func (s *Store) Batch() *pack.Batch {
