@@ -69,7 +69,7 @@ func TestTheHintForAStoppedMountBringsItBack(t *testing.T) {
 		sh := newMountShell(t)
 		sh.must(`snap mount -q main $M; snap -C $M ` + move + `; echo work > $M/new; kill -9 $(snap mount --json | sed 's/.*"pid":\([0-9]*\).*/\1/')`)
 		sh.until(`snap mount | grep stopped`)
-		sh.exits(0, `ln -s "$(command -v snap)" ../other; ../other mount`, "`other --store ")
+		sh.exits(0, `git-snap mount`, "`git snap --store ")
 		sh.exits(0, "cd ..; $(snap -C $M status 2>&1 | grep hint | cut -d'`' -f2); cat $M/new; snap unmount -q $M", "changes are back", "work")
 	}
 }
