@@ -128,21 +128,21 @@ func TestAStoreIsRemovedOnlyWhenUnusedAndConfirmed(t *testing.T) {
 	other, _ := m.initDir("other")
 	name := filepath.Base(store.Path)
 	agree := func(home.StoreInfo) error { return nil }
-	assert.Refused(t, m.RemoveStore("..", agree), fault.ErrNotFound)
-	assert.Refused(t, m.RemoveStore(name, agree), fault.ErrBusy)
+	assert.Refused(t, m.RemoveStore("..", agree, nil), fault.ErrNotFound)
+	assert.Refused(t, m.RemoveStore(name, agree, nil), fault.ErrBusy)
 
 	assert.NoError(t, os.RemoveAll(dir))
-	assert.Equal(t, "a refusal to confirm", m.RemoveStore(name, func(home.StoreInfo) error { return io.EOF }), io.EOF)
+	assert.Equal(t, "a refusal to confirm", m.RemoveStore(name, func(home.StoreInfo) error { return io.EOF }, nil), io.EOF)
 	var writer *disk.Lock
 	err := m.RemoveStore(name, func(home.StoreInfo) (err error) {
 		writer, err = disk.TryShared(store.Lock(layout.WritersLock))
 		return err
-	})
+	}, nil)
 	assert.Refused(t, err, fault.ErrBusy)
 	writer.Release()
 	assert.NoError(t, store.CheckFormat())
 
-	assert.NoError(t, m.RemoveStore(name, agree))
+	assert.NoError(t, m.RemoveStore(name, agree, nil))
 	assert.Equal(t, "stores", len(assert.Must(m.Stores(func(string) {}))(t)), 1)
 	assert.Equal(t, "its pointer", m.FiledPointer(dir), nil)
 	assert.Equal(t, "the other's pointer is kept", m.locate(other).Filed, true)
@@ -151,7 +151,7 @@ func TestAStoreIsRemovedOnlyWhenUnusedAndConfirmed(t *testing.T) {
 func TestOnlyADirectoryThatIsGoneCanBeForgotten(t *testing.T) {
 	m := newMachine(t)
 	dir, store := m.initDir("dir")
-	forget := func() error { return m.ForgetDir(t.Context(), store, store.Path, dir) }
+	forget := func() error { return m.ForgetDir(t.Context(), store, store.Path, dir, nil) }
 	assert.Refused(t, forget(), fault.ErrBusy)
 	assert.NoError(t, os.RemoveAll(dir))
 	assert.NoError(t, forget())
