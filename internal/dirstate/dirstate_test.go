@@ -110,8 +110,8 @@ func TestTextIsSettledByItsMarkersAndTheRestByAnEditOrAChoice(t *testing.T) {
 	assert.Equal(t, "in the original", remaining(t, s, m, now), "dir/gone text")
 	assert.Equal(t, "after an edit of the text", remaining(t, s, m, ledgertest.Edit(t, s, now, files{"text": "both\n"})), "dir/gone")
 
-	assert.As[*merge.ConflictError](t, m.CheckSettled(s, now, true))
-	assert.As[*merge.ConflictError](t, chosen.CheckSettled(s, now, false))
+	_ = assert.As[*merge.ConflictError](t, m.CheckSettled(s, now, true))
+	_ = assert.As[*merge.ConflictError](t, chosen.CheckSettled(s, now, false))
 	assert.NoError(t, chosen.CheckSettled(s, now, true))
 
 	edited := ledgertest.Edit(t, s, now, files{"dir/gone": "edited\n"})

@@ -16,7 +16,7 @@ type hidden = extra.Options
 type options struct{ hidden }
 
 func TestSettingsTravelWithACopyAndAddNothingToAnAPI(t *testing.T) {
-	var o options
+	o := options{hidden: extra.Options{}}
 	extra.Of(&o).Wording = nextstep.Wording{nextstep.Repair: "mend it"}
 	copied := o
 	assert.Equal(t, "the copy's wording", extra.Of(&copied).Wording[nextstep.Repair], "mend it")

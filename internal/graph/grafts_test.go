@@ -67,5 +67,5 @@ func TestAnUnsoundGraftIsRefused(t *testing.T) {
 		err := graph.Replacements{}.Check(stored, cut.Commit, rewritten(t, s, sound, edit))
 		assert.Equal(t, what+" is refused", fault.Is[*objects.CorruptError](err), true)
 	}
-	assert.As[*objects.CorruptError](t, graph.Replacements{}.Check(stored, root.Commit, root.Commit))
+	_ = assert.As[*objects.CorruptError](t, graph.Replacements{}.Check(stored, root.Commit, root.Commit))
 }

@@ -204,7 +204,7 @@ func TestBetweenPassesOverAHeldCommitThatIsUnknown(t *testing.T) {
 	tips := []objects.ID{h.add(2, nil, h.add(1, nil))}
 	unknown := []objects.ID{{1}}
 	assert.Equal(t, "commits", len(assert.Must(graph.Between(t.Context(), h.store, h.store, tips, unknown))(t)), 2)
-	assert.As[*objects.MissingError](t, assert.ErrOf(graph.Between(t.Context(), h.store, h.store, unknown, tips)))
+	_ = assert.As[*objects.MissingError](t, assert.ErrOf(graph.Between(t.Context(), h.store, h.store, unknown, tips)))
 }
 
 func TestACancelledWalkStops(t *testing.T) {
@@ -241,7 +241,7 @@ func TestCheckWholeNoticesTheLossOfAnyObject(t *testing.T) {
 	assert.NoError(t, check(kinds[objects.KindList], first))
 
 	targets[0].Snapshot = objects.EmptySnapshot().ID()
-	assert.As[*objects.CorruptError](t, check(objects.ID{}))
+	_ = assert.As[*objects.CorruptError](t, check(objects.ID{}))
 }
 
 func TestTraverseLeavesAnObjectAfterItsParts(t *testing.T) {

@@ -29,9 +29,9 @@ func TestAPushDropsNothingThatItsCallerHasNotSeen(t *testing.T) {
 	assert.Equal(t, "a descendant", assert.Must(push(child, none, false))(t), child)
 	assert.Equal(t, "a fork, forced", assert.Must(push(fork, none, true))(t), fork)
 	assert.Equal(t, "a fork, expecting the commit", assert.Must(push(fork, head.Commit, false))(t), fork)
-	assert.As[*refs.RejectedError](t, assert.ErrOf(push(fork, none, false)))
-	assert.As[*refs.RejectedError](t, assert.ErrOf(push(child, base.Commit, false)))
-	assert.As[*refs.RejectedError](t, assert.ErrOf(push(bare, none, false)))
+	_ = assert.As[*refs.RejectedError](t, assert.ErrOf(push(fork, none, false)))
+	_ = assert.As[*refs.RejectedError](t, assert.ErrOf(push(child, base.Commit, false)))
+	_ = assert.As[*refs.RejectedError](t, assert.ErrOf(push(bare, none, false)))
 	assert.Refused(t, assert.ErrOf(push(objects.Revision{CA: objects.ID{1}}, head.CA, false)), fault.ErrNotFound)
 
 	made := assert.Must(push(bare, head.CA, false))(t)

@@ -131,7 +131,7 @@ func TestACopyDoesNotTakeAnObjectForProofOfItsParts(t *testing.T) {
 	assert.NoError(t, b.Sync())
 
 	other := ledgertest.New(t)
-	assert.As[*objects.MissingError](t, assert.ErrOf(Copy(t.Context(), to.Ledger, other.Ledger, other.Batch(), "", targets(tip), nil)))
+	_ = assert.As[*objects.MissingError](t, assert.ErrOf(Copy(t.Context(), to.Ledger, other.Ledger, other.Batch(), "", targets(tip), nil)))
 	assert.Must(Copy(t.Context(), from.Ledger, to.Ledger, b, "", targets(tip), nil))(t)
 	assert.Equal(t, "the files", to.Files(tip).String(), "dir/a=1")
 }

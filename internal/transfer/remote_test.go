@@ -76,7 +76,7 @@ func TestAPushDoesNotBringBackWhatTheRemoteDropped(t *testing.T) {
 	kept := s.Commit("main", files{"a": "1"})
 	assert.NoError(t, push(t, s, hub, s.Commit("main", files{"leak": "1"})))
 	hub.Set(refs.Label("main"), kept)
-	assert.As[*refs.RejectedError](t, push(t, s, hub, s.Commit("main", files{"a": "2"})))
+	_ = assert.As[*refs.RejectedError](t, push(t, s, hub, s.Commit("main", files{"a": "2"})))
 	assert.NoError(t, push(t, s, hub, s.Write(files{"a": "2"}, kept)))
 }
 

@@ -53,7 +53,7 @@ func TestAMovedDirectoryKeepsItsWorkspaceAndACopyGetsItsOwn(t *testing.T) {
 	assert.Must(moved.commit())(t)
 	assert.Equal(t, "the copy's base", copied.base(), base)
 	copied.write(files{"b": "copied"})
-	assert.As[*refs.RejectedError](t, assert.ErrOf(copied.commit()))
+	_ = assert.As[*refs.RejectedError](t, assert.ErrOf(copied.commit()))
 }
 
 func TestOneTransactionHoldsADirectoryAtATime(t *testing.T) {

@@ -110,7 +110,7 @@ func TestARefusedRewriteChangesNoFile(t *testing.T) {
 	w.write(files{"a": "1"})
 
 	w.store.Commit("main", files{"c": "elsewhere"})
-	assert.As[*refs.RejectedError](t, assert.ErrOf(w.fastForward(next)))
+	_ = assert.As[*refs.RejectedError](t, assert.ErrOf(w.fastForward(next)))
 	assert.Equal(t, "the base", w.reopen().base(), base)
 	assert.Equal(t, "the files", w.onDisk(), "a=1")
 }
@@ -138,7 +138,7 @@ func TestAConflictIsWrittenOutAndWaitsToBeSettled(t *testing.T) {
 		result := assert.Must(merge.Snapshots(tx.Batch, &base, w.store.Snapshot(ours), w.store.Snapshot(theirs), merge.Options{}))(t)
 		return tx.Conclude(ctx, worktree.Incoming{Result: result, What: "merging", SecondParent: theirs})
 	})
-	assert.As[*merge.ConflictError](t, err)
+	_ = assert.As[*merge.ConflictError](t, err)
 	assert.Equal(t, "there are markers", strings.Contains(w.onDisk(), "<<<<<<<"), true)
 	assert.Equal(t, "the head", w.store.Head("main"), ours)
 

@@ -13,7 +13,7 @@ import (
 // Files is content by path.
 type Files map[string]string
 
-// Deleted, as the content of a path, removes what is there.
+// Deleted is the content that removes what is at a path.
 const Deleted = "\x00deleted"
 
 // String lists the files in order, as in "a=1 dir/b=2", so that a test can compare them at a glance.
