@@ -27,6 +27,7 @@ func groups(a *app) []group {
 			&initCommand{app: a},
 			&statusCommand{app: a},
 			&commitCommand{app: a},
+			&untrackCommand{app: a},
 			&restoreCommand{app: a},
 			&revertCommand{app: a},
 		}},

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"cmp"
+	"fmt"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -58,16 +59,30 @@ func (c *commitCommand) run(_ *cobra.Command, args []string) error {
 	if c.ui.json {
 		return c.ui.emit(struct {
 			moveJSON
-			Files   wire.Tally    `json:"files"`
-			Skipped []skippedJSON `json:"skipped"`
+			Files      wire.Tally    `json:"files"`
+			Skipped    []skippedJSON `json:"skipped"`
+			WasPrivate []wire.Text   `json:"was_private"`
 		}{
-			moveJSON: moveOf(committed.Move),
-			Files:    wire.Tally(committed.Tally),
-			Skipped:  wire.List(committed.Skipped, skippedOf),
+			moveJSON:   moveOf(committed.Move),
+			Files:      wire.Tally(committed.Tally),
+			Skipped:    wire.List(committed.Skipped, skippedOf),
+			WasPrivate: wire.List(committed.WasPrivate, wire.TextOf),
 		})
 	}
 	c.ui.confirm("[%s %s] %s", c.out.Paint(term.Green, cmp.Or(committed.Label, "no label")), c.ui.id(committed.To), committed.Message)
 	c.report.tally(committed.Tally)
+	c.warnWasPrivate(committed.WasPrivate)
 	c.report.hintRepeated(committed.Move)
 	return nil
+}
+
+// warnWasPrivate names the first few private files that a commit began to track.
+func (c *commitCommand) warnWasPrivate(paths []string) {
+	const most = 20
+	for _, path := range paths[:min(len(paths), most)] {
+		c.ui.warn(c.paths.shown(path) + " was private, and is now tracked")
+	}
+	if len(paths) > most {
+		c.ui.warn(fmt.Sprintf("and so are %d more; `snap show --stat` lists the commit's files", len(paths)-most))
+	}
 }

@@ -19,12 +19,6 @@ func gitOnlyCommands(a *app) (commands []*cobra.Command) {
 			example: "snap commit -m \"Add the docs\" docs",
 		},
 		{
-			name:    "rm",
-			why:     "removing a file needs no command",
-			instead: "delete it as usual, and `snap commit` records that; `snap restore PATH` brings it back",
-			example: "rm old.txt && snap commit",
-		},
-		{
 			name:    "mv",
 			why:     "moving a file needs no command",
 			instead: "move it as usual; `snap status` and `snap commit` see the rename",
@@ -78,7 +72,8 @@ func gitOnlyCommands(a *app) (commands []*cobra.Command) {
 			},
 		})
 	}
-	return commands
+	rm := &rmCommand{app: a}
+	return append(commands, rm.build())
 }
 
 // gitOnlyFlag answers a flag of git's that cmd does not have. Any other error it returns as it is.

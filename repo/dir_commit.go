@@ -26,11 +26,14 @@ type CommitOptions struct {
 type Committed struct {
 	Published
 	Skipped []Skipped
+	// WasPrivate lists the private files that the commit began to track.
+	WasPrivate []string
 }
 
 // Commit publishes the files, as [Workspace.Publish] does, and ends any merge in
 // progress. A file that cannot be read, or will not hold still, stops it with [ErrUnreadable].
 // A conflict that is not settled stops it with a [*ConflictError]; see [Dir.Resolve].
+// Unlike the commit of a span, it takes in a private path that no rule ignores any more.
 func (d *Dir) Commit(ctx context.Context, o CommitOptions) (Committed, error) {
 	if err := trees.CheckPaths(o.Paths...); err != nil {
 		return Committed{}, err
@@ -48,12 +51,23 @@ func (d *Dir) Commit(ctx context.Context, o CommitOptions) (Committed, error) {
 	} else if tx.State.Merge != nil {
 		return Committed{}, fault.New(ErrBusy, "a merge must be committed whole").Try(nextstep.CommitWhole)
 	}
-	now, err := tx.Capture(ctx, workdir.Options{Paths: o.Paths, NoIgnore: o.NoIgnore})
+	now, err := tx.CaptureChosen(ctx, workdir.Options{Paths: o.Paths, NoIgnore: o.NoIgnore})
 	if err != nil {
 		return Committed{}, err
 	}
-	published, err := commitCaptured(ctx, tx, now, o)
-	return Committed{Published: Published(published), Skipped: skippedOf(now.Skipped)}, err
+	published, err := commitCaptured(ctx, tx, now.Captured, o)
+	committed := Committed{Published: Published(published), Skipped: skippedOf(now.Skipped)}
+	var listErr error
+	if tx.Base.CA == now.Snapshot.ID() {
+		committed.WasPrivate = now.WasPrivate
+		listErr = tx.AcceptChosen(now)
+	} else {
+		listErr = tx.KeepPrivate(now.Ignored)
+	}
+	if listErr != nil && err == nil {
+		tx.Ledger.Report.Warnf("the commit is made, but the list of private paths could not be updated: %v", listErr)
+	}
+	return committed, err
 }
 
 func commitCaptured(ctx context.Context, tx *worktree.Tx, now workdir.Captured, o CommitOptions) (ledger.Published, error) {

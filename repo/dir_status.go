@@ -2,6 +2,7 @@ package repo
 
 import (
 	"context"
+	"slices"
 
 	"github.com/snap/snap/internal/dirstate"
 	"github.com/snap/snap/internal/trees"
@@ -32,7 +33,7 @@ type Status struct {
 	// They have their names and Kind, but no versions.
 	Conflicts []Conflict
 	Skipped   []Skipped
-	Ignored   []string // a directory stands for all it holds
+	Ignored   []string // with what was untracked; a directory stands for all it holds
 }
 
 // Status compares the files with their base. Except in a mount it stores nothing, and needs no write access.
@@ -77,13 +78,14 @@ func (s *Store) status(ctx context.Context, o StatusOptions) (Status, error) {
 	if err != nil {
 		return Status{}, err
 	}
-	now, err := s.tree.Hash(ctx, hashed, workdir.Options{Base: tracked, Paths: o.Paths, NoIgnore: o.NoIgnore})
+	now, err := s.tree.Preview(ctx, state, hashed, workdir.Options{Base: tracked, Paths: o.Paths, NoIgnore: o.NoIgnore})
 	if err != nil {
 		return Status{}, err
 	}
 	st.CA = now.Snapshot.ID()
 	st.Skipped = skippedOf(now.Skipped)
-	st.Ignored = now.Ignored
+	st.Ignored = slices.Concat(now.Ignored, now.Withheld)
+	slices.Sort(st.Ignored)
 	open := worktree.Opener(hashed, s.tree.Root())
 	st.Diff, err = diffSnapshots(hashed, from, now.Snapshot, o.Paths, open)
 	if err != nil {

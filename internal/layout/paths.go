@@ -144,8 +144,17 @@ func (w Workspace) ActionLock() string { return w.join("action.lock") }
 // StatCache remembers which files have been hashed.
 func (w Workspace) StatCache() string { return w.join(statCacheFile) }
 
-// Ignored lists the paths that were ignored when the latest span began.
+// Ignored lists the private paths, as of the latest capture.
 func (w Workspace) Ignored() string { return w.join("ignored") }
+
+// Untracked lists the paths that a person has untracked.
+func (w Workspace) Untracked() string { return w.join("untracked") }
+
+// AddedByRun lists the private files that were in git's index when the latest span ended.
+func (w Workspace) AddedByRun() string { return w.join("added-by-run") }
+
+// Fingerprints remembers how to know the private paths under other names.
+func (w Workspace) Fingerprints() string { return w.join("fingerprints") }
 
 // MachineToken tells which copy of a machine last worked on the directory.
 func (w Workspace) MachineToken() string { return w.join("turn") }
@@ -165,5 +174,5 @@ func (w Workspace) Endpoint() string { return w.join("endpoint") }
 // Control is the socket of a mount's server.
 func (w Workspace) Control() string { return w.join("control") }
 
-// KeptIgnored lists the paths that were ignored when an earlier mount ended.
+// KeptIgnored is where the first release listed a mount's private paths.
 func (w Workspace) KeptIgnored() string { return w.join("kept-ignored") }

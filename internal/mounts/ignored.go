@@ -16,14 +16,9 @@ import (
 // Ignored files outlast a mount, but the next mount at that path may show a revision that
 // lacks their rules. So uncommitted rules stay with them, and their paths are remembered.
 
-// captureToSave captures the files for a commit that nobody asked for. A path that an earlier
-// mount ignored still counts as ignored, until someone commits it.
+// captureToSave captures the files for a commit that nobody asked for. A private path counts as ignored, even if its rule has gone.
 func (m *Mount) captureToSave(ctx context.Context, tx *worktree.Tx) (workdir.Captured, error) {
-	kept, err := worktree.ReadPaths(m.folder.KeptIgnored())
-	if err != nil {
-		return workdir.Captured{}, err
-	}
-	now, err := tx.Capture(ctx, workdir.Options{Withhold: kept})
+	now, err := tx.Capture(ctx, workdir.Options{})
 	now.Ignored = append(now.Ignored, now.Withheld...)
 	slices.Sort(now.Ignored)
 	return now, err
@@ -32,9 +27,6 @@ func (m *Mount) captureToSave(ctx context.Context, tx *worktree.Tx) (workdir.Cap
 // leaveOnly puts the mount at next, with no changes but the uncommitted ignore files above its
 // ignored paths. It returns the commit that holds the changes which it had, if there were any.
 func (m *Mount) leaveOnly(ctx context.Context, tx *worktree.Tx, what string, now workdir.Captured, next dirstate.Position) (objects.Revision, error) {
-	if err := worktree.WritePaths(m.folder.Disk, m.folder.KeptIgnored(), now.Ignored); err != nil {
-		return objects.Revision{}, err
-	}
 	base, clean, err := objects.SnapshotsOf(tx.Batch, tx.Base, next.Base)
 	if err != nil {
 		return objects.Revision{}, err

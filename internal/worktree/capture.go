@@ -5,42 +5,85 @@ import (
 	"errors"
 	"slices"
 
+	"github.com/snap/snap/internal/dirstate"
 	"github.com/snap/snap/internal/fault"
 	"github.com/snap/snap/internal/ledger"
+	"github.com/snap/snap/internal/nextstep"
+	"github.com/snap/snap/internal/trees"
+	"github.com/snap/snap/internal/words"
 	"github.com/snap/snap/internal/workdir"
 	"github.com/snap/snap/objects"
 )
 
-// Capture stores the files as they are now, but for the private ones. o.Base defaults to the tracked snapshot.
-func (tx *Tx) Capture(ctx context.Context, o workdir.Options) (_ workdir.Captured, err error) {
-	if err := tx.confirmFirst(ctx); err != nil {
+// Capture stores the files as they are now, for a commit or a rewrite whose contents no person chose.
+// It leaves out the private paths, even those that no rule ignores any more, and their new copies and renames.
+// It brings the list of those paths up to date, durably. o.Base defaults to the tracked snapshot.
+func (tx *Tx) Capture(ctx context.Context, o workdir.Options) (workdir.Captured, error) {
+	return tx.capture(ctx, o, false)
+}
+
+// capture takes followGit, which lets in the private files that a person has added to git.
+func (tx *Tx) capture(ctx context.Context, o workdir.Options, followGit bool) (workdir.Captured, error) {
+	d := tx.dir
+	o, err := tx.completeOptions(ctx, o)
+	if err != nil {
 		return workdir.Captured{}, err
+	}
+	private, err := d.readPrivate()
+	if err != nil {
+		return workdir.Captured{}, err
+	}
+	o.Withhold = slices.Concat(o.Withhold, private.names, private.untracked)
+	if len(o.Force) > 0 { // Saving what is in a rewrite's way makes nothing less private.
+		return d.files("reading").Capture(ctx, tx.Batch, o)
+	}
+
+	now, screened, err := d.captureScreened(ctx, tx.Batch, o)
+	if err != nil {
+		return workdir.Captured{}, err
+	}
+	o.Withhold = append(o.Withhold, screened...)
+	switch {
+	case tx.State.Span != nil:
+		err = d.noteAddedByRun(ctx, now)
+	case followGit:
+		now, err = tx.admitAddedByPerson(ctx, o, now, private.untracked)
+	}
+	if err != nil {
+		return workdir.Captured{}, err
+	}
+	if err := tx.updatePrivate(private.names, o, now); err != nil {
+		return workdir.Captured{}, err
+	}
+	if !o.NoIgnore {
+		d.writeFingerprints(o, now)
+	}
+	withheld := trees.SetOf(now.Withheld...)
+	screened = slices.DeleteFunc(screened, func(path string) bool { return !withheld[path] })
+	if len(screened) > 0 {
+		tx.Ledger.Report.Suggest(nextstep.Do(nextstep.CommitPrivate), "not recorded, as copied or moved from a private file: %s", words.SomeQuoted(screened))
+	}
+	return now, nil
+}
+
+// completeOptions fills in what every capture of this directory has in common.
+func (tx *Tx) completeOptions(ctx context.Context, o workdir.Options) (_ workdir.Options, err error) {
+	if err := tx.confirmFirst(ctx); err != nil {
+		return o, err
 	}
 	if o.Base == (objects.Snapshot{}) {
 		o.Base, err = tx.State.Tracked(tx.Batch)
-		if err != nil {
-			return workdir.Captured{}, err
-		}
-	}
-	if tx.State.Span != nil {
-		o.Withhold, err = ReadPaths(tx.dir.folder.Ignored())
-		if err != nil {
-			return workdir.Captured{}, err
-		}
 	}
 	o.Distrust = tx.Ledger.Packs.Damaged()
 	o.Rules = tx.dir.Settings.Ignore
-	return tx.dir.files("reading").Capture(ctx, tx.Batch, o)
+	return o, err
 }
 
 // CommitEdits commits what the files hold as belonging to no run, ahead of the action that is named.
 // The revision is zero if there were no edits.
 func (tx *Tx) CommitEdits(ctx context.Context, action string) (workdir.Captured, objects.Revision, error) {
-	now, err := tx.Capture(ctx, workdir.Options{Unlock: true})
+	now, err := tx.capture(ctx, workdir.Options{Unlock: true}, true)
 	if err != nil {
-		return workdir.Captured{}, objects.Revision{}, err
-	}
-	if err := WritePaths(tx.dir.folder.Disk, tx.dir.folder.Ignored(), now.Ignored); err != nil {
 		return workdir.Captured{}, objects.Revision{}, err
 	}
 	published, err := tx.Commit(ctx, ledger.Proposal{Snapshot: now.Snapshot, Summary: ledger.EditsPrefix + action})
@@ -50,23 +93,114 @@ func (tx *Tx) CommitEdits(ctx context.Context, action string) (workdir.Captured,
 	return now, published.To, err
 }
 
-// KeepPrivate adds paths to those that no automatic commit starts tracking.
-func (tx *Tx) KeepPrivate(paths []string) error {
-	names, err := ReadPaths(tx.dir.folder.Ignored())
-	if err != nil {
-		return err
-	}
-	names = append(names, paths...)
-	slices.Sort(names)
-	return WritePaths(tx.dir.folder.Disk, tx.dir.folder.Ignored(), slices.Compact(names))
+// Chosen is a capture that a person asked to commit.
+type Chosen struct {
+	workdir.Captured
+	// WasPrivate lists the private files that it starts to track.
+	WasPrivate []string
+
+	options workdir.Options
+	before  privatePaths
 }
 
-// narrowPrivate replaces each private folder with the files that it holds now,
-// so that a capture with NoIgnore takes in those that come later.
-func (tx *Tx) narrowPrivate() error {
-	names, err := ReadPaths(tx.dir.folder.Ignored())
+// CaptureChosen is [Tx.Capture] for a person's commit. It leaves out only what a rule ignores, and what
+// was untracked and is not named in o.Paths. Nothing is less private until [Tx.AcceptChosen].
+func (tx *Tx) CaptureChosen(ctx context.Context, o workdir.Options) (Chosen, error) {
+	o, err := tx.completeOptions(ctx, o)
 	if err != nil {
+		return Chosen{}, err
+	}
+	c := Chosen{options: o}
+	c.before, err = tx.dir.readPrivate()
+	if err != nil {
+		return Chosen{}, err
+	}
+	c.Captured, err = tx.dir.captureChosen(ctx, tx.Batch, o, c.before.untracked)
+	if err != nil {
+		return Chosen{}, err
+	}
+	c.WasPrivate, err = addedWithin(tx.Batch, o.Base, c.Snapshot, slices.Concat(c.before.names, c.before.untracked))
+	return c, err
+}
+
+// fewPrivate is how many private paths a person's commit can fingerprint without being slowed.
+const fewPrivate = 200
+
+// AcceptChosen brings the private paths up to date, once the base holds c.
+func (tx *Tx) AcceptChosen(c Chosen) error {
+	d := tx.dir
+	if err := tx.updatePrivate(c.before.names, c.options, c.Captured); err != nil {
 		return err
 	}
-	return WritePaths(tx.dir.folder.Disk, tx.dir.folder.Ignored(), workdir.Leaves(tx.dir.root, names))
+	if len(c.Ignored)+len(c.Withheld) <= fewPrivate {
+		d.writeFingerprints(c.options, c.Captured)
+	}
+	untracked := slices.DeleteFunc(c.before.untracked, func(path string) bool { return slices.Contains(c.options.Paths, path) })
+	return WritePaths(d.folder.Disk, d.folder.Untracked(), untracked)
+}
+
+// Preview is [Dir.Hash] of what the next commit would take in: that of the open span, or else a person's.
+func (d *Dir) Preview(ctx context.Context, state dirstate.State, store objects.ReadWriter, o workdir.Options) (workdir.Captured, error) {
+	o.Rules = d.Settings.Ignore
+	o.HashOnly = true
+	untracked, err := ReadPaths(d.folder.Untracked())
+	if err != nil {
+		return workdir.Captured{}, err
+	}
+	if state.Span == nil {
+		return d.captureChosen(ctx, store, o, untracked)
+	}
+	private, err := d.readPrivate()
+	if err != nil {
+		return workdir.Captured{}, err
+	}
+	o.Withhold = slices.Concat(private.names, untracked)
+	now, _, err := d.captureScreened(ctx, store, o)
+	return now, err
+}
+
+// captureChosen withholds the untracked paths, except where o.Paths names one or something in one.
+func (d *Dir) captureChosen(ctx context.Context, store objects.ReadWriter, o workdir.Options, untracked []string) (workdir.Captured, error) {
+	wanted := trees.SetOf(o.Paths...)
+	var named []string
+	for _, path := range untracked {
+		reachedInto := slices.ContainsFunc(o.Paths, func(inner string) bool { return objects.Within(inner, path) })
+		switch {
+		case slices.Contains(o.Paths, path):
+			named = append(named, path)
+		case !reachedInto || wanted.Holds(path):
+			o.Withhold = append(o.Withhold, path)
+		}
+	}
+	files := d.files("reading")
+	now, err := files.Capture(ctx, store, o)
+	if err != nil {
+		return workdir.Captured{}, err
+	}
+	// Only a path that is itself ignored is forced, since that overrides the rules for all that it holds.
+	o.Force = slices.DeleteFunc(named, func(path string) bool { return !slices.Contains(now.Ignored, path) })
+	if len(o.Force) == 0 {
+		return now, nil
+	}
+	return files.Capture(ctx, store, o)
+}
+
+// addedWithin lists the files that to has and from lacks, at or beneath any of paths.
+func addedWithin(r objects.Reader, from, to objects.Snapshot, paths []string) ([]string, error) {
+	if len(paths) == 0 {
+		return nil, nil
+	}
+	set := trees.SetOf(paths...)
+	var added []string
+	err := objects.Compare(r, from.Files, to.Files, func(c objects.Change) error {
+		if !c.To.Exists() {
+			return objects.Skip
+		}
+		isNew := !c.From.Exists() || c.From.Type == objects.Dir
+		if isNew && c.To.Type != objects.Dir && set.Holds(c.Path) {
+			added = append(added, c.Path)
+		}
+		return nil
+	})
+	return added, err
 }

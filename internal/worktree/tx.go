@@ -19,9 +19,10 @@ type Tx struct {
 	*ledger.Draft
 	State dirstate.State
 
-	dir       *Dir
-	lock      *disk.Lock
-	confirmed bool // A first snapshot has been agreed to.
+	dir         *Dir
+	lock        *disk.Lock
+	confirmed   bool     // A first snapshot has been agreed to.
+	keptPrivate []string // The paths given to [Tx.KeepPrivate].
 }
 
 // Begin waits for the directory, and refuses while an action is under way in it. The caller must call [Tx.End].
@@ -154,10 +155,12 @@ func (tx *Tx) Commit(ctx context.Context, p ledger.Proposal) (ledger.Published, 
 		p.Edits = p.Snapshot.ID()
 	}
 	p.Detach = false
+	before := tx.Base
 	published, err := tx.Publish(ctx, p)
 	if err != nil || published.Repeated {
 		return published, err
 	}
+	tx.suggestUntracking(before, p.Snapshot)
 	if err := tx.SetPosition(ctx, tx.At(published.To)); err != nil && tx.Label == "" {
 		return published, err
 	}
