@@ -105,7 +105,6 @@ func TestARunCannotExposeAnIgnoredFile(t *testing.T) {
 	w := newWork(t)
 	w.commit(tree{".gitignore": ".env\n", ".env": "secret"})
 	r := w.runWriting("one", tree{".gitignore": ""})
-	
 	w.expectStored(r.Revision, tree{".gitignore": ""})
 	w.revertRun("one")
 	w.expect(tree{".gitignore": ".env\n", ".env": "secret"})

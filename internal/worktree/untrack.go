@@ -110,6 +110,9 @@ func (tx *Tx) suggestUntracking(before objects.Revision, after objects.Snapshot)
 	if err != nil || len(paths) == 0 {
 		return // The commit is made, and this is only advice.
 	}
+	if slices.ContainsFunc(paths, isIgnoreFile) {
+		return // A rule so broad that it ignores its own file is better undone than followed.
+	}
 	example := "PATH"
 	if len(paths) == 1 && isPlain(paths[0]) {
 		example = paths[0]
@@ -146,7 +149,7 @@ func newlyIgnored(r objects.Reader, from, to objects.ID) ([]string, error) {
 		if err := errors.Join(rulesErr, lookupErr); err != nil {
 			return err
 		}
-		if was.Exists() && !wasIgnored && !isIgnoreFile(c.Path) {
+		if was.Exists() && !wasIgnored {
 			paths = append(paths, c.Path)
 		}
 		return objects.Skip
