@@ -44,7 +44,7 @@ func TestFailedRunIsRecordedAndReverted(t *testing.T) {
 
 func TestIgnoredFileStaysOutOfARun(t *testing.T) {
 	everyUser(t, func(w *world) {
-		w.sh("echo .env > .gitignore; echo key > .env; snap exec sh -c ': > .gitignore'", "skipped .env")
+		w.sh("echo .env > .gitignore; echo key > .env; snap exec sh -c ': > .gitignore'", `no longer ignored, and left out until you commit by hand: ".env"`)
 		w.exits(1, "snap cat HEAD:.env")
 		w.prints("snap revert -q; cat .env .gitignore", "key\n.env")
 	})

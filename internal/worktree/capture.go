@@ -7,6 +7,7 @@ import (
 
 	"github.com/snap/snap/internal/dirstate"
 	"github.com/snap/snap/internal/fault"
+	"github.com/snap/snap/internal/ignore"
 	"github.com/snap/snap/internal/ledger"
 	"github.com/snap/snap/internal/nextstep"
 	"github.com/snap/snap/internal/trees"
@@ -45,6 +46,7 @@ func (tx *Tx) capture(ctx context.Context, o workdir.Options, followGit bool) (w
 	o.Withhold = append(o.Withhold, screened...)
 	switch {
 	case tx.State.Span != nil:
+		tx.warnOfLostRules(o.Base, now.Withheld)
 		err = d.noteAddedByRun(ctx, now)
 	case followGit:
 		now, err = tx.admitAddedByPerson(ctx, o, now, private.untracked)
@@ -64,6 +66,21 @@ func (tx *Tx) capture(ctx context.Context, o workdir.Options, followGit bool) (w
 		tx.Ledger.Report.Suggest(nextstep.Do(nextstep.CommitPrivate), "not recorded, as copied or moved from a private file: %s", words.SomeQuoted(screened))
 	}
 	return now, nil
+}
+
+// warnOfLostRules names the withheld paths that base's rules ignore, since a person's next commit would take them in.
+func (tx *Tx) warnOfLostRules(base objects.Snapshot, withheld []string) {
+	rules := ignore.OfTree(tx.Batch, base.Files)
+	var exposed []string
+	for _, path := range withheld {
+		st, _ := tx.dir.statPath(path)
+		if ignored, err := rules.Ignored(path, st.isDir); err == nil && ignored {
+			exposed = append(exposed, path)
+		}
+	}
+	if len(exposed) > 0 {
+		tx.Ledger.Report.Warnf("no longer ignored, and left out until you commit by hand: %s", words.SomeQuoted(exposed))
+	}
 }
 
 // completeOptions fills in what every capture of this directory has in common.
