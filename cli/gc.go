@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
 
 	"github.com/snap/snap/internal/config"
@@ -69,4 +68,4 @@ func (c *gcCommand) run(*cobra.Command, []string) error {
 	return nil
 }
 
-func size(bytes int64) string { return humanize.IBytes(uint64(max(0, bytes))) }
+func size(bytes int64) string { return words.Size(bytes) }

@@ -189,9 +189,11 @@ type Update struct {
 	Tally    Tally    // of Changes
 	// Saved holds the files as they were, if they had uncommitted changes. Restoring
 	// the root from it, or else from From, brings them back.
-	Saved    Revision
-	Replaced []string // ignored files that were in the way, which only Saved holds
-	Skipped  []Skipped
+	Saved Revision
+	// Replaced lists the private files that were in the way. They are in the checkpoint that ReplacedIn names.
+	Replaced   []string
+	ReplacedIn string
+	Skipped    []Skipped
 	// Neighbours lists the paths merged only because edits to neighbouring lines were both kept.
 	Neighbours []string
 }
@@ -205,6 +207,7 @@ func updateOf(u worktree.Update, err error) (Update, error) {
 		Tally:      objects.Count(Tally{}, u.Changes...),
 		Saved:      u.Saved,
 		Replaced:   u.Replaced,
+		ReplacedIn: u.ReplacedIn,
 		Skipped:    skippedOf(u.Skipped),
 		Neighbours: u.Neighbours,
 	}, err

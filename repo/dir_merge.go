@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/snap/snap/internal/checkpoint"
 	"github.com/snap/snap/internal/dirstate"
 	"github.com/snap/snap/internal/fault"
 	"github.com/snap/snap/internal/nextstep"
@@ -158,12 +159,29 @@ func (d *Dir) AbortMerge(ctx context.Context) (Update, error) {
 	if err != nil {
 		return Update{}, err
 	}
-	r, err := tx.Replace(ctx, "aborting the "+pending.Verb(), before)
+	what := "aborting the " + pending.Verb()
+	var u worktree.Update
+	putBack := func() error {
+		r, err := tx.Replace(ctx, what, before)
+		if err != nil {
+			return err
+		}
+		r.Next = tx.At(pending.BeforeBase)
+		u, err = tx.Apply(ctx, r)
+		return err
+	}
+	if pending.Undo == "" {
+		err = putBack()
+		return updateOf(u, err)
+	}
+
+	// The revert has done its private part already.
+	actions, err := tx.Checkpoints().Select(d.tree.ID(), func(a checkpoint.Action) bool { return a.ID == pending.Undo })
 	if err != nil {
 		return Update{}, err
 	}
-	r.Next = tx.At(pending.BeforeBase)
-	return updateOf(tx.Apply(ctx, r))
+	_, err = tx.Revert(ctx, worktree.Undo{What: what, Actions: actions, Again: nextstep.Do(nextstep.FinishSpanUndo, pending.Undo)}, putBack)
+	return updateOf(u, err)
 }
 
 func errNoMerge(instead nextstep.Action) error {

@@ -40,6 +40,8 @@ type Options struct {
 	Now    func() time.Time
 	// Warn hears of what was recovered or set aside without being an error.
 	Warn func(message string)
+	// Notify hears of what went as it should, and may not be expected.
+	Notify func(message string)
 	// Progress hears of long work, from many goroutines.
 	Progress func(Progress)
 
@@ -59,7 +61,7 @@ type Progress struct {
 type extraOptions = extra.Options //nolint:unused // Only the embedded field of Options names it.
 
 func (o Options) reporter() report.Reporter {
-	r := report.Reporter{OnWarning: o.Warn, Wording: extra.Of(&o).Wording}
+	r := report.Reporter{OnWarning: o.Warn, OnNote: o.Notify, Wording: extra.Of(&o).Wording}
 	if o.Progress != nil {
 		r.OnProgress = func(p report.Progress) { o.Progress(Progress(p)) }
 	}

@@ -6,16 +6,17 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/snap/snap/internal/worktree"
 	"github.com/snap/snap/merge"
 	"github.com/snap/snap/objects"
 )
 
-// RevertOptions says what to undo: at most one of Commit, Run and To. With none, it is the last commit,
-// or the newest run's last step if snap made the last commit by itself.
+// RevertOptions says what to undo: at most one of Commit, Run, Span and To. With none, it is the last commit,
+// or the newest run's last step if snap made the last commit by itself. In a working directory,
+// a later action that made no commit comes before both.
 type RevertOptions struct {
 	Commit string // a revision; for a merge, what it brought to its first parent
 	Run    string // every commit of this run
+	Span   string // one action, by its id or the start of that
 	To     string // all that has happened since this revision
 	// Paths limits the undo to these, by their present names, and leaves keys alone.
 	// A rename to or from one of them is undone whole.
@@ -29,46 +30,10 @@ type RevertOptions struct {
 // Reverted is the outcome of a revert.
 type Reverted struct {
 	MergeUpdate
-	Commits  []Commit // what was undone, newest first; none for To
-	Diff     Diff     // set by a dry run
-	Repeated bool     // it was done by an earlier call with the same request id
-}
-
-// Revert undoes a commit or a run with a new commit, keeping all later work, and
-// carries uncommitted changes along. Overlapping edits end as in [Dir.Merge]. If
-// nothing is left to undo it fails with [ErrUnchanged].
-func (d *Dir) Revert(ctx context.Context, o RevertOptions) (Reverted, error) {
-	if o.DryRun {
-		label, head, err := d.tree.Head(ctx)
-		if err != nil {
-			return Reverted{}, err
-		}
-		if err := d.ledger.Gate.MayPullAt(ctx, label, head); err != nil {
-			return Reverted{}, err
-		}
-		return d.store.previewRevert(ctx, head, o)
-	}
-	tx, err := d.tree.Begin(ctx)
-	if err != nil {
-		return Reverted{}, err
-	}
-	defer tx.End()
-	if err := d.ledger.Gate.MayPullAt(ctx, tx.Label, tx.Base); err != nil {
-		return Reverted{}, err
-	}
-	if err := tx.RequireNoMerge(); err != nil {
-		return Reverted{}, err
-	}
-	if err := tx.RequireUpToDate(ctx); err != nil {
-		return Reverted{}, err
-	}
-	plan, err := d.store.planRevert(ctx, tx.Batch, tx.Base, o)
-	if err != nil {
-		return Reverted{}, err
-	}
-	u, err := tx.Conclude(ctx, worktree.Incoming{Result: plan.Result, What: plan.what, Message: plan.message, Revert: true})
-	m, err := mergeUpdateOf(MergeCommitted, plan.Conflicts, u, err)
-	return Reverted{MergeUpdate: m, Commits: plan.undone()}, err
+	Commits  []Commit    // what was undone, newest first; none for To
+	Diff     Diff        // set by a dry run
+	Private  PrivateUndo // only a working directory has private files
+	Repeated bool        // it was done by an earlier call with the same request id
 }
 
 // Revert is [Dir.Revert] for a label, and touches no file. A conflict changes nothing.

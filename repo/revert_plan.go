@@ -5,9 +5,11 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/snap/snap/internal/fault"
 	"github.com/snap/snap/internal/graph"
+	"github.com/snap/snap/internal/ledger"
 	"github.com/snap/snap/internal/nextstep"
 	"github.com/snap/snap/internal/revision"
 	"github.com/snap/snap/internal/trees"
@@ -34,12 +36,16 @@ func (p revertPlan) conflictError() error {
 	return merge.NewConflictError(p.Conflicts, message, nextstep.Do(nextstep.PreferSide))
 }
 
+func (o RevertOptions) check() error {
+	if len(slices.DeleteFunc([]string{o.Commit, o.Run, o.Span, o.To}, func(s string) bool { return s == "" })) > 1 {
+		return fault.New(ErrInvalid, "a revert undoes a commit, a run, a span or all since a revision, but only one of them")
+	}
+	return trees.CheckPaths(o.Paths...)
+}
+
 // planRevert works out a revert on top of head. What it makes goes to b.
 func (s *Store) planRevert(ctx context.Context, b objects.ReadWriter, head Revision, o RevertOptions) (revertPlan, error) {
-	if len(slices.DeleteFunc([]string{o.Commit, o.Run, o.To}, func(s string) bool { return s == "" })) > 1 {
-		return revertPlan{}, fault.New(ErrInvalid, "a revert undoes a commit, a run or all since a revision, but only one of them")
-	}
-	if err := trees.CheckPaths(o.Paths...); err != nil {
+	if err := o.check(); err != nil {
 		return revertPlan{}, err
 	}
 	if head.IsZero() {
@@ -101,12 +107,42 @@ func (s *Store) commitsToUndo(ctx context.Context, head Revision, o RevertOption
 	}
 	var c graph.Commit
 	var err error
-	if o.Commit == "" {
-		c, err = undo.Last(s.ledger.Graph(ctx), head.Commit)
-	} else {
+	switch {
+	case o.Span != "":
+		c, err = s.spanCommit(ctx, o.Span)
+	case o.Commit != "":
 		c, err = s.names.Commit(ctx, o.Commit)
+	default:
+		c, err = undo.Last(s.ledger.Graph(ctx), head.Commit)
 	}
 	return revertPlan{commits: []graph.Commit{c}, what: "reverting " + c.ID.Short(), message: `Revert "` + words.Title(c.Message) + `"`}, err
+}
+
+// spanCommit returns the commit of the span whose id starts with prefix.
+func (s *Store) spanCommit(ctx context.Context, prefix string) (graph.Commit, error) {
+	commits := map[string]ID{}
+	err := s.ledger.Spans.Each(func(r ledger.SpanRecord) {
+		if strings.HasPrefix(r.ID, prefix) {
+			commits[r.ID] = r.Commit
+		}
+	})
+	switch {
+	case err != nil:
+		return graph.Commit{}, err
+	case len(commits) > 1:
+		return graph.Commit{}, errAmbiguousSpan(prefix)
+	}
+	for _, commit := range commits {
+		if commit.IsZero() {
+			return graph.Commit{}, fault.New(ErrUnchanged, "the span %s changed nothing", prefix).Try(nextstep.ListRuns)
+		}
+		return s.names.Commit(ctx, commit.String())
+	}
+	return graph.Commit{}, fault.New(ErrNotFound, "there is no span %.200q", prefix).Try(nextstep.ListRuns)
+}
+
+func errAmbiguousSpan(prefix string) error {
+	return fault.New(ErrInvalid, "the ids of several spans start with %q", prefix).Advise("give more of the id")
 }
 
 // revertBody is what follows the first line of a revert's message.

@@ -53,17 +53,25 @@ type Recorded struct {
 	Tally    Tally
 	Earlier  Revision // the commit of edits that were made beforehand, if there were any
 	Skipped  []Skipped
+	// Private is what it changed that no commit shows.
+	Private PrivateChanges
+	// Uncommitted says why it could make no commit, such as that the label had moved. Private then has its tracked changes too.
+	Uncommitted string
+	Added       int64 // the bytes that it added to history
 }
 
 func recordedOf(r worktree.Recorded, err error) (Recorded, error) {
 	return Recorded{
-		Span:     r.Span,
-		Label:    r.Label,
-		Revision: r.Revision,
-		Changed:  r.Changed,
-		Tally:    r.Tally,
-		Earlier:  r.Earlier,
-		Skipped:  skippedOf(r.Skipped),
+		Span:        r.Span,
+		Label:       r.Label,
+		Revision:    r.Revision,
+		Changed:     r.Changed,
+		Tally:       r.Tally,
+		Earlier:     r.Earlier,
+		Skipped:     skippedOf(r.Skipped),
+		Private:     privateChangesOf(r.Private),
+		Uncommitted: r.Uncommitted,
+		Added:       r.Added,
 	}, err
 }
 

@@ -9,7 +9,7 @@ import (
 // StoreInfo describes a store in the home folder.
 type StoreInfo struct {
 	Name, Path string
-	Size       int64 // on disk, with the cache of its sandboxed commands
+	Size       int64 // on disk, with its checkpoints and the cache of its sandboxed commands
 	Workspaces []WorkspaceInfo
 }
 

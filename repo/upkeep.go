@@ -12,8 +12,9 @@ import (
 	"github.com/snap/snap/internal/worktree"
 )
 
+// keeper returns the store's keeper, whose checkpoints the caller must close.
 func (s *Store) keeper() upkeep.Keeper {
-	return upkeep.Keeper{Ledger: s.ledger, Retention: s.env.Settings.Retention}
+	return upkeep.Keeper{Ledger: s.ledger, Checkpoints: s.env.Checkpoints(), Retention: s.env.Settings.Retention}
 }
 
 // GCOptions tunes [Store.GC].
@@ -34,6 +35,9 @@ type Collected struct {
 	Before, After int64
 	Objects       int // that were dropped
 	Expired       int // log entries
+	// The same for the private store, in which Expired counts actions.
+	PrivateBefore, PrivateAfter int64
+	PrivateExpired              int
 }
 
 // GC forgets the log entries that are older than the retention window, deletes what
@@ -46,7 +50,9 @@ func (s *Store) GC(ctx context.Context, o GCOptions) (Collected, error) {
 	if err := s.storage.RequireOwnUpkeep("gc"); err != nil {
 		return Collected{}, err
 	}
-	c, err := s.keeper().GC(ctx, upkeep.GCOptions(o))
+	k := s.keeper()
+	defer k.Checkpoints.Close()
+	c, err := k.GC(ctx, upkeep.GCOptions(o))
 	return Collected(c), err
 }
 
@@ -85,7 +91,9 @@ func (s *Store) Check(ctx context.Context, o CheckOptions) (Checked, error) {
 		}
 	}
 	refill := func() { worktree.StoreWorkingFiles(ctx, s.env) }
-	r, err := s.keeper().Check(ctx, upkeep.CheckOptions{Full: o.Full, Repair: o.Repair, Refill: refill})
+	k := s.keeper()
+	defer k.Checkpoints.Close()
+	r, err := k.Check(ctx, upkeep.CheckOptions{Full: o.Full, Repair: o.Repair, Refill: refill})
 	faults := convertAll(r.Problems, func(p upkeep.Problem) Fault {
 		return Fault{Problem: p.Text, Hint: s.ledger.Report.Wording.Of(p.Next), Commits: p.Commits, Paths: p.Paths}
 	})
@@ -102,6 +110,7 @@ type Usage struct {
 	Other       int64 // logs, settings, and what a repair set aside
 	Total       int64
 
+	Private     int64 // the checkpoints, which are in a store of their own and no part of Total
 	Collectable int64 // the part of Unreachable that gc would free now
 	// Paths divides Current and History among the names at the top of the tree, largest
 	// first. Content that two share is counted for one.
@@ -116,7 +125,9 @@ type PathUsage struct {
 
 // Usage measures the store. It changes nothing.
 func (s *Store) Usage(ctx context.Context) (Usage, error) {
-	m, err := s.keeper().Usage(ctx)
+	k := s.keeper()
+	defer k.Checkpoints.Close()
+	m, err := k.Usage(ctx)
 	if err != nil {
 		return Usage{}, err
 	}
@@ -129,6 +140,7 @@ func (s *Store) Usage(ctx context.Context) (Usage, error) {
 		Other:       m.Other,
 		Total:       m.Current + m.History + m.Unreachable + m.Staged + m.Caches + m.Other,
 		Collectable: m.Collectable,
+		Private:     k.Checkpoints.Size(),
 	}
 	for path, bytes := range m.Paths {
 		u.Paths = append(u.Paths, PathUsage{Path: path, Bytes: bytes})

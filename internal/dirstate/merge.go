@@ -20,6 +20,7 @@ type PendingMerge struct {
 	Versions  objects.ID `json:",omitzero"`  // A snapshot of each conflict's base and sides.
 	Revert    bool       `json:",omitempty"` // A revert began it.
 
+	Undo string `json:",omitempty"` // The action that has done that revert's private part.
 	// Before is the CA id of the files when it began, and BeforeBase what they were staged on.
 	Before     objects.ID
 	BeforeBase objects.Revision

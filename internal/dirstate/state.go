@@ -21,8 +21,10 @@ type State struct {
 	// If it is there, the process died before it could record the move here.
 	Announced string `json:",omitempty"`
 
-	Intent   *Intent   `json:"Restoring,omitempty"`
-	Span     *OpenSpan `json:",omitempty"`
+	Intent *Intent   `json:"Restoring,omitempty"`
+	Span   *OpenSpan `json:",omitempty"`
+	// Undoing is the id of a revert whose private part has not been finished.
+	Undoing  string    `json:",omitempty"`
 	Previous *Position `json:",omitempty"` // Where the last switch came from.
 }
 
@@ -70,6 +72,8 @@ type OpenSpan struct {
 	// Hooked is set if no process stands behind it. Otherwise it lives as long as the action lock is held.
 	Hooked   bool
 	NoIgnore bool `json:",omitempty"`
+	// Uncommitted says why it can make no commit, if that was known when it began.
+	Uncommitted string `json:",omitempty"`
 }
 
 // Decode returns the span as it began.

@@ -28,6 +28,7 @@ const (
 	mountsDir   = "mounts"
 	storesDir   = "stores"
 	remotesDir  = "remotes"
+	privateDir  = "private"
 	tokensDir   = "turns"
 )
 
@@ -95,6 +96,18 @@ func (h Folder) RemoteFolder(url string) string {
 		return earlier
 	}
 	return folderOf(address.Public(url))
+}
+
+// PrivateStore is where the checkpoints of a store are kept, wherever that store is. It has no path if there is no home folder.
+func (h Folder) PrivateStore(store layout.Store) layout.Store {
+	if h.Path == "" {
+		return layout.Store{}
+	}
+	path, err := RealPath(store.Path)
+	if err != nil {
+		path = store.Path
+	}
+	return h.Store(filepath.Join(h.Path, privateDir, hashOf(path)))
 }
 
 // MakeRemotesFolder makes the parent of every [Folder.RemoteFolder].

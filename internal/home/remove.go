@@ -47,6 +47,9 @@ func (h Folder) RemoveStore(name string, confirm func(StoreInfo) error, warn fun
 	if err := removeReadOnly(config.SandboxCache(h.Path, store.Path)); err != nil {
 		return err
 	}
+	if err := os.RemoveAll(h.PrivateStore(store).Path); err != nil {
+		return err
+	}
 	// With no format, what a kill leaves cannot be opened, yet is still listed and can be removed.
 	if err := h.Disk.Remove(store.Format()); err != nil {
 		return err

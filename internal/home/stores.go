@@ -18,7 +18,7 @@ import (
 // StoreInfo describes a store in the home folder.
 type StoreInfo struct {
 	Name, Path string
-	Size       int64 // On disk, with the cache of its sandboxed commands.
+	Size       int64 // On disk, with its checkpoints and the cache of its sandboxed commands.
 	Workspaces []WorkspaceInfo
 }
 
@@ -62,7 +62,7 @@ func (h Folder) storeCalled(name string) layout.Store {
 func (h Folder) describeStore(name string, warn func(string)) (StoreInfo, error) {
 	store := h.storeCalled(name)
 	info := StoreInfo{Name: name, Path: store.Path}
-	info.Size = sizeOnDisk(store.Path) + sizeOnDisk(config.SandboxCache(h.Path, store.Path))
+	info.Size = sizeOnDisk(store.Path) + sizeOnDisk(h.PrivateStore(store).Path) + sizeOnDisk(config.SandboxCache(h.Path, store.Path))
 	workspaces, err := store.Workspaces()
 	for _, w := range workspaces {
 		state, found, readErr := dirstate.LogOf(w, warn).Read()

@@ -54,6 +54,12 @@ func (s Store) Refs() string { return s.join(refsDir) }
 // Spans is the log of actions.
 func (s Store) Spans() string { return s.join(spansFile) }
 
+// Actions is the log of a private store, which names its checkpoints.
+func (s Store) Actions() string { return s.join("actions") }
+
+// Owner holds the path of the main store that a private store belongs to.
+func (s Store) Owner() string { return s.join("owner") }
+
 // Reserve is the room that the store holds back for a full disk.
 func (s Store) Reserve() string { return s.join("reserve") }
 
@@ -140,6 +146,9 @@ func (w Workspace) Lock() string { return w.join("lock") }
 
 // ActionLock is held by the process behind the open span.
 func (w Workspace) ActionLock() string { return w.join("action.lock") }
+
+// GitStatCache is the stat cache, in a private store, of a git folder that lies outside the directory.
+func (w Workspace) GitStatCache() string { return w.join("git-" + statCacheFile) }
 
 // StatCache remembers which files have been hashed.
 func (w Workspace) StatCache() string { return w.join(statCacheFile) }

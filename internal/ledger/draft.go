@@ -9,6 +9,7 @@ import (
 	"github.com/snap/snap/internal/fault"
 	"github.com/snap/snap/internal/nextstep"
 	"github.com/snap/snap/internal/pack"
+	"github.com/snap/snap/internal/redact"
 	"github.com/snap/snap/internal/words"
 	"github.com/snap/snap/objects"
 	"github.com/snap/snap/refs"
@@ -80,6 +81,8 @@ func (d *Draft) Publish(ctx context.Context, p Proposal) (Published, error) {
 		return Published{}, err
 	}
 	p.Span = &span
+	p.Message = redact.Text(p.Message)
+	p.Summary = redact.Text(p.Summary)
 	published, err := d.commit(ctx, p)
 	if published.Repeated || p.WillRetry && fault.Is[*refs.RejectedError](err) {
 		return published, err

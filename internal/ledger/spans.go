@@ -9,6 +9,7 @@ import (
 	"unicode"
 
 	"github.com/snap/snap/internal/fault"
+	"github.com/snap/snap/internal/redact"
 	"github.com/snap/snap/objects"
 	"github.com/snap/snap/reflog"
 )
@@ -56,7 +57,7 @@ func (s Spans) Each(visit func(SpanRecord)) error {
 	return err
 }
 
-// Complete checks a caller's span and fills in what it leaves out. One that names no run is a run of its own.
+// Complete checks a caller's span, masks its credentials, and fills in what it leaves out. One that names no run is a run of its own.
 func (s Spans) Complete(span objects.Span) (objects.Span, error) {
 	switch {
 	case span.Name == "":
@@ -66,6 +67,10 @@ func (s Spans) Complete(span objects.Span) (objects.Span, error) {
 	case strings.ContainsFunc(span.Run, unicode.IsControl) || strings.TrimSpace(span.Run) != span.Run:
 		return span, fault.New(fault.ErrInvalid, "the run name %q has a control character, or a space at one end", span.Run).
 			Advise("choose a plain name, such as `night-1`")
+	}
+	span.Name = redact.Text(span.Name)
+	if len(span.Args) > 0 {
+		span.Args = redact.Args(span.Args)
 	}
 	span.ID = cmp.Or(span.ID, strings.ToLower(rand.Text()))
 	span.Run = cmp.Or(span.Run, "run-"+objects.Sum(objects.KindChunk, []byte(span.ID)).String()[:8])

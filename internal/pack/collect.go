@@ -4,8 +4,6 @@ import (
 	"context"
 	"slices"
 
-	"golang.org/x/sys/unix"
-
 	"github.com/snap/snap/internal/disk"
 	"github.com/snap/snap/objects"
 )
@@ -40,7 +38,7 @@ func (c *Collector) FreeDead(ctx context.Context, sv *Survey) error {
 // Repack rewrites the rest, as many at a time as there is room for.
 func (c *Collector) Repack(ctx context.Context, sv *Survey) error {
 	for most := int64(maxPackSize); len(sv.chosen) > 0; {
-		room := min(most, c.Store.freeSpace()/2) - sv.chosen[0].live()
+		room := min(most, disk.FreeSpace(c.Store.folder.Path)/2) - sv.chosen[0].live()
 		n := 1
 		for ; n < len(sv.chosen) && sv.chosen[n].live() <= room; n++ {
 			room -= sv.chosen[n].live()
@@ -55,14 +53,6 @@ func (c *Collector) Repack(ctx context.Context, sv *Survey) error {
 		}
 	}
 	return nil
-}
-
-func (s *Store) freeSpace() int64 {
-	var st unix.Statfs_t
-	if unix.Statfs(s.folder.Path, &st) != nil {
-		return 0
-	}
-	return int64(st.Bavail) * int64(st.Bsize) //nolint:unconvert // The types differ on macOS.
 }
 
 // retire removes packs once their live objects are durable elsewhere.

@@ -42,8 +42,21 @@ type Problem struct {
 
 func repairable(text string) Problem { return Problem{Text: text, Next: nextstep.Do(nextstep.Repair)} }
 
-// Check looks for damage. That there is some is no error: the report lists it.
-func (k Keeper) Check(ctx context.Context, o CheckOptions) (r Checked, err error) {
+// Check looks for damage, in the store and its checkpoints. That there is some is no error: the report lists it.
+func (k Keeper) Check(ctx context.Context, o CheckOptions) (Checked, error) {
+	r, err := k.checkHistory(ctx, o)
+	if err != nil || k.Checkpoints == nil {
+		return r, err
+	}
+	private, err := k.Checkpoints.Check(ctx, o.Full, o.Repair)
+	for _, text := range private.Problems {
+		r.Problems = append(r.Problems, repairable(text))
+	}
+	r.Repairs = append(r.Repairs, private.Repairs...)
+	return r, err
+}
+
+func (k Keeper) checkHistory(ctx context.Context, o CheckOptions) (r Checked, err error) {
 	l := k.Ledger
 	lock, err := l.Packs.Upkeep(ctx)
 	if err != nil && (o.Repair || !fault.IsReadOnly(err)) {

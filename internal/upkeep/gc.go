@@ -8,6 +8,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/snap/snap/internal/checkpoint"
 	"github.com/snap/snap/internal/disk"
 	"github.com/snap/snap/internal/fault"
 	"github.com/snap/snap/internal/gitbridge"
@@ -33,9 +34,11 @@ type GCOptions struct {
 
 // Collected is what a gc did, or would do. Package repo repeats it, and describes its fields.
 type Collected struct {
-	Before, After int64
-	Objects       int
-	Expired       int
+	Before, After               int64
+	Objects                     int
+	Expired                     int
+	PrivateBefore, PrivateAfter int64
+	PrivateExpired              int
 }
 
 // gc is one collection.
@@ -49,7 +52,11 @@ type gc struct {
 // GC expires old log entries, deletes what nothing then leads to, and compresses history.
 func (k Keeper) GC(ctx context.Context, o GCOptions) (Collected, error) {
 	g := &gc{Keeper: k, GCOptions: o, retention: *cmp.Or(o.Retention, &k.Retention)}
+	trimmed := g.trimCheckpoints(ctx)
 	err := g.run(ctx)
+	g.result.PrivateBefore = trimmed.Before
+	g.result.PrivateAfter = trimmed.After
+	g.result.PrivateExpired = trimmed.Expired
 	switch {
 	case fault.Is[*reflog.DamagedError](err):
 		err = fault.New(fault.ErrDamaged, "gc stopped, since %v", err).Try(nextstep.Repair)
@@ -57,6 +64,19 @@ func (k Keeper) GC(ctx context.Context, o GCOptions) (Collected, error) {
 		err = fault.New(fault.ErrDamaged, "gc stopped, since %v", err).Try(nextstep.CheckOrForceGC)
 	}
 	return g.result, err
+}
+
+// trimCheckpoints comes first, so that the snapshots which only they kept can go. Its failure stops nothing else.
+func (g *gc) trimCheckpoints(ctx context.Context) checkpoint.Trimmed {
+	if g.Checkpoints == nil {
+		return checkpoint.Trimmed{}
+	}
+	retention := min(g.retention, g.Checkpoints.Settings.Retention)
+	trimmed, err := g.Checkpoints.Trim(ctx, checkpoint.TrimOptions{Retention: retention, All: g.All, DryRun: g.DryRun})
+	if err != nil && ctx.Err() == nil {
+		g.Ledger.Report.Suggest(nextstep.Do(nextstep.CheckStore), "old checkpoints could not be dropped: %v", err)
+	}
+	return trimmed
 }
 
 func (g *gc) expiry() refs.Expiry {

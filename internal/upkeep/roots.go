@@ -5,6 +5,7 @@ import (
 	"iter"
 	"time"
 
+	"github.com/snap/snap/internal/checkpoint"
 	"github.com/snap/snap/internal/dirstate"
 	"github.com/snap/snap/internal/graph"
 	"github.com/snap/snap/internal/layout"
@@ -16,8 +17,9 @@ import (
 
 // Keeper looks after one store.
 type Keeper struct {
-	Ledger    *ledger.Ledger
-	Retention time.Duration // How long log entries last, unless a gc is told otherwise.
+	Ledger      *ledger.Ledger
+	Checkpoints *checkpoint.Store
+	Retention   time.Duration // How long log entries last, unless a gc is told otherwise.
 }
 
 // root is an object that the store must hold whole.
@@ -82,7 +84,22 @@ func (k Keeper) roots(ctx context.Context, x refs.Expiry) (all rootList, expired
 			return nil, 0, err
 		}
 	}
+	k.addCheckpoints(ctx, &all, x)
 	return all, expired, nil
+}
+
+// addCheckpoints adds the snapshots that this user's checkpoints go with. Another user's gc does not know
+// of them, so one may be gone. Nor must a damaged private store stop any work on the main one.
+func (k Keeper) addCheckpoints(ctx context.Context, all *rootList, x refs.Expiry) {
+	if k.Checkpoints == nil {
+		return
+	}
+	snapshots, _ := k.Checkpoints.Snapshots(x.Until)
+	for _, id := range snapshots {
+		if found, _ := k.Ledger.Objects(ctx).Has(objects.KindSnapshot, id); found {
+			all.add(objects.KindSnapshot, id, false)
+		}
+	}
 }
 
 func (l *rootList) addLog(log iter.Seq2[refs.Entry, error], x refs.Expiry) (expired int, err error) {

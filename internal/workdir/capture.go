@@ -86,11 +86,15 @@ func (d *Dir) scan(ctx context.Context, store objects.ReadWriter, o Options, pri
 	}
 	s.tasks.changed.L = &s.tasks.mu
 	s.tasks.push(func(w *worker) { w.list(root) })
+	content := store
+	if private != nil && o.HashOnly { // Its store keeps all that it is given, since the rows of a tree are content too.
+		content = objects.NewHasher(nil)
+	}
 	var workers sync.WaitGroup
 	// Twice as many as there are cores keeps those busy while files come from the disk.
 	for range 2 * workerCount() {
 		workers.Go(func() {
-			w := &worker{scan: s, lane: store.Lane()}
+			w := &worker{scan: s, lane: content.Lane()}
 			s.tasks.drain(w)
 			s.check(w.lane.Close())
 		})

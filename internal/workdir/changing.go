@@ -55,15 +55,31 @@ func DatabaseFiles(path string) []string {
 	return files
 }
 
-// isDatabase reports whether e starts as an SQLite database does.
+// sqliteMagic starts every SQLite database.
+const sqliteMagic = "SQLite format 3\x00"
+
+func startsAsDatabase(content io.Reader) (bool, error) {
+	header := make([]byte, len(sqliteMagic))
+	_, err := io.ReadFull(content, header)
+	return string(header) == sqliteMagic, err
+}
+
 func isDatabase(r objects.Reader, e objects.Entry) (bool, error) {
-	const magic = "SQLite format 3\x00"
-	if e.Type != objects.File || e.Size < int64(len(magic)) {
+	if e.Type != objects.File || e.Size < int64(len(sqliteMagic)) {
 		return false, nil
 	}
-	header := make([]byte, len(magic))
-	_, err := objects.OpenBlob(r, e.Blob()).ReadAt(header, 0)
-	return string(header) == magic, err
+	return startsAsDatabase(objects.OpenBlob(r, e.Blob()))
+}
+
+// IsDatabase reports whether the file at path can be read, and starts as an SQLite database does.
+func (d *Dir) IsDatabase(path string) bool {
+	f, err := d.Open(path)
+	if err != nil {
+		return false
+	}
+	defer f.Close()
+	database, _ := startsAsDatabase(f) // One that is too short is none.
+	return database
 }
 
 // changing compares s with the tree of the scan before it. It returns the files that
@@ -74,10 +90,10 @@ func (s *scan) changing(earlier objects.ID) (behind, torn []string, err error) {
 			return nil
 		}
 		main, err := objects.Lookup(s.store, s.tree, DatabaseFiles(c.Path)[0])
-if err != nil {
-return err
-}
-if s.private != nil {
+		if err != nil {
+			return err
+		}
+		if s.private != nil {
 			var isPath bool
 			c.Path, isPath = attrtree.UnescapePath(c.Path)
 			if !isPath {

@@ -208,3 +208,12 @@ func (d *Dir) RemoveTemporariesOf(paths []string) error {
 	}
 	return nil
 }
+
+// VerifyReplaced reads and checks the store's copy of all that edits would replace or delete.
+func VerifyReplaced(ctx context.Context, r objects.Reader, edits []Edit) error {
+	var backwards []Edit
+	for _, e := range edits {
+		backwards = append(backwards, Edit{Change: attrtree.Change{Path: e.Path, From: e.To, To: e.From}})
+	}
+	return planOf(backwards).verify(ctx, r)
+}

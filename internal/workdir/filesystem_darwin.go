@@ -22,3 +22,6 @@ func isNative(dir int, name string) bool {
 func chmodAt(dir int, name string, mode uint32) error {
 	return unix.Fchmodat(dir, name, mode, unix.AT_SYMLINK_NOFOLLOW)
 }
+
+// Flush makes all that has been written to the filesystem of root durable.
+func Flush(string) error { return unix.Sync() }

@@ -52,3 +52,13 @@ func chmodAt(dir int, name string, mode uint32) error {
 	}
 	return unix.Chmod("/proc/self/fd/"+strconv.Itoa(fd), mode)
 }
+
+// Flush makes all that has been written to the filesystem of root durable.
+func Flush(root string) error {
+	fd, err := openRoot(root)
+	if err != nil {
+		return err
+	}
+	defer release(fd)
+	return unix.Syncfs(fd)
+}

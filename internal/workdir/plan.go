@@ -177,6 +177,10 @@ func Verify(ctx context.Context, r objects.Reader, from, to objects.Snapshot) er
 	if err != nil {
 		return err
 	}
+	return p.verify(ctx, r)
+}
+
+func (p *plan) verify(ctx context.Context, r objects.Reader) error {
 	p.arrange(r)
 	return p.eachWrite(ctx, func(run []write) error {
 		for _, w := range run {

@@ -25,7 +25,7 @@ type PrivateOptions struct {
 	Admit func(PrivateFile) string
 	// Rescanning is called before each scan but the first.
 	Rescanning func()
-	// HashOnly is as in [Options].
+	// HashOnly stores the trees, and no content.
 	HashOnly bool
 }
 
@@ -280,7 +280,11 @@ func (w *worker) leavePrivate(d *directory) {
 func (w *worker) writePrivateTree(d *directory) error {
 	cached := d.tree
 	if d.differs.Load() || d.tree != d.previous || d.Partial {
-		tree, err := attrtree.Write(w.lane, slices.DeleteFunc(d.nodes, saysNothing))
+		var store objects.Writer = w.lane
+		if w.HashOnly {
+			store = w.store
+		}
+		tree, err := attrtree.Write(store, slices.DeleteFunc(d.nodes, saysNothing))
 		if err != nil {
 			return err
 		}

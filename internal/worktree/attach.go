@@ -61,6 +61,7 @@ func (d *Dir) attach(ctx context.Context, found *home.Found) error {
 	}
 	if found.Mount != nil {
 		d.readOnly = found.Mount.ReadOnly
+		d.throwaway = found.Mount.Private
 		d.mount, err = found.Mount.Connect()
 		return err
 	}

@@ -32,8 +32,9 @@ type Dir struct {
 	// unsaved stands in for a state that has not been, or cannot be, written.
 	unsaved dirstate.State
 
-	mount    MountedFiles // nil for real files
-	readOnly bool         // It is mounted so, by another process.
+	mount     MountedFiles // nil for real files
+	throwaway bool         // It is a mount that is dropped with all its private files.
+	readOnly  bool         // It is mounted so, by another process.
 }
 
 func newDir(env Env, root, id string) *Dir {
@@ -95,7 +96,7 @@ func (d *Dir) Load(ctx context.Context) (dirstate.State, error) {
 // first finishes a rewrite that was cut short, and otherwise takes no lock.
 func (d *Dir) LoadForReading(ctx context.Context) (dirstate.State, error) {
 	state, err := d.Load(ctx)
-	if err != nil || state.Intent == nil {
+	if err != nil || state.Intent == nil && state.Undoing == "" {
 		return state, err
 	}
 	tx, err := d.BeginBesideSpan(ctx)

@@ -36,7 +36,7 @@ func (tx *Tx) Conclude(ctx context.Context, in Incoming) (Update, error) {
 			return Update{}, err
 		}
 		r.Next = tx.At(tx.Base)
-		r.Next.Merge = &dirstate.PendingMerge{Theirs: in.SecondParent, Message: rawjson.String(in.Message), Revert: in.Revert, BeforeBase: tx.Base}
+		r.Next.Merge = &dirstate.PendingMerge{Theirs: in.SecondParent, Message: rawjson.String(in.Message), Revert: in.Revert, Undo: tx.State.Undoing, BeforeBase: tx.Base}
 		return tx.StopForConflicts(ctx, r, in.Result)
 	}
 	commit, err := tx.Ledger.NewCommit(tx.Batch, in.Snapshot, objects.Commit{Message: ledger.PersonsMessage(in.Message)}, tx.Base, in.SecondParent)

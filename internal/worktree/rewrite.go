@@ -25,6 +25,7 @@ type Update struct {
 	Changes    []objects.Change
 	Saved      objects.Revision
 	Replaced   []string
+	ReplacedIn string
 	Skipped    []workdir.Skipped
 	Neighbours []string
 }
@@ -44,7 +45,7 @@ type Rewrite struct {
 
 // Apply is the only way that working files are overwritten. Its order is what makes that safe:
 //
-//  1. Capture whatever the target would displace, ignored or not.
+//  1. Save the private files that the target would displace, in the private store.
 //  2. Read every object that will be needed, and see that no process is writing the files.
 //  3. Log the present files, unless they are just the base.
 //  4. Record the intent, and move the label.
@@ -64,7 +65,10 @@ func (tx *Tx) Apply(ctx context.Context, r Rewrite) (Update, error) {
 	if err != nil {
 		return Update{}, err
 	}
-	displaced, err := tx.captureObstacles(ctx, files, &r)
+	if err := tx.SpareUntracked(&r); err != nil {
+		return Update{}, err
+	}
+	displaced, err := tx.saveObstacles(ctx, files, r)
 	if err != nil {
 		return Update{}, err
 	}
@@ -72,7 +76,7 @@ func (tx *Tx) Apply(ctx context.Context, r Rewrite) (Update, error) {
 	if err := workdir.Verify(ctx, tx.Batch, r.Present, r.Target); err != nil {
 		return Update{}, err
 	}
-	outputs, err := tx.protectOpenFiles(&r, tracked)
+	outputs, err := tx.protectOpenFiles(&r, tracked, displaced.files)
 	if err != nil {
 		return Update{}, err
 	}
@@ -102,11 +106,11 @@ func (tx *Tx) Apply(ctx context.Context, r Rewrite) (Update, error) {
 	if err := tx.moveLabel(ctx, r); err != nil {
 		return Update{}, err
 	}
-	if len(displaced) > 0 && !u.Saved.IsZero() {
-		u.Replaced = displaced
-		tx.Ledger.Report.Warnf("%s replaces ignored files, which are saved in %s: %s", r.What, u.Saved.Short(), words.SomeQuoted(displaced))
+	u.Replaced = displaced.files
+	u.ReplacedIn = displaced.action
+	if err := displaced.remove(ctx, tx, r.What); err != nil {
+		return Update{}, err
 	}
-
 	skipped, err := files.Apply(ctx, tx.Batch, r.Present, r.Target)
 	if err != nil {
 		return u, fmt.Errorf("%s stopped partway, and the next command here will finish it: %w", r.What, err)
@@ -124,27 +128,6 @@ func (tx *Tx) Apply(ctx context.Context, r Rewrite) (Update, error) {
 		tx.Ledger.Report.Warnf("%s is done, but the next command here will have to record that: %v", r.What, err)
 	}
 	return u, Incomplete(u.Skipped, nextstep.Do(nextstep.RestoreUnwritten))
-}
-
-// captureObstacles adds to r.Present whatever else is in the target's way, and lists those files.
-func (tx *Tx) captureObstacles(ctx context.Context, files Files, r *Rewrite) ([]string, error) {
-	obstacles, err := files.Obstacles(tx.Batch, r.Present, r.Target)
-	if err != nil || len(obstacles) == 0 {
-		return nil, err
-	}
-	with, err := tx.Capture(ctx, workdir.Options{Base: r.Present, Paths: obstacles, Force: obstacles, Unlock: true})
-	if err != nil {
-		return nil, err
-	}
-	var displaced []string
-	err = objects.Compare(tx.Batch, r.Present.Files, with.Snapshot.Files, func(c objects.Change) error {
-		if !c.From.Exists() && c.To.Type != objects.Dir {
-			displaced = append(displaced, c.Path)
-		}
-		return nil
-	})
-	r.Present = with.Snapshot
-	return displaced, err
 }
 
 // SavePresent logs the present files as an unlabelled result, unless nothing of them would be lost.

@@ -6,13 +6,16 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 
+	"github.com/snap/snap/internal/checkpoint"
 	"github.com/snap/snap/internal/dirstate"
 	"github.com/snap/snap/internal/disk"
 	"github.com/snap/snap/internal/fault"
 	"github.com/snap/snap/internal/ledger"
 	"github.com/snap/snap/internal/nextstep"
 	"github.com/snap/snap/internal/rawjson"
+	"github.com/snap/snap/internal/redact"
 	"github.com/snap/snap/internal/workdir"
 	"github.com/snap/snap/objects"
 	"github.com/snap/snap/refs"
@@ -34,10 +37,13 @@ type Recorded struct {
 	Span  objects.Span
 	Label string
 	objects.Revision
-	Changed bool
-	Tally   objects.Tally
-	Earlier objects.Revision
-	Skipped []workdir.Skipped
+	Changed     bool
+	Tally       objects.Tally
+	Earlier     objects.Revision
+	Skipped     []workdir.Skipped
+	Private     checkpoint.Changes
+	Uncommitted string
+	Added       int64
 }
 
 // BeginHookedSpan commits any edits made so far, as belonging to no run, and opens a span that another process will end.
@@ -69,14 +75,9 @@ func (d *Dir) beginSpan(ctx context.Context, o SpanOptions, hooked bool) (Record
 	if err := tx.requireRoomForSpan(ctx, o.Takeover); err != nil {
 		return Recorded{}, nil, err
 	}
-	now, earlier, err := tx.CommitEdits(ctx, span.Run)
+	r, err := tx.prepareSpan(ctx, span, o)
 	if err != nil {
 		return Recorded{}, nil, err
-	}
-	if o.NoIgnore {
-		if err := tx.narrowPrivate(); err != nil {
-			return Recorded{}, nil, err
-		}
 	}
 
 	var lock *disk.Lock
@@ -89,36 +90,94 @@ func (d *Dir) beginSpan(ctx context.Context, o SpanOptions, hooked bool) (Record
 	span.Start = d.Ledger.Now()
 	span.End = span.Start
 	tx.State.Span = &dirstate.OpenSpan{
-		Span:     objects.EncodeSpan(span),
-		Message:  rawjson.String(cmp.Or(o.Message, ledger.CommandLine(span))),
-		Earlier:  earlier,
-		Hooked:   hooked,
-		NoIgnore: o.NoIgnore,
+		Span:        objects.EncodeSpan(span),
+		Message:     rawjson.String(cmp.Or(redact.Text(o.Message), ledger.CommandLine(span))),
+		Earlier:     r.Earlier,
+		Uncommitted: r.Uncommitted,
+		Hooked:      hooked,
+		NoIgnore:    o.NoIgnore,
 	}
 	if err := d.save(ctx, tx.State); err != nil {
 		return Recorded{}, lock, err
 	}
-	r := Recorded{Span: span, Label: tx.Label, Revision: tx.Base, Earlier: earlier, Skipped: now.Skipped}
+	r.Span = span
 	return r, lock, d.Ledger.Spans.Add(ctx, span, objects.ID{})
 }
 
-// requireRoomForSpan refuses an action that could not be recorded, which had better not start.
+// prepareSpan commits the edits that were made before a span, and takes the checkpoint from before it.
+// If no commit can be made, the checkpoint holds the tracked files too. If neither can, the action had better not start.
+func (tx *Tx) prepareSpan(ctx context.Context, span objects.Span, o SpanOptions) (Recorded, error) {
+	r := Recorded{Label: tx.Label}
+	now, earlier, obstacle := tx.commitEditsIfAllowed(ctx, span.Run)
+	if obstacle != nil && (!keepsFromCommitting(obstacle) || !tx.dir.takesCheckpoints()) {
+		return Recorded{}, obstacle
+	}
+	r.Revision = tx.Base
+	r.Earlier = earlier
+	r.Skipped = now.Skipped
+	if o.NoIgnore {
+		if err := tx.narrowPrivate(); err != nil {
+			return Recorded{}, err
+		}
+	}
+	tx.Checkpoints() // What it holds expires even while no more is added.
+	if !tx.dir.takesCheckpoints() {
+		return r, nil
+	}
+
+	a := tx.dir.newAction(checkpoint.Span, ledger.CommandLine(span), tx.Base)
+	a.ID = span.ID
+	a.Run = rawjson.String(span.Run)
+	a.Uncommitted = obstacle != nil
+	if !slices.Equal(o.Args, span.Args) {
+		for _, arg := range o.Args {
+			a.Args = append(a.Args, rawjson.String(arg))
+		}
+	}
+	_, err := tx.beginAction(ctx, &a, now)
+	switch {
+	case ctx.Err() != nil:
+		return Recorded{}, ctx.Err()
+	case err != nil && obstacle != nil:
+		return Recorded{}, obstacle
+	case err != nil:
+		tx.warnNoCheckpoint(err)
+	case obstacle != nil:
+		r.Uncommitted = obstacle.Error()
+		tx.Ledger.Report.Suggest(fault.NextStep(obstacle), "this can be undone, but its changes will stay uncommitted, since %v", obstacle)
+	}
+	return r, nil
+}
+
+func (tx *Tx) commitEditsIfAllowed(ctx context.Context, run string) (workdir.Captured, objects.Revision, error) {
+	if err := tx.confirmFirst(ctx); err != nil {
+		return workdir.Captured{}, objects.Revision{}, err
+	}
+	if err := tx.RequireNoMerge(); err != nil {
+		return workdir.Captured{}, objects.Revision{}, err
+	}
+	if err := tx.RequireUpToDate(ctx); err != nil {
+		return workdir.Captured{}, objects.Revision{}, err
+	}
+	if err := tx.mayCommit(ctx, objects.ID{}); err != nil {
+		return workdir.Captured{}, objects.Revision{}, err
+	}
+	return tx.CommitEdits(ctx, run)
+}
+
+// keepsFromCommitting reports whether err says that a merge is open, the label has moved or a policy refuses.
+func keepsFromCommitting(err error) bool {
+	return errors.Is(err, fault.ErrBusy) || fault.Is[*refs.RejectedError](err) || errors.Is(err, fault.ErrDenied)
+}
+
+// requireRoomForSpan refuses an action while another is under way.
 func (tx *Tx) requireRoomForSpan(ctx context.Context, takeover bool) error {
 	if open := tx.State.Span; open != nil && open.Hooked && takeover {
 		if err := tx.InterruptSpan(ctx); err != nil {
 			return err
 		}
 	}
-	if err := tx.requireNoSpan(); err != nil {
-		return err
-	}
-	if err := tx.RequireNoMerge(); err != nil {
-		return err
-	}
-	if err := tx.RequireUpToDate(ctx); err != nil {
-		return err
-	}
-	return tx.mayCommit(ctx, objects.ID{})
+	return tx.requireNoSpan()
 }
 
 // requireNoSpan refuses to change anything under an action's feet.
@@ -169,9 +228,21 @@ func (tx *Tx) closeSpan(ctx context.Context, status objects.SpanStatus, exitCode
 		return r, err
 	}
 	r.Skipped = now.Skipped
+	r.Private = tx.checkpointAfter(ctx, r.Span.ID, now, false)
 	tx.State.Span = nil
+	if open.Uncommitted != "" {
+		r.Uncommitted = open.Uncommitted
+		if err := tx.Ledger.Spans.Add(ctx, r.Span, objects.ID{}); err != nil {
+			return Recorded{}, err
+		}
+		return r, tx.SetPosition(ctx, tx.State.Position)
+	}
 
 	p, outcome := tx.Commit(ctx, ledger.Proposal{Snapshot: now.Snapshot, Message: string(open.Message), Span: &r.Span})
+	r.Added = tx.Batch.Written()
+	if keepsFromCommitting(outcome) {
+		tx.checkpointAfter(ctx, r.Span.ID, now, true)
+	}
 	next := tx.State.Position
 	rejected, isRejected := errors.AsType[*refs.RejectedError](outcome)
 	switch {
@@ -197,6 +268,24 @@ func (tx *Tx) closeSpan(ctx context.Context, status objects.SpanStatus, exitCode
 		return r, err
 	}
 	return r, outcome
+}
+
+// checkpointAfter ends a span's action, and returns what it changed. With uncommitted, it does so anew for a span whose commit was refused.
+func (tx *Tx) checkpointAfter(ctx context.Context, id string, now workdir.Captured, uncommitted bool) checkpoint.Changes {
+	if !tx.dir.takesCheckpoints() {
+		return checkpoint.Changes{}
+	}
+	a, err := tx.action(id)
+	if err != nil || a.Before.IsZero() { // Its failure was reported when it began.
+		return checkpoint.Changes{}
+	}
+	a.Uncommitted = a.Uncommitted || uncommitted
+	a.Commits = !a.Uncommitted && now.Snapshot.ID() != a.Before.Snapshot
+	changes, err := tx.endAction(ctx, &a, now)
+	if err != nil {
+		tx.warnNoCheckpoint(err)
+	}
+	return changes
 }
 
 func (r *Recorded) setCommit(commit objects.Revision, tally objects.Tally) {

@@ -5,6 +5,7 @@ import (
 	"context"
 	"syscall"
 
+	"github.com/snap/snap/internal/checkpoint"
 	"github.com/snap/snap/internal/dirstate"
 	"github.com/snap/snap/internal/disk"
 	"github.com/snap/snap/internal/fault"
@@ -21,8 +22,10 @@ type Tx struct {
 
 	dir         *Dir
 	lock        *disk.Lock
-	confirmed   bool     // A first snapshot has been agreed to.
-	keptPrivate []string // The paths given to [Tx.KeepPrivate].
+	checkpoints *checkpoint.Store  // nil until it is needed
+	writer      *checkpoint.Writer // likewise
+	confirmed   bool               // A first snapshot has been agreed to.
+	keptPrivate []string           // The paths given to [Tx.KeepPrivate].
 }
 
 // Begin waits for the directory, and refuses while an action is under way in it. The caller must call [Tx.End].
@@ -71,6 +74,9 @@ func (tx *Tx) recover(ctx context.Context) (err error) {
 	if err := tx.resumeRewrite(ctx); err != nil {
 		return err
 	}
+	if err := tx.resumeRevert(ctx); err != nil {
+		return err
+	}
 	return tx.reapSpan(ctx)
 }
 
@@ -78,6 +84,7 @@ func (tx *Tx) recover(ctx context.Context) (err error) {
 func (tx *Tx) End() {
 	tx.lock.Release()
 	tx.Batch.Close()
+	tx.closeCheckpoints()
 }
 
 // SetPosition records that the files are now staged on at.

@@ -5,7 +5,6 @@ import (
 
 	"github.com/snap/snap/internal/fault"
 	"github.com/snap/snap/internal/nextstep"
-	"github.com/snap/snap/internal/stage"
 	"github.com/snap/snap/internal/trees"
 	"github.com/snap/snap/internal/words"
 	"github.com/snap/snap/internal/workdir"
@@ -16,8 +15,7 @@ import (
 // findWriters returns the processes that hold any of paths open for writing.
 func (d *Dir) findWriters(paths []string) ([]writers.Writer, error) {
 	// A mount's own process changes its files only while nothing is mounted, so none can be open.
-	_, unmounted := d.mount.(*stage.Tree)
-	if unmounted || len(paths) == 0 {
+	if d.isUnmounted() || len(paths) == 0 {
 		return nil, nil
 	}
 	return writers.Find(d.root, paths)
@@ -26,11 +24,12 @@ func (d *Dir) findWriters(paths []string) ([]writers.Writer, error) {
 // protectOpenFiles keeps r from replacing or deleting a file that a process is
 // writing, since whatever that process wrote next would be lost. It refuses, unless
 // [Env.ReplaceOpenFiles] is set or the file can be left out of r.
-func (tx *Tx) protectOpenFiles(r *Rewrite, tracked objects.Snapshot) (left []workdir.Skipped, err error) {
+func (tx *Tx) protectOpenFiles(r *Rewrite, tracked objects.Snapshot, displaced []string) (left []workdir.Skipped, err error) {
 	paths, err := workdir.Overwritten(tx.Batch, r.Present, r.Target)
 	if err != nil {
 		return nil, err
 	}
+	paths = append(paths, displaced...)
 	for _, s := range r.Unread { // One that would not hold still is not in present.
 		paths = append(paths, s.Path)
 	}

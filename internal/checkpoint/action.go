@@ -1,0 +1,109 @@
+package checkpoint
+
+import (
+	"encoding/json"
+	"slices"
+	"time"
+
+	"github.com/snap/snap/internal/rawjson"
+	"github.com/snap/snap/objects"
+)
+
+// Checkpoint is a whole directory at one moment. The zero Checkpoint is none.
+type Checkpoint struct {
+	// Tree holds the directory as "files", and a git folder that lies outside it as "git".
+	Tree objects.ID
+	// Snapshot is the CA id of the tracked files, in the main store. If it is zero, Tree holds those too.
+	Snapshot objects.ID `json:",omitzero"`
+	// Held is the bytes that its run's checkpoints take, up to and including this one.
+	Held int64
+	Full bool `json:",omitempty"` // Some file did not fit.
+}
+
+// IsZero reports whether there is no checkpoint.
+func (c Checkpoint) IsZero() bool { return c.Tree.IsZero() }
+
+// Kind says what an action was.
+type Kind string
+
+// The kinds of action.
+const (
+	Span    Kind = "span"
+	Call    Kind = "call" // A tool changed the label, and the files followed.
+	Revert  Kind = "revert"
+	Restore Kind = "restore"
+	// Displaced only saves files that are about to be overwritten. Its two checkpoints are the same.
+	Displaced Kind = "displaced"
+)
+
+// Action is something that changed a directory. The names of its fields are part of the store's format.
+type Action struct {
+	ID        string // For a span, the span's own.
+	Kind      Kind
+	Workspace string
+	Run       rawjson.String `json:",omitempty"`
+	Name      rawjson.String
+	// Args is set only if the span's own had credentials masked.
+	Args []rawjson.String `json:",omitempty"`
+	At   time.Time
+	// GitFolder is the checkout's common git folder, if that lies outside the directory.
+	GitFolder rawjson.String `json:",omitempty"`
+
+	Before Checkpoint `json:",omitzero"`
+	After  Checkpoint `json:",omitzero"` // It is zero until the action has ended.
+
+	Base   objects.ID `json:",omitzero"` // The commit that the directory was on when it began.
+	Commit objects.ID `json:",omitzero"` // The commit that it made. A span's is known by the span instead.
+	// Commits is set if it has, or was to have, a commit or a merge in progress.
+	Commits bool `json:",omitempty"`
+	// Uncommitted is set if no commit holds its changes to tracked files, which are then undone as private ones are.
+	Uncommitted bool `json:",omitempty"`
+
+	// Undoes lists the actions that a revert takes back, newest first, and Paths limits that.
+	Undoes []string         `json:",omitempty"`
+	Paths  []rawjson.String `json:",omitempty"`
+
+	Summary Summary `json:",omitzero"`
+	// Expired is set once its checkpoints have been dropped. Its summary stays for a while.
+	Expired bool `json:",omitempty"`
+	// Oldest is when the oldest action that still has checkpoints began, so that the last record says when to trim.
+	Oldest time.Time `json:",omitzero"`
+}
+
+// Summary is what an action changed, in brief.
+type Summary struct {
+	Files int            `json:",omitempty"` // Outside git folders.
+	Git   bool           `json:",omitempty"` // It changed more of a git folder than its index, logs and caches.
+	Names rawjson.String `json:",omitempty"` // The first few, in words.
+}
+
+// Matters reports whether the action changed anything that a person would want undone.
+func (s Summary) Matters() bool { return s.Files > 0 || s.Git }
+
+// IsOpen reports whether the action has begun and not ended.
+func (a Action) IsOpen() bool { return a.After.IsZero() && !a.Expired }
+
+// ShortID is as much of the id as a person needs to type.
+func (a Action) ShortID() string { return a.ID[:min(len(a.ID), 12)] }
+
+// run names the run that the action starts or goes on with. A revert or a restore has none.
+func (a Action) run() string {
+	switch a.Kind {
+	case Span:
+		return string(a.Run)
+	case Call:
+		return a.ID
+	}
+	return ""
+}
+
+// Checkpoints lists those that the action has, oldest first.
+func (a Action) Checkpoints() []Checkpoint {
+	return slices.DeleteFunc([]Checkpoint{a.Before, a.After}, Checkpoint.IsZero)
+}
+
+func decodeAction(record []byte) (Action, error) {
+	var a Action
+	err := json.Unmarshal(record, &a)
+	return a, err
+}

@@ -1,0 +1,149 @@
+package checkpoint
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"math"
+
+	"github.com/snap/snap/internal/attrtree"
+	"github.com/snap/snap/internal/pack"
+	"github.com/snap/snap/internal/workdir"
+	"github.com/snap/snap/objects"
+)
+
+// Writer takes the checkpoints of one workspace. Until it is closed, nothing is deleted from the store.
+type Writer struct {
+	store     *Store
+	workspace string
+	Batch     *pack.Batch
+
+	last Checkpoint // The newest that the workspace has, which the next is compared with.
+	run  string     // The newest run that it has checkpoints of.
+}
+
+// Begin starts writing, and makes the store if need be. The caller must close the writer.
+func (s *Store) Begin(ctx context.Context, workspace string) (*Writer, error) {
+	if err := s.create(); err != nil {
+		return nil, err
+	}
+	if err := s.openPacks(); err != nil {
+		return nil, err
+	}
+	b, err := s.packs.Begin(ctx)
+	if err != nil {
+		return nil, err
+	}
+	w := &Writer{store: s, workspace: workspace, Batch: b}
+	if err := w.findLast(); err != nil {
+		b.Close()
+		return nil, err
+	}
+	return w, nil
+}
+
+func (w *Writer) findLast() error {
+	_, err := w.store.Find(w.workspace, func(a Action) bool {
+		if own := a.Checkpoints(); len(own) > 0 {
+			if w.last.IsZero() && a.Kind != Displaced {
+				w.last = own[len(own)-1]
+			}
+			w.run = a.run()
+		}
+		return w.run != "" || a.Expired
+	})
+	return err
+}
+
+// Close drops what was not recorded.
+func (w *Writer) Close() { w.Batch.Close() }
+
+// Over reads the objects of both stores, and writes only to the private one.
+func (w *Writer) Over(main objects.Reader) objects.ReadWriter {
+	return overMain{bothStores: bothStores{privateReader: w.Batch, main: main}, Writer: w.Batch}
+}
+
+type overMain struct {
+	bothStores
+	objects.Writer
+}
+
+// IsFirst reports whether the workspace has no checkpoint yet.
+func (w *Writer) IsFirst() bool { return w.last.IsZero() }
+
+// Record makes an action's checkpoints durable, and logs it in place of any earlier record of it.
+func (w *Writer) Record(ctx context.Context, a Action) error {
+	if err := w.Batch.Sync(); err != nil {
+		return err
+	}
+	w.store.Folder.Disk.Point("checkpoint-stored")
+	a.Workspace = w.workspace
+	return w.store.log.Append(ctx, func(last []byte) ([]byte, error) {
+		a.Oldest = a.At
+		if earlier, err := decodeAction(last); err == nil && !earlier.Oldest.IsZero() {
+			a.Oldest = earlier.Oldest
+		}
+		return json.Marshal(a)
+	})
+}
+
+// Source is a directory to take a checkpoint of.
+type Source struct {
+	Dir workdir.Dir
+	// Tracked is the snapshot that was just taken of it, and Main reads that. If it is zero, every file is saved here.
+	Tracked objects.Snapshot
+	Main    objects.Reader
+	// Paths is all that is looked at, unless it is nil.
+	Paths []string
+}
+
+// Taken is a checkpoint, and what went into it.
+type Taken struct {
+	Checkpoint
+	Files   int
+	Bytes   int64
+	Unsaved []workdir.Skipped
+}
+
+// Take stores a checkpoint for an action. It lasts only if a record names it.
+func (w *Writer) Take(ctx context.Context, a Action, src Source) (Taken, error) {
+	c, err := w.store.newCapture(w.Batch, w.workspace, src, string(a.GitFolder))
+	if err != nil {
+		return Taken{}, err
+	}
+	if has, _ := w.Batch.Has(objects.KindTree, w.last.Tree); has && !w.store.packs.Damaged() {
+		c.previous, _ = attrtree.Read(w.Batch, w.last.Tree) // Without it, each file is looked for in the store.
+	}
+
+	var held int64
+	startsRun := w.run == "" || a.run() != "" && a.run() != w.run
+	if !startsRun {
+		held = w.last.Held
+	}
+	c.admission.knownIsFree = !startsRun
+	c.admission.room = w.store.Budget() - held
+
+	taken, err := c.withinBudget(ctx, w.last.Full)
+	if err != nil {
+		return Taken{}, err
+	}
+	taken.Held += held
+	if a.Kind != Displaced {
+		w.last = taken.Checkpoint
+		w.run = cmp.Or(a.run(), w.run)
+	}
+	return taken, nil
+}
+
+// Look is a checkpoint that is only compared with others. Its trees go to scratch, but no content does, and knows no budget.
+func (s *Store) Look(ctx context.Context, scratch objects.ReadWriter, workspace, gitFolder string, src Source) (Checkpoint, error) {
+	c, err := s.newCapture(scratch, workspace, src, gitFolder)
+	if err != nil {
+		return Checkpoint{}, err
+	}
+	c.hashOnly = true
+	c.admission.room = math.MaxInt64
+	c.admission.maxNew = math.MaxInt64
+	taken, err := c.scan(ctx)
+	return taken.Checkpoint, err
+}

@@ -1,0 +1,116 @@
+package undo
+
+import (
+	"slices"
+	"time"
+
+	"github.com/snap/snap/internal/checkpoint"
+	"github.com/snap/snap/internal/graph"
+	"github.com/snap/snap/internal/ledger"
+	"github.com/snap/snap/objects"
+)
+
+// History is a directory's actions beside its commits.
+type History struct {
+	Graph   graph.Graph
+	Head    objects.Revision
+	Actions []checkpoint.Action // newest first
+}
+
+func (h History) where(matches func(checkpoint.Action) bool) []checkpoint.Action {
+	return slices.DeleteFunc(slices.Clone(h.Actions), func(a checkpoint.Action) bool { return a.Kind == checkpoint.Displaced || !matches(a) })
+}
+
+// madeOneOf returns a test of whether an action made one of some commits.
+func madeOneOf(commits []graph.Commit) func(checkpoint.Action) bool {
+	ids, spans := map[objects.ID]bool{}, map[string]bool{}
+	for _, c := range commits {
+		ids[c.ID] = true
+		if c.Span != nil {
+			spans[c.Span.ID] = true
+		}
+	}
+	return func(a checkpoint.Action) bool { return !a.Commit.IsZero() && ids[a.Commit] || spans[a.ID] }
+}
+
+// OfCommits lists the actions that made some commits.
+func (h History) OfCommits(commits []graph.Commit) []checkpoint.Action {
+	return h.where(madeOneOf(commits))
+}
+
+// OfRun lists the actions of a run, given its commits. What a run did to private files is there on every label.
+func (h History) OfRun(run string, commits []graph.Commit) []checkpoint.Action {
+	made := madeOneOf(commits)
+	return h.where(func(a checkpoint.Action) bool { return string(a.Run) == run || made(a) })
+}
+
+// Since lists the actions that began on a commit from to up to the head. Of those that began
+// on to itself and made no commit, it lists only the ones after a time.
+func (h History) Since(to objects.Revision, after time.Time) ([]checkpoint.Action, error) {
+	if to.Commit.IsZero() || h.Head.IsZero() {
+		return nil, nil
+	}
+	isEarlier, err := h.Graph.IsAncestor(to, h.Head)
+	if err != nil || !isEarlier {
+		return nil, err
+	}
+	var commits []graph.Commit
+	isLater := map[objects.ID]bool{}
+	for c, err := range h.Graph.Walk(graph.Range{Tips: []objects.ID{h.Head.Commit}, Hidden: []objects.ID{to.Commit}}) {
+		if err != nil {
+			return nil, err
+		}
+		commits = append(commits, c)
+		isLater[c.ID] = true
+	}
+	made := madeOneOf(commits)
+	return h.where(func(a checkpoint.Action) bool {
+		if a.Commits {
+			return made(a)
+		}
+		return isLater[a.Base] || a.Base == to.Commit && a.At.After(after)
+	}), nil
+}
+
+// LastWithoutCommit returns the action that a revert with no argument takes back, if that made no commit. It passes
+// over those that changed nothing of note, and those that a revert has found nothing to do about.
+func (h History) LastWithoutCommit() (checkpoint.Action, error) {
+	tried := map[string]bool{}
+	for _, a := range h.Actions {
+		switch {
+		case a.Commits:
+			return checkpoint.Action{}, nil
+		case a.Kind == checkpoint.Displaced || tried[a.ID]:
+		case !a.Summary.Matters():
+			for _, id := range a.Undoes {
+				tried[id] = len(a.Paths) == 0
+			}
+		default:
+			isLast, err := h.nobodyCommittedAfter(a)
+			if err != nil || !isLast {
+				return checkpoint.Action{}, err
+			}
+			return a, nil
+		}
+	}
+	return checkpoint.Action{}, nil
+}
+
+// nobodyCommittedAfter reports whether only snap's own commits lie between an action's base and the head.
+func (h History) nobodyCommittedAfter(a checkpoint.Action) (bool, error) {
+	at := h.Head.Commit
+	for at != a.Base {
+		if at.IsZero() {
+			return false, nil
+		}
+		c, err := h.Graph.Commit(at)
+		if err != nil || !ledger.IsAutomatic(c.Commit) {
+			return false, err
+		}
+		at = objects.ID{}
+		if len(c.Parents) > 0 {
+			at = c.Parents[0]
+		}
+	}
+	return true, nil
+}

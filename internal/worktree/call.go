@@ -1,0 +1,81 @@
+package worktree
+
+import (
+	"context"
+
+	"github.com/snap/snap/internal/checkpoint"
+)
+
+// BeginCall commits any edits, ahead of a tool's call that acts on the store. If the call may write, it also
+// takes the checkpoint from before it. The action is zero if there is none.
+func (d *Dir) BeginCall(ctx context.Context, name string, writes bool) (checkpoint.Action, error) {
+	tx, err := d.Begin(ctx)
+	if err != nil {
+		return checkpoint.Action{}, err
+	}
+	defer tx.End()
+	if err := tx.RequireNoMerge(); err != nil {
+		return checkpoint.Action{}, err
+	}
+	now, _, err := tx.CommitEdits(ctx, name)
+	if err != nil || !writes || !d.takesCheckpoints() {
+		return checkpoint.Action{}, err
+	}
+
+	a := d.newAction(checkpoint.Call, name, tx.Base)
+	if _, err := tx.beginAction(ctx, &a, now); err != nil {
+		tx.warnNoCheckpoint(err)
+		return checkpoint.Action{}, ctx.Err()
+	}
+	return a, nil
+}
+
+// EndCall ends the action of a call once the files have followed it, and first takes back the private changes of u.
+func (d *Dir) EndCall(ctx context.Context, a checkpoint.Action, u Undo) (Undone, error) {
+	if a.ID == "" {
+		return Undone{Expired: mattering(u.Actions)}, nil
+	}
+	tx, err := d.Begin(ctx)
+	if err != nil {
+		return Undone{}, err
+	}
+	defer tx.End()
+	a.Commits = tx.Base.Commit != a.Base
+	if len(u.Actions) == 0 {
+		if err := tx.endPlainCall(ctx, a); err != nil {
+			tx.warnNoCheckpoint(err)
+		}
+		return Undone{}, nil
+	}
+
+	gitFolder := a.GitFolder
+	u.describe(&a)
+	a.GitFolder = gitFolder // Its first checkpoint has no other.
+	w, err := tx.openWriter(ctx)
+	if err != nil {
+		return Undone{}, err
+	}
+	if err := w.Record(ctx, a); err != nil {
+		return Undone{}, err
+	}
+	if err := tx.setUndoing(ctx, a.ID); err != nil {
+		return Undone{}, err
+	}
+	undone, err := tx.finishRevert(ctx, a, u.Actions, false)
+	if err != nil {
+		return undone, err
+	}
+	return undone, undone.incomplete(u.Again)
+}
+
+func (tx *Tx) endPlainCall(ctx context.Context, a checkpoint.Action) error {
+	if a.Commits {
+		a.Commit = tx.Base.Commit
+	}
+	now, err := tx.captureDurably(ctx, a)
+	if err != nil {
+		return err
+	}
+	_, err = tx.endAction(ctx, &a, now)
+	return err
+}

@@ -1,0 +1,106 @@
+package repo
+
+import (
+	"context"
+	"errors"
+
+	"github.com/snap/snap/internal/fault"
+	"github.com/snap/snap/internal/worktree"
+)
+
+// Revert undoes a commit, a span or a run, keeping all later work. Tracked changes are undone with a new commit,
+// which carries uncommitted changes along, and overlapping edits end as in [Dir.Merge]. Private changes are undone
+// too, and never block it. If nothing is left to undo it fails with [ErrUnchanged]. If a private file
+// could not be written, as when a process has it open, it does the rest and fails with [ErrIncomplete].
+func (d *Dir) Revert(ctx context.Context, o RevertOptions) (Reverted, error) {
+	if o.DryRun {
+		return d.previewRevert(ctx, o)
+	}
+	tx, err := d.tree.Begin(ctx)
+	if err != nil {
+		return Reverted{}, err
+	}
+	defer tx.End()
+	if err := d.ledger.Gate.MayPullAt(ctx, tx.Label, tx.Base); err != nil {
+		return Reverted{}, err
+	}
+	s, err := d.selectForRevert(ctx, tx.Checkpoints(), tx.Base, o)
+	if err != nil {
+		return Reverted{}, err
+	}
+
+	r := Reverted{MergeUpdate: upToDate(tx)}
+	var tracked func() error
+	var unchanged error
+	if s.tracked {
+		plan, err := d.planTracked(ctx, tx, s.options)
+		switch {
+		case errors.Is(err, ErrUnchanged) && len(s.Actions) > 0:
+			unchanged = err
+		case err != nil:
+			return Reverted{}, err
+		default:
+			s.What = plan.what
+			tracked = func() error {
+				u, err := tx.Conclude(ctx, worktree.Incoming{Result: plan.Result, What: plan.what, Message: plan.message, Revert: true})
+				r.MergeUpdate, err = mergeUpdateOf(MergeCommitted, plan.Conflicts, u, err)
+				r.Commits = plan.undone()
+				return err
+			}
+		}
+	}
+
+	undone, err := tx.Revert(ctx, s.Undo, tracked)
+	r.Private = privateUndoOf(undone)
+	if err == nil && tracked == nil && !undone.DidSomething() {
+		err = s.errUnchanged(unchanged)
+	}
+	return r, err
+}
+
+func (d *Dir) planTracked(ctx context.Context, tx *worktree.Tx, o RevertOptions) (revertPlan, error) {
+	if err := tx.RequireNoMerge(); err != nil {
+		return revertPlan{}, err
+	}
+	if err := tx.RequireUpToDate(ctx); err != nil {
+		return revertPlan{}, err
+	}
+	return d.store.planRevert(ctx, tx.Batch, tx.Base, o)
+}
+
+func (d *Dir) previewRevert(ctx context.Context, o RevertOptions) (Reverted, error) {
+	label, head, err := d.tree.Head(ctx)
+	if err != nil {
+		return Reverted{}, err
+	}
+	if err := d.ledger.Gate.MayPullAt(ctx, label, head); err != nil {
+		return Reverted{}, err
+	}
+	checkpoints := d.tree.Checkpoints()
+	defer checkpoints.Close()
+	s, err := d.selectForRevert(ctx, checkpoints, head, o)
+	if err != nil {
+		return Reverted{}, err
+	}
+
+	var r Reverted
+	outcome := s.errUnchanged(nil)
+	if s.tracked {
+		r, outcome = d.store.previewRevert(ctx, head, s.options)
+	}
+	isUnchanged := errors.Is(outcome, ErrUnchanged)
+	if outcome != nil && !isUnchanged && !fault.Is[*ConflictError](outcome) {
+		return r, outcome
+	}
+	undone, err := d.tree.PreviewRevert(ctx, checkpoints, s.Undo)
+	if err != nil {
+		return Reverted{}, err
+	}
+	r.Private = privateUndoOf(undone)
+	if isUnchanged && undone.DidSomething() {
+		r.Outcome = MergeUpToDate
+		r.Update = Update{Label: label, From: head, To: head}
+		return r, nil
+	}
+	return r, outcome
+}
