@@ -13,24 +13,34 @@ import (
 
 type catCommand struct {
 	*app
+	private bool
 }
 
 func (c *catCommand) build() *cobra.Command {
-	return &cobra.Command{
+	cmd := &cobra.Command{
 		Use:        "cat [REV:]PATH",
 		SuggestFor: []string{"cat-file"},
 		Short:      "Print a file as it was",
 		Long: `A pipe or a file gets the exact bytes; on a terminal, control characters are
-escaped. A symlink prints as its target. With --json the content is in base64.`,
+escaped. A symlink prints as its target. With --json the content is in base64.
+
+` + checkpointHelp,
 		Example: `snap cat main.go                       # as last committed
-snap cat 'main@{2h}:go.mod' > go.mod.old`,
+snap cat 'main@{2h}:go.mod' > go.mod.old
+snap cat --private 'night-1^:.env'     # as it was before that run`,
 		Args: takes(1, 1), ValidArgsFunction: c.complete.revisionsOrFiles,
 		RunE: c.run,
 	}
+	cmd.Flags().BoolVar(&c.private, "private", false, "read a private file from a checkpoint")
+	return cmd
 }
 
 func (c *catCommand) run(_ *cobra.Command, args []string) error {
-	at, err := c.paths.locate(args[0])
+	open := c.repo.trackedFiles
+	if c.private {
+		open = c.repo.privateFiles
+	}
+	at, err := c.paths.locateIn(open, args[0])
 	if err != nil {
 		return err
 	}
@@ -38,7 +48,7 @@ func (c *catCommand) run(_ *cobra.Command, args []string) error {
 }
 
 func printFile(a *app, at location) error {
-	content, err := at.snapshot.Content(at.path)
+	content, err := at.files.Content(at.path)
 	if err != nil {
 		return err
 	}
@@ -47,7 +57,7 @@ func printFile(a *app, at location) error {
 		Path wire.Text `json:"path"`
 		*wire.Entry
 	}{
-		Version: wire.VersionOf(at.snapshot.Revision()),
+		Version: wire.VersionOf(at.revision()),
 		Path:    wire.Text(at.path),
 		Entry:   wire.EntryOf(at.entry),
 	})

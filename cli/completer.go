@@ -55,7 +55,7 @@ func (c *completer) stored(rev, typed string) (names []string, directive cobra.S
 	if err != nil {
 		return nil, directive
 	}
-	entries, _ := at.snapshot.ReadDir(cmp.Or(at.path, "."))
+	entries, _ := at.files.(*repo.Snapshot).ReadDir(cmp.Or(at.path, "."))
 	for _, e := range entries {
 		// The shell is told of one name a line, with a tab before any description.
 		if !strings.HasPrefix(e.Name(), start) || strings.ContainsFunc(e.Name(), unicode.IsControl) {

@@ -84,6 +84,13 @@ func (ui *console) hintAlways(format string, args ...any) {
 	}
 }
 
+// notify tells of what went as it should, and may not be expected. It may be called from any goroutine.
+func (ui *console) notify(message string) {
+	if !ui.quiet && !ui.json {
+		ui.note(term.Cyan, "note", ui.env.forDisplay(message))
+	}
+}
+
 // warn is never silenced, and may be called from any goroutine.
 func (ui *console) warn(message string) {
 	message = ui.env.forDisplay(message)

@@ -31,7 +31,10 @@ func (c *execCommand) build() *cobra.Command {
 		Short:   "Run a command in a sandbox and record what it changed",
 		Long: `Edits made beforehand are committed first. What the command changes becomes one
 commit, even if it fails. It may write only the working directory, a private
-TMPDIR and a private cache folder. Ignored files and .git are not recorded.
+TMPDIR and a private cache folder.
+
+Ignored files and .git are private: no commit holds them. They are saved on this
+machine before and after the command, so that undo brings them back too.
 
 The exit code is the command's, or 128+N after signal N. It is 127 if the command
 is not found, 126 if it cannot be run, and 125 if snap itself fails.
@@ -120,7 +123,7 @@ func (c *execCommand) record(args []string, root string, record recorder) (int, 
 	}
 	r, pushed, err := record(c.ctx, program, exec.Options{Run: c.env.runName(c.runFlag), Message: strings.Join(c.paragraphs, "\n\n"), NoIgnore: c.noIgnore})
 	failedToStart := fault.Is[*exec.Error](err) && r.Span.ID != ""
-	if err != nil && !r.Changed && !failedToStart {
+	if err != nil && !hasChanges(r) && !failedToStart {
 		return 0, err // There is no record to report.
 	}
 
@@ -130,7 +133,7 @@ func (c *execCommand) record(args []string, root string, record recorder) (int, 
 	if c.fs != "" {
 		c.summariseDetached(r, pushed, outcome)
 	} else {
-		c.report.summarise(r)
+		c.report.summarise(r, err)
 	}
 	if err != nil {
 		return 0, err
@@ -139,7 +142,7 @@ func (c *execCommand) record(args []string, root string, record recorder) (int, 
 		return 0, writeErr
 	}
 	code := r.Span.ExitCode
-	if sandbox != nil && code != 0 && code < 128 && !r.Changed && c.ui.err.Terminal {
+	if sandbox != nil && code != 0 && code < 128 && !r.Changed && !matters(r.Private) && c.ui.err.Terminal {
 		c.ui.hint("it ran in the sandbox; if it was denied a path, `snap exec --allow-write PATH` allows that")
 	}
 	return code, nil

@@ -105,7 +105,7 @@ var hints = nextstep.Wording{
 	nextstep.PullThenRetry:               "your work is kept; `snap pull` merges in what is new, and then you can try again",
 	nextstep.PushToCreate:                "check the prefix; the first `snap push` to it makes one",
 	nextstep.ReadOldStore:                "`snap --store $1 log` shows it",
-	nextstep.ReadPrivate:                 "`snap cat --private $1 $2` shows what it held",
+	nextstep.ReadPrivate:                 "`snap cat --private $1:$2` shows what it held",
 	nextstep.RebuildRemotes:              "delete that file, and add them again with `snap remote add`",
 	nextstep.RebuildTokens:               "delete that file, and add its remotes again with `snap remote add`",
 	nextstep.RecreateLabel:               "your work is kept; `snap label $1` brings the label back",

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"errors"
+	"io"
 	"path"
 	"strings"
 
@@ -10,18 +11,42 @@ import (
 	"github.com/snap/snap/repo"
 )
 
-// location is what REV:PATH names.
-type location struct {
-	snapshot *repo.Snapshot
-	path     string
-	entry    objects.Entry
+// fileTree is the tracked files of a snapshot, or the private ones of a checkpoint.
+type fileTree interface {
+	Entry(path string) (repo.Entry, error)
+	Walk(path string, visit func(path string, e repo.Entry) error) error
+	Content(path string) (*io.SectionReader, error)
 }
 
-// locate finds REV:PATH, or a bare PATH in HEAD. As in git, a path after a colon
-// starts at the root unless it starts with "." or "..".
-func (p *pathResolver) locate(spec string) (at location, err error) {
-	s, err := p.repo.openStore()
-	if err != nil {
+// treeOpener opens the files that a name stands for.
+type treeOpener func(name string) (fileTree, error)
+
+// location is what REV:PATH names.
+type location struct {
+	files fileTree
+	path  string
+	entry objects.Entry
+}
+
+func (at location) isDir() bool { return at.entry.Type == objects.Dir }
+
+// revision is zero in a checkpoint.
+func (at location) revision() repo.Revision {
+	if snapshot, ok := at.files.(*repo.Snapshot); ok {
+		return snapshot.Revision()
+	}
+	return repo.Revision{}
+}
+
+// locate finds REV:PATH, or a bare PATH in HEAD.
+func (p *pathResolver) locate(spec string) (location, error) {
+	return p.locateIn(p.repo.trackedFiles, spec)
+}
+
+// locateIn finds NAME:PATH, or a bare PATH under the empty name. As in git, a path
+// after a colon starts at the root unless it starts with "." or "..".
+func (p *pathResolver) locateIn(open treeOpener, spec string) (at location, err error) {
+	if _, err := p.repo.openStore(); err != nil {
 		return at, err
 	}
 	rev, typed, hasRevision := revision.SplitPath(spec)
@@ -35,14 +60,19 @@ func (p *pathResolver) locate(spec string) (at location, err error) {
 	if at.path, err = p.fromRoot(typed); err != nil {
 		return at, err
 	}
-	if at.snapshot, err = s.Snapshot(p.ctx, rev); err != nil {
+	if at.files, err = open(rev); err != nil {
 		return at, err
 	}
-	at.entry, err = at.snapshot.Entry(at.path)
+	at.entry, err = at.files.Entry(at.path)
 	if errors.Is(err, repo.ErrNotFound) && hasRevision {
-		if _, nearby := at.snapshot.Entry(path.Join(p.here(), relative)); nearby == nil {
+		if _, nearby := at.files.Entry(path.Join(p.here(), relative)); nearby == nil {
 			err = fail("%v", err).Advise("a path after a colon starts at the root; did you mean %s:./%s?", rev, relative)
 		}
 	}
 	return at, err
 }
+
+// checkpointHelp ends the help of each command that has --private.
+const checkpointHelp = `With --private, a run, a span's id or a commit stands for the private files as
+it left them, and with ^ after it, as they were before it. ^ alone is before the
+newest action.`

@@ -74,7 +74,7 @@ func listEntries(a *app, at location, how listing) (err error) {
 		return objects.Skip
 	}
 	if at.entry.Type == objects.Dir {
-		err = at.snapshot.Walk(at.path, visit)
+		err = at.files.Walk(at.path, visit)
 	} else {
 		err = visit(at.path, at.entry)
 	}
@@ -106,7 +106,7 @@ func printEntry(a *app, in location, path string, e objects.Entry, long bool) er
 	}
 	o.Printf("%s", o.Paint(style, term.QuotePath(name)))
 	if long && e.Type == objects.Symlink {
-		content, err := in.snapshot.Content(path)
+		content, err := in.files.Content(path)
 		if err != nil {
 			return err
 		}

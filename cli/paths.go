@@ -69,8 +69,11 @@ func (p *pathResolver) dirAndPaths(typed []string) (*repo.Dir, []string, error) 
 	return d, paths, err
 }
 
-// shown is a path from the root as the user would type it here.
+// shown is a path from the root as the user would type it here. That of a git folder outside the directory stays absolute.
 func (p *pathResolver) shown(fromRoot string) string {
+	if fromRoot != "/" && filepath.IsAbs(fromRoot) {
+		return term.QuotePath(fromRoot)
+	}
 	relative, _ := filepath.Rel("/"+p.here(), "/"+fromRoot) // Both are absolute.
 	if strings.HasSuffix(fromRoot, "/") {
 		relative += "/"

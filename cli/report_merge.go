@@ -13,33 +13,50 @@ import (
 	"github.com/snap/snap/repo"
 )
 
+type mergeJSON struct {
+	Status repo.MergeOutcome `json:"status"`
+	updateJSON
+	Conflicts  []wire.ConflictName `json:"conflicts"`
+	Neighbours []wire.Text         `json:"neighbours"`
+}
+
+func mergeOf(m repo.MergeUpdate, conflicts []repo.Conflict) mergeJSON {
+	return mergeJSON{
+		Status:     m.Outcome,
+		updateJSON: updateOf(m.Update),
+		Conflicts:  wire.List(conflicts, wire.ConflictNameOf),
+		Neighbours: wire.List(m.Neighbours, wire.TextOf),
+	}
+}
+
+// conflictsIn lists the conflicts that err stopped for, if any.
+func conflictsIn(err error) []repo.Conflict {
+	if e, ok := errors.AsType[*repo.ConflictError](err); ok {
+		return e.Conflicts
+	}
+	return nil
+}
+
 // merge shows how a merge into the files ended, and returns err. back is as for finishUpdate.
 func (r *reporter) merge(m repo.MergeUpdate, back string, err error) error {
-	var conflicts []repo.Conflict
-	if e, ok := errors.AsType[*repo.ConflictError](err); ok {
-		conflicts = e.Conflicts
-	} else if hasNoOutcome(err) {
+	conflicts := conflictsIn(err)
+	if conflicts == nil && hasNoOutcome(err) {
 		return err
 	}
 	if r.ui.json {
-		r.out.JSON(struct {
-			Status repo.MergeOutcome `json:"status"`
-			updateJSON
-			Conflicts  []wire.ConflictName `json:"conflicts"`
-			Neighbours []wire.Text         `json:"neighbours"`
-		}{
-			Status:     m.Outcome,
-			updateJSON: updateOf(m.Update),
-			Conflicts:  wire.List(conflicts, wire.ConflictNameOf),
-			Neighbours: wire.List(m.Neighbours, wire.TextOf),
-		})
+		r.out.JSON(mergeOf(m, conflicts))
 	}
+	r.printMerge(m, conflicts)
+	if m.Outcome != repo.MergeConflicted { // The hint of that error is the way back.
+		r.hintBack(m.Update, back)
+	}
+	return err
+}
+
+func (r *reporter) printMerge(m repo.MergeUpdate, conflicts []repo.Conflict) {
 	r.mergeNotes(conflicts, m.Neighbours)
 	switch m.Outcome {
 	case repo.MergeConflicted:
-		r.changes(m.Update)
-		r.warnSkipped(m.Skipped)
-		return err // Its hint is the way back.
 	case repo.MergeUpToDate:
 		r.ui.confirm("Already up to date, at %s", r.idAndSubject(m.To))
 	case repo.MergeFastForward:
@@ -47,7 +64,8 @@ func (r *reporter) merge(m repo.MergeUpdate, back string, err error) error {
 	default:
 		r.ui.confirm("[%s %s] %s", r.out.Paint(term.Green, cmp.Or(m.Label, "no label")), r.ui.id(m.To), r.subjectOf(m.To))
 	}
-	return r.finishUpdate(m.Update, back, err)
+	r.changes(m.Update)
+	r.warnSkipped(m.Skipped)
 }
 
 func (r *reporter) mergeNotes(conflicts []repo.Conflict, neighbours []string) {

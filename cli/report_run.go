@@ -2,6 +2,7 @@ package cli
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/snap/snap/cli/internal/term"
 	"github.com/snap/snap/internal/wire"
@@ -20,20 +21,46 @@ type recordedJSON struct {
 	Earlier  *wire.Version `json:"earlier"`
 	Skipped  []skippedJSON `json:"skipped"`
 	Pushed   *wire.Version `json:"pushed"` // the label's new head
+
+	Private     *privateChangesJSON `json:"private"`     // null if no checkpoints tell
+	Uncommitted wire.Text           `json:"uncommitted"` // why it could make no commit
+	Added       int64               `json:"bytes_added"`
 }
 
 func recordedOf(r repo.Recorded) recordedJSON {
-	return recordedJSON{
+	outcome := recordedJSON{
 		idsJSON: idsOf(r.Revision), Run: wire.Text(r.Span.Run), ExitCode: wire.ActionOf(r.Span).ExitCode, Span: r.Span.ID, Label: labelOf(r.Label), Changed: r.Changed,
 		Files: wire.Tally(r.Tally), Earlier: wire.VersionOf(r.Earlier), Skipped: wire.List(r.Skipped, skippedOf),
+		Uncommitted: wire.Text(r.Uncommitted), Added: r.Added,
 	}
+	if r.Checkpointed {
+		outcome.Private = privateChangesOf(r.Private)
+	}
+	return outcome
 }
 
-// summarise tells what an action did on stderr, since stdout is the action's.
-func (r *reporter) summarise(recorded repo.Recorded) {
-	if r.printRecorded(recorded, recordedOf(recorded)) && recorded.Changed {
-		r.ui.hint("`snap show %s` shows it; `snap revert %[1]s` undoes it", recorded.Short())
+// hasChanges reports whether an action did anything that must be told, even beside an error.
+func hasChanges(r repo.Recorded) bool { return r.Changed || !r.Private.Empty() }
+
+// matters reports whether there is more to some changes than git's index, logs and caches.
+func matters(c repo.PrivateChanges) bool {
+	return len(c.Files) > 0 || slices.ContainsFunc(c.Git, func(g repo.GitChange) bool { return g.Matters })
+}
+
+// summarise tells what an action did on stderr, since stdout is the action's. err is how its recording ended.
+func (r *reporter) summarise(recorded repo.Recorded, err error) {
+	hasPrivate := matters(recorded.Private)
+	if !r.printRecorded(recorded, recordedOf(recorded)) || !recorded.Changed && !hasPrivate {
+		return
 	}
+	show, undo := "snap show "+recorded.Short(), "snap undo"
+	if hasPrivate {
+		show = "snap show --run " + term.ShellWord(recorded.Span.Run)
+	}
+	if err != nil || recorded.Uncommitted != "" { // A pull or a commit is due, after which undo would mean that one.
+		undo = "snap revert --span " + shortSpan(recorded.Span.ID)
+	}
+	r.ui.hint("`%s` shows it; `%s` undoes it", show, undo)
 }
 
 // printRecorded reports whether more text may follow.
@@ -43,24 +70,41 @@ func (r *reporter) printRecorded(recorded repo.Recorded, outcome recordedJSON) b
 		return false
 	}
 	r.warnSkipped(recorded.Skipped)
-	if r.ui.quiet {
-		return false
+	if !r.ui.quiet {
+		r.ui.stderr(func(o *term.Output) { r.printSummary(o, recorded) })
 	}
-	r.ui.stderr(func(o *term.Output) {
-		if !recorded.Earlier.IsZero() {
-			o.Printf("Edits made beforehand are in %s\n", o.Paint(term.Yellow, recorded.Earlier.Short()))
-		}
-		ending := o.Paint(term.Plain, "ended")
-		if recorded.Span.ExitCode != 0 {
-			ending = o.Paint(term.Red, fmt.Sprintf("exited %d", recorded.Span.ExitCode))
-		}
-		o.Printf("Run %s: %s %s", o.Paint(term.Green, recorded.Span.Run), term.QuotePath(recorded.Span.Name), ending)
-		if recorded.Changed {
-			t := recorded.Tally
-			o.Printf("; commit %s, %d added, %d modified, %d deleted\n", o.Paint(term.Yellow, recorded.Short()), t.Added, t.Modified, t.Deleted)
-		} else {
-			o.Printf(" and changed nothing\n")
-		}
-	})
-	return true
+	r.warnOfPrivate(recorded.Private)
+	return !r.ui.quiet
+}
+
+func (r *reporter) printSummary(o *term.Output, recorded repo.Recorded) {
+	const large = 10 << 20
+	if !recorded.Earlier.IsZero() {
+		o.Printf("Edits made beforehand are in %s\n", o.Paint(term.Yellow, recorded.Earlier.Short()))
+	}
+	ending := o.Paint(term.Plain, "ended")
+	if recorded.Span.ExitCode != 0 {
+		ending = o.Paint(term.Red, fmt.Sprintf("exited %d", recorded.Span.ExitCode))
+	}
+	o.Printf("Run %s: %s %s", o.Paint(term.Green, recorded.Span.Run), term.QuotePath(recorded.Span.Name), ending)
+
+	heading := "Private changes, saved on this machine only:"
+	switch {
+	case recorded.Changed:
+		t := recorded.Tally
+		o.Printf("; commit %s, %d added, %d modified, %d deleted\n", o.Paint(term.Yellow, recorded.Short()), t.Added, t.Modified, t.Deleted)
+	case recorded.Uncommitted != "" && (matters(recorded.Private) || !recorded.Checkpointed):
+		o.Printf("; its changes stay uncommitted, since %s\n", r.ui.env.forDisplay(recorded.Uncommitted))
+		heading = "Changes, both tracked and private:"
+	case matters(recorded.Private) || !recorded.Checkpointed:
+		o.Printf(" and changed no tracked file\n")
+	case !recorded.Private.Empty():
+		o.Printf(" and changed only git's index, logs or caches\n")
+	default:
+		o.Printf(" and changed nothing\n")
+	}
+	if recorded.Changed && recorded.Added >= large {
+		o.Printf("It added %s to history\n", size(recorded.Added))
+	}
+	printSection(o, heading, r.privateView(o).Changes(recorded.Private))
 }

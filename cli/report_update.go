@@ -19,6 +19,9 @@ type updateJSON struct {
 	Saved   *wire.Version `json:"saved"`
 	Skipped []skippedJSON `json:"skipped"`
 	Changes []wire.Change `json:"changes"`
+
+	Replaced   []wire.Text `json:"replaced"`              // the private files that were in the way
+	ReplacedIn string      `json:"replaced_in,omitempty"` // the checkpoint that has them
 }
 
 func updateOf(u repo.Update) updateJSON {
@@ -30,6 +33,9 @@ func updateOf(u repo.Update) updateJSON {
 		Saved:   wire.VersionOf(u.Saved),
 		Skipped: wire.List(u.Skipped, skippedOf),
 		Changes: wire.List(u.Changes, wire.ChangeOf),
+
+		Replaced:   wire.List(u.Replaced, wire.TextOf),
+		ReplacedIn: u.ReplacedIn,
 	}
 }
 
@@ -41,6 +47,12 @@ func hasNoOutcome(err error) bool { return err != nil && !errors.Is(err, repo.Er
 func (r *reporter) finishUpdate(u repo.Update, back string, err error) error {
 	r.changes(u)
 	r.warnSkipped(u.Skipped)
+	r.hintBack(u, back)
+	return err
+}
+
+// hintBack names the way back from an update. back is as for finishUpdate.
+func (r *reporter) hintBack(u repo.Update, back string) {
 	var steps []string
 	if back != "" {
 		steps = append(steps, "`"+back+"`")
@@ -54,7 +66,6 @@ func (r *reporter) finishUpdate(u repo.Update, back string, err error) error {
 	case u.Tally.Total() > 0 && !u.From.IsZero():
 		r.ui.hint("to go back: %s", restore(u.From))
 	}
-	return err
 }
 
 // changes names the first files that an update changed, and counts them all.

@@ -3,6 +3,7 @@ package cli
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"log/slog"
 	"strings"
 	"sync"
@@ -30,8 +31,9 @@ type repository struct {
 
 	served *slog.Logger // set if the store is being served
 
-	store *repo.Store // nil until it is opened
-	dir   *repo.Dir   // nil for a store opened alone
+	store   *repo.Store   // nil until it is opened
+	dir     *repo.Dir     // nil for a store opened alone
+	private *repo.Private // nil until it is opened
 }
 
 // readCacheSize takes the size from the environment, unless the flag gave one.
@@ -63,7 +65,7 @@ func (r *repository) namedStore() string {
 func (r *repository) options() repo.Options {
 	o := repo.Options{
 		Home:       r.env.abs(cmp.Or(r.env.getenv("SNAP_HOME"), r.env.xdg("XDG_DATA_HOME", ".local/share", "snap"))),
-		UserConfig: r.env.userConfig(), Author: sync.OnceValues(r.author), Now: r.env.Now, Warn: r.ui.warn,
+		UserConfig: r.env.userConfig(), Author: sync.OnceValues(r.author), Now: r.env.Now, Warn: r.ui.warn, Notify: r.ui.notify,
 		CacheDir: r.env.abs(cmp.Or(r.cacheDir, r.env.getenv("SNAP_CACHE_DIR"), r.env.xdg("XDG_CACHE_HOME", ".cache", "snap/packs"))), CacheSize: r.cacheSize,
 		Token: r.token(), RemoteToken: r.env.remoteToken,
 		ReplaceOpenFiles: r.force,
@@ -79,6 +81,7 @@ func (r *repository) options() repo.Options {
 	}
 	if r.served != nil {
 		o.Warn = func(message string) { r.served.Warn(message) }
+		o.Notify = func(message string) { r.served.Info(message) }
 		o.ConfirmFirst = func(string) bool { return false }
 	} else if r.ui.err.Terminal && !r.ui.quiet && !r.ui.json && r.env.getenv("TERM") != "dumb" {
 		o.Progress = r.ui.progress.Add
@@ -140,8 +143,56 @@ func (r *repository) openDir() (*repo.Dir, error) {
 	return r.dir, nil
 }
 
+// openPrivate opens the checkpoints of the working directory, as they are at the first call. Run closes them.
+func (r *repository) openPrivate() (*repo.Private, error) {
+	if r.private != nil {
+		return r.private, nil
+	}
+	d, err := r.openDir()
+	if err != nil {
+		return nil, err
+	}
+	r.private, err = d.Private()
+	return r.private, err
+}
+
+// trackedFiles is the [treeOpener] of revisions. The store must be open.
+func (r *repository) trackedFiles(rev string) (fileTree, error) { return r.store.Snapshot(r.ctx, rev) }
+
+// privateFiles is the [treeOpener] of checkpoints.
+func (r *repository) privateFiles(name string) (fileTree, error) {
+	p, err := r.openPrivate()
+	if err != nil {
+		return nil, err
+	}
+	return p.Checkpoint(r.ctx, name)
+}
+
+// steps lists the actions that have or had checkpoints here, newest first. A store opened
+// alone has none. A failure is only a warning, since it must not keep history from being read.
+func (r *repository) steps() []repo.Step {
+	if r.dir == nil {
+		return nil
+	}
+	p, err := r.openPrivate()
+	if err != nil {
+		r.warnNoPrivate(err)
+		return nil
+	}
+	return p.Steps()
+}
+
+func (r *repository) warnNoPrivate(err error) {
+	if r.ctx.Err() == nil {
+		r.ui.warn(fmt.Sprintf("private changes cannot be shown: %v; `snap fsck` checks the private store", err))
+	}
+}
+
 // close closes the store, if the command opened one.
 func (r *repository) close() error {
+	if r.private != nil {
+		r.private.Close()
+	}
 	if r.store == nil {
 		return nil
 	}

@@ -1,11 +1,14 @@
 package cli
 
 import (
+	"cmp"
 	"errors"
+	"slices"
 
 	"github.com/spf13/cobra"
 
 	"github.com/snap/snap/cli/internal/render"
+	"github.com/snap/snap/cli/internal/term"
 	"github.com/snap/snap/internal/patch"
 	"github.com/snap/snap/internal/wire"
 	"github.com/snap/snap/repo"
@@ -22,20 +25,28 @@ func (c *revertCommand) build() *cobra.Command {
 		Use:     "revert [COMMIT] [-- PATH...]",
 		Aliases: []string{"undo"},
 		Short:   "Undo one commit or one run, and keep what came after",
-		Long: "It makes a new commit, so history is never rewritten and a revert can itself be\n" +
-			"reverted. With no argument it undoes the last commit. If that only holds your own\n" +
-			"edits, which snap committed ahead of a run, it undoes the newest run's last step.\n" +
-			"Where later work overlaps, it leaves markers and exits 4, and `snap commit` or\n" +
-			"--abort ends it.",
-		Example: `snap revert                       # the last commit
+		Long: `It makes a new commit, so history is never rewritten and a revert can itself be
+reverted. Where later work overlaps, it leaves markers and exits 4, and
+` + "`snap commit`" + ` or --abort ends it.
+
+With no argument it undoes the last commit, or a later action that made none. If
+that commit only holds your own edits, which snap committed ahead of a run, it
+undoes the newest run's last step.
+
+What a run did to private files, such as ignored ones and .git, is undone too. One
+that has changed since is merged by line, or else stays and is named. A git branch
+that only moved stays, and the git command that moves it back is printed.`,
+		Example: `snap revert                       # the last commit or action
 snap revert --run night-2 --dry-run
 snap revert --run night-2 -- src  # only what it did under src
+snap revert --span 4f1c09ab       # one action of a run
 snap revert --to before-upgrade   # everything since`,
 		ValidArgsFunction: c.complete.revisionsOrFiles,
 		RunE:              c.run,
 	}
 	flags := cmd.Flags()
-	flags.StringVar(&c.opts.Run, "run", "", "undo every commit of the run `NAME`")
+	flags.StringVar(&c.opts.Run, "run", "", "undo all that the run `NAME` did")
+	flags.StringVar(&c.opts.Span, "span", "", "undo only the action `ID`, as show --run lists it")
 	flags.StringVar(&c.opts.To, "to", "", "undo all that has happened since `REV`")
 	flags.BoolVarP(&c.opts.DryRun, "dry-run", "n", false, "show the changes, and make none")
 	flags.BoolVar(&c.stat, "stat", false, "with --dry-run, count the lines instead")
@@ -47,7 +58,8 @@ snap revert --to before-upgrade   # everything since`,
 	addGitFlag(cmd, "no-edit", "")
 	completeFlag(cmd, "to", c.complete.revisions(many))
 	completeFlag(cmd, "run", c.complete.runs)
-	cmd.MarkFlagsMutuallyExclusive("run", "to", "abort")
+	completeFlag(cmd, "span", cobra.NoFileCompletions)
+	cmd.MarkFlagsMutuallyExclusive("run", "span", "to", "abort")
 	return cmd
 }
 
@@ -56,7 +68,7 @@ func (c *revertCommand) run(cmd *cobra.Command, args []string) error {
 	if err != nil {
 		return err
 	}
-	if extra := len(revisions); extra > 1 || extra == 1 && (c.opts.Run != "" || c.opts.To != "" || c.abort) {
+	if extra := len(revisions); extra > 1 || extra == 1 && (c.opts.Run != "" || c.opts.Span != "" || c.opts.To != "" || c.abort) {
 		return misuse(cmd, "unexpected argument %q; paths go after --", revisions[extra-1])
 	}
 	if c.abort {
@@ -71,25 +83,80 @@ func (c *revertCommand) run(cmd *cobra.Command, args []string) error {
 		r, err = c.repo.store.Revert(c.ctx, "", c.opts, repo.PublishOptions{})
 	}
 	switch {
-	case r.Outcome == "":
+	case r.Outcome == "" && !hasPrivateNews(r.Private):
 		return err
 	case c.opts.DryRun:
 		return c.showDryRun(r, err)
+	case hasNoOutcome(err) && conflictsIn(err) == nil && !hasPrivateNews(r.Private):
+		return err
 	}
-	return c.report.merge(r.MergeUpdate, "snap revert "+r.To.Short(), err)
+	c.show(r, err)
+	return err
+}
+
+// hasPrivateNews reports whether an undo changed a private file, or left one that it was asked to change.
+func hasPrivateNews(u repo.PrivateUndo) bool {
+	return len(u.Changes)+len(u.Left)+len(u.Git)+len(u.Expired) > 0
+}
+
+// changedPrivate reports whether an undo changed a private file or a git folder.
+func changedPrivate(u repo.PrivateUndo) bool {
+	return len(u.Changes) > 0 || slices.ContainsFunc(u.Git, func(g repo.GitUndo) bool { return len(g.Done) > 0 })
+}
+
+func (c *revertCommand) show(r repo.Reverted, outcome error) {
+	conflicts := conflictsIn(outcome)
+	if c.ui.json {
+		c.out.JSON(struct {
+			mergeJSON
+			Private privateUndoJSON `json:"private"`
+		}{mergeJSON: mergeOf(r.MergeUpdate, conflicts), Private: privateUndoOf(r.Private)})
+		return
+	}
+	private := r.Private
+	if errors.Is(outcome, repo.ErrIncomplete) && len(r.Skipped) == 0 {
+		private = withoutBusy(private)
+	}
+
+	switch r.Outcome {
+	case "", repo.MergeUpToDate:
+		c.report.privateUndo(c.headingWithoutCommit(private), private)
+		if changedPrivate(private) {
+			c.ui.hint("to go back: `snap revert --span %s`", private.Action)
+		}
+	case repo.MergeConflicted:
+		c.report.printMerge(r.MergeUpdate, conflicts)
+		c.report.privateUndo("Private files:", private)
+		if changedPrivate(private) {
+			c.ui.hint("the private part is done, and stays so after --abort; `snap revert --span %s` takes it back", private.Action)
+		}
+	default:
+		c.report.printMerge(r.MergeUpdate, conflicts)
+		c.report.privateUndo("Private files:", private)
+		c.report.hintBack(r.Update, "snap revert "+r.To.Short())
+	}
+}
+
+// headingWithoutCommit says what was undone, which no commit's subject is there to say.
+func (c *revertCommand) headingWithoutCommit(u repo.PrivateUndo) string {
+	for _, step := range c.repo.steps() {
+		if shortSpan(step.ID) == u.Action {
+			return "No commit was needed for " + step.Name + ":"
+		}
+	}
+	return "No commit was needed:"
 }
 
 func (c *revertCommand) showDryRun(r repo.Reverted, outcome error) error {
-	var conflicts []repo.Conflict
-	if e, ok := errors.AsType[*repo.ConflictError](outcome); ok {
-		conflicts = e.Conflicts
-	}
 	view := render.DiffView{Patch: !c.stat, Stat: c.stat, Options: patch.Options{Context: patch.DefaultContext, Binary: !c.out.Terminal && !c.ui.json}}
 	if !c.ui.json {
 		c.ui.page()
-		if err := view.Print(c.ctx, c.out, r.Diff); err != nil {
-			return err
+		if !r.Diff.Empty() {
+			if err := view.Print(c.ctx, c.out, r.Diff); err != nil {
+				return err
+			}
 		}
+		c.printPrivatePlan(r)
 		return outcome
 	}
 	changes, err := view.JSON(c.ctx, c.out, r.Diff)
@@ -101,14 +168,27 @@ func (c *revertCommand) showDryRun(r repo.Reverted, outcome error) error {
 		*wire.Version
 		*render.DiffJSON
 		Conflicts []wire.ConflictName `json:"conflicts"`
+		Private   privateUndoJSON     `json:"private"`
 	}{
-		Status:    r.Outcome,
+		Status:    cmp.Or(r.Outcome, repo.MergeUpToDate),
 		Version:   wire.VersionOf(r.To),
 		DiffJSON:  changes,
-		Conflicts: wire.List(conflicts, wire.ConflictNameOf),
+		Conflicts: wire.List(conflictsIn(outcome), wire.ConflictNameOf),
+		Private:   privateUndoOf(r.Private),
 	})
 	if err != nil {
 		return err
 	}
 	return outcome
+}
+
+func (c *revertCommand) printPrivatePlan(r repo.Reverted) {
+	lines := c.report.privateView(c.out).Undone(r.Private)
+	for _, sentence := range c.report.whatStays(r.Private) {
+		lines = append(lines, c.out.Paint(term.Plain, c.env.forDisplay(sentence)))
+	}
+	if len(lines) > 0 && !r.Diff.Empty() {
+		c.out.Printf("\n")
+	}
+	printSection(c.out, "Private files would be:", lines)
 }

@@ -20,8 +20,8 @@ func (c *spanCommand) build() *cobra.Command {
 		Use:   "span",
 		Short: "Record an action that snap does not start",
 		Long: `For the hooks that an agent runs before and after each tool. What changes between
-begin and end becomes one commit. There is no sandbox, and nothing goes to stdout
-without --json.`,
+begin and end becomes one commit, and private files are saved as by exec. There is
+no sandbox, and nothing goes to stdout without --json.`,
 		Example: `snap span begin Edit --run night-1 -- src/main.go
 snap span end`,
 		RunE: chooseCommand,
@@ -98,12 +98,12 @@ func (c *spanEndCommand) run(*cobra.Command, []string) error {
 		return err
 	}
 	r, err := d.EndSpan(c.ctx, int(c.code))
-	if err != nil {
-		return err
+	switch {
+	case err != nil && !hasChanges(r): // There is no record to report.
+	case c.ui.json:
+		c.out.JSON(recordedOf(r))
+	default:
+		c.report.summarise(r, err)
 	}
-	if c.ui.json {
-		return c.ui.emit(recordedOf(r))
-	}
-	c.report.summarise(r)
-	return nil
+	return err
 }

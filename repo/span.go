@@ -55,6 +55,8 @@ type Recorded struct {
 	Skipped  []Skipped
 	// Private is what it changed that no commit shows.
 	Private PrivateChanges
+	// Checkpointed is set if it has both its checkpoints. Otherwise Private is empty, whatever it did.
+	Checkpointed bool
 	// Uncommitted says why it could make no commit, such as that the label had moved. Private then has its tracked changes too.
 	Uncommitted string
 	Added       int64 // the bytes that it added to history
@@ -62,16 +64,17 @@ type Recorded struct {
 
 func recordedOf(r worktree.Recorded, err error) (Recorded, error) {
 	return Recorded{
-		Span:        r.Span,
-		Label:       r.Label,
-		Revision:    r.Revision,
-		Changed:     r.Changed,
-		Tally:       r.Tally,
-		Earlier:     r.Earlier,
-		Skipped:     skippedOf(r.Skipped),
-		Private:     privateChangesOf(r.Private),
-		Uncommitted: r.Uncommitted,
-		Added:       r.Added,
+		Span:         r.Span,
+		Label:        r.Label,
+		Revision:     r.Revision,
+		Changed:      r.Changed,
+		Tally:        r.Tally,
+		Earlier:      r.Earlier,
+		Skipped:      skippedOf(r.Skipped),
+		Private:      privateChangesOf(r.Private),
+		Checkpointed: r.Checkpointed,
+		Uncommitted:  r.Uncommitted,
+		Added:        r.Added,
 	}, err
 }
 

@@ -37,13 +37,14 @@ type Recorded struct {
 	Span  objects.Span
 	Label string
 	objects.Revision
-	Changed     bool
-	Tally       objects.Tally
-	Earlier     objects.Revision
-	Skipped     []workdir.Skipped
-	Private     checkpoint.Changes
-	Uncommitted string
-	Added       int64
+	Changed      bool
+	Tally        objects.Tally
+	Earlier      objects.Revision
+	Skipped      []workdir.Skipped
+	Private      checkpoint.Changes
+	Checkpointed bool
+	Uncommitted  string
+	Added        int64
 }
 
 // BeginHookedSpan commits any edits made so far, as belonging to no run, and opens a span that another process will end.
@@ -228,7 +229,7 @@ func (tx *Tx) closeSpan(ctx context.Context, status objects.SpanStatus, exitCode
 		return r, err
 	}
 	r.Skipped = now.Skipped
-	r.Private = tx.checkpointAfter(ctx, r.Span.ID, now, false)
+	r.Private, r.Checkpointed = tx.checkpointAfter(ctx, r.Span.ID, now, false)
 	tx.State.Span = nil
 	if open.Uncommitted != "" {
 		r.Uncommitted = open.Uncommitted
@@ -240,8 +241,9 @@ func (tx *Tx) closeSpan(ctx context.Context, status objects.SpanStatus, exitCode
 
 	p, outcome := tx.Commit(ctx, ledger.Proposal{Snapshot: now.Snapshot, Message: string(open.Message), Span: &r.Span})
 	r.Added = tx.Batch.Written()
+	var whole checkpoint.Changes
 	if keepsFromCommitting(outcome) {
-		tx.checkpointAfter(ctx, r.Span.ID, now, true)
+		whole, _ = tx.checkpointAfter(ctx, r.Span.ID, now, true)
 	}
 	next := tx.State.Position
 	rejected, isRejected := errors.AsType[*refs.RejectedError](outcome)
@@ -256,6 +258,8 @@ func (tx *Tx) closeSpan(ctx context.Context, status objects.SpanStatus, exitCode
 		next.Merge = &dirstate.PendingMerge{Theirs: kept, Message: rawjson.String("Merge run " + r.Span.Run), Staged: kept.CA, Before: kept.CA, BeforeBase: tx.Base}
 		outcome = refs.Reword(rejected, "", nextstep.Do(nextstep.PullThenCommit))
 	case errors.Is(outcome, fault.ErrDenied): // The span ends all the same, and its changes stay uncommitted.
+		r.Private = whole
+		r.Uncommitted = "a policy refuses them"
 		if err := tx.Ledger.Spans.Add(ctx, r.Span, objects.ID{}); err != nil {
 			return r, err
 		}
@@ -270,14 +274,15 @@ func (tx *Tx) closeSpan(ctx context.Context, status objects.SpanStatus, exitCode
 	return r, outcome
 }
 
-// checkpointAfter ends a span's action, and returns what it changed. With uncommitted, it does so anew for a span whose commit was refused.
-func (tx *Tx) checkpointAfter(ctx context.Context, id string, now workdir.Captured, uncommitted bool) checkpoint.Changes {
+// checkpointAfter ends a span's action, and returns what it changed, if that is known.
+// With uncommitted, it does so anew for a span whose commit was refused.
+func (tx *Tx) checkpointAfter(ctx context.Context, id string, now workdir.Captured, uncommitted bool) (_ checkpoint.Changes, known bool) {
 	if !tx.dir.takesCheckpoints() {
-		return checkpoint.Changes{}
+		return checkpoint.Changes{}, false
 	}
 	a, err := tx.action(id)
 	if err != nil || a.Before.IsZero() { // Its failure was reported when it began.
-		return checkpoint.Changes{}
+		return checkpoint.Changes{}, false
 	}
 	a.Uncommitted = a.Uncommitted || uncommitted
 	a.Commits = !a.Uncommitted && now.Snapshot.ID() != a.Before.Snapshot
@@ -285,7 +290,7 @@ func (tx *Tx) checkpointAfter(ctx context.Context, id string, now workdir.Captur
 	if err != nil {
 		tx.warnNoCheckpoint(err)
 	}
-	return changes
+	return changes, err == nil
 }
 
 func (r *Recorded) setCommit(commit objects.Revision, tally objects.Tally) {

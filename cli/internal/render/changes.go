@@ -17,8 +17,10 @@ type ChangeKind struct {
 }
 
 // KindOf names and colours a change.
-func KindOf(c objects.Change) ChangeKind {
-	switch status := c.Status(); status {
+func KindOf(c objects.Change) ChangeKind { return kindOf(c.Status()) }
+
+func kindOf(status string) ChangeKind {
+	switch status {
 	case "renamed":
 		return ChangeKind{Letter: "R", Word: status, Color: term.Cyan}
 	case "added":
