@@ -61,6 +61,9 @@ func (d *Draft) Ref() refs.Ref {
 
 // Request is the move that publishing p makes.
 func (d *Draft) Request(p Proposal) Request {
+	if p.Span != nil { // A repeat is looked for before it is published, too.
+		p.Message = redact.Text(p.Message)
+	}
 	r := Request{Ref: d.Ref(), ID: p.RequestID, Follower: d.Follower, Intent: []string{"publish", p.Message, p.Edits.String()}}
 	if p.Detach {
 		r.Ref = refs.Results

@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/snap/snap/internal/redact"
 	"github.com/snap/snap/objects"
 	"github.com/snap/snap/repo"
 )
@@ -61,9 +62,9 @@ func begin(ctx context.Context, s *repo.Store, q StartRequest, limits Config) (*
 	}, nil
 }
 
-// spanArgs is the start of the code, then the tags.
+// spanArgs is the start of the code, then the tags. The code is masked whole, since the start of a credential may not look like one.
 func spanArgs(q StartRequest) []string {
-	args := []string{clip(q.Code, 1024)}
+	args := []string{clip(redact.Text(q.Code), 1024)}
 	for _, name := range slices.Sorted(maps.Keys(q.Tags)) {
 		args = append(args, name+"="+q.Tags[name])
 	}

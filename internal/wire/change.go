@@ -126,5 +126,5 @@ func (s *Service) createTag(ctx context.Context, r tagRequest) (repo.Tag, error)
 	if err != nil {
 		return repo.Tag{}, err
 	}
-	return s.Store.CreateTag(ctx, string(r.Name), rev, repo.TagOptions{Message: string(r.Message), RequestID: r.RequestID})
+	return s.Store.CreateTag(ctx, string(r.Name), rev, repo.TagOptions{Message: masked(r.Message), RequestID: r.RequestID})
 }

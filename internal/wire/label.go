@@ -58,7 +58,7 @@ func (s *Service) label(ctx context.Context, r LabelRequest) (Head, error) {
 	if err := require("ca_id", r.ID); err != nil {
 		return Head{}, err
 	}
-	m, err := s.Store.SetLabel(ctx, string(r.Name), string(r.ID), repo.LabelOptions{Force: true, Message: string(r.Message), RequestID: r.RequestID})
+	m, err := s.Store.SetLabel(ctx, string(r.Name), string(r.ID), repo.LabelOptions{Force: true, Message: masked(r.Message), RequestID: r.RequestID})
 	return Head{Text(m.Label), VersionOf(m.To)}, err
 }
 
@@ -80,7 +80,7 @@ func (s *Service) reset(ctx context.Context, r ResetRequest) (Head, error) {
 		return Head{}, err
 	}
 	m, err := s.Store.Reset(ctx, string(r.ID), repo.ResetOptions{
-		Label: string(r.Label), AllowUnlogged: r.AllowUnlogged, Message: string(r.Message), RequestID: r.RequestID,
+		Label: string(r.Label), AllowUnlogged: r.AllowUnlogged, Message: masked(r.Message), RequestID: r.RequestID,
 	})
 	if errors.Is(err, repo.ErrNotFound) && !r.AllowUnlogged {
 		err = badRequest("%.200q is not in the reflog of %q: %v", r.ID, r.Label, err)

@@ -56,7 +56,7 @@ func (s *Service) push(ctx context.Context, r PushRequest) (PushReply, error) {
 		return PushReply{}, err
 	}
 	m, err := s.Store.Push(ctx, string(r.ID), repo.PushOptions{
-		Label: string(r.Label), Expected: string(r.Expected), Force: r.Force, Detach: r.Detach, Message: string(r.Message), RequestID: r.RequestID,
+		Label: string(r.Label), Expected: string(r.Expected), Force: r.Force, Detach: r.Detach, Message: masked(r.Message), RequestID: r.RequestID,
 	})
 	if rejected, ok := errors.AsType[*repo.RejectedError](err); ok {
 		return PushReply{Status: Rejected, Label: Text(rejected.Label), Rejection: RejectionOf(rejected)}, nil

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"time"
 
+	"github.com/snap/snap/internal/redact"
 	"github.com/snap/snap/internal/script"
 	"github.com/snap/snap/objects"
 	"github.com/snap/snap/repo"
@@ -41,9 +42,18 @@ type Changed struct {
 func (s *Service) begin(name string, run Text, args ...Text) objects.Span {
 	return objects.Span{
 		Run: cmp.Or(string(run), s.Run), Name: name, Start: time.Now(),
-		Args: List(args, func(arg Text) string { return string(arg[:min(len(arg), 4096)]) }),
+		Args: List(args, spanArg),
 	}
 }
+
+// spanArg masks an argument before it shortens it, since the start of a credential may not look like one.
+func spanArg(arg Text) string {
+	text := masked(arg)
+	return text[:min(len(text), 4096)]
+}
+
+// masked is text without its credentials. The message of a commit that has a span needs no help from it.
+func masked(text Text) string { return redact.Text(string(text)) }
 
 // end logs a span that made no commit, and passes on the call's error. A bad run name
 // fails the call, but a store that cannot be written can still be read.
