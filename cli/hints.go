@@ -96,6 +96,7 @@ var hints = nextstep.Wording{
 	nextstep.NameRemote:                  "choose one plain word, as in `snap remote add origin LOCATION`",
 	nextstep.NameRevisionOrPath:          "`snap label` lists labels, and `snap tag` lists tags; a path that no longer exists goes after --",
 	nextstep.NameStore:                   "a store is a folder, s3://BUCKET/PREFIX, or the http:// or https:// address of `snap serve`",
+	nextstep.NameWhatToUndo:              "say which commit to undo, or which run with --run",
 	nextstep.PreferSide:                  "nothing has changed; --prefer ours keeps the later changes, and --prefer theirs undoes them too",
 	nextstep.PullOrRestoreDropped:        "on that label, `snap pull $1 $2` drops it here too, or lists the choices; to bring it back, push with --expected $3",
 	nextstep.PullRemoteThenPush:          "`snap pull $1 $2` brings in what is new; then push again",

@@ -5,6 +5,11 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/snap/snap/internal/checkpoint"
+	"github.com/snap/snap/internal/fault"
+	"github.com/snap/snap/internal/nextstep"
+	"github.com/snap/snap/internal/rawjson"
+	"github.com/snap/snap/internal/words"
 	"github.com/snap/snap/internal/worktree"
 )
 
@@ -14,7 +19,7 @@ import (
 // It returns each change that it made to the files.
 func (d *Dir) InStep(ctx context.Context, name string, onlyReads bool, work func() error) ([]Update, error) {
 	if !onlyReads {
-		updates, _, err := d.inStep(ctx, name, func() (worktree.Undo, error) { return worktree.Undo{}, work() })
+		updates, _, err := d.inStep(ctx, name, "", func() (worktree.Undo, error) { return worktree.Undo{}, work() })
 		return updates, err
 	}
 	updates, err := d.followLabel(ctx)
@@ -27,38 +32,136 @@ func (d *Dir) InStep(ctx context.Context, name string, onlyReads bool, work func
 	return updates, work()
 }
 
-// RevertInStep is [Dir.InStep] for work that does the revert o on the directory's label, with [Store.Revert]. Afterwards
-// it undoes the private changes too. work is told whether there are commits to undo. It reports whether its
-// request had been carried out before, and if it fails with [ErrUnchanged], the private part is still done.
-func (d *Dir) RevertInStep(ctx context.Context, name string, o RevertOptions, work func(hasCommits bool) (repeated bool, err error)) ([]Update, PrivateUndo, error) {
+// RevertInStep is [Store.Revert] within [Dir.InStep]. On the directory's own label it undoes private changes too, as
+// [Dir.Revert] does, but not when a request is repeated. It fails with [ErrUnchanged] if it made no commit, whatever it did
+// to private files. If o names nothing, it undoes only what a span or a call did: the caller may know of nothing else.
+func (d *Dir) RevertInStep(ctx context.Context, name, label string, o RevertOptions, publish PublishOptions) (Reverted, []Update, error) {
+	var r Reverted
+	if o.DryRun {
+		updates, err := d.InStep(ctx, name, true, func() (err error) {
+			r, err = d.previewInStep(ctx, label, o)
+			return err
+		})
+		return r, updates, err
+	}
+
+	var run string
+	if publish.Span != nil {
+		run = publish.Span.Run
+	}
 	var unchanged error
-	updates, undone, err := d.inStep(ctx, name, func() (worktree.Undo, error) {
-		_, head, err := d.tree.Head(ctx)
-		if err != nil {
-			return worktree.Undo{}, err
-		}
-		checkpoints := d.tree.Checkpoints()
-		defer checkpoints.Close()
-		s, err := d.selectForRevert(ctx, checkpoints, head, o)
-		if err != nil {
-			return worktree.Undo{}, err
-		}
-		repeated, err := work(s.tracked)
+	updates, undone, err := d.inStep(ctx, name, run, func() (u worktree.Undo, err error) {
+		r, u, err = d.revertLabel(ctx, label, o, publish)
 		if errors.Is(err, ErrUnchanged) {
 			unchanged = err
-		} else if err != nil || repeated {
-			return worktree.Undo{}, err
+			return u, nil
 		}
-		return s.Undo, nil
+		return u, err
 	})
-	if err == nil && !undone.DidSomething() {
-		err = unchanged
+	r.Private = privateUndoOf(undone)
+	if err != nil {
+		return r, updates, err
 	}
-	return updates, privateUndoOf(undone), err
+	return r, updates, unchanged
+}
+
+// revertLabel does the tracked part of a revert, and returns the private part. Even with no commit to undo it
+// goes to the label, which checks the policy and what was expected, and keeps the receipt.
+func (d *Dir) revertLabel(ctx context.Context, label string, o RevertOptions, publish PublishOptions) (Reverted, worktree.Undo, error) {
+	head, err := d.store.Label(ctx, label)
+	if err != nil {
+		return Reverted{}, worktree.Undo{}, err
+	}
+	var private worktree.Undo
+	r, err := d.store.publishRevert(ctx, head.Name, o, publish, func(w *Workspace) (revertPlan, error) {
+		s, _, err := d.selectInStep(ctx, head.Name, w.Base(), o)
+		if err != nil {
+			return revertPlan{}, err
+		}
+		private = s.Undo
+		if !s.tracked {
+			return revertPlan{}, s.errUnchanged(nil)
+		}
+		return d.store.planRevert(ctx, w.batch, w.Base(), s.options)
+	})
+	if r.Repeated {
+		return r, worktree.Undo{}, err
+	}
+	return r, private, err
+}
+
+func (d *Dir) previewInStep(ctx context.Context, label string, o RevertOptions) (Reverted, error) {
+	head, err := d.store.Label(ctx, label)
+	if err != nil {
+		return Reverted{}, err
+	}
+	s, isOwn, err := d.selectInStep(ctx, head.Name, head.Revision, o)
+	if err != nil {
+		return Reverted{}, err
+	}
+	var r Reverted
+	outcome := s.errUnchanged(nil)
+	if s.tracked {
+		r, outcome = d.store.previewRevert(ctx, head.Revision, s.options)
+	}
+	if !isOwn || outcome != nil && !errors.Is(outcome, ErrUnchanged) {
+		return r, outcome
+	}
+
+	checkpoints := d.tree.Checkpoints()
+	defer checkpoints.Close()
+	undone, err := d.tree.PreviewRevert(ctx, checkpoints, s.Undo)
+	if err != nil {
+		return Reverted{}, worktree.ConcealFailure(err)
+	}
+	r.Private = privateUndoOf(undone)
+	return r, outcome
+}
+
+// selectInStep finds what o stands for on a label, and reports whether that is the directory's own. No other has private files.
+func (d *Dir) selectInStep(ctx context.Context, label string, head Revision, o RevertOptions) (s selection, isOwn bool, err error) {
+	own, _, err := d.tree.Head(ctx)
+	if err != nil {
+		return selection{}, false, err
+	}
+	s = selection{tracked: true, options: o}
+	isOwn = label == own
+	if isOwn {
+		checkpoints := d.tree.Checkpoints()
+		defer checkpoints.Close()
+		s, err = d.selectForRevert(ctx, checkpoints, head, o)
+		if errors.Is(err, fault.ErrDamaged) {
+			return selection{}, false, worktree.ConcealFailure(err)
+		}
+		if err != nil {
+			return selection{}, false, err
+		}
+	}
+	if o.Commit+o.Run+o.Span+o.To != "" {
+		return s, isOwn, nil
+	}
+	return s, isOwn, d.requireCallersOwn(ctx, s, head)
+}
+
+// requireCallersOwn refuses to guess what "the last thing" means, unless a span or a call did it.
+// Edits to the files are committed before each call, so the caller may never have heard of the last commit.
+func (d *Dir) requireCallersOwn(ctx context.Context, s selection, head Revision) error {
+	if len(s.Actions) > 0 && !s.Actions[0].Commits {
+		if kind := s.Actions[0].Kind; kind == checkpoint.Span || kind == checkpoint.Call {
+			return nil
+		}
+		return fault.New(ErrInvalid, "the last change to the files was not made by a tool call").Try(nextstep.NameWhatToUndo)
+	}
+	last, err := d.ledger.Graph(ctx).Read(head.Commit)
+	if err != nil || last.Span != nil {
+		return err
+	}
+	return fault.New(ErrInvalid, "the last commit, %s (%q), was not made by a tool call", head.Commit.Short(), words.Subject(last.Message)).
+		Try(nextstep.NameWhatToUndo)
 }
 
 // inStep makes an action of work, which returns the private changes that are to be undone after it.
-func (d *Dir) inStep(ctx context.Context, name string, work func() (worktree.Undo, error)) ([]Update, worktree.Undone, error) {
+func (d *Dir) inStep(ctx context.Context, name, run string, work func() (worktree.Undo, error)) ([]Update, worktree.Undone, error) {
 	updates, err := d.followLabel(ctx)
 	if err != nil {
 		return updates, worktree.Undone{}, err
@@ -67,8 +170,12 @@ func (d *Dir) inStep(ctx context.Context, name string, work func() (worktree.Und
 	if err != nil {
 		return updates, worktree.Undone{}, err
 	}
+	call.Run = rawjson.String(run)
 
 	u, outcome := work()
+	if outcome != nil {
+		u = worktree.Undo{}
+	}
 	ctx = context.WithoutCancel(ctx)
 	if outcome == nil {
 		after, err := d.followLabel(ctx)

@@ -45,15 +45,25 @@ func (s *Store) Revert(ctx context.Context, label string, o RevertOptions, publi
 	if o.DryRun {
 		return s.previewRevert(ctx, head.Revision, o)
 	}
+	return s.publishRevert(ctx, head.Name, o, publish, func(w *Workspace) (revertPlan, error) {
+		return s.planRevert(ctx, w.batch, w.Base(), o)
+	})
+}
+
+// publishRevert commits what makePlan returns. o is the revert as it was asked for, by which a repeat is known.
+func (s *Store) publishRevert(ctx context.Context, label string, o RevertOptions, publish PublishOptions, makePlan func(*Workspace) (revertPlan, error)) (Reverted, error) {
 	publish.Message = cmp.Or(publish.Message, o.Message)
 	var r Reverted
 	var needless error
-	p, err := s.Edit(ctx, head.Name, publish, func(w *Workspace) error {
+	p, err := s.Edit(ctx, label, publish, func(w *Workspace) error {
 		w.note("revert", o.Commit, o.Run, o.To, fmt.Sprintf("%q", o.Paths))
+		if o.Span != "" {
+			w.note("span", o.Span)
+		}
 		if _, repeated, err := w.earlier(ctx, publish); repeated || err != nil {
 			return err
 		}
-		plan, err := s.planRevert(ctx, w.batch, w.Base(), o)
+		plan, err := makePlan(w)
 		if errors.Is(err, ErrUnchanged) && !publish.AllowEmpty { // Publishing still checks Expected, and logs the request id.
 			needless = err
 			return nil
@@ -73,7 +83,7 @@ func (s *Store) Revert(ctx context.Context, label string, o RevertOptions, publi
 	if err != nil && !errors.Is(err, ErrUnchanged) {
 		return Reverted{}, err
 	}
-	r.Update = Update{Label: head.Name, From: p.From, To: p.To, Tally: p.Tally, Neighbours: r.Neighbours}
+	r.Update = Update{Label: label, From: p.From, To: p.To, Tally: p.Tally, Neighbours: r.Neighbours}
 	r.Repeated = p.Repeated
 	if err != nil && needless != nil {
 		return r, needless

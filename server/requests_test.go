@@ -228,7 +228,7 @@ func TestAReadOrAFailureWarnsOfAReplacedIgnoredFile(t *testing.T) {
 		assert.Must(d.Store().WriteFile(t.Context(), "main", ".env", strings.NewReader("new"), repo.PublishOptions{}))(t)
 
 		reply, failed := c.try("fs_read", object{"path": path})
-		if failed != fails || !strings.Contains(reply.text("warnings"), `replaced ignored files: [".env"]`) {
+		if failed != fails || !strings.Contains(reply.text("warnings"), "replaced 1 private file") {
 			t.Errorf("reading %s gave %v", path, reply)
 		}
 		if again := c.call("fs_read", object{"path": ".env"}); again["warnings"] != nil {

@@ -8,7 +8,6 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
-	"regexp"
 	"strings"
 	"sync"
 	"testing"
@@ -155,17 +154,17 @@ func TestMCPKeepsAWorkingDirectoryInStep(t *testing.T) {
 	}
 	assert.NoError(t, os.WriteFile(d.Root()+"/.env", []byte("precious"), 0o644))
 	warning := c.call("fs_write", object{"path": ".env", "content": "new"}).text("warnings")
-	saved := regexp.MustCompile(`\["\.env"\].* "(\w+)"`).FindStringSubmatch(warning)[1]
-	if got := c.call("fs_read", object{"path": ".env", "label": saved}); got["content"] != "precious" {
-		t.Errorf("the warning leads to %v", got)
+	if !strings.Contains(warning, "replaced 1 private file") || strings.Contains(warning, ".env") {
+		t.Errorf("the warning is %s", warning)
 	}
 	c.call("fs_revert", object{"request_id": "undo"})
+	assert.Equal(t, "the replaced file after a revert", onDisk(".env"), "precious")
 	if c.call("fs_revert", object{"request_id": "undo"})["repeated"] != true {
 		t.Error("a repeated revert does not say so")
 	}
 	assert.Must(d.BeginSpan(t.Context(), repo.SpanOptions{Name: "other"}))(t)
 	c.call("fs_list", nil)
-	if reply, failed := c.try("fs_mkdir", object{"path": "d"}); !failed || !strings.Contains(reply.text("error"), "under way") {
+	if reply, failed := c.try("fs_mkdir", object{"path": "d"}); !failed || !strings.Contains(reply.text("error"), "is still running") {
 		t.Errorf("a change beside an action: %v", reply)
 	}
 }

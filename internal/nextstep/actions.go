@@ -94,6 +94,7 @@ const (
 	NameRemote                  Action = "name-remote"
 	NameRevisionOrPath          Action = "name-revision-or-path"
 	NameStore                   Action = "name-store"
+	NameWhatToUndo              Action = "name-what-to-undo"
 	PreferSide                  Action = "prefer-side"
 	PullOrRestoreDropped        Action = "pull-or-restore-dropped"
 	PullRemoteThenPush          Action = "pull-remote-then-push"

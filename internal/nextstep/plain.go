@@ -94,6 +94,7 @@ var plain = Wording{
 	NameRemote:                  "choose one plain word, such as origin",
 	NameRevisionOrPath:          "list the labels and the tags to see which exist",
 	NameStore:                   "a store is a folder, s3://BUCKET/PREFIX, or the http:// or https:// address of a snap server",
+	NameWhatToUndo:              "say which commit or run to undo",
 	PreferSide:                  "nothing has changed; prefer ours to keep the later changes, or theirs to undo them too",
 	PullOrRestoreDropped:        "on that label, pulling $2 from $1 drops it here too, or lists the choices; to bring it back, push expecting $3",
 	PullRemoteThenPush:          "pull $2 from $1 to bring in what is new; then push again",

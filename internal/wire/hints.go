@@ -21,6 +21,7 @@ var hints = nextstep.Wording{
 	nextstep.ListNames:           "check the spelling; fs_ls lists the labels",
 	nextstep.ListRuns:            "timeline lists the runs",
 	nextstep.NameOrCreateLabel:   "name one in `label`; fs_ls lists them, and fs_label makes one",
+	nextstep.NameWhatToUndo:      "say what to undo with `commit` or `of_run`",
 	nextstep.PreferSide:          "nothing has changed; with `prefer`, ours keeps the later changes, and theirs undoes them too",
 	nextstep.PullThenPush:        "fs_merge your snapshot with `current`; then fs_push the result, with `current` as `expected`",
 	nextstep.RevertEdits:         "fs_revert with the `commit` $1 undoes those edits",

@@ -10,6 +10,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/snap/snap/internal/fault"
 	"github.com/snap/snap/internal/script"
 	"github.com/snap/snap/repo"
 )
@@ -83,16 +84,17 @@ func (o Operation[Request, Reply]) callInStep(ctx context.Context, s *Service, r
 		reply, err = o.call(s, ctx, r)
 		return reply, Warned{}, err
 	}
-	revert, isRevert := any(r).(revertRequest)
-	onlyReads := o.Effect == Reads || isRevert && revert.DryRun
-
 	s.inStep.Lock()
 	defer s.inStep.Unlock()
-	updates, err := s.Dir.InStep(ctx, o.Tool, onlyReads, func() (err error) {
+	if _, isRevert := any(r).(revertRequest); isRevert { // It keeps the directory in step by itself.
+		reply, err = o.call(s, ctx, r)
+		return reply, warningsOf(any(reply).(revertReply).updates), fault.Public(err)
+	}
+	updates, err := s.Dir.InStep(ctx, o.Tool, o.Effect == Reads, func() (err error) {
 		reply, err = o.call(s, ctx, r)
 		return err
 	})
-	return reply, warningsOf(updates), err
+	return reply, warningsOf(updates), fault.Public(err)
 }
 
 // Describe implements [Endpoint].

@@ -7,7 +7,6 @@ import (
 	"slices"
 
 	"github.com/snap/snap/internal/fault"
-	"github.com/snap/snap/internal/words"
 	"github.com/snap/snap/merge"
 	"github.com/snap/snap/repo"
 )
@@ -31,6 +30,38 @@ type outcome = Changed
 type revertReply struct {
 	outcome
 	*Preview
+	Private *PrivateCount `json:"private,omitempty"`
+
+	updates []repo.Update // What the call did to the working directory, even if it failed.
+}
+
+// PrivateCount is all that a caller learns of what a revert did to private files. A git folder counts as one.
+type PrivateCount struct {
+	Restored int `json:"restored" jsonschema:"how many private files of the working directory, such as ignored ones, are as they were again"`
+	Left     int `json:"left" jsonschema:"how many could not be put back"`
+}
+
+// privateCountOf is nil if no private file was concerned.
+func privateCountOf(u repo.PrivateUndo) *PrivateCount {
+	count := PrivateCount{Restored: len(u.Changes), Left: len(u.Left)}
+	for _, git := range u.Git {
+		if len(git.Done) > 0 {
+			count.Restored++
+		}
+		if len(git.Left) > 0 {
+			count.Left++
+		}
+	}
+	for _, step := range u.Expired {
+		count.Left += step.Files
+		if step.Git {
+			count.Left++
+		}
+	}
+	if count == (PrivateCount{}) {
+		return nil
+	}
+	return &count
 }
 
 // Preview is the first page of what a dry run would change. The reply's Files counts it all.
@@ -44,49 +75,60 @@ func (s *Service) revert(ctx context.Context, r revertRequest) (revertReply, err
 	if r.DryRun {
 		return observe(ctx, s, "fs_revert", r.Run, func() (revertReply, error) { return s.previewRevert(ctx, r) }, r.subject(), "dry_run")
 	}
+	var reply revertReply
 	changed, err := s.publish(ctx, "fs_revert", r.Target, func(o repo.PublishOptions) (repo.Published, error) {
-		what, err := s.revertOptions(ctx, r)
-		if err != nil {
-			return repo.Published{}, err
-		}
-		done, err := s.Store.Revert(ctx, string(r.Label), what, o)
+		done, updates, err := s.revertLabel(ctx, r, o)
+		reply.Private = privateCountOf(done.Private)
+		reply.updates = updates
 		return repo.Published{Move: repo.Move{Label: done.Label, To: done.To, Repeated: done.Repeated}, Tally: done.Tally}, err
 	}, r.subject())
-	return revertReply{outcome: changed}, err
+	reply.outcome = changed
+	return reply, err
+}
+
+// revertLabel does or previews the revert, in step with the working directory if there is one.
+func (s *Service) revertLabel(ctx context.Context, r revertRequest, o repo.PublishOptions) (repo.Reverted, []repo.Update, error) {
+	what, err := s.revertOptions(r)
+	if err != nil {
+		return repo.Reverted{}, nil, err
+	}
+	if s.Dir != nil {
+		return s.Dir.RevertInStep(ctx, "fs_revert", string(r.Label), what, o)
+	}
+	done, err := s.Store.Revert(ctx, string(r.Label), what, o)
+	return done, nil, err
 }
 
 func (s *Service) previewRevert(ctx context.Context, r revertRequest) (revertReply, error) {
-	what, err := s.revertOptions(ctx, r)
-	if err != nil {
-		return revertReply{}, err
-	}
+	planned, updates, planErr := s.revertLabel(ctx, r, repo.PublishOptions{})
+	reply := revertReply{updates: updates}
 	if r.Expected != "" {
 		// An empty edit checks what is expected, and commits nothing.
 		_, err := s.Store.Edit(ctx, string(r.Label), repo.PublishOptions{Expected: string(r.Expected)}, func(*repo.Workspace) error { return nil })
 		if err != nil && !errors.Is(err, repo.ErrUnchanged) {
-			return revertReply{}, err
+			return reply, err
 		}
 	}
-	planned, err := s.Store.Revert(ctx, string(r.Label), what, repo.PublishOptions{})
-	if err != nil && !errors.Is(err, repo.ErrUnchanged) {
-		return revertReply{}, err
+	if planErr != nil && !errors.Is(planErr, repo.ErrUnchanged) {
+		return reply, planErr
 	}
 	head, err := s.Store.Label(ctx, string(r.Label))
 	if err != nil {
-		return revertReply{}, err
+		return reply, err
 	}
-	return revertReply{
-		outcome: Changed{
-			Head:  Head{Label: Text(head.Name), Version: VersionOf(head.Revision)},
-			Run:   Text(cmp.Or(string(r.Run), s.Run, readsRun)),
-			Files: tallyOf(planned.Diff.Changes),
-		},
-		Preview: &Preview{
-			DryRun:  true,
-			Changes: List(pageOf(Paging{}, planned.Diff.Changes), ChangeOf),
-			Keys:    List(pageOf(Paging{}, planned.Diff.Keys), ChangeOf),
-		},
-	}, nil
+
+	reply.outcome = Changed{
+		Head:  Head{Label: Text(head.Name), Version: VersionOf(head.Revision)},
+		Run:   Text(cmp.Or(string(r.Run), s.Run, readsRun)),
+		Files: tallyOf(planned.Diff.Changes),
+	}
+	reply.Preview = &Preview{
+		DryRun:  true,
+		Changes: List(pageOf(Paging{}, planned.Diff.Changes), ChangeOf),
+		Keys:    List(pageOf(Paging{}, planned.Diff.Keys), ChangeOf),
+	}
+	reply.Private = privateCountOf(planned.Private)
+	return reply, nil
 }
 
 // tallyOf counts a rename as a commit's tally does: as a deletion and an addition.
@@ -108,7 +150,7 @@ func tallyOf(changes []repo.Change) Tally {
 	return t
 }
 
-func (s *Service) revertOptions(ctx context.Context, r revertRequest) (repo.RevertOptions, error) {
+func (s *Service) revertOptions(r revertRequest) (repo.RevertOptions, error) {
 	prefer, err := merge.ParseSide(r.Prefer)
 	if err != nil {
 		return repo.RevertOptions{}, fault.Invalid(err)
@@ -120,25 +162,5 @@ func (s *Service) revertOptions(ctx context.Context, r revertRequest) (repo.Reve
 	if err != nil {
 		return repo.RevertOptions{}, err
 	}
-	if err := s.requireExplicitSubject(ctx, r); err != nil {
-		return repo.RevertOptions{}, err
-	}
 	return repo.RevertOptions{Commit: string(r.Commit), Run: string(r.OfRun), To: string(r.To), Paths: paths, Prefer: prefer, DryRun: r.DryRun}, nil
-}
-
-// requireExplicitSubject refuses to guess what "the last commit" means in a working directory. Edits to the
-// files are committed before each call, so it may be one that the caller has never heard of.
-func (s *Service) requireExplicitSubject(ctx context.Context, r revertRequest) error {
-	if s.Dir == nil || r.subject() != "" {
-		return nil
-	}
-	if _, err := s.Store.Receipt(ctx, r.RequestID); r.RequestID != "" && err == nil {
-		return nil
-	}
-	last, err := s.Store.ReadCommit(ctx, cmp.Or(string(r.Label), "HEAD"))
-	if err != nil || last.Span != nil {
-		return nil // Revert has its own words for a label that cannot be read.
-	}
-	return badRequest("the last commit, %s (%q), was not made by a tool call; say what to undo with `commit` or `of_run`",
-		last.ID.Short(), words.Subject(last.Message))
 }

@@ -54,7 +54,7 @@ func Endpoints() []Endpoint {
 		strict("fs_chmod", "POST /api/fs/chmod", Overwrites, (*Service).chmod, "Set the permissions of a file or directory, as one commit."),
 		strict("fs_revert", "POST /api/fs/revert", Overwrites, (*Service).revert,
 			"Undo one commit, or all of one run, with a new commit that keeps later work. With `to`, undo everything since that version. "+
-				"A conflict changes nothing, and nor does `dry_run`."),
+				"A conflict changes nothing, and nor does `dry_run`. In a working directory it puts ignored files back too, and `private` counts them."),
 		strict("fs_tag", "POST /api/fs/tag", Adds, (*Service).tag, "Make a savepoint: a name that never moves. fs_revert with `to` returns to it."),
 
 		operation("kv_get", "GET /api/kv/get", Reads, (*Service).getKey, "Read a key's value, in pages as fs_read does. Keys fork, merge and revert with the files."),

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/snap/snap/internal/words"
 	"github.com/snap/snap/repo"
 )
 
@@ -22,21 +23,18 @@ type warnedError struct {
 
 func (e warnedError) Unwrap() error { return e.error }
 
+// warningsOf counts the private files that were replaced. The caller may not learn which they are.
 func warningsOf(updates []repo.Update) Warned {
-	const shown = 20
-	var w Warned
+	replaced := 0
 	for _, u := range updates {
-		if len(u.Replaced) == 0 {
-			continue
-		}
-		names := fmt.Sprintf("%q", u.Replaced[:min(len(u.Replaced), shown)])
-		if more := len(u.Replaced) - shown; more > 0 {
-			names += fmt.Sprintf(" and %d more", more)
-		}
-		text := fmt.Sprintf("this replaced ignored files: %s. fs_read with the label %q gives what they held.", names, u.Saved.Commit)
-		w.Warnings = append(w.Warnings, Text(text))
+		replaced += len(u.Replaced)
 	}
-	return w
+	if replaced == 0 {
+		return Warned{}
+	}
+	text := fmt.Sprintf("this replaced %s. No tool can read what was there, but it is saved, and the person who owns the directory can get it back.",
+		words.Count(replaced, "private file"))
+	return Warned{Warnings: []Text{Text(text)}}
 }
 
 // addTo appends the warnings to a JSON object that has at least one field.

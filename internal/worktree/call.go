@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/snap/snap/internal/checkpoint"
+	"github.com/snap/snap/internal/fault"
 )
 
 // BeginCall commits any edits, ahead of a tool's call that acts on the store. If the call may write, it also
@@ -48,6 +49,23 @@ func (d *Dir) EndCall(ctx context.Context, a checkpoint.Action, u Undo) (Undone,
 		return Undone{}, nil
 	}
 
+	undone, err := tx.endRevertingCall(ctx, a, u)
+	if err != nil {
+		return undone, ConcealFailure(err)
+	}
+	public := fault.New(nil, "the rest is done, but not every private file could be written: %d restored, %d left", len(undone.Changes), len(undone.Left)).
+		Advise("once no program is writing them, undo the same commit or run again, as a new request")
+	return undone, fault.Private(undone.incomplete(u.Again), public)
+}
+
+// ConcealFailure marks an error of work on private files, which may name them or their ids, as [fault.Private].
+func ConcealFailure(err error) error {
+	public := fault.New(nil, "the directory's private files could not be saved or put back").
+		Advise("ask the person who owns the directory to look into it")
+	return fault.Private(err, public)
+}
+
+func (tx *Tx) endRevertingCall(ctx context.Context, a checkpoint.Action, u Undo) (Undone, error) {
 	gitFolder := a.GitFolder
 	u.describe(&a)
 	a.GitFolder = gitFolder // Its first checkpoint has no other.
@@ -61,11 +79,7 @@ func (d *Dir) EndCall(ctx context.Context, a checkpoint.Action, u Undo) (Undone,
 	if err := tx.setUndoing(ctx, a.ID); err != nil {
 		return Undone{}, err
 	}
-	undone, err := tx.finishRevert(ctx, a, u.Actions, false)
-	if err != nil {
-		return undone, err
-	}
-	return undone, undone.incomplete(u.Again)
+	return tx.finishRevert(ctx, a, u.Actions, false)
 }
 
 func (tx *Tx) endPlainCall(ctx context.Context, a checkpoint.Action) error {

@@ -8,6 +8,7 @@ import (
 	"github.com/snap/snap/internal/checkpoint"
 	"github.com/snap/snap/internal/fault"
 	"github.com/snap/snap/internal/nextstep"
+	"github.com/snap/snap/internal/words"
 	"github.com/snap/snap/internal/workdir"
 	"github.com/snap/snap/objects"
 )
@@ -131,7 +132,9 @@ func (tx *Tx) cannotDisplace(what string, paths []string) error {
 	if tx.dir.isUnmounted() {
 		return err.Advise("mount the revision that was here before and move them away, or discard that mount")
 	}
-	return err.Advise("move them away, and try again")
+	public := fault.New(nil, "%s would replace %s that cannot be saved", what, words.Count(len(paths), "private path")).
+		Advise("ask the person who owns the directory to pull, which names what to move away")
+	return fault.Private(err.Advise("move them away, and try again"), public)
 }
 
 // remove deletes the files, each only if it still holds what was saved. One that stays is reported by the write that it blocks.

@@ -69,8 +69,11 @@ func (tx *Tx) Apply(ctx context.Context, r Rewrite) (Update, error) {
 		return Update{}, err
 	}
 	displaced, err := tx.saveObstacles(ctx, files, r)
-	if err != nil {
+	if errors.Is(err, fault.ErrDirty) { // A refusal has public words of its own.
 		return Update{}, err
+	}
+	if err != nil {
+		return Update{}, ConcealFailure(err)
 	}
 
 	if err := workdir.Verify(ctx, tx.Batch, r.Present, r.Target); err != nil {
@@ -109,7 +112,7 @@ func (tx *Tx) Apply(ctx context.Context, r Rewrite) (Update, error) {
 	u.Replaced = displaced.files
 	u.ReplacedIn = displaced.action
 	if err := displaced.remove(ctx, tx, r.What); err != nil {
-		return Update{}, err
+		return Update{}, ConcealFailure(err)
 	}
 	skipped, err := files.Apply(ctx, tx.Batch, r.Present, r.Target)
 	if err != nil {

@@ -76,8 +76,14 @@ func (tx *Tx) protectOpenFiles(r *Rewrite, tracked objects.Snapshot, displaced [
 	if slices.ContainsFunc(found, func(w writers.Writer) bool { return w.OwnOutput }) {
 		step = "send the output elsewhere"
 	}
-	return nil, fault.New(fault.ErrBusy, "%s would replace files that are open for writing: %s", r.What, words.Some(names)).
+	refusal := fault.New(fault.ErrBusy, "%s would replace files that are open for writing: %s", r.What, words.Some(names)).
 		Try(nextstep.ForceOpenFiles, step)
+	if !slices.ContainsFunc(held, func(path string) bool { return slices.Contains(displaced, path) }) {
+		return nil, refusal
+	}
+	public := fault.New(nil, "%s would replace private files that are open for writing", r.What).
+		Advise("stop the program that is writing them, and try again")
+	return nil, fault.Private(refusal, public)
 }
 
 // newOutputs lists the files that take this process's output and are in neither
