@@ -19,6 +19,7 @@ var (
 	size    = flag.String("size", "10 GiB", "the size of the large file")
 	commits = flag.Int("commits", 100_000, "how many commits make a long history")
 	files   = flag.Int("files", 800_000, "how many files make a huge tree")
+	ignored = flag.Int("ignored", 50_000, "how many ignored files a checkpoint holds")
 	chart   = flag.String("chart", "", "write a chart of the main cases to this SVG file")
 	scratch = flag.String("scratch", "", "work in this folder and keep it, so that a later run need not set up again")
 	only    = flag.String("only", "", "run only the cases whose names match this expression")
@@ -51,8 +52,8 @@ func main() {
 
 // allCases lists the benchmarks in the order that they run. The large file has so many bytes.
 func allCases(bytes uint64) []benchmark {
-	return slices.Concat(treeCases, gibibyteCases, mountCases, scaleCases(*files), renameCases(), largeCases(bytes),
-		gitCases, historyCases(*commits), serverCases, remoteCases)
+	return slices.Concat(treeCases, gibibyteCases, mountCases, scaleCases(*files), privateCases(*ignored), renameCases(),
+		largeCases(bytes), gitCases, historyCases(*commits), serverCases, remoteCases)
 }
 
 // choose returns the cases that are wanted and have their input.
@@ -78,8 +79,8 @@ func choose(bytes uint64) (chosen []benchmark, err error) {
 
 func run() error {
 	bytes, err := humanize.ParseBytes(*size)
-	if err != nil || bytes < 1<<20 || *commits < 100 || *files < 10 || *runs < 1 {
-		return errors.New("-size must be at least 1 MiB, -commits at least 100, -files at least 10, and -runs at least 1")
+	if err != nil || bytes < 1<<20 || *commits < 100 || *files < 10 || *ignored < 10 || *runs < 1 {
+		return errors.New("-size must be at least 1 MiB, -commits at least 100, -files and -ignored at least 10, and -runs at least 1")
 	}
 	cases, err := choose(bytes)
 	if err != nil {
