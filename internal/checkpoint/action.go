@@ -15,9 +15,11 @@ type Checkpoint struct {
 	Tree objects.ID
 	// Snapshot is the CA id of the tracked files, in the main store. If it is zero, Tree holds those too.
 	Snapshot objects.ID `json:",omitzero"`
-	// Held is the bytes that its run's checkpoints take, up to and including this one.
+	// Held is the bytes that the checkpoints of Run take, up to and including this one.
 	Held int64
-	Full bool `json:",omitempty"` // Some file did not fit.
+	// Run is its action's run or, if that has none, the one before.
+	Run  rawjson.String `json:",omitempty"`
+	Full bool           `json:",omitempty"` // Some file did not fit.
 }
 
 // IsZero reports whether there is no checkpoint.
@@ -68,6 +70,8 @@ type Action struct {
 	Expired bool `json:",omitempty"`
 	// Oldest is when the oldest action that still has checkpoints began, so that the last record says when to trim.
 	Oldest time.Time `json:",omitzero"`
+	// TrimAt is set if a trim could not make room. Until the packs reach this size or another run begins, nor could the next.
+	TrimAt int64 `json:",omitempty"`
 }
 
 // Summary is what an action changed, in brief.

@@ -53,6 +53,8 @@ type admission struct {
 	listing     bool            // It lists the files that it meets.
 
 	mu sync.Mutex
+	// fresh is the files that any scan had to read. The next scan finds them known, but the run has yet to pay for them.
+	fresh map[string]bool
 	tally
 }
 
@@ -69,7 +71,7 @@ type tally struct {
 const rowCost = 100
 
 func (a *admission) costOf(f workdir.PrivateFile) int64 {
-	if f.Known && a.knownIsFree {
+	if f.Known && a.knownIsFree && !a.fresh[f.Path] {
 		return 0
 	}
 	return f.Size + rowCost
@@ -80,14 +82,13 @@ func (a *admission) admit(f workdir.PrivateFile) string {
 	if a.excludes(f.Path) {
 		return reasonExcluded
 	}
+	a.mu.Lock()
+	defer a.mu.Unlock()
 	cost := a.costOf(f)
 	newCost := cost
 	if f.Known {
 		newCost = 0
 	}
-
-	a.mu.Lock()
-	defer a.mu.Unlock()
 	if a.listing {
 		a.met = append(a.met, f)
 	}
@@ -96,6 +97,9 @@ func (a *admission) admit(f workdir.PrivateFile) string {
 	if planned && !chosen || !fits {
 		a.full = true
 		return reasonNoRoom
+	}
+	if a.knownIsFree && !f.Known {
+		a.fresh[f.Path] = true
 	}
 	a.cost += cost
 	a.newCost += newCost

@@ -25,7 +25,7 @@ type capture struct {
 const outsideGit = "../.git"
 
 func (s *Store) newCapture(store objects.ReadWriter, workspace string, src Source, gitFolder string) (*capture, error) {
-	c := &capture{Source: src, store: store, admission: &admission{}}
+	c := &capture{Source: src, store: store, admission: &admission{fresh: map[string]bool{}}}
 	if patterns := s.Settings.Exclude; len(patterns) > 0 {
 		rules, err := c.admission.exclude.Child("", []byte(strings.Join(patterns, "\n")), nil)
 		if err != nil {
@@ -34,13 +34,21 @@ func (s *Store) newCapture(store objects.ReadWriter, workspace string, src Sourc
 		c.admission.exclude = rules
 	}
 
+	if info, err := os.Lstat(gitFolder); err == nil && info.IsDir() {
+		c.git = &workdir.Dir{Root: gitFolder, Disk: c.Dir.Disk, Progress: c.Dir.Progress}
+	}
+	c.Dir.Cache = ""
+	if !s.Exists() { // The caches name private files, so they go nowhere but in the store's own closed folder.
+		return c, nil
+	}
+
 	caches := s.Folder.Workspace(workspace)
 	if err := caches.Disk.MkdirAll(caches.Path); err != nil {
 		return nil, err
 	}
 	c.Dir.Cache = caches.StatCache()
-	if info, err := os.Lstat(gitFolder); err == nil && info.IsDir() {
-		c.git = &workdir.Dir{Root: gitFolder, Disk: c.Dir.Disk, Cache: caches.GitStatCache(), Progress: c.Dir.Progress}
+	if c.git != nil {
+		c.git.Cache = caches.GitStatCache()
 	}
 	return c, nil
 }

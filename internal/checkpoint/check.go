@@ -2,6 +2,7 @@ package checkpoint
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"slices"
@@ -21,6 +22,12 @@ func (s *Store) Check(ctx context.Context, full, repair bool) (Checked, error) {
 	var r Checked
 	if !s.Exists() {
 		return r, nil
+	}
+	if repair && errors.Is(s.checkFormat(), fault.ErrDamaged) {
+		if err := s.writeIdentity(); err != nil {
+			return r, err
+		}
+		r.Repairs = append(r.Repairs, "wrote the checkpoints' format file again")
 	}
 	if err := s.openPacks(); err != nil {
 		r.Problems = append(r.Problems, "the checkpoints cannot be opened: "+err.Error())
@@ -115,7 +122,7 @@ func (s *Store) checkActions(ctx context.Context, r *Checked, repair bool) error
 		r.Problems = append(r.Problems, "the checkpoints of "+words.Count(len(broken), "action")+" have lost some files")
 	}
 	if repair && len(broken) > 0 {
-		if err := s.expire(ctx, broken, false); err != nil {
+		if err := s.expire(ctx, choice{expiring: broken}); err != nil {
 			return err
 		}
 		r.Repairs = append(r.Repairs, "dropped the damaged checkpoints of "+words.Count(len(broken), "action"))

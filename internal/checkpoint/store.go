@@ -2,12 +2,16 @@ package checkpoint
 
 import (
 	"context"
+	"errors"
 	"iter"
+	"os"
 	"path/filepath"
 	"time"
 
 	"github.com/snap/snap/internal/config"
+	"github.com/snap/snap/internal/fault"
 	"github.com/snap/snap/internal/layout"
+	"github.com/snap/snap/internal/nextstep"
 	"github.com/snap/snap/internal/pack"
 	"github.com/snap/snap/internal/report"
 	"github.com/snap/snap/objects"
@@ -43,14 +47,31 @@ func (s *Store) Close() {
 	}
 }
 
-// Exists reports whether a checkpoint was ever begun.
-func (s *Store) Exists() bool { return s.Folder.Path != "" && !s.Folder.IsMissing() }
+// Exists reports whether a checkpoint was ever begun, even if the store has since lost its format file.
+func (s *Store) Exists() bool {
+	if s.Folder.Path == "" {
+		return false
+	}
+	_, err := os.Stat(s.Folder.Packs())
+	return err == nil || !s.Folder.IsMissing()
+}
+
+// checkFormat takes a format file that is missing or garbled for damage.
+func (s *Store) checkFormat() error {
+	err := s.Folder.CheckFormat()
+	isLost := errors.Is(err, fault.ErrNotFound) && s.Exists()
+	isGarbled := errors.Is(err, fault.ErrFormat) && !s.Folder.IsNewer()
+	if isLost || isGarbled {
+		return fault.New(fault.ErrDamaged, "the checkpoints' file %s is missing or damaged", s.Folder.Format()).Try(nextstep.Repair)
+	}
+	return err
+}
 
 func (s *Store) openPacks() error {
 	if s.packs != nil {
 		return nil
 	}
-	if err := s.Folder.CheckFormat(); err != nil {
+	if err := s.checkFormat(); err != nil {
 		return err
 	}
 	packs, err := pack.Open(s.Folder)
@@ -61,10 +82,8 @@ func (s *Store) openPacks() error {
 	return nil
 }
 
+// create makes the store if there is none. Either way it closes the folder to other users.
 func (s *Store) create() error {
-	if s.Exists() {
-		return nil
-	}
 	d := s.Folder.Disk
 	if err := d.MkdirPrivate(filepath.Dir(s.Folder.Path)); err != nil {
 		return err
@@ -72,10 +91,19 @@ func (s *Store) create() error {
 	if err := d.MkdirPrivate(s.Folder.Path); err != nil {
 		return err
 	}
-	if err := d.WriteFile(s.Folder.Owner(), []byte(s.Owner)); err != nil {
-		return err
+	if s.Exists() {
+		return nil
 	}
 	s.sweepOrphans()
+	s.Folder.FillReserve()
+	return s.writeIdentity()
+}
+
+// writeIdentity writes the files that make the folder a private store.
+func (s *Store) writeIdentity() error {
+	if err := s.Folder.Disk.WriteFile(s.Folder.Owner(), []byte(s.Owner)); err != nil {
+		return err
+	}
 	return s.Folder.WriteFormat()
 }
 

@@ -4,10 +4,14 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
+	"io/fs"
 	"math"
+	"os"
 
 	"github.com/snap/snap/internal/attrtree"
 	"github.com/snap/snap/internal/pack"
+	"github.com/snap/snap/internal/rawjson"
 	"github.com/snap/snap/internal/workdir"
 	"github.com/snap/snap/objects"
 )
@@ -19,7 +23,7 @@ type Writer struct {
 	Batch     *pack.Batch
 
 	last Checkpoint // The newest that the workspace has, which the next is compared with.
-	run  string     // The newest run that it has checkpoints of.
+
 }
 
 // Begin starts writing, and makes the store if need be. The caller must close the writer.
@@ -42,16 +46,13 @@ func (s *Store) Begin(ctx context.Context, workspace string) (*Writer, error) {
 	return w, nil
 }
 
+// findLast reads the log back only as far as the workspace's newest action.
 func (w *Writer) findLast() error {
-	_, err := w.store.Find(w.workspace, func(a Action) bool {
-		if own := a.Checkpoints(); len(own) > 0 {
-			if w.last.IsZero() && a.Kind != Displaced {
-				w.last = own[len(own)-1]
-			}
-			w.run = a.run()
-		}
-		return w.run != "" || a.Expired
-	})
+	if _, err := os.Stat(w.store.Folder.Workspace(w.workspace).Path); errors.Is(err, fs.ErrNotExist) {
+		return nil // Its first checkpoint makes that folder.
+	}
+	a, err := w.store.Find(w.workspace, func(a Action) bool { return a.Kind != Displaced })
+	w.last = cmp.Or(a.After, a.Before)
 	return err
 }
 
@@ -79,9 +80,14 @@ func (w *Writer) Record(ctx context.Context, a Action) error {
 	w.store.Folder.Disk.Point("checkpoint-stored")
 	a.Workspace = w.workspace
 	return w.store.log.Append(ctx, func(last []byte) ([]byte, error) {
+		earlier, _ := decodeAction(last) // There may be none.
 		a.Oldest = a.At
-		if earlier, err := decodeAction(last); err == nil && !earlier.Oldest.IsZero() {
+		if !earlier.Oldest.IsZero() {
 			a.Oldest = earlier.Oldest
+		}
+		a.TrimAt = 0
+		if a.run() != "" && a.run() == earlier.run() {
+			a.TrimAt = earlier.TrimAt
 		}
 		return json.Marshal(a)
 	})
@@ -116,21 +122,27 @@ func (w *Writer) Take(ctx context.Context, a Action, src Source) (Taken, error) 
 	}
 
 	var held int64
-	startsRun := w.run == "" || a.run() != "" && a.run() != w.run
+	run := cmp.Or(rawjson.String(a.run()), w.last.Run)
+	startsRun := w.last.Run == "" || run != w.last.Run
 	if !startsRun {
 		held = w.last.Held
 	}
 	c.admission.knownIsFree = !startsRun
 	c.admission.room = w.store.Budget() - held
 
+	written := w.Batch.Written()
 	taken, err := c.withinBudget(ctx, w.last.Full)
 	if err != nil {
 		return Taken{}, err
 	}
-	taken.Held += held
+	if !startsRun { // A large file that changes a little at each step must not use up the run's room.
+		added := w.Batch.Written() - written + rowCost*int64(len(c.admission.fresh))
+		taken.Held = held + min(taken.Held, added)
+	}
+	taken.Run = run
 	if a.Kind != Displaced {
 		w.last = taken.Checkpoint
-		w.run = cmp.Or(a.run(), w.run)
+
 	}
 	return taken, nil
 }

@@ -96,6 +96,14 @@ func (s Store) CheckFormat() error {
 	return nil
 }
 
+// IsNewer reports whether the folder is a store of a format that only a later version can read.
+func (s Store) IsNewer() bool {
+	text, _ := os.ReadFile(s.Format()) // A file that cannot be read names no format.
+	var version int
+	_, err := fmt.Sscanf(string(text), formatLine, &version)
+	return err == nil && version > formatVersion
+}
+
 // IsMissing reports whether there is no store at the path at all.
 func (s Store) IsMissing() bool { return errors.Is(s.CheckFormat(), fault.ErrNotFound) }
 
