@@ -101,18 +101,21 @@ func (tx *Tx) closeWriter() {
 	}
 }
 
-// closeCheckpoints keeps the private store within its bounds, if the transaction used it.
+// closeCheckpoints keeps the private store within its bounds. What it holds expires even while no more is added.
 func (tx *Tx) closeCheckpoints() {
-	if tx.checkpoints == nil {
-		return
-	}
+	wasUsed := tx.checkpoints != nil
+	wasWritten := tx.writer != nil // A writer that fails is closed, and has been warned of.
 	tx.closeWriter()
-	// A damaged log has been reported by whatever tried to add to it.
-	if err := tx.checkpoints.TrimIfDue(context.Background()); err != nil && !errors.Is(err, fault.ErrDamaged) {
-		tx.Ledger.Report.Warnf("old checkpoints could not be dropped: %v", err)
-	}
-	tx.checkpoints.Close()
+	store := tx.Checkpoints()
+	defer store.Close()
 	tx.checkpoints = nil
+	trim := store.TrimIfOld
+	if wasUsed {
+		trim = store.TrimIfDue
+	}
+	if err := trim(context.Background()); err != nil && wasWritten {
+		tx.Ledger.Report.Suggest(nextstep.Do(nextstep.CheckStore), "old checkpoints could not be dropped: %v", err)
+	}
 }
 
 // take stores a checkpoint for an action, given the directory's latest capture.

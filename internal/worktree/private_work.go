@@ -2,6 +2,7 @@ package worktree
 
 import (
 	"context"
+	"errors"
 	"slices"
 
 	"github.com/snap/snap/internal/attrtree"
@@ -96,6 +97,10 @@ func stepsOf(r objects.Reader, actions []checkpoint.Action, own checkpoint.Actio
 			continue
 		}
 		step, err := checkpoint.NewStep(r, a)
+		if missing, ok := errors.AsType[*objects.MissingError](err); ok && missing.Kind == objects.KindSnapshot {
+			undone.Expired = append(undone.Expired, a) // Another user's gc knows nothing of this one's checkpoints.
+			continue
+		}
 		if err != nil {
 			return nil, err
 		}

@@ -121,7 +121,7 @@ func (tx *Tx) prepareSpan(ctx context.Context, span objects.Span, o SpanOptions)
 			return Recorded{}, err
 		}
 	}
-	tx.Checkpoints() // What it holds expires even while no more is added.
+
 	if !tx.dir.takesCheckpoints() {
 		return r, nil
 	}

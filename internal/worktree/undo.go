@@ -64,7 +64,7 @@ func (tx *Tx) Revert(ctx context.Context, u Undo, tracked func() error) (Undone,
 	}
 	if outcome != nil && !fault.Is[*merge.ConflictError](outcome) && !errors.Is(outcome, fault.ErrIncomplete) {
 		if tx.State.Intent == nil { // No file was touched.
-			outcome = errors.Join(outcome, tx.setUndoing(ctx, ""))
+			outcome = errors.Join(outcome, tx.abandonRevert(ctx, a))
 		}
 		return Undone{}, outcome
 	}
@@ -87,14 +87,34 @@ func (tx *Tx) beginRevert(ctx context.Context, u Undo, commits bool) (checkpoint
 	a := tx.dir.newAction(checkpoint.Revert, u.What, tx.Base)
 	a.Commits = commits
 	u.describe(&a)
-	if err := tx.beginAnyway(ctx, &a); err != nil {
-		if !commits || ctx.Err() != nil {
-			return checkpoint.Action{}, err
-		}
-		tx.warnNoCheckpoint(err)
-		return checkpoint.Action{}, nil
+	// The state names it before the log does, so that no crash leaves it open with nothing to end it.
+	if err := tx.setUndoing(ctx, a.ID); err != nil {
+		return checkpoint.Action{}, err
 	}
-	return a, tx.setUndoing(ctx, a.ID)
+	err := tx.beginAnyway(ctx, &a)
+	if err == nil {
+		return a, nil
+	}
+	if !commits || ctx.Err() != nil {
+		return checkpoint.Action{}, errors.Join(err, tx.setUndoing(ctx, ""))
+	}
+	tx.warnNoCheckpoint(err)
+	return checkpoint.Action{}, tx.setUndoing(ctx, "")
+}
+
+// abandonRevert ends a revert that touched no file, as an action that did nothing.
+// Left open, it would never expire, and would hide the action before it from the next undo.
+func (tx *Tx) abandonRevert(ctx context.Context, a checkpoint.Action) error {
+	ctx = context.WithoutCancel(ctx)
+	if a.ID != "" {
+		a.After = a.Before
+		a.Commits = false
+		a.Undoes = nil
+		if w, err := tx.openWriter(ctx); err == nil {
+			_ = w.Record(ctx, a) // If it stays open, no file is the worse.
+		}
+	}
+	return tx.setUndoing(ctx, "")
 }
 
 // describe makes a the action that carries u out.
@@ -186,13 +206,18 @@ func (tx *Tx) resumeRevert(ctx context.Context) error {
 		return nil
 	}
 	a, err := tx.action(tx.State.Undoing)
-	neverBegan := a.Commits && tx.Base.Commit == a.Base && tx.State.Merge == nil
-	if err != nil || !a.IsOpen() || a.ID == "" || neverBegan {
+	if err != nil {
+		return tx.giveUpRevert(ctx, err)
+	}
+	if !a.IsOpen() || a.ID == "" {
 		return tx.setUndoing(ctx, "")
+	}
+	if a.Commits && tx.Base.Commit == a.Base && tx.State.Merge == nil { // Its tracked part never began.
+		return tx.abandonRevert(ctx, a)
 	}
 	actions, err := tx.Checkpoints().Select(tx.dir.ID(), func(other checkpoint.Action) bool { return slices.Contains(a.Undoes, other.ID) })
 	if err != nil {
-		return err
+		return tx.giveUpRevert(ctx, err)
 	}
 
 	undone, err := tx.finishRevert(ctx, a, actions, true)
@@ -212,6 +237,12 @@ func (tx *Tx) resumeRevert(ctx context.Context) error {
 	}
 	tx.Ledger.Report.Warn(note)
 	return nil
+}
+
+// giveUpRevert forgets an interrupted revert whose actions cannot be read, as that must not stop every command here.
+func (tx *Tx) giveUpRevert(ctx context.Context, cause error) error {
+	tx.Ledger.Report.Suggest(nextstep.Do(nextstep.CheckStore), "a revert was interrupted, and its private files cannot be put back: %v", cause)
+	return tx.setUndoing(ctx, "")
 }
 
 // RestorePrivate makes the private files at paths as they are in a checkpoint, whatever has happened to them since.
