@@ -129,18 +129,24 @@ type Change struct {
 // Compare visits each path that differs, parents first. Unless withSnapshots is set, it looks only
 // where the attribute trees differ, and so may pass over changes that only the snapshots hold.
 func Compare(a, b *View, withSnapshots bool, visit func(Change) error) error {
-	return comparison{a: a, b: b, withSnapshots: withSnapshots, visit: visit}.compare(Change{From: a.Root, To: b.Root})
+	return comparison{a: a, b: b, withSnapshots: withSnapshots, same: Node.Same, visit: visit}.compare(Change{From: a.Root, To: b.Root})
+}
+
+// CompareFunc is [Compare] with the snapshots, for a caller that has its own idea of which nodes are the same.
+func CompareFunc(a, b *View, same func(a, b Node) bool, visit func(Change) error) error {
+	return comparison{a: a, b: b, withSnapshots: true, same: same, visit: visit}.compare(Change{From: a.Root, To: b.Root})
 }
 
 type comparison struct {
 	a, b          *View
 	withSnapshots bool
+	same          func(a, b Node) bool
 	visit         func(Change) error
 }
 
 func (c comparison) compare(here Change) error {
 	from, to := here.From, here.To
-	if !from.Same(to) {
+	if !c.same(from, to) {
 		if err := c.visit(here); err != nil {
 			return err
 		}

@@ -13,43 +13,89 @@ import (
 
 // edits is the steps from the directory as it really is to the one that has been planned.
 func (p *planner) edits() ([]workdir.Edit, error) {
-	byPath := map[string]workdir.Edit{}
-	for path, wanted := range p.planned {
-		actual := p.in(p.now, path)
-		if actual.Same(wanted) {
+	edits := map[string]workdir.Edit{}
+	// What a directory holds comes first, as that decides whether it can go.
+	for _, path := range slices.Backward(slices.Sorted(maps.Keys(p.planned))) {
+		c := attrtree.Change{Path: path, From: p.actual(path), To: p.planned[path]}
+		if p.followed[path] || c.From.Same(c.To) {
 			continue
 		}
-		expected, err := p.isExpected(path, actual, wanted)
+		why, err := p.obstacle(edits, c)
 		if err != nil {
 			return nil, err
 		}
-		if !expected {
-			p.left[path] = Left{Path: path, Reason: whyChanged}
-			continue
+		switch {
+		case why == "":
+			edits[path] = workdir.Edit{Change: c}
+		case c.To.Exists():
+			p.left[path] = Left{Path: path, Reason: why, Action: p.sources[path]}
+		case why == whyChanged:
+			p.left[path] = Left{Path: path, Reason: why}
 		}
-		byPath[path] = workdir.Edit{Change: attrtree.Change{Path: path, From: actual, To: wanted}}
 	}
-	for path, e := range maps.Clone(byPath) {
-		for dir := objects.Parent(path); e.To.Exists() && dir != "" && !p.in(p.now, dir).Exists(); dir = objects.Parent(dir) {
-			byPath[dir] = workdir.Edit{Change: attrtree.Change{Path: dir, To: p.at(dir)}}
+	for _, path := range slices.Sorted(maps.Keys(edits)) {
+		if edits[path].To.Exists() && !p.addParents(edits, path) {
+			delete(edits, path)
+			p.left[path] = Left{Path: path, Reason: whyBlocked, Action: p.sources[path]}
 		}
 	}
 
-	edits := slices.SortedFunc(maps.Values(byPath), func(a, b workdir.Edit) int { return strings.Compare(a.Path, b.Path) })
-	return edits, p.relink(edits)
+	if err := p.relink(edits); err != nil {
+		return nil, err
+	}
+	return slices.SortedFunc(maps.Values(edits), func(a, b workdir.Edit) int { return strings.Compare(a.Path, b.Path) }), nil
 }
 
-// isExpected reports whether a path really is as the plan took it to be, or as an earlier attempt may have left it.
-func (p *planner) isExpected(path string, actual, wanted attrtree.Node) (bool, error) {
+// outcome is what will be at path once edits are done.
+func (p *planner) outcome(edits map[string]workdir.Edit, path string) attrtree.Node {
+	if e, isEdited := edits[path]; isEdited {
+		return e.To
+	}
+	return p.actual(path)
+}
+
+// addParents adds the directories above path that are missing. It reports false if something else is in the place of one.
+func (p *planner) addParents(edits map[string]workdir.Edit, path string) bool {
+	dir := objects.Parent(path)
+	if n := p.outcome(edits, dir); n.Exists() {
+		return n.IsDir()
+	}
+	if !p.at(dir).IsDir() || !p.addParents(edits, dir) {
+		return false
+	}
+	edits[dir] = workdir.Edit{Change: attrtree.Change{Path: dir, To: p.at(dir)}}
+	return true
+}
+
+// obstacle says why a change cannot be made after all, or returns "". The path must really be
+// as the plan took it to be, or as an earlier attempt may have left it.
+func (p *planner) obstacle(edits map[string]workdir.Edit, c attrtree.Change) (string, error) {
+	actual, wanted := c.From, c.To
+	expected, isChanged := p.expected[c.Path]
 	switch {
 	case actual.Class == attrtree.Unsaved:
-		return false, nil
-	case actual.SameContent(p.unplanned(path)), actual.SameContent(wanted), !actual.Exists():
-		return true, nil
+		return whyChanged, nil
+	case !actual.Exists(), actual.IsDir() && wanted.IsDir():
+		return "", nil
+	case actual.IsDir():
+		remains := func(path string) bool { return p.outcome(edits, path).Exists() }
+		if slices.ContainsFunc(p.pathsIn(c.Path, p.Now.Files), remains) {
+			return whyBlocked, nil
+		}
+		return "", nil
+	case actual.SameContent(wanted):
+		return "", nil
+	case actual.Class == attrtree.Tracked:
+		return whyTracked, nil
+	case actual.SameContent(p.in(p.start, c.Path)), isChanged && actual.SameContent(expected):
+		return "", nil
 	case !p.Resuming:
-		return false, nil
+		return whyChanged, nil
 	}
-	return isHalfWritten(p.Store, actual, wanted)
+	if isUnfinished, err := isHalfWritten(p.Store, actual, wanted); err != nil || isUnfinished {
+		return "", err
+	}
+	return whyChanged, nil
 }
 
 // isHalfWritten reports whether a file is what a crash could leave of another: its start, with zeros for any part.
@@ -73,45 +119,4 @@ func isHalfWritten(r objects.Reader, actual, wanted attrtree.Node) (bool, error)
 		}
 	}
 	return true, nil
-}
-
-// linkedFile is the same for all the names that one file had.
-type linkedFile struct {
-	inode   uint64
-	content objects.ID
-	mtime   int64
-}
-
-func linkOf(n attrtree.Node) linkedFile {
-	return linkedFile{inode: n.Inode, content: n.ID, mtime: n.MTime}
-}
-
-// relink makes the names that were one file one again.
-func (p *planner) relink(edits []workdir.Edit) error {
-	isLinked := func(e workdir.Edit) bool {
-		return e.To.Inode != 0 && e.To.Type == objects.File && !e.From.SameContent(e.To)
-	}
-	if !slices.ContainsFunc(edits, isLinked) {
-		return nil
-	}
-
-	// A name that has not been touched leads the others.
-	leaders := map[linkedFile]string{}
-	before := p.Steps[len(p.Steps)-1].From.Files
-	err := before.Walk("", before.Root, func(path string, n attrtree.Node) error {
-		if _, isPlanned := p.planned[path]; n.Inode != 0 && !isPlanned && p.in(p.now, path).Same(n) {
-			leaders[linkOf(n)] = path
-		}
-		return nil
-	})
-	for i, e := range edits {
-		if !isLinked(e) {
-			continue
-		}
-		edits[i].LinkTo = leaders[linkOf(e.To)]
-		if edits[i].LinkTo == "" {
-			leaders[linkOf(e.To)] = e.Path
-		}
-	}
-	return err
 }

@@ -63,6 +63,9 @@ type planner struct {
 	left    map[string]Left
 	merged  map[string]bool
 	guarded []string
+	sources map[string]string // For each path that is put back, the action whose first checkpoint has it.
+	// expected is what the tracked part should have made of the paths that it changes.
+	expected map[string]attrtree.Node
 	// attrs has, for a tracked path, the version whose attributes it should have.
 	attrs map[string]attrtree.Node
 }
@@ -70,11 +73,13 @@ type planner struct {
 // Private plans to take each step back in turn.
 func Private(r Request) (PrivatePlan, error) {
 	p := &planner{
-		Request: r,
-		virtual: newVirtual(r.Start.Files, r.Now.Files),
-		left:    map[string]Left{},
-		merged:  map[string]bool{},
-		attrs:   map[string]attrtree.Node{},
+		Request:  r,
+		virtual:  newVirtual(r.Start.Files),
+		expected: map[string]attrtree.Node{},
+		sources:  map[string]string{},
+		left:     map[string]Left{},
+		merged:   map[string]bool{},
+		attrs:    map[string]attrtree.Node{},
 	}
 	if !trees.IsWhole(r.Paths) {
 		p.limit = trees.SetOf(r.Paths...)
@@ -96,14 +101,14 @@ func Private(r Request) (PrivatePlan, error) {
 	listsAll := slices.ContainsFunc(r.Steps, func(s checkpoint.Step) bool { return s.Uncommitted })
 	for _, e := range edits {
 		// A tracked file that was written anew, and only gets its attributes again, is no news.
-		isRewritten := e.From.Class == attrtree.Tracked && e.From.Snapshot != p.in(p.start, e.Path).Snapshot
-		if checkpoint.IsListed(e.Change, listsAll) && !isRewritten {
+		isOldNews := e.From.Class == attrtree.Tracked && isRewritten(p.in(p.start, e.Path), e.From)
+		if checkpoint.IsListed(e.Change, listsAll) && !isOldNews {
 			plan.Changes = append(plan.Changes, checkpoint.Change{Path: e.Path, Status: checkpoint.StatusOf(e.Change)})
 		}
 		if p.merged[e.Path] {
 			plan.Merged = append(plan.Merged, e.Path)
 		}
-		if e.From.Type == objects.File && !e.From.SameContent(e.To) {
+		if e.From.Type == objects.File && !e.KeepsFile() {
 			plan.Guarded = append(plan.Guarded, e.Path)
 		}
 	}
@@ -116,13 +121,13 @@ func Private(r Request) (PrivatePlan, error) {
 func (p *planner) undoStep(step checkpoint.Step) error {
 	var changes []attrtree.Change
 	units := newUnits(p.virtual, step)
-	err := attrtree.Compare(step.To.Files, step.From.Files, step.Uncommitted, func(c attrtree.Change) error {
-		_, _, isGit := checkpoint.SplitGit(c)
-		switch {
-		case isGit || p.limit != nil && !p.limit.Holds(c.Path):
-		case !step.Uncommitted && isForTheCommit(c):
-			p.noteAttrs(c)
-		case !units.add(c.Path):
+	same := func(a, b attrtree.Node) bool { return a.Same(b) && isCommitted(step, a) == isCommitted(step, b) }
+	err := attrtree.CompareFunc(step.To.Files, step.From.Files, same, func(c attrtree.Change) error {
+		if _, _, isGit := checkpoint.SplitGit(c); isGit || p.limit != nil && !p.limit.Holds(c.Path) {
+			return nil
+		}
+		if !p.followCommit(step, c) && !units.add(c.Path) {
+			c.From = leftByCommit(step, c.From)
 			changes = append(changes, c)
 		}
 		return p.err
@@ -148,38 +153,23 @@ func (p *planner) undoStep(step checkpoint.Step) error {
 	return p.err
 }
 
-// isForTheCommit reports whether the tracked part of the revert sees to the content of a path that is being taken back.
-// It cannot remove a directory that still holds private files.
-func isForTheCommit(c attrtree.Change) bool {
-	isNewLeaf := c.From.Class == attrtree.Tracked && !c.From.IsDir() && !c.To.Exists()
-	return c.To.Class == attrtree.Tracked || isNewLeaf
-}
-
 // undoPath takes one path from c.From, as the step left it, back to c.To.
 func (p *planner) undoPath(step checkpoint.Step, c attrtree.Change) {
 	present := p.at(c.Path)
 	after, before := c.From, c.To
-	if after.Class == attrtree.Tracked && !after.IsDir() && !step.Uncommitted {
-		if p.Preview && present.SameContent(after) {
-			present = attrtree.Node{}
-		}
-		after = attrtree.Node{} // The tracked part has removed it.
-	}
-	isTracked := present.Class == attrtree.Tracked && !step.Uncommitted
-
 	switch {
 	case present.SameContent(before):
 		delete(p.left, c.Path)
 		if present.Exists() && present.Class != attrtree.Unsaved && present.Same(after) {
 			p.put(step, c.Path, withAttrs(present, before))
 		}
-	case present.IsDir() && (isTracked || !p.isEmpty(c.Path)):
+	case present.IsDir() && !p.isEmpty(c.Path):
 		if before.Exists() {
 			p.leave(step, c.Path, whyBlocked)
 		}
 	case whyUnsaved(before, present) != "":
 		p.leave(step, c.Path, whyUnsaved(before, present))
-	case isTracked:
+	case isCommitted(step, present) && !present.IsDir():
 		p.leave(step, c.Path, whyTracked)
 	case p.Busy[c.Path] != "":
 		p.leaveBusy(step, c.Path, c.Path)
@@ -223,6 +213,8 @@ func (p *planner) put(step checkpoint.Step, path string, n attrtree.Node) {
 		return
 	}
 	delete(p.left, path)
+	delete(p.attrs, path)
+	p.sources[path] = step.ShortID()
 	p.set(path, n)
 }
 
@@ -279,44 +271,4 @@ func (p *planner) mergeText(step checkpoint.Step, path string, before, after, pr
 	n.Inode = 0
 	p.merged[path] = true
 	p.put(step, path, n)
-}
-
-// noteAttrs follows a tracked path's attributes back through a step, unless they have changed since.
-func (p *planner) noteAttrs(c attrtree.Change) {
-	present, isNoted := p.attrs[c.Path]
-	if !isNoted {
-		present = p.in(p.start, c.Path)
-	}
-	if present.Attrs == c.From.Attrs {
-		present = c.To
-	}
-	p.attrs[c.Path] = present
-}
-
-// planTrackedAttrs gives tracked paths what a snapshot does not keep: the attributes that the steps
-// took from them, and those that they lost just now by being written anew.
-func (p *planner) planTrackedAttrs() error {
-	err := attrtree.Compare(p.start, p.now, false, func(c attrtree.Change) error {
-		_, isNoted := p.attrs[c.Path]
-		wasRewritten := c.From.Snapshot.ID != c.To.Snapshot.ID || c.From.Snapshot.Mode != c.To.Snapshot.Mode
-		if !isNoted && wasRewritten && c.From.Class == attrtree.Tracked && !c.From.IsDir() {
-			p.attrs[c.Path] = c.From
-		}
-		return nil
-	})
-	for path, source := range p.attrs {
-		present := p.at(path)
-		if !present.Exists() || present.Class == attrtree.Unsaved || present.Type != source.Type {
-			continue
-		}
-		wanted := present
-		wanted.Xattrs = source.Xattrs
-		if source.Snapshot.Mode == present.Snapshot.Mode { // Otherwise the commit has the last word on the mode.
-			wanted.Mode = source.Mode
-		}
-		if wanted.Attrs != present.Attrs {
-			p.set(path, wanted)
-		}
-	}
-	return err
 }

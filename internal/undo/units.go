@@ -74,11 +74,14 @@ func (p *planner) undoUnit(step checkpoint.Step, name string, members []string) 
 	members = slices.DeleteFunc(slices.Clone(members), func(path string) bool {
 		before, present := p.in(step.From.Files, path), p.at(path)
 		isSpecial := before.Exists() && before.Type == 0 || present.Exists() && present.Type == 0
-		isTracked := before.Class == attrtree.Tracked || present.Class == attrtree.Tracked
-		return isSpecial || isTracked && !step.Uncommitted
+		return isSpecial || isCommitted(step, before) || isCommitted(step, present) && !present.IsDir()
 	})
 	isAsIn := func(view *attrtree.View) bool {
-		return !slices.ContainsFunc(members, func(path string) bool { return !p.at(path).SameContent(p.in(view, path)) })
+		differs := func(path string) bool {
+			present, then := p.at(path), leftByCommit(step, p.in(view, path))
+			return !present.SameContent(then)
+		}
+		return !slices.ContainsFunc(members, differs)
 	}
 	if isAsIn(step.From.Files) && !isAsIn(step.To.Files) {
 		delete(p.left, name)
@@ -109,8 +112,8 @@ func (p *planner) undoUnit(step checkpoint.Step, name string, members []string) 
 	delete(p.left, name)
 	for _, path := range members {
 		before, present := p.in(step.From.Files, path), p.at(path)
-		if whyUnsaved(before, present) == "" && !before.Same(present) && (!before.Exists() || p.makeParents(path, step.From.Files)) {
-			p.set(path, before)
+		if whyUnsaved(before, present) == "" && (!before.Same(present) || before.Class != present.Class) {
+			p.put(step, path, before)
 		}
 	}
 }

@@ -7,20 +7,21 @@ import (
 	"github.com/snap/snap/objects"
 )
 
-// virtual is a directory with the changes that have been planned for it so far.
+// virtual is the directory as the revert found it, with the changes that have been planned for it so far.
 //
-// Its private paths are as the revert found them, and its tracked ones as the tracked part of the revert left them.
-// So the plan is the same if it is made again after a crash. The first failure to read is kept in err, and
-// every later answer is then nothing.
+// It does not start from what is on the disk, so the plan is the same if it is made again after a crash.
+// The first failure to read is kept in err, and every later answer is then nothing.
 type virtual struct {
-	start, now *attrtree.View
-	planned    map[string]attrtree.Node
-	added      map[string][]string // For each directory, the names that have been planned.
-	err        error
+	start   *attrtree.View
+	planned map[string]attrtree.Node
+	added   map[string][]string // For each directory, the names that have been planned.
+	// followed has the paths whose latest change is one that the tracked part makes, so that no edit need make it.
+	followed map[string]bool
+	err      error
 }
 
-func newVirtual(start, now *attrtree.View) *virtual {
-	return &virtual{start: start, now: now, planned: map[string]attrtree.Node{}, added: map[string][]string{}}
+func newVirtual(start *attrtree.View) *virtual {
+	return &virtual{start: start, planned: map[string]attrtree.Node{}, added: map[string][]string{}, followed: map[string]bool{}}
 }
 
 // in returns what a view has at path.
@@ -33,20 +34,11 @@ func (v *virtual) in(view *attrtree.View, path string) attrtree.Node {
 	return n
 }
 
-// unplanned is what is at path before any of the plan.
-func (v *virtual) unplanned(path string) attrtree.Node {
-	start, now := v.in(v.start, path), v.in(v.now, path)
-	if start.Class == attrtree.Tracked || now.Class == attrtree.Tracked {
-		return now
-	}
-	return start
-}
-
 func (v *virtual) at(path string) attrtree.Node {
 	if n, isPlanned := v.planned[path]; isPlanned {
 		return n
 	}
-	return v.unplanned(path)
+	return v.in(v.start, path)
 }
 
 func (v *virtual) set(path string, n attrtree.Node) {
@@ -55,12 +47,13 @@ func (v *virtual) set(path string, n attrtree.Node) {
 		v.added[dir] = append(v.added[dir], name)
 	}
 	v.planned[path] = n
+	delete(v.followed, path)
 }
 
 // pathsIn lists, sorted, what the directory at path may hold, here or in the other views.
 func (v *virtual) pathsIn(path string, others ...*attrtree.View) []string {
 	names := slices.Clone(v.added[path])
-	for _, view := range append(others, v.start, v.now) {
+	for _, view := range append(others, v.start) {
 		children, err := view.Children(v.in(view, path))
 		if err != nil {
 			v.err = err

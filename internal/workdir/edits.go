@@ -18,7 +18,12 @@ type Edit struct {
 	attrtree.Change
 	// LinkTo, if set, is a path that has or is getting the same content, of which this becomes another name.
 	LinkTo string
+	// Split makes the path a file of its own, though its content stays.
+	Split bool
 }
+
+// KeepsFile reports whether what is at the path stays there, and at most has its attributes changed.
+func (e Edit) KeepsFile() bool { return e.From.SameContent(e.To) && e.LinkTo == "" && !e.Split }
 
 // ApplyEdits is [Dir.Apply] for private paths, and gives each its exact attributes and time. Edits are sorted with parents
 // first. One from nothing to a directory will do for a directory that may be there already, whose attributes then stay.
@@ -53,7 +58,8 @@ func (d *Dir) ApplyEdits(ctx context.Context, store objects.Reader, edits []Edit
 		}
 	}
 	for _, e := range slices.Backward(edits) {
-		if made[e.Path] || e.From.Exists() && e.From.SameContent(e.To) && e.LinkTo == "" {
+		isLinked := err == nil && e.LinkTo != "" && !r.hasSkipped(e.Path) // The name that it follows may be tracked, and so lack its time.
+		if made[e.Path] || isLinked || e.From.Exists() && e.KeepsFile() {
 			r.note(e.Path, r.setAttrsAt(c, e.Path, e.To))
 		}
 	}
@@ -63,7 +69,7 @@ func (d *Dir) ApplyEdits(ctx context.Context, store objects.Reader, edits []Edit
 func planOf(edits []Edit) *plan {
 	p := &plan{batch: 1024}
 	for _, e := range edits {
-		if e.From.SameContent(e.To) && e.LinkTo == "" {
+		if e.KeepsFile() {
 			continue
 		}
 		from, to := e.From.Entry(), e.To.Entry()

@@ -147,6 +147,9 @@ func (w *worker) visitPrivate(d *directory, i int) {
 		d.nodes[i] = n
 		w.enterPrivate(d, i, &st)
 	case n.Class == attrtree.Tracked:
+		if st.Nlink > 1 { // The snapshot knows only of its tracked names.
+			n.Inode = st.Ino
+		}
 		d.setNode(i, n, w.settledStamp(d, i, &st, unchanged))
 	default:
 		n.MTime = st.Mtim.Nano()
@@ -303,5 +306,5 @@ func saysNothing(n attrtree.Node) bool {
 		return !n.Exists()
 	}
 	holdsMore := n.Type == objects.Dir && n.ID != objects.EmptyTree()
-	return n.Mode == uint32(n.Snapshot.Mode) && n.Xattrs == "" && !holdsMore
+	return n.Mode == uint32(n.Snapshot.Mode) && n.Xattrs == "" && n.Inode == 0 && !holdsMore
 }

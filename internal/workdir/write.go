@@ -92,11 +92,14 @@ func (r *restore) write(c *cursor, w write) error {
 	return nil
 }
 
-func (r *restore) link(dir int, name string, w write) error {
+func (r *restore) hasSkipped(path string) bool {
 	r.mu.Lock()
-	failed := slices.ContainsFunc(r.skipped, func(s Skipped) bool { return s.Path == w.leader })
-	r.mu.Unlock()
-	if failed {
+	defer r.mu.Unlock()
+	return slices.ContainsFunc(r.skipped, func(s Skipped) bool { return s.Path == path })
+}
+
+func (r *restore) link(dir int, name string, w write) error {
+	if r.hasSkipped(w.leader) {
 		return errInTheWay
 	}
 	c := cursor{root: r.root}
