@@ -36,7 +36,7 @@ var commands = map[string]func(d *repo.Dir, random *rand.Rand) error{
 		if err != nil {
 			return err
 		}
-		editAtRandom(d.Root(), random)
+		editAtRandom(d.Root(), modelPaths, random)
 		_, err = action.End(ctx, 0)
 		return err
 	},
@@ -86,9 +86,9 @@ func endConflicts(d *repo.Dir, random *rand.Rand, outcome error) (err error) {
 }
 
 // editAtRandom makes a few changes. One that the files do not allow, such as writing to a folder, is passed over.
-func editAtRandom(root string, random *rand.Rand) {
+func editAtRandom(root string, paths []string, random *rand.Rand) {
 	for range 1 + random.IntN(4) {
-		path, other := filepath.Join(root, oneOf(random, modelPaths)), filepath.Join(root, oneOf(random, modelPaths))
+		path, other := filepath.Join(root, oneOf(random, paths)), filepath.Join(root, oneOf(random, paths))
 		line := fmt.Sprintf("line %016x\n", random.Uint64())
 		_ = os.MkdirAll(filepath.Dir(path), 0o755)
 		switch random.IntN(14) {

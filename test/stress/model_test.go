@@ -102,7 +102,7 @@ func (m *model) step() {
 	case n < 5:
 		seed := m.random.Uint64()
 		m.note("edit %d", seed)
-		editAtRandom(m.dir.Root(), rand.New(rand.NewPCG(seed, 0)))
+		editAtRandom(m.dir.Root(), modelPaths, rand.New(rand.NewPCG(seed, 0)))
 	case n < 8:
 		m.runAndUndo()
 	case n < 9 && m.server != nil:
