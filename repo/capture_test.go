@@ -34,6 +34,13 @@ func (w *work) content(rev repo.Revision, path string) string {
 	return string(assert.Must(io.ReadAll(assert.Must(assert.Must(w.Store().Snapshot(ctx, rev.String()))(w.t).Content(path))(w.t)))(w.t))
 }
 
+func (w *work) privateContent(checkpoint, path string) string {
+	private := assert.Must(w.Private())(w.t)
+	defer private.Close()
+	files := assert.Must(private.Checkpoint(ctx, checkpoint))(w.t)
+	return string(assert.Must(io.ReadAll(assert.Must(files.Content(path))(w.t)))(w.t))
+}
+
 func (w *work) filesReadByStatus() int64 {
 	var read atomic.Int64
 	counting := *w

@@ -35,7 +35,8 @@ func (w *work) stuck(conflicts int) {
 	if hint := repo.Hint(err); !strings.Contains(hint, "by choosing a side") {
 		w.t.Errorf("the hint is %q", hint)
 	}
-	assert.Refused(w.t, assert.ErrOf(w.BeginSpan(ctx, repo.SpanOptions{Name: "edit"})), repo.ErrBusy)
+	assert.Must(w.BeginSpan(ctx, repo.SpanOptions{Name: "edit"}))(w.t)
+	assert.Equal(w.t, "a span made a commit", assert.Must(w.EndSpan(ctx, 0))(w.t).Changed, false)
 	assert.Refused(w.t, assert.ErrOf(w.InStep(ctx, "edit", false, func() error { return nil })), repo.ErrBusy)
 	assert.Equal(w.t, "conflicts in the status", len(w.status().Conflicts), conflicts)
 	assert.Equal(w.t, "the head", w.head("main"), head)

@@ -3,6 +3,7 @@ package repo_test
 import (
 	"io/fs"
 	"os"
+	"syscall"
 	"testing"
 
 	"github.com/snap/snap/repo"
@@ -40,9 +41,26 @@ func TestAWriteThatFailedIsNotCounted(t *testing.T) {
 	w := newWork(t)
 	first := w.commit(tree{"f": "1", "d/g": "1"})
 	w.commit(tree{"f": "2", "d/g": "2"})
-	assert.NoError(t, os.Chmod(w.Root(), 0o555))
+	// No snapshot can hold a pipe, so one stays in the way.
+	assert.NoError(t, os.Remove(w.path("f")))
+	assert.NoError(t, syscall.Mkfifo(w.path("f"), 0o644))
 	_, u, err := w.Reset(ctx, first.String(), repo.ResetOptions{})
 	assert.Refused(t, err, repo.ErrIncomplete)
 	assert.Equal(t, "tally", u.Tally, repo.Tally{Modified: 1})
-	w.expect(tree{"f": "2", "d/g": "1"})
+	assert.NoError(t, os.Remove(w.path("f")))
+	w.expect(tree{"d/g": "1"})
+}
+
+func TestAResetWritesInAReadOnlyRoot(t *testing.T) {
+	if !testenv.AsUser(t) {
+		return
+	}
+	w := newWork(t)
+	first := w.commit(tree{"f": "1"})
+	w.commit(tree{"f": "2"})
+	assert.NoError(t, os.Chmod(w.Root(), 0o555))
+	_, _, err := w.Reset(ctx, first.String(), repo.ResetOptions{})
+	assert.NoError(t, err)
+	w.expect(tree{"f": "1"})
+	assert.Equal(t, "the root's mode", assert.Must(os.Stat(w.Root()))(t).Mode().Perm(), 0o555)
 }

@@ -115,7 +115,6 @@ func TestPolicyHoldsOnEveryMove(t *testing.T) {
 		"dir fork": func() error {
 			return assert.ErrOf(w.Switch(ctx, "new", repo.SwitchOptions{Create: true, Start: "ahead"}))
 		},
-		"dir action": func() error { return assert.ErrOf(w.Begin(ctx, repo.SpanOptions{Name: "sh"})) },
 	} {
 		t.Run(name, func(t *testing.T) {
 			assert.Refused(t, route(), repo.ErrDenied)
@@ -125,6 +124,12 @@ func TestPolicyHoldsOnEveryMove(t *testing.T) {
 			}
 		})
 	}
+	// An action goes ahead, and commits nothing.
+	recorded := assert.Must(assert.Must(w.Begin(ctx, repo.SpanOptions{Name: "sh"}))(t).End(ctx, 0))(t)
+	if recorded.Uncommitted == "" || !maps.Equal(readTree(t, filepath.Join(s.Path(), "refs")), logs) {
+		t.Errorf("a log changed, or the action does not say why it is uncommitted: %+v", recorded)
+	}
+
 	// Work is saved though no detached result is allowed, and other labels still move.
 	w.expectStored(assert.Must(w.Switch(ctx, "ahead", repo.SwitchOptions{Discard: true}))(t).Saved, files)
 	w.commit(tree{"d": "1"})

@@ -111,7 +111,11 @@ func TestARestoreNeverWritesThroughASymlink(t *testing.T) {
 		w.expect(files)
 		w.clean(first)
 		expect(t, sibling, outside)
-		assert.Equal(t, "the saved link", w.stored(u.Saved)["d"], "-> "+sibling)
+		if rules == "" {
+			assert.Equal(t, "the saved link", w.stored(u.Saved)["d"], "-> "+sibling)
+		} else {
+			assert.Equal(t, "the saved private link", w.privateContent(u.ReplacedIn, "d"), sibling)
+		}
 	}
 }
 
@@ -155,7 +159,7 @@ func TestIgnoredFilesSurviveAReset(t *testing.T) {
 	w.write(tree{"data/only": "precious", "build/tracked": "in the way", "build/beside": "kept"})
 	u := w.reset(first)
 	w.expect(tree{".gitignore": "", "data/only": "precious", "build/tracked": "1", "build/beside": "kept"})
-	assert.Equal(t, "the displaced file", w.content(u.Saved, "build/tracked"), "in the way")
+	assert.Equal(t, "the displaced file", w.privateContent(u.ReplacedIn, "build/tracked"), "in the way")
 }
 
 func TestWhatIsOverwrittenIsSavedAndLogged(t *testing.T) {

@@ -35,9 +35,6 @@ func (tx *Tx) capture(ctx context.Context, o workdir.Options, followGit bool) (w
 		return workdir.Captured{}, err
 	}
 	o.Withhold = slices.Concat(o.Withhold, private.names, private.untracked)
-	if len(o.Force) > 0 { // Saving what is in a rewrite's way makes nothing less private.
-		return d.files("reading").Capture(ctx, tx.Batch, o)
-	}
 
 	now, screened, err := d.captureScreened(ctx, tx.Batch, o)
 	if err != nil {
