@@ -101,7 +101,7 @@ var writebacks = map[string]writeback{
 	"data but not names":     func(string) unsynced { return unsynced{data: true} },
 	"removals but no others": func(string) unsynced { return unsynced{removals: true} },
 	"logs but not packs": func(path string) unsynced {
-		ahead := !strings.HasPrefix(path, "store/packs")
+		ahead := !strings.Contains(path, "/packs")
 		return unsynced{additions: ahead, removals: ahead, data: ahead}
 	},
 }

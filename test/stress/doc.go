@@ -6,7 +6,8 @@
 // process's use of it. A session records each commit that snap acknowledges, with a
 // digest of what it should hold, and an audit later opens the store afresh and reads
 // them all. An operation, such as a merge, can be interrupted and run again: each kind
-// of failure is tried on the same table of operations.
+// of failure is tried on the same table of operations. A second table has those that put
+// private files at stake, where the test is that the whole directory can be brought back.
 //
 // A process that is to be killed is the test binary itself, in one of the roles of TestMain.
 //
