@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 
 	"github.com/snap/snap/internal/fault"
+	"github.com/snap/snap/internal/kernel"
 	"github.com/snap/snap/internal/nextstep"
 	"github.com/snap/snap/repo"
 )
@@ -72,7 +73,9 @@ type Options struct {
 //
 // If the span began, it is in the result even when there is an error.
 func Record(ctx context.Context, d *repo.Dir, c Command, o Options) (repo.Recorded, error) {
-	p, err := Prepare(c, d.Root(), d.Store().Path())
+	parts := kernel.Of(d.Store())
+	checkpoints := parts.Home.PrivatePaths(parts.Ledger.Folder) // The sandbox may have been given another home folder.
+	p, err := prepare(c, d.Root(), d.Store().Path(), checkpoints)
 	if err != nil {
 		return repo.Recorded{}, err
 	}

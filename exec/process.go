@@ -28,6 +28,11 @@ type Process struct {
 // Prepare finds the program and builds its sandbox, in which the folder root is
 // writable and the folder store is out of reach. Close the result.
 func Prepare(c Command, root, store string) (*Process, error) {
+	return prepare(c, root, store, nil)
+}
+
+// prepare is [Prepare] with more paths to put out of reach.
+func prepare(c Command, root, store string, hidden []string) (*Process, error) {
 	if len(c.Args) == 0 {
 		return nil, newError(ExitFailed, errors.New("no program was named"), nextstep.Say("give the command and its arguments"))
 	}
@@ -45,7 +50,7 @@ func Prepare(c Command, root, store string) (*Process, error) {
 	}
 	p := &Process{command: c, path: path}
 	if c.Sandbox != nil {
-		if err := p.confine(root, store); err != nil {
+		if err := p.confine(root, store, hidden); err != nil {
 			p.Close()
 			return nil, sandboxError(err)
 		}

@@ -8,6 +8,8 @@ import (
 	"slices"
 
 	"github.com/snap/snap/internal/config"
+	"github.com/snap/snap/internal/home"
+	"github.com/snap/snap/internal/layout"
 	"github.com/snap/snap/internal/nextstep"
 	"github.com/snap/snap/internal/sandbox"
 )
@@ -51,7 +53,7 @@ var (
 )
 
 // confine makes the private folders and the sandbox.
-func (p *Process) confine(root, store string) (err error) {
+func (p *Process) confine(root, store string, hidden []string) (err error) {
 	c := &p.command
 	s := c.Sandbox
 	if !filepath.IsAbs(s.Home) {
@@ -70,12 +72,13 @@ func (p *Process) confine(root, store string) (err error) {
 	}
 	c.Env = s.redirect(withoutTokens(c.Env), root, cache, p.temp)
 
+	checkpoints := home.Folder{Path: s.Home}.PrivatePaths(layout.Store{Path: store})
 	policy := sandbox.Policy{
 		Own:           []string{root, cache, p.temp},
 		Write:         slices.Concat(existing(devices), s.AllowWrite),
 		Read:          slices.Concat(existing(systemPaths), s.AllowRead, []string{p.path}),
 		RestrictReads: s.RestrictReads, NoNetwork: s.NoNetwork,
-		Hidden: []string{store, s.Home},
+		Hidden: slices.Concat([]string{store, s.Home}, checkpoints, hidden),
 	}
 	if s.UserConfig != "" {
 		policy.ReadOnly = []string{s.UserConfig}

@@ -110,6 +110,14 @@ func (h Folder) PrivateStore(store layout.Store) layout.Store {
 	return h.Store(filepath.Join(h.Path, privateDir, hashOf(path)))
 }
 
+// PrivatePaths is the folders to hide so that no checkpoint can be read. Either may be a symlink that leads out of the home folder.
+func (h Folder) PrivatePaths(store layout.Store) []string {
+	if h.Path == "" {
+		return nil
+	}
+	return []string{filepath.Join(h.Path, privateDir), h.PrivateStore(store).Path}
+}
+
 // MakeRemotesFolder makes the parent of every [Folder.RemoteFolder].
 func (h Folder) MakeRemotesFolder() error { return h.makeFolder(remotesDir) }
 

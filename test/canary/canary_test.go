@@ -24,7 +24,8 @@ func (a *agent) audit(url, when string) {
 	t.Helper()
 	out := t.TempDir()
 	a.env = append(a.env, "OUT="+out, "URL="+url, "CODE="+readAll)
-	a.sh(`snap init --bare "$OUT/pushed"; snap remote add out "$OUT/pushed"; snap push out main --tags; snap remote rm out
+	a.sh(`snap tag "$(basename "$OUT")-audit"
+		snap init --bare "$OUT/pushed"; snap remote add out "$OUT/pushed"; snap push out main; snap push out --tags; snap remote rm out
 		snap git export "$OUT/git"
 		SNAP_HOME=$OUT/home snap clone "$URL" "$OUT/work"`)
 	main, _ := a.stores()
