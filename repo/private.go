@@ -103,7 +103,7 @@ type Step struct {
 	Kind string // "span", "call", "revert", "restore", or "displaced" for files that were only saved
 	Run  string
 	Name string
-	// Args is a span's arguments as they were given, if any was masked.
+	// Args is a span's arguments as they were given, or its name if it has none. It is set only if something was masked.
 	Args []string
 	At   time.Time
 

@@ -45,7 +45,7 @@ type Action struct {
 	Workspace string
 	Run       rawjson.String `json:",omitempty"`
 	Name      rawjson.String
-	// Args is set only if the span's own had credentials masked.
+	// Args is set only if credentials were masked in the span's own or, if it has none, in its name.
 	Args []rawjson.String `json:",omitempty"`
 	At   time.Time
 	// GitFolder is the checkout's common git folder, if that lies outside the directory.

@@ -130,10 +130,8 @@ func (tx *Tx) prepareSpan(ctx context.Context, span objects.Span, o SpanOptions)
 	a.ID = span.ID
 	a.Run = rawjson.String(span.Run)
 	a.Uncommitted = obstacle != nil
-	if !slices.Equal(o.Args, span.Args) {
-		for _, arg := range o.Args {
-			a.Args = append(a.Args, rawjson.String(arg))
-		}
+	for _, arg := range unmasked(o, span) {
+		a.Args = append(a.Args, rawjson.String(arg))
 	}
 	_, err := tx.beginAction(ctx, &a, now)
 	switch {
@@ -148,6 +146,17 @@ func (tx *Tx) prepareSpan(ctx context.Context, span objects.Span, o SpanOptions)
 		tx.Ledger.Report.Suggest(fault.NextStep(obstacle), "this can be undone, but its changes will stay uncommitted, since %v", obstacle)
 	}
 	return r, nil
+}
+
+// unmasked is the line as it was given, if the span has had a credential masked. A name stands for the line if there are no arguments.
+func unmasked(o SpanOptions, span objects.Span) []string {
+	switch {
+	case !slices.Equal(o.Args, span.Args):
+		return o.Args
+	case len(o.Args) == 0 && o.Name != span.Name:
+		return []string{o.Name}
+	}
+	return nil
 }
 
 func (tx *Tx) commitEditsIfAllowed(ctx context.Context, run string) (workdir.Captured, objects.Revision, error) {
@@ -281,7 +290,11 @@ func (tx *Tx) checkpointAfter(ctx context.Context, id string, now workdir.Captur
 		return checkpoint.Changes{}, false
 	}
 	a, err := tx.action(id)
-	if err != nil || a.Before.IsZero() { // Its failure was reported when it began.
+	if err == nil && a.Before.IsZero() { // It could not be taken, or the action has deleted it.
+		err = errors.New("the one from before this action is missing")
+	}
+	if err != nil {
+		tx.warnNoCheckpoint(err)
 		return checkpoint.Changes{}, false
 	}
 	a.Uncommitted = a.Uncommitted || uncommitted
