@@ -71,24 +71,48 @@ func TestAFormat1BundleImportsWhole(t *testing.T) {
 	readsAsWritten(t, s)
 }
 
-func TestAFormat1WorkingDirectoryGoesOn(t *testing.T) {
-	ctx := t.Context()
+// frozenDir is the working directory of a copy of the frozen store, and the commit that it is on.
+func frozenDir(t *testing.T) (*repo.Dir, repo.Revision) {
 	s := frozenStore(t)
 	dir := t.TempDir()
-	before := assert.Must(s.Checkout(ctx, "main", dir))(t).To
+	base := assert.Must(s.Checkout(t.Context(), "main", dir))(t).To
 	quotedPath := string(assert.Must(json.Marshal(s.Path()))(t))
 	pointer := strings.Replace(testenv.ReadFile(t, frozen+"pointer"), `"/srv/example/store"`, quotedPath, 1)
 	testenv.WriteFile(t, dir+"/.snap/pointer", pointer)
-	d := assert.Must(repo.OpenDir(ctx, dir, options(t)))(t)
-	defer d.Close()
+	d := assert.Must(repo.OpenDir(t.Context(), dir, options(t)))(t)
+	t.Cleanup(func() { assert.NoError(t, d.Close()) })
+	return d, base
+}
+
+func TestAFormat1WorkingDirectoryGoesOn(t *testing.T) {
+	ctx := t.Context()
+	d, before := frozenDir(t)
+	s := d.Store()
 	if st := assert.Must(d.Status(ctx, repo.StatusOptions{}))(t); st.Label != "main" || st.Base != before || !st.Empty() {
 		t.Errorf("the status is %+v", st)
 	}
-	testenv.WriteFile(t, dir+"/new", "")
+	testenv.WriteFile(t, d.Root()+"/new", "")
 	assert.Must(d.Commit(ctx, repo.CommitOptions{}))(t)
 	assert.Must(s.GC(ctx, repo.GCOptions{All: true}))(t)
 	assert.Equal(t, "the parent", assert.Must(s.Resolve(ctx, "main~1"))(t), before)
 	assert.Equal(t, "soundness", assert.Must(s.Check(ctx, repo.CheckOptions{Full: true}))(t).OK(), true)
+}
+
+func TestAFormat1WorkingDirectoryGainsCheckpoints(t *testing.T) {
+	ctx := t.Context()
+	d, _ := frozenDir(t)
+	secret := d.Root() + "/.env"
+	testenv.WriteFile(t, d.Root()+"/.gitignore", ".env\n")
+	testenv.WriteFile(t, secret, "precious")
+	action := assert.Must(d.Begin(ctx, repo.SpanOptions{Name: "rm"}))(t)
+	assert.NoError(t, os.Remove(secret))
+	assert.Must(action.End(ctx, 0))(t)
+	assert.Must(d.Revert(ctx, repo.RevertOptions{}))(t)
+	assert.Equal(t, "the private file", testenv.ReadFile(t, secret), "precious")
+
+	undone := assert.Must(d.Revert(ctx, repo.RevertOptions{Run: "night"}))(t)
+	assert.Equal(t, "a run from before checkpoints is undone", len(undone.Commits) > 0, true)
+	assert.Equal(t, "soundness", assert.Must(d.Store().Check(ctx, repo.CheckOptions{Full: true}))(t).OK(), true)
 }
 
 func readsAsWritten(t *testing.T, s *repo.Store) {

@@ -8,6 +8,7 @@
 // them all. An operation, such as a merge, can be interrupted and run again: each kind
 // of failure is tried on the same table of operations. A second table has those that put
 // private files at stake, where the test is that the whole directory can be brought back.
+// The other private_ files spoil, fill, collect and share the private store.
 //
 // A process that is to be killed is the test binary itself, in one of the roles of TestMain.
 //

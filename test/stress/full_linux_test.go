@@ -2,6 +2,7 @@ package stress
 
 import (
 	"errors"
+	"fmt"
 	"os"
 	"path/filepath"
 	"syscall"
@@ -53,4 +54,33 @@ func TestGCFreesADiskThatIsReallyFull(t *testing.T) {
 	}
 	s.commit(nil)
 	assert.NoError(t, s.acked.audit(at.store()))
+}
+
+// Both stores are on the disk, as they are by default.
+func TestCheckpointsLeaveRoomForCommitsOnADiskThatIsReallyFull(t *testing.T) {
+	if !testenv.MayMount(t) {
+		return
+	}
+	at := newPrivateSite(t)
+	assert.NoError(t, syscall.Mount("tmpfs", at.path("disk"), "tmpfs", 0, "size=8m"))
+	t.Cleanup(func() { assert.NoError(t, syscall.Unmount(at.path("disk"), syscall.MNT_DETACH)) })
+	assert.NoError(t, os.Mkdir(at.path("disk/home"), 0o700))
+	s := at.observe(t)
+	s.set("private.max-size", "1GiB")
+
+	for n := range 12 {
+		name := fmt.Sprint("run", n)
+		r := s.run(name, files{"source": testenv.Noise(name, 100<<10), "new": testenv.Noise(name+" private", 1<<20)})
+		assert.Equal(t, name+" commits and has checkpoints", r.Changed && r.Checkpointed, true)
+	}
+
+	if err := os.WriteFile(at.path("disk/filler"), make([]byte, 8<<20), 0o666); !errors.Is(err, syscall.ENOSPC) {
+		t.Fatalf("filling the disk: %v", err)
+	}
+	collected := assert.Must(s.store.GC(ctx, keepNothing))(t)
+	if collected.PrivateBefore-collected.PrivateAfter < 1<<20 {
+		t.Fatalf("gc freed too little: %+v, and warned %q", collected, s.heard())
+	}
+	s.remove("new")
+	s.requireWorkingUndo()
 }
