@@ -27,6 +27,18 @@ type Repo struct {
 	WorkTree  string   // Where git runs. It may be empty for a command that needs no working files.
 	ObjectDir string   // Replaces the objects folder, unless it is empty.
 	Env       []string // More variables, as NAME=VALUE, such as the identity for a reflog entry.
+
+	frozen []setting // The overrides, if [Repo.Freeze] has worked them out.
+}
+
+// Freeze returns a Repo that takes the settings to stay as they are now, which halves the calls of git.
+// That is safe only for a folder that no run can write, such as a copy that snap has made.
+func (r Repo) Freeze(ctx context.Context) (Repo, error) {
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	var err error
+	r.frozen, err = r.overrides(ctx)
+	return r, err
 }
 
 // ExitError says that git ran, and failed.
@@ -76,6 +88,9 @@ func (r Repo) Run(ctx context.Context, stdin io.Reader, args ...string) ([]byte,
 
 // overrides returns the settings that switch off every program that the repository now names.
 func (r Repo) overrides(ctx context.Context) ([]setting, error) {
+	if r.frozen != nil {
+		return r.frozen, nil
+	}
 	// The proof differs at each call, so that the repository's own settings cannot supply it.
 	proof := setting{key: "snap.proof" + strings.ToLower(rand.Text()), value: "true"}
 	out, err := r.start(ctx, nil, []setting{proof}, []string{"config", "--list", "--name-only", "-z"})

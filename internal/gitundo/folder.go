@@ -19,6 +19,10 @@ type File struct {
 	Before, After, Now Version
 }
 
+func (f File) in(state State) Version {
+	return [...]Version{Before: f.Before, After: f.After, Now: f.Now}[state]
+}
+
 // changed reports whether the run changed the file.
 func (f File) changed() bool { return f.Before != f.After }
 

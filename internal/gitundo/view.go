@@ -6,8 +6,10 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/snap/snap/internal/gitcli"
@@ -67,6 +69,11 @@ func (cs *copies) read(ctx context.Context, c *checkout) (views, error) {
 	}
 	var all [Now + 1]view
 	for state, s := range cs.states {
+		if earlier := slices.IndexFunc(cs.states[:state], func(other stateCopy) bool { return other.root == s.root }); earlier >= 0 {
+			all[state] = all[earlier]
+			all[state].refs = maps.Clone(all[earlier].refs)
+			continue
+		}
 		v := view{err: s.err, format: s.format, git: gitcli.Repo{GitDir: filepath.Join(s.root, c.prefix)}}
 		objects := cs.undoer.path(cs.repo[0], "objects")
 		if info, err := os.Stat(objects); err == nil && info.IsDir() {
@@ -84,17 +91,40 @@ func (cs *copies) read(ctx context.Context, c *checkout) (views, error) {
 	return views{before: all[Before], after: all[After], now: all[Now]}, nil
 }
 
-// copyState makes a git folder that has a state's refs and indexes, and no setting but its format.
-func (cs *copies) copyState(ctx context.Context, state State) (stateCopy, error) {
-	wanted := map[string]bool{}
+// wanted returns the files that a copy holds, by path.
+func (cs *copies) wanted() map[string]File {
+	wanted := map[string]File{}
 	for _, c := range cs.repo {
 		for name, f := range c.files {
 			class := classifyOwn(name)
-			wanted[f.Path] = name == "config" || class == Index || strings.HasPrefix(name, "logs/refs/") ||
-				(class == Ref && !operationPattern.MatchString(name))
+			isRef := class == Ref && !operationPattern.MatchString(name)
+			if isRef || name == "config" || class == Index || strings.HasPrefix(name, "logs/refs/") {
+				wanted[f.Path] = f
+			}
 		}
 	}
-	root, err := cs.undoer.extract(state, func(path string) bool { return wanted[path] })
+	return wanted
+}
+
+func sameIn(files map[string]File, a, b State) bool {
+	for _, f := range files {
+		if f.in(a) != f.in(b) {
+			return false
+		}
+	}
+	return true
+}
+
+// copyState makes a git folder that has a state's refs and indexes, and no setting but its format.
+// If an earlier state has the same files, as it mostly does, the two share a copy.
+func (cs *copies) copyState(ctx context.Context, state State) (stateCopy, error) {
+	wanted := cs.wanted()
+	for earlier := range state {
+		if sameIn(wanted, earlier, state) {
+			return cs.states[earlier], nil
+		}
+	}
+	root, err := cs.undoer.extract(state, func(path string) bool { return wanted[path].Path != "" })
 	if err != nil {
 		return stateCopy{}, err
 	}
@@ -117,7 +147,11 @@ func (cs *copies) copyState(ctx context.Context, state State) (stateCopy, error)
 	}
 	s := stateCopy{root: root}
 	config := filepath.Join(main, "config")
-	s.format, s.err = readFormat(ctx, cs.undoer.scratch, config)
+	if settings := cs.repo[0].files["config"]; state > Before && settings.in(state) == settings.Before {
+		s.format, s.err = cs.states[Before].format, cs.states[Before].err
+	} else {
+		s.format, s.err = readFormat(ctx, cs.undoer.scratch, config)
+	}
 	if err := os.RemoveAll(config); err != nil {
 		return stateCopy{}, err
 	}
@@ -172,7 +206,11 @@ func (f format) settings() string {
 }
 
 // load reads no object, since in a dry run those may still be missing.
-func (v *view) load(ctx context.Context, linked bool) error {
+func (v *view) load(ctx context.Context, linked bool) (err error) {
+	v.git, err = v.git.Freeze(ctx)
+	if err != nil {
+		return err
+	}
 	if err := v.loadRefs(ctx, linked); err != nil {
 		return err
 	}
