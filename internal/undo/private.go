@@ -43,6 +43,7 @@ const (
 	whyTracked     = "it is tracked now"
 	whyBlocked     = "something else is in its place"
 	whyUnitChanged = "its files go back only together, and they have changed since"
+	whyUnitTracked = "its files go back only together, and one is tracked now"
 )
 
 // PrivatePlan is how to undo private changes outside git folders.

@@ -70,11 +70,13 @@ func (u *units) folder(path string) string {
 
 // undoUnit puts all of a database or a repository back, if none of it has changed since.
 func (p *planner) undoUnit(step checkpoint.Step, name string, members []string) {
-	// A socket holds no data, and a tracked file is the commit's to undo.
+	isTrackedNow := func(path string) bool { return isCommitted(step, p.at(path)) && !p.at(path).IsDir() }
+	// A socket holds no data, and a file that the step never had as a private one is the commit's to undo.
 	members = slices.DeleteFunc(slices.Clone(members), func(path string) bool {
-		before, present := p.in(step.From.Files, path), p.at(path)
+		before, after, present := p.in(step.From.Files, path), p.in(step.To.Files, path), p.at(path)
 		isSpecial := before.Exists() && before.Type == 0 || present.Exists() && present.Type == 0
-		return isSpecial || isCommitted(step, before) || isCommitted(step, present) && !present.IsDir()
+		wasPrivate := before.Exists() || leftByCommit(step, after).Exists()
+		return isSpecial || isCommitted(step, before) || isTrackedNow(path) && !wasPrivate
 	})
 	isAsIn := func(view *attrtree.View) bool {
 		differs := func(path string) bool {
@@ -99,6 +101,10 @@ func (p *planner) undoUnit(step checkpoint.Step, name string, members []string) 
 			p.leave(step, name, why)
 			return
 		}
+		if isTrackedNow(path) && !before.SameContent(present) {
+			p.leave(step, name, whyUnitTracked)
+			return
+		}
 	}
 	if !isAsIn(step.To.Files) {
 		p.leave(step, name, whyUnitChanged)
@@ -112,7 +118,8 @@ func (p *planner) undoUnit(step checkpoint.Step, name string, members []string) 
 	delete(p.left, name)
 	for _, path := range members {
 		before, present := p.in(step.From.Files, path), p.at(path)
-		if whyUnsaved(before, present) == "" && (!before.Same(present) || before.Class != present.Class) {
+		differs := !before.Same(present) || before.Class != present.Class
+		if differs && whyUnsaved(before, present) == "" && !isTrackedNow(path) {
 			p.put(step, path, before)
 		}
 	}
