@@ -52,18 +52,32 @@ func (d *Dir) ApplyEdits(ctx context.Context, store objects.Reader, edits []Edit
 	}
 
 	// Even after a failed write, no directory may be left more open than it should be.
-	for _, path := range slices.Backward(slices.Sorted(maps.Keys(modes))) {
-		if fd, err := c.dir(path); err == nil {
-			r.note(path, unix.Fchmod(fd, modes[path]))
-		}
-	}
-	for _, e := range slices.Backward(edits) {
+	attrs := map[string]*attrtree.Node{}
+	for i, e := range edits {
 		isLinked := err == nil && e.LinkTo != "" && !r.hasSkipped(e.Path) // The name that it follows may be tracked, and so lack its time.
 		if made[e.Path] || isLinked || e.From.Exists() && e.KeepsFile() {
-			r.note(e.Path, r.setAttrsAt(c, e.Path, e.To))
+			attrs[e.Path] = &edits[i].To
 		}
 	}
+	r.finishAttrs(c, modes, attrs)
 	return r.skippedPaths(), err
+}
+
+// finishAttrs gives the unlocked directories their modes back, and other paths their new attributes.
+// A directory comes after all that it holds, which its mode may put out of reach.
+func (r *restore) finishAttrs(c *cursor, modes map[string]uint32, attrs map[string]*attrtree.Node) {
+	paths := slices.AppendSeq(slices.Collect(maps.Keys(modes)), maps.Keys(attrs))
+	slices.Sort(paths)
+	for _, path := range slices.Backward(slices.Compact(paths)) {
+		if mode, isUnlocked := modes[path]; isUnlocked {
+			if fd, err := c.dir(path); err == nil {
+				r.note(path, unix.Fchmod(fd, mode))
+			}
+		}
+		if n := attrs[path]; n != nil {
+			r.note(path, r.setAttrsAt(c, path, *n))
+		}
+	}
 }
 
 func planOf(edits []Edit) *plan {
@@ -95,7 +109,7 @@ func planOf(edits []Edit) *plan {
 	return p
 }
 
-// unlockParents lets the owner change each directory that holds an edit, and returns the modes that they had.
+// unlockParents lets the owner change each directory that holds an edit or a name that one links to, and returns the modes that they had.
 func (r *restore) unlockParents(c *cursor, edits []Edit) map[string]uint32 {
 	modes := map[string]uint32{}
 	seen := map[string]bool{}
@@ -120,6 +134,7 @@ func (r *restore) unlockParents(c *cursor, edits []Edit) map[string]uint32 {
 	}
 	for _, e := range edits {
 		unlock(objects.Parent(e.Path))
+		unlock(objects.Parent(e.LinkTo))
 	}
 	return modes
 }
