@@ -21,6 +21,11 @@ import (
 
 var ctx = context.Background()
 
+func TestAllAsAnOrdinaryUser(t *testing.T) {
+	t.Parallel()
+	testenv.RepeatAllAsUser(t)
+}
+
 // project is a working directory that starts with a tracked file, a secret, and rules that ignore it.
 type project struct {
 	*repo.Dir

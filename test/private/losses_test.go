@@ -170,3 +170,11 @@ func TestAHookedSpanIsSavedThoughTheLabelHasMoved(t *testing.T) {
 	p.undo()
 	p.expect("cat draft", "draft")
 }
+
+func TestARunTellsHowMuchItAddedToHistory(t *testing.T) {
+	t.Parallel()
+	p := newProject(t, "")
+	const size = 1 << 20
+	r := p.run(fmt.Sprintf("head -c %d /dev/urandom >big; head -c %[1]d /dev/urandom >big.log", size))
+	assert.Equal(t, fmt.Sprint(r.Added, " bytes are those of the tracked file alone"), r.Added >= size && r.Added < size*11/10, true)
+}

@@ -73,6 +73,33 @@ func TestWhatWasNotSavedIsNeverTouched(t *testing.T) {
 	p.expect("cat x.log new.log .env", "run run secret")
 }
 
+func TestWhatCannotBeSavedNowIsNeverReplaced(t *testing.T) {
+	t.Parallel()
+	for name, c := range map[string]struct{ key, value string }{
+		"excluded":  {key: "private.exclude", value: "*.log"},
+		"too large": {key: "private.max-size", value: "64KiB"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			p := newProject(t, "echo old >x.log")
+			p.run("seq 30000 >x.log; seq 40000 >new.log; echo oops >.env")
+			p.set(c.key, c.value)
+			p.sh("echo mine >>x.log; echo mine >>new.log")
+			assert.Equal(t, "left", left(p.undo()), "new.log, x.log")
+			p.expect("tail -qn1 x.log new.log .env", "mine mine secret")
+		})
+	}
+}
+
+func TestASpecialFileIsNamedAndStays(t *testing.T) {
+	t.Parallel()
+	p := newProject(t, "mkfifo old.log; echo old >x.log")
+	p.run("rm x.log; mkfifo x.log; echo oops >.env")
+	p.expectWarning("old.log")
+	assert.Equal(t, "left", left(p.undo()), "x.log")
+	p.expect("test -p old.log; test -p x.log; cat .env", "secret")
+}
+
 func TestAPathThatACheckpointSkippedIsNotNew(t *testing.T) {
 	t.Parallel()
 	p := newProject(t, "mkdir build; echo old >build/out")

@@ -121,6 +121,46 @@ func TestDeletedRefsComeBackAndMovedOnesStay(t *testing.T) {
 	p.expect(moved.Command+"; git log --format=%s", "first")
 }
 
+func TestSettingsAreNamedAndUndoneAndNoObjectIsDeleted(t *testing.T) {
+	t.Parallel()
+	p := newProject(t, gitInit)
+	settings := p.sh("cat .git/config")
+	r := p.run("git config core.pager run; echo loose | git hash-object -w --stdin >../id")
+	assert.Equal(t, "named", fmt.Sprint(r.Private.Git[0].Programs), "[config]")
+	p.undo()
+	assert.Equal(t, "the settings", p.sh("cat .git/config"), settings)
+	p.expect("git cat-file blob $(cat ../id)", "loose")
+}
+
+func TestSettingsAreNeverMergedByLine(t *testing.T) {
+	t.Parallel()
+	p := newProject(t, gitInit+"git config a.b old; git config c.d e; git config f.g h")
+	p.run("git config a.b run; echo oops >.env")
+	p.sh("git config mine.key mine")
+	assert.Equal(t, "left", p.undo().Git[0].Left[0].What, "the settings")
+	p.expect("git config a.b; git config mine.key; cat .env", "run mine secret")
+}
+
+func TestTheIndexAndHeadGoBackOnlyIfNothingElseMovedThem(t *testing.T) {
+	t.Parallel()
+	const run = "git checkout -q idea; git add -f x.log; echo oops >.env;"
+	for name, c := range map[string]struct{ run, since, want string }{
+		"nothing else":       {run: run, want: "main .gitignore a"},
+		"the run commits":    {run: run + "git commit -qm run", want: "idea .gitignore a x.log"},
+		"a person adds":      {run: run, since: "git add -f y.log", want: "idea .gitignore a x.log y.log"},
+		"a person goes away": {run: run, since: "git checkout -qb mine", want: "mine .gitignore a x.log"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			p := newProject(t, gitInit+"git branch idea; echo x >x.log; echo y >y.log")
+			p.run(c.run)
+			p.sh(c.since)
+			p.undo()
+			p.expect("git fsck --no-dangling; cat .env; git branch --show-current; git ls-files", "secret "+c.want)
+		})
+	}
+}
+
 func TestAGitFolderOutsideTheDirectoryIsCovered(t *testing.T) {
 	t.Parallel()
 	p := newProject(t, gitInit+`mkdir ../main; mv .git a .gitignore .env ../main; git -C ../main branch idea
@@ -145,6 +185,25 @@ func TestABareUndoTakesTheLastActionThatMatters(t *testing.T) {
 	p.run("true")
 	p.undo()
 	p.expect("cat a .env", "two secret")
+}
+
+func TestABareUndoPassesOverAutomaticCommitsButNotAPersons(t *testing.T) {
+	t.Parallel()
+	p := newProject(t, "")
+	p.run("echo two >a; echo oops >.env")
+	p.sh("echo mine >b")
+	p.run("true") // It commits the edit as it begins.
+	p.undo()
+	p.expect("cat a .env b", "one secret mine")
+
+	p.run("echo three >a; echo oops >.env")
+	p.sh("echo committed >b")
+	p.commit()
+	p.sh("echo later >c")
+	p.run("true")
+	before := p.image()
+	assert.Refused(t, assert.ErrOf(p.Revert(ctx, repo.RevertOptions{})), repo.ErrInvalid)
+	p.expectImage(before)
 }
 
 func TestARevertTakesWhatItIsAskedFor(t *testing.T) {
@@ -219,17 +278,17 @@ func TestAbortingARevertPutsPrivateFilesBack(t *testing.T) {
 }
 
 func TestARunThatLocksFoldersIsUndone(t *testing.T) {
+	t.Parallel()
 	for name, script := range map[string]string{
 		"root":          "echo two >a; echo oops >.env; echo new >x.log; chmod 555 .",
 		"tracked":       "echo two >d/a; echo oops >d/x.log; chmod 000 d",
 		"private":       "echo oops >build/sub/out; chmod 000 build/sub/out build/sub build",
+		"linked":        "rm build/sub/out; echo oops >build/sub/out; chmod 000 d",
 		"new and empty": "mkdir -p node_modules/x e; echo new >node_modules/x/y; chmod 000 node_modules/x node_modules e",
 	} {
 		t.Run(name, func(t *testing.T) {
-			if !testenv.AsUser(t) {
-				return
-			}
-			p := newProject(t, "mkdir -p d build/sub; echo one >d/a; echo old >d/x.log; echo old >build/sub/out")
+			t.Parallel()
+			p := newProject(t, "mkdir -p d build/sub; echo one >d/a; echo old >d/x.log; ln d/x.log build/sub/out")
 			before := p.image()
 			p.run(script)
 			after := p.image()

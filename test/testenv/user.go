@@ -30,6 +30,27 @@ func AsUser(t *testing.T) bool {
 	if os.Geteuid() != 0 {
 		return true
 	}
+	adoptOutcome(t, "as an ordinary user", userCommand(t))
+	return false
+}
+
+// RepeatAllAsUser runs the package's other tests again with uid 65534, as the calling test.
+// It skips for an ordinary user, who has run them already.
+func RepeatAllAsUser(t *testing.T) {
+	t.Helper()
+	if os.Geteuid() != 0 {
+		t.Skip("all the tests are being run by an ordinary user")
+	}
+	cmd := userCommand(t)
+	cmd.Args = append(cmd.Args, "-test.v=false", "-test.run=", "-test.skip=^"+t.Name()+"$")
+	if out, err := cmd.CombinedOutput(); err != nil {
+		t.Fatalf("as an ordinary user: %v\n%s", err, out)
+	}
+}
+
+// userCommand is [rerunCommand] for an ordinary user, who has a home folder until the test ends.
+func userCommand(t *testing.T) *exec.Cmd {
+	t.Helper()
 	// Not t.TempDir: only root may enter its parent.
 	home := assert.Must(os.MkdirTemp("", "snap-user-"))(t)
 	t.Cleanup(func() {
@@ -44,8 +65,7 @@ func AsUser(t *testing.T) bool {
 	cmd := rerunCommand(t, binary)
 	cmd.Env = append(os.Environ(), "HOME="+home, "TMPDIR="+home, "GOTMPDIR=", "GOCOVERDIR="+home)
 	cmd.SysProcAttr = &syscall.SysProcAttr{Credential: &syscall.Credential{Uid: nobody, Gid: nobody}}
-	adoptOutcome(t, "as an ordinary user", cmd)
-	return false
+	return cmd
 }
 
 // rerunCommand prepares to run the calling test alone, in another process.
