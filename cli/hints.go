@@ -91,6 +91,7 @@ var hints = nextstep.Wording{
 	nextstep.MergeThenPushExpecting:      "`snap merge $1` brings in what is new; then push again, expecting $2",
 	nextstep.MergeWithMarkers:            "the result is kept; on that label, `snap merge $1` brings it in with markers",
 	nextstep.MountWritable:               "unmount it, and mount it again without --read-only",
+	nextstep.MoveAwayOrDiscard:           "move them away, or switch with --discard-changes, which saves them in a checkpoint",
 	nextstep.NameConflict:                "`snap status` lists them",
 	nextstep.NameOrCreateLabel:           "name a label, or make one here with `snap switch -c NAME`",
 	nextstep.NameRemote:                  "choose one plain word, as in `snap remote add origin LOCATION`",

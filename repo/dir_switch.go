@@ -76,6 +76,7 @@ func (d *Dir) Switch(ctx context.Context, name string, o SwitchOptions) (Update,
 	}
 	r.Next = next
 	r.Prepare = create
+	r.GuardsUntracked = !o.Discard
 	return updateOf(tx.Apply(ctx, r))
 }
 

@@ -56,10 +56,18 @@ func TestSwitchingAcrossAnUntrackKeepsTheFiles(t *testing.T) {
 	w.commit(tree{"a": "1", "venv/lib": "1"})
 	w.fork("side")
 	assert.Must(w.Untrack(ctx, []string{"venv"}))(t)
-	w.write(tree{"venv/lib": "later"})
+	w.write(tree{"venv/new": "new"})
 	w.switchTo("main")
 	w.switchTo("side")
-	w.expect(tree{"a": "1", "venv/lib": "later"})
+	w.expect(tree{"a": "1", "venv/lib": "1", "venv/new": "new"})
+
+	w.write(tree{"venv/lib": "later"})
+	assert.Refused(t, assert.ErrOf(w.Switch(ctx, "main", repo.SwitchOptions{})), repo.ErrDirty)
+	w.expect(tree{"a": "1", "venv/lib": "later", "venv/new": "new"})
+
+	u := assert.Must(w.Switch(ctx, "main", repo.SwitchOptions{Discard: true}))(t)
+	w.expect(tree{"a": "1", "venv/lib": "1", "venv/new": "new"})
+	assert.Equal(t, "the edit", w.privateContent(u.ReplacedIn, "venv/lib"), "later")
 }
 
 func TestARefusedRevertDoesNotHideTheLastRun(t *testing.T) {

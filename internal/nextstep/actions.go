@@ -89,6 +89,7 @@ const (
 	MergeThenPushExpecting      Action = "merge-then-push-expecting"
 	MergeWithMarkers            Action = "merge-with-markers"
 	MountWritable               Action = "mount-writable"
+	MoveAwayOrDiscard           Action = "move-away-or-discard"
 	NameConflict                Action = "name-conflict"
 	NameOrCreateLabel           Action = "name-or-create-label"
 	NameRemote                  Action = "name-remote"

@@ -89,6 +89,7 @@ var plain = Wording{
 	MergeThenPushExpecting:      "merge $1 to bring in what is new; then push again, expecting $2",
 	MergeWithMarkers:            "the result is kept as $1; merge it in a working directory on that label to get markers",
 	MountWritable:               "unmount it, and mount it again for writing",
+	MoveAwayOrDiscard:           "move them away, or switch discarding changes, which saves them in a checkpoint",
 	NameConflict:                "the status lists them",
 	NameOrCreateLabel:           "name a label, or create one here and switch to it",
 	NameRemote:                  "choose one plain word, such as origin",

@@ -60,6 +60,11 @@ func (tx *Tx) saveObstacles(ctx context.Context, files Files, r Rewrite) (displa
 	if len(omitted) > 0 {
 		return displaced{}, tx.cannotDisplace(r.What, omitted)
 	}
+	if r.GuardsUntracked {
+		if err := tx.requireUntrackedKept(r, d.removals); err != nil {
+			return displaced{}, err
+		}
+	}
 	a.Before = taken.Checkpoint
 	a.After = taken.Checkpoint
 	return d, w.Record(ctx, a)

@@ -39,6 +39,10 @@ type Rewrite struct {
 	Prepare func() error // It runs once the target is known to be whole, and may be nil.
 	Move    func() error // It moves the current label, and is nil to leave that.
 
+	// GuardsUntracked refuses to replace what a person has untracked with other content.
+	// A switch sets it, since switching back would not bring that content back.
+	GuardsUntracked bool
+
 	Unread     []workdir.Skipped // The paths that Present may be wrong about.
 	Neighbours []string          // Those of the merge that made Target.
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/snap/snap/internal/nextstep"
 	"github.com/snap/snap/internal/trees"
 	"github.com/snap/snap/internal/words"
+	"github.com/snap/snap/internal/workdir"
 	"github.com/snap/snap/objects"
 	"github.com/snap/snap/refs"
 )
@@ -87,6 +88,33 @@ func (tx *Tx) SpareUntracked(r *Rewrite) error {
 	}
 	r.Target, err = trees.Splice(tx.Batch, r.Target, r.Present, spared)
 	return err
+}
+
+// requireUntrackedKept refuses if removals has an untracked file that r would not write again as it is.
+func (tx *Tx) requireUntrackedKept(r Rewrite, removals []workdir.Edit) error {
+	names, err := ReadPaths(tx.dir.folder.Untracked())
+	if err != nil {
+		return err
+	}
+	untracked := trees.SetOf(names...)
+	var lost []string
+	for _, e := range removals {
+		if !e.From.IsSavedLeaf() || !untracked.Holds(e.Path) {
+			continue
+		}
+		wanted, err := objects.Lookup(tx.Batch, r.Target.Files, e.Path)
+		if err != nil {
+			return err
+		}
+		if wanted.Type != e.From.Type || wanted.ID != e.From.ID {
+			lost = append(lost, e.Path)
+		}
+	}
+	if len(lost) == 0 {
+		return nil
+	}
+	return fault.New(fault.ErrDirty, "%s would replace files that were untracked here: %s", r.What, words.SomeQuoted(lost)).
+		Try(nextstep.MoveAwayOrDiscard)
 }
 
 // isFree reports whether a snapshot has nothing at path, and nothing but directories above it.
