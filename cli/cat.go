@@ -31,16 +31,12 @@ snap cat --private 'night-1^:.env'     # as it was before that run`,
 		Args: takes(1, 1), ValidArgsFunction: c.complete.revisionsOrFiles,
 		RunE: c.run,
 	}
-	cmd.Flags().BoolVar(&c.private, "private", false, "read a private file from a checkpoint")
+	addPrivate(cmd, &c.private)
 	return cmd
 }
 
 func (c *catCommand) run(_ *cobra.Command, args []string) error {
-	open := c.repo.trackedFiles
-	if c.private {
-		open = c.repo.privateFiles
-	}
-	at, err := c.paths.locateIn(open, args[0])
+	at, err := c.paths.locateIn(c.repo.files(c.private), args[0])
 	if err != nil {
 		return err
 	}

@@ -13,6 +13,7 @@ type diffCommand struct {
 	*app
 	view         render.DiffView
 	exitOnChange bool
+	private      bool
 }
 
 func (c *diffCommand) build() *cobra.Command {
@@ -22,23 +23,27 @@ func (c *diffCommand) build() *cobra.Command {
 		Long: `With no revision it compares the last commit with the files, new ones included;
 with one, that revision with the files; with two, or A..B, one with the other.
 A...B shows what B has changed since it parted from A.
-In a pipe, binary changes are written whole, so that git can apply the patch.`,
+In a pipe, binary changes are written whole, so that git can apply the patch.
+
+` + checkpointHelp,
 		Example: `snap diff
 snap diff main idea --stat
 snap diff HEAD~1 -- src
-snap diff v1 v2 | git apply`,
+snap diff v1 v2 | git apply
+snap diff --private 'night-1^' night-1 -- .env`,
 		ValidArgsFunction: c.complete.revisionsOrFiles,
 		RunE:              c.run,
 	}
 	addDiffFlags(cmd, &c.view)
 	cmd.Flags().BoolVar(&c.exitOnChange, "exit-code", false, "exit 1 if anything differs; -q does so and prints nothing")
+	addPrivate(cmd, &c.private)
 	addGitFlag(cmd, "cached", "")
 	addGitFlag(cmd, "staged", "")
 	return cmd
 }
 
 func (c *diffCommand) run(cmd *cobra.Command, args []string) error {
-	s, revisions, paths, err := c.paths.revisionsAndPaths(cmd, args)
+	s, revisions, paths, err := c.paths.splitArgs(cmd, args, func(typed string) bool { return c.paths.isPathIn(c.private, typed) })
 	if err != nil {
 		return err
 	}
@@ -75,6 +80,14 @@ func (c *diffCommand) run(cmd *cobra.Command, args []string) error {
 }
 
 func (c *diffCommand) compare(revisions, paths []string) (repo.Diff, []repo.Skipped, error) {
+	if c.private {
+		p, err := c.repo.openPrivate()
+		if err != nil {
+			return repo.Diff{}, nil, err
+		}
+		d, err := p.Diff(c.ctx, arg(revisions, 0), arg(revisions, 1), paths...)
+		return d, nil, err
+	}
 	if len(revisions) == 2 {
 		d, err := c.repo.store.Diff(c.ctx, revisions[0], revisions[1], paths...)
 		return d, nil, err

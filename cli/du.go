@@ -17,6 +17,7 @@ type usageJSON struct {
 	Other       int64           `json:"other"`
 	Total       int64           `json:"total"`
 	Collectable int64           `json:"collectable"`
+	Private     int64           `json:"private"`
 	Paths       []pathUsageJSON `json:"paths"`
 }
 
@@ -59,6 +60,7 @@ func (c *duCommand) run(*cobra.Command, []string) error {
 			Other:       u.Other,
 			Total:       u.Total,
 			Collectable: u.Collectable,
+			Private:     u.Private,
 			Paths:       wire.List(u.Paths, func(p repo.PathUsage) pathUsageJSON { return pathUsageJSON{wire.Text(p.Path), p.Bytes} }),
 		})
 	}
@@ -70,6 +72,9 @@ func (c *duCommand) run(*cobra.Command, []string) error {
 	line(u.Caches, "caches")
 	line(u.Other, "logs and the rest")
 	line(u.Total, "in all, in "+s.Location())
+	if u.Private > 0 {
+		line(u.Private, "more in checkpoints, which stay on this machine")
+	}
 	if len(u.Paths) > 0 {
 		c.out.Printf("\nLargest paths:\n")
 	}

@@ -2,6 +2,8 @@ package cli
 
 import (
 	"cmp"
+	"errors"
+	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -21,7 +23,8 @@ func (c *explainCommand) build() *cobra.Command {
 		Use:   "explain PATH [REV]",
 		Short: "List the commits, actions and runs that wrote a path",
 		Long: `The newest comes first, and renames are followed. PATH may be a folder, or a file
-that has been deleted. Only the history of REV counts, or else that of HEAD.`,
+that has been deleted. Only the history of REV counts, or else that of HEAD.
+Without REV, the actions that changed it as a private file are listed too.`,
 		Example: `snap explain go.mod
 snap explain src -3        # the last three to write in a folder
 snap explain notes.txt v1`,
@@ -37,17 +40,25 @@ func (c *explainCommand) run(_ *cobra.Command, args []string) error {
 	if err != nil {
 		return err
 	}
+	var private []repo.PrivateWrite
+	if len(args) == 1 {
+		private = c.privateWrites(path)
+	}
 	writes, err := s.Explain(c.ctx, arg(args, 1), path, atLeastOne(c.limit))
-	if err != nil {
+	isOnlyPrivate := errors.Is(err, repo.ErrNotFound) && len(private) > 0
+	if err != nil && !isOnlyPrivate {
 		return err
 	}
 	writes = firstN(writes, c.limit)
+	private = firstN(private, c.limit)
 	if c.ui.json {
 		return c.ui.emit(struct {
-			Path   wire.Text    `json:"path"`
-			Writes []wire.Write `json:"writes"`
-		}{wire.Text(path), wire.List(writes, wire.WriteOf)})
+			Path    wire.Text          `json:"path"`
+			Writes  []wire.Write       `json:"writes"`
+			Private []privateWriteJSON `json:"private"`
+		}{Path: wire.Text(path), Writes: wire.List(writes, wire.WriteOf), Private: wire.List(private, privateWriteOf)})
 	}
+
 	c.ui.page()
 	for i, w := range writes {
 		if i > 0 {
@@ -55,10 +66,52 @@ func (c *explainCommand) run(_ *cobra.Command, args []string) error {
 		}
 		c.printWrite(w)
 	}
-	if len(writes) > 0 && len(args) == 1 {
+	for i, w := range private {
+		if i > 0 || len(writes) > 0 {
+			c.out.Printf("\n")
+		}
+		c.printPrivateWrite(w)
+	}
+	switch {
+	case len(writes) > 0 && len(args) == 1:
 		c.hintNext(writes[0])
+	case len(private) > 0:
+		c.hintPrivate(private[0], path)
 	}
 	return nil
+}
+
+func (c *explainCommand) privateWrites(path string) []repo.PrivateWrite {
+	p := c.repo.privateIfAny()
+	if p == nil {
+		return nil
+	}
+	writes, err := p.Explain(c.ctx, path, atLeastOne(c.limit))
+	if err != nil {
+		c.repo.warnNoPrivate(err)
+	}
+	return writes
+}
+
+func (c *explainCommand) printPrivateWrite(w repo.PrivateWrite) {
+	o := c.out
+	o.Printf("%s %s %s\n", o.Paint(term.Magenta, "private"), o.Paint(term.Faint, c.env.localTime(w.At)), w.Name)
+	if w.Run == "" {
+		o.Printf("  span %s, in no run\n", shortSpan(w.ID))
+	} else {
+		o.Printf("  span %s of run %s\n", shortSpan(w.ID), o.Paint(term.Cyan, w.Run))
+	}
+	for _, line := range c.report.privateView(o).Changes(w.Changes) {
+		o.Printf("  %s\n", line)
+	}
+}
+
+func (c *explainCommand) hintPrivate(last repo.PrivateWrite, path string) {
+	span := shortSpan(last.ID)
+	if slices.ContainsFunc(last.Changes.Files, func(f repo.PrivateChange) bool { return f.Status != "added" && f.Unsaved == "" }) {
+		c.ui.hintBelow("%s", c.report.wayToRead(span+"^", path))
+	}
+	c.ui.hintBelow("`snap revert --span %s` undoes the last of these", span)
 }
 
 func (c *explainCommand) printWrite(w repo.Write) {

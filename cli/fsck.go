@@ -28,8 +28,8 @@ func (c *fsckCommand) build() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "fsck",
 		Short: "Check the store, and repair it",
-		Long: `It checks every log and index, and that all of history is there. It exits 1 if
-there is damage, and names the commits and paths that are affected.
+		Long: `It checks every log and index, and that all of history and each checkpoint is
+there. It exits 1 if there is damage, and names the commits and paths it affects.
 A repair deletes nothing but caches: damaged files go to the store's folder damaged.`,
 		Example: `snap fsck --full     # rehash every byte
 snap fsck --repair`,

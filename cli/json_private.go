@@ -111,3 +111,31 @@ type stepJSON struct {
 func stepOf(s repo.Step) stepJSON {
 	return stepJSON{Span: s.ID, Kind: s.Kind, Run: wire.Text(s.Run), Name: wire.Text(s.Name), At: s.At.UTC()}
 }
+
+// runJSON is a run as this machine knows it.
+type runJSON struct {
+	wire.RunSummary
+	Private *privateRunJSON `json:"private"` // null if it has no checkpoints here
+}
+
+type privateRunJSON struct {
+	Changes int  `json:"change_count"`
+	Git     bool `json:"git"`
+}
+
+func runOf(r repo.RunSummary, private map[string]repo.PrivateRun) runJSON {
+	run := runJSON{RunSummary: wire.RunSummaryOf(r)}
+	if p, known := private[r.Name]; known {
+		run.Private = &privateRunJSON{Changes: p.Files, Git: p.Git}
+	}
+	return run
+}
+
+type privateWriteJSON struct {
+	stepJSON
+	*privateChangesJSON
+}
+
+func privateWriteOf(w repo.PrivateWrite) privateWriteJSON {
+	return privateWriteJSON{stepJSON: stepOf(w.Step), privateChangesJSON: privateChangesOf(w.Changes)}
+}

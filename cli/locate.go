@@ -11,7 +11,7 @@ import (
 	"github.com/snap/snap/repo"
 )
 
-// fileTree is the tracked files of a snapshot, or the private ones of a checkpoint.
+// fileTree is the files of a snapshot or of a checkpoint.
 type fileTree interface {
 	Entry(path string) (repo.Entry, error)
 	Walk(path string, visit func(path string, e repo.Entry) error) error
@@ -73,6 +73,7 @@ func (p *pathResolver) locateIn(open treeOpener, spec string) (at location, err 
 }
 
 // checkpointHelp ends the help of each command that has --private.
-const checkpointHelp = `With --private, a run, a span's id or a commit stands for the private files as
-it left them, and with ^ after it, as they were before it. ^ alone is before the
-newest action.`
+const checkpointHelp = `--private takes the files from a checkpoint, which has the ignored ones too. REV
+is then a run or a span's id for the files as it left them, the same with ^ for
+the files before it, or a commit for the newest checkpoint taken on that commit.
+With no REV it is the newest checkpoint, and ^ alone is the one before that.`

@@ -18,7 +18,8 @@ type listing struct{ long, recursive bool }
 
 type lsCommand struct {
 	*app
-	how listing
+	how     listing
+	private bool
 }
 
 func (c *lsCommand) build() *cobra.Command {
@@ -26,15 +27,17 @@ func (c *lsCommand) build() *cobra.Command {
 		Use:        "ls [REV | REV:DIR | DIR]",
 		SuggestFor: []string{"ls-files", "ls-tree"},
 		Short:      "List the files of a snapshot",
-		Long:       "It lists the current folder, as the last commit has it, unless told otherwise.",
+		Long:       "It lists the current folder, as the last commit has it, unless told otherwise.\n\n" + checkpointHelp,
 		Example: `snap ls
 snap ls -r v1          # all that is beneath, too
-snap ls -l main:docs   # with modes, sizes and content ids`,
+snap ls -l main:docs   # with modes, sizes and content ids
+snap ls --private 'night-1^'   # with ignored files, as before that run`,
 		Args: takes(0, 1), ValidArgsFunction: c.complete.revisionsOrFiles,
 		RunE: c.run,
 	}
 	cmd.Flags().BoolVarP(&c.how.long, "long", "l", false, "show modes, sizes and content ids")
 	cmd.Flags().BoolVarP(&c.how.recursive, "recursive", "r", false, "list every file and empty directory beneath")
+	addPrivate(cmd, &c.private)
 	return cmd
 }
 
@@ -43,10 +46,10 @@ func (c *lsCommand) run(_ *cobra.Command, args []string) error {
 		return err
 	}
 	spec := arg(args, 0)
-	if _, _, found := revision.SplitPath(spec); !found && !c.paths.isPath(spec) {
+	if _, _, found := revision.SplitPath(spec); !found && !c.paths.isPathIn(c.private, spec) {
 		spec += ":."
 	}
-	at, err := c.paths.locate(spec)
+	at, err := c.paths.locateIn(c.repo.files(c.private), spec)
 	if err != nil {
 		return err
 	}

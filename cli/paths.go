@@ -84,13 +84,17 @@ func (p *pathResolver) shown(fromRoot string) string {
 // revisionsAndPaths opens the store and splits args as git does: at "--", or else
 // at the first that is a file and no revision.
 func (p *pathResolver) revisionsAndPaths(cmd *cobra.Command, args []string) (s *repo.Store, revisions, paths []string, err error) {
+	return p.splitArgs(cmd, args, p.isPath)
+}
+
+func (p *pathResolver) splitArgs(cmd *cobra.Command, args []string, isPath func(string) bool) (s *repo.Store, revisions, paths []string, err error) {
 	if s, err = p.repo.openStore(); err != nil {
 		return nil, nil, nil, err
 	}
 	split := cmd.ArgsLenAtDash()
 	if split < 0 {
 		split = 0
-		for split < len(args) && !p.isPath(args[split]) {
+		for split < len(args) && !isPath(args[split]) {
 			split++
 		}
 	}
@@ -107,6 +111,18 @@ func (p *pathResolver) isPath(typed string) bool {
 		return false
 	}
 	return !p.repo.resolves(typed)
+}
+
+// isPathIn is isPath where, with private, an argument could also name a checkpoint or a path that only checkpoints have.
+func (p *pathResolver) isPathIn(private bool, typed string) bool {
+	if !private || typed == "" {
+		return p.isPath(typed)
+	}
+	if _, err := p.repo.privateFiles(typed); err == nil {
+		return false
+	}
+	_, err := p.locateIn(p.repo.privateFiles, "^:./"+typed)
+	return err == nil || p.isPath(typed)
 }
 
 // existsIn reports whether rev has something at a typed path, which may be gone from the disk.

@@ -156,6 +156,19 @@ func (r *repository) openPrivate() (*repo.Private, error) {
 	return r.private, err
 }
 
+// files returns the opener of checkpoints or, without private, of revisions.
+func (r *repository) files(private bool) treeOpener {
+	if private {
+		return r.privateFiles
+	}
+	return r.trackedFiles
+}
+
+// addPrivate gives a command the flag that has it use checkpoints.
+func addPrivate(cmd *cobra.Command, private *bool) {
+	cmd.Flags().BoolVar(private, "private", false, "include private files, from a checkpoint")
+}
+
 // trackedFiles is the [treeOpener] of revisions. The store must be open.
 func (r *repository) trackedFiles(rev string) (fileTree, error) { return r.store.Snapshot(r.ctx, rev) }
 
@@ -168,18 +181,33 @@ func (r *repository) privateFiles(name string) (fileTree, error) {
 	return p.Checkpoint(r.ctx, name)
 }
 
-// steps lists the actions that have or had checkpoints here, newest first. A store opened
-// alone has none. A failure is only a warning, since it must not keep history from being read.
-func (r *repository) steps() []repo.Step {
+// privateIfAny opens the checkpoints for a command that can do without them, or returns nil. A store
+// opened alone has none. A failure is only a warning, since it must not keep history from being read.
+func (r *repository) privateIfAny() *repo.Private {
 	if r.dir == nil {
 		return nil
 	}
 	p, err := r.openPrivate()
 	if err != nil {
 		r.warnNoPrivate(err)
-		return nil
 	}
-	return p.Steps()
+	return p
+}
+
+// steps lists the actions that have or had checkpoints here, newest first.
+func (r *repository) steps() []repo.Step {
+	if p := r.privateIfAny(); p != nil {
+		return p.Steps()
+	}
+	return nil
+}
+
+// privateRuns is what each run changed here that no commit shows.
+func (r *repository) privateRuns() map[string]repo.PrivateRun {
+	if p := r.privateIfAny(); p != nil {
+		return p.Runs()
+	}
+	return nil
 }
 
 func (r *repository) warnNoPrivate(err error) {

@@ -22,7 +22,9 @@ func (c *runsCommand) build() *cobra.Command {
 		Use:   "runs",
 		Short: "List the runs, newest first",
 		Long: `A run is a named group of actions. It counts as running, interrupted or failed,
-in that order, if any of its actions does.`,
+in that order, if any of its actions does. FILES counts the tracked files that it
+wrote. PRIVATE counts its changes to ignored files and names .git, or is a dash
+if the run has no checkpoints in this directory.`,
 		Example: `snap runs
 snap runs -5 --json`,
 		Args: takes(0, 0), ValidArgsFunction: cobra.NoFileCompletions,
@@ -38,33 +40,54 @@ func (c *runsCommand) run(*cobra.Command, []string) error {
 		return err
 	}
 	runs, err := s.Runs(c.ctx, atLeastOne(c.limit))
-	switch {
-	case err != nil:
+	if err != nil {
 		return err
+	}
+	private := c.repo.privateRuns()
+	switch {
 	case c.ui.json:
 		return c.ui.emit(struct {
-			Runs []wire.RunSummary `json:"runs"`
-		}{wire.List(firstN(runs, c.limit), wire.RunSummaryOf)})
+			Runs []runJSON `json:"runs"`
+		}{wire.List(firstN(runs, c.limit), func(r repo.RunSummary) runJSON { return runOf(r, private) })})
 	case len(runs) == 0:
 		c.ui.hint("there are no runs yet; `snap exec -- COMMAND` records one")
 	case c.limit != 0:
-		c.print(runs)
+		c.print(runs, private)
 	}
 	return nil
 }
 
-func (c *runsCommand) print(runs []repo.RunSummary) {
+func (c *runsCommand) print(runs []repo.RunSummary, private map[string]repo.PrivateRun) {
 	c.ui.page()
 	t := term.NewTable(c.out)
-	t.Add([]term.Cell{{Style: term.Bold, Text: "RUN"}, {Style: term.Bold, Text: "STATUS"}, {Style: term.Bold, Text: "STARTED"}, {Style: term.Bold, Text: "DURATION"}, {Style: term.Bold, Text: "SPANS"}, {Style: term.Bold, Text: "FILES"}})
+	headings := []string{"RUN", "STATUS", "STARTED", "DURATION", "SPANS", "FILES", "PRIVATE"}
+	t.Add(wire.List(headings, func(heading string) term.Cell { return term.Cell{Style: term.Bold, Text: heading} }))
 	for _, r := range runs {
 		t.Add([]term.Cell{
-			{Style: term.Cyan, Text: term.QuotePath(r.Name)}, {Style: statusStyle(r.Status), Text: string(r.Status)}, {Style: term.Faint, Text: c.env.localTime(r.Start)},
-			{Style: term.Plain, Text: elapsed(r.Status, r.Start, r.End)}, {Style: term.Plain, Text: strconv.Itoa(r.SpanCount)}, {Style: term.Plain, Text: strconv.Itoa(r.FileCount)},
+			{Style: term.Cyan, Text: term.QuotePath(r.Name)},
+			{Style: statusStyle(r.Status), Text: string(r.Status)},
+			{Style: term.Faint, Text: c.env.localTime(r.Start)},
+			{Style: term.Plain, Text: elapsed(r.Status, r.Start, r.End)},
+			{Style: term.Plain, Text: strconv.Itoa(r.SpanCount)},
+			{Style: term.Plain, Text: strconv.Itoa(r.FileCount)},
+			{Style: term.Plain, Text: privateCell(private, r.Name)},
 		})
 	}
 	t.Flush()
 	c.ui.hintBelow("`snap show --run RUN` shows what one did, and `snap revert --run RUN` undoes it")
+}
+
+func privateCell(private map[string]repo.PrivateRun, name string) string {
+	run, known := private[name]
+	switch {
+	case !known:
+		return "-"
+	case run.Git && run.Files > 0:
+		return strconv.Itoa(run.Files) + " and .git"
+	case run.Git:
+		return ".git"
+	}
+	return strconv.Itoa(run.Files)
 }
 
 func statusStyle(s objects.SpanStatus) term.Style {

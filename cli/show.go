@@ -13,6 +13,7 @@ type showCommand struct {
 	*app
 	view    render.CommitView
 	noPatch bool
+	private bool
 	runFlag string
 }
 
@@ -30,6 +31,7 @@ snap show HEAD~2:README.md`,
 	addCommitFlags(cmd, &c.view)
 	cmd.Flags().BoolVarP(&c.noPatch, "no-patch", "s", false, "leave out the changes")
 	cmd.Flags().StringVar(&c.runFlag, "run", "", "show every action of `RUN`")
+	cmd.Flags().BoolVar(&c.private, "private", false, "with --run, show arguments as typed, with their credentials")
 	completeFlag(cmd, "run", c.complete.runs)
 	return cmd
 }
@@ -45,6 +47,9 @@ func (c *showCommand) run(cmd *cobra.Command, args []string) error {
 			return misuse(cmd, "--run takes no revision")
 		}
 		return c.showRun(cmd, !c.noPatch)
+	}
+	if c.private {
+		return misuse(cmd, "--private goes with --run; `snap cat --private` prints a private file")
 	}
 	if len(revisions) > 1 {
 		return misuse(cmd, "unexpected argument %q", revisions[1])

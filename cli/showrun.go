@@ -24,53 +24,125 @@ func (c *showCommand) showRun(cmd *cobra.Command, patchByDefault bool) error {
 	if err != nil {
 		return err
 	}
+	steps := map[string]repo.Step{}
+	for _, step := range c.repo.steps() {
+		steps[step.ID] = step
+	}
 	if c.ui.json {
-		return c.emitRun(r)
+		return c.emitRun(r, steps)
 	}
+
 	c.ui.page()
-	o := c.out
-	o.Printf("%s\nStatus:  %s\nStarted: %s\nTook:    %s\nWrote:   %s", o.Paint(term.Cyan, "run "+r.Name), o.Paint(statusStyle(r.Status), string(r.Status)),
-		c.env.localTime(r.Start), elapsed(r.Status, r.Start, r.End), words.Count(r.FileCount, "file"))
-	if len(r.Keys) > 0 {
-		o.Printf(" and %s", words.Count(len(r.Keys), "key"))
-	}
-	o.Printf(" in %s\n", words.Count(r.SpanCount, "span"))
+	private := c.repo.privateRuns()[r.Name]
+	c.printRunHeading(r, private)
 	for i, span := range r.Spans {
-		commit, d, err := c.spanChanges(span)
+		work, err := c.workOf(span, steps[span.ID])
 		if err != nil {
 			return err
 		}
 		if i == 0 || c.view.Wanted() {
-			o.Printf("\n")
+			c.out.Printf("\n")
 		}
-		id := c.ui.id(commit.Revision())
-		if span.Commit.IsZero() {
-			id = o.Paint(term.Faint, term.Pad("no changes", len(span.Commit.Short())))
-		}
-		o.Printf("%s %s %s\n", id, o.Paint(term.Faint, c.env.localTime(span.Start)), c.ui.action(span.Span))
-		if !d.Empty() {
-			if err := c.view.DiffView.Print(c.ctx, c.out, d); err != nil {
-				return err
-			}
+		if err := c.printSpan(work); err != nil {
+			return err
 		}
 	}
-	if len(r.Paths)+len(r.Keys) > 0 {
-		c.ui.hintBelow("`snap revert --run %s` undoes it and keeps later work", term.ShellWord(r.Name))
+	hasPrivate := private != repo.PrivateRun{}
+	run := term.ShellWord(r.Name)
+	if private.Files > 0 {
+		c.ui.hintBelow("`snap diff --private %s %s` shows what is in the private files", term.ShellWord(r.Name+"^"), run)
+	}
+	if len(r.Paths)+len(r.Keys) > 0 || hasPrivate {
+		c.ui.hintBelow("`snap revert --run %s` undoes it and keeps later work; `snap revert --span ID` undoes one action", run)
 	}
 	return nil
 }
 
-// spanChanges reads a span's commit if it has one, and its changes if view wants them.
-func (c *showCommand) spanChanges(span repo.SpanRecord) (commit repo.Commit, d repo.Diff, err error) {
-	if err := c.out.Stopped(c.ctx); err != nil || span.Commit.IsZero() {
-		return commit, d, err
+func (c *showCommand) printRunHeading(r repo.Run, private repo.PrivateRun) {
+	o := c.out
+	o.Printf("%s\n", o.Paint(term.Cyan, "run "+r.Name))
+	o.Printf("Status:  %s\n", o.Paint(statusStyle(r.Status), string(r.Status)))
+	o.Printf("Started: %s\n", c.env.localTime(r.Start))
+	o.Printf("Took:    %s\n", elapsed(r.Status, r.Start, r.End))
+	o.Printf("Wrote:   %s", words.Count(r.FileCount, "file"))
+	if len(r.Keys) > 0 {
+		o.Printf(" and %s", words.Count(len(r.Keys), "key"))
 	}
-	commit, err = c.repo.store.ReadCommit(c.ctx, span.Commit.String())
+	o.Printf(" in %s\n", words.Count(r.SpanCount, "span"))
+
+	var changed []string
+	if private.Files > 0 {
+		changed = append(changed, words.Count(private.Files, "change")+" to files")
+	}
+	if private.Git {
+		changed = append(changed, "changes to .git")
+	}
+	if len(changed) > 0 {
+		o.Printf("Private: %s\n", strings.Join(changed, ", and "))
+	}
+}
+
+// spanWork is a span with what it did.
+type spanWork struct {
+	objects.Span
+	commit  repo.Commit // zero if it made none
+	diff    repo.Diff   // empty unless the view wants it
+	step    repo.Step   // zero if it has no checkpoints here
+	private repo.PrivateChanges
+}
+
+// hasCheckpoints reports whether private says all that the span did besides its commit.
+func (w spanWork) hasCheckpoints() bool { return w.step.ID != "" && !w.step.Open && !w.step.Expired }
+
+func (c *showCommand) workOf(span repo.SpanRecord, step repo.Step) (_ spanWork, err error) {
+	if err := c.out.Stopped(c.ctx); err != nil {
+		return spanWork{}, err
+	}
+	w := spanWork{Span: span.Span, step: step}
+	if c.private && len(step.Args) > 0 {
+		w.Args = step.Args
+	}
+	if w.hasCheckpoints() {
+		w.private, err = c.repo.private.Changes(c.ctx, step.ID, c.view.Paths...)
+		if err != nil {
+			c.repo.warnNoPrivate(err)
+			w.step = repo.Step{}
+		}
+	}
+
+	if span.Commit.IsZero() {
+		return w, nil
+	}
+	w.commit, err = c.repo.store.ReadCommit(c.ctx, span.Commit.String())
 	if err != nil || !c.view.Wanted() {
-		return commit, d, err
+		return w, err
 	}
-	d, err = c.repo.store.Changes(c.ctx, commit, c.view.Paths...)
-	return commit, d, err
+	w.diff, err = c.repo.store.Changes(c.ctx, w.commit, c.view.Paths...)
+	return w, err
+}
+
+func (c *showCommand) printSpan(w spanWork) error {
+	o := c.out
+	id := c.ui.id(w.commit.Revision())
+	if w.commit.ID.IsZero() {
+		id = o.Paint(term.Faint, term.Pad("no commit", len(w.commit.ID.Short())))
+	}
+	o.Printf("%s %s %s %s\n", id, o.Paint(term.Faint, c.env.localTime(w.Start)), c.ui.action(w.Span), o.Paint(term.Faint, "span "+shortSpan(w.ID)))
+	if !w.diff.Empty() {
+		if err := c.view.DiffView.Print(c.ctx, o, w.diff); err != nil {
+			return err
+		}
+	}
+
+	heading := " Private:"
+	if w.step.Uncommitted {
+		heading = " Not committed:"
+	}
+	if w.step.Expired && w.step.Names != "" {
+		o.Printf("%s %s; its checkpoints have expired\n", heading, w.step.Names)
+	}
+	printSection(o, heading, c.report.privateView(o).Changes(w.private))
+	return nil
 }
 
 // action words a span: what ran, where, and how it ended.
@@ -93,39 +165,45 @@ func (ui *console) action(s objects.Span) term.Painted {
 	return ui.out.Paint(term.Plain, strings.Join(wire.List(words, term.ShellWord), " ")) + " (" + details + ")"
 }
 
-func (c *showCommand) emitRun(r repo.Run) error {
-	type step struct {
-		wire.Action
-		Commit *objects.ID `json:"commit"`
-		CA     *objects.ID `json:"ca_id"`
-		*render.DiffJSON
-	}
-	steps := make([]step, len(r.Spans))
+type spanWorkJSON struct {
+	wire.Action
+	Commit *objects.ID `json:"commit"`
+	CA     *objects.ID `json:"ca_id"`
+	*render.DiffJSON
+	Private *privateChangesJSON `json:"private"` // null if no checkpoints tell
+}
+
+func (c *showCommand) emitRun(r repo.Run, steps map[string]repo.Step) error {
+	spans := make([]spanWorkJSON, len(r.Spans))
 	for i, span := range r.Spans {
-		commit, d, err := c.spanChanges(span)
+		w, err := c.workOf(span, steps[span.ID])
 		if err != nil {
 			return err
 		}
-		steps[i].Action = wire.ActionOf(span.Span)
+		spans[i].Action = wire.ActionOf(w.Span)
 		if !span.Commit.IsZero() {
-			steps[i].Commit, steps[i].CA = &commit.ID, &commit.Snapshot
+			spans[i].Commit = &w.commit.ID
+			spans[i].CA = &w.commit.Snapshot
+		}
+		if w.hasCheckpoints() {
+			spans[i].Private = privateChangesOf(w.private)
 		}
 		if c.view.Wanted() {
-			steps[i].DiffJSON, err = c.view.DiffView.JSON(c.ctx, c.out, d)
+			spans[i].DiffJSON, err = c.view.DiffView.JSON(c.ctx, c.out, w.diff)
 			if err != nil {
 				return err
 			}
 		}
 	}
 	return c.ui.emit(struct {
-		wire.RunSummary
-		Paths []wire.Text `json:"paths"`
-		Keys  []wire.Text `json:"keys"`
-		Spans []step      `json:"spans"`
+		runJSON
+		Paths []wire.Text    `json:"paths"`
+		Keys  []wire.Text    `json:"keys"`
+		Spans []spanWorkJSON `json:"spans"`
 	}{
-		RunSummary: wire.RunSummaryOf(r.RunSummary),
-		Paths:      wire.List(r.Paths, wire.TextOf),
-		Keys:       wire.List(r.Keys, wire.TextOf),
-		Spans:      steps,
+		runJSON: runOf(r.RunSummary, c.repo.privateRuns()),
+		Paths:   wire.List(r.Paths, wire.TextOf),
+		Keys:    wire.List(r.Keys, wire.TextOf),
+		Spans:   spans,
 	})
 }

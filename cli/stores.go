@@ -134,7 +134,7 @@ func (c *storesRemoveCommand) build() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "rm NAME",
 		Short: "Delete a store whose directories are gone",
-		Long:  "All its history is lost for good. Take care: " + movedLooksGone + ".",
+		Long:  "All its history and checkpoints are lost for good. Take care: " + movedLooksGone + ".",
 		Example: `snap stores rm project-4kq2mx7a
 snap stores rm --yes project-4kq2mx7a   # in a script`,
 		Args: takes(1, 1),

@@ -8,6 +8,7 @@ import (
 	"github.com/snap/snap/internal/checkpoint"
 	"github.com/snap/snap/internal/gitundo"
 	"github.com/snap/snap/internal/rawjson"
+	"github.com/snap/snap/internal/trees"
 	"github.com/snap/snap/internal/undo"
 	"github.com/snap/snap/internal/worktree"
 	"github.com/snap/snap/objects"
@@ -160,8 +161,9 @@ func (p *Private) reader(ctx context.Context) (objects.Reader, error) {
 	return p.store.Reader(context.WithoutCancel(ctx), lastingReader(ctx, p.dir.ledger))
 }
 
-// Changes is what the action with an id did. One that is open, expired or unknown did nothing that can be shown.
-func (p *Private) Changes(ctx context.Context, id string) (PrivateChanges, error) {
+// Changes is what the action with an id did, or only what it did at or beneath the given paths.
+// One that is open, expired or unknown did nothing that can be shown.
+func (p *Private) Changes(ctx context.Context, id string, paths ...string) (PrivateChanges, error) {
 	a, err := findAction(p.actions, id)
 	if err != nil || a.After.IsZero() {
 		return PrivateChanges{}, err
@@ -175,7 +177,44 @@ func (p *Private) Changes(ctx context.Context, id string) (PrivateChanges, error
 		return PrivateChanges{}, err
 	}
 	changes, err := step.Changes()
-	return privateChangesOf(changes), err
+	return privateChangesOf(changes).within(paths), err
+}
+
+// within keeps the changes that concern some paths. Inside a git folder, only hooks and settings are known by name.
+func (c PrivateChanges) within(paths []string) PrivateChanges {
+	if trees.IsWhole(paths) {
+		return c
+	}
+	isAsked := func(path string) bool {
+		return slices.ContainsFunc(paths, func(asked string) bool { return objects.Within(path, asked) })
+	}
+	c.Files = slices.DeleteFunc(c.Files, func(f PrivateChange) bool { return !isAsked(f.Path) })
+	c.Git = slices.DeleteFunc(c.Git, func(g GitChange) bool {
+		return !isAsked(g.Folder) && !slices.ContainsFunc(g.Programs, func(name string) bool { return isAsked(objects.Join(g.Folder, name)) })
+	})
+	return c
+}
+
+// PrivateRun is what the actions of one run changed in this directory that no commit shows.
+type PrivateRun struct {
+	// Files counts the changes outside git folders. A path counts once for each action that changed it.
+	Files int
+	Git   bool // as [GitChange].Matters, for any action and any git folder
+}
+
+// Runs sums up the actions by their run's name.
+func (p *Private) Runs() map[string]PrivateRun {
+	runs := map[string]PrivateRun{}
+	for _, a := range p.actions {
+		if a.Run == "" {
+			continue
+		}
+		run := runs[string(a.Run)]
+		run.Files += a.Summary.Files
+		run.Git = run.Git || a.Summary.Git
+		runs[string(a.Run)] = run
+	}
+	return runs
 }
 
 // PrivateWrite is an action that changed a private path.
@@ -191,15 +230,11 @@ func (p *Private) Explain(ctx context.Context, path string, limit int) ([]Privat
 		if !a.Summary.Matters() {
 			continue
 		}
-		changes, err := p.Changes(ctx, a.ID)
+		changes, err := p.Changes(ctx, a.ID, path)
 		if err != nil {
 			return nil, err
 		}
-		changes.Files = slices.DeleteFunc(changes.Files, func(c PrivateChange) bool { return !objects.Within(c.Path, path) })
-		changes.Git = slices.DeleteFunc(changes.Git, func(g GitChange) bool {
-			isProgram := slices.ContainsFunc(g.Programs, func(name string) bool { return objects.Within(objects.Join(g.Folder, name), path) })
-			return !g.Matters || !objects.Within(g.Folder, path) && !isProgram
-		})
+		changes.Git = slices.DeleteFunc(changes.Git, func(g GitChange) bool { return !g.Matters })
 		if !changes.Empty() {
 			writes = append(writes, PrivateWrite{Step: stepOf(a), Changes: changes})
 		}

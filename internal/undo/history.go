@@ -44,6 +44,21 @@ func (h History) OfRun(run string, commits []graph.Commit) []checkpoint.Action {
 	return h.where(func(a checkpoint.Action) bool { return string(a.Run) == run || made(a) })
 }
 
+// NewestAt returns the newest checkpoint that was taken while the directory was on a commit, with its action.
+// The action is zero if there is none, and the checkpoint alone is if it has expired.
+func (h History) NewestAt(c graph.Commit) (checkpoint.Action, checkpoint.Checkpoint) {
+	made := madeOneOf([]graph.Commit{c})
+	for _, a := range h.where(func(a checkpoint.Action) bool { return made(a) || a.Base == c.ID }) {
+		if !a.IsOpen() && (made(a) || !a.Commits) {
+			return a, a.After
+		}
+		if a.Base == c.ID {
+			return a, a.Before
+		}
+	}
+	return checkpoint.Action{}, checkpoint.Checkpoint{}
+}
+
 // Since lists the actions that began on a commit from to up to the head. Of those that began
 // on to itself and made no commit, it lists only the ones after a time.
 func (h History) Since(to objects.Revision, after time.Time) ([]checkpoint.Action, error) {
