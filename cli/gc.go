@@ -85,7 +85,7 @@ func (c *gcCommand) printPrivate(collected repo.Collected) {
 	case c.opts.DryRun:
 		c.out.Printf("It would expire the checkpoints of %s\n", actions)
 	default:
-		c.ui.confirm("Expired the checkpoints of %s; the private store went from %s to %s", actions, size(collected.PrivateBefore), size(collected.PrivateAfter))
+		c.ui.confirm("Expired the checkpoints of %s; their packs went from %s to %s", actions, size(collected.PrivateBefore), size(collected.PrivateAfter))
 	}
 }
 

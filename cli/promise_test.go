@@ -81,6 +81,8 @@ func TestJSONAndExitCodesKeepTheirPromises(t *testing.T) {
 		{"snap switch -q main", "pull"}, {"", "bundle create ../all.bundle"}, {"", "bundle import ../all.bundle"},
 		{"snap kv set -q kept 1", "git export ../out.git"}, {"", "git import ../out.git"},
 		{"", "mount idea $M"}, {"", "mount"}, {"", "unmount $M"}, {"", "exec --fs idea --push -- touch made"},
+		{"echo secret > x.o; echo '*.o' > .snapignore", "exec --run wipe -- rm x.o"}, {"", "explain x.o"}, {"", "ls --private"}, {"", "diff --private wipe^"},
+		{"", "undo"}, {"echo other > x.o", "restore --private x.o"}, {"", "cat --private x.o"}, {"", "untrack f"},
 		{"", "gc"}, {"", "fsck"}, {"", "du"}, {"", "stores"},
 	} {
 		sh.must(step[0])

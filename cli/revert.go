@@ -141,7 +141,7 @@ func (c *revertCommand) show(r repo.Reverted, outcome error) {
 func (c *revertCommand) headingWithoutCommit(u repo.PrivateUndo) string {
 	for _, step := range c.repo.steps() {
 		if shortSpan(step.ID) == u.Action {
-			return "No commit was needed for " + step.Name + ":"
+			return "Finished " + step.Name + ", which needed no commit:"
 		}
 	}
 	return "No commit was needed:"

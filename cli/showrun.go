@@ -35,11 +35,13 @@ func (c *showCommand) showRun(cmd *cobra.Command, patchByDefault bool) error {
 	c.ui.page()
 	private := c.repo.privateRuns()[r.Name]
 	c.printRunHeading(r, private)
+	canDiff := false
 	for i, span := range r.Spans {
 		work, err := c.workOf(span, steps[span.ID])
 		if err != nil {
 			return err
 		}
+		canDiff = canDiff || len(work.private.Files) > 0
 		if i == 0 || c.view.Wanted() {
 			c.out.Printf("\n")
 		}
@@ -49,7 +51,7 @@ func (c *showCommand) showRun(cmd *cobra.Command, patchByDefault bool) error {
 	}
 	hasPrivate := private != repo.PrivateRun{}
 	run := term.ShellWord(r.Name)
-	if private.Files > 0 {
+	if canDiff {
 		c.ui.hintBelow("`snap diff --private %s %s` shows what is in the private files", term.ShellWord(r.Name+"^"), run)
 	}
 	if len(r.Paths)+len(r.Keys) > 0 || hasPrivate {

@@ -28,7 +28,7 @@ type moment struct {
 func (p *Private) resolve(ctx context.Context, name string) (moment, error) {
 	m, err := p.find(ctx, name)
 	if err == nil && m.IsZero() {
-		return moment{}, fault.New(ErrNotFound, "the checkpoints of %q have expired", m.action.Name).
+		return moment{}, fault.New(ErrNotFound, "the checkpoints of %s have expired", m.action.Title()).
 			Advise("private.retention and private.max-size say how many are kept")
 	}
 	return m, err

@@ -54,7 +54,7 @@ func (d *Dir) selectForRevert(ctx context.Context, checkpoints *checkpoint.Store
 	}
 	if o.Run == "" && o.To == "" {
 		only := s.Actions[0]
-		s.What = fmt.Sprintf("reverting %q", only.Name)
+		s.What = "reverting " + only.Title()
 		s.Again = nextstep.Do(nextstep.FinishSpanUndo, only.ShortID())
 	}
 	if s.tracked && !trees.IsWhole(o.Paths) {

@@ -65,3 +65,25 @@ grep -q 'And again' url/url.go
 cmp "$original/pipe.go" pipe.go
 echo
 echo "The bad run is undone, and the work before and after it is intact."
+
+title "What git cannot restore: a run deletes ignored files and .git"
+mkdir "$scratch/app"
+cd "$scratch/app"
+export GIT_AUTHOR_NAME=Demo GIT_AUTHOR_EMAIL=demo@example.com GIT_COMMITTER_NAME=Demo GIT_COMMITTER_EMAIL=demo@example.com
+export GIT_CONFIG_GLOBAL=/dev/null
+git init -q -b main
+printf '.env\nnode_modules/\n' >.gitignore
+echo API_KEY=not-a-real-key >.env
+cp -RL "$original/http" node_modules
+chmod -R u+w node_modules
+git add .
+git commit -q -m "Never pushed"
+cp -Rp . ../app-before
+run 'snap init'
+run 'snap exec --run clean-up -- rm -rf node_modules .env .git'
+run 'snap undo'
+run 'git fsck && git log --oneline'
+diff -r -x .snap -x .git ../app-before .
+[ "$(git rev-parse HEAD)" = "$(git -C ../app-before rev-parse HEAD)" ]
+echo
+echo "The ignored files and the unpushed commit are back."

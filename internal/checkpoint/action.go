@@ -3,6 +3,7 @@ package checkpoint
 import (
 	"encoding/json"
 	"slices"
+	"strconv"
 	"time"
 
 	"github.com/snap/snap/internal/rawjson"
@@ -89,6 +90,14 @@ func (a Action) IsOpen() bool { return a.After.IsZero() && !a.Expired }
 
 // ShortID is as much of the id as a person needs to type.
 func (a Action) ShortID() string { return a.ID[:min(len(a.ID), 12)] }
+
+// Title names the action in a sentence.
+func (a Action) Title() string {
+	if a.Kind == Revert || a.Kind == Restore {
+		return "the " + string(a.Kind) + " " + a.ShortID()
+	}
+	return strconv.Quote(string(a.Name))
+}
 
 // run names the run that the action starts or goes on with. A revert or a restore has none.
 func (a Action) run() string {
