@@ -30,8 +30,8 @@ func TestMain(m *testing.M) {
 	case len(args) == 6 && args[0] == "command":
 		seed := assert.Must(strconv.ParseUint(args[4], 10, 64))(t)
 		commandUntilKilled(t, site(args[1]), args[2], args[3], seed, number(args[5]))
-	case len(args) == 4 && args[0] == "private":
-		actUntilKilled(t, site(args[1]), privateOperations[args[2]], number(args[3]))
+	case len(args) == 5 && args[0] == "private":
+		actUntilKilled(t, site(args[1]), privateOperations[args[2]], number(args[3]), args[4] == "true")
 	case len(args) == 3 && args[0] == "serve":
 		serve(t, site(args[1]), args[2])
 	default:
