@@ -3,6 +3,7 @@ package stress
 import (
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"maps"
 	"math/rand/v2"
@@ -201,7 +202,7 @@ func (m *model) requireTree(what string, want exactTree) {
 // checkSaved requires the store to hold all the content of before that the files no longer do.
 func (m *model) checkSaved(before exactTree) {
 	present := m.tree().contents()
-	assert.NoError(m, m.stored.catchUp())
+	assert.NoError(m, m.stored.catchUp(m.dir))
 	for path, e := range before {
 		if e.Kind != "file" || present[e.Content] {
 			continue
@@ -219,7 +220,7 @@ func (m *model) checkKept() {
 	assert.NoError(m, err)
 	defer s.Close()
 	fresh := newRecoverable(s)
-	assert.NoError(m, fresh.catchUp())
+	assert.NoError(m, fresh.catchUp(m.dir))
 	for content := range m.kept {
 		if !fresh.contents[content] {
 			m.Fatalf("%q was saved, and is now nowhere", content)
@@ -237,18 +238,20 @@ func isRefusal(err error) bool {
 	return conflicted || repo.Hint(err) != "" && slices.ContainsFunc(kinds, func(kind error) bool { return errors.Is(err, kind) })
 }
 
-// recoverable is the content that a user can get from a store, by way of its reflogs.
+// recoverable is the content that a user can get from a store, by way of its reflogs, and from the checkpoints
+// of actions that could make no commit, as during a merge.
 type recoverable struct {
 	store    *repo.Store
 	read     map[repo.ID]bool // commits and files
+	steps    map[string]bool  // those whose checkpoints have been read
 	contents map[string]bool
 }
 
 func newRecoverable(s *repo.Store) *recoverable {
-	return &recoverable{store: s, read: map[repo.ID]bool{}, contents: map[string]bool{}}
+	return &recoverable{store: s, read: map[repo.ID]bool{}, steps: map[string]bool{}, contents: map[string]bool{}}
 }
 
-func (r *recoverable) catchUp() error {
+func (r *recoverable) catchUp(d *repo.Dir) error {
 	moves, err := r.store.Results(ctx, 0)
 	if err != nil {
 		return err
@@ -265,7 +268,46 @@ func (r *recoverable) catchUp() error {
 			return err
 		}
 	}
+	return r.addUncommitted(d)
+}
+
+func (r *recoverable) addUncommitted(d *repo.Dir) error {
+	private, err := d.Private()
+	if err != nil {
+		return err
+	}
+	defer private.Close()
+	for _, step := range private.Steps() {
+		if !step.Uncommitted || r.steps[step.ID] {
+			continue
+		}
+		r.steps[step.ID] = !step.Open
+		for _, name := range []string{step.ID + "^", step.ID} {
+			if err := r.addCheckpoint(private, name); err != nil {
+				return err
+			}
+		}
+	}
 	return nil
+}
+
+func (r *recoverable) addCheckpoint(private *repo.Private, name string) error {
+	checkpoint, err := private.Checkpoint(ctx, name)
+	if err != nil {
+		return err
+	}
+	return checkpoint.Walk("", func(path string, e repo.Entry) error {
+		if e.Type != repo.EntryFile {
+			return nil
+		}
+		file, err := checkpoint.Content(path)
+		if err != nil {
+			return err
+		}
+		content, err := io.ReadAll(file)
+		r.contents[string(content)] = true
+		return err
+	})
 }
 
 func (r *recoverable) add(commit repo.ID) error {
