@@ -153,6 +153,9 @@ func newProject(t *testing.T, refFormat, setup string) *project {
 
 func (p *project) sh(script string) string {
 	p.t.Helper()
+	if script == "" {
+		return ""
+	}
 	cmd := testenv.GitCommand(p.t, p.top)
 	cmd.Path = "/bin/sh"
 	cmd.Args = []string{"sh", "-ec", prelude + script}

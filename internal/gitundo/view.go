@@ -214,6 +214,18 @@ func (v *view) load(ctx context.Context, linked bool) (err error) {
 	if err := v.loadRefs(ctx, linked); err != nil {
 		return err
 	}
+	if v.head.target == "" {
+		if err := v.loadHead(ctx); err != nil {
+			return err
+		}
+	}
+	entries, err := v.git.Run(ctx, nil, "ls-files", "--stage", "--sparse", "-v", "-z")
+	v.index = sha256.Sum256(entries)
+	return err
+}
+
+// loadHead reads a HEAD that is detached, or on a branch with no commit yet.
+func (v *view) loadHead(ctx context.Context) error {
 	target, err := v.git.Run(ctx, nil, "symbolic-ref", "--quiet", "HEAD")
 	if err != nil && !gitcli.ExitedWith(err, 1) {
 		return err
@@ -223,14 +235,12 @@ func (v *view) load(ctx context.Context, linked bool) (err error) {
 		return err
 	}
 	v.head = value{id: strings.TrimSpace(string(id)), target: strings.TrimSuffix(string(target), "\n")}
-
-	entries, err := v.git.Run(ctx, nil, "ls-files", "--stage", "--sparse", "-v", "-z")
-	v.index = sha256.Sum256(entries)
-	return err
+	return nil
 }
 
+// loadRefs reads the refs, and HEAD too if it is on one of them.
 func (v *view) loadRefs(ctx context.Context, linked bool) error {
-	args := []string{"for-each-ref", "--format=%(refname) %(objectname) %(symref)"}
+	args := []string{"for-each-ref", "--format=%(refname) %(objectname) %(symref) %(if)%(HEAD)%(then)HEAD%(end)"}
 	if v.format.reftable {
 		args = append(args, "--include-root-refs")
 	}
@@ -242,10 +252,13 @@ func (v *view) loadRefs(ctx context.Context, linked bool) error {
 	v.marks = map[string]value{}
 	for line := range strings.Lines(string(out)) {
 		fields := strings.Split(strings.TrimSuffix(line, "\n"), " ")
-		if len(fields) != 3 {
+		if len(fields) != 4 {
 			return fmt.Errorf("git listed a ref as %q", line)
 		}
 		name, held := fields[0], value{id: fields[1], target: fields[2]}
+		if fields[3] == "HEAD" && strings.HasPrefix(name, "refs/") {
+			v.head = value{id: held.id, target: name}
+		}
 		switch {
 		case operationPattern.MatchString(name):
 			v.marks[name] = held
