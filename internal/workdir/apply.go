@@ -22,6 +22,7 @@ type restore struct {
 
 	filesystems *filesystems
 	limits      limits
+	unlocking   unlockGuard
 
 	mu      sync.Mutex
 	skipped []Skipped

@@ -21,6 +21,7 @@ type scan struct {
 	cache       *statCache
 	clock       clock
 	filesystems *filesystems
+	unlocking   unlockGuard
 	limits      limits
 	tasks       taskStack
 	private     *privateScan // nil when it captures a snapshot
@@ -133,7 +134,7 @@ func (s *scan) start() (*directory, error) {
 	}
 	if s.private != nil {
 		root.previous = s.private.Previous
-		s.rootAttrs = attrtree.Attrs{Mode: permissions(&root.stat), Xattrs: readXattrs(s.Root)}
+		s.rootAttrs = attrtree.Attrs{Mode: permissions(&root.stat), Xattrs: readXattrs(s.Root, &root.stat)}
 	}
 	return root, nil
 }

@@ -125,6 +125,9 @@ func (w *worker) visitPrivate(d *directory, i int) {
 		w.unreadablePrivate(d, i, attrtree.Node{Name: name}, err)
 		return
 	}
+	if w.unlocking.hold(d.anchor, d.prefix, name, &st) {
+		defer w.unlocking.release()
+	}
 
 	cached := d.items[i]
 	unchanged := w.keepsTimes(d, name, &st) && cached.stamp == stampOf(&st)
@@ -132,7 +135,7 @@ func (w *worker) visitPrivate(d *directory, i int) {
 	if n.Type == objects.Symlink {
 		n.Mode = 0
 	} else if !unchanged || cached.Mode&cachedXattrs != 0 {
-		n.Xattrs = readXattrs(filepath.Join(w.Root, d.Path, name))
+		n.Xattrs = readXattrs(filepath.Join(w.Root, d.Path, name), &st)
 	}
 	base := objects.Search(d.baseEntries, name)
 	if n.Type != 0 && n.Type == base.Type || n.Type == objects.Dir && base.Type == objects.Gitlink {

@@ -276,6 +276,9 @@ func (w *worker) visit(d *directory, i int) {
 		w.unreadable(d, i, base, err)
 		return
 	}
+	if w.unlocking.hold(d.anchor, d.prefix, name, &st) {
+		defer w.unlocking.release()
+	}
 	read, instead := w.Decide(d.Scope, name, typeOf(&st), base)
 	switch {
 	case !read:

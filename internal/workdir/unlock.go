@@ -2,6 +2,8 @@ package workdir
 
 import (
 	"errors"
+	"sync"
+	"sync/atomic"
 
 	"golang.org/x/sys/unix"
 
@@ -24,6 +26,32 @@ func isLocked(st *unix.Stat_t) bool {
 	}
 	return permissions(st)&needed != needed && st.Uid != 0 && int(st.Uid) == unix.Geteuid()
 }
+
+// unlockGuard keeps workers apart on locked files that have several names.
+// Otherwise one could unlock such a file, and another take that mode for the file's own.
+type unlockGuard struct {
+	mu     sync.Mutex
+	needed atomic.Bool // It is set before any such file is unlocked.
+}
+
+// hold takes the guard if the file that st has just described needs it, and then brings st up to date.
+// If it reports true, the caller must call release once it has done with the file.
+func (g *unlockGuard) hold(dir int, prefix, name string, st *unix.Stat_t) bool {
+	if st.Nlink < 2 || typeOf(st) != objects.File {
+		return false
+	}
+	if isLocked(st) {
+		g.needed.Store(true)
+	}
+	if !g.needed.Load() {
+		return false
+	}
+	g.mu.Lock()
+	_ = statBeneath(dir, prefix, name, st) // If it has gone, reading it will say so.
+	return true
+}
+
+func (g *unlockGuard) release() { g.mu.Unlock() }
 
 // openLockedFile is openFileAt for a file that may be locked. It leaves the mode as it
 // was, but that moves the ctime, so it brings st up to date.

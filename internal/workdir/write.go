@@ -174,6 +174,9 @@ func (r *restore) checkSaved(dir int, path string, was objects.Entry) error {
 	if err := statAt(dir, name, &st); err != nil {
 		return err
 	}
+	if r.unlocking.hold(dir, "", name, &st) {
+		defer r.unlocking.release()
+	}
 	it := r.cached(parent, name)
 	if it.stamp == stampOf(&st) && it.Blob() == was.Blob() && r.filesystems.keepsTimes(&st, dir, name) {
 		return nil

@@ -12,10 +12,18 @@ import (
 )
 
 // readXattrs returns the extended attributes of what is at path, encoded. One that cannot be read is left out.
-func readXattrs(path string) string {
+// If the mode locks its owner out, that is lifted meanwhile, and st is brought up to date.
+func readXattrs(path string, st *unix.Stat_t) string {
 	names := listXattrs(path)
 	if len(names) == 0 {
 		return ""
+	}
+	if mode := permissions(st); isLocked(st) && chmodAt(unix.AT_FDCWD, path, mode|0o400) == nil {
+		defer func() {
+			if chmodAt(unix.AT_FDCWD, path, mode) == nil {
+				_ = statAt(unix.AT_FDCWD, path, st) // With its old ctime, it is only read again.
+			}
+		}()
 	}
 	values := map[string][]byte{}
 	for _, name := range names {
