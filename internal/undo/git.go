@@ -22,6 +22,8 @@ type GitStep struct {
 	Folder        string // Its path in the directory, or its absolute path if it lies outside.
 	Outside       bool
 	before, after checkpoint.View
+	// risky has the start of each step that may have destroyed objects, newest first.
+	risky []checkpoint.View
 }
 
 // GitSteps lists what the steps, which are newest first, did to git folders within paths.
@@ -39,6 +41,9 @@ func GitSteps(steps []checkpoint.Step, paths []string) ([]GitStep, error) {
 			if !trees.IsWhole(paths) && (g.Outside || !limit.Holds(g.Folder)) {
 				continue
 			}
+			if c.Matters {
+				g.risky = []checkpoint.View{step.From}
+			}
 			if i, found := oldest[g.Folder]; found {
 				joins, err := g.leadsTo(all[i])
 				if err != nil {
@@ -46,6 +51,7 @@ func GitSteps(steps []checkpoint.Step, paths []string) ([]GitStep, error) {
 				}
 				if joins {
 					all[i].before = g.before
+					all[i].risky = append(all[i].risky, g.risky...)
 					continue
 				}
 			}
@@ -111,6 +117,16 @@ func (g GitStep) Undo(ctx context.Context, target GitTarget) (gitundo.Outcome, e
 			return gitundo.Outcome{}, err
 		}
 	}
+	for _, v := range slices.Backward(g.risky) {
+		if v == g.before {
+			continue
+		}
+		between, err := listFolder(g.in(v))
+		if err != nil {
+			return gitundo.Outcome{}, err
+		}
+		f.addLostObjects(between)
+	}
 	for dir := objects.Parent(f.prefix); dir != ""; dir = objects.Parent(dir) {
 		n, err := g.before.Files.Lookup(dir)
 		if err != nil {
@@ -130,6 +146,28 @@ func (g GitStep) Undo(ctx context.Context, target GitTarget) (gitundo.Outcome, e
 		Restore:        f.restore,
 		RestoreFolders: f.restoreFolders,
 	}, f.DryRun)
+}
+
+// addLostObjects counts, as there beforehand, the objects that one step made and a later one destroyed.
+// A branch that the steps moved stays where it is, and needs them.
+func (f *gitFolder) addLostObjects(between map[string]attrtree.Node) {
+	before, after := f.states[gitundo.Before], f.states[gitundo.After]
+	for path, n := range between {
+		isLost := n.IsSavedLeaf() && !before[path].Exists() && !n.SameContent(after[path])
+		if !isLost || gitundo.Classify(path) != gitundo.Object {
+			continue
+		}
+		repository := objects.Parent(path)
+		for repository != "" && !between[objects.Join(repository, "HEAD")].Exists() {
+			repository = objects.Parent(repository)
+		}
+		if !before[objects.Join(repository, "HEAD")].Exists() {
+			continue // The steps made that repository, so none of it is undone.
+		}
+		for ; !before[path].Exists(); path = objects.Parent(path) {
+			before[path] = between[path]
+		}
+	}
 }
 
 func listFolder(view *attrtree.View, path string) (map[string]attrtree.Node, error) {

@@ -72,9 +72,10 @@ func (p *planner) disturbedLinks() (map[string]attrtree.Node, []*attrtree.View, 
 			if _, _, isGit := checkpoint.SplitGit(c); isGit || p.limit != nil && !p.limit.Holds(c.Path) {
 				return nil
 			}
-			before := p.in(source, c.Path)
-			disturbed[c.Path] = before
-			if before.Inode != 0 && !slices.Contains(sources, source) {
+			disturbed[c.Path] = p.in(source, c.Path)
+			// The names that it is to join, or to part from, may be among those that nothing disturbed.
+			isLinked := c.From.Inode != 0 || c.To.Inode != 0 || disturbed[c.Path].Inode != 0
+			if isLinked && !slices.Contains(sources, source) {
 				sources = append(sources, source)
 			}
 			return nil

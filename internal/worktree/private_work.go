@@ -184,7 +184,8 @@ func (w *privateWork) write(ctx context.Context, edits []workdir.Edit) error {
 	}
 	var private []string
 	for _, e := range edits {
-		if !e.From.Exists() && e.To.Class == attrtree.Private && !e.To.IsDir() && !w.action.Uncommitted {
+		holdsNothing := !e.To.IsDir() || e.To.ID == objects.EmptyTree()
+		if !e.From.Exists() && e.To.Class == attrtree.Private && holdsNothing && !w.action.Uncommitted {
 			private = append(private, e.Path)
 		}
 	}

@@ -142,6 +142,12 @@ func TestModeAndAttributeSurviveAnUndo(t *testing.T) {
 	p.run("echo more >>a; echo more >>.env")
 	p.undo()
 	p.expectImage(before)
+
+	p.sh("chmod 000 a .env")
+	before = p.image()
+	p.run("rm -f a .env")
+	p.undo()
+	p.expectImage(before)
 }
 
 func TestAFolderThatWasIgnoredTooLateCanBeUntracked(t *testing.T) {

@@ -121,6 +121,59 @@ func TestDeletedRefsComeBackAndMovedOnesStay(t *testing.T) {
 	p.expect(moved.Command+"; git log --format=%s", "first")
 }
 
+func TestObjectsThatOneStepMadeAndAnotherDestroyedComeBack(t *testing.T) {
+	t.Parallel()
+	p := newProject(t, gitInit)
+	p.step("agent", "echo two >a; git commit -qam run")
+	p.step("agent", "rm -rf .git/objects")
+	p.revert(repo.RevertOptions{Run: "agent"})
+	p.expect("git fsck; git log --format=%s; cat a", "run first one")
+}
+
+func TestHardLinksAreJoinedAndParted(t *testing.T) {
+	t.Parallel()
+	for name, script := range map[string]string{
+		"a private name leaves": "cp x.log new; mv new x.log",
+		"a tracked name leaves": "cp a new; mv new a; echo oops >.env",
+		"a copy joins":          "ln -f a copy.log",
+		"all are deleted":       "rm a x.log y.log",
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			p := newProject(t, "ln a x.log; ln a y.log; cp a copy.log; touch -t 200102030405 copy.log")
+			before := p.image()
+			p.run(script)
+			after := p.image()
+			p.undo()
+			p.expectImage(before)
+			p.undo()
+			p.expectImage(after)
+		})
+	}
+}
+
+func TestALockedFileWithManyNamesKeepsItsMode(t *testing.T) {
+	t.Parallel()
+	p := newProject(t, "for i in $(seq 40); do mkdir -p build/$i; ln .env build/$i/x; done; chmod 000 .env")
+	before := p.image()
+	p.run("rm -rf .env build")
+	after := p.image()
+	for _, want := range []testenv.Image{before, after, before} {
+		assert.Equal(t, "left", left(p.undo()), "")
+		p.expectImage(want)
+	}
+}
+
+func TestAnEmptyPrivateFolderComesBackPrivate(t *testing.T) {
+	t.Parallel()
+	p := newProject(t, "mkdir build")
+	p.run(": >.gitignore")
+	p.run("rmdir build")
+	p.undo()
+	p.run("echo built >build/out")
+	p.expectInNoCommit("build")
+}
+
 func TestSettingsAreNamedAndUndoneAndNoObjectIsDeleted(t *testing.T) {
 	t.Parallel()
 	p := newProject(t, gitInit)
