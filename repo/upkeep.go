@@ -9,6 +9,7 @@ import (
 
 	"github.com/snap/snap/internal/fault"
 	"github.com/snap/snap/internal/upkeep"
+	"github.com/snap/snap/internal/words"
 	"github.com/snap/snap/internal/worktree"
 )
 
@@ -43,15 +44,20 @@ type Collected struct {
 // GC forgets the log entries that are older than the retention window, deletes what
 // nothing then leads to, and compresses history. Readers and writers may work beside
 // it. Before it deletes anything it waits for every open [Workspace] to be closed.
+// Through a server's URL it trims only the checkpoints, which are on this machine, and refuses the rest.
 func (s *Store) GC(ctx context.Context, o GCOptions) (Collected, error) {
 	if o.Retention != nil && *o.Retention < 0 {
 		return Collected{}, fault.New(ErrInvalid, "the retention window cannot be negative").Advise("0 keeps no old entry")
 	}
-	if err := s.storage.RequireOwnUpkeep("gc"); err != nil {
-		return Collected{}, err
-	}
 	k := s.keeper()
 	defer k.Checkpoints.Close()
+	if refusal := s.storage.RequireOwnUpkeep("gc"); refusal != nil {
+		trimmed := k.TrimCheckpoints(ctx, upkeep.GCOptions(o))
+		if trimmed.Expired > 0 && !o.DryRun {
+			s.ledger.Report.Notef("expired the checkpoints of %s, which are on this machine", words.Count(trimmed.Expired, "action"))
+		}
+		return Collected{PrivateBefore: trimmed.Before, PrivateAfter: trimmed.After, PrivateExpired: trimmed.Expired}, refusal
+	}
 	c, err := k.GC(ctx, upkeep.GCOptions(o))
 	return Collected(c), err
 }
@@ -84,15 +90,15 @@ type Fault struct {
 }
 
 // Check looks for damage. That there is some is no error: the report lists it.
+// Through a server's URL a repair mends only the checkpoints, and refuses the rest.
 func (s *Store) Check(ctx context.Context, o CheckOptions) (Checked, error) {
-	if o.Repair {
-		if err := s.storage.RequireOwnUpkeep("fsck --repair"); err != nil {
-			return Checked{}, err
-		}
-	}
-	refill := func() { worktree.StoreWorkingFiles(ctx, s.env) }
 	k := s.keeper()
 	defer k.Checkpoints.Close()
+	if refusal := s.storage.RequireOwnUpkeep("fsck --repair"); refusal != nil && o.Repair {
+		private, err := k.Checkpoints.Check(ctx, o.Full, o.Repair)
+		return Checked{Repairs: private.Repairs}, cmp.Or(err, refusal)
+	}
+	refill := func() { worktree.StoreWorkingFiles(ctx, s.env) }
 	r, err := k.Check(ctx, upkeep.CheckOptions{Full: o.Full, Repair: o.Repair, Refill: refill})
 	faults := convertAll(r.Problems, func(p upkeep.Problem) Fault {
 		return Fault{Problem: p.Text, Hint: s.ledger.Report.Wording.Of(p.Next), Commits: p.Commits, Paths: p.Paths}

@@ -52,7 +52,7 @@ type gc struct {
 // GC expires old log entries, deletes what nothing then leads to, and compresses history.
 func (k Keeper) GC(ctx context.Context, o GCOptions) (Collected, error) {
 	g := &gc{Keeper: k, GCOptions: o, retention: *cmp.Or(o.Retention, &k.Retention)}
-	trimmed := g.trimCheckpoints(ctx)
+	trimmed := k.TrimCheckpoints(ctx, o) // It comes first, so that the snapshots which only they kept can go.
 	err := g.run(ctx)
 	g.result.PrivateBefore = trimmed.Before
 	g.result.PrivateAfter = trimmed.After
@@ -66,15 +66,15 @@ func (k Keeper) GC(ctx context.Context, o GCOptions) (Collected, error) {
 	return g.result, err
 }
 
-// trimCheckpoints comes first, so that the snapshots which only they kept can go. Its failure stops nothing else.
-func (g *gc) trimCheckpoints(ctx context.Context) checkpoint.Trimmed {
-	if g.Checkpoints == nil {
+// TrimCheckpoints is the part of a gc that concerns the private store. Its failure is only warned of.
+func (k Keeper) TrimCheckpoints(ctx context.Context, o GCOptions) checkpoint.Trimmed {
+	if k.Checkpoints == nil {
 		return checkpoint.Trimmed{}
 	}
-	retention := min(g.retention, g.Checkpoints.Settings.Retention)
-	trimmed, err := g.Checkpoints.Trim(ctx, checkpoint.TrimOptions{Retention: retention, All: g.All, DryRun: g.DryRun})
+	retention := min(*cmp.Or(o.Retention, &k.Retention), k.Checkpoints.Settings.Retention)
+	trimmed, err := k.Checkpoints.Trim(ctx, checkpoint.TrimOptions{Retention: retention, All: o.All, DryRun: o.DryRun})
 	if err != nil && ctx.Err() == nil {
-		g.Ledger.Report.Suggest(nextstep.Do(nextstep.CheckStore), "old checkpoints could not be dropped: %v", err)
+		k.Ledger.Report.Suggest(nextstep.Do(nextstep.CheckStore), "old checkpoints could not be dropped: %v", err)
 	}
 	return trimmed
 }
