@@ -21,7 +21,9 @@ func TestAPrivateFailureHasPublicWords(t *testing.T) {
 	if public.Error() != "pulling: cannot save 1 file" || !errors.Is(public, ErrDirty) {
 		t.Errorf("anyone else is told %q", public)
 	}
-	if got, want := fmt.Sprint(NextStep(public)), fmt.Sprint(nextstep.Say("move it away")); got != want {
+	got := fmt.Sprint(NextStep(public))
+	want := fmt.Sprint(nextstep.Say("move it away"))
+	if got != want {
 		t.Errorf("the next step is %s, not %s", got, want)
 	}
 }

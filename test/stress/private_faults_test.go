@@ -74,11 +74,6 @@ func (s *session) privateStore() layout.Store {
 	return home.Folder{Path: s.path("home")}.PrivateStore(layout.Store{Path: s.store.Path()})
 }
 
-func (s *session) read(path string) string {
-	s.t.Helper()
-	return string(assert.Must(os.ReadFile(filepath.Join(s.dir.Root(), path)))(s.t))
-}
-
 // run records a span that writes files.
 func (s *session) run(name string, changes files) repo.Recorded {
 	s.t.Helper()
