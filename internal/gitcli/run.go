@@ -32,7 +32,8 @@ type Repo struct {
 }
 
 // Freeze returns a Repo that takes the settings to stay as they are now, which halves the calls of git.
-// That is safe only for a folder that no run can write, such as a copy that snap has made.
+// That is safe only for a folder that no run can write, such as a copy that snap has made,
+// or for commands that read no working file.
 func (r Repo) Freeze(ctx context.Context) (Repo, error) {
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
@@ -64,12 +65,19 @@ func ExitedWith(err error, code int) bool {
 // Run runs the git command args[0], and returns its standard output, even if it fails. stdin may be nil.
 // The command must be one of those in safeCommands.
 func (r Repo) Run(ctx context.Context, stdin io.Reader, args ...string) ([]byte, error) {
+	var stdout bytes.Buffer
+	err := r.Stream(ctx, stdin, &stdout, args...)
+	return stdout.Bytes(), err
+}
+
+// Stream is [Repo.Run] for output that may be large.
+func (r Repo) Stream(ctx context.Context, stdin io.Reader, stdout io.Writer, args ...string) error {
 	if len(args) == 0 {
-		return nil, fault.New(fault.ErrInvalid, "no git command was given").Advise("name a git command")
+		return fault.New(fault.ErrInvalid, "no git command was given").Advise("name a git command")
 	}
 	flags, ok := safeCommands[args[0]]
 	if !ok {
-		return nil, fault.New(fault.ErrInvalid, "git %s might run a program that the repository names", args[0]).
+		return fault.New(fault.ErrInvalid, "git %s might run a program that the repository names", args[0]).
 			Advise("run that git command yourself")
 	}
 	ctx, cancel := context.WithTimeout(ctx, patience)
@@ -77,13 +85,13 @@ func (r Repo) Run(ctx context.Context, stdin io.Reader, args ...string) ([]byte,
 
 	// git config runs nothing, and overrides would falsify its answers.
 	if args[0] == "config" {
-		return r.start(ctx, stdin, nil, args)
+		return r.startTo(ctx, stdin, stdout, nil, args)
 	}
 	overrides, err := r.overrides(ctx)
 	if err != nil {
-		return nil, err
+		return err
 	}
-	return r.start(ctx, stdin, overrides, slices.Concat(args[:1], flags, args[1:]))
+	return r.startTo(ctx, stdin, stdout, overrides, slices.Concat(args[:1], flags, args[1:]))
 }
 
 // overrides returns the settings that switch off every program that the repository now names.
@@ -105,9 +113,15 @@ func (r Repo) overrides(ctx context.Context) ([]setting, error) {
 }
 
 func (r Repo) start(ctx context.Context, stdin io.Reader, overrides []setting, args []string) ([]byte, error) {
+	var stdout bytes.Buffer
+	err := r.startTo(ctx, stdin, &stdout, overrides, args)
+	return stdout.Bytes(), err
+}
+
+func (r Repo) startTo(ctx context.Context, stdin io.Reader, stdout io.Writer, overrides []setting, args []string) error {
 	program, err := exec.LookPath("git")
 	if err != nil {
-		return nil, fault.New(ErrNoGit, "the git program is not installed").Advise("install git, and put it on PATH")
+		return fault.New(ErrNoGit, "the git program is not installed").Advise("install git, and put it on PATH")
 	}
 	// A work tree is always named, or core.worktree would choose it.
 	dir := r.WorkTree
@@ -116,12 +130,12 @@ func (r Repo) start(ctx context.Context, stdin io.Reader, overrides []setting, a
 	}
 	global := []string{"--no-pager", "--git-dir=" + r.GitDir, "--work-tree=" + dir}
 
-	var stdout, stderr bytes.Buffer
+	var stderr bytes.Buffer
 	cmd := exec.CommandContext(ctx, program, slices.Concat(global, args)...)
 	cmd.Dir = dir
 	cmd.Env = r.environment(overrides)
 	cmd.Stdin = stdin
-	cmd.Stdout = &stdout
+	cmd.Stdout = stdout
 	cmd.Stderr = &stderr
 	// On SIGTERM git removes its lock files.
 	cmd.Cancel = func() error { return cmd.Process.Signal(syscall.SIGTERM) }
@@ -129,16 +143,16 @@ func (r Repo) start(ctx context.Context, stdin io.Reader, overrides []setting, a
 
 	err = cmd.Run()
 	if err == nil {
-		return stdout.Bytes(), nil
+		return nil
 	}
 	if ctx.Err() != nil {
-		return nil, fault.New(ctx.Err(), "git %s did not finish in %s", args[0], r.GitDir).
+		return fault.New(ctx.Err(), "git %s did not finish in %s", args[0], r.GitDir).
 			Advise("check that git status works there")
 	}
 	if exit, ok := errors.AsType[*exec.ExitError](err); ok {
 		err = &ExitError{Command: args[0], Code: exit.ExitCode(), Stderr: strings.TrimSpace(stderr.String())}
 	}
-	return stdout.Bytes(), fault.New(err, "%v", err).Advise("check the repository with git fsck")
+	return fault.New(err, "%v", err).Advise("check the repository with git fsck")
 }
 
 // Fields splits output in which each field ends with a NUL.
