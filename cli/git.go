@@ -29,6 +29,10 @@ snap git export ../out.git`,
 	return cmd
 }
 
+func addTrustFlag(cmd *cobra.Command, trust *bool) {
+	cmd.Flags().BoolVar(trust, "trust", false, "accept the hooks and settings of git's that a run changed")
+}
+
 type gitImportCommand struct {
 	*app
 	opts repo.GitOptions
@@ -47,6 +51,7 @@ snap git import ../project main:upstream`,
 		RunE: c.run,
 	}
 	cmd.Flags().BoolVarP(&c.opts.Force, "force", "f", false, "move labels and tags to git's, wherever they are")
+	addTrustFlag(cmd, &c.opts.Trust)
 	return cmd
 }
 
@@ -88,6 +93,7 @@ snap git export . main:from-snap   # into this checkout, ready for git push`,
 		RunE: c.run,
 	}
 	cmd.Flags().BoolVarP(&c.opts.Force, "force", "f", false, "move branches and tags even if git's commits are lost by it")
+	addTrustFlag(cmd, &c.opts.Trust)
 	return cmd
 }
 

@@ -149,6 +149,7 @@ var hints = nextstep.Wording{
 	nextstep.SwitchPullThenPushExpecting: "`snap switch $1` and `snap pull $2 $3` bring in what is new; then push again, expecting $4",
 	nextstep.TakeRemoteTag:               "to take that one, `snap tag -d $1` and fetch again",
 	nextstep.TrackIgnored:                "`snap commit --no-ignore PATH` tracks one again",
+	nextstep.TrustGit:                    "look at the change; `snap undo` takes the run back, and `snap git import`, `export` or `ship` with --trust accepts it",
 	nextstep.UnmountToSave:               "`snap unmount $1` saves its changes",
 	nextstep.UnsetIgnore:                 "`snap config --unset core.ignore` records those files",
 	nextstep.UnsetModes:                  "`snap config --unset core.modes` records them all",

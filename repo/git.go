@@ -8,11 +8,13 @@ import (
 
 	"github.com/snap/snap/internal/fault"
 	"github.com/snap/snap/internal/gitbridge"
+	"github.com/snap/snap/internal/gitcli"
 	"github.com/snap/snap/internal/graph"
 	"github.com/snap/snap/internal/ledger"
 	"github.com/snap/snap/internal/nextstep"
 	"github.com/snap/snap/internal/report"
 	"github.com/snap/snap/internal/words"
+	"github.com/snap/snap/internal/worktree"
 	"github.com/snap/snap/objects"
 	"github.com/snap/snap/refs"
 )
@@ -27,6 +29,8 @@ type GitOptions struct {
 	Lease ID
 	// ObjectsOnly, in an export, moves no ref.
 	ObjectsOnly bool
+	// Trust accepts the hooks and settings of git's that a run has changed. Otherwise they give [ErrDenied].
+	Trust bool
 	// Excludes are the rules of the user's own git ignore file, for an import inside a checkout.
 	Excludes []string
 }
@@ -162,4 +166,13 @@ func interrupted(ctx context.Context, err error, commits int) error {
 		return fmt.Errorf("stopped after %s; the same command goes on from there: %w", words.Count(commits, "commit"), ctx.Err())
 	}
 	return err
+}
+
+// requireGitTrust refuses to go on if a run changed a hook, or a setting that names a program, in the working
+// directory's checkout. With accept it trusts the change instead. It also fails if git is not installed.
+func (s *Store) requireGitTrust(ctx context.Context, accept bool) error {
+	if s.tree == nil {
+		return gitcli.RequireGit()
+	}
+	return worktree.RequireGitTrust(ctx, s.ledger.Folder, s.tree.Root(), accept)
 }

@@ -30,6 +30,9 @@ type outgoing struct {
 // ids everywhere. A branch moves only forwards unless forced; one that has diverged
 // gives a [*RejectedError]. With named labels, the tags in their history go too.
 func (s *Store) ExportGit(ctx context.Context, dest string, o GitOptions) (t GitTransfer, err error) {
+	if err := s.requireGitTrust(ctx, o.Trust); err != nil {
+		return GitTransfer{}, err
+	}
 	list, err := s.outgoing(ctx, o.Refs)
 	if err != nil {
 		return GitTransfer{}, err

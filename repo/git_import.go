@@ -28,6 +28,9 @@ import (
 //
 // It changes no file. If source is the working directory, that is put on git's HEAD.
 func (s *Store) ImportGit(ctx context.Context, source string, o GitOptions) (t GitTransfer, err error) {
+	if err := s.requireGitTrust(ctx, o.Trust); err != nil {
+		return GitTransfer{}, err
+	}
 	git, done, err := openGitSource(ctx, s.ledger, source)
 	if err != nil {
 		return GitTransfer{}, err

@@ -8,5 +8,7 @@
 // them. A process that rewrites the settings between those two steps can slip one in. While such a
 // process may be alive, use only commands that read no working file, as [Checkout.Tracked] does.
 //
+// [Typed] is the other way, for the few commands with which a person asks for git's filters and transports.
+//
 // [Find] locates a checkout without starting git, and does not take a .git file at its word.
 package gitcli

@@ -69,6 +69,9 @@ func (s Store) Remotes() string { return s.join("remotes.json") }
 // Tokens holds this user's remotes that have credentials. Each member of a group has their own.
 func (s Store) Tokens() string { return s.join("tokens-" + strconv.Itoa(os.Geteuid()) + ".json") }
 
+// GitTrust lists the hooks and settings of git's that runs have changed.
+func (s Store) GitTrust() string { return s.join("git-trust.json") }
+
 // Damaged is the folder where a repair sets files aside.
 func (s Store) Damaged() string { return s.join(damagedDir) }
 
@@ -92,12 +95,13 @@ type Lock string
 
 // The locks of a store. Package pack explains the first three.
 const (
-	WritersLock Lock = "writers"
-	GateLock    Lock = "gate"
-	UpkeepLock  Lock = "upkeep"
-	ReceiveLock Lock = "receive"
-	SpansLock   Lock = "spans"
-	RemotesLock Lock = "remotes"
+	WritersLock  Lock = "writers"
+	GateLock     Lock = "gate"
+	UpkeepLock   Lock = "upkeep"
+	ReceiveLock  Lock = "receive"
+	SpansLock    Lock = "spans"
+	RemotesLock  Lock = "remotes"
+	GitTrustLock Lock = "git-trust"
 )
 
 // RequestLock is one of the few locks that order the uses of all request ids. Any byte of the id's hash picks it.

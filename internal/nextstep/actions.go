@@ -147,6 +147,7 @@ const (
 	SwitchPullThenPushExpecting Action = "switch-pull-then-push-expecting"
 	TakeRemoteTag               Action = "take-remote-tag"
 	TrackIgnored                Action = "track-ignored"
+	TrustGit                    Action = "trust-git"
 	UnmountToSave               Action = "unmount-to-save"
 	UnsetIgnore                 Action = "unset-ignore"
 	UnsetModes                  Action = "unset-modes"

@@ -147,6 +147,7 @@ var plain = Wording{
 	SwitchPullThenPushExpecting: "switch to $1 and pull $3 from $2; then push again, expecting $4",
 	TakeRemoteTag:               "to take that one, delete the tag $1 and fetch again",
 	TrackIgnored:                "commit a path with no ignore rules to track it again",
+	TrustGit:                    "look at the change, then undo the run, or repeat the request and trust it",
 	UnmountToSave:               "unmount $1 to save its changes",
 	UnsetIgnore:                 "remove the setting core.ignore to record those files",
 	UnsetModes:                  "remove the setting core.modes to record them all",

@@ -81,6 +81,10 @@ func (d *Dir) beginSpan(ctx context.Context, o SpanOptions, hooked bool) (Record
 		return Recorded{}, nil, err
 	}
 
+	if err := d.watchGitPrograms(ctx); err != nil {
+		return Recorded{}, nil, err
+	}
+
 	var lock *disk.Lock
 	if !hooked {
 		lock, err = d.folder.Disk.WaitExclusive(ctx, d.folder.ActionLock(), "the last run in this directory to end")
@@ -235,6 +239,9 @@ func (tx *Tx) closeSpan(ctx context.Context, status objects.SpanStatus, exitCode
 	r.Span.End = tx.Ledger.Now()
 	now, err := tx.Capture(ctx, workdir.Options{NoIgnore: open.NoIgnore, Unlock: true})
 	if err != nil {
+		return r, err
+	}
+	if err := tx.dir.blameGitPrograms(ctx, r.Span.Run); err != nil {
 		return r, err
 	}
 	r.Skipped = now.Skipped
