@@ -28,7 +28,7 @@ func (w *world) span(rev string) *objects.Span {
 func TestFailedRunIsRecordedAndReverted(t *testing.T) {
 	everyUser(t, func(w *world) {
 		w.exits(7, `mkdir sub; cd sub; SNAP_RUN=night TOKEN=hunter2 snap run --result ~/r.json sh -c 'rm ../a; chmod 700 ../b; exit 7' --json`,
-			"Edits made beforehand", "Run night: sh exited 7", "0 added, 1 modified, 1 deleted", "snap revert")
+			"Edits made beforehand", "Run night: sh exited 7", "0 added, 1 modified, 1 deleted", "snap undo")
 		r := w.result("~/r.json")
 		span := w.span("main")
 		if r.Run != "night" || r.ExitCode != 7 || span.Status != objects.SpanFailed || span.ExitCode != 7 || span.Dir != "sub" || span.Args[3] != "--json" {
@@ -88,7 +88,7 @@ func TestSecondRunIsRefusedAndAKilledOneIsInterrupted(t *testing.T) {
 	everyUser(t, func(w *world) {
 		k := w.start(`exec snap exec --run first sh -c 'echo half > c; echo ready; exec sleep 60'`)
 		k.await("ready\n")
-		w.exits(125, "snap exec touch d", "under way", "hint: ")
+		w.exits(125, "snap exec touch d", "is still running", "hint: ")
 		if err := k.cmd.Process.Kill(); err != nil {
 			w.Fatal(err)
 		}
