@@ -211,6 +211,9 @@ func makeDir(c *cursor, path string, e objects.Entry) error {
 		e.Mode = objects.ModeMask
 	}
 	if err = unix.Mkdirat(dir, name, creationMode(e.Mode|0o700)); errors.Is(err, unix.EEXIST) {
+		if e.Type == objects.Dir { // It is a private one, and gets its mode with the rest.
+			_ = unlockDir(c, path) // If it matters, the writes beneath will say so.
+		}
 		_, err = c.dir(path)
 	}
 	return err

@@ -185,7 +185,7 @@ func (w *privateWork) write(ctx context.Context, edits []workdir.Edit) error {
 	var private []string
 	for _, e := range edits {
 		holdsNothing := !e.To.IsDir() || e.To.ID == objects.EmptyTree()
-		if !e.From.Exists() && e.To.Class == attrtree.Private && holdsNothing && !w.action.Uncommitted {
+		if e.From.Class != attrtree.Private && e.To.Class == attrtree.Private && holdsNothing && !w.action.Uncommitted {
 			private = append(private, e.Path)
 		}
 	}

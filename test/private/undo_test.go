@@ -174,6 +174,27 @@ func TestAnEmptyPrivateFolderComesBackPrivate(t *testing.T) {
 	p.expectInNoCommit("build")
 }
 
+func TestAPrivateFileThatReplacesATrackedFolderStaysPrivate(t *testing.T) {
+	t.Parallel()
+	p := newProject(t, "echo secret >build")
+	p.run(": >.gitignore")
+	p.run("rm build; mkdir build; echo tracked >build/a; chmod 555 build")
+	p.undo()
+	p.run("echo two >a")
+	p.expect("cat build", "secret")
+	assert.Equal(t, "tracked", p.isIn("main", "build"), false)
+}
+
+func TestTrackedFilesComeBackIntoAReadOnlyPrivateFolder(t *testing.T) {
+	t.Parallel()
+	p := newProject(t, "mkdir d; echo tracked >d/a")
+	before := p.image()
+	p.step("agent", "rm -r d; echo d >>.gitignore")
+	p.step("agent", "mkdir d; echo private >d/b; chmod 555 d")
+	p.revert(repo.RevertOptions{Run: "agent"})
+	p.expectImage(before)
+}
+
 func TestSettingsAreNamedAndUndoneAndNoObjectIsDeleted(t *testing.T) {
 	t.Parallel()
 	p := newProject(t, gitInit)
