@@ -119,7 +119,7 @@ func (p *plan) relink(r objects.Reader, from, to objects.Snapshot) error {
 	return nil
 }
 
-// addParent plans for the directory that holds path though it does not differ, since it may be read-only.
+// addParent plans for the directories above path though they do not differ, since their modes may be in the way.
 func (p *plan) addParent(r objects.Reader, root objects.ID, path string, planned map[string]bool) error {
 	dir := objects.Parent(path)
 	if planned[dir] {
@@ -127,6 +127,9 @@ func (p *plan) addParent(r objects.Reader, root objects.ID, path string, planned
 	}
 	e, err := objects.Lookup(r, root, dir)
 	if err != nil {
+		return err
+	}
+	if err := p.addParent(r, root, dir, planned); err != nil {
 		return err
 	}
 	planned[dir] = true

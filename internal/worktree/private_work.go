@@ -185,7 +185,8 @@ func (w *privateWork) write(ctx context.Context, edits []workdir.Edit) error {
 	var private []string
 	for _, e := range edits {
 		holdsNothing := !e.To.IsDir() || e.To.ID == objects.EmptyTree()
-		if e.From.Class != attrtree.Private && e.To.Class == attrtree.Private && holdsNothing && !w.action.Uncommitted {
+		isKnown := e.From.Class == attrtree.Private && e.From.Type == e.To.Type
+		if !isKnown && e.To.Class == attrtree.Private && holdsNothing && !w.action.Uncommitted {
 			private = append(private, e.Path)
 		}
 	}

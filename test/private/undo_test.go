@@ -195,6 +195,16 @@ func TestTrackedFilesComeBackIntoAReadOnlyPrivateFolder(t *testing.T) {
 	p.expectImage(before)
 }
 
+func TestAHardLinkComesBackBeneathALockedFolder(t *testing.T) {
+	t.Parallel()
+	p := newProject(t, "mkdir -p d/e; ln a d/e/a")
+	p.sh("chmod 666 d")
+	before := p.image()
+	p.run("rm a")
+	p.undo()
+	p.expectImage(before)
+}
+
 func TestSettingsAreNamedAndUndoneAndNoObjectIsDeleted(t *testing.T) {
 	t.Parallel()
 	p := newProject(t, gitInit)
