@@ -151,6 +151,16 @@ func newProject(t *testing.T, refFormat, setup string) *project {
 	return p
 }
 
+// fork copies a project, which is quicker than making another, and runs setup there.
+func (p *project) fork(t *testing.T, setup string) *project {
+	t.Helper()
+	top := filepath.Join(testenv.RealTempDir(t), "project")
+	assert.NoError(t, os.CopyFS(top, os.DirFS(p.top)))
+	forked := &project{t: t, top: top, gitDir: filepath.Join(top, ".git")}
+	forked.sh("git update-index --refresh\n" + setup)
+	return forked
+}
+
 func (p *project) sh(script string) string {
 	p.t.Helper()
 	if script == "" {

@@ -142,11 +142,18 @@ func eachFormat(t *testing.T, test func(t *testing.T, refFormat string)) {
 
 func TestUndo(t *testing.T) {
 	eachFormat(t, func(t *testing.T, refFormat string) {
+		plain := newProject(t, refFormat, "")
+		withIdea := plain.fork(t, idea)
 		for _, s := range scenarios {
 			if s.only == "" || s.only == refFormat {
 				t.Run(s.name, func(t *testing.T) {
 					t.Parallel()
-					s.test(t, newProject(t, refFormat, s.setup))
+					base := plain
+					rest, hasIdea := strings.CutPrefix(s.setup, idea)
+					if hasIdea {
+						base = withIdea
+					}
+					s.test(t, base.fork(t, rest))
 				})
 			}
 		}
@@ -197,7 +204,9 @@ func (s scenario) test(t *testing.T, p *project) {
 	// Undoing the undo destroys nothing.
 	p.before, p.after = start, end
 	p.undo(false)
-	p.sh("git fsck")
+	if !maps.Equal(capture(t, p.gitDir), end) {
+		p.sh("git fsck")
+	}
 }
 
 // Each write by git, and each file that is restored, is in turn the last before a kill.
