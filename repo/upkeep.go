@@ -3,6 +3,7 @@ package repo
 import (
 	"cmp"
 	"context"
+	"errors"
 	"slices"
 	"strings"
 	"time"
@@ -96,7 +97,7 @@ func (s *Store) Check(ctx context.Context, o CheckOptions) (Checked, error) {
 	defer k.Checkpoints.Close()
 	if refusal := s.storage.RequireOwnUpkeep("fsck --repair"); refusal != nil && o.Repair {
 		private, err := k.Checkpoints.Check(ctx, o.Full, o.Repair)
-		return Checked{Repairs: private.Repairs}, cmp.Or(err, refusal)
+		return Checked{Repairs: private.Repairs}, errors.Join(refusal, err)
 	}
 	refill := func() { worktree.StoreWorkingFiles(ctx, s.env) }
 	r, err := k.Check(ctx, upkeep.CheckOptions{Full: o.Full, Repair: o.Repair, Refill: refill})
