@@ -174,12 +174,16 @@ func (tx *Tx) finishRevert(ctx context.Context, a checkpoint.Action, actions []c
 	if ctx.Err() != nil {
 		return w.undone, fmt.Errorf("%s stopped partway, and the next command here will finish it: %w", a.Name, ctx.Err())
 	}
-	if err != nil {
-		// To try again would fail the same way, and stop every command here.
-		err = fault.New(fault.ErrIncomplete, "%s could not put the private files back: %v", a.Name, err).Try(nextstep.CheckStore)
-		return w.undone, errors.Join(err, tx.setUndoing(ctx, ""))
+	// Even a failure ends it, since to try again would fail the same way and stop every command here.
+	_ = tx.setUndoing(ctx, "") // The tracked part has landed. If this is not recorded, the next command comes here again.
+	switch {
+	case err == nil:
+	case len(mattering(actions)) == 0: // Only its own checkpoint is lost.
+		tx.warnNoCheckpoint(err)
+	default:
+		return w.undone, fault.New(errors.Join(fault.ErrIncomplete, err), "%s could not put the private files back: %v", a.Name, err).Try(nextstep.CheckStore)
 	}
-	return w.undone, tx.setUndoing(ctx, "")
+	return w.undone, nil
 }
 
 func mattering(actions []checkpoint.Action) []checkpoint.Action {
