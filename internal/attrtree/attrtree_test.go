@@ -42,7 +42,7 @@ func TestANameThatLeavesItsDirectoryIsDamage(t *testing.T) {
 	s := objects.NewMemory()
 	for _, name := range []string{"", ".", "..", "a/b"} {
 		tree := assert.Must(Write(s, []Node{{Name: name, Class: Unsaved}}))(t)
-		assert.As[*objects.CorruptError](t, assert.ErrOf(Read(s, tree)))
+		_ = assert.As[*objects.CorruptError](t, assert.ErrOf(Read(s, tree)))
 	}
 }
 

@@ -18,7 +18,7 @@ func TestRecordingNeverStops(t *testing.T) {
 			assert.Must(p.Store().WriteFile(ctx, "side", "a", strings.NewReader("theirs\n"), repo.PublishOptions{}))(p.t)
 			p.sh("echo ours >a")
 			p.commit()
-			assert.As[*repo.ConflictError](p.t, assert.ErrOf(p.Merge(ctx, "side", repo.MergeOptions{})))
+			_ = assert.As[*repo.ConflictError](p.t, assert.ErrOf(p.Merge(ctx, "side", repo.MergeOptions{})))
 		},
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -355,7 +355,7 @@ func TestAbortingARevertPutsPrivateFilesBack(t *testing.T) {
 	p.commit()
 	before := p.image()
 	_, err := p.Revert(ctx, repo.RevertOptions{Span: r.Span.ID})
-	assert.As[*repo.ConflictError](t, err)
+	_ = assert.As[*repo.ConflictError](t, err)
 	p.expect("cat .env; test ! -e x.log", "secret")
 	assert.Must(p.AbortMerge(ctx))(t)
 	p.expectImage(before)
