@@ -67,7 +67,6 @@ func (c *gitImportCommand) run(_ *cobra.Command, args []string) error {
 	} else if c.repo.dir != nil {
 		source = c.repo.dir.Root()
 	}
-	c.opts.Excludes = c.env.gitExcludes()
 	t, err := s.ImportGit(c.ctx, source, c.opts)
 	err = c.report.gitTransfer("Imported", t, err)
 	if c.repo.dir != nil && len(t.Refs) > 0 {

@@ -111,7 +111,7 @@ func TestImportInsideACheckout(t *testing.T) {
 		mkdir -p $HOME/.config/git; printf '\357\273\277.DS_Store\r\n' > $HOME/.config/git/ignore`)
 	const files = `cd $G; find . -name .snap -prune -o -type f -exec cksum {} + | sort`
 	before := sh.must(files)
-	sh.exits(0, `cd $G; snap init -q; snap git import`, "on topic", "core.ignore", "core.modes")
+	sh.exits(0, `cd $G; snap init -q; snap git import`, "on topic", "core.modes")
 	sh.prints(files, before)
 	sh.prints(`cd $G; snap status -s | cut -c4- | sort`, sh.must(`cd $G; git status -s | cut -c4- | sort`))
 

@@ -138,11 +138,7 @@ func InitDir(ctx context.Context, path, store string, o Options) (d *Dir, create
 		return nil, false, err
 	}
 	d, err = newDir(opened, o, func(env worktree.Env) (*worktree.Dir, error) { return worktree.Create(ctx, env, root, id) })
-	if err != nil {
-		return nil, false, err
-	}
-	warnOfGitExcludes(d.tree)
-	return d, true, nil
+	return d, err == nil, err
 }
 
 // storeFolderFor returns the real path of the store that was named for the directory root, or "" if none was.

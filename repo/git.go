@@ -31,8 +31,6 @@ type GitOptions struct {
 	ObjectsOnly bool
 	// Trust accepts the hooks and settings of git's that a run has changed. Otherwise they give [ErrDenied].
 	Trust bool
-	// Excludes are the rules of the user's own git ignore file, for an import inside a checkout.
-	Excludes []string
 }
 
 // RefOutcome says what a transfer did with one name.

@@ -2,14 +2,12 @@ package repo
 
 import (
 	"context"
-	"slices"
 
 	"github.com/snap/snap/internal/config"
 	"github.com/snap/snap/internal/dirstate"
 	"github.com/snap/snap/internal/gitbridge"
 	"github.com/snap/snap/internal/home"
 	"github.com/snap/snap/internal/nextstep"
-	"github.com/snap/snap/internal/words"
 	"github.com/snap/snap/internal/workdir"
 	"github.com/snap/snap/internal/worktree"
 	"github.com/snap/snap/objects"
@@ -24,21 +22,9 @@ func isCheckout(tree *worktree.Dir, git *gitbridge.Repository) bool {
 	return err == nil && root == tree.Root()
 }
 
-// warnOfGitExcludes tells the owner of a new working directory what git keeps out of it and snap would not.
-func warnOfGitExcludes(tree *worktree.Dir) {
-	git, err := gitbridge.Open(tree.Root())
-	if err != nil {
-		return
-	}
-	defer git.Close()
-	if rules := git.Excludes(); len(rules) > 0 && len(tree.Settings.Ignore) == 0 {
-		tree.Ledger.Report.Suggest(nextstep.Do(nextstep.IgnoreAsGit), "git also ignores %s, and snap does not", words.Some(rules))
-	}
-}
-
 // adoptGitHead stages the files, as they are, on what git has checked out. It leaves
 // alone a directory whose label has commits that git's HEAD lacks.
-func adoptGitHead(ctx context.Context, tree *worktree.Dir, git *gitbridge.Repository, head dirstate.Position, excludes []string) (bool, error) {
+func adoptGitHead(ctx context.Context, tree *worktree.Dir, git *gitbridge.Repository, head dirstate.Position) (bool, error) {
 	tx, err := tree.Begin(ctx)
 	if err != nil {
 		return false, err
@@ -78,19 +64,12 @@ func adoptGitHead(ctx context.Context, tree *worktree.Dir, git *gitbridge.Reposi
 	for _, caveat := range git.Caveats() {
 		l.Report.Warn(caveat)
 	}
-	return true, seeAsGit(ctx, tree, head.Base, slices.Concat(excludes, git.Excludes()))
+	return true, seeAsGit(ctx, tree, head.Base)
 }
 
 // seeAsGit changes the store's settings where snap would otherwise see changes that git does not.
-func seeAsGit(ctx context.Context, tree *worktree.Dir, at Revision, rules []string) error {
+func seeAsGit(ctx context.Context, tree *worktree.Dir, at Revision) error {
 	l := tree.Ledger
-	if len(rules) > 0 && len(tree.Settings.Ignore) == 0 {
-		if err := config.Set(ctx, l.Folder.Config(), "core.ignore", rules...); err != nil {
-			return err
-		}
-		tree.Settings.Ignore = rules
-		l.Report.Suggest(nextstep.Do(nextstep.UnsetIgnore), "git also ignores %s, so snap now does", words.Some(rules))
-	}
 	if tree.Settings.Modes == config.ModesExecutable {
 		return nil
 	}

@@ -82,7 +82,7 @@ func (s *Store) ImportGit(ctx context.Context, source string, o GitOptions) (t G
 		return t, denials[0]
 	}
 	if adopts {
-		t.Adopted, err = adoptGitHead(ctx, s.tree, git, head, o.Excludes)
+		t.Adopted, err = adoptGitHead(ctx, s.tree, git, head)
 		if err != nil {
 			return t, err
 		}

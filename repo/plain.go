@@ -6,6 +6,7 @@ import (
 
 	"github.com/snap/snap/internal/config"
 	"github.com/snap/snap/internal/fault"
+	"github.com/snap/snap/internal/gitview"
 	"github.com/snap/snap/internal/home"
 	"github.com/snap/snap/internal/nextstep"
 	"github.com/snap/snap/internal/workdir"
@@ -63,13 +64,34 @@ type Hashed struct {
 	Differences Diff
 }
 
-// HashDir works out the CA id that committing dir to a new store would give, and needs no store.
+// HashDir works out the CA id that committing dir to a new store would give, and needs no store. Unless dir is
+// the root of a working directory, only its own files count, and no setting of snap's or git's.
 func HashDir(ctx context.Context, dir string, h HashOptions, o Options) (Hashed, error) {
-	settings, err := config.Load(o.UserConfig)
+	var settingsFiles []string
+	found := workspaceAt(o.home(), dir)
+	if found != nil {
+		settingsFiles = []string{o.UserConfig, o.home().Store(string(found.Store)).Config()}
+	}
+	settings, err := config.Load(settingsFiles...)
 	if err != nil {
 		return Hashed{}, fault.Invalid(err)
 	}
-	return hashFiles(ctx, worktree.PlainFiles(dir, "reading", settings, o.reporter()), nil, workdir.Options{Base: objects.EmptySnapshot(), Rules: settings.Ignore, NoIgnore: h.NoIgnore})
+	files := worktree.PlainFiles(dir, "reading", settings, o.reporter())
+	return hashFiles(ctx, files, found, nil, workdir.Options{Base: objects.EmptySnapshot(), Rules: settings.Ignore, NoIgnore: h.NoIgnore})
+}
+
+// workspaceAt returns the working directory of real files whose root is dir, or nil.
+func workspaceAt(h home.Folder, dir string) *home.Found {
+	h, homeErr := h.Resolved()
+	root, pathErr := home.RealPath(dir)
+	if homeErr != nil || pathErr != nil {
+		return nil
+	}
+	found := h.At(root)
+	if found == nil || found.Replaced || found.Mount != nil {
+		return nil
+	}
+	return found
 }
 
 // Verify proves a restore. It rehashes the files of dir, takes keys and gitlinks
@@ -80,10 +102,20 @@ func (s *Store) Verify(ctx context.Context, dir, rev string, o HashOptions) (Has
 		return Hashed{}, err
 	}
 	files := worktree.PlainFiles(dir, "reading", *s.env.Settings, s.ledger.Report)
-	return hashFiles(ctx, files, against.objects, workdir.Options{Base: against.content, Rules: s.env.Settings.Ignore, NoIgnore: o.NoIgnore})
+	options := workdir.Options{Base: against.content, Rules: s.env.Settings.Ignore, NoIgnore: o.NoIgnore}
+	return hashFiles(ctx, files, workspaceAt(s.env.Home, dir), against.objects, options)
 }
 
-func hashFiles(ctx context.Context, files *workdir.Dir, under objects.Reader, o workdir.Options) (Hashed, error) {
+// hashFiles heeds what git ignores and tracks only if the files are those of a workspace, which may be nil.
+func hashFiles(ctx context.Context, files *workdir.Dir, workspace *home.Found, under objects.Reader, o workdir.Options) (_ Hashed, err error) {
+	var view gitview.View
+	if workspace != nil {
+		view, err = gitview.Viewer{Root: workspace.Root}.Look(ctx)
+		if err != nil {
+			return Hashed{}, err
+		}
+		o = worktree.WithGitRules(o, view)
+	}
 	o.HashOnly = true
 	store := objects.NewHasher(under)
 	now, err := files.Capture(ctx, store, o)
@@ -92,6 +124,9 @@ func hashFiles(ctx context.Context, files *workdir.Dir, under objects.Reader, o 
 	}
 	// A checkout leaves a gitlink's folder empty, so whatever is in one is a difference.
 	o.Force = workdir.FilledGitlinks(files.Root, now)
+	if under == nil { // A revision says for itself which ignored files are tracked.
+		o.Force = append(o.Force, worktree.TrackedByGit(files.Root, o, view, now.Ignored)...)
+	}
 	if len(o.Force) > 0 {
 		if now, err = files.Capture(ctx, store, o); err != nil {
 			return Hashed{}, err

@@ -41,7 +41,7 @@ func newStore(opened *storage.Store, env worktree.Env, tree *worktree.Dir, o Opt
 	}
 	names := revision.NewResolver(env.Ledger, head)
 	return &Store{
-		handle:  kernel.NewHandle(kernel.Parts{Env: env, Names: names}),
+		handle:  kernel.NewHandle(kernel.Parts{Env: env, Names: names, Dir: tree}),
 		options: o,
 		storage: opened,
 		env:     env,

@@ -10,8 +10,6 @@ import (
 	"slices"
 	"strings"
 	"syscall"
-	"unicode"
-	"unicode/utf8"
 
 	"github.com/go-git/go-git/v5/plumbing"
 	"github.com/go-git/go-git/v5/plumbing/storer"
@@ -74,22 +72,6 @@ func (r *Repository) CheckedOut(branch string) bool {
 		return readLine(filepath.Join(dir, "HEAD")) == "ref: "+branch ||
 			readLine(filepath.Join(dir, "rebase-merge", "head-name")) == branch || readLine(filepath.Join(dir, "rebase-apply", "head-name")) == branch
 	})
-}
-
-// Excludes returns the ignore rules that the repository keeps outside its files.
-func (r *Repository) Excludes() []string {
-	return ReadExcludes(filepath.Join(r.commonDir, "info", "exclude"))
-}
-
-// ReadExcludes returns the rules of an ignore file, or none if it cannot be read.
-func ReadExcludes(path string) (rules []string) {
-	for line := range strings.Lines(strings.TrimPrefix(readLine(path), "\ufeff")) {
-		line = strings.TrimRight(line, "\r\n")
-		if strings.TrimSpace(line) != "" && line[0] != '#' && utf8.ValidString(line) && !strings.ContainsFunc(line, unicode.IsControl) {
-			rules = append(rules, line)
-		}
-	}
-	return rules
 }
 
 // Caveats says why the files of a clean checkout may differ from its commit.

@@ -1,10 +1,8 @@
 package gitcli
 
 import (
-	"context"
 	"io"
 	"os"
-	"path"
 	"path/filepath"
 	"strings"
 	"syscall"
@@ -166,30 +164,4 @@ func readSmall(name string) string {
 // Repo returns the means to ask git about the checkout.
 func (c Checkout) Repo() Repo {
 	return Repo{GitDir: c.GitDir, WorkTree: c.Top}
-}
-
-// Tracked returns those of paths that are in git's index, in the order given.
-// They are relative to Top, and a folder counts if anything in it does.
-func (c Checkout) Tracked(ctx context.Context, paths []string) ([]string, error) {
-	if len(paths) == 0 {
-		return nil, nil
-	}
-	// The whole index is listed, as there may be more paths than a command line holds.
-	out, err := c.Repo().Run(ctx, nil, "ls-files", "--cached", "-z")
-	if err != nil {
-		return nil, err
-	}
-	indexed := map[string]bool{}
-	for _, name := range Fields(out) {
-		for ; !indexed[name]; name = path.Dir(name) {
-			indexed[name] = true
-		}
-	}
-	var tracked []string
-	for _, name := range paths {
-		if indexed[path.Clean(name)] {
-			tracked = append(tracked, name)
-		}
-	}
-	return tracked, nil
 }

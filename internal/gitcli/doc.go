@@ -6,7 +6,7 @@
 //
 // A filter has whatever name the repository gives it, so Run lists the settings and then overrides
 // them. A process that rewrites the settings between those two steps can slip one in. While such a
-// process may be alive, use only commands that read no working file, as [Checkout.Tracked] does.
+// process may be alive, use only commands that read no working file, such as ls-files --stage.
 //
 // [Typed] is the other way, for the few commands with which a person asks for git's filters and transports.
 //

@@ -187,14 +187,6 @@ func TestFailures(t *testing.T) {
 	assert.Equal(t, "has advice", fault.NextStep(err).IsZero(), false)
 }
 
-func TestTracked(t *testing.T) {
-	testenv.EachGit(t, func(t *testing.T) {
-		c := newCheckout(t, map[string]string{"a": "1", "dir/deep/b": "1", "new\nline": "1"})
-		got := assert.Must(c.Tracked(t.Context(), []string{"dir/", "di", "*", "a", "dir/deep", "dir/c", "new\nline"}))(t)
-		assert.Equal(t, "tracked", strings.Join(got, "|"), "dir/|a|dir/deep|new\nline")
-	})
-}
-
 func TestFind(t *testing.T) {
 	testenv.EachGit(t, func(t *testing.T) {
 		main := newCheckout(t, map[string]string{"dir/a": "1"})

@@ -26,8 +26,7 @@ func ParseSettings(out []byte) []Setting {
 
 // SettingsIn has git read the text of one file of settings. It follows no include.
 func SettingsIn(ctx context.Context, text []byte) ([]Setting, error) {
-	nowhere := Repo{GitDir: os.DevNull, WorkTree: "/"}
-	out, err := nowhere.Run(ctx, bytes.NewReader(text), "config", "--file", "-", "--no-includes", "--list", "-z")
+	out, err := NoRepo().Run(ctx, bytes.NewReader(text), "config", "--file", "-", "--no-includes", "--list", "-z")
 	return ParseSettings(out), err
 }
 

@@ -20,9 +20,17 @@ func (s *class) add(low, high byte) {
 	}
 }
 
+// addRange adds a range. With fold, each capital in it brings its small letter. As in git, a single member does not.
+func (s *class) addRange(low, high byte, fold bool) {
+	s.add(low, high)
+	if fold && low <= 'Z' && high >= 'A' {
+		s.add(lower(max(low, 'A')), lower(min(high, 'Z')))
+	}
+}
+
 // parseClass reads what follows a "[", and returns the class and the text
 // after its "]". The class is nil if it is malformed.
-func parseClass(text string) (*class, string) {
+func parseClass(text string, fold bool) (*class, string) {
 	set := new(class)
 	if text != "" && (text[0] == '!' || text[0] == '^') {
 		set.invert = true
@@ -39,7 +47,7 @@ func parseClass(text string) (*class, string) {
 				break
 			}
 			for i := 0; i < len(ranges); i += 2 {
-				set.add(ranges[i], ranges[i+1])
+				set.addRange(ranges[i], ranges[i+1], fold)
 			}
 			low = 0
 			text = rest
@@ -54,7 +62,7 @@ func parseClass(text string) (*class, string) {
 			break
 		}
 		if isRange {
-			set.add(low, text[0])
+			set.addRange(low, text[0], fold)
 			low = 0
 		} else {
 			low = text[0]

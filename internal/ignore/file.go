@@ -15,10 +15,13 @@ type verdict int32
 
 const negated verdict = 1
 
+func (v verdict) excludes() bool { return v != 0 && v&negated == 0 }
+
 // A file is one parsed ignore file.
 type file struct {
 	parent       *file
 	prefix       string // Its directory: empty, or ending in a slash.
+	fold         bool   // Case does not matter.
 	names, paths literals
 	globs        []rule
 }
@@ -51,7 +54,25 @@ type rule struct {
 	anchored bool // It matches the path below the file's directory, not the name.
 }
 
-func (f *file) match(rel, name string, isDir bool) verdict {
+// decide returns the verdict of the deepest file that has one, from f upwards.
+func (f *file) decide(path string, isDir bool) verdict {
+	for ; f != nil; f = f.parent {
+		rel, ok := strings.CutPrefix(path, f.prefix)
+		if !ok {
+			continue
+		}
+		if v := f.match(rel, isDir); v != 0 {
+			return v
+		}
+	}
+	return 0
+}
+
+func (f *file) match(rel string, isDir bool) verdict {
+	if f.fold {
+		rel = lowerAll(rel)
+	}
+	name := rel[strings.LastIndexByte(rel, '/')+1:]
 	best := max(f.names.match(name, isDir), f.paths.match(rel, isDir))
 	for i := range slices.Backward(f.globs) {
 		r := &f.globs[i]
@@ -69,7 +90,7 @@ func (f *file) match(rel, name string, isDir bool) verdict {
 	return best
 }
 
-func parseFile(parent *file, dir string, data []byte) (*file, error) {
+func parseFile(parent *file, dir string, data []byte, fold bool) (*file, error) {
 	if len(data) == 0 {
 		return parent, nil
 	}
@@ -80,7 +101,7 @@ func parseFile(parent *file, dir string, data []byte) (*file, error) {
 	if err != nil {
 		return nil, err
 	}
-	f := &file{parent: parent, names: literals{}, paths: literals{}}
+	f := &file{parent: parent, fold: fold, names: literals{}, paths: literals{}}
 	if dir != "" {
 		f.prefix = dir + "/"
 	}
@@ -112,14 +133,18 @@ func (f *file) add(pattern string, v verdict) {
 	pattern, dirOnly := strings.CutSuffix(pattern, "/")
 	anchored := strings.Contains(pattern, "/")
 	pattern = strings.TrimPrefix(pattern, "/")
-	switch {
-	case strings.ContainsAny(pattern, special):
-		if g, ok := compile(pattern); ok {
+	if strings.ContainsAny(pattern, special) {
+		if g, ok := compile(pattern, f.fold); ok {
 			f.globs = append(f.globs, rule{glob: g, verdict: v, dirOnly: dirOnly, anchored: anchored})
 		}
-	case anchored:
+		return
+	}
+	if f.fold {
+		pattern = lowerAll(pattern)
+	}
+	if anchored {
 		f.paths.add(pattern, v, dirOnly)
-	default:
+	} else {
 		f.names.add(pattern, v, dirOnly)
 	}
 }

@@ -23,12 +23,13 @@ var rounds = flag.Int("rounds", 400, "sets of random rules to compare with git")
 type tree struct {
 	*testing.T
 	root string
+	fold bool // core.ignoreCase
 }
 
 func newTree(t *testing.T) tree {
 	root := t.TempDir()
 	testenv.Git(t, root, "init", "-q")
-	return tree{t, root}
+	return tree{T: t, root: root}
 }
 
 func (t tree) write(name, text string) {
@@ -57,9 +58,9 @@ func (t tree) walk(r *Rules, dir string) (kept []string) {
 // compare returns the files that are not ignored, once git agrees on them.
 func (t tree) compare(rules string) []string {
 	t.Helper()
-	out := testenv.Git(t, t.root, "-c", "core.ignoreCase=false", "ls-files", "-z", "-o", "--exclude-standard")
+	out := testenv.Git(t, t.root, "-c", fmt.Sprint("core.ignoreCase=", t.fold), "ls-files", "-z", "-o", "--exclude-standard")
 	git := strings.FieldsFunc(out, func(r rune) bool { return r == 0 })
-	ours := t.walk(nil, "")
+	ours := t.walk(assert.Must(Outer{FoldCase: t.fold}.Rules(nil))(t), "")
 	slices.Sort(git)
 	slices.Sort(ours)
 	if !slices.Equal(git, ours) {
@@ -103,6 +104,19 @@ func TestClassesAgainstGit(t *testing.T) {
 	for _, class := range append(classes, "[\x80-\xfe]") {
 		tr.write(".gitignore", "x"+class)
 		tr.compare(class)
+	}
+}
+
+func TestFoldedCaseAgainstGit(t *testing.T) {
+	tr := newTree(t)
+	tr.fold = true
+	for _, name := range []string{"Key.PEM", "b.pem", "xA", "xb", "xZ", "x_", "Dir/File", "Dir/other", "É"} {
+		tr.write(name, "")
+	}
+	for pattern := range strings.FieldsSeq(`*.pem *.PEM key.pem K*.p?m dir/file DIR/ /dIr/*E xa XB x[a] x[A] x[!A] x[!a] x[A-C] x[a-c]
+		x[X-_] x[!A-C] x[[:upper:]] x[[:lower:]] x\a *\a é`) {
+		tr.write(".gitignore", pattern)
+		tr.compare(pattern)
 	}
 }
 

@@ -23,10 +23,15 @@ type token struct {
 }
 
 // compile reports false for a malformed pattern, which in git matches nothing.
-func compile(pattern string) (glob, bool) {
+// With fold, the glob is for text in lower case.
+func compile(pattern string, fold bool) (glob, bool) {
 	g := glob{
 		prefix: pattern[:strings.IndexAny(pattern, special)],
 		suffix: pattern[strings.LastIndexAny(pattern, special+"]/")+1:],
+	}
+	if fold {
+		g.prefix = lowerAll(g.prefix)
+		g.suffix = lowerAll(g.suffix)
 	}
 	if pattern[0] == '*' && len(g.suffix) == len(pattern)-1 {
 		g.suffixOnly = true
@@ -57,7 +62,7 @@ func compile(pattern string) (glob, bool) {
 			current = append(current, token{class: &anyByte})
 		case '[':
 			var set *class
-			set, rest = parseClass(rest)
+			set, rest = parseClass(rest, fold)
 			if set == nil {
 				return glob{}, false
 			}
@@ -71,8 +76,11 @@ func compile(pattern string) (glob, bool) {
 				finish(false)
 				continue
 			}
-			fallthrough
+			current = append(current, token{char: c}) // git does not fold an escaped letter.
 		default:
+			if fold {
+				c = lower(c)
+			}
 			current = append(current, token{char: c})
 		}
 	}
@@ -148,4 +156,20 @@ func (t token) match(c byte) bool {
 		return t.class.has(c)
 	}
 	return t.char == c
+}
+
+// lower folds ASCII alone, as git does.
+func lower(c byte) byte {
+	if 'A' <= c && c <= 'Z' {
+		return c + 'a' - 'A'
+	}
+	return c
+}
+
+func lowerAll(text string) string {
+	folded := []byte(text)
+	for i, c := range folded {
+		folded[i] = lower(c)
+	}
+	return string(folded)
 }

@@ -3,7 +3,6 @@ package ignore
 import (
 	"fmt"
 	"path"
-	"strings"
 )
 
 const (
@@ -17,6 +16,11 @@ const (
 // immutable and safe for concurrent use. A nil *Rules ignores nothing.
 type Rules struct {
 	git, snap *file // The deepest file of each kind.
+
+	// These come from an [Outer], and bear on git's files alone.
+	root     string
+	fold     bool
+	excluded bool
 }
 
 // Child returns r with the ignore files of dir added; either may be empty.
@@ -31,10 +35,10 @@ func (r *Rules) Child(dir string, gitignore, snapignore []byte) (*Rules, error) 
 		child = *r
 	}
 	var err error
-	if child.git, err = parseFile(child.git, dir, gitignore); err != nil {
+	if child.git, err = parseFile(child.git, child.fromTop(dir), gitignore, child.fold); err != nil {
 		return nil, fmt.Errorf("%q: %w", path.Join(dir, ".gitignore"), err)
 	}
-	if child.snap, err = parseFile(child.snap, dir, snapignore); err != nil {
+	if child.snap, err = parseFile(child.snap, dir, snapignore, false); err != nil {
 		return nil, fmt.Errorf("%q: %w", path.Join(dir, ".snapignore"), err)
 	}
 	return &child, nil
@@ -50,15 +54,16 @@ func (r *Rules) Ignored(path string, isDir bool) bool {
 	if r == nil {
 		return false
 	}
-	name := path[strings.LastIndexByte(path, '/')+1:]
-	for _, f := range [...]*file{r.snap, r.git} {
-		for ; f != nil; f = f.parent {
-			if rel, ok := strings.CutPrefix(path, f.prefix); ok {
-				if v := f.match(rel, name, isDir); v != 0 {
-					return v&negated == 0
-				}
-			}
-		}
+	if v := r.snap.decide(path, isDir); v != 0 {
+		return v.excludes()
 	}
-	return false
+	return r.excluded || r.git.decide(r.fromTop(path), isDir).excludes()
+}
+
+// fromTop turns a path from the root into one from the top of git's checkout.
+func (r *Rules) fromTop(path string) string {
+	if r.root == "" || path == "" {
+		return r.root + path
+	}
+	return r.root + "/" + path
 }

@@ -22,21 +22,34 @@ func (r *Rules) Load(dir string, read func(name string) ([]byte, error)) (*Rules
 	return r.Child(dir, files[0], files[1])
 }
 
-// Tree applies the ignore files of a stored tree. It is not safe for concurrent use.
+// Tree applies the ignore files of a whole tree, to any path. It is not safe for concurrent use.
 type Tree struct {
-	store objects.Reader
-	root  objects.ID
+	above *Rules
+	read  func(path string) ([]byte, error)
 	dirs  map[string]dirRules
 }
 
 type dirRules struct {
 	rules    *Rules
 	excluded bool // The directory itself is ignored, or lies in one that is.
+	bySnap   bool // A .snapignore does that.
 }
 
-// OfTree returns the rules of the tree root. It reads each ignore file when it is first needed.
+// OfFiles returns the rules of the ignore files that read gives by path, laid over above, which may be nil.
+// It reads each when it is first needed.
+func OfFiles(above *Rules, read func(path string) ([]byte, error)) *Tree {
+	return &Tree{above: above, read: read, dirs: map[string]dirRules{}}
+}
+
+// OfTree is [OfFiles] for the stored tree root.
 func OfTree(r objects.Reader, root objects.ID) *Tree {
-	return &Tree{store: r, root: root, dirs: map[string]dirRules{}}
+	return OfFiles(nil, func(path string) ([]byte, error) {
+		e, err := objects.Lookup(r, root, path)
+		if err != nil || e.Type != objects.File || e.Size > MaxSize {
+			return nil, err
+		}
+		return objects.ReadBytes(r, e.Blob())
+	})
 }
 
 // Ignored reports whether the rules exclude path, or a directory above it.
@@ -45,16 +58,28 @@ func (t *Tree) Ignored(path string, isDir bool) (bool, error) {
 	return parent.excluded || parent.rules.Ignored(path, isDir), err
 }
 
+// IgnoredBySnap is [Tree.Ignored] for the .snapignore files alone.
+func (t *Tree) IgnoredBySnap(path string, isDir bool) (bool, error) {
+	parent, err := t.rulesOf(objects.Parent(path))
+	return parent.snapExcludes(path, isDir), err
+}
+
+func (d dirRules) snapExcludes(path string, isDir bool) bool {
+	return d.bySnap || d.rules != nil && d.rules.snap.decide(path, isDir).excludes()
+}
+
 func (t *Tree) rulesOf(dir string) (d dirRules, err error) {
 	if known, ok := t.dirs[dir]; ok {
 		return known, nil
 	}
+	d.rules = t.above
 	if dir != "" {
 		d, err = t.rulesOf(objects.Parent(dir))
 		if err != nil {
 			return d, err
 		}
 		d.excluded = d.excluded || d.rules.Ignored(dir, true)
+		d.bySnap = d.snapExcludes(dir, true)
 	}
 	var readErr error
 	rules, err := d.rules.Load(dir, func(name string) (data []byte, _ error) {
@@ -69,12 +94,4 @@ func (t *Tree) rulesOf(dir string) (d dirRules, err error) {
 	}
 	t.dirs[dir] = d
 	return d, nil
-}
-
-func (t *Tree) read(path string) ([]byte, error) {
-	e, err := objects.Lookup(t.store, t.root, path)
-	if err != nil || e.Type != objects.File || e.Size > MaxSize {
-		return nil, err
-	}
-	return objects.ReadBytes(t.store, e.Blob())
 }

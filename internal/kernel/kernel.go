@@ -12,6 +12,7 @@ import (
 type Parts struct {
 	worktree.Env
 	Names revision.Resolver
+	Dir   *worktree.Dir // nil for a store that was opened alone
 }
 
 // Handle has no exported field or method, so embedding it adds nothing to a type's API.

@@ -163,8 +163,20 @@ func (w Workspace) Ignored() string { return w.join("ignored") }
 // Untracked lists the paths that a person has untracked.
 func (w Workspace) Untracked() string { return w.join("untracked") }
 
-// AddedByRun lists the private files that were in git's index when the latest span ended.
+// GitSettings keeps what git is set to in the directory.
+func (w Workspace) GitSettings() string { return w.join("git-settings") }
+
+// GitIndex keeps the paths that git tracks in the directory.
+func (w Workspace) GitIndex() string { return w.join("git-index") }
+
+// GitTrouble lists what is wrong with git's files, and has been reported.
+func (w Workspace) GitTrouble() string { return w.join("git-trouble") }
+
+// AddedByRun lists the private files that a run or a revert put in git's index.
 func (w Workspace) AddedByRun() string { return w.join("added-by-run") }
+
+// Overruled lists the files that git tracks and a .snapignore has kept out.
+func (w Workspace) Overruled() string { return w.join("overruled") }
 
 // Fingerprints remembers how to know the private paths under other names.
 func (w Workspace) Fingerprints() string { return w.join("fingerprints") }

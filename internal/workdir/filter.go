@@ -24,8 +24,12 @@ type Options struct {
 	// DeferNew lists the untracked paths that would be captured, and reads none of them.
 	DeferNew bool
 	// Rules are ignore rules for the root, which those in files override.
-	Rules    []string
-	NoIgnore bool
+	Rules []string
+	// Outer is git's rules from outside the root, which Rules override.
+	Outer ignore.Outer
+	// Submodules lists, in order, folders that are ignored whatever the rules say.
+	Submodules []string
+	NoIgnore   bool
 	// HashOnly says that the store keeps no content, so a file whose id is known need not be read.
 	HashOnly bool
 	// Distrust checks that the store holds even the files that equal Base's.
@@ -169,11 +173,11 @@ func (f *Filter) admits(s *Scope, path string, isDir bool) bool {
 	if f.NoIgnore && !withheld || f.force.touches(path) {
 		return true
 	}
-	s.loadRules(f.Rules)
+	s.loadRules(&f.Options)
 	switch {
 	case s.err != nil:
 		f.Skip(Skipped{Path: path, Reason: s.err.Error(), Failed: true})
-	case s.excluded || s.rules.Ignored(path, isDir) || isDir && IsVersionControl(path):
+	case s.excluded || s.rules.Ignored(path, isDir) || isDir && (IsVersionControl(path) || pathSet(f.Submodules).holds(path)):
 		f.list(&f.result.Ignored, path)
 	case withheld:
 		f.list(&f.result.Withheld, path)
@@ -191,15 +195,15 @@ func IsVersionControl(path string) bool {
 }
 
 // loadRules reads the ignore files of s and of the directories above it, each only once.
-func (s *Scope) loadRules(root []string) {
+func (s *Scope) loadRules(o *Options) {
 	s.once.Do(func() {
 		if p := s.Parent; p != nil {
-			p.loadRules(root)
+			p.loadRules(o)
 			s.rules, s.err = p.rules, p.err
 			// A submodule is entered only to save what a restore would overwrite.
 			s.excluded = p.excluded || p.rules.Ignored(s.Path, true) || s.Base.Type == objects.Gitlink
 		} else {
-			s.rules, s.err = s.rules.Child("", []byte(strings.Join(root, "\n")), nil)
+			s.rules, s.err = o.Outer.Rules(o.Rules)
 		}
 		if s.excluded || s.err != nil {
 			return

@@ -7,6 +7,7 @@ import (
 
 	"github.com/snap/snap/internal/dirstate"
 	"github.com/snap/snap/internal/fault"
+	"github.com/snap/snap/internal/gitview"
 	"github.com/snap/snap/internal/ignore"
 	"github.com/snap/snap/internal/ledger"
 	"github.com/snap/snap/internal/nextstep"
@@ -26,7 +27,7 @@ func (tx *Tx) Capture(ctx context.Context, o workdir.Options) (workdir.Captured,
 // capture takes followGit, which lets in the private files that a person has added to git.
 func (tx *Tx) capture(ctx context.Context, o workdir.Options, followGit bool) (workdir.Captured, error) {
 	d := tx.dir
-	o, err := tx.completeOptions(ctx, o)
+	o, view, err := tx.completeOptions(ctx, o)
 	if err != nil {
 		return workdir.Captured{}, err
 	}
@@ -41,14 +42,24 @@ func (tx *Tx) capture(ctx context.Context, o workdir.Options, followGit bool) (w
 		return workdir.Captured{}, err
 	}
 	o.Withhold = append(o.Withhold, screened...)
-	switch {
-	case tx.State.Span != nil:
-		tx.warnOfLostRules(o.Base, now.Withheld)
-		err = d.noteAddedByRun(ctx, now)
-	case followGit:
-		now, err = tx.admitAddedByPerson(ctx, o, now, private.untracked)
+	if d.IsMount() && !d.isUnmounted() && len(now.Withheld) > 0 { // A mount asks git only who added such a file.
+		view, err = d.viewer().Look(ctx)
+		if err != nil {
+			return workdir.Captured{}, err
+		}
 	}
+	now, admitted, err := d.admitTracked(ctx, tx.Batch, o, now, view, admissionFor(tx.State, followGit))
 	if err != nil {
+		return workdir.Captured{}, err
+	}
+	tx.nameAdmitted(admitted, private.names)
+	if tx.State.Span != nil {
+		tx.warnOfLostRules(o.Base, now.Withheld)
+		if err := tx.warnOfAddedByRun(ctx, o, now, view); err != nil {
+			return workdir.Captured{}, err
+		}
+	}
+	if err := tx.noteIndexed(o, view, slices.Concat(d.leftOut(now), private.names)); err != nil {
 		return workdir.Captured{}, err
 	}
 	if err := tx.updatePrivate(private.names, o, now); err != nil {
@@ -81,16 +92,18 @@ func (tx *Tx) warnOfLostRules(base objects.Snapshot, withheld []string) {
 }
 
 // completeOptions fills in what every capture of this directory has in common.
-func (tx *Tx) completeOptions(ctx context.Context, o workdir.Options) (_ workdir.Options, err error) {
+func (tx *Tx) completeOptions(ctx context.Context, o workdir.Options) (_ workdir.Options, _ gitview.View, err error) {
 	if err := tx.confirmFirst(ctx); err != nil {
-		return o, err
+		return o, gitview.View{}, err
 	}
 	if o.Base == (objects.Snapshot{}) {
 		o.Base, err = tx.State.Tracked(tx.Batch)
+		if err != nil {
+			return o, gitview.View{}, err
+		}
 	}
 	o.Distrust = tx.Ledger.Packs.Damaged()
-	o.Rules = tx.dir.Settings.Ignore
-	return o, err
+	return tx.dir.withRules(ctx, o)
 }
 
 // CommitEdits commits what the files hold as belonging to no run, ahead of the action that is named.
@@ -117,10 +130,10 @@ type Chosen struct {
 	before  privatePaths
 }
 
-// CaptureChosen is [Tx.Capture] for a person's commit. It leaves out only what a rule ignores, and what
-// was untracked and is not named in o.Paths. Nothing is less private until [Tx.AcceptChosen].
+// CaptureChosen is [Tx.Capture] for a person's commit. It leaves out only what a rule ignores and no person has added to git,
+// and what was untracked and is not named in o.Paths. Nothing is less private until [Tx.AcceptChosen].
 func (tx *Tx) CaptureChosen(ctx context.Context, o workdir.Options) (Chosen, error) {
-	o, err := tx.completeOptions(ctx, o)
+	o, view, err := tx.completeOptions(ctx, o)
 	if err != nil {
 		return Chosen{}, err
 	}
@@ -129,8 +142,11 @@ func (tx *Tx) CaptureChosen(ctx context.Context, o workdir.Options) (Chosen, err
 	if err != nil {
 		return Chosen{}, err
 	}
-	c.Captured, err = tx.dir.captureChosen(ctx, tx.Batch, o, c.before.untracked)
+	c.Captured, err = tx.dir.captureChosen(ctx, tx.Batch, o, view, c.before.untracked)
 	if err != nil {
+		return Chosen{}, err
+	}
+	if err := tx.noteIndexed(o, view, tx.dir.leftOut(c.Captured)); err != nil {
 		return Chosen{}, err
 	}
 	c.WasPrivate, err = addedWithin(tx.Batch, o.Base, c.Snapshot, slices.Concat(c.before.names, c.before.untracked))
@@ -155,26 +171,34 @@ func (tx *Tx) AcceptChosen(c Chosen) error {
 
 // Preview is [Dir.Hash] of what the next commit would take in: that of the open span, or else a person's.
 func (d *Dir) Preview(ctx context.Context, state dirstate.State, store objects.ReadWriter, o workdir.Options) (workdir.Captured, error) {
-	o.Rules = d.Settings.Ignore
+	o, view, err := d.withRules(ctx, o)
+	if err != nil {
+		return workdir.Captured{}, err
+	}
 	o.HashOnly = true
 	untracked, err := ReadPaths(d.folder.Untracked())
 	if err != nil {
 		return workdir.Captured{}, err
 	}
 	if state.Span == nil {
-		return d.captureChosen(ctx, store, o, untracked)
+		return d.captureChosen(ctx, store, o, view, untracked)
 	}
 	private, err := d.readPrivate()
 	if err != nil {
 		return workdir.Captured{}, err
 	}
 	o.Withhold = slices.Concat(private.names, untracked)
-	now, _, err := d.captureScreened(ctx, store, o)
+	now, screened, err := d.captureScreened(ctx, store, o)
+	if err != nil {
+		return workdir.Captured{}, err
+	}
+	o.Withhold = append(o.Withhold, screened...)
+	now, _, err = d.admitTracked(ctx, store, o, now, view, admitCommitted)
 	return now, err
 }
 
 // captureChosen withholds the untracked paths, except where o.Paths names one or something in one.
-func (d *Dir) captureChosen(ctx context.Context, store objects.ReadWriter, o workdir.Options, untracked []string) (workdir.Captured, error) {
+func (d *Dir) captureChosen(ctx context.Context, store objects.ReadWriter, o workdir.Options, view gitview.View, untracked []string) (workdir.Captured, error) {
 	wanted := trees.SetOf(o.Paths...)
 	var named []string
 	for _, path := range untracked {
@@ -193,10 +217,14 @@ func (d *Dir) captureChosen(ctx context.Context, store objects.ReadWriter, o wor
 	}
 	// Only a path that is itself ignored is forced, since that overrides the rules for all that it holds.
 	o.Force = slices.DeleteFunc(named, func(path string) bool { return !slices.Contains(now.Ignored, path) })
-	if len(o.Force) == 0 {
-		return now, nil
+	if len(o.Force) > 0 {
+		now, err = files.Capture(ctx, store, o)
+		if err != nil {
+			return workdir.Captured{}, err
+		}
 	}
-	return files.Capture(ctx, store, o)
+	now, _, err = d.admitTracked(ctx, store, o, now, view, admitChosen)
+	return now, err
 }
 
 // addedWithin lists the files that to has and from lacks, at or beneath any of paths.

@@ -93,9 +93,17 @@ func PlainFiles(root, task string, settings config.Settings, r report.Reporter) 
 
 // Hash captures the files into store without their content, under the store's settings.
 func (d *Dir) Hash(ctx context.Context, store objects.ReadWriter, o workdir.Options) (workdir.Captured, error) {
-	o.Rules = d.Settings.Ignore
+	o, view, err := d.withRules(ctx, o)
+	if err != nil {
+		return workdir.Captured{}, err
+	}
 	o.HashOnly = true
-	return d.files("reading").Capture(ctx, store, o)
+	now, err := d.files("reading").Capture(ctx, store, o)
+	if err != nil {
+		return workdir.Captured{}, err
+	}
+	now, _, err = d.admitTracked(ctx, store, o, now, view, admitPublic)
+	return now, err
 }
 
 // unstage tells a mount that its base is now at. If that fails, it only goes on holding bytes twice.
@@ -148,9 +156,13 @@ func StoreWorkingFiles(ctx context.Context, env Env) {
 		if err != nil || state.Identity == "" || state.IsGone() {
 			continue
 		}
-		files := newDir(env, string(state.Path), w.ID).files("reading")
+		d := newDir(env, string(state.Path), w.ID)
+		files := d.files("reading")
 		// The base says which ignored files are tracked, and may be readable only once the rest is stored.
-		o := workdir.Options{Base: objects.EmptySnapshot(), Rules: env.Settings.Ignore, Distrust: true}
+		o, _, err := d.withRules(ctx, workdir.Options{Base: objects.EmptySnapshot(), Distrust: true})
+		if err != nil {
+			break
+		}
 		for range 2 {
 			if now, err := files.Capture(ctx, b, o); err == nil {
 				_, _ = objects.WriteSnapshot(b, now.Snapshot)

@@ -12,6 +12,7 @@ import (
 	"github.com/snap/snap/internal/home"
 	"github.com/snap/snap/internal/ledger"
 	"github.com/snap/snap/internal/nextstep"
+	"github.com/snap/snap/internal/trees"
 	"github.com/snap/snap/objects"
 )
 
@@ -26,6 +27,8 @@ type Tx struct {
 	writer      *checkpoint.Writer // likewise
 	confirmed   bool               // A first snapshot has been agreed to.
 	keptPrivate []string           // The paths given to [Tx.KeepPrivate].
+
+	addedByPerson trees.PathSet // The private files that a person had added to git, at the latest capture outside an action.
 }
 
 // Begin waits for the directory, and refuses while an action is under way in it. The caller must call [Tx.End].

@@ -1,0 +1,178 @@
+package gitview
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/snap/snap/internal/fault"
+	"github.com/snap/snap/internal/gitcli"
+	"github.com/snap/snap/internal/ignore"
+	"github.com/snap/snap/objects"
+)
+
+const (
+	// patience bounds all the questions of one look, since recording waits for them.
+	patience = 30 * time.Second
+	// staleAfter is how long the index may be locked before that is worth a word.
+	staleAfter = time.Minute
+)
+
+// Viewer looks at one directory, which may be a checkout, lie in one, or have nothing to do with git.
+type Viewer struct {
+	Root string // Absolute, and free of symlinks.
+	// SettingsFile and IndexFile keep git's answers. Without them git is asked every time.
+	SettingsFile, IndexFile string
+}
+
+// View is a directory as git sees it. The zero View is that of a plain directory.
+type View struct {
+	Outer ignore.Outer
+	Index Index
+	// Stale says that git could not list its index, so that Index is the last good one, or empty.
+	Stale bool
+	// Trouble is the first thing that is wrong with git's files, if any is.
+	Trouble error
+
+	checkout gitcli.Checkout
+}
+
+// IsPlain reports whether git has no say in the directory.
+func (v View) IsPlain() bool { return v.checkout.Top == "" }
+
+// Look returns the present view. It fails only if ctx ends.
+func (v Viewer) Look(ctx context.Context) (View, error) {
+	asking, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	last := v.loadSettings()
+	checkout, trouble := v.find(last)
+	if checkout.Top == "" {
+		return View{}, nil
+	}
+	now, trouble := v.settingsOrLast(asking, checkout, last, trouble)
+	if errors.Is(trouble, gitcli.ErrNoGit) && now.Top == "" {
+		return View{}, nil
+	}
+
+	root := strings.TrimPrefix(strings.TrimPrefix(v.Root, checkout.Top), "/")
+	view := View{checkout: checkout, Outer: ignore.Outer{Root: root, FoldCase: now.FoldCase}}
+	view.Index, trouble = v.indexOrLast(asking, checkout, root, trouble)
+	view.Stale = trouble != nil
+	rulesErr := v.readRules(&view, now)
+	view.Trouble = cmp.Or(trouble, rulesErr, staleLock(checkout))
+	return view, ctx.Err()
+}
+
+// Author returns the name and address in git's settings. Either may be empty, and both are if git is not installed.
+// If git cannot answer, the error comes with the last good answer.
+func (v Viewer) Author(ctx context.Context) (name, email string, err error) {
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	last := v.loadSettings()
+	checkout, trouble := v.find(last)
+	now, trouble := v.settingsOrLast(ctx, checkout, last, trouble)
+	if errors.Is(trouble, gitcli.ErrNoGit) {
+		trouble = nil
+	}
+	return now.Name, now.Email, trouble
+}
+
+// find returns the checkout around the root, or a zero one. If the last one has a .git that leads nowhere, it is that one.
+func (v Viewer) find(last settings) (gitcli.Checkout, error) {
+	if checkout, found := gitcli.Find(v.Root); found {
+		return checkout, nil
+	}
+	if last.Top == "" || !strings.HasPrefix(v.Root+"/", strings.TrimSuffix(last.Top, "/")+"/") {
+		return gitcli.Checkout{}, nil
+	}
+	dotGit := filepath.Join(last.Top, ".git")
+	if _, err := os.Lstat(dotGit); err != nil {
+		return gitcli.Checkout{}, nil //nolint:nilerr // It is a plain directory now.
+	}
+	err := fault.New(fault.ErrDamaged, "%s does not lead to this checkout's repository", dotGit).Advise("git worktree repair may mend it")
+	return gitcli.Checkout{Top: last.Top}, err
+}
+
+// readRules fills in the ignore files from outside the root. It passes over any that cannot be used, and returns why.
+func (v Viewer) readRules(view *View, s settings) error {
+	outer := &view.Outer
+	global, globalErr := readIgnoreFile(s.IgnoreFile, followLink)
+	exclude, excludeErr := v.exclude(*view, s)
+	outer.Files = []ignore.OuterFile{{Text: global}, {Text: exclude}}
+	trouble := cmp.Or(globalErr, excludeErr)
+	if outer.Root == "" {
+		return trouble
+	}
+
+	dir := ""
+	for name := range strings.SplitSeq(outer.Root, "/") {
+		text, err := readIgnoreFile(filepath.Join(view.checkout.Top, dir, ".gitignore"), skipLink)
+		trouble = cmp.Or(trouble, err)
+		outer.Files = append(outer.Files, ignore.OuterFile{Dir: dir, Text: text})
+		dir = objects.Join(dir, name)
+	}
+	// Whoever records a folder that git has nothing to do with does not mean all of it to be private.
+	excluded, anyName := outer.Reach()
+	switch {
+	case !view.Index.isEmpty():
+		outer.Excluded = excluded
+	case anyName:
+		outer.Files = outer.Files[:1]
+	}
+	return trouble
+}
+
+// exclude returns the repository's info/exclude, and keeps a copy for when the git folder is damaged.
+func (v Viewer) exclude(view View, s settings) ([]byte, error) {
+	if view.checkout.CommonDir == "" {
+		return s.Exclude, nil
+	}
+	file := filepath.Join(view.checkout.CommonDir, "info", "exclude")
+	text, err := readIgnoreFile(file, followLink)
+	if err != nil || view.Stale && len(text) == 0 {
+		return s.Exclude, err
+	}
+	// A run can make it a link to a file that the run cannot read, and it can read the copy.
+	kept := text
+	if resolved, _ := filepath.EvalSymlinks(file); resolved != file {
+		kept = nil
+	}
+	if !view.Stale && string(kept) != string(s.Exclude) {
+		s.Exclude = kept
+		v.saveSettings(s)
+	}
+	return text, nil
+}
+
+// staleLock tells of a lock that a killed git has probably left.
+func staleLock(checkout gitcli.Checkout) error {
+	lock := filepath.Join(checkout.GitDir, "index.lock")
+	if info, err := os.Lstat(lock); err == nil && time.Since(info.ModTime()) > staleAfter {
+		return fault.New(fault.ErrBusy, "git's index is still locked by %s", lock).Advise("if no git command is running, delete that file")
+	}
+	return nil
+}
+
+// Committed returns those of the files that git's HEAD has. It starts git, unless there are none.
+func (v View) Committed(ctx context.Context, files []string) []string {
+	if len(files) == 0 || v.Stale {
+		return nil
+	}
+	// A branch with no commit fails, and has none of them.
+	out, _ := v.checkout.Repo().Run(ctx, nil, "ls-tree", "-r", "--name-only", "-z", "HEAD:"+v.Outer.Root)
+	inHead := map[string]bool{}
+	for _, path := range gitcli.Fields(out) {
+		inHead[path] = true
+	}
+	var committed []string
+	for _, path := range files {
+		if inHead[path] {
+			committed = append(committed, path)
+		}
+	}
+	return committed
+}

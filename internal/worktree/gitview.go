@@ -1,0 +1,122 @@
+package worktree
+
+import (
+	"context"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/snap/snap/internal/gitview"
+	"github.com/snap/snap/internal/ignore"
+	"github.com/snap/snap/internal/trees"
+	"github.com/snap/snap/internal/workdir"
+	"github.com/snap/snap/objects"
+)
+
+func (d *Dir) viewer() gitview.Viewer {
+	return gitview.Viewer{Root: d.root, SettingsFile: d.folder.GitSettings(), IndexFile: d.folder.GitIndex()}
+}
+
+// GitAuthor returns the name and address that git is set to use here. Either may be empty.
+func (d *Dir) GitAuthor(ctx context.Context) (name, email string) {
+	viewer := d.viewer()
+	if d.IsMount() { // It may not be served, or be served by this very call.
+		viewer.Root = filepath.Dir(d.root)
+		viewer.SettingsFile = ""
+	}
+	name, email, err := viewer.Author(ctx)
+	if ctx.Err() == nil {
+		d.ReportGitTrouble("author", err)
+	}
+	return name, email
+}
+
+// withRules gives o the rules that are in no file of the directory, and returns the view that git's came from.
+func (d *Dir) withRules(ctx context.Context, o workdir.Options) (workdir.Options, gitview.View, error) {
+	o.Rules = d.Settings.Ignore
+	if d.IsMount() { // Its last capture is made when no path leads to it, and must agree with the others.
+		return o, gitview.View{}, nil
+	}
+	view, err := d.viewer().Look(ctx)
+	if err != nil {
+		return o, view, err
+	}
+	d.ReportGitTrouble("view", view.Trouble)
+	return WithGitRules(o, view), view, nil
+}
+
+// WithGitRules gives o what git ignores from outside the directory, and its submodules.
+func WithGitRules(o workdir.Options, view gitview.View) workdir.Options {
+	o.Outer = view.Outer
+	o.Submodules = view.Index.Submodules()
+	return o
+}
+
+// Ignores returns a function that says whether a capture would now leave out a new file or folder at a path, by
+// rule or by a person's choice. The path need not exist. A file that git tracks is left out only by a .snapignore.
+func (d *Dir) Ignores(ctx context.Context) (func(path string, isDir bool) bool, error) {
+	o, view, err := d.withRules(ctx, workdir.Options{})
+	if err != nil {
+		return nil, err
+	}
+	untracked, err := ReadPaths(d.folder.Untracked())
+	if err != nil {
+		return nil, err
+	}
+	leftOut := trees.SetOf(slices.Concat(untracked, o.Submodules)...)
+	rules := rulesOnDisk(d.root, o)
+	return func(path string, isDir bool) bool {
+		decide := rules.Ignored
+		if len(view.Index.Within(path)) > 0 {
+			decide = rules.IgnoredBySnap
+		}
+		ignored, err := decide(path, isDir)
+		return err != nil || ignored || leftOut.Holds(path)
+	}, nil
+}
+
+// rulesOnDisk applies the rules of o, and the ignore files under root as they are now.
+func rulesOnDisk(root string, o workdir.Options) *ignore.Tree {
+	above, _ := o.Outer.Rules(o.Rules) // A capture reports those that cannot be parsed.
+	files := workdir.Dir{Root: root}
+	return ignore.OfFiles(above, func(path string) ([]byte, error) {
+		if info, err := os.Lstat(filepath.Join(root, path)); err != nil || !info.Mode().IsRegular() {
+			return nil, nil //nolint:nilerr // There is no such ignore file.
+		}
+		f, err := files.Open(path)
+		if err != nil {
+			return nil, err
+		}
+		defer f.Close()
+		return io.ReadAll(io.LimitReader(f, ignore.MaxSize+1))
+	})
+}
+
+// TrackedByGit lists the files under root that git tracks, at or beneath the paths that a capture with o left out.
+// It omits those that a .snapignore excludes.
+func TrackedByGit(root string, o workdir.Options, view gitview.View, leftOut []string) []string {
+	rules := rulesOnDisk(root, o)
+	var tracked []string
+	for _, path := range leftOut {
+		for _, file := range view.Index.Within(path) {
+			if ignored, err := rules.IgnoredBySnap(file, false); err == nil && !ignored && isLeafWithin(root, path, file) {
+				tracked = append(tracked, file)
+			}
+		}
+	}
+	return tracked
+}
+
+// isLeafWithin reports whether there is a file or symlink at path, and only real folders from top down to it.
+func isLeafWithin(root, top, path string) bool {
+	for at := path; ; at = objects.Parent(at) {
+		info, err := os.Lstat(filepath.Join(root, at))
+		if err != nil || info.IsDir() == (at == path) {
+			return false
+		}
+		if at == top {
+			return true
+		}
+	}
+}
