@@ -85,6 +85,8 @@ func (c *blameCommand) print(path string, first int, lines []repo.BlameLine) {
 		switch {
 		case l.Commit == nil:
 			return "(not committed)"
+		case l.Unsure:
+			return "(git, unsure)"
 		case l.Commit.Span == nil:
 			return "(" + term.QuotePath(l.Commit.Author.Name) + ")"
 		}
@@ -127,6 +129,7 @@ type blameLineJSON struct {
 	Run        *wire.Text  `json:"run"`
 	SourcePath wire.Text   `json:"source_path"`
 	SourceLine int         `json:"source_line"`
+	Unsure     bool        `json:"unsure,omitempty"`
 }
 
 // printJSON describes each commit once, beside the lines.
@@ -135,7 +138,7 @@ func (c *blameCommand) printJSON(path string, first int, lines []repo.BlameLine)
 	writers := []wire.Writer{}
 	places := map[objects.ID]int{}
 	for i, l := range lines {
-		items[i] = blameLineJSON{Line: first + i, Text: wire.Text(l.Text), SourcePath: wire.Text(l.Path), SourceLine: l.Number}
+		items[i] = blameLineJSON{Line: first + i, Text: wire.Text(l.Text), SourcePath: wire.Text(l.Path), SourceLine: l.Number, Unsure: l.Unsure}
 		if commit := l.Commit; commit != nil {
 			if _, seen := places[commit.ID]; !seen {
 				places[commit.ID] = len(writers)

@@ -118,9 +118,14 @@ func (c *explainCommand) printWrite(w repo.Write) {
 	const shown = 10
 	o := c.out
 	o.Printf("%s %s %s\n", c.ui.id(w.Revision()), o.Paint(term.Faint, c.env.localTime(w.Committer.When)), words.Subject(w.Message))
-	if w.Span == nil {
+	switch {
+	case w.ByGit() && w.Unsure():
+		o.Printf("  by git, perhaps with somebody's edits\n")
+	case w.ByGit():
+		o.Printf("  by git\n")
+	case w.Span == nil:
 		o.Printf("  by %s, in no run\n", w.Author.Name)
-	} else {
+	default:
 		o.Printf("  run %s: %s\n", o.Paint(term.Cyan, w.Span.Run), c.ui.action(*w.Span))
 	}
 	if w.Actor != "" {
@@ -146,7 +151,7 @@ func (c *explainCommand) hintNext(last repo.Write) {
 	if last.Span != nil {
 		run := term.ShellWord(last.Span.Run)
 		c.ui.hintBelow("`snap show --run %s` shows all that run did, and `snap revert --run %s` undoes it", run, run)
-	} else if len(last.Parents) == 1 {
+	} else if len(last.Parents) == 1 && !last.ByGit() {
 		c.ui.hintBelow("`snap revert %s` undoes the last of these", id)
 	}
 }

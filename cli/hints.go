@@ -150,6 +150,7 @@ var hints = nextstep.Wording{
 	nextstep.TrackIgnored:                "`snap commit --no-ignore PATH` tracks one again",
 	nextstep.TrackPrivate:                "`snap commit --no-ignore PATH` tracks one that holds no secret",
 	nextstep.TrustGit:                    "look at the change; `snap undo` takes the run back, and `snap git import`, `export` or `ship` with --trust accepts it",
+	nextstep.UndoThere:                   "`git switch $1` goes there or, outside a git checkout, `snap switch $1`",
 	nextstep.UnmountToSave:               "`snap unmount $1` saves its changes",
 	nextstep.UnsetModes:                  "`snap config --unset core.modes` records them all",
 	nextstep.Untrack:                     "`snap untrack $1` stops recording it, and leaves it on disk",

@@ -3,9 +3,11 @@ package cli
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/snap/snap/cli/internal/term"
 	"github.com/snap/snap/internal/wire"
+	"github.com/snap/snap/internal/words"
 	"github.com/snap/snap/repo"
 )
 
@@ -25,6 +27,13 @@ type recordedJSON struct {
 	Private     *privateChangesJSON `json:"private"`     // null if no checkpoints tell
 	Uncommitted wire.Text           `json:"uncommitted"` // why it could make no commit
 	Added       int64               `json:"bytes_added"`
+	Git         gitWorkJSON         `json:"git"`
+}
+
+type gitWorkJSON struct {
+	Commands []wire.Text `json:"commands"`
+	Files    int         `json:"file_count"`
+	Unsure   []wire.Text `json:"unsure"`
 }
 
 func recordedOf(r repo.Recorded) recordedJSON {
@@ -33,6 +42,7 @@ func recordedOf(r repo.Recorded) recordedJSON {
 		Files: wire.Tally(r.Tally), Earlier: wire.VersionOf(r.Earlier), Skipped: wire.List(r.Skipped, skippedOf),
 		Uncommitted: wire.Text(r.Uncommitted), Added: r.Added,
 	}
+	outcome.Git = gitWorkJSON{Commands: wire.List(r.Git.Commands, wire.TextOf), Files: r.Git.Files, Unsure: wire.List(r.Git.Unsure, wire.TextOf)}
 	if r.Checkpointed {
 		outcome.Private = privateChangesOf(r.Private)
 	}
@@ -74,6 +84,9 @@ func (r *reporter) printRecorded(recorded repo.Recorded, outcome recordedJSON) b
 		r.ui.stderr(func(o *term.Output) { r.printSummary(o, recorded) })
 	}
 	r.warnOfPrivate(recorded.Private)
+	if unsure := recorded.Git.Unsure; len(unsure) > 0 {
+		r.ui.warn("its edits cannot be told from git's, so an undo leaves these files: " + strings.Join(r.privateView(r.out).Names(unsure), ", "))
+	}
 	return !r.ui.quiet
 }
 
@@ -96,12 +109,17 @@ func (r *reporter) printSummary(o *term.Output, recorded repo.Recorded) {
 	case recorded.Uncommitted != "" && (matters(recorded.Private) || !recorded.Checkpointed):
 		o.Printf("; its changes stay uncommitted, since %s\n", r.ui.env.forDisplay(recorded.Uncommitted))
 		heading = "Changes, both tracked and private:"
+	case recorded.Git.Files > 0:
+		o.Printf(" and changed no tracked file itself\n")
 	case matters(recorded.Private) || !recorded.Checkpointed:
 		o.Printf(" and changed no tracked file\n")
 	case !recorded.Private.Empty():
 		o.Printf(" and changed only git's index, logs or caches\n")
 	default:
 		o.Printf(" and changed nothing\n")
+	}
+	if git := recorded.Git; git.Files > 0 {
+		o.Printf("git changed %s (%s); an undo leaves that\n", words.Count(git.Files, "file"), strings.Join(git.Commands, ", "))
 	}
 	if recorded.Changed && recorded.Added >= large {
 		o.Printf("It added %s to history\n", size(recorded.Added))

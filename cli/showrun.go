@@ -37,7 +37,7 @@ func (c *showCommand) showRun(cmd *cobra.Command, patchByDefault bool) error {
 	c.printRunHeading(r, private)
 	canDiff := false
 	for i, span := range r.Spans {
-		work, err := c.workOf(span, steps[span.ID])
+		work, err := c.workOf(r.Spans, i, steps[span.ID])
 		if err != nil {
 			return err
 		}
@@ -96,7 +96,10 @@ type spanWork struct {
 // hasCheckpoints reports whether private says all that the span did besides its commit.
 func (w spanWork) hasCheckpoints() bool { return w.step.ID != "" && !w.step.Open && !w.step.Expired }
 
-func (c *showCommand) workOf(span repo.SpanRecord, step repo.Step) (_ spanWork, err error) {
+// workOf reads what the ith of spans did. A span is listed once for each of its commits, and its private changes come last.
+func (c *showCommand) workOf(spans []repo.SpanRecord, i int, step repo.Step) (_ spanWork, err error) {
+	span := spans[i]
+	isLast := i+1 == len(spans) || spans[i+1].ID != span.ID
 	if err := c.out.Stopped(c.ctx); err != nil {
 		return spanWork{}, err
 	}
@@ -104,7 +107,7 @@ func (c *showCommand) workOf(span repo.SpanRecord, step repo.Step) (_ spanWork, 
 	if c.private && len(step.Args) > 0 {
 		w.Args = step.Args
 	}
-	if w.hasCheckpoints() {
+	if w.hasCheckpoints() && isLast {
 		w.private, err = c.repo.private.Changes(c.ctx, step.ID, c.view.Paths...)
 		if err != nil {
 			c.repo.warnNoPrivate(err)
@@ -129,7 +132,7 @@ func (c *showCommand) printSpan(w spanWork) error {
 	if w.commit.ID.IsZero() {
 		id = o.Paint(term.Faint, term.Pad("no commit", len(w.commit.ID.Short())))
 	}
-	o.Printf("%s %s %s %s\n", id, o.Paint(term.Faint, c.env.localTime(w.Start)), c.ui.action(w.Span), o.Paint(term.Faint, "span "+shortSpan(w.ID)))
+	o.Printf("%s %s %s %s\n", id, o.Paint(term.Faint, c.env.localTime(w.Start)), c.ui.action(w.Span), o.Paint(term.Faint, "span "+shortSpan(w.ID)+gitPosition(w.step)))
 	if !w.diff.Empty() {
 		if err := c.view.DiffView.Print(c.ctx, o, w.diff); err != nil {
 			return err
@@ -145,6 +148,17 @@ func (c *showCommand) printSpan(w spanWork) error {
 	}
 	printSection(o, heading, c.report.privateView(o).Changes(w.private))
 	return nil
+}
+
+// gitPosition words where git stood when a span began, to follow its id.
+func gitPosition(step repo.Step) string {
+	switch {
+	case step.GitCommit == "":
+		return ""
+	case step.GitBranch == "":
+		return fmt.Sprintf(" at git's %.7s", step.GitCommit)
+	}
+	return fmt.Sprintf(" on %s at %.7s", term.QuotePath(step.GitBranch), step.GitCommit)
 }
 
 // action words a span: what ran, where, and how it ended.
@@ -172,17 +186,21 @@ type spanWorkJSON struct {
 	Commit *objects.ID `json:"commit"`
 	CA     *objects.ID `json:"ca_id"`
 	*render.DiffJSON
-	Private *privateChangesJSON `json:"private"` // null if no checkpoints tell
+	GitBranch wire.Text           `json:"git_branch,omitempty"`
+	GitCommit string              `json:"git_commit,omitempty"`
+	Private   *privateChangesJSON `json:"private"` // null if no checkpoints tell
 }
 
 func (c *showCommand) emitRun(r repo.Run, steps map[string]repo.Step) error {
 	spans := make([]spanWorkJSON, len(r.Spans))
 	for i, span := range r.Spans {
-		w, err := c.workOf(span, steps[span.ID])
+		w, err := c.workOf(r.Spans, i, steps[span.ID])
 		if err != nil {
 			return err
 		}
 		spans[i].Action = wire.ActionOf(w.Span)
+		spans[i].GitBranch = wire.Text(w.step.GitBranch)
+		spans[i].GitCommit = w.step.GitCommit
 		if !span.Commit.IsZero() {
 			spans[i].Commit = &w.commit.ID
 			spans[i].CA = &w.commit.Snapshot

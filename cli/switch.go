@@ -72,6 +72,9 @@ func switchTo(a *app, name string, o repo.SwitchOptions) error {
 	default:
 		a.ui.confirm("Switched to label %s, at %s", label, a.report.idAndSubject(u.To))
 	}
+	if branch := d.GitBranch(a.ctx); branch != "" && branch != u.Label {
+		a.ui.notify("git is still on the branch " + term.QuotePath(branch) + ", so the two now differ")
+	}
 	for _, path := range u.Neighbours {
 		a.ui.warn("your changes to " + a.paths.shown(path) + " are next to lines that differ there, and both were kept")
 	}

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/snap/snap/internal/blame"
+	"github.com/snap/snap/internal/ledger"
 	"github.com/snap/snap/internal/trees"
 )
 
@@ -14,6 +15,8 @@ type BlameLine struct {
 	Commit *Commit // nil if the line is not committed
 	Path   string  // the file's name in that commit
 	Number int     // the line's number there, from 1
+	// Unsure is set if Commit is git's, but a run or a person may have written the line.
+	Unsure bool
 }
 
 // Blame finds the commit that wrote each line of a file, across renames and merges.
@@ -42,7 +45,8 @@ func (s *Store) Blame(ctx context.Context, rev, path string) ([]BlameLine, error
 
 func blameLinesOf(lines []blame.Line, err error) ([]BlameLine, error) {
 	return convertAll(lines, func(l blame.Line) BlameLine {
-		return BlameLine{Text: l.Text, Commit: (*Commit)(l.Commit), Path: l.Path, Number: l.Number}
+		isUnsure := l.Commit != nil && ledger.IsUnsure(l.Commit.Commit, l.Path)
+		return BlameLine{Text: l.Text, Commit: (*Commit)(l.Commit), Path: l.Path, Number: l.Number, Unsure: isUnsure}
 	}), err
 }
 

@@ -51,6 +51,8 @@ func (d *Dir) Commit(ctx context.Context, o CommitOptions) (Committed, error) {
 	} else if tx.State.Merge != nil {
 		return Committed{}, fault.New(ErrBusy, "a merge must be committed whole").Try(nextstep.CommitWhole)
 	}
+	// What git has just done would have been part of this commit, so a caller that expects one still gets it.
+	o.AllowEmpty = tx.HasFollowedGit() || o.AllowEmpty
 	now, err := tx.CaptureChosen(ctx, workdir.Options{Paths: o.Paths, NoIgnore: o.NoIgnore})
 	if err != nil {
 		return Committed{}, err

@@ -35,7 +35,7 @@ func (d *Dir) Revert(ctx context.Context, o RevertOptions) (Reverted, error) {
 	if s.tracked {
 		plan, err := d.planTracked(ctx, tx, s.options)
 		switch {
-		case errors.Is(err, ErrUnchanged) && len(s.Actions) > 0:
+		case isUnchangedHere(err) && len(s.Actions) > 0:
 			unchanged = err
 		case err != nil:
 			return Reverted{}, err
@@ -56,6 +56,12 @@ func (d *Dir) Revert(ctx context.Context, o RevertOptions) (Reverted, error) {
 		err = s.errUnchanged(unchanged)
 	}
 	return r, err
+}
+
+// isUnchangedHere reports whether err says that no tracked file is left to undo, so that the private part may go on alone.
+// It may not if the tracked part is on another label: half an undo would surprise.
+func isUnchangedHere(err error) bool {
+	return errors.Is(err, ErrUnchanged) && !errors.Is(err, errElsewhere)
 }
 
 func (d *Dir) planTracked(ctx context.Context, tx *worktree.Tx, o RevertOptions) (revertPlan, error) {
@@ -88,7 +94,7 @@ func (d *Dir) previewRevert(ctx context.Context, o RevertOptions) (Reverted, err
 	if s.tracked {
 		r, outcome = d.store.previewRevert(ctx, head, s.options)
 	}
-	isUnchanged := errors.Is(outcome, ErrUnchanged)
+	isUnchanged := isUnchangedHere(outcome)
 	if outcome != nil && !isUnchanged && !fault.Is[*ConflictError](outcome) {
 		return r, outcome
 	}

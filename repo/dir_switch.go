@@ -151,3 +151,12 @@ func (d *Dir) existingLabel(ctx context.Context, name string) (dirstate.Position
 	}
 	return dirstate.Position{}, missing.Try(nextstep.CreateOnSwitch, name)
 }
+
+// GitBranch is the branch of the git checkout that the directory follows, or "" if there is none.
+func (d *Dir) GitBranch(ctx context.Context) string {
+	state, err := d.tree.Load(ctx)
+	if err != nil || state.Git == nil || state.Git.Detached || !d.tree.Settings.FollowGit {
+		return ""
+	}
+	return string(state.Git.Branch)
+}

@@ -108,6 +108,9 @@ type Step struct {
 	Args []string
 	At   time.Time
 
+	// GitBranch and GitCommit are where git stood when a span began. A detached HEAD has no branch.
+	GitBranch, GitCommit string
+
 	Files int    // how many private paths it changed, outside git folders
 	Git   bool   // as [GitChange].Matters, for any git folder
 	Names string // the first few of those, in words
@@ -125,6 +128,8 @@ func stepOf(a checkpoint.Action) Step {
 		Name:        string(a.Name),
 		Args:        convertAll(a.Args, func(arg rawjson.String) string { return string(arg) }),
 		At:          a.At,
+		GitBranch:   string(a.GitBranch),
+		GitCommit:   a.GitHead,
 		Files:       a.Summary.Files,
 		Git:         a.Summary.Git,
 		Names:       string(a.Summary.Names),

@@ -3,9 +3,11 @@ package repo
 import (
 	"context"
 	"math"
+	"slices"
 	"time"
 
 	"github.com/snap/snap/internal/fault"
+	"github.com/snap/snap/internal/graph"
 	"github.com/snap/snap/internal/history"
 	"github.com/snap/snap/internal/ledger"
 	"github.com/snap/snap/internal/nextstep"
@@ -51,6 +53,14 @@ type Write struct {
 	Actor string
 }
 
+// ByGit reports whether the commit holds what a checkout, pull, merge, rebase or stash did, and nobody's own work.
+func (w Write) ByGit() bool { return ledger.IsGits(w.Commit.Commit) }
+
+// Unsure reports whether the commit is git's, and yet may hold a run's or a person's edits to the path.
+func (w Write) Unsure() bool {
+	return slices.ContainsFunc(w.Changes, func(c PathChange) bool { return ledger.IsUnsure(w.Commit.Commit, c.Path) })
+}
+
 // PathChange is what a commit did to one file or empty directory.
 type PathChange struct {
 	Path    string
@@ -82,19 +92,40 @@ func (s *Store) Explain(ctx context.Context, rev, path string, limit int) ([]Wri
 		return nil, fault.New(ErrNotFound, "no commit in the history of %s wrote %q", head.ID.Short(), path).
 			Try(nextstep.CheckIgnored)
 	}
-	writes := make([]Write, len(found))
-	for i, w := range found {
+	var writes []Write
+	repeated := map[repeat]bool{}
+	for _, w := range found {
 		c, err := s.ledger.Graph(ctx).Commit(w.Commit)
 		if err != nil {
 			return nil, err
 		}
-		writes[i].Commit = Commit(c)
-		writes[i].Actor = w.Actor
-		for _, c := range w.Changes {
-			writes[i].Changes = append(writes[i].Changes, PathChange(c))
+		write := Write{Commit: Commit(c), Actor: w.Actor}
+		for _, change := range w.Changes {
+			key := repeatOf(c, change.Path)
+			if !repeated[key] {
+				write.Changes = append(write.Changes, PathChange(change))
+			}
+			repeated[key] = repeated[key] || ledger.IsCarried(c.Commit)
+		}
+		if len(write.Changes) > 0 || len(w.Changes) == 0 {
+			writes = append(writes, write)
 		}
 	}
 	return writes, nil
+}
+
+// repeat is what a change has in common with itself when git has carried it along, so that it is listed once.
+type repeat struct {
+	written             int64
+	span, message, path string
+}
+
+func repeatOf(c graph.Commit, path string) repeat {
+	r := repeat{written: c.Author.When.UnixMilli(), message: c.Message, path: path}
+	if c.Span != nil {
+		r.span = c.Span.ID
+	}
+	return r
 }
 
 // queryLimit is how long a query may work if its context has no deadline.

@@ -75,7 +75,7 @@ func (d *Dir) selectActions(ctx context.Context, s *selection, history undo.Hist
 			return err
 		}
 		s.Actions = history.OfRun(o.Run, commits)
-		s.tracked = len(commits) > 0 || len(s.Actions) == 0
+		s.tracked = len(commits) > 0 || len(s.Actions) == 0 || slices.ContainsFunc(s.Actions, func(a checkpoint.Action) bool { return a.Commits })
 		return nil
 
 	case o.To != "":
@@ -98,6 +98,9 @@ func (d *Dir) selectActions(ctx context.Context, s *selection, history undo.Hist
 
 	case o.Commit == "":
 		a, err := history.LastWithoutCommit()
+		if err == nil && a.ID == "" {
+			a, err = history.LastSpan()
+		}
 		if err != nil || a.ID != "" {
 			s.selectAction(a)
 			return err

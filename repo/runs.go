@@ -7,6 +7,7 @@ import (
 	"github.com/snap/snap/internal/fault"
 	"github.com/snap/snap/internal/graph"
 	"github.com/snap/snap/internal/history"
+	"github.com/snap/snap/internal/ledger"
 	"github.com/snap/snap/internal/nextstep"
 )
 
@@ -70,7 +71,34 @@ func (s *Store) Run(ctx context.Context, name string) (r Run, err error) {
 		}
 		return x.Spans(name, func(span Span, commit ID) { r.Spans = append(r.Spans, SpanRecord{Span: span, Commit: commit}) })
 	})
+	if err != nil {
+		return Run{}, err
+	}
+	r.Spans, err = withoutRepeats(s.ledger.Graph(ctx), r.Spans)
 	return r, err
+}
+
+// withoutRepeats leaves out the commits that only repeat a span's changes because git carried them along, unless it has no other.
+func withoutRepeats(g graph.Graph, spans []SpanRecord) ([]SpanRecord, error) {
+	counts := map[string]int{}
+	for _, span := range spans {
+		counts[span.ID]++
+	}
+	var kept []SpanRecord
+	for _, span := range spans {
+		if counts[span.ID] > 1 {
+			c, err := g.Read(span.Commit)
+			if err != nil {
+				return nil, err
+			}
+			if ledger.IsCarried(c) {
+				counts[span.ID]--
+				continue
+			}
+		}
+		kept = append(kept, span)
+	}
+	return kept, nil
 }
 
 func findRun(x *history.Index, name string) (history.Run, error) {

@@ -60,6 +60,15 @@ type Recorded struct {
 	// Uncommitted says why it could make no commit, such as that the label had moved. Private then has its tracked changes too.
 	Uncommitted string
 	Added       int64 // the bytes that it added to history
+	// Git is what the git commands that it typed did to the files. That is in commits of git's own, and an undo leaves it.
+	Git GitWork
+}
+
+// GitWork is what a checkout, pull, merge, rebase or stash did to the files.
+type GitWork struct {
+	Commands []string // such as "pull"
+	Files    int
+	Unsure   []string // the files in which git's changes may hold some of the action's too
 }
 
 func recordedOf(r worktree.Recorded, err error) (Recorded, error) {
@@ -75,6 +84,7 @@ func recordedOf(r worktree.Recorded, err error) (Recorded, error) {
 		Checkpointed: r.Checkpointed,
 		Uncommitted:  r.Uncommitted,
 		Added:        r.Added,
+		Git:          GitWork{Commands: r.Git.Verbs, Files: r.Git.Files, Unsure: r.Git.Unsure},
 	}, err
 }
 

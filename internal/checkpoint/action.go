@@ -52,6 +52,12 @@ type Action struct {
 	// GitFolder is the checkout's common git folder, if that lies outside the directory.
 	GitFolder rawjson.String `json:",omitempty"`
 
+	// GitBranch and GitHead are where git stood when a span began. A detached HEAD has no branch.
+	GitBranch rawjson.String `json:",omitempty"`
+	GitHead   string         `json:",omitempty"`
+	// GitWrote is set if git changed tracked files during the action. Its undo leaves those, and so git's position too.
+	GitWrote bool `json:",omitempty"`
+
 	Before Checkpoint `json:",omitzero"`
 	After  Checkpoint `json:",omitzero"` // It is zero until the action has ended.
 

@@ -23,6 +23,7 @@ type Settings struct {
 	MergeStrict         bool
 	Policy              string
 	Private             Private
+	FollowGit           bool
 	Sandbox             Sandbox
 	Retention           time.Duration
 

@@ -40,6 +40,12 @@ var keys = []key{
 		field:       func(s *Settings) field { return duration(&s.Retention) },
 	},
 	{
+		name:        "git.follow",
+		initial:     true,
+		description: "in a git checkout, follow its branch and record git's own changes as git's",
+		field:       func(s *Settings) field { return boolean(&s.FollowGit) },
+	},
+	{
 		name:        "merge.strict",
 		initial:     false,
 		description: "treat changes to neighbouring lines as conflicts, as git does",

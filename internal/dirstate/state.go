@@ -5,6 +5,7 @@ import (
 	"io/fs"
 	"os"
 
+	"github.com/snap/snap/internal/gitmoves"
 	"github.com/snap/snap/internal/rawjson"
 	"github.com/snap/snap/internal/workdir"
 	"github.com/snap/snap/objects"
@@ -26,6 +27,18 @@ type State struct {
 	// Undoing is the id of a revert whose private part has not been finished.
 	Undoing  string    `json:",omitempty"`
 	Previous *Position `json:",omitempty"` // Where the last switch came from.
+	Git      *Git      `json:",omitempty"` // It is nil until a checkout has been looked at.
+}
+
+// Git is how far a directory has followed its git checkout.
+type Git struct {
+	gitmoves.Position
+	Stamp string
+	// Unrecorded lists git's latest commits, whose edits are still uncommitted here if the base is UnrecordedOn.
+	Unrecorded   []gitmoves.Move `json:",omitempty"`
+	UnrecordedOn objects.ID      `json:",omitzero"`
+	// Unread is set if git could not be asked when it had this stamp.
+	Unread bool `json:",omitempty"`
 }
 
 // IsGone reports whether the directory has been deleted, moved or replaced since it was last opened.

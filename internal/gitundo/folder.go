@@ -37,6 +37,9 @@ type Folder struct {
 	GitDir string // Absolute. It may no longer exist.
 	Files  []File // Every file that is there in any of the three states, sorted.
 
+	// FilesStay is set if git changed working files, and those are not being undone. HEAD and the index must then go on describing them.
+	FilesStay bool
+
 	// Extract writes the files that want accepts, as they were in a state, beneath the empty directory dest.
 	Extract func(state State, dest string, want func(path string) bool) error
 

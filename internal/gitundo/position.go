@@ -83,6 +83,8 @@ func (e *editor) whyPositionStays(ctx context.Context) string {
 	switch {
 	case e.madeCommit(ctx):
 		return "the run made a commit"
+	case e.folder.FilesStay && e.wasThere():
+		return "what git did to the files stays"
 	case e.movedSince():
 		return "HEAD or the index has changed since"
 	case e.isLocked(e.checkout):
@@ -90,6 +92,9 @@ func (e *editor) whyPositionStays(ctx context.Context) string {
 	}
 	return ""
 }
+
+// wasThere reports whether the run left the checkout a HEAD, and so did not destroy it.
+func (e *editor) wasThere() bool { return e.after.head.id != "" }
 
 // madeCommit reports whether the run left HEAD or a branch at a commit that no ref led to before.
 func (e *editor) madeCommit(ctx context.Context) bool {

@@ -89,6 +89,12 @@ func (l *Ledger) Signature() objects.Signature {
 
 // NewCommit writes a snapshot and a commit of it, with the message and span of c. Zero parents are left out.
 func (l *Ledger) NewCommit(b *pack.Batch, snapshot objects.Snapshot, c objects.Commit, parents ...objects.Revision) (objects.Revision, error) {
+	c.Committer = l.Signature()
+	c.Author = c.Committer
+	return writeCommit(b, snapshot, c, parents)
+}
+
+func writeCommit(b *pack.Batch, snapshot objects.Snapshot, c objects.Commit, parents []objects.Revision) (objects.Revision, error) {
 	ca, err := objects.WriteSnapshot(b, snapshot)
 	if err != nil {
 		return objects.Revision{}, err
@@ -99,8 +105,6 @@ func (l *Ledger) NewCommit(b *pack.Batch, snapshot objects.Snapshot, c objects.C
 			c.Parents = append(c.Parents, parent.Commit)
 		}
 	}
-	c.Committer = l.Signature()
-	c.Author = c.Committer
 	id, err := objects.WriteCommit(b, c)
 	return objects.Revision{Commit: id, CA: ca}, err
 }

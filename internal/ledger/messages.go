@@ -18,7 +18,9 @@ const (
 )
 
 // IsAutomatic reports whether snap made c by itself.
-func IsAutomatic(c objects.Commit) bool { return c.Span == nil && isAutomaticMessage(c.Message) }
+func IsAutomatic(c objects.Commit) bool {
+	return c.Span == nil && (isAutomaticMessage(c.Message) || IsGits(c) || IsCarried(c))
+}
 
 func isAutomaticMessage(message string) bool {
 	if strings.Contains(message, "\n") {

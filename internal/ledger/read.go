@@ -3,6 +3,7 @@ package ledger
 import (
 	"context"
 	"errors"
+	"slices"
 
 	"github.com/snap/snap/internal/fault"
 	"github.com/snap/snap/internal/nextstep"
@@ -113,4 +114,12 @@ func (l *Ledger) FindLogged(ctx context.Context, ref refs.Ref, want objects.Revi
 		}
 	}
 	return objects.Revision{}, nil
+}
+
+// RecentLabels lists the few labels that moved last, the latest first, leaving out those that may not be read.
+func (l *Ledger) RecentLabels(ctx context.Context) ([]refs.Entry, error) {
+	const few = 30
+	labels, err := l.Pullable(ctx, refs.Labels)
+	slices.SortStableFunc(labels, func(a, b refs.Entry) int { return b.At.Compare(a.At) })
+	return labels[:min(len(labels), few)], err
 }

@@ -148,6 +148,7 @@ const (
 	TrackIgnored                Action = "track-ignored"
 	TrackPrivate                Action = "track-private"
 	TrustGit                    Action = "trust-git"
+	UndoThere                   Action = "undo-there"
 	UnmountToSave               Action = "unmount-to-save"
 	UnsetModes                  Action = "unset-modes"
 	Untrack                     Action = "untrack"

@@ -148,6 +148,7 @@ var plain = Wording{
 	TrackIgnored:                "commit a path with no ignore rules to track it again",
 	TrackPrivate:                "commit it yourself, with no ignore rules, if it holds no secret",
 	TrustGit:                    "look at the change, then undo the run, or repeat the request and trust it",
+	UndoThere:                   "undo it on the label $1",
 	UnmountToSave:               "unmount $1 to save its changes",
 	UnsetModes:                  "remove the setting core.modes to record them all",
 	Untrack:                     "untrack $1 to stop recording it and leave it on disk",

@@ -22,6 +22,7 @@ type GitStep struct {
 	Folder        string // Its path in the directory, or its absolute path if it lies outside.
 	Outside       bool
 	before, after checkpoint.View
+	gitWrote      bool // As in [checkpoint.Action], for any of the steps.
 	// risky has the start of each step that may have destroyed objects, newest first.
 	risky []checkpoint.View
 }
@@ -37,7 +38,7 @@ func GitSteps(steps []checkpoint.Step, paths []string) ([]GitStep, error) {
 			return nil, err
 		}
 		for _, c := range changes.Git {
-			g := GitStep{Folder: c.Folder, Outside: filepath.IsAbs(c.Folder), before: step.From, after: step.To}
+			g := GitStep{Folder: c.Folder, Outside: filepath.IsAbs(c.Folder), before: step.From, after: step.To, gitWrote: step.GitWrote}
 			if !trees.IsWhole(paths) && (g.Outside || !limit.Holds(g.Folder)) {
 				continue
 			}
@@ -51,6 +52,7 @@ func GitSteps(steps []checkpoint.Step, paths []string) ([]GitStep, error) {
 				}
 				if joins {
 					all[i].before = g.before
+					all[i].gitWrote = all[i].gitWrote || g.gitWrote
 					all[i].risky = append(all[i].risky, g.risky...)
 					continue
 				}
@@ -142,6 +144,7 @@ func (g GitStep) Undo(ctx context.Context, target GitTarget) (gitundo.Outcome, e
 	return gitundo.Undo(ctx, gitundo.Folder{
 		GitDir:         filepath.Join(f.Dir.Root, f.prefix),
 		Files:          files,
+		FilesStay:      g.gitWrote && (g.Outside || g.Folder == ".git"),
 		Extract:        f.extract,
 		Restore:        f.restore,
 		RestoreFolders: f.restoreFolders,

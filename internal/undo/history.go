@@ -111,16 +111,37 @@ func (h History) LastWithoutCommit() (checkpoint.Action, error) {
 	return checkpoint.Action{}, nil
 }
 
-// nobodyCommittedAfter reports whether only snap's own commits lie between an action's base and the head.
+// LastSpan returns the newest action that made a commit, if that is a span and no person has committed here since.
+// After git has moved, a revert with no argument means that span, though the head may be another's or on another branch.
+func (h History) LastSpan() (checkpoint.Action, error) {
+	i := slices.IndexFunc(h.Actions, func(a checkpoint.Action) bool { return a.Commits })
+	if i < 0 || h.Actions[i].Kind != checkpoint.Span || h.Actions[i].GitHead == "" {
+		return checkpoint.Action{}, nil
+	}
+	isLast, err := h.nobodyCommittedAfter(h.Actions[i])
+	if err != nil || !isLast {
+		return checkpoint.Action{}, err
+	}
+	return h.Actions[i], nil
+}
+
+// nobodyCommittedAfter reports whether only the action's commits and snap's own lie between an action's base and the head.
 func (h History) nobodyCommittedAfter(a checkpoint.Action) (bool, error) {
 	at := h.Head.Commit
 	for at != a.Base {
-		if at.IsZero() {
-			return false, nil
+		if at.IsZero() { // It began on another label, and this one has only snap's commits.
+			return a.GitHead != "", nil
 		}
 		c, err := h.Graph.Commit(at)
-		if err != nil || !ledger.IsAutomatic(c.Commit) {
+		if err != nil {
 			return false, err
+		}
+		if a.GitHead != "" && c.Committer.When.Before(a.At) { // git has gone to another branch.
+			return true, nil
+		}
+		isOwn := c.Span != nil && c.Span.ID == a.ID
+		if !isOwn && !ledger.IsAutomatic(c.Commit) && !ledger.IsCarried(c.Commit) {
+			return false, nil
 		}
 		at = objects.ID{}
 		if len(c.Parents) > 0 {

@@ -29,6 +29,9 @@ func Last(g graph.Graph, head objects.ID) (graph.Commit, error) {
 		return c, nil
 	}
 	unclear := fault.New(fault.ErrInvalid, "there is no run to undo: the last commit holds edits that were made outside any run")
+	if ledger.IsGits(newest.Commit) || ledger.IsCarried(newest.Commit) {
+		return graph.Commit{}, fault.New(fault.ErrInvalid, "there is no run to undo: the last commit holds what git did").Try(nextstep.ListRuns)
+	}
 	if ledger.IsAutomatic(c.Commit) {
 		return graph.Commit{}, unclear.Try(nextstep.RevertEdits, newest.ID.Short())
 	}

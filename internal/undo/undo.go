@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/snap/snap/internal/graph"
+	"github.com/snap/snap/internal/ledger"
 	"github.com/snap/snap/internal/trees"
 	"github.com/snap/snap/merge"
 	"github.com/snap/snap/objects"
@@ -18,7 +19,11 @@ type Plan struct {
 }
 
 // step is one stretch of history to take back.
-type step struct{ after, before objects.Snapshot }
+type step struct {
+	after, before objects.Snapshot
+	// carried lists the paths in which a later commit repeats this one, because git took its lines away and brought them back.
+	carried []string
+}
 
 // To is the plan that goes back from now to an earlier snapshot.
 func To(now, earlier objects.Snapshot) Plan {
@@ -34,7 +39,7 @@ func Commits(g graph.Graph, s objects.ReadWriter, now objects.Snapshot, commits 
 	rules.Revert = true
 	p := Plan{Result: merge.Result{Snapshot: now}, now: now, steps: steps}
 	for _, step := range steps {
-		merged, err := merge.Snapshots(s, &step.after, p.Snapshot, step.before, rules)
+		merged, err := step.takeOutOf(s, p.Snapshot, rules)
 		if err != nil {
 			return Plan{}, err
 		}
@@ -51,26 +56,84 @@ func Commits(g graph.Graph, s objects.ReadWriter, now objects.Snapshot, commits 
 	return p, nil
 }
 
-// stepsOf makes one step of each unbroken series in commits.
+// takeOutOf undoes the step in now. Where its repeat has been undone already, what no longer applies is no conflict.
+func (st step) takeOutOf(s objects.ReadWriter, now objects.Snapshot, rules merge.Options) (merge.Result, error) {
+	merged, err := merge.Snapshots(s, &st.after, now, st.before, rules)
+	if err != nil || len(st.carried) == 0 {
+		return merged, err
+	}
+	rules.Prefer = merge.Ours
+	rules.Strict = true // Otherwise lines that are back already could come back twice.
+	remainder, err := merge.Snapshots(s, &st.after, now, st.before, rules)
+	if err != nil {
+		return merge.Result{}, err
+	}
+	carried := trees.SetOf(st.carried...)
+	merged.Conflicts = slices.DeleteFunc(merged.Conflicts, func(c merge.Conflict) bool { return !c.Key && carried[c.Path] })
+	merged.Neighbours = slices.DeleteFunc(merged.Neighbours, carried.Holds)
+	merged.Snapshot, err = trees.Splice(s, merged.Snapshot, remainder.Snapshot, st.carried)
+	return merged, err
+}
+
+// stepsOf makes one step of each unbroken series in commits. One that a later commit repeats is a step by itself.
 func stepsOf(g graph.Graph, commits []graph.Commit) ([]step, error) {
+	carried, err := carriedPaths(g, commits)
+	if err != nil {
+		return nil, err
+	}
+	joins := func(later, earlier graph.Commit) bool {
+		return len(later.Parents) > 0 && later.Parents[0] == earlier.ID && carried[later.ID] == nil && carried[earlier.ID] == nil
+	}
 	var steps []step
 	for len(commits) > 0 {
 		n := 1
-		for n < len(commits) && len(commits[n-1].Parents) > 0 && commits[n-1].Parents[0] == commits[n].ID {
+		for n < len(commits) && joins(commits[n-1], commits[n]) {
 			n++
 		}
-		parent, err := g.FirstParent(commits[n-1].Commit)
+		after, before, err := ends(g, commits[0], commits[n-1])
 		if err != nil {
 			return nil, err
 		}
-		after, before, err := objects.SnapshotsOf(g.Objects(), commits[0].Revision(), parent)
-		if err != nil {
-			return nil, err
-		}
-		steps = append(steps, step{after: after, before: before})
+		steps = append(steps, step{after: after, before: before, carried: carried[commits[0].ID]})
 		commits = commits[n:]
 	}
 	return steps, nil
+}
+
+// ends returns the files as the newest of a series left them, and as they were before the oldest.
+func ends(g graph.Graph, newest, oldest graph.Commit) (after, before objects.Snapshot, err error) {
+	parent, err := g.FirstParent(oldest.Commit)
+	if err != nil {
+		return after, before, err
+	}
+	return objects.SnapshotsOf(g.Objects(), newest.Revision(), parent)
+}
+
+// carriedPaths has, for each of commits that later ones among them repeat, the paths in which they do.
+func carriedPaths(g graph.Graph, commits []graph.Commit) (map[objects.ID][]string, error) {
+	bySpan := map[string][]string{}
+	byCommit := map[objects.ID][]string{}
+	for _, c := range commits {
+		if c.Span == nil {
+			continue
+		}
+		byCommit[c.ID] = bySpan[c.Span.ID]
+		if !ledger.IsCarried(c.Commit) {
+			continue
+		}
+		after, before, err := ends(g, c, c)
+		if err != nil {
+			return nil, err
+		}
+		err = objects.EachChange(g.Objects(), before.Files, after.Files, nil, func(change objects.Change) error {
+			bySpan[c.Span.ID] = append(bySpan[c.Span.ID], change.Path)
+			return nil
+		})
+		if err != nil {
+			return nil, err
+		}
+	}
+	return byCommit, nil
 }
 
 // ChangesNothing reports whether there is nothing left to undo.

@@ -22,6 +22,7 @@ func Open(ctx context.Context, env Env, found *home.Found) (*Dir, error) {
 		return nil, err
 	}
 	d.closeDeadSpan(ctx)
+	d.catchUpWithGit(ctx)
 	return d, nil
 }
 
@@ -36,7 +37,11 @@ func Create(ctx context.Context, env Env, root, id string) (*Dir, error) {
 	if err := d.register(ctx, state); err != nil {
 		return nil, err
 	}
-	return d, d.writePointer(state.Position)
+	if err := d.writePointer(state.Position); err != nil {
+		return nil, err
+	}
+	d.catchUpWithGit(ctx)
+	return d, nil
 }
 
 // closeDeadSpan ends a span whose process has died, whatever the caller came for, before later edits can be mistaken for its own.

@@ -109,6 +109,7 @@ func (tx *Tx) completeOptions(ctx context.Context, o workdir.Options) (_ workdir
 // CommitEdits commits what the files hold as belonging to no run, ahead of the action that is named.
 // The revision is zero if there were no edits.
 func (tx *Tx) CommitEdits(ctx context.Context, action string) (workdir.Captured, objects.Revision, error) {
+	tx.recordCheckout(ctx)
 	now, err := tx.capture(ctx, workdir.Options{Unlock: true}, true)
 	if err != nil {
 		return workdir.Captured{}, objects.Revision{}, err

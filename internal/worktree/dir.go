@@ -35,6 +35,8 @@ type Dir struct {
 	mount     MountedFiles // nil for real files
 	throwaway bool         // It is a mount that is dropped with all its private files.
 	readOnly  bool         // It is mounted so, by another process.
+
+	hasFollowed bool // See [Tx.HasFollowedGit]. The directory's lock guards it.
 }
 
 func newDir(env Env, root, id string) *Dir {

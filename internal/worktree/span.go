@@ -45,6 +45,7 @@ type Recorded struct {
 	Checkpointed bool
 	Uncommitted  string
 	Added        int64
+	Git          Followed
 }
 
 // BeginHookedSpan commits any edits made so far, as belonging to no run, and opens a span that another process will end.
@@ -134,6 +135,12 @@ func (tx *Tx) prepareSpan(ctx context.Context, span objects.Span, o SpanOptions)
 	a.ID = span.ID
 	a.Run = rawjson.String(span.Run)
 	a.Uncommitted = obstacle != nil
+	if git := tx.State.Git; git != nil {
+		a.GitHead = git.Head
+		if !git.Detached {
+			a.GitBranch = git.Branch
+		}
+	}
 	for _, arg := range unmasked(o, span) {
 		a.Args = append(a.Args, rawjson.String(arg))
 	}
@@ -237,6 +244,11 @@ func (tx *Tx) closeSpan(ctx context.Context, status objects.SpanStatus, exitCode
 	r.Span.Status = status
 	r.Span.ExitCode = exitCode
 	r.Span.End = tx.Ledger.Now()
+	if open.Uncommitted == "" {
+		if err := tx.followGitInSpan(ctx, &r); err != nil {
+			return r, err
+		}
+	}
 	now, err := tx.Capture(ctx, workdir.Options{NoIgnore: open.NoIgnore, Unlock: true})
 	if err != nil {
 		return r, err
@@ -245,7 +257,7 @@ func (tx *Tx) closeSpan(ctx context.Context, status objects.SpanStatus, exitCode
 		return r, err
 	}
 	r.Skipped = now.Skipped
-	r.Private, r.Checkpointed = tx.checkpointAfter(ctx, r.Span.ID, now, false)
+	r.Private, r.Checkpointed = tx.checkpointAfter(ctx, r, now, false)
 	tx.State.Span = nil
 	if open.Uncommitted != "" {
 		r.Uncommitted = open.Uncommitted
@@ -259,7 +271,7 @@ func (tx *Tx) closeSpan(ctx context.Context, status objects.SpanStatus, exitCode
 	r.Added = tx.Batch.Written()
 	var whole checkpoint.Changes
 	if keepsFromCommitting(outcome) {
-		whole, _ = tx.checkpointAfter(ctx, r.Span.ID, now, true)
+		whole, _ = tx.checkpointAfter(ctx, r, now, true)
 	}
 	next := tx.State.Position
 	rejected, isRejected := errors.AsType[*refs.RejectedError](outcome)
@@ -290,13 +302,32 @@ func (tx *Tx) closeSpan(ctx context.Context, status objects.SpanStatus, exitCode
 	return r, outcome
 }
 
+// followGitInSpan records what git did during a span, with the span's own edits that came before that.
+func (tx *Tx) followGitInSpan(ctx context.Context, r *Recorded) (err error) {
+	r.Git, err = tx.followGit(ctx, &r.Span)
+	r.Label = tx.Label
+	r.Revision = tx.Base
+	if !r.Git.own.IsZero() {
+		r.setCommit(r.Git.own, r.Git.ownTally)
+	}
+	return err
+}
+
+// baseSnapshot is the CA id of the base, which is that of no files if there is no commit.
+func (tx *Tx) baseSnapshot() objects.ID {
+	if tx.Base.IsZero() {
+		return objects.EmptySnapshot().ID()
+	}
+	return tx.Base.CA
+}
+
 // checkpointAfter ends a span's action, and returns what it changed, if that is known.
 // With uncommitted, it does so anew for a span whose commit was refused.
-func (tx *Tx) checkpointAfter(ctx context.Context, id string, now workdir.Captured, uncommitted bool) (_ checkpoint.Changes, known bool) {
+func (tx *Tx) checkpointAfter(ctx context.Context, r Recorded, now workdir.Captured, uncommitted bool) (_ checkpoint.Changes, known bool) {
 	if !tx.dir.takesCheckpoints() {
 		return checkpoint.Changes{}, false
 	}
-	a, err := tx.action(id)
+	a, err := tx.action(r.Span.ID)
 	if err == nil && a.Before.IsZero() { // It could not be taken, or the action has deleted it.
 		err = errors.New("the one from before this action is missing")
 	}
@@ -305,7 +336,8 @@ func (tx *Tx) checkpointAfter(ctx context.Context, id string, now workdir.Captur
 		return checkpoint.Changes{}, false
 	}
 	a.Uncommitted = a.Uncommitted || uncommitted
-	a.Commits = !a.Uncommitted && now.Snapshot.ID() != a.Before.Snapshot
+	a.Commits = !a.Uncommitted && (r.Changed || now.Snapshot.ID() != tx.baseSnapshot())
+	a.GitWrote = r.Git.Files > 0
 	changes, err := tx.endAction(ctx, &a, now)
 	if err != nil {
 		tx.warnNoCheckpoint(err)
@@ -316,7 +348,9 @@ func (tx *Tx) checkpointAfter(ctx context.Context, id string, now workdir.Captur
 func (r *Recorded) setCommit(commit objects.Revision, tally objects.Tally) {
 	r.Revision = commit
 	r.Changed = true
-	r.Tally = tally
+	r.Tally.Added += tally.Added
+	r.Tally.Modified += tally.Modified
+	r.Tally.Deleted += tally.Deleted
 }
 
 // reapSpan closes a span whose process has died. The action lock is taken only

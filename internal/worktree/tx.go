@@ -66,7 +66,7 @@ func (d *Dir) BeginBesideSpan(ctx context.Context) (*Tx, error) {
 	return tx, nil
 }
 
-// recover loads the state, and finishes whatever a killed process left undone.
+// recover loads the state, finishes whatever a killed process left undone, and catches up with git.
 func (tx *Tx) recover(ctx context.Context) (err error) {
 	tx.State, err = tx.dir.Load(ctx)
 	if err != nil {
@@ -80,7 +80,11 @@ func (tx *Tx) recover(ctx context.Context) (err error) {
 	if err := tx.resumeRevert(ctx); err != nil {
 		return err
 	}
-	return tx.reapSpan(ctx)
+	if err := tx.reapSpan(ctx); err != nil || tx.State.Span != nil {
+		return err
+	}
+	_, err = tx.followGit(ctx, nil)
+	return err
 }
 
 // End lets go of the directory. What was not recorded is dropped.

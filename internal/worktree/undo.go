@@ -171,6 +171,9 @@ func (tx *Tx) finishRevert(ctx context.Context, a checkpoint.Action, actions []c
 	}
 	w := &privateWork{tx: tx, action: a, resuming: resuming}
 	err := w.carryOut(ctx, actions)
+	if len(w.undone.Git) > 0 {
+		tx.noteGit(ctx)
+	}
 	if ctx.Err() != nil {
 		return w.undone, fmt.Errorf("%s stopped partway, and the next command here will finish it: %w", a.Name, ctx.Err())
 	}

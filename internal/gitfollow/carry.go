@@ -1,0 +1,123 @@
+package gitfollow
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/snap/snap/internal/graph"
+	"github.com/snap/snap/internal/ledger"
+	"github.com/snap/snap/objects"
+)
+
+// reach is how many commits back from each head [Carry] looks.
+const reach = 2000
+
+// Carried is an earlier commit whose changes git brought along.
+type Carried struct {
+	Original graph.Commit
+	Snapshot objects.Snapshot // The files with those changes made again.
+}
+
+// Carry splits git's change from one snapshot to another. It returns the files with only what snap has not seen
+// before, and then, oldest first, the commits that lead from there to the end. It looks for those behind heads.
+func Carry(g graph.Graph, s objects.ReadWriter, from, to objects.Snapshot, heads []objects.ID) (objects.Snapshot, []Carried, error) {
+	changes, err := objects.Diff(s, from.Files, to.Files)
+	if err != nil || len(changes) == 0 {
+		return to, nil, err
+	}
+	c := &carrier{store: s, files: to, model: to, before: map[string]objects.Entry{}}
+	for _, change := range changes {
+		if leaf(change.From).Exists() || leaf(change.To).Exists() {
+			c.before[change.Path] = leaf(change.From)
+		}
+	}
+	candidates, err := writersBehind(g, heads)
+	if err != nil {
+		return to, nil, err
+	}
+
+	var carried []Carried
+	for _, original := range candidates {
+		if len(c.before) == 0 {
+			break
+		}
+		with := c.files
+		if err := c.takeBack(g, original); err != nil {
+			return to, nil, err
+		}
+		if c.files != with {
+			carried = append(carried, Carried{Original: original, Snapshot: with})
+		}
+	}
+	slices.Reverse(carried)
+	return c.files, carried, nil
+}
+
+// writersBehind lists the recent commits that runs and people made, newest first.
+func writersBehind(g graph.Graph, heads []objects.ID) ([]graph.Commit, error) {
+	var commits []graph.Commit
+	seen := map[objects.ID]bool{{}: true}
+	for _, id := range heads {
+		for n := 0; n < reach && !seen[id]; n++ {
+			seen[id] = true
+			c, err := g.Commit(id)
+			if err != nil {
+				return nil, err
+			}
+			if len(c.Parents) == 0 || c.Origin.Data != "" { // A first snapshot and imported history say nothing of who ran what.
+				break
+			}
+			if !ledger.IsGits(c.Commit) {
+				commits = append(commits, c)
+			}
+			id = c.Parents[0]
+		}
+	}
+	slices.SortStableFunc(commits, func(a, b graph.Commit) int {
+		return cmp.Or(b.Committer.When.Compare(a.Committer.When), cmp.Compare(b.Generation, a.Generation))
+	})
+	return commits, nil
+}
+
+// carrier takes earlier commits back out of what git made, one at a time.
+type carrier struct {
+	store        objects.ReadWriter
+	files, model objects.Snapshot
+	// before has each path that still has something to explain, as it was before git changed it.
+	before map[string]objects.Entry
+}
+
+func (c *carrier) takeBack(g graph.Graph, original graph.Commit) error {
+	parent, err := g.FirstParent(original.Commit)
+	if err != nil {
+		return err
+	}
+	from, to, err := objects.SnapshotsOf(c.store, parent, original.Revision())
+	if err != nil {
+		return err
+	}
+	edits := map[string]objects.Entry{}
+	err = objects.EachChange(c.store, from.Files, to.Files, nil, func(change objects.Change) error {
+		before, isOpen := c.before[change.Path]
+		if !isOpen {
+			return nil
+		}
+		present, err := objects.Lookup(c.store, c.files.Files, change.Path)
+		if err != nil {
+			return err
+		}
+		without, isLast, err := takeBack(c.store, change, before, leaf(present))
+		if !without.Same(leaf(present)) {
+			edits[change.Path] = without
+		}
+		if isLast {
+			delete(c.before, change.Path)
+		}
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	c.files, err = edit(c.store, c.files, c.model, edits)
+	return err
+}

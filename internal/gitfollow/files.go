@@ -1,0 +1,188 @@
+package gitfollow
+
+import (
+	"bytes"
+	"maps"
+	"regexp"
+	"slices"
+
+	"github.com/snap/snap/internal/trees"
+	"github.com/snap/snap/merge"
+	"github.com/snap/snap/objects"
+)
+
+// leaf is e, or none if it is a directory.
+func leaf(e objects.Entry) objects.Entry {
+	if e.Type == objects.Dir {
+		return objects.Entry{}
+	}
+	return e
+}
+
+// sameContent reports whether two entries differ in nothing but their modes.
+func sameContent(a, b objects.Entry) bool { return a.Type == b.Type && a.ID == b.ID }
+
+// readTexts reads some files, if all are text. One that is missing is empty.
+func readTexts(r objects.Reader, entries ...objects.Entry) (texts [][]byte, isText bool, err error) {
+	for _, e := range entries {
+		if e.Exists() && e.Type != objects.File {
+			return nil, false, nil
+		}
+		text, isText, err := merge.StoreOpener(r).ReadText("", e, true)
+		if err != nil || !isText {
+			return nil, false, err
+		}
+		texts = append(texts, text)
+	}
+	return texts, true, nil
+}
+
+func withText(w objects.Writer, e objects.Entry, text []byte) (objects.Entry, error) {
+	blob, err := objects.WriteBytes(w, text)
+	return objects.FileEntry(blob, e.Mode), err
+}
+
+// hasMarkers reports whether a file shows a conflict. Whoever reads it next reports a failure to.
+func hasMarkers(r objects.Reader, e objects.Entry) bool {
+	texts, isText, _ := readTexts(r, e)
+	return isText && merge.HasMarkers(texts[0])
+}
+
+// hasOtherLines reports whether a file has any line but conflict markers and those of its sources.
+func hasOtherLines(r objects.Reader, e objects.Entry, sources ...objects.Entry) (bool, error) {
+	texts, isText, err := readTexts(r, append(sources, e)...)
+	if err != nil || !isText {
+		return true, err
+	}
+	known := map[string]bool{}
+	for _, text := range texts[:len(sources)] {
+		for line := range bytes.Lines(text) {
+			known[string(bytes.TrimSpace(line))] = true
+		}
+	}
+	for line := range bytes.Lines(texts[len(sources)]) {
+		if !known[string(bytes.TrimSpace(line))] && !markerPattern.Match(line) {
+			return true, nil
+		}
+	}
+	return false, nil
+}
+
+var markerPattern = regexp.MustCompile(`^(<{7}|={7}|>{7}|\|{7})`)
+
+// mergeFile makes in ours the change from base to theirs. A conflict in text is marked, and otherwise leaves a side that exists.
+func mergeFile(s objects.ReadWriter, base, ours, theirs objects.Entry, prefer merge.Side) (_ objects.Entry, isClean bool, _ error) {
+	merged, isClean, err := mergeContent(s, base, ours, theirs, prefer)
+	if merged.Type != objects.File || ours.Type != objects.File {
+		return merged, isClean, err
+	}
+	merged.Mode = ours.Mode
+	if theirs.Type == objects.File && base.Mode != theirs.Mode && objects.GitMode(ours) != objects.GitMode(theirs) {
+		merged.Mode = theirs.Mode
+	}
+	return merged, isClean, err
+}
+
+func mergeContent(s objects.ReadWriter, base, ours, theirs objects.Entry, prefer merge.Side) (_ objects.Entry, isClean bool, _ error) {
+	switch {
+	case sameContent(base, ours):
+		return theirs, true, nil
+	case sameContent(base, theirs) || sameContent(ours, theirs):
+		return ours, true, nil
+	}
+	texts, isText, err := readTexts(s, base, ours, theirs)
+	switch {
+	case err != nil:
+		return objects.Entry{}, false, err
+	case isText && ours.Exists() && theirs.Exists():
+		result := merge.Text(texts[0], texts[1], texts[2], merge.Options{Prefer: prefer})
+		merged, err := withText(s, ours, result.Bytes)
+		return merged, result.Conflicts == 0, err
+	case prefer == merge.Theirs || prefer == merge.None && !ours.Exists():
+		return theirs, false, nil
+	}
+	return ours, false, nil
+}
+
+// showsChange reports whether a later state of the files has some of a change that the present one lacks.
+func showsChange(s objects.ReadWriter, later objects.Snapshot, c change) (bool, error) {
+	e, err := objects.Lookup(s, later.Files, c.path)
+	if err != nil || sameContent(leaf(e), c.present) {
+		return false, err
+	}
+	without, _, err := takeBack(s, objects.Change{From: c.from, To: c.to}, c.present, leaf(e))
+	return !sameContent(without, leaf(e)), err
+}
+
+// edit returns a snapshot with some paths changed. As git does, it removes a directory that this empties, unless model has it.
+// A file that is as in model takes its mode from there, and so do the directories made for it, since git's depend on the umask.
+func edit(s objects.ReadWriter, snapshot, model objects.Snapshot, edits map[string]objects.Entry) (objects.Snapshot, error) {
+	if len(edits) == 0 {
+		return snapshot, nil
+	}
+	files := objects.NewEditor(s, snapshot.Files)
+	paths := slices.Sorted(maps.Keys(edits))
+	for _, path := range paths {
+		if !edits[path].Exists() {
+			if err := remove(s, files, model, path); err != nil {
+				return objects.Snapshot{}, err
+			}
+		}
+	}
+	for _, path := range paths {
+		if edits[path].Exists() {
+			if err := put(s, files, model, path, edits[path]); err != nil {
+				return objects.Snapshot{}, err
+			}
+		}
+	}
+
+	links, err := trees.ReadLinkGroups(s, snapshot)
+	if err != nil {
+		return objects.Snapshot{}, err
+	}
+	snapshot.Files, err = files.Tree()
+	if err != nil {
+		return objects.Snapshot{}, err
+	}
+	snapshot.Links, err = links.Write(s, snapshot.Files)
+	return snapshot, err
+}
+
+func remove(r objects.Reader, files *objects.Editor, model objects.Snapshot, path string) error {
+	e, err := files.Get(path)
+	if err != nil || !e.Exists() || e.Subtree() != objects.EmptyTree() {
+		return err
+	}
+	if err := files.Set(path, objects.Entry{}); err != nil {
+		return err
+	}
+	parent := objects.Parent(path)
+	kept, err := objects.Lookup(r, model.Files, parent)
+	if err != nil || parent == "" || kept.Type == objects.Dir && kept.Subtree() == objects.EmptyTree() {
+		return err
+	}
+	return remove(r, files, model, parent)
+}
+
+func put(r objects.Reader, files *objects.Editor, model objects.Snapshot, path string, e objects.Entry) error {
+	if parent := objects.Parent(path); parent != "" {
+		kind, err := files.Type(parent)
+		if err != nil {
+			return err
+		}
+		if kind != objects.Dir {
+			if err := put(r, files, model, parent, objects.DirEntry(objects.EmptyTree(), objects.ModeMask)); err != nil {
+				return err
+			}
+		}
+	}
+	like, err := objects.Lookup(r, model.Files, path)
+	if err != nil {
+		return err
+	}
+	if objects.GitMode(like) == objects.GitMode(e) {
+		e.Mode = like.Mode
+	}
+	return files.Set(path, e)
+}
