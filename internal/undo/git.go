@@ -248,15 +248,46 @@ func (f *gitFolder) extract(state gitundo.State, dest string, want func(path str
 			wanted[path] = attrtree.Change{To: n}
 		}
 	}
+	store := f.Store
+	if f.DryRun && state == gitundo.Now {
+		var err error
+		store, err = f.readPresent(wanted)
+		if err != nil {
+			return err
+		}
+	}
 	edits := slices.DeleteFunc(f.withDirs(wanted, state), func(e workdir.Edit) bool { return e.Path == "" })
 	for i := range edits {
 		edits[i].To.Attrs = attrtree.Attrs{Mode: 0o700} // The copy is only for git to read.
 	}
-	failed, err := (&workdir.Dir{Root: dest}).ApplyEdits(f.ctx, f.Store, edits)
+	failed, err := (&workdir.Dir{Root: dest}).ApplyEdits(f.ctx, store, edits)
 	if err == nil && len(failed) > 0 {
 		err = fmt.Errorf("cannot copy %q out of a checkpoint: %s", failed[0].Path, failed[0].Reason)
 	}
 	return err
+}
+
+// readPresent returns a store that has the content of some present files. A dry run has only hashed those that no checkpoint holds.
+func (f *gitFolder) readPresent(files map[string]attrtree.Change) (objects.Reader, error) {
+	store := objects.NewOverlay(f.Store)
+	for name, c := range files {
+		if objects.CheckBlob(f.Store, c.To.Entry().Blob()) == nil {
+			continue
+		}
+		content, err := f.Dir.Open(path.Join(f.prefix, name))
+		if err != nil {
+			return nil, err
+		}
+		blob, err := objects.WriteBlob(store, content)
+		_ = content.Close() // It was only read.
+		if err != nil {
+			return nil, err
+		}
+		c.To.ID = blob.ID // git may have written it since.
+		c.To.Size = blob.Size
+		files[name] = c
+	}
+	return store, nil
 }
 
 func (f *gitFolder) restore(paths []string) (map[string]string, error) {
