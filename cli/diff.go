@@ -14,6 +14,7 @@ type diffCommand struct {
 	view         render.DiffView
 	exitOnChange bool
 	private      bool
+	runs         []string
 }
 
 func (c *diffCommand) build() *cobra.Command {
@@ -23,6 +24,7 @@ func (c *diffCommand) build() *cobra.Command {
 		Long: `With no revision it compares the last commit with the files, new ones included;
 with one, that revision with the files; with two, or A..B, one with the other.
 A...B shows what B has changed since it parted from A.
+--run shows a run's net change, without what a person or git did meanwhile.
 In a pipe, binary changes are written whole, so that git can apply the patch.
 
 ` + checkpointHelp,
@@ -30,12 +32,14 @@ In a pipe, binary changes are written whole, so that git can apply the patch.
 snap diff main idea --stat
 snap diff HEAD~1 -- src
 snap diff v1 v2 | git apply
+snap diff --run night-1
 snap diff --private 'night-1^' night-1 -- .env`,
 		ValidArgsFunction: c.complete.revisionsOrFiles,
 		RunE:              c.run,
 	}
 	addDiffFlags(cmd, &c.view)
 	cmd.Flags().BoolVar(&c.exitOnChange, "exit-code", false, "exit 1 if anything differs; -q does so and prints nothing")
+	cmd.Flags().StringArrayVar(&c.runs, "run", nil, "show what this `RUN` changed in all; repeat it for several")
 	addPrivate(cmd, &c.private)
 	addGitFlag(cmd, "cached", "")
 	addGitFlag(cmd, "staged", "")
@@ -49,6 +53,12 @@ func (c *diffCommand) run(cmd *cobra.Command, args []string) error {
 	}
 	if err := applyDiffDefaults(c.app, cmd, &c.view, true); err != nil {
 		return err
+	}
+	if len(c.runs) > 0 && c.private {
+		return misuse(cmd, "for a run's private files, give RUN^ and RUN as the revisions, without --run")
+	}
+	if len(c.runs) > 0 && len(revisions) > 0 {
+		return misuse(cmd, "--run takes no revision; if %q is a path, put -- before it", revisions[0])
 	}
 	if len(revisions) > 0 {
 		ends, err := s.ResolveDiff(c.ctx, revisions[0])
@@ -86,6 +96,10 @@ func (c *diffCommand) compare(revisions, paths []string) (repo.Diff, []repo.Skip
 			return repo.Diff{}, nil, err
 		}
 		d, err := p.Diff(c.ctx, arg(revisions, 0), arg(revisions, 1), paths...)
+		return d, nil, err
+	}
+	if len(c.runs) > 0 {
+		d, err := c.repo.store.DiffRuns(c.ctx, c.runs, paths...)
 		return d, nil, err
 	}
 	if len(revisions) == 2 {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -20,12 +21,13 @@ type gitCommand struct {
 func (c *gitCommand) build() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "git",
-		Short: "Import from and export to git, keeping every git id",
+		Short: "Import from git, export to it, or ship a run as a branch",
 		Example: `snap git import .            # inside a checkout
-snap git export ../out.git`,
+snap git export ../out.git
+snap git ship fix --run night`,
 		Args: cobra.ArbitraryArgs, RunE: chooseCommand,
 	}
-	addCommands(cmd, &gitImportCommand{app: c.app}, &gitExportCommand{app: c.app}, &remoteHelperCommand{app: c.app})
+	addCommands(cmd, &gitImportCommand{app: c.app}, &gitExportCommand{app: c.app}, &gitShipCommand{app: c.app}, &remoteHelperCommand{app: c.app})
 	return cmd
 }
 
@@ -84,8 +86,9 @@ func (c *gitExportCommand) build() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "export DEST [LABEL[:BRANCH]...]",
 		Short: "Write labels, tags and history to a git repository",
-		Long: "A new DEST is made bare. A branch that has diverged stays where it is, and the\n" +
-			"exit code is 3. One that is checked out is never moved: give it another name.",
+		Long: "DEST is a path or URL, and a new folder is made bare. git gets what git add would\n" +
+			"have stored. A branch that has diverged stays where it is, and the exit code is 3.\n" +
+			"One that is checked out is never moved: give it another name.",
 		Example: `snap git export ../out.git
 snap git export . main:from-snap   # into this checkout, ready for git push`,
 		Args: takes(1, many),
@@ -168,9 +171,12 @@ func (r *reporter) gitTransfer(verb string, t repo.GitTransfer, err error) error
 	r.ui.confirm("%s", summary)
 	_ = r.out.Flush() // Only to keep the order.
 	for _, l := range t.Omitted {
-		if verb == "Imported" {
+		switch {
+		case verb == "Imported":
 			r.ui.warn(fmt.Sprintf("no snapshot can hold %s; an export puts it back", somePaths(l.Names)))
-		} else {
+		case l.Kind == "ignored file":
+			r.ui.warn(fmt.Sprintf("git ignores %s, so it was left out; to send it with later commits, list it in the setting share.allow", somePaths(l.Names)))
+		default:
 			r.ui.warn(fmt.Sprintf("git has no place for the %s %s", l.Kind, somePaths(l.Names)))
 		}
 	}
@@ -189,7 +195,8 @@ func (r *reporter) hintAfterImport(t repo.GitTransfer) {
 	other := ""
 	for _, ref := range t.Refs {
 		if !ref.Tag && ref.Name == label {
-			if ref.Revision != base && ref.Outcome != repo.RefAhead && ref.Outcome != repo.RefDiverged {
+			isBehind := slices.Contains([]repo.RefOutcome{repo.RefCreated, repo.RefAdvanced, repo.RefForced, repo.RefUnchanged}, ref.Outcome)
+			if isBehind && ref.Revision != base {
 				r.ui.hint("no file has changed; `snap pull` brings them up to %s", label)
 			}
 			return

@@ -3,6 +3,7 @@ package cli
 import (
 	"bufio"
 	"errors"
+	"math"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -20,6 +21,7 @@ import (
 // capabilities fetch and push: objects go straight into and out of GIT_DIR.
 type remoteHelperCommand struct {
 	*app
+	unshallow bool
 }
 
 func (c *remoteHelperCommand) build() *cobra.Command {
@@ -137,7 +139,15 @@ func (c *remoteHelperCommand) setOption(words []string, push *gitPush) {
 		c.reply("ok")
 	case "verbosity", "progress", "followtags", "cloning":
 		c.reply("ok")
-	case "depth", "deepen-since", "deepen-not", "filter":
+	case "force-if-includes": // git has checked it against the list.
+		c.reply("ok")
+	case "depth":
+		c.unshallow = arg(words, 2) != "0"
+		if c.unshallow && arg(words, 2) != strconv.Itoa(math.MaxInt32) { // That is how git says --unshallow.
+			c.ui.warn("snap sends the whole history; git's option depth has no effect")
+		}
+		c.reply("ok")
+	case "deepen-since", "deepen-not", "filter":
 		c.ui.warn("snap sends the whole history; git's option " + arg(words, 1) + " has no effect")
 		fallthrough
 	default:
@@ -169,7 +179,8 @@ func (c *remoteHelperCommand) gitHead() string {
 }
 
 func (c *remoteHelperCommand) list() ([]repo.GitRef, error) {
-	all, err := c.repo.store.GitRefs(c.ctx)
+	dir, _ := c.gitDir() // git ls-remote has none.
+	all, err := c.repo.store.GitRefsFor(c.ctx, dir)
 	if err != nil {
 		return nil, err
 	}
@@ -205,7 +216,10 @@ func (c *remoteHelperCommand) fetch(names []string) error {
 			return fail("snap cannot fetch a bare git id").Advise("name a branch or tag")
 		}
 	}
-	if _, err := c.repo.store.ExportGit(c.ctx, dir, repo.GitOptions{Refs: names, ObjectsOnly: true}); err != nil {
+	if c.unshallow {
+		names = nil // git does not name the refs that it has, though it wants their history.
+	}
+	if _, err := c.repo.store.ExportGit(c.ctx, dir, repo.GitOptions{Refs: names, ObjectsOnly: true, Unshallow: c.unshallow}); err != nil {
 		return err
 	}
 	c.reply("")

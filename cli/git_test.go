@@ -148,7 +148,7 @@ func TestDivergedNamesStayUnlessForced(t *testing.T) {
 	sh.prints(`git -C $OUT rev-parse main`, theirs)
 	sh.exits(3, `snap -C $S git import $G`, "diverged", "snap merge")
 	sh.prints(`cd $S; snap git export -qf $OUT; git -C $OUT log -1 --format=%s`, "own\n")
-	sh.exits(1, `cd $S; snap label -q side; snap git export $OUT`, "beside refs/heads/side/x")
+	sh.exits(1, `cd $S; snap label -q side; snap git export $OUT`, "'refs/heads/side/x' exists")
 	sh.exits(3, `git -C $G tag -f light main; snap -C $S git import $G light`, "tag")
 	sh.prints(`cd $S; snap git import -qf $G; snap git export -q ../forced main; git -C ../forced rev-parse main`, theirs)
 }
@@ -156,10 +156,10 @@ func TestDivergedNamesStayUnlessForced(t *testing.T) {
 func TestRepositoriesThatCannotBeReadAreRefused(t *testing.T) {
 	sh := newGitShell(t)
 	sh.must(history + `git init -q --object-format=sha256 ../sha256; git -C $G config uploadpack.allowFilter true
-		git clone -q --bare --filter=blob:none file://$G ../partial; git clone -q $G ../reftable
-		git -C ../reftable config core.repositoryformatversion 1; git -C ../reftable config extensions.refStorage reftable
+		git clone -q --bare --filter=blob:none file://$G ../partial; git clone -q $G ../future
+		git -C ../future config core.repositoryformatversion 1; git -C ../future config extensions.future true
 		git clone -q --no-hardlinks $G ../damaged; cd ../damaged; at() { git rev-parse $1 | sed 's|..|.git/objects/&/|'; }; cp -f $(at main:run) $(at main:log)`)
-	for source, cause := range map[string]string{"sha256": "SHA-1", "partial": "partial clone", "reftable": "git refs migrate", "tmp": "not a git repository", "damaged": "damaged"} {
+	for source, cause := range map[string]string{"sha256": "SHA-1", "partial": "partial clone", "future": "unknown repository extension", "tmp": "not a git repository", "damaged": "damaged"} {
 		sh.exits(1, `snap -C $S git import ../`+source, cause)
 	}
 	sh.prints(`snap -C $S label -q`, "")

@@ -26,21 +26,25 @@ func (s *Store) Blame(ctx context.Context, rev, path string) ([]BlameLine, error
 	if err := trees.CheckPaths(path); err != nil {
 		return nil, err
 	}
-	g := s.ledger.Graph(ctx)
+	history := blame.History{
+		Graph:    s.ledger.Graph(ctx),
+		Warn:     s.ledger.Report.Warn,
+		Imported: func(gitID string) []ID { return s.ledger.CommitsByGitID(ctx, gitID) },
+	}
 	if rev == "" && s.tree != nil {
 		file, err := s.uncommitted(ctx, path)
 		if err != nil {
 			return nil, err
 		}
 		if file.Entry.Exists() {
-			return blameLinesOf(blame.Working(ctx, g, s.ledger.Report.Warn, file, path))
+			return blameLinesOf(blame.Working(ctx, history, file, path))
 		}
 	}
 	c, err := s.names.Commit(ctx, rev)
 	if err != nil {
 		return nil, err
 	}
-	return blameLinesOf(blame.Committed(ctx, g, s.ledger.Report.Warn, c.ID, path))
+	return blameLinesOf(blame.Committed(ctx, history, c.ID, path))
 }
 
 func blameLinesOf(lines []blame.Line, err error) ([]BlameLine, error) {

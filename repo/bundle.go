@@ -32,7 +32,7 @@ func bundleOf(b transfer.Bundle) Bundle {
 // that those lead to, and the spans that made it. With no names it takes every label,
 // tag, unlabelled result and span. After an error, what was written will not import.
 func (s *Store) CreateBundle(ctx context.Context, w io.Writer, names ...string) (Bundle, error) {
-	b, err := transfer.WriteBundle(ctx, s.ledger, w, names)
+	b, err := transfer.WriteBundle(ctx, s.ledger, w, names, s.screen())
 	return bundleOf(b), err
 }
 

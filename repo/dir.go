@@ -114,6 +114,7 @@ func InitDir(ctx context.Context, path, store string, o Options) (d *Dir, create
 	id := home.NewID()
 	switch {
 	case found == nil:
+	case found.Sibling != "" && store != "" && store != string(found.Store): // This worktree is to have a store of its own.
 	case o.home().Store(string(found.Store)).IsMissing():
 		id = found.Workspace // If the store was moved to the one given, this workspace is still in it.
 	case found.Replaced && store != string(found.Store):

@@ -24,6 +24,9 @@ func (d *Dir) Revert(ctx context.Context, o RevertOptions) (Reverted, error) {
 	if err := d.ledger.Gate.MayPullAt(ctx, tx.Label, tx.Base); err != nil {
 		return Reverted{}, err
 	}
+	if err := tx.RecordGitCommits(ctx); err != nil {
+		return Reverted{}, err
+	}
 	s, err := d.selectForRevert(ctx, tx.Checkpoints(), tx.Base, o)
 	if err != nil {
 		return Reverted{}, err

@@ -3,6 +3,7 @@ package repo
 import (
 	"context"
 	"fmt"
+	"path/filepath"
 	"strings"
 	"time"
 
@@ -13,6 +14,7 @@ import (
 	"github.com/snap/snap/internal/ledger"
 	"github.com/snap/snap/internal/nextstep"
 	"github.com/snap/snap/internal/report"
+	"github.com/snap/snap/internal/trees"
 	"github.com/snap/snap/internal/words"
 	"github.com/snap/snap/internal/worktree"
 	"github.com/snap/snap/objects"
@@ -29,6 +31,8 @@ type GitOptions struct {
 	Lease ID
 	// ObjectsOnly, in an export, moves no ref.
 	ObjectsOnly bool
+	// Unshallow, in an export, also sends the history beyond where the destination's is cut off.
+	Unshallow bool
 	// Trust accepts the hooks and settings of git's that a run has changed. Otherwise they give [ErrDenied].
 	Trust bool
 }
@@ -43,6 +47,8 @@ const (
 	RefForced    RefOutcome = "forced"
 	RefUnchanged RefOutcome = "unchanged"
 	RefAhead     RefOutcome = "ahead"    // the destination has it and more, and was left alone
+	RefJoined    RefOutcome = "joined"   // the label was recorded beside that branch, and now has its history too
+	RefKept      RefOutcome = "kept"     // the label was recorded beside that branch, and is joined once git has that checked out
 	RefDiverged  RefOutcome = "diverged" // each side has commits that the other lacks, or the two tags differ
 	RefRefused   RefOutcome = "refused"
 )
@@ -71,7 +77,7 @@ type GitTransfer struct {
 
 // Omission is the paths or keys of one kind that did not cross.
 type Omission struct {
-	Kind  string // "empty directory", "mode", "hard link", "key" or "name"
+	Kind  string // "empty directory", "mode", "hard link", "key", "name" or "ignored file"
 	Names []string
 }
 
@@ -122,14 +128,6 @@ func (r *GitRef) refuse(reason string) {
 	r.Reason = reason
 }
 
-// gitIDs opens the cache of conversions.
-func gitIDs(l *ledger.Ledger) *gitbridge.IDMap {
-	if l.Packs.IsRemote() { // A gc elsewhere could not prune a file here.
-		return gitbridge.IDFile{}.Open()
-	}
-	return gitbridge.IDFile{Path: l.Folder.GitIDs(), Disk: l.Folder.Disk}.Open()
-}
-
 // savingRegularly counts commits, and calls save now and then, so that an interruption costs little.
 func savingRegularly(l *ledger.Ledger, task string, count *int, save func() error) func() error {
 	const every = 10 * time.Second
@@ -173,4 +171,45 @@ func (s *Store) requireGitTrust(ctx context.Context, accept bool) error {
 		return gitcli.RequireGit()
 	}
 	return worktree.RequireGitTrust(ctx, s.ledger.Folder, s.tree.Root(), accept)
+}
+
+// staging returns what `git add` would make of the store's files. It follows [Store.requireGitTrust], and the caller must close it.
+func (s *Store) staging(ctx context.Context) (gitbridge.Staging, error) {
+	if s.tree == nil {
+		return gitbridge.Staging{Allowed: trees.SetOf(s.env.Settings.ShareAllow...)}, nil
+	}
+	return s.tree.Staging(ctx)
+}
+
+// openGit opens the repository at a path, or the mirror of the one at a URL.
+func openGit(ctx context.Context, l *ledger.Ledger, source string) (git *gitbridge.Repository, done func(), err error) {
+	path, isLocal := gitbridge.LocalPath(source)
+	if !isLocal {
+		return openMirror(ctx, l, source)
+	}
+	git, err = gitbridge.Open(ctx, path)
+	if err != nil {
+		return nil, nil, err
+	}
+	return git, git.Close, nil
+}
+
+// openMirror brings the store's copy of the repository at a URL up to date. It is kept, so that the next transfer fetches only what is new.
+func openMirror(ctx context.Context, l *ledger.Ledger, url string) (git *gitbridge.Repository, done func(), err error) {
+	dir := filepath.Join(l.Folder.GitMirrors(), objects.Sum(objects.KindChunk, []byte(gitbridge.Redact(url))).String()[:32])
+	lock, err := l.Folder.Disk.WaitExclusive(ctx, dir+".lock", "another transfer with the same URL")
+	if err != nil {
+		return nil, nil, err
+	}
+	l.Report.Progress(report.Progress{Task: "fetching"})
+	git, err = gitbridge.Mirror(ctx, url, dir)
+	if err != nil {
+		lock.Release()
+		return nil, nil, err
+	}
+	done = func() {
+		git.Close()
+		lock.Release()
+	}
+	return git, done, nil
 }

@@ -4,8 +4,8 @@ import (
 	"context"
 
 	"github.com/snap/snap/internal/config"
-	"github.com/snap/snap/internal/dirstate"
 	"github.com/snap/snap/internal/gitbridge"
+	"github.com/snap/snap/internal/graph"
 	"github.com/snap/snap/internal/home"
 	"github.com/snap/snap/internal/nextstep"
 	"github.com/snap/snap/internal/workdir"
@@ -24,7 +24,7 @@ func isCheckout(tree *worktree.Dir, git *gitbridge.Repository) bool {
 
 // adoptGitHead stages the files, as they are, on what git has checked out. It leaves
 // alone a directory whose label has commits that git's HEAD lacks.
-func adoptGitHead(ctx context.Context, tree *worktree.Dir, git *gitbridge.Repository, head dirstate.Position) (bool, error) {
+func adoptGitHead(ctx context.Context, tree *worktree.Dir, head gitHead) (bool, error) {
 	tx, err := tree.Begin(ctx)
 	if err != nil {
 		return false, err
@@ -38,15 +38,11 @@ func adoptGitHead(ctx context.Context, tree *worktree.Dir, git *gitbridge.Reposi
 	}
 	first := tx.Base.IsZero()
 	if !first {
-		if tx.State.Merge != nil || tx.State.Position == head {
+		if tx.State.Merge != nil || tx.State.Position == head.Position {
 			return false, nil
 		}
-		base, err := l.Graph(ctx).Read(tx.Base.Commit)
-		if err != nil {
-			return false, err
-		}
-		known, err := l.Graph(ctx).IsAncestor(tx.Base, head.Base)
-		if err != nil || !known && base.Origin.Data == "" {
+		mayLeave, err := losesNothing(l.Graph(ctx), tx.Base, head.Base)
+		if err != nil || !mayLeave {
 			return false, err
 		}
 	}
@@ -55,16 +51,24 @@ func adoptGitHead(ctx context.Context, tree *worktree.Dir, git *gitbridge.Reposi
 			return false, err
 		}
 	}
-	if err := tx.SetPosition(ctx, head); err != nil {
+	if err := tx.SetPosition(ctx, head.Position); err != nil {
 		return false, err
 	}
-	if !first {
-		return true, nil
+	if first {
+		if err := seeAsGit(ctx, tree, head.Base); err != nil {
+			return true, err
+		}
 	}
-	for _, caveat := range git.Caveats() {
-		l.Report.Warn(caveat)
+	return true, tx.RecordConversions(ctx, head.git)
+}
+
+// losesNothing reports whether a directory can go from base to git's head, and leave behind only commits of git's.
+func losesNothing(g graph.Graph, base, head Revision) (bool, error) {
+	c, err := g.Read(base.Commit)
+	if err != nil || c.Origin.Data != "" {
+		return true, err
 	}
-	return true, seeAsGit(ctx, tree, head.Base)
+	return addsOnlyGits(g, base.Commit, head.Commit)
 }
 
 // seeAsGit changes the store's settings where snap would otherwise see changes that git does not.

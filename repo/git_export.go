@@ -5,7 +5,6 @@ import (
 	"errors"
 	"maps"
 	"slices"
-	"strings"
 
 	"github.com/snap/snap/internal/fault"
 	"github.com/snap/snap/internal/gitbridge"
@@ -25,10 +24,10 @@ type outgoing struct {
 	follows bool
 }
 
-// ExportGit writes labels and tags, with their history, to the git repository at
-// dest, which is made bare if it is missing or empty. Equal histories give equal git
-// ids everywhere. A branch moves only forwards unless forced; one that has diverged
-// gives a [*RejectedError]. With named labels, the tags in their history go too.
+// ExportGit writes labels and tags, with their history, to the git repository at dest, a path or URL.
+// A folder that is missing or empty is made a bare one. git gets what `git add` would have stored in the working
+// directory's checkout, and otherwise equal histories give equal git ids everywhere. A branch moves only forwards
+// unless forced; one that has diverged gives a [*RejectedError]. With named labels, the tags in their history go too.
 func (s *Store) ExportGit(ctx context.Context, dest string, o GitOptions) (t GitTransfer, err error) {
 	if err := s.requireGitTrust(ctx, o.Trust); err != nil {
 		return GitTransfer{}, err
@@ -37,60 +36,126 @@ func (s *Store) ExportGit(ctx context.Context, dest string, o GitOptions) (t Git
 	if err != nil {
 		return GitTransfer{}, err
 	}
-	git, err := s.openGitDest(ctx, dest, list)
+	git, done, err := s.openGitDest(ctx, dest, list)
 	if err != nil {
 		return GitTransfer{}, err
 	}
-	defer git.Close()
-	ex := newExporter(ctx, s.ledger, "exporting")
-	ex.Dest = git
-	defer ex.IDs.Close()
-	defer ex.Close()
+	defer done()
+	git.Disk = s.ledger.Folder.Disk
+	ex, closeExporter, err := s.newExporter(ctx, "exporting", git)
+	if err != nil {
+		return GitTransfer{}, err
+	}
+	defer closeExporter()
 	save := func() error {
 		defer ex.IDs.Save()
 		return ex.Flush()
 	}
 	ex.Done = savingRegularly(s.ledger, "exporting", &t.Commits, save)
-	list, err = convertOutgoing(ctx, ex, list, !o.ObjectsOnly)
-	if err == nil {
-		err = save()
-	} else if ctx.Err() != nil && ex.Whole() {
-		_ = save() // It only spares the next attempt some work.
-	}
-	if err != nil || o.ObjectsOnly {
+	list, err = writeOutgoing(ctx, ex, list, o, save)
+	if err != nil {
 		return t, interrupted(ctx, err, t.Commits)
 	}
-
-	theirs, err := git.Refs()
-	if err != nil {
+	url := dest
+	if _, isLocal := gitbridge.LocalPath(dest); isLocal {
+		url = ""
+	}
+	if err := ex.SendLargeFiles(url); err != nil || o.ObjectsOnly {
 		return t, err
 	}
-	for _, out := range list {
-		if err := exportRef(git, theirs, &out.GitRef, o.Force); err != nil {
-			return t, err
-		}
-		t.Refs = append(t.Refs, out.GitRef)
+
+	t.Refs = convertAll(list, func(out outgoing) GitRef { return out.GitRef })
+	if err := moveGitRefs(git, url, t.Refs, o.Force, "snap: export"); err != nil {
+		return GitTransfer{}, err
 	}
 	t.Omitted, err = omittedFromGit(ex, t.Refs)
 	if err != nil {
 		return t, err
 	}
-	return t, t.failure(func(GitRef) nextstep.Step { return nextstep.Do(nextstep.ImportGitSide, dest) })
+	return t, t.failure(func(GitRef) nextstep.Step { return nextstep.Do(nextstep.ImportGitSide, gitbridge.Redact(dest)) })
 }
 
-func newExporter(ctx context.Context, l *ledger.Ledger, task string) *gitbridge.Exporter {
-	return &gitbridge.Exporter{Store: l.Objects(ctx), History: l.Graph(ctx).Read, IDs: gitIDs(l), Progress: l.Report.Bytes(task)}
+// newExporter follows [Store.requireGitTrust]. dest may be nil for a dry run.
+func (s *Store) newExporter(ctx context.Context, task string, dest *gitbridge.Repository) (_ *gitbridge.Exporter, done func(), _ error) {
+	staging, err := s.staging(ctx)
+	if err != nil {
+		return nil, nil, err
+	}
+	l := s.ledger
+	ex := &gitbridge.Exporter{
+		Store:    l.Objects(ctx),
+		History:  l.Graph(ctx).Read,
+		IDs:      l.GitIDs().Open(),
+		Staging:  staging,
+		Dest:     dest,
+		Progress: l.Report.Bytes(task),
+	}
+	done = func() {
+		ex.Close()
+		ex.IDs.Close()
+		staging.Close()
+	}
+	return ex, done, nil
+}
+
+// writeOutgoing gives the destination all the objects of a list, and returns it as [convertOutgoing] does.
+func writeOutgoing(ctx context.Context, ex *gitbridge.Exporter, list []outgoing, o GitOptions, save func() error) ([]outgoing, error) {
+	write := func() ([]outgoing, error) {
+		written, err := convertOutgoing(ctx, ex, list, !o.ObjectsOnly)
+		if err == nil {
+			return written, save()
+		}
+		if ctx.Err() != nil && ex.Whole() {
+			_ = save() // It only spares the next attempt some work.
+		}
+		return nil, err
+	}
+	if o.Unshallow {
+		ex.DistrustAll()
+	}
+	written, err := write()
+	if err != nil {
+		return nil, err
+	}
+	if o.Unshallow {
+		return written, ex.Unshallow()
+	}
+	isComplete, err := ex.IsComplete(convertAll(written, func(out outgoing) gitbridge.Hash { return gitbridge.ParseHash(out.Git) }))
+	if err != nil || isComplete {
+		return written, err
+	}
+	if err := ex.Distrust(); err != nil {
+		return nil, err
+	}
+	return write()
 }
 
 // GitRefs lists every label and tag with the id that it has, or would have, in git.
-func (s *Store) GitRefs(ctx context.Context) ([]GitRef, error) {
+func (s *Store) GitRefs(ctx context.Context) ([]GitRef, error) { return s.GitRefsFor(ctx, "") }
+
+// GitRefsFor is [Store.GitRefs] for the git repository at the path dest, in which a commit that it holds keeps its id.
+func (s *Store) GitRefsFor(ctx context.Context, dest string) ([]GitRef, error) {
+	if err := s.requireGitTrust(ctx, false); err != nil {
+		return nil, err
+	}
 	list, err := s.outgoing(ctx, nil)
 	if err != nil {
 		return nil, err
 	}
-	ex := newExporter(ctx, s.ledger, "converting")
-	defer ex.IDs.Close()
+	var git *gitbridge.Repository
+	if dest != "" {
+		git, _ = gitbridge.Open(ctx, dest) // A clone that has only just begun holds nothing.
+	}
+	if git != nil {
+		defer git.Close()
+	}
+	ex, done, err := s.newExporter(ctx, "converting", git)
+	if err != nil {
+		return nil, err
+	}
+	defer done()
 	defer ex.IDs.Save()
+	ex.DryRun = true
 	list, err = convertOutgoing(ctx, ex, list, false)
 	if err != nil {
 		return nil, err
@@ -181,18 +246,21 @@ func (s *Store) readExportSpec(ctx context.Context, spec string) (refs.Ref, refs
 	return r.ref(), to, ledger.CheckLabel(r.Name)
 }
 
-func (s *Store) openGitDest(ctx context.Context, dest string, list []outgoing) (*gitbridge.Repository, error) {
-	if gitbridge.IsURL(dest) {
-		return nil, fault.New(ErrInvalid, "%s is a URL, and an export writes to a folder", gitbridge.Redact(dest)).
-			Advise("export to a local repository, and `git push` from there")
-	}
-	git, err := gitbridge.Open(dest)
-	if err == nil {
-		git.Disk = s.ledger.Folder.Disk
-	}
+// openGitDest opens the repository that receives the objects. For a URL, that is its mirror.
+func (s *Store) openGitDest(ctx context.Context, dest string, list []outgoing) (git *gitbridge.Repository, done func(), err error) {
+	git, done, err = openGit(ctx, s.ledger, dest)
 	if !errors.Is(err, gitbridge.ErrNoRepository) {
-		return git, err
+		return git, done, err
 	}
+	path, _ := gitbridge.LocalPath(dest)
+	git, err = s.createGitDest(ctx, path, list)
+	if err != nil {
+		return nil, nil, err
+	}
+	return git, git.Close, nil
+}
+
+func (s *Store) createGitDest(ctx context.Context, dest string, list []outgoing) (*gitbridge.Repository, error) {
 	if len(list) == 0 {
 		return nil, fault.New(ErrNotFound, "there is nothing to export").Try(nextstep.CommitBeforeExport)
 	}
@@ -210,7 +278,7 @@ func (s *Store) openGitDest(ctx context.Context, dest string, list []outgoing) (
 			break
 		}
 	}
-	return gitbridge.CreateBare(s.ledger.Folder.Disk, dest, branch)
+	return gitbridge.CreateBare(ctx, dest, branch)
 }
 
 // convertOutgoing fills in the git ids, and drops the tags that are not to follow.
@@ -238,35 +306,43 @@ func convertOutgoing(ctx context.Context, ex *gitbridge.Exporter, list []outgoin
 	return kept, nil
 }
 
-func exportRef(git *gitbridge.Repository, theirs map[string]gitbridge.Hash, r *GitRef, force bool) error {
-	name := r.FullName()
-	id := gitbridge.ParseHash(r.Git)
-	outcome, err := ledger.OutcomeOf(theirs[name], id, r.Tag, force, git.IsAncestor)
-	r.Outcome = RefOutcome(outcome)
-	if err != nil || !outcome.Moves() {
+// moveGitRefs moves each name to its id where it may, and fills in the outcomes. url is where git is the mirror of, or "".
+func moveGitRefs(git *gitbridge.Repository, url string, list []GitRef, force bool, message string) error {
+	theirs, err := git.Refs()
+	if err != nil {
 		return err
 	}
-	for other := range theirs {
-		if strings.HasPrefix(other, name+"/") || strings.HasPrefix(name, other+"/") {
-			r.refuse("git cannot hold it beside " + other)
-			return nil
+	var moves []*gitbridge.RefMove
+	var moved []*GitRef
+	for i, r := range list {
+		m := &gitbridge.RefMove{Name: r.FullName(), Old: theirs.IDs[r.FullName()], New: gitbridge.ParseHash(r.Git)}
+		outcome, err := ledger.OutcomeOf(m.Old, m.New, r.Tag, force, git.IsAncestor)
+		if err != nil {
+			return err
+		}
+		list[i].Outcome = RefOutcome(outcome)
+		if outcome.Moves() {
+			m.Forced = outcome == ledger.Forced
+			moves = append(moves, m)
+			moved = append(moved, &list[i])
 		}
 	}
-	if git.CheckedOut(name) {
-		r.refuse("git has it checked out")
-		return nil
+	if url == "" {
+		err = git.MoveRefs(theirs, moves, message)
+	} else {
+		err = git.Push(url, moves)
 	}
-	if err := git.SetRef(name, theirs[name], id); err != nil {
-		r.refuse(err.Error())
-		return nil
+	for i, m := range moves {
+		if m.Refusal != "" {
+			moved[i].refuse(m.Refusal)
+		}
 	}
-	theirs[name] = id
-	return nil
+	return err
 }
 
 // omittedFromGit lists what git cannot hold of the snapshots that refs were moved to.
 func omittedFromGit(ex *gitbridge.Exporter, exported []GitRef) ([]Omission, error) {
-	found := map[string][]string{}
+	found := map[string][]string{"ignored file": ex.Ignored.Sorted()}
 	for _, r := range exported {
 		if r.IsZero() || !ledger.Outcome(r.Outcome).Moves() {
 			continue

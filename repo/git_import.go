@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"maps"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -16,8 +15,8 @@ import (
 	"github.com/snap/snap/internal/ledger"
 	"github.com/snap/snap/internal/nextstep"
 	"github.com/snap/snap/internal/pack"
-	"github.com/snap/snap/internal/report"
 	"github.com/snap/snap/internal/words"
+	"github.com/snap/snap/internal/worktree"
 	"github.com/snap/snap/objects"
 	"github.com/snap/snap/refs"
 )
@@ -26,21 +25,31 @@ import (
 // or URL, with their history. A label moves only forwards unless forced. If one has
 // diverged, git's side is logged as a result, and the error is a [*RejectedError].
 //
-// It changes no file. If source is the working directory, that is put on git's HEAD.
+// It changes no file. If source is the working directory, that is put on git's HEAD, and what was recorded beside git is no divergence.
 func (s *Store) ImportGit(ctx context.Context, source string, o GitOptions) (t GitTransfer, err error) {
 	if err := s.requireGitTrust(ctx, o.Trust); err != nil {
 		return GitTransfer{}, err
 	}
-	git, done, err := openGitSource(ctx, s.ledger, source)
+	git, done, err := openGit(ctx, s.ledger, source)
 	if err != nil {
 		return GitTransfer{}, err
 	}
 	defer done()
-	t.Refs, err = chooseGitRefs(git, o.Refs)
+	theirs, err := git.Refs()
 	if err != nil {
 		return GitTransfer{}, err
 	}
-	in := gitImport{GitOptions: o, ledger: s.ledger, git: git, source: gitbridge.Redact(source), refs: t.Refs}
+	t.Refs, err = chooseGitRefs(theirs.IDs, o.Refs)
+	if err != nil {
+		return GitTransfer{}, err
+	}
+	staging, err := s.staging(ctx)
+	if err != nil {
+		return GitTransfer{}, err
+	}
+	defer staging.Close()
+	in := gitImport{GitOptions: o, ledger: s.ledger, git: git, staging: staging, source: gitbridge.Redact(source), refs: t.Refs, current: theirs.Current}
+	in.isFollowed = len(o.Refs) == 0 && isCheckout(s.tree, git) && s.tree.Settings.FollowGit
 	denials, err := in.refuseDenied(ctx)
 	if err != nil {
 		return t, interrupted(ctx, err, 0)
@@ -82,7 +91,7 @@ func (s *Store) ImportGit(ctx context.Context, source string, o GitOptions) (t G
 		return t, denials[0]
 	}
 	if adopts {
-		t.Adopted, err = adoptGitHead(ctx, s.tree, git, head)
+		t.Adopted, err = in.adopt(ctx, s.tree, head)
 		if err != nil {
 			return t, err
 		}
@@ -90,44 +99,8 @@ func (s *Store) ImportGit(ctx context.Context, source string, o GitOptions) (t G
 	return t, t.failure(func(r GitRef) nextstep.Step { return nextstep.Do(nextstep.MergeGitSide, r.Short()) })
 }
 
-// openGitSource keeps a mirror of a URL, so that the next import fetches only what is new.
-func openGitSource(ctx context.Context, l *ledger.Ledger, source string) (git *gitbridge.Repository, done func(), err error) {
-	if path, isFile := gitbridge.FilePath(source); isFile && gitbridge.IsURL(source) {
-		source = path
-	}
-	if !gitbridge.IsURL(source) {
-		git, err = gitbridge.Open(source)
-		if err != nil {
-			return nil, nil, err
-		}
-		return git, git.Close, nil
-	}
-	public := gitbridge.Redact(source)
-	dir := filepath.Join(l.Folder.GitMirrors(), objects.Sum(objects.KindChunk, []byte(public)).String()[:32])
-	lock, err := l.Folder.Disk.WaitExclusive(ctx, dir+".lock", "another import from the same URL")
-	if err != nil {
-		return nil, nil, err
-	}
-	l.Report.Progress(report.Progress{Task: "fetching"})
-	git, err = gitbridge.Mirror(ctx, source, dir)
-	if err != nil {
-		lock.Release()
-		return nil, nil, fault.New(err, "cannot fetch %s: %v", public, err).
-			Advise("check the address; snap does not use git's credential helpers, so `git clone --bare` a private repository and import that")
-	}
-	done = func() {
-		git.Close()
-		lock.Release()
-	}
-	return git, done, nil
-}
-
 // chooseGitRefs reads each spec's FROM as a branch, a tag or a full git id.
-func chooseGitRefs(git *gitbridge.Repository, specs []string) (chosen []GitRef, err error) {
-	all, err := git.Refs()
-	if err != nil {
-		return nil, err
-	}
+func chooseGitRefs(all map[string]gitbridge.Hash, specs []string) (chosen []GitRef, err error) {
 	if len(specs) == 0 {
 		specs = slices.Sorted(maps.Keys(all))
 	}
@@ -158,6 +131,26 @@ type gitImport struct {
 	git    *gitbridge.Repository
 	source string // Without credentials.
 	refs   []GitRef
+
+	staging    gitbridge.Staging
+	current    string // The full name of the branch that git is on, if that has a commit.
+	isFollowed bool   // The source is the working directory, whose labels follow its branches.
+}
+
+// gitHead is where git's HEAD is, in both systems.
+type gitHead struct {
+	dirstate.Position
+	git string
+}
+
+// adopt brings the working directory, which is the source, to git's HEAD.
+func (in gitImport) adopt(ctx context.Context, tree *worktree.Dir, head gitHead) (bool, error) {
+	for i, r := range in.refs {
+		if r.Outcome == RefKept && r.FullName() == in.current {
+			return false, joinCheckedOut(ctx, tree, &in.refs[i])
+		}
+	}
+	return adoptGitHead(ctx, tree, head)
 }
 
 // newImporter returns an importer into b that neither saves nor grafts. The caller must close its IDs.
@@ -165,7 +158,8 @@ func (in gitImport) newImporter(ctx context.Context, b *pack.Batch, task string)
 	return &gitbridge.Importer{
 		Source:   in.git,
 		Store:    b,
-		IDs:      gitIDs(in.ledger),
+		IDs:      in.ledger.GitIDs().Open(),
+		Staging:  in.staging,
 		History:  in.ledger.Graph(ctx).Over(b).Read,
 		Progress: in.ledger.Report.Bytes(task),
 		Done:     func() error { return nil },
@@ -224,30 +218,30 @@ func (in gitImport) refuseDenied(ctx context.Context) (denials []error, err erro
 }
 
 // convert imports what each ref names. With withHead, it also finds the position that git's HEAD is at.
-func (in gitImport) convert(ctx context.Context, im *gitbridge.Importer, withHead bool) ([]refs.Target, dirstate.Position, error) {
+func (in gitImport) convert(ctx context.Context, im *gitbridge.Importer, withHead bool) ([]refs.Target, gitHead, error) {
 	grafts, err := in.ledger.Grafts.Replacements(ctx)
 	if err != nil {
-		return nil, dirstate.Position{}, err
+		return nil, gitHead{}, err
 	}
 	im.Cut = grafts.Cuts()
 	// Joining comes first, so that a history beneath a cut is not imported above it.
 	if err := im.Join(ctx); err != nil {
-		return nil, dirstate.Position{}, err
+		return nil, gitHead{}, err
 	}
 	targets := make([]refs.Target, len(in.refs))
 	for i := range in.refs {
 		if in.refs[i].Outcome != RefRefused {
 			targets[i], err = in.convertRef(ctx, im, &in.refs[i])
 			if err != nil {
-				return nil, dirstate.Position{}, err
+				return nil, gitHead{}, err
 			}
 		}
 	}
-	var head dirstate.Position
+	var head gitHead
 	if withHead {
 		head, err = in.convertHead(ctx, im)
 		if err != nil {
-			return nil, dirstate.Position{}, err
+			return nil, gitHead{}, err
 		}
 	}
 	return targets, head, im.Join(ctx)
@@ -263,39 +257,46 @@ func convertObject(ctx context.Context, im *gitbridge.Importer, id gitbridge.Has
 
 func (in gitImport) convertRef(ctx context.Context, im *gitbridge.Importer, r *GitRef) (target refs.Target, err error) {
 	id := gitbridge.ParseHash(r.Git)
-	target, r.Revision, err = convertObject(ctx, im, id)
-	if err != nil || target.Kind != objects.KindTag {
+	var head refs.Entry
+	if in.request(*r).Check() == nil { // Otherwise moving it gives the reason.
+		head, err = in.ledger.Refs.Head(ctx, r.ref())
+		if err != nil {
+			return refs.Target{}, err
+		}
+	}
+	own := gitbridge.Target{Kind: head.To.Kind, ID: head.To.ID}
+	if im.WasImportedAs(own, id) {
+		r.Outcome = RefUnchanged
+		target, r.Revision, err = gitTarget(im.Store, own)
 		return target, err
 	}
+	target, r.Revision, err = convertObject(ctx, im, id)
 	// git's tags have no room for a header that leads back to one that was made here.
-	own, err := in.ledger.Refs.Head(ctx, r.ref())
-	if err != nil {
-		return refs.Target{}, err
+	if err == nil && target.Kind == objects.KindTag && own.Kind == objects.KindTag && head.To != target && im.ExportsAs(ctx, own, id) {
+		return head.To, nil
 	}
-	if own.To.Kind == objects.KindTag && own.To != target && im.ExportsAs(ctx, gitbridge.Target{Kind: own.To.Kind, ID: own.To.ID}, id) {
-		return own.To, nil
-	}
-	return target, nil
+	return target, err
 }
 
-func (in gitImport) convertHead(ctx context.Context, im *gitbridge.Importer) (dirstate.Position, error) {
-	branch, detached := in.git.Head()
-	if !detached.IsZero() {
-		_, base, err := convertObject(ctx, im, detached)
-		return dirstate.At("", base), err
+func (in gitImport) convertHead(ctx context.Context, im *gitbridge.Importer) (gitHead, error) {
+	if i := slices.IndexFunc(in.refs, func(r GitRef) bool { return r.FullName() == in.current }); i >= 0 {
+		r := in.refs[i]
+		return gitHead{Position: dirstate.At(r.Name, r.Revision), git: r.Git}, nil
 	}
-	name, _ := splitGitName(branch, false)
-	if i := slices.IndexFunc(in.refs, func(r GitRef) bool { return r.FullName() == branch }); i >= 0 {
-		return dirstate.At(name, in.refs[i].Revision), nil
+	unborn, detached, err := in.git.Head()
+	if err != nil || detached.IsZero() {
+		name, _ := splitGitName(unborn, false)
+		return gitHead{Position: dirstate.At(name, Revision{})}, err
 	}
-	return dirstate.At(name, Revision{}), nil
+	_, base, err := convertObject(ctx, im, detached)
+	return gitHead{Position: dirstate.At("", base), git: detached.String()}, err
 }
 
 func (in gitImport) moveRefs(ctx context.Context, b *pack.Batch, targets []refs.Target) error {
 	var group errgroup.Group
 	group.SetLimit(ledger.ParallelMoves)
 	for i := range in.refs {
-		if in.refs[i].Outcome != RefRefused {
+		if in.refs[i].Outcome != RefRefused && in.refs[i].Outcome != RefUnchanged {
 			group.Go(func() error { return in.moveRef(ctx, b, &in.refs[i], targets[i]) })
 		}
 	}
@@ -313,7 +314,8 @@ func (in gitImport) moveRef(ctx context.Context, b *pack.Batch, r *GitRef, targe
 		r.refuse("only a commit can be a label's head")
 		return nil
 	}
-	if head, err := l.Refs.Head(ctx, request.Ref); err != nil || head.To == target {
+	head, err := l.Refs.Head(ctx, request.Ref)
+	if err != nil || head.To == target {
 		r.Outcome = RefUnchanged
 		return err
 	}
@@ -325,5 +327,24 @@ func (in gitImport) moveRef(ctx context.Context, b *pack.Batch, r *GitRef, targe
 	if err != nil || outcome != ledger.Diverged || r.IsZero() {
 		return err
 	}
+	if in.isFollowed && !r.Tag {
+		isRepeat, err := addsOnlyGits(l.Graph(ctx), head.To.ID, target.ID)
+		if err != nil {
+			return err
+		}
+		if isRepeat {
+			return in.replaceLabel(ctx, b, r, head.To.ID, target)
+		}
+		r.Outcome = RefKept
+	}
 	return l.Keep(ctx, b, words.Title("git's "+r.Name+" in "+in.source), r.Revision)
+}
+
+// replaceLabel moves a label whose head only repeats what git did to git's own commits.
+func (in gitImport) replaceLabel(ctx context.Context, b *pack.Batch, r *GitRef, head ID, target refs.Target) error {
+	outcome, err := in.ledger.Advance(ctx, b, in.request(*r), target, func(found ID) bool { return found == head })
+	if outcome.Moves() {
+		r.Outcome = RefAdvanced
+	}
+	return err
 }

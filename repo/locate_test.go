@@ -101,7 +101,7 @@ func TestAHomeFolderInsideTheDirectoryIsNotCaptured(t *testing.T) {
 	d, _, err := repo.InitDir(ctx, outer, "", w.options)
 	assert.NoError(t, errors.Join(err, d.Close()))
 	around := w.at(outer)
-	around.expectStored(around.commit(tree{"f": "1"}), tree{"f": "1", "work": "/"})
+	around.expectStored(around.commit(tree{"f": "1"}), tree{"f": "1"}) // Nor is the working directory beside it.
 	checkStore(t, around.Store().Path())
 }
 

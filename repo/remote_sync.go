@@ -10,6 +10,7 @@ import (
 	"github.com/snap/snap/internal/revision"
 	"github.com/snap/snap/internal/tracking"
 	"github.com/snap/snap/internal/transfer"
+	"github.com/snap/snap/internal/trees"
 	"github.com/snap/snap/refs"
 )
 
@@ -67,7 +68,18 @@ func (s *Store) sendTo(ctx context.Context, remote string, create bool, attempt 
 		return err
 	}
 	defer to.Close()
-	return transfer.Send(ctx, s.ledger, r.opened(to), attempt)
+	opened := r.opened(to)
+	opened.Screen = s.screen()
+	return transfer.Send(ctx, s.ledger, opened, attempt)
+}
+
+// screen decides which files may leave in a push or a bundle.
+func (s *Store) screen() transfer.Screen {
+	screen := transfer.Screen{Allowed: trees.SetOf(s.env.Settings.ShareAllow...)}
+	if s.tree != nil {
+		screen.Filters = s.tree.GitFilters
+	}
+	return screen
 }
 
 // PushTo is [Store.Push] to a remote: a name, "" as for [Store.Remote], a URL or an absolute

@@ -93,7 +93,7 @@ func (s *Store) planRevert(ctx context.Context, b objects.ReadWriter, head Revis
 	if p.ChangesNothing() {
 		return revertPlan{}, fault.New(ErrUnchanged, "%s would change nothing", p.what).Try(nextstep.SeeWhatCommitsDid)
 	}
-	p.message = cmp.Or(o.Message, p.message+revertBody(p.commits))
+	p.message = cmp.Or(o.Message, p.message+undo.RevertBody(p.commits))
 	return p, nil
 }
 
@@ -223,16 +223,4 @@ func (s *Store) elsewhereOr(ctx context.Context, head Revision, run, span string
 
 func errAmbiguousSpan(prefix string) error {
 	return fault.New(ErrInvalid, "the ids of several spans start with %q", prefix).Advise("give more of the id")
-}
-
-// revertBody is what follows the first line of a revert's message.
-func revertBody(commits []graph.Commit) string {
-	if len(commits) == 0 {
-		return ""
-	}
-	body := "\n"
-	for _, c := range commits {
-		body += fmt.Sprintf("\nThis reverts commit %s.", c.ID)
-	}
-	return body
 }

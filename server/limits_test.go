@@ -40,9 +40,12 @@ func TestAPushOfEndlessFoldersIsRefused(t *testing.T) {
 		tree = assert.Must(objects.WriteTree(batch, []objects.Entry{a, b}))(t)
 	}
 	ca := assert.Must(objects.WriteSnapshot(batch, objects.Snapshot{Files: tree, Keys: objects.EmptyTree()}))(t)
+	// The sender looks through its own commits first. One from git reaches the server's check.
+	imported := objects.Commit{Snapshot: ca, Origin: objects.Origin{Data: "tree 0\n\n"}}
+	commit := assert.Must(objects.WriteCommit(batch, imported))(t)
 	assert.NoError(t, batch.Sync())
 	batch.Close()
-	assert.Must(local.SetLabel(t.Context(), "main", ca.String(), repo.LabelOptions{}))(t)
+	assert.Must(local.SetLabel(t.Context(), "main", commit.String(), repo.LabelOptions{}))(t)
 
 	_, err := local.PushTo(t.Context(), s.url, "main", repo.PushOptions{Label: "main"})
 	if !errors.Is(err, repo.ErrInvalid) || !strings.Contains(err.Error(), "the limit is 1000000 paths") {

@@ -10,6 +10,7 @@ import (
 
 	"github.com/snap/snap/internal/fault"
 	"github.com/snap/snap/internal/graph"
+	"github.com/snap/snap/internal/ledger"
 	"github.com/snap/snap/internal/nextstep"
 	"github.com/snap/snap/merge"
 	"github.com/snap/snap/objects"
@@ -32,9 +33,18 @@ type Uncommitted struct {
 	Changes func(commit objects.ID) ([]objects.Change, error)
 }
 
+// History is what a blame reads.
+type History struct {
+	Graph graph.Graph
+	Warn  func(string)
+	// Imported finds the commits that have a git id. It may be nil.
+	Imported func(gitID string) []objects.ID
+}
+
 // Committed blames the file at path in a commit.
-func Committed(ctx context.Context, g graph.Graph, warn func(string), commit objects.ID, path string) ([]Line, error) {
-	b := &blame{graph: g, warn: warn, open: merge.StoreOpener(g.Objects())}
+func Committed(ctx context.Context, h History, commit objects.ID, path string) ([]Line, error) {
+	g := h.Graph
+	b := &blame{graph: g, warn: h.Warn, imported: h.Imported, open: merge.StoreOpener(g.Objects())}
 	start, err := b.version(commit, path)
 	if err != nil {
 		return nil, err
@@ -46,8 +56,8 @@ func Committed(ctx context.Context, g graph.Graph, warn func(string), commit obj
 }
 
 // Working blames the working file at path.
-func Working(ctx context.Context, g graph.Graph, warn func(string), file Uncommitted, path string) ([]Line, error) {
-	b := &blame{graph: g, warn: warn, open: file.Open, workingChanges: file.Changes}
+func Working(ctx context.Context, h History, file Uncommitted, path string) ([]Line, error) {
+	b := &blame{graph: h.Graph, warn: h.Warn, imported: h.Imported, open: file.Open, workingChanges: file.Changes}
 	start := &suspect{path: path, entry: file.Entry}
 	start.commit.Parents = file.Parents
 	return b.run(ctx, start)
@@ -57,6 +67,7 @@ func Working(ctx context.Context, g graph.Graph, warn func(string), file Uncommi
 type blame struct {
 	graph          graph.Graph
 	warn           func(string)
+	imported       func(gitID string) []objects.ID
 	open           merge.Opener
 	workingChanges func(commit objects.ID) ([]objects.Change, error)
 
@@ -145,6 +156,13 @@ func (b *blame) examine(v *suspect) error {
 	if err != nil {
 		return err
 	}
+	inGit, err := b.versionInGit(v)
+	if err != nil {
+		return err
+	}
+	if inGit != nil {
+		parents = append(parents, inGit)
+	}
 	for _, p := range parents {
 		if err := b.read(v); err != nil {
 			return err
@@ -176,10 +194,30 @@ func (b *blame) examine(v *suspect) error {
 	return nil
 }
 
+// versionInGit finds the file in the git commit that one of git's own changes led to, if that has been imported.
+// It has the writers of the lines that git brought in.
+func (b *blame) versionInGit(v *suspect) (*suspect, error) {
+	head := ledger.GitWorkOf(v.commit.Commit).Head
+	if b.imported == nil || head == "" {
+		return nil, nil
+	}
+	for _, id := range b.imported(head) {
+		p, err := b.version(id, v.path)
+		if err != nil || hasLines(p.entry) {
+			return p, err
+		}
+	}
+	return nil, nil
+}
+
 // parents finds the file in each of v's parents, or only in the first where it is the same.
 func (b *blame) parents(v *suspect) ([]*suspect, error) {
+	ids := v.commit.Parents
+	if ledger.IsGits(v.commit.Commit) { // git's history must not claim the lines that runs wrote and then committed there.
+		ids = ids[:min(len(ids), 1)]
+	}
 	var found []*suspect
-	for _, id := range v.commit.Parents {
+	for _, id := range ids {
 		p, err := b.version(id, v.path)
 		if err != nil {
 			return nil, err

@@ -24,6 +24,7 @@ type Settings struct {
 	Policy              string
 	Private             Private
 	FollowGit           bool
+	ShareAllow          []string
 	Sandbox             Sandbox
 	Retention           time.Duration
 

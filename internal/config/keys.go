@@ -112,6 +112,12 @@ var keys = []key{
 		field:       func(s *Settings) field { return boolean(&s.Sandbox.RestrictReads) },
 	},
 	{
+		name:        "share.allow",
+		initial:     []string{},
+		description: "paths that may be exported though git ignores them, or sent without git's filter",
+		field:       func(s *Settings) field { return list(&s.ShareAllow) },
+	},
+	{
 		name:        "user.email",
 		initial:     "",
 		description: "the email address on new commits",

@@ -37,8 +37,6 @@ type Git struct {
 	// Unrecorded lists git's latest commits, whose edits are still uncommitted here if the base is UnrecordedOn.
 	Unrecorded   []gitmoves.Move `json:",omitempty"`
 	UnrecordedOn objects.ID      `json:",omitzero"`
-	// Unread is set if git could not be asked when it had this stamp.
-	Unread bool `json:",omitempty"`
 }
 
 // IsGone reports whether the directory has been deleted, moved or replaced since it was last opened.

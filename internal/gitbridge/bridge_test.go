@@ -55,7 +55,7 @@ func (g gitRepo) literal(kind, data string) string {
 }
 
 func (g gitRepo) open() *Repository {
-	r := assert.Must(Open(g.dir))(g)
+	r := assert.Must(Open(g.Context(), g.dir))(g)
 	g.Cleanup(r.Close)
 	return r
 }
@@ -97,7 +97,7 @@ func (s *store) importFrom(from gitRepo, id Hash) Target {
 
 func (s *store) exporter() (*Exporter, gitRepo) {
 	to := gitRepo{s.T, s.TempDir()}
-	dest := assert.Must(CreateBare(disk.Disk{}, to.dir, "main"))(s)
+	dest := assert.Must(CreateBare(s.Context(), to.dir, "main"))(s)
 	ex := &Exporter{Store: s.Memory, History: s.history, IDs: IDFile{}.Open(), Dest: dest}
 	s.Cleanup(dest.Close)
 	s.Cleanup(ex.Close)
@@ -119,7 +119,12 @@ func (s *store) publish(ex *Exporter, target Target, ref string) (Hash, error) {
 	if err := ex.Flush(); err != nil {
 		return id, err
 	}
-	return id, ex.Dest.SetRef(ref, Hash{}, id)
+	move := &RefMove{Name: ref, New: id}
+	err = ex.Dest.MoveRefs(Refs{}, []*RefMove{move}, "a test")
+	if move.Refusal != "" {
+		return id, errors.New(move.Refusal)
+	}
+	return id, err
 }
 
 func (s *store) snapshot(commit objects.ID) objects.Snapshot {
@@ -277,9 +282,9 @@ func TestAnObjectWithTheWrongBytesIsRefused(t *testing.T) {
 
 func TestOpenRefusesWhatItCannotRead(t *testing.T) {
 	g := gitRepo{t, t.TempDir()}
-	assert.Refused(t, assert.ErrOf(Open(g.dir)), fault.ErrNotFound)
+	assert.Refused(t, assert.ErrOf(Open(t.Context(), g.dir)), fault.ErrNotFound)
 	g.git("init", "--object-format=sha256")
-	assert.Refused(t, assert.ErrOf(Open(g.dir)), fault.ErrFormat)
+	assert.Refused(t, assert.ErrOf(Open(t.Context(), g.dir)), fault.ErrFormat)
 }
 
 func TestAFailedWriteLeavesGitWhole(t *testing.T) {
@@ -300,12 +305,12 @@ func TestAFailedWriteLeavesGitWhole(t *testing.T) {
 		}}
 		id, err := s.publish(ex, native, BranchPrefix+"main")
 		to.git("fsck", "--strict")
-		assert.Equal(t, "a lock is left", exists(filepath.Join(to.dir, "refs/heads/main.lock")), false)
 		assert.Equal(t, fmt.Sprint("step ", failAt, " is reported"), errors.Is(err, syscall.EIO), steps >= failAt)
 		if steps < failAt {
-			assert.Equal(t, "the writes went through the Disk", steps > 8, true)
+			assert.Equal(t, "the writes went through the Disk", steps > 5, true)
 			assert.Equal(t, "main", to.git("rev-parse", "main"), id.String())
-			assert.Equal(t, "a stale move", fmt.Sprint(ex.Dest.SetRef(BranchPrefix+"main", Hash{}, id)), "someone else has just moved it")
+			stale := assert.ErrOf(s.publish(ex, native, BranchPrefix+"main"))
+			assert.Equal(t, "a stale move is refused", strings.Contains(fmt.Sprint(stale), "already exists"), true)
 			return
 		}
 	}

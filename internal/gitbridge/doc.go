@@ -6,10 +6,11 @@
 //
 // An [Exporter] writes one pack. An imported object is rebuilt from its Origin, and so has its old id.
 // A commit that was made in snap gains a header with its snap id, by which a later import recognises it.
+// Its files pass through the checkout's filters and ignore rules, which [Staging] applies.
 // [LossesOf] lists what git has no place for.
 //
 // An [IDMap] caches the pairs of ids, so that each object is converted once.
 //
-// go-git finds and stores objects. Their bytes are parsed and written here, since
-// re-encoding an unusual one would change its id.
+// The git program reads objects, moves refs and reaches URLs, and go-git encodes deltas and pack indexes.
+// The bytes of an object are parsed and written here, since re-encoding an unusual one would change its id.
 package gitbridge

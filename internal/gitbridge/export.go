@@ -8,36 +8,73 @@ import (
 
 	"github.com/go-git/go-git/v5/plumbing"
 
+	"github.com/snap/snap/internal/trees"
 	"github.com/snap/snap/merge"
 	"github.com/snap/snap/objects"
 )
 
-// Exporter turns a store's objects into git's. The ids that it gives depend on those objects alone.
+// Exporter turns a store's objects into git's. The ids that it gives depend on those objects and on its Staging alone.
 type Exporter struct {
 	Store   objects.Reader
 	History merge.History
 	IDs     *IDMap
-	// Dest receives what it lacks, once [Exporter.Flush] is called. With none, only ids are worked out.
+	Staging Staging
+	// Dest receives what it lacks, once [Exporter.Flush] is called. A commit that it holds keeps the id that it has there.
 	Dest *Repository
+	// DryRun only works out ids. Dest may then be nil.
+	DryRun bool
 	// Done, if set, hears of each commit, at a moment when all that has been written is whole.
 	Done     func() error
 	Progress func(bytes int64)
 
-	pack    *packWriter
-	present map[Hash]bool // in Dest or on its way there
-	cut     []Hash        // exported commits whose parents are missing
-	trees   *treeCache
+	// Ignored has the paths that were left out because git ignores them.
+	Ignored trees.PathSet
+
+	pack      *packWriter
+	present   map[Hash]bool // in Dest or on its way there
+	commits   map[objects.ID]exportedCommit
+	converted map[Hash][]treeEntry // The trees that Staging has had a part in.
+	cut       []Hash               // exported commits whose parents are missing
+	trees     *treeCache
+	largeIDs  []string // The git-lfs objects that new pointers name.
+	dry       *Exporter
+
+	leanedOnDest bool // Something was not written because Dest had it.
+	// sound is set by [Exporter.Distrust]. It has the objects of Dest that are known to have all their parts.
+	sound map[Hash]bool
 }
 
+// exportedCommit is a commit that needs no more work.
+type exportedCommit struct {
+	git  Hash
+	tree Hash // Set if this exporter has made it.
+}
+
+// has reports whether an object need not be written.
 func (ex *Exporter) has(id Hash) bool {
-	if ex.Dest == nil || ex.present[id] {
+	if ex.DryRun || ex.present[id] {
 		return true
 	}
 	has := ex.Dest.Has(id)
 	if has {
 		ex.markPresent(id)
+		ex.leanedOnDest = true
 	}
 	return has
+}
+
+// hasWhole is has for a commit or tree with all that it leads to.
+func (ex *Exporter) hasWhole(id Hash) bool {
+	if ex.sound != nil {
+		return ex.sound[id]
+	}
+	return ex.has(id)
+}
+
+func (ex *Exporter) markSound(id Hash) {
+	if ex.sound != nil {
+		ex.sound[id] = true
+	}
 }
 
 func (ex *Exporter) markPresent(id Hash) {
@@ -47,10 +84,26 @@ func (ex *Exporter) markPresent(id Hash) {
 	ex.present[id] = true
 }
 
-// exported returns the git id of an object that needs no exporting.
-func (ex *Exporter) exported(id objects.ID) (Hash, bool) {
-	p, ok := ex.IDs.bySnap(id)
-	return p.git, ok && ex.has(p.git)
+// exportedCommit finds a commit that needs no exporting.
+func (ex *Exporter) exportedCommit(id objects.ID) (exportedCommit, bool) {
+	if c, ok := ex.commits[id]; ok || ex.Dest == nil {
+		return c, ok
+	}
+	// It may have had other ids, under other filters or ignore rules.
+	for _, git := range ex.IDs.everyExport(id) {
+		if ex.hasWhole(git) && (!ex.DryRun || ex.Dest.Has(git)) {
+			return ex.remember(id, exportedCommit{git: git}), true
+		}
+	}
+	return exportedCommit{}, false
+}
+
+func (ex *Exporter) remember(id objects.ID, c exportedCommit) exportedCommit {
+	if ex.commits == nil {
+		ex.commits = map[objects.ID]exportedCommit{}
+	}
+	ex.commits[id] = c
+	return c
 }
 
 // Export converts what a label or tag names, and all that it leads to.
@@ -94,8 +147,13 @@ func (ex *Exporter) Export(ctx context.Context, t Target) (Hash, error) {
 
 // Holds reports whether Dest has a commit, or will once it is flushed.
 func (ex *Exporter) Holds(ctx context.Context, commit objects.ID) (bool, error) {
-	dry := Exporter{Store: ex.Store, History: ex.History, IDs: ex.IDs}
-	id, err := dry.commit(ctx, commit)
+	if _, ok := ex.exportedCommit(commit); ok {
+		return true, nil
+	}
+	if ex.dry == nil {
+		ex.dry = &Exporter{Store: ex.Store, History: ex.History, IDs: ex.IDs, Staging: ex.Staging, Dest: ex.Dest, DryRun: true}
+	}
+	id, err := ex.dry.commit(ctx, commit)
 	return err == nil && ex.has(id), err
 }
 
@@ -106,7 +164,7 @@ func (ex *Exporter) Whole() bool { return ex.pack == nil || !ex.pack.writing }
 func (ex *Exporter) commit(ctx context.Context, tip objects.ID) (Hash, error) {
 	for stack := []objects.ID{tip}; len(stack) > 0; {
 		id := stack[len(stack)-1]
-		if _, ok := ex.exported(id); ok {
+		if _, ok := ex.exportedCommit(id); ok {
 			stack = stack[:len(stack)-1]
 			continue
 		}
@@ -118,15 +176,16 @@ func (ex *Exporter) commit(ctx context.Context, tip objects.ID) (Hash, error) {
 			return Hash{}, err
 		}
 		if c.Origin.Data != "" {
-			if git := hashOf(plumbing.CommitObject, originOf(c.Origin, c.Message).bytes()); ex.has(git) {
+			if git := hashOf(plumbing.CommitObject, originOf(c.Origin, c.Message).bytes()); ex.hasWhole(git) {
+				ex.remember(id, exportedCommit{git: git})
 				ex.IDs.add(pair{git: git, snap: id, exports: true})
 				continue
 			}
 		}
-		var parents []Hash
+		var parents []exportedCommit
 		for _, parent := range slices.Backward(c.Parents) {
-			if git, ok := ex.exported(parent); ok {
-				parents = slices.Insert(parents, 0, git)
+			if exported, ok := ex.exportedCommit(parent); ok {
+				parents = slices.Insert(parents, 0, exported)
 			} else {
 				stack = append(stack, parent)
 			}
@@ -137,8 +196,7 @@ func (ex *Exporter) commit(ctx context.Context, tip objects.ID) (Hash, error) {
 			}
 		}
 	}
-	git, _ := ex.exported(tip)
-	return git, nil
+	return ex.commits[tip].git, nil
 }
 
 func (ex *Exporter) filesOf(commit objects.Commit) (objects.ID, error) {
@@ -158,30 +216,44 @@ func (ex *Exporter) filesBefore(c objects.Commit) (objects.ID, error) {
 	return ex.filesOf(parent)
 }
 
-func (ex *Exporter) write(ctx context.Context, id objects.ID, c objects.Commit, parents []Hash) error {
+// importedTree rebuilds the tree that a commit had in git.
+func (ex *Exporter) importedTree(ctx context.Context, c objects.Commit) (Hash, error) {
 	files, err := ex.filesOf(c)
 	if err != nil {
-		return err
+		return Hash{}, err
 	}
 	before, err := ex.filesBefore(c)
 	if err != nil {
-		return err
+		return Hash{}, err
 	}
 	tree, err := ex.root(ctx, files, before, c.Origin.Annex)
-	if err != nil {
-		return err
+	if want := originOf(c.Origin, c.Message).field("tree"); err == nil && ParseHash(want) != tree {
+		return Hash{}, fmt.Errorf("its files make the git tree %s, and it was imported with %s", tree, want)
 	}
+	return tree, err
+}
+
+func (ex *Exporter) write(ctx context.Context, id objects.ID, c objects.Commit, parents []exportedCommit) (err error) {
+	var tree Hash
 	o := originOf(c.Origin, c.Message)
 	if o.header == "" {
+		tree, err = ex.stagedTree(ctx, c, parents)
 		o = nativeCommit(id, c, tree, parents)
-	} else if plumbing.NewHash(o.field("tree")) != tree {
-		return fmt.Errorf("its files make the git tree %s, and it was imported with %s", tree, o.field("tree"))
+	} else {
+		tree, err = ex.importedTree(ctx, c)
+	}
+	if err != nil {
+		return err
 	}
 	git, err := ex.put(plumbing.CommitObject, o.bytes(), nil)
 	if err != nil {
 		return err
 	}
+	ex.remember(id, exportedCommit{git: git, tree: tree})
 	ex.IDs.add(pair{git: git, snap: id, exports: true})
+	if !c.Shallow {
+		ex.markSound(git)
+	}
 	if slices.ContainsFunc(o.parents(), func(parent Hash) bool { return !ex.has(parent) }) {
 		ex.cut = append(ex.cut, git)
 	}
@@ -191,11 +263,11 @@ func (ex *Exporter) write(ctx context.Context, id objects.ID, c objects.Commit, 
 	return ex.Done()
 }
 
-func nativeCommit(id objects.ID, c objects.Commit, tree Hash, parents []Hash) textObject {
+func nativeCommit(id objects.ID, c objects.Commit, tree Hash, parents []exportedCommit) textObject {
 	var header strings.Builder
 	fmt.Fprintf(&header, "tree %s\n", tree)
 	for _, parent := range parents {
-		fmt.Fprintf(&header, "parent %s\n", parent)
+		fmt.Fprintf(&header, "parent %s\n", parent.git)
 	}
 	fmt.Fprintf(&header, "author %s\ncommitter %s\n%s %s", formatSignature(c.Author), formatSignature(c.Committer), ownHeader, id)
 	message := formatMessage(c.Message)
@@ -212,15 +284,11 @@ func (ex *Exporter) Flush() error {
 		return nil
 	}
 	defer ex.Close()
-	if err := ex.Dest.addShallow(ex.cut); err != nil {
+	if err := ex.Dest.editShallow(ex.cut, func(Hash) bool { return false }); err != nil {
 		return err
 	}
 	ex.cut = nil
-	if err := ex.pack.install(); err != nil {
-		return err
-	}
-	ex.Dest.storages[0].Reindex()
-	return nil
+	return ex.pack.install()
 }
 
 // Close drops what has not been flushed.

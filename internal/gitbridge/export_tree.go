@@ -31,6 +31,7 @@ func (ex *Exporter) put(kind plumbing.ObjectType, data []byte, base *deltaBase) 
 	if ex.has(id) {
 		return id, nil
 	}
+	ex.noteLargeFile(data)
 	pack, err := ex.openPack(id)
 	if err != nil {
 		return id, err
@@ -51,14 +52,14 @@ func (ex *Exporter) put(kind plumbing.ObjectType, data []byte, base *deltaBase) 
 func (ex *Exporter) openPack(id Hash) (_ *packWriter, err error) {
 	ex.markPresent(id)
 	if ex.pack == nil {
-		ex.pack, err = newPackWriter(ex.Dest.Disk, ex.Dest.commonDir)
+		ex.pack, err = newPackWriter(ex.Dest)
 	}
 	return ex.pack, err
 }
 
 func (ex *Exporter) blob(ctx context.Context, b objects.Blob, was objects.Entry) (id Hash, err error) {
-	if id, ok := ex.exported(b.ID); ok {
-		return id, nil
+	if p, ok := ex.IDs.bySnap(b.ID); ok && ex.has(p.git) {
+		return p.git, nil
 	}
 	if b.Size > maxDeltaSize {
 		id, err = ex.stream(ctx, b)
@@ -120,8 +121,8 @@ func (ex *Exporter) root(ctx context.Context, tree, before, annex objects.ID) (H
 
 // tree exports a directory. before is what stood in its place, to find bases for deltas.
 func (ex *Exporter) tree(ctx context.Context, tree, before objects.ID) (Hash, error) {
-	if id, ok := ex.exported(tree); ok {
-		return id, nil
+	if p, ok := ex.IDs.bySnap(tree); ok && ex.hasWhole(p.git) {
+		return p.git, nil
 	}
 	entries, err := objects.ReadTree(ex.Store, tree)
 	if err != nil {
@@ -132,27 +133,53 @@ func (ex *Exporter) tree(ctx context.Context, tree, before objects.ID) (Hash, er
 		return Hash{}, err
 	}
 	listed := make([]treeEntry, 0, len(entries))
-	empty := hashOf(plumbing.TreeObject, nil)
 	for _, e := range entries {
-		g := treeEntry{mode: objects.GitMode(e), name: e.Name}
-		was := objects.Search(old, e.Name)
-		switch {
-		case !exportable(e) || e.Type == objects.Dir && e.ID == objects.EmptyTree():
-			continue
-		case e.Type == objects.Dir:
-			g.id, err = ex.tree(ctx, e.ID, was.Subtree())
-		case e.Type == objects.Gitlink:
-			g.id = Hash(e.ID[:])
-		default:
-			g.id, err = ex.blob(ctx, e.Blob(), was)
-		}
+		id, err := ex.entry(ctx, e, objects.Search(old, e.Name))
 		if err != nil {
 			return Hash{}, err
 		}
-		if e.Type != objects.Dir || g.id != empty {
-			listed = append(listed, g)
+		if !id.IsZero() {
+			listed = append(listed, treeEntry{mode: objects.GitMode(e), name: e.Name, id: id})
 		}
 	}
+	id, err := ex.putTree(tree, before, listed)
+	if err != nil {
+		return id, err
+	}
+	ex.IDs.add(pair{git: id, snap: tree, exports: true})
+	ex.markSound(id)
+	return id, nil
+}
+
+// entry exports one entry as it is. It gives no id for one that git cannot hold. was is what stood in its place.
+func (ex *Exporter) entry(ctx context.Context, e, was objects.Entry) (Hash, error) {
+	switch {
+	case !fitsInGit(e):
+		return Hash{}, nil
+	case e.Type == objects.Dir:
+		id, err := ex.tree(ctx, e.ID, was.Subtree())
+		return unlessEmpty(id), err
+	case e.Type == objects.Gitlink:
+		return Hash(e.ID[:]), nil
+	}
+	return ex.blob(ctx, e.Blob(), was)
+}
+
+func fitsInGit(e objects.Entry) bool {
+	return exportable(e) && (e.Type != objects.Dir || e.ID != objects.EmptyTree())
+}
+
+var emptyTree = hashOf(plumbing.TreeObject, nil)
+
+func unlessEmpty(tree Hash) Hash {
+	if tree == emptyTree {
+		return Hash{}
+	}
+	return tree
+}
+
+// putTree sorts and writes the git tree that stands for tree, as a delta against the one that stood for before.
+func (ex *Exporter) putTree(tree, before objects.ID, listed []treeEntry) (Hash, error) {
 	slices.SortFunc(listed, compareEntries)
 	data := encodeTree(listed)
 	if ex.trees == nil {
@@ -165,12 +192,7 @@ func (ex *Exporter) tree(ctx context.Context, tree, before objects.ID) (Hash, er
 	if len(data) <= 64<<10 {
 		ex.trees.Add(tree, data)
 	}
-	id, err := ex.put(plumbing.TreeObject, data, base)
-	if err != nil {
-		return id, err
-	}
-	ex.IDs.add(pair{git: id, snap: tree, exports: true})
-	return id, nil
+	return ex.put(plumbing.TreeObject, data, base)
 }
 
 // annex exports the irregular git tree that an annex holds, with all that only it refers to.
@@ -183,7 +205,7 @@ func (ex *Exporter) annex(ctx context.Context, annex objects.ID) (Hash, error) {
 	if err != nil {
 		return Hash{}, err
 	}
-	if id := hashOf(plumbing.TreeObject, data); ex.has(id) {
+	if id := hashOf(plumbing.TreeObject, data); ex.hasWhole(id) {
 		return id, nil
 	}
 	for _, e := range entries {

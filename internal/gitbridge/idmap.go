@@ -8,6 +8,8 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
+	"slices"
+	"strings"
 
 	_ "modernc.org/sqlite" // The driver.
 
@@ -139,11 +141,11 @@ func (m *IDMap) discard() {
 
 // query returns the whole pairs that statement finds. The caller checks that they are
 // the ones it asked for, since a damaged index can lead to any row.
-func (m *IDMap) query(statement *sql.Stmt, key []byte) (found []pair) {
+func (m *IDMap) query(statement *sql.Stmt, keys ...any) (found []pair) {
 	if m.db == nil || m.empty {
 		return nil
 	}
-	rows, err := statement.Query(key)
+	rows, err := statement.Query(keys...)
 	if err != nil {
 		m.discard()
 		return nil
@@ -188,6 +190,47 @@ func (m *IDMap) bySnap(id objects.ID) (pair, bool) {
 		}
 	}
 	return best, ok
+}
+
+// everyExport lists the git ids that a snap commit has been given.
+func (m *IDMap) everyExport(id objects.ID) []Hash {
+	var all []Hash
+	if p, ok := m.exported[id]; ok {
+		all = append(all, p.git)
+	}
+	for _, p := range m.query(m.ofSnap, id[:]) {
+		if p.snap == id && p.exports {
+			all = append(all, p.git)
+		}
+	}
+	return all
+}
+
+// Matches lists the snap objects whose git ids start with a prefix of hex digits. It makes no file.
+func (f IDFile) Matches(prefix string) []objects.ID {
+	const digits = 2 * len(Hash{})
+	if len(prefix) > digits || !exists(f.Path) {
+		return nil
+	}
+	m := f.Open()
+	defer m.Close()
+	if m.db == nil {
+		return nil
+	}
+	between, err := m.db.Prepare(selectPairs + " WHERE git BETWEEN ? AND ?")
+	if err != nil {
+		return nil
+	}
+	defer between.Close()
+	low := ParseHash(prefix + strings.Repeat("0", digits-len(prefix)))
+	high := ParseHash(prefix + strings.Repeat("f", digits-len(prefix)))
+	var found []objects.ID
+	for _, p := range m.query(between, low[:], high[:]) {
+		if strings.HasPrefix(p.git.String(), prefix) && !slices.Contains(found, p.snap) {
+			found = append(found, p.snap)
+		}
+	}
+	return found
 }
 
 func (m *IDMap) add(p pair) {

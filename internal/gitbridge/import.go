@@ -28,6 +28,7 @@ type Importer struct {
 	Store   objects.ReadWriter
 	History merge.History // reads commits of Store
 	IDs     *IDMap
+	Staging Staging // What an export from here would use, by which its commits are recognised.
 	// Cut is the commits that imports have had to make without all their parents.
 	Cut []objects.ID
 	// Graft is told of a commit that lacks parents, with itself as the replacement, and later of each copy of it that has more.
@@ -43,6 +44,7 @@ type Importer struct {
 	grafted  map[Hash]objects.ID
 	shallow  []Hash
 	stripper stripper
+	reverse  *Exporter
 }
 
 func (im *Importer) start() (err error) {
@@ -139,10 +141,26 @@ func (im *Importer) recognise(ctx context.Context, id Hash, o textObject) (objec
 	return own, ok && has && im.ExportsAs(ctx, Target{objects.KindCommit, own}, id)
 }
 
+// WasImportedAs reports whether one of the store's commits or tags came from the git object with that id. It asks neither git nor the cache.
+func (im *Importer) WasImportedAs(own Target, id Hash) bool {
+	switch own.Kind {
+	case objects.KindCommit:
+		c, err := objects.ReadCommit(im.Store, own.ID)
+		return err == nil && hashOf(plumbing.CommitObject, originOf(c.Origin, c.Message).bytes()) == id
+	case objects.KindTag:
+		tag, err := objects.ReadTag(im.Store, own.ID)
+		return err == nil && hashOf(plumbing.TagObject, originOf(tag.Origin, tag.Message).bytes()) == id
+	default:
+		return false
+	}
+}
+
 // ExportsAs reports whether exporting one of the store's objects gives that git id. It writes nothing to git.
 func (im *Importer) ExportsAs(ctx context.Context, own Target, id Hash) bool {
-	ex := Exporter{Store: im.Store, History: im.History, IDs: im.IDs}
-	exported, err := ex.Export(ctx, own)
+	if im.reverse == nil {
+		im.reverse = &Exporter{Store: im.Store, History: im.History, IDs: im.IDs, Dest: im.Source, DryRun: true, Staging: im.Staging}
+	}
+	exported, err := im.reverse.Export(ctx, own)
 	return err == nil && exported == id
 }
 

@@ -25,11 +25,11 @@ func (im *Importer) blob(ctx context.Context, id Hash) (objects.Blob, error) {
 	if p, ok := im.known(id, objects.KindChunk); ok {
 		return objects.Blob{ID: p.snap, Size: p.size}, nil
 	}
-	_, content, err := im.Source.open(id, plumbing.BlobObject)
+	content, err := im.Source.open(id, plumbing.BlobObject)
 	if err != nil {
 		return objects.Blob{}, err
 	}
-	defer content.Close()
+	defer content.close()
 	blob, err := objects.WriteBlob(im.Store, watched{ctx: ctx, Reader: content, progress: im.Progress})
 	if err != nil {
 		return objects.Blob{}, err
@@ -62,7 +62,7 @@ func (im *Importer) tree(ctx context.Context, id Hash, depth int) (pair, error) 
 	}
 	var data []byte
 	var err error
-	if id != hashOf(plumbing.TreeObject, nil) { // git need not store the empty tree.
+	if id != emptyTree { // git need not store the empty tree.
 		data, err = im.Source.read(id, plumbing.TreeObject)
 	}
 	if err != nil {
@@ -157,9 +157,14 @@ func (im *Importer) entry(ctx context.Context, g treeEntry, depth int) (e object
 		blob, err = im.blob(ctx, g.id)
 		e = objects.SymlinkEntry(blob)
 	default:
-		e = objects.Entry{Type: objects.Gitlink, Size: int64(len(g.id))}
-		copy(e.ID[:], g.id[:])
+		e = gitlinkTo(g.id)
 	}
 	e.Name = g.name
 	return e, annex, err
+}
+
+func gitlinkTo(commit Hash) objects.Entry {
+	e := objects.Entry{Type: objects.Gitlink, Size: int64(len(commit))}
+	copy(e.ID[:], commit[:])
+	return e
 }

@@ -26,6 +26,7 @@ const maxDeltaDepth = 50
 // packWriter streams objects into a git pack. go-git's own needs them all in a store first.
 type packWriter struct {
 	disk   disk.Disk
+	share  func(path string) error
 	dir    string
 	file   *os.File
 	out    *bufio.Writer
@@ -43,8 +44,8 @@ type placement struct {
 	depth  int
 }
 
-func newPackWriter(d disk.Disk, gitDir string) (w *packWriter, err error) {
-	w = &packWriter{disk: d, dir: filepath.Join(gitDir, "objects", "pack"), placed: map[Hash]placement{}}
+func newPackWriter(dest *Repository) (w *packWriter, err error) {
+	w = &packWriter{disk: dest.Disk, share: dest.share, dir: filepath.Join(dest.objectDir, "pack"), placed: map[Hash]placement{}}
 	if err := w.disk.MkdirAll(w.dir); err != nil {
 		return nil, err
 	}
@@ -145,10 +146,15 @@ func (w *packWriter) install() error {
 	if _, err := idxfile.NewEncoder(&encoded).Encode(index); err != nil {
 		return err
 	}
-	// go-git takes a pack with no index for damage, so the index gets there first.
+	// git sees a pack once it has both files.
 	name := filepath.Join(w.dir, "pack-"+id.String())
 	if err := w.disk.WriteFile(name+".idx", encoded.Bytes()); err != nil {
 		return err
+	}
+	for _, path := range []string{name + ".idx", w.file.Name()} {
+		if err := w.share(path); err != nil {
+			return err
+		}
 	}
 	w.disk.Point("git-pack-indexed")
 	if err := w.disk.Rename(w.file.Name(), name+".pack"); err != nil {

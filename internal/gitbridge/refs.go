@@ -3,16 +3,12 @@ package gitbridge
 import (
 	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
-	"syscall"
 
-	"github.com/go-git/go-git/v5/plumbing"
-	"github.com/go-git/go-git/v5/plumbing/storer"
+	"github.com/snap/snap/internal/gitcli"
 )
 
 // The prefixes of git's branches and tags.
@@ -21,164 +17,171 @@ const (
 	TagPrefix    = "refs/tags/"
 )
 
-// Refs returns the branches and tags by their full names.
-func (r *Repository) Refs() (map[string]Hash, error) {
-	all, err := r.storages[0].IterReferences()
+// Refs is a repository's branches and tags, by their full names.
+type Refs struct {
+	IDs map[string]Hash
+	// Symbolic has the ref that each symbolic one leads to.
+	Symbolic map[string]string
+	// Current is the branch that HEAD is on, if that has a commit.
+	Current string
+}
+
+// Refs lists the branches and tags. As git does, it passes over any that are broken.
+func (r *Repository) Refs() (Refs, error) {
+	out, err := r.run("", "for-each-ref", "--format=%(HEAD)%(objectname) %(refname) %(symref)", BranchPrefix, TagPrefix)
 	if err != nil {
-		return nil, err
+		return Refs{}, err
 	}
-	refs := map[string]Hash{}
-	return refs, all.ForEach(func(ref *plumbing.Reference) (err error) {
-		name := ref.Name()
-		if !name.IsBranch() && !name.IsTag() || strings.HasSuffix(name.String(), ".lock") {
-			return nil
+	refs := Refs{IDs: map[string]Hash{}, Symbolic: map[string]string{}}
+	for _, line := range lines(out) {
+		id, names, _ := strings.Cut(line[1:], " ")
+		name, target, _ := strings.Cut(names, " ")
+		refs.IDs[name] = ParseHash(id)
+		if target != "" {
+			refs.Symbolic[name] = target
 		}
-		if ref.Type() == plumbing.SymbolicReference {
-			if ref, err = storer.ResolveReference(r.storages[0], name); errors.Is(err, plumbing.ErrReferenceNotFound) {
-				return nil
-			}
-			if err != nil {
-				return err
-			}
+		if line[0] == '*' {
+			refs.Current = name
 		}
-		if ref.Hash().IsZero() {
-			return fmt.Errorf("the git ref %s is damaged", name)
-		}
-		refs[name.String()] = ref.Hash()
-		return nil
-	})
+	}
+	return refs, nil
 }
 
 // Head returns the full name of the branch that HEAD is on, or else the commit that it is detached at.
-func (r *Repository) Head() (branch string, detached Hash) {
-	text := readLine(filepath.Join(r.gitDir, "HEAD"))
-	if branch, ok := strings.CutPrefix(text, "ref: "); ok {
-		return branch, Hash{}
+func (r *Repository) Head() (branch string, detached Hash, err error) {
+	out, err := r.run("", "symbolic-ref", "--quiet", "HEAD")
+	if !gitcli.ExitedWith(err, 1) {
+		return strings.TrimSuffix(string(out), "\n"), Hash{}, err
 	}
-	return "", plumbing.NewHash(text)
-}
-
-// CheckedOut reports whether any worktree is on a branch, or is rebasing it.
-func (r *Repository) CheckedOut(branch string) bool {
-	var dirs []string
-	if !r.isBare() {
-		dirs = append(dirs, r.commonDir)
-	}
-	worktrees, _ := os.ReadDir(filepath.Join(r.commonDir, "worktrees")) // Most have none.
-	for _, w := range worktrees {
-		dirs = append(dirs, filepath.Join(r.commonDir, "worktrees", w.Name()))
-	}
-	return slices.ContainsFunc(dirs, func(dir string) bool {
-		return readLine(filepath.Join(dir, "HEAD")) == "ref: "+branch ||
-			readLine(filepath.Join(dir, "rebase-merge", "head-name")) == branch || readLine(filepath.Join(dir, "rebase-apply", "head-name")) == branch
-	})
-}
-
-// Caveats says why the files of a clean checkout may differ from its commit.
-func (r *Repository) Caveats() (causes []string) {
-	const effect = ", and snap records bytes as they are on disk, so `snap status` may list files that git does not"
-	core := r.Config.Section("core")
-	for _, setting := range [...][2]string{{"autocrlf", "true"}, {"sparsecheckout", "true"}, {"filemode", "false"}, {"symlinks", "false"}} {
-		if strings.EqualFold(core.Option(setting[0]), setting[1]) {
-			causes = append(causes, "git's core."+setting[0]+" is "+setting[1]+effect)
-		}
-	}
-	if exists(filepath.Join(r.gitDir, "info", "sparse-checkout")) && !core.HasOption("sparsecheckout") {
-		causes = append(causes, "this may be a sparse checkout"+effect)
-	}
-	rewrite := regexp.MustCompile(`(?m)^[^#].*\s(filter=\S+|eol=crlf|ident|working-tree-encoding=\S+)(\s|$)`)
-	if m := rewrite.FindStringSubmatch(readLine(filepath.Join(r.WorkTree, ".gitattributes"))); m != nil {
-		causes = append(causes, ".gitattributes has "+m[1]+effect)
-	}
-	return causes
-}
-
-// SetRef moves a ref from old, which is zero for none, under git's own lock.
-func (r *Repository) SetRef(name string, old, to Hash) error {
-	path := filepath.Join(r.commonDir, filepath.FromSlash(name))
-	if err := r.Disk.MkdirAll(filepath.Dir(path)); err != nil {
-		return err
-	}
-	lock, err := os.OpenFile(path+".lock", os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
-	if errors.Is(err, fs.ErrExist) {
-		return fmt.Errorf("git has it locked; if no git is running, delete %s.lock", path)
-	}
-	if err != nil {
-		return err
-	}
-	defer lock.Close()
-	if err := r.commitRef(lock, name, old, to); err != nil {
-		_ = os.Remove(lock.Name())
-		return err
-	}
-	return r.Disk.SyncDir(filepath.Dir(path))
-}
-
-// commitRef checks that a locked ref is still at old, and renames its lock file over it.
-func (r *Repository) commitRef(lock *os.File, name string, old, to Hash) error {
-	var now Hash
-	if ref, err := storer.ResolveReference(r.storages[0], plumbing.ReferenceName(name)); err == nil {
-		now = ref.Hash()
-	}
-	if now != old {
-		return errors.New("someone else has just moved it")
-	}
-	if err := r.Disk.WriteAt(lock, []byte(to.String()+"\n"), 0); err != nil {
-		return err
-	}
-	if err := r.Disk.Sync(lock); err != nil {
-		return err
-	}
-	path := strings.TrimSuffix(lock.Name(), ".lock")
-	removeEmptyDirs(path)
-	return r.Disk.Rename(lock.Name(), path)
-}
-
-// removeEmptyDirs clears what deleted refs beneath path left behind, as git does.
-func removeEmptyDirs(path string) {
-	entries, _ := os.ReadDir(path) // Nearly always it is no directory.
-	for _, e := range entries {
-		if e.IsDir() {
-			removeEmptyDirs(filepath.Join(path, e.Name()))
-		}
-	}
-	_ = syscall.Rmdir(path)
+	out, err = r.run("", "rev-parse", "--verify", "HEAD")
+	return "", ParseHash(strings.TrimSpace(string(out))), err
 }
 
 // IsAncestor reports whether one commit is another or lies in its history.
 func (r *Repository) IsAncestor(ancestor, of Hash) (bool, error) {
-	seen := map[Hash]bool{of: true}
-	for queue := []Hash{of}; len(queue) > 0 && !seen[ancestor]; queue = queue[1:] {
-		if !r.Has(queue[0]) {
-			continue // The history is shallow here.
+	_, err := r.run("", "merge-base", "--is-ancestor", ancestor.String(), of.String())
+	if gitcli.ExitedWith(err, 1) {
+		return false, nil
+	}
+	return err == nil, err
+}
+
+// RefMove asks that a ref go from Old, which is zero for none, to New.
+type RefMove struct {
+	Name     string
+	Old, New Hash
+	Forced   bool
+	// Refusal is filled in with why it stayed, if it did.
+	Refusal string
+}
+
+// MoveRefs makes the moves that git allows, and logs message for them. present is what [Repository.Refs] gave.
+func (r *Repository) MoveRefs(present Refs, moves []*RefMove, message string) error {
+	if len(moves) == 0 {
+		return nil
+	}
+	if err := r.refuseObstructed(present, moves); err != nil {
+		return err
+	}
+	var forwards, forced []*RefMove
+	for _, m := range moves {
+		switch {
+		case m.Refusal != "":
+		case m.Forced:
+			forced = append(forced, m)
+		default:
+			forwards = append(forwards, m)
 		}
-		data, err := r.read(queue[0], plumbing.CommitObject)
-		if err != nil {
-			return false, err
+	}
+	if err := r.update(forwards, "-m", message); err != nil {
+		return err
+	}
+	// Even a bare repository must keep a way back to what is dropped.
+	return r.update(forced, "-m", message, "--create-reflog")
+}
+
+// refuseObstructed refuses the moves that update-ref would make, but git's everyday commands would not.
+func (r *Repository) refuseObstructed(present Refs, moves []*RefMove) error {
+	inUse, err := r.branchesInUse()
+	if err != nil {
+		return err
+	}
+	settings, err := r.allSettings()
+	if err != nil {
+		return err
+	}
+	spelling := func(name string) string { return name }
+	if gitcli.IsTrue(settings["core.ignorecase"]) {
+		spelling = strings.ToLower
+	}
+	taken := map[string]string{}
+	for name := range present.IDs {
+		taken[spelling(name)] = name
+	}
+	for _, m := range moves {
+		other, isTaken := taken[spelling(m.Name)]
+		isUsed := func(branch string) bool {
+			return spelling(branch) == spelling(m.Name) || branch == present.Symbolic[m.Name]
 		}
-		for _, parent := range parseObject(string(data)).parents() {
-			if !seen[parent] {
-				seen[parent] = true
-				queue = append(queue, parent)
+		switch {
+		case slices.ContainsFunc(inUse, isUsed):
+			m.Refusal = "git has it checked out"
+		case m.Old.IsZero() && isTaken:
+			m.Refusal = "git cannot hold it beside " + other
+		default:
+			taken[spelling(m.Name)] = m.Name
+		}
+	}
+	return nil
+}
+
+// branchesInUse lists those that any worktree is on, or is rebasing or bisecting.
+func (r *Repository) branchesInUse() ([]string, error) {
+	out, err := r.run("", "worktree", "list", "--porcelain")
+	if err != nil {
+		return nil, err
+	}
+	var branches []string
+	for _, line := range lines(out) {
+		if branch, ok := strings.CutPrefix(line, "branch "); ok {
+			branches = append(branches, branch)
+		}
+	}
+	// git has no command that names the branch of a rebase or a bisection.
+	for _, dir := range append(gitcli.LinkedGitDirs(r.commonDir), r.commonDir) {
+		for _, file := range []string{"rebase-merge/head-name", "rebase-apply/head-name", "BISECT_START"} {
+			if name, err := os.ReadFile(filepath.Join(dir, file)); err == nil {
+				branches = append(branches, BranchPrefix+strings.TrimPrefix(strings.TrimSpace(string(name)), BranchPrefix))
 			}
 		}
 	}
-	return seen[ancestor], nil
+	return branches, nil
 }
 
-// shallow returns the commits whose parents git regards as cut off.
-func (r *Repository) shallow() ([]Hash, error) { return r.storages[0].Shallow() }
-
-func (r *Repository) addShallow(commits []Hash) error {
-	all, err := r.shallow()
-	if err != nil || len(commits) == 0 {
+// update makes moves in one transaction. If git refuses that, it tries each half, so that the others still move.
+func (r *Repository) update(moves []*RefMove, flags ...string) error {
+	if len(moves) == 0 {
+		return nil
+	}
+	var commands strings.Builder
+	for _, m := range moves {
+		fmt.Fprintf(&commands, "update %s\x00%s\x00%s\x00", m.Name, m.New, m.Old)
+	}
+	durable := r.git.With("core.fsync", "reference")
+	_, err := durable.Run(r.ctx, strings.NewReader(commands.String()), append([]string{"update-ref", "-z", "--stdin"}, flags...)...)
+	refused, isRefused := errors.AsType[*gitcli.ExitError](err)
+	if !isRefused {
 		return err
 	}
-	all = append(all, commits...)
-	plumbing.HashesSort(all)
-	var text strings.Builder
-	for _, id := range slices.Compact(all) {
-		fmt.Fprintln(&text, id)
+	if len(moves) == 1 {
+		reason, _, _ := strings.Cut(refused.Stderr, "\n")
+		moves[0].Refusal = "git says: " + strings.TrimPrefix(reason, "fatal: ")
+		return nil
 	}
-	return r.Disk.WriteFile(filepath.Join(r.commonDir, "shallow"), []byte(text.String()))
+	for half := range slices.Chunk(moves, (len(moves)+1)/2) {
+		if err := r.update(half, flags...); err != nil {
+			return err
+		}
+	}
+	return nil
 }

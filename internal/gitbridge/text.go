@@ -102,14 +102,17 @@ const (
 	timeLayout  = "2006-01-02T15:04:05.000Z07:00"
 )
 
-func formatTrailers(s objects.Span) string {
-	run := s.Run
+func formatRun(run string) string {
 	if strings.HasPrefix(run, `"`) || strings.TrimSpace(run) != run || strings.ContainsFunc(run, unicode.IsControl) {
 		run = strconv.Quote(run)
 	}
+	return runTrailer + run + "\n"
+}
+
+func formatTrailers(s objects.Span) string {
 	var text strings.Builder
-	fmt.Fprintf(&text, "\n"+runTrailer+"%s\n"+spanTrailer+spanFields+"\n",
-		run, s.ID, s.Name, s.Dir, s.Status, s.ExitCode, s.Start.Format(timeLayout), s.End.Format(timeLayout))
+	fmt.Fprintf(&text, "\n%s"+spanTrailer+spanFields+"\n",
+		formatRun(s.Run), s.ID, s.Name, s.Dir, s.Status, s.ExitCode, s.Start.Format(timeLayout), s.End.Format(timeLayout))
 	if len(s.Args) > 0 {
 		text.WriteString(argsTrailer)
 		for _, arg := range s.Args {

@@ -60,8 +60,11 @@ func (s Settings) Get(key string) (string, bool) {
 }
 
 // IsTrue reports whether a key is set to what git takes for true.
-func (s Settings) IsTrue(key string) bool {
-	value := strings.ToLower(s.values[key])
+func (s Settings) IsTrue(key string) bool { return IsTrue(s.values[key]) }
+
+// IsTrue reports whether git takes the value of a setting for true.
+func IsTrue(value string) bool {
+	value = strings.ToLower(value)
 	if n, err := strconv.Atoi(value); err == nil {
 		return n != 0
 	}

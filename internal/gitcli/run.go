@@ -6,10 +6,8 @@ import (
 	"crypto/rand"
 	"errors"
 	"io"
-	"os/exec"
 	"slices"
 	"strings"
-	"syscall"
 	"time"
 
 	"github.com/snap/snap/internal/fault"
@@ -119,10 +117,6 @@ func (r Repo) start(ctx context.Context, stdin io.Reader, overrides []setting, a
 }
 
 func (r Repo) startTo(ctx context.Context, stdin io.Reader, stdout io.Writer, overrides []setting, args []string) error {
-	program, err := exec.LookPath("git")
-	if err != nil {
-		return fault.New(ErrNoGit, "the git program is not installed").Advise("install git, and put it on PATH")
-	}
 	// A work tree is always named, or core.worktree would choose it.
 	dir := r.WorkTree
 	if dir == "" {
@@ -130,27 +124,15 @@ func (r Repo) startTo(ctx context.Context, stdin io.Reader, stdout io.Writer, ov
 	}
 	global := []string{"--no-pager", "--git-dir=" + r.GitDir, "--work-tree=" + dir}
 
-	var stderr bytes.Buffer
-	cmd := exec.CommandContext(ctx, program, slices.Concat(global, args)...)
-	cmd.Dir = dir
-	cmd.Env = r.environment(overrides)
-	cmd.Stdin = stdin
-	cmd.Stdout = stdout
-	cmd.Stderr = &stderr
-	// On SIGTERM git removes its lock files.
-	cmd.Cancel = func() error { return cmd.Process.Signal(syscall.SIGTERM) }
-	cmd.WaitDelay = 5 * time.Second
-
-	err = cmd.Run()
+	p, err := invocation{dir: dir, env: r.environment(overrides), global: global, args: args}.start(ctx)
 	if err == nil {
-		return nil
+		err = p.Pipe(stdin, stdout)
 	}
-	if ctx.Err() != nil {
-		return fault.New(ctx.Err(), "git %s did not finish in %s", args[0], r.GitDir).
-			Advise("check that git status works there")
-	}
-	if exit, ok := errors.AsType[*exec.ExitError](err); ok {
-		err = &ExitError{Command: args[0], Code: exit.ExitCode(), Stderr: strings.TrimSpace(stderr.String())}
+	switch {
+	case err == nil || errors.Is(err, ErrNoGit):
+		return err
+	case ctx.Err() != nil:
+		return fault.New(ctx.Err(), "git %s did not finish in %s", args[0], r.GitDir).Advise("check that git status works there")
 	}
 	return fault.New(err, "%v", err).Advise("check the repository with git fsck")
 }

@@ -2,6 +2,7 @@ package gitcli
 
 import (
 	"context"
+	"fmt"
 	"io"
 	"os"
 	"path/filepath"
@@ -16,6 +17,17 @@ type Typed struct {
 	// itself, and so refuses one that belongs to another user. It does not look further up.
 	Dir string
 	Env []string // More variables, as NAME=VALUE, such as GIT_INDEX_FILE.
+
+	settings []string // Options that override settings.
+}
+
+// With returns t with a setting overridden.
+func (t Typed) With(key, value string) Typed {
+	// -c cannot name a key that contains "=".
+	variable := fmt.Sprintf("SNAP_GIT_SETTING_%d", len(t.settings))
+	t.settings = append(slices.Clone(t.settings), "--config-env="+key+"="+variable)
+	t.Env = append(slices.Clone(t.Env), variable+"="+value)
+	return t
 }
 
 // Typed returns the means to run git in the checkout as its owner would.
@@ -36,7 +48,7 @@ func (t Typed) Start(ctx context.Context, args ...string) (*Process, error) {
 	})
 	env = append(env, "GIT_CEILING_DIRECTORIES="+filepath.Dir(t.Dir), "GIT_NO_REPLACE_OBJECTS=1", "GIT_OPTIONAL_LOCKS=0")
 	// Dir was named, so a bare repository there is not one that git has stumbled on.
-	global := []string{"--no-pager", "-c", "safe.bareRepository=all"}
+	global := append([]string{"--no-pager", "-c", "safe.bareRepository=all"}, t.settings...)
 	return invocation{dir: t.Dir, env: append(env, t.Env...), global: global, args: args}.start(ctx)
 }
 

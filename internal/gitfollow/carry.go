@@ -2,6 +2,7 @@ package gitfollow
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 
 	"github.com/snap/snap/internal/graph"
@@ -18,14 +19,21 @@ type Carried struct {
 	Snapshot objects.Snapshot // The files with those changes made again.
 }
 
-// Carry splits git's change from one snapshot to another. It returns the files with only what snap has not seen
-// before, and then, oldest first, the commits that lead from there to the end. It looks for those behind heads.
-func Carry(g graph.Graph, s objects.ReadWriter, from, to objects.Snapshot, heads []objects.ID) (objects.Snapshot, []Carried, error) {
+// Split is a change of git's, in parts.
+type Split struct {
+	Fresh   objects.Snapshot // The files with only what snap has not seen before.
+	Carried []Carried        // They lead from there to the end, oldest first.
+	// Unsure lists the conflicted files in which Fresh still has a line that an earlier commit wrote.
+	Unsure []string
+}
+
+// Carry splits git's change from one snapshot to another. It looks for earlier commits behind heads.
+func Carry(g graph.Graph, s objects.ReadWriter, from, to objects.Snapshot, heads []objects.ID) (Split, error) {
 	changes, err := objects.Diff(s, from.Files, to.Files)
 	if err != nil || len(changes) == 0 {
-		return to, nil, err
+		return Split{Fresh: to}, err
 	}
-	c := &carrier{store: s, files: to, model: to, before: map[string]objects.Entry{}}
+	c := &carrier{store: s, files: to, model: to, before: map[string]objects.Entry{}, tried: map[string][]objects.Change{}}
 	for _, change := range changes {
 		if leaf(change.From).Exists() || leaf(change.To).Exists() {
 			c.before[change.Path] = leaf(change.From)
@@ -33,7 +41,7 @@ func Carry(g graph.Graph, s objects.ReadWriter, from, to objects.Snapshot, heads
 	}
 	candidates, err := writersBehind(g, heads)
 	if err != nil {
-		return to, nil, err
+		return Split{}, err
 	}
 
 	var carried []Carried
@@ -43,14 +51,44 @@ func Carry(g graph.Graph, s objects.ReadWriter, from, to objects.Snapshot, heads
 		}
 		with := c.files
 		if err := c.takeBack(g, original); err != nil {
-			return to, nil, err
+			return Split{}, err
 		}
 		if c.files != with {
 			carried = append(carried, Carried{Original: original, Snapshot: with})
 		}
 	}
 	slices.Reverse(carried)
-	return c.files, carried, nil
+	unsure, err := c.unsure()
+	return Split{Fresh: c.files, Carried: carried, Unsure: unsure}, err
+}
+
+// unsure lists the files in which git's markers may have kept an earlier commit's lines from being recognised.
+func (c *carrier) unsure() ([]string, error) {
+	var paths []string
+	for _, path := range slices.Sorted(maps.Keys(c.before)) {
+		present, err := objects.Lookup(c.store, c.files.Files, path)
+		if err != nil {
+			return nil, err
+		}
+		if len(c.tried[path]) == 0 || !hasMarkers(c.store, leaf(present)) {
+			continue
+		}
+		arrived, err := newLines(c.store, c.before[path], leaf(present))
+		if err != nil {
+			return nil, err
+		}
+		for _, earlier := range c.tried[path] {
+			written, err := newLines(c.store, leaf(earlier.From), leaf(earlier.To))
+			if err != nil {
+				return nil, err
+			}
+			if slices.ContainsFunc(written, func(line string) bool { return slices.Contains(arrived, line) }) {
+				paths = append(paths, path)
+				break
+			}
+		}
+	}
+	return paths, nil
 }
 
 // writersBehind lists the recent commits that runs and people made, newest first.
@@ -85,6 +123,7 @@ type carrier struct {
 	files, model objects.Snapshot
 	// before has each path that still has something to explain, as it was before git changed it.
 	before map[string]objects.Entry
+	tried  map[string][]objects.Change // The earlier changes to each of those paths.
 }
 
 func (c *carrier) takeBack(g graph.Graph, original graph.Commit) error {
@@ -102,6 +141,7 @@ func (c *carrier) takeBack(g graph.Graph, original graph.Commit) error {
 		if !isOpen {
 			return nil
 		}
+		c.tried[change.Path] = append(c.tried[change.Path], change)
 		present, err := objects.Lookup(c.store, c.files.Files, change.Path)
 		if err != nil {
 			return err

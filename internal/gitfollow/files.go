@@ -45,7 +45,7 @@ func withText(w objects.Writer, e objects.Entry, text []byte) (objects.Entry, er
 // hasMarkers reports whether a file shows a conflict. Whoever reads it next reports a failure to.
 func hasMarkers(r objects.Reader, e objects.Entry) bool {
 	texts, isText, _ := readTexts(r, e)
-	return isText && merge.HasMarkers(texts[0])
+	return isText && conflictPattern.Match(texts[0])
 }
 
 // hasOtherLines reports whether a file has any line but conflict markers and those of its sources.
@@ -68,9 +68,15 @@ func hasOtherLines(r objects.Reader, e objects.Entry, sources ...objects.Entry) 
 	return false, nil
 }
 
-var markerPattern = regexp.MustCompile(`^(<{7}|={7}|>{7}|\|{7})`)
+var (
+	markerPattern   = regexp.MustCompile(`^(<{7}|={7}|>{7}|\|{7})`)
+	conflictPattern = regexp.MustCompile(`(?ms)^<{7} .*^={7}\r?$.*^>{7} `)
+	// snap shows a conflict's original lines, and git by default does not.
+	originalPattern = regexp.MustCompile(`(?ms)^\|{7} original\r?\n.*?^(={7}\r?)$`)
+)
 
-// mergeFile makes in ours the change from base to theirs. A conflict in text is marked, and otherwise leaves a side that exists.
+// mergeFile makes in ours the change from base to theirs. With no side preferred, it has git's conflicts:
+// one in text is marked, and any other leaves a side that exists.
 func mergeFile(s objects.ReadWriter, base, ours, theirs objects.Entry, prefer merge.Side) (_ objects.Entry, isClean bool, _ error) {
 	merged, isClean, err := mergeContent(s, base, ours, theirs, prefer)
 	if merged.Type != objects.File || ours.Type != objects.File {
@@ -95,7 +101,10 @@ func mergeContent(s objects.ReadWriter, base, ours, theirs objects.Entry, prefer
 	case err != nil:
 		return objects.Entry{}, false, err
 	case isText && ours.Exists() && theirs.Exists():
-		result := merge.Text(texts[0], texts[1], texts[2], merge.Options{Prefer: prefer})
+		result := merge.Text(texts[0], texts[1], texts[2], merge.Options{Prefer: prefer, Strict: prefer == merge.None})
+		if result.Conflicts > 0 {
+			result.Bytes = originalPattern.ReplaceAll(result.Bytes, []byte("$1"))
+		}
 		merged, err := withText(s, ours, result.Bytes)
 		return merged, result.Conflicts == 0, err
 	case prefer == merge.Theirs || prefer == merge.None && !ours.Exists():
@@ -109,6 +118,9 @@ func showsChange(s objects.ReadWriter, later objects.Snapshot, c change) (bool, 
 	e, err := objects.Lookup(s, later.Files, c.path)
 	if err != nil || sameContent(leaf(e), c.present) {
 		return false, err
+	}
+	if hasMarkers(s, leaf(e)) && !hasMarkers(s, c.present) {
+		return true, nil
 	}
 	without, _, err := takeBack(s, objects.Change{From: c.from, To: c.to}, c.present, leaf(e))
 	return !sameContent(without, leaf(e)), err

@@ -57,6 +57,7 @@ type alignment struct {
 func newAlignment(old, made, before, present [][]byte) alignment {
 	a := alignment{old: old, made: made, before: before, present: present, arrivals: merge.Diff(before, present)}
 	a.madeInPresent = placesOf(len(made), merge.Diff(made, present))
+	placeMoved(a.madeInPresent, made, present)
 	a.oldInBefore = placesOf(len(old), merge.Diff(old, before))
 	a.beforeStays = placesOf(len(before), a.arrivals)
 	return a
@@ -79,11 +80,35 @@ func placesOf(count int, hunks []merge.Hunk) []int {
 	return places
 }
 
-// weight is how much some lines say. A blank line counts for little.
+// placeMoved fills in the place of each line that a diff lost because it changed order with others, if only one place will do.
+func placeMoved(places []int, from, to [][]byte) {
+	isTaken := map[int]bool{}
+	for _, at := range places {
+		isTaken[at] = true
+	}
+	only := map[string]int{}
+	for at, line := range to {
+		_, isRepeated := only[string(line)]
+		only[string(line)] = at
+		if isRepeated || isTaken[at] {
+			only[string(line)] = -1
+		}
+	}
+	for i, line := range from {
+		if at, found := only[string(line)]; found && places[i] < 0 {
+			places[i] = at
+			only[string(line)] = -1
+		}
+	}
+}
+
+// weight is how much some lines say. A blank line counts for little, and a conflict marker for nothing.
 func weight(lines [][]byte) int {
 	total := 0
 	for _, line := range lines {
-		total += len(bytes.TrimSpace(line)) + 1
+		if !markerPattern.Match(line) {
+			total += len(bytes.TrimSpace(line)) + 1
+		}
 	}
 	return total
 }
@@ -181,4 +206,22 @@ func (a alignment) gap(h merge.Hunk) (at int, isGone bool) {
 		}
 	}
 	return 0, false
+}
+
+// newLines lists the lines that a change of a text file brings, other than blank ones and conflict markers.
+func newLines(r objects.Reader, from, to objects.Entry) ([]string, error) {
+	texts, isText, err := readTexts(r, from, to)
+	if err != nil || !isText {
+		return nil, err
+	}
+	after := merge.Lines(texts[1])
+	var lines []string
+	for _, h := range merge.Diff(merge.Lines(texts[0]), after) {
+		for i := h.B; i < h.B+h.BLen; i++ {
+			if weight(after[i:i+1]) > 1 {
+				lines = append(lines, string(after[i]))
+			}
+		}
+	}
+	return lines, nil
 }

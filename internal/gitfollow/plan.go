@@ -66,7 +66,7 @@ func (p *planner) play(ctx context.Context, m gitmoves.Move) error {
 		p.add(m, true, nil)
 		p.steps[len(p.steps)-1].Branch = m.Branch
 		return nil
-	case gitmoves.Pop:
+	case gitmoves.Pop, gitmoves.Apply:
 		p.popped = append(p.popped, m)
 		return nil
 	}
@@ -254,7 +254,7 @@ func (p *planner) playPush(ctx context.Context, m gitmoves.Move, changes []chang
 	return p.apply(m, !p.InRun, edits, nil)
 }
 
-// playPops applies the stashes that have gone, in each path where a later state of the files shows that git did.
+// playPops applies the stashes that may have been, in each path where a later state of the files shows that git did.
 func (p *planner) playPops(ctx context.Context, later objects.Snapshot, head string) error {
 	var waiting []gitmoves.Move
 	for _, m := range slices.Backward(p.popped) {
@@ -307,9 +307,13 @@ func (p *planner) settle() error {
 		if err != nil {
 			return err
 		}
+		planned, err := objects.Lookup(p.Store, p.files.Files, c.Path)
+		if err != nil {
+			return err
+		}
 		inDoubt, isUnknown := p.unknown[c.Path]
 		isDir := c.From.Type == objects.Dir || c.To.Type == objects.Dir
-		if !isDir && (isUnknown || start.Same(c.To)) {
+		if !isDir && (isUnknown || start.Same(c.To) && planned.Same(c.From)) {
 			edits[c.Path] = c.To
 		}
 		if inDoubt {

@@ -110,7 +110,8 @@ func (c *Checkout) markConverted(ctx context.Context, changes []Change) error {
 	out, err := c.git.Run(ctx, strings.NewReader(input.String()), "check-attr", "-z", "--stdin", "filter", "ident", "working-tree-encoding")
 	converted := map[string]bool{}
 	for f := gitcli.Fields(out); len(f) >= 3; f = f[3:] {
-		if path, value := f[0], f[2]; value != "unspecified" && value != "unset" {
+		path, value := f[0], f[2]
+		if value != "unspecified" && value != "unset" {
 			converted[path] = true
 		}
 	}

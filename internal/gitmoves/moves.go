@@ -1,6 +1,7 @@
 package gitmoves
 
 import (
+	"cmp"
 	"context"
 	"regexp"
 	"slices"
@@ -29,6 +30,8 @@ const (
 	Push
 	// Pop took a stash off the list, at a time that is not known. It may or may not have been applied.
 	Pop
+	// Apply is a recent stash that is still on the list. It may have been applied, or popped with a conflict, which leave no record.
+	Apply
 )
 
 // Move is one thing that git did.
@@ -70,6 +73,7 @@ func (c *Checkout) Since(ctx context.Context, old *Position) (_ Position, _ []Mo
 	if old == nil {
 		return now, nil, nil
 	}
+	t.reflog = entries
 	err = t.trace(ctx, entriesSince(*old, entries), now)
 	return now, t.moves, err
 }
@@ -92,8 +96,11 @@ func entriesSince(old Position, entries []entry) []entry {
 type tracer struct {
 	checkout *Checkout
 	at       Position // It follows the moves.
+	reflog   []entry  // All of HEAD's.
 	pushed   []Stash  // The new stashes that have no move yet.
 	moves    []Move
+	// resetFrom is the commit that the last move went back from, if that was a reset. The files may still be as it has them.
+	resetFrom string
 }
 
 func (t *tracer) trace(ctx context.Context, entries []entry, now Position) error {
@@ -107,6 +114,9 @@ func (t *tracer) trace(ctx context.Context, entries []entry, now Position) error
 		if !slices.Contains(now.Stashes, s) {
 			t.addStash(Pop, s)
 		}
+	}
+	if n := len(t.at.Stashes); n > 0 && slices.Contains(now.Stashes, t.at.Stashes[n-1]) {
+		t.addStash(Apply, t.at.Stashes[n-1])
 	}
 	t.pushed = slices.DeleteFunc(slices.Clone(now.Stashes), func(s Stash) bool { return slices.Contains(t.at.Stashes, s) })
 
@@ -144,6 +154,7 @@ func (t *tracer) pushStashes(isDue func(Stash) bool) {
 	for _, s := range t.pushed {
 		if isDue(s) {
 			t.addStash(Push, s)
+			t.addStash(Apply, s)
 		} else {
 			later = append(later, s)
 		}
@@ -168,12 +179,14 @@ func (t *tracer) update(to, verb string, unsure bool) {
 	}
 	t.at.Head = to
 	if m.From != m.To {
+		t.resetFrom = ""
 		t.add(m)
 	}
 }
 
 func (t *tracer) commit(to string) {
-	from := t.at.Head
+	from := cmp.Or(t.resetFrom, t.at.Head)
+	t.resetFrom = ""
 	t.at.Head = to
 	t.at.Incoming = Range{}
 	t.add(Move{Kind: Commit, Range: Range{From: from, To: to}, Verb: "commit"})
@@ -218,12 +231,24 @@ func (t *tracer) follow(ctx context.Context, e entry, later []entry, now Positio
 		if err != nil {
 			return err
 		}
-		if ids[0] != "" && !strings.ContainsAny(name, "~^@") {
+		if ids[0] != "" && !strings.ContainsAny(name, "~^@") && !wasDetached(e, later, now) {
 			t.switchTo(name, verb)
 		}
 	}
 	t.update(e.id, verb, false)
 	return nil
+}
+
+// wasDetached reports whether a checkout of a branch's name left HEAD detached. Only what came next can tell.
+func wasDetached(checkout entry, later []entry, now Position) bool {
+	for _, e := range later {
+		verb, _, detail := e.parse()
+		if from, isMove := strings.CutPrefix(detail, "moving from "); verb == "checkout" && isMove {
+			id, _, _ := strings.Cut(from, " ")
+			return len(id) == len(checkout.id) && strings.Trim(id, "0123456789abcdef") == ""
+		}
+	}
+	return now.Detached
 }
 
 // rebasedBranch is the branch of a rebase that began just before some entries.
@@ -243,6 +268,7 @@ func (t *tracer) followReset(ctx context.Context, e entry) error {
 		return nil
 	}
 	incoming, err := t.checkout.mergeOf(ctx, t.at.Head, e.id)
+	t.resetFrom = cmp.Or(t.resetFrom, t.at.Head)
 	t.at.Head = incoming.From
 	t.update(e.id, "reset", false)
 	return err
@@ -255,7 +281,7 @@ func (t *tracer) followResolution(ctx context.Context, e entry, verb string) (er
 		verb = "merge"
 		incoming, err = t.checkout.mergeOf(ctx, e.parents[0], e.parents[1])
 	} else {
-		incoming, err = t.checkout.pickedFor(ctx, e)
+		incoming, err = t.pickedFor(ctx, e)
 	}
 	if err != nil {
 		return err
@@ -272,15 +298,26 @@ func (t *tracer) followResolution(ctx context.Context, e entry, verb string) (er
 	return nil
 }
 
-// pickedFor finds the commit that e's is a copy of: the newest earlier one with the same date of writing and title.
-func (c *Checkout) pickedFor(ctx context.Context, e entry) (Range, error) {
+// pickedFor finds the commit that e's is a copy of: an earlier one with the same date of writing and title.
+// Each rebase makes another such copy, so it is the one that HEAD was last at, or else the newest.
+func (t *tracer) pickedFor(ctx context.Context, e entry) (Range, error) {
 	const fields = 4
 	_, _, title := e.parse()
-	out, err := c.git.Run(ctx, nil, "log", "--all", "--reflog", "--no-merges", "--since=@"+e.authored+" +0000", "-z", "--format=%H%x00%P%x00%at%x00%s")
+	out, err := t.checkout.git.Run(ctx, nil, "log", "--all", "--reflog", "--no-merges", "--since=@"+e.authored+" +0000", "-z", "--format=%H%x00%P%x00%at%x00%s")
+	var copies []Range
 	for f := gitcli.Fields(out); len(f) >= fields; f = f[fields:] {
 		if f[0] != e.id && f[2] == e.authored && f[3] == title {
-			return Range{From: f[1], To: f[0]}, err
+			copies = append(copies, Range{From: f[1], To: f[0]})
 		}
 	}
-	return Range{}, err
+	if len(copies) == 0 {
+		return Range{}, err
+	}
+	earlier := t.reflog[:slices.IndexFunc(t.reflog, func(other entry) bool { return other.id == e.id })]
+	for _, visited := range slices.Backward(earlier) {
+		if i := slices.IndexFunc(copies, func(r Range) bool { return r.To == visited.id }); i >= 0 {
+			return copies[i], err
+		}
+	}
+	return copies[0], err
 }

@@ -64,7 +64,7 @@ func Find(root string) (*Checkout, bool) {
 // Stamp changes whenever git's position may have, given the branch that it was on.
 func (c *Checkout) Stamp(branch rawjson.String) string {
 	var names []string
-	for _, name := range []string{"HEAD", "logs/HEAD", "MERGE_HEAD", "CHERRY_PICK_HEAD", "REBASE_HEAD", "reftable/tables.list"} {
+	for _, name := range []string{"HEAD", "logs/HEAD", "MERGE_HEAD", "CHERRY_PICK_HEAD", "REBASE_HEAD", "AUTO_MERGE", "reftable/tables.list"} {
 		names = append(names, filepath.Join(c.GitDir, name))
 	}
 	for _, name := range []string{"logs/refs/stash", "packed-refs", "reftable/tables.list", branchPrefix + string(branch)} {

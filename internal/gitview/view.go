@@ -1,7 +1,6 @@
 package gitview
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"os"
@@ -44,6 +43,9 @@ type View struct {
 // IsPlain reports whether git has no say in the directory.
 func (v View) IsPlain() bool { return v.checkout.Top == "" }
 
+// Top is the top of the checkout.
+func (v View) Top() string { return v.checkout.Top }
+
 // Look returns the present view. It fails only if ctx ends.
 func (v Viewer) Look(ctx context.Context) (View, error) {
 	asking, cancel := context.WithTimeout(ctx, patience)
@@ -63,7 +65,7 @@ func (v Viewer) Look(ctx context.Context) (View, error) {
 	view.Index, trouble = v.indexOrLast(asking, checkout, root, trouble)
 	view.Stale = trouble != nil
 	rulesErr := v.readRules(&view, now)
-	view.Trouble = cmp.Or(trouble, rulesErr, staleLock(checkout))
+	view.Trouble = firstTrouble(trouble, rulesErr, staleLock(checkout))
 	return view, ctx.Err()
 }
 
@@ -103,7 +105,7 @@ func (v Viewer) readRules(view *View, s settings) error {
 	global, globalErr := readIgnoreFile(s.IgnoreFile, followLink)
 	exclude, excludeErr := v.exclude(*view, s)
 	outer.Files = []ignore.OuterFile{{Text: global}, {Text: exclude}}
-	trouble := cmp.Or(globalErr, excludeErr)
+	trouble := firstTrouble(globalErr, excludeErr)
 	if outer.Root == "" {
 		return trouble
 	}
@@ -111,7 +113,7 @@ func (v Viewer) readRules(view *View, s settings) error {
 	dir := ""
 	for name := range strings.SplitSeq(outer.Root, "/") {
 		text, err := readIgnoreFile(filepath.Join(view.checkout.Top, dir, ".gitignore"), skipLink)
-		trouble = cmp.Or(trouble, err)
+		trouble = firstTrouble(trouble, err)
 		outer.Files = append(outer.Files, ignore.OuterFile{Dir: dir, Text: text})
 		dir = objects.Join(dir, name)
 	}
@@ -148,6 +150,16 @@ func (v Viewer) exclude(view View, s settings) ([]byte, error) {
 	return text, nil
 }
 
+// firstTrouble returns the first of some errors that is not nil. One cause is enough for a warning.
+func firstTrouble(troubles ...error) error {
+	for _, err := range troubles {
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 // staleLock tells of a lock that a killed git has probably left.
 func staleLock(checkout gitcli.Checkout) error {
 	lock := filepath.Join(checkout.GitDir, "index.lock")
@@ -175,4 +187,21 @@ func (v View) Committed(ctx context.Context, files []string) []string {
 		}
 	}
 	return committed
+}
+
+// Filters returns the filter that git gives each of some paths, where it gives one.
+func (v View) Filters(ctx context.Context, paths []string) (map[string]string, error) {
+	var input strings.Builder
+	for _, path := range paths {
+		input.WriteString(objects.Join(v.Outer.Root, path) + "\x00")
+	}
+	out, err := v.checkout.Repo().Run(ctx, strings.NewReader(input.String()), "check-attr", "-z", "--stdin", "filter")
+	filters := map[string]string{}
+	fields := gitcli.Fields(out)
+	for i := 0; i < len(paths) && 3*i+2 < len(fields); i++ { // Each answer is the path, the attribute and its value.
+		if value := fields[3*i+2]; value != "unspecified" && value != "unset" && value != "set" {
+			filters[paths[i]] = value
+		}
+	}
+	return filters, err
 }

@@ -4,9 +4,11 @@ import (
 	"encoding/json"
 	"os"
 	"path/filepath"
+	"strings"
 
 	"github.com/snap/snap/internal/dirstate"
 	"github.com/snap/snap/internal/fault"
+	"github.com/snap/snap/internal/gitcli"
 	"github.com/snap/snap/internal/nextstep"
 	"github.com/snap/snap/internal/rawjson"
 	"github.com/snap/snap/internal/workdir"
@@ -20,6 +22,7 @@ type Pointer struct {
 	Store     rawjson.String
 	Workspace string
 	Identity  string             `json:",omitempty"` // In the filed one only.
+	Path      rawjson.String     `json:",omitempty"` // In the filed one only.
 	Position  *dirstate.Position `json:",omitempty"` // In the local one only: where a copy starts from.
 }
 
@@ -57,6 +60,7 @@ func (h Folder) FiledPointer(root string) *Pointer {
 
 // FilePointer replaces that pointer.
 func (h Folder) FilePointer(root string, p Pointer) error {
+	p.Path = rawjson.String(root)
 	data, err := json.Marshal(p)
 	if err != nil {
 		return err
@@ -83,10 +87,58 @@ type Found struct {
 	Mount *MountRecord // Set if it is a mount.
 	// Replaced is set if the directory that was filed is gone, and another with no pointer stands at its path.
 	Replaced bool
+	// Sibling is set for a git worktree in which snap has not run yet. It is the workspace of another worktree of its repository.
+	Sibling string
 }
 
 // Find returns the nearest working directory at or above the real path start, or nil.
+// A git worktree is one if another worktree of its repository is, and is no part of any directory around it.
 func (h Folder) Find(start string) *Found {
+	found := h.findByPointer(start)
+	if found != nil && found.Root == start {
+		return found
+	}
+	checkout, isCheckout := gitcli.Find(start)
+	if !isCheckout || found != nil && (IsInside(found.Root, checkout.Top) || !checkout.IsLinked()) {
+		return found
+	}
+	return h.findBySibling(start, checkout)
+}
+
+// findBySibling looks for start, or a folder above it, among the other worktrees of its checkout.
+func (h Folder) findBySibling(start string, checkout gitcli.Checkout) *Found {
+	siblings := checkout.Siblings()
+	for root := start; len(siblings) > 0; root = filepath.Dir(root) {
+		for _, top := range siblings {
+			same := filepath.Join(top, strings.TrimPrefix(root, checkout.Top))
+			if p := h.FiledPointer(same); p != nil && p.Identity == workdir.Identity(same) {
+				return &Found{Pointer: Pointer{Store: p.Store, Workspace: NewID()}, Root: root, Sibling: p.Workspace}
+			}
+		}
+		if root == checkout.Top {
+			break
+		}
+	}
+	return nil
+}
+
+// Beneath lists the roots of the working directories that lie strictly inside dir.
+func (h Folder) Beneath(dir string) []string {
+	files, _ := os.ReadDir(filepath.Join(h.Path, pointersDir)) // If they cannot be listed, none is known.
+	var roots []string
+	for _, f := range files {
+		p := parsePointer(os.ReadFile(filepath.Join(h.Path, pointersDir, f.Name())))
+		if p == nil || p.Path == "" {
+			continue
+		}
+		if root := string(p.Path); root != dir && IsInside(root, dir) && p.Identity == workdir.Identity(root) {
+			roots = append(roots, root)
+		}
+	}
+	return roots
+}
+
+func (h Folder) findByPointer(start string) *Found {
 	for root := start; ; root = filepath.Dir(root) {
 		if m := h.Mount(root); m != nil && !m.Parked {
 			return &Found{Pointer: Pointer{Store: m.Store, Workspace: MountWorkspace(root)}, Root: root, Filed: true, Mount: m}

@@ -33,6 +33,7 @@ type dirRules struct {
 	rules    *Rules
 	excluded bool // The directory itself is ignored, or lies in one that is.
 	bySnap   bool // A .snapignore does that.
+	byGit    bool // git's rules would, by themselves.
 }
 
 // OfFiles returns the rules of the ignore files that read gives by path, laid over above, which may be nil.
@@ -64,6 +65,17 @@ func (t *Tree) IgnoredBySnap(path string, isDir bool) (bool, error) {
 	return parent.snapExcludes(path, isDir), err
 }
 
+// IgnoredByGit is [Tree.Ignored] for a file, as git would answer, which knows no .snapignore.
+func (t *Tree) IgnoredByGit(path string) (bool, error) {
+	parent, err := t.rulesOf(objects.Parent(path))
+	return parent.gitExcludes(path, false), err
+}
+
+func (d dirRules) gitExcludes(path string, isDir bool) bool {
+	r := d.rules
+	return d.byGit || r != nil && (r.excluded || r.git.decide(r.fromTop(path), isDir).excludes())
+}
+
 func (d dirRules) snapExcludes(path string, isDir bool) bool {
 	return d.bySnap || d.rules != nil && d.rules.snap.decide(path, isDir).excludes()
 }
@@ -80,6 +92,7 @@ func (t *Tree) rulesOf(dir string) (d dirRules, err error) {
 		}
 		d.excluded = d.excluded || d.rules.Ignored(dir, true)
 		d.bySnap = d.snapExcludes(dir, true)
+		d.byGit = d.gitExcludes(dir, true)
 	}
 	var readErr error
 	rules, err := d.rules.Load(dir, func(name string) (data []byte, _ error) {

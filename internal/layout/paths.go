@@ -169,6 +169,12 @@ func (w Workspace) GitSettings() string { return w.join("git-settings") }
 // GitIndex keeps the paths that git tracks in the directory.
 func (w Workspace) GitIndex() string { return w.join("git-index") }
 
+// Nested lists the worktrees and working directories that lay inside the directory when its last span began.
+func (w Workspace) Nested() string { return w.join("nested") }
+
+// WorktreesLock is held while another worktree of the directory's git repository becomes a workspace.
+func (w Workspace) WorktreesLock() string { return w.join("worktrees.lock") }
+
 // GitTrouble lists what is wrong with git's files, and has been reported.
 func (w Workspace) GitTrouble() string { return w.join("git-trouble") }
 

@@ -2,7 +2,6 @@ package ledger
 
 import (
 	"context"
-	"errors"
 	"slices"
 
 	"github.com/snap/snap/internal/fault"
@@ -78,15 +77,7 @@ func (l *Ledger) CheckReceived(ctx context.Context, r objects.Reader, targets ..
 // The limits are on what can make paths out of nothing: copies, merges and what a client sends.
 // Capturing a directory has none, since its paths all exist and work must always be saved.
 func CheckRepeats(r objects.Reader, what string, from, to objects.Snapshot) error {
-	meter := repeats.NewMeter(r)
-	if err := meter.Add(repeats.Pair{From: from.Files, To: to.Files}); err != nil {
-		return err
-	}
-	if err := meter.Check(repeats.Received); err != nil {
-		return fault.New(errors.Join(fault.ErrInvalid, err), "%s is refused: %v", what, err).
-			Advise("leave out the repeated folders, or add them a part at a time")
-	}
-	return nil
+	return repeats.CheckReceived(r, what, repeats.Pair{From: from.Files, To: to.Files})
 }
 
 // CheckPushedRepeats is [CheckRepeats] for each commit that a whole target brings and no label has.

@@ -5,6 +5,7 @@
 package repeats
 
 import (
+	"errors"
 	"fmt"
 
 	"github.com/snap/snap/internal/fault"
@@ -106,6 +107,19 @@ func (m *Meter) Check(limit Limit) error {
 	if m.Total.Written > m.Allowance(limit) {
 		return fault.New(fault.ErrInvalid, "repeated folders would make %d paths out of %d entries, and the limit is %d paths plus %d for each entry",
 			m.Total.Written, m.entries, limit, Factor)
+	}
+	return nil
+}
+
+// CheckReceived refuses one change that is past [Received]. what names it.
+func CheckReceived(r objects.Reader, what string, change Pair) error {
+	meter := NewMeter(r)
+	if err := meter.Add(change); err != nil {
+		return err
+	}
+	if err := meter.Check(Received); err != nil {
+		return fault.New(errors.Join(fault.ErrInvalid, err), "%s is refused: %v", what, err).
+			Advise("leave out the repeated folders, or add them a part at a time")
 	}
 	return nil
 }

@@ -116,15 +116,34 @@ func (r Resolver) byID(ctx context.Context, text string) (objects.Revision, erro
 	if err != nil {
 		return objects.Revision{}, err
 	}
-	switch len(matches) {
-	case 0:
-		return objects.Revision{}, fault.New(fault.ErrNotFound, "unknown revision %q: the store has no commit or snapshot with that id", text).Try(nextstep.ListIDs)
-	case 1:
+	if len(matches) == 0 {
+		return r.byGitID(ctx, prefix)
+	}
+	if len(matches) == 1 {
 		return r.ledger.Graph(ctx).Peel(matches[0].Kind, matches[0].ID)
 	}
 	candidates := make([]string, len(matches))
 	for i, m := range matches {
 		candidates[i] = fmt.Sprintf("%s %s", m.Kind, m.ID.Short())
 	}
-	return objects.Revision{}, fault.New(fault.ErrInvalid, "the revision %q is ambiguous: it could be %s", text, words.Some(candidates)).Advise("give more digits")
+	return objects.Revision{}, errAmbiguous(text, candidates)
+}
+
+func (r Resolver) byGitID(ctx context.Context, prefix string) (objects.Revision, error) {
+	commits := r.ledger.CommitsByGitID(ctx, prefix)
+	switch len(commits) {
+	case 0:
+		return objects.Revision{}, fault.New(fault.ErrNotFound, "unknown revision %q: the store has no commit or snapshot with that id", prefix).Try(nextstep.ListIDs)
+	case 1:
+		return r.ledger.Graph(ctx).Revision(commits[0])
+	}
+	candidates := make([]string, len(commits))
+	for i, id := range commits {
+		candidates[i] = "commit " + id.Short()
+	}
+	return objects.Revision{}, errAmbiguous(prefix, candidates)
+}
+
+func errAmbiguous(text string, candidates []string) error {
+	return fault.New(fault.ErrInvalid, "the revision %q is ambiguous: it could be %s", text, words.Some(candidates)).Advise("give more digits")
 }

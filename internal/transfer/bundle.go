@@ -56,7 +56,7 @@ func (logs bundleLogs) describe(g graph.Graph, commits int) (Bundle, error) {
 
 // WriteBundle streams to w the labels and tags with these names, their logs, all that those lead to,
 // and the spans that made it. With no names it takes every label, tag, unlabelled result and span.
-func WriteBundle(ctx context.Context, l *ledger.Ledger, w io.Writer, names []string) (Bundle, error) {
+func WriteBundle(ctx context.Context, l *ledger.Ledger, w io.Writer, names []string, screen Screen) (Bundle, error) {
 	// The batch only keeps gc away. A store that cannot be written is read without one.
 	b, err := l.Begin(ctx)
 	if err != nil && !fault.IsReadOnly(err) {
@@ -69,6 +69,13 @@ func WriteBundle(ctx context.Context, l *ledger.Ledger, w io.Writer, names []str
 	if err != nil {
 		return Bundle{}, err
 	}
+	commits, err := logs.commits(l.Graph(ctx), len(names) == 0)
+	if err != nil {
+		return Bundle{}, err
+	}
+	if err := screen.check(ctx, l.Graph(ctx), commits); err != nil {
+		return Bundle{}, err
+	}
 	out := bundler{ctx: ctx, ledger: l, sent: map[objects.ID]bool{}}
 	err = bundle.Write(w, func(add func(bundle.Type, []byte) error) error {
 		out.add = add
@@ -78,6 +85,33 @@ func WriteBundle(ctx context.Context, l *ledger.Ledger, w io.Writer, names []str
 		return Bundle{}, err
 	}
 	return logs.describe(l.Graph(ctx), out.commits)
+}
+
+// commits lists those that a bundle of the logs would hold.
+func (logs bundleLogs) commits(g graph.Graph, allSpans bool) (commits []graph.Commit, err error) {
+	var tips []objects.ID
+	for _, e := range append(slices.Concat(logs.names...), logs.results...) {
+		if e.To.IsZero() {
+			continue
+		}
+		at, err := g.PeelIfAny(e.To.Kind, e.To.ID)
+		if err != nil {
+			return nil, err
+		}
+		tips = append(tips, at.Commit)
+	}
+	if allSpans {
+		for _, r := range logs.spans {
+			tips = append(tips, r.Commit)
+		}
+	}
+	for c, err := range g.Walk(graph.Range{Tips: tips}) {
+		if err != nil {
+			return nil, err
+		}
+		commits = append(commits, c)
+	}
+	return commits, nil
 }
 
 // chooseLogs reads the logs of the names, and every span.

@@ -19,7 +19,7 @@ import (
 
 func bundleOf(t *testing.T, s *ledgertest.Store, names ...string) []byte {
 	var out bytes.Buffer
-	assert.Must(WriteBundle(t.Context(), s.Ledger, &out, names))(t)
+	assert.Must(WriteBundle(t.Context(), s.Ledger, &out, names, Screen{}))(t)
 	return out.Bytes()
 }
 
@@ -49,7 +49,7 @@ func TestABundleCarriesTheNamedLogsAndNoMore(t *testing.T) {
 	}
 	assert.Equal(t, "the files", to.Files(head).String(), "a=1 b=2")
 	assert.Equal(t, "the other label came", holds(t, to, other), false)
-	assert.Refused(t, assert.ErrOf(WriteBundle(t.Context(), from.Ledger, io.Discard, []string{"none"})), fault.ErrNotFound)
+	assert.Refused(t, assert.ErrOf(WriteBundle(t.Context(), from.Ledger, io.Discard, []string{"none"}, Screen{})), fault.ErrNotFound)
 }
 
 func TestADivergedBundleIsKeptAndMovesNothingUnlessForced(t *testing.T) {

@@ -33,6 +33,7 @@ type copier struct {
 	batch    *pack.Batch
 	near     objects.Reader // The destination if that is local, else the source.
 	task     string
+	screen   *Screen // nil unless it is a push
 
 	copied map[objects.ID]bool // All but chunks, which would make memory grow with the data.
 	window []objects.Part

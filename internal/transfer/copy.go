@@ -18,8 +18,15 @@ import (
 // It leaves out what common leads to, which the destination must hold whole. A local destination
 // then checks what it got. A remote one is never asked for an object. task names the work.
 func Copy(ctx context.Context, from, to *ledger.Ledger, b *pack.Batch, task string, tips, common []refs.Target) (int, error) {
-	c := newCopier(ctx, from, to, b, task)
+	return newCopier(ctx, from, to, b, task).run(tips, common)
+}
+
+func (c *copier) run(tips, common []refs.Target) (int, error) {
+	ctx, to, b := c.ctx, c.to, c.batch
 	commits, grafts, err := c.plan(tips, common)
+	if err == nil && c.screen != nil {
+		err = c.screen.check(ctx, c.from.Graph(ctx), commits)
+	}
 	if err == nil {
 		err = c.copyCommits(commits)
 	}

@@ -23,6 +23,7 @@ type Remote struct {
 	Ledger   *ledger.Ledger
 	Name     string // "" if this store has no name for it
 	Location string
+	Screen   Screen // For a push.
 }
 
 // Title is the remote's name, or its location if it has none.

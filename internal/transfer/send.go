@@ -63,7 +63,9 @@ func (s *Sender) upload(ctx context.Context, head refs.Target, targets ...refs.T
 	if err != nil {
 		return err
 	}
-	_, err = Copy(ctx, s.local, s.remote.Ledger, s.there, "pushing", targets, append(common, head))
+	c := newCopier(ctx, s.local, s.remote.Ledger, s.there, "pushing")
+	c.screen = &s.remote.Screen
+	_, err = c.run(targets, append(common, head))
 	return err
 }
 

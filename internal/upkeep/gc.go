@@ -11,7 +11,6 @@ import (
 	"github.com/snap/snap/internal/checkpoint"
 	"github.com/snap/snap/internal/disk"
 	"github.com/snap/snap/internal/fault"
-	"github.com/snap/snap/internal/gitbridge"
 	"github.com/snap/snap/internal/graph"
 	"github.com/snap/snap/internal/history"
 	"github.com/snap/snap/internal/layout"
@@ -208,7 +207,7 @@ func (g *gc) collectOnce(ctx context.Context, repack bool) error {
 		CatchUp:  s.marker.catchUp,
 		Lenient:  g.Force,
 		Progress: l.Report.Bytes("packing"),
-		Forget:   func() error { return g.gitIDs().Prune(isLive) },
+		Forget:   func() error { return g.Ledger.GitIDs().Prune(isLive) },
 		Waiting:  sync.OnceFunc(func() { l.Report.Warn("gc is waiting for a write to the store to end") }),
 	}
 	defer func() { g.result.Objects += collector.Dropped }()
@@ -216,10 +215,6 @@ func (g *gc) collectOnce(ctx context.Context, repack bool) error {
 		return err
 	}
 	return collector.Repack(ctx, &s.Survey)
-}
-
-func (k Keeper) gitIDs() gitbridge.IDFile {
-	return gitbridge.IDFile{Path: k.Ledger.Folder.GitIDs(), Disk: k.Ledger.Folder.Disk}
 }
 
 // expireEvenIfFull finds the little room that rewriting a log needs: in the reserve, and in packs that are dead already.

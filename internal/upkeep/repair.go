@@ -115,7 +115,7 @@ func (r *repairer) dropCaches(ctx context.Context) error {
 	if err := history.Discard(ctx, folder.Cache()); err != nil {
 		return err
 	}
-	return r.gitIDs().Prune(func(objects.ID) bool { return false })
+	return r.Ledger.GitIDs().Prune(func(objects.ID) bool { return false })
 }
 
 // recoverCommits logs each whole commit that nothing leads to, since a lost record may have named it.

@@ -70,6 +70,9 @@ func (d *Dir) attach(ctx context.Context, found *home.Found) error {
 		d.mount, err = found.Mount.Connect()
 		return err
 	}
+	if found.Sibling != "" {
+		return d.attachWorktree(ctx, found.Sibling)
+	}
 	// A run that is under way may have replaced the directory itself, and must still be recorded.
 	// Otherwise only an empty one is offered the history, to restore from. Looking does not claim it.
 	if found.Replaced && state.Span == nil {
@@ -85,6 +88,9 @@ func (d *Dir) attach(ctx context.Context, found *home.Found) error {
 	}
 	switch {
 	case isSame && found.Filed:
+		if found.Path == "" { // Format 1 filed no path, and a directory around this one needs it.
+			_ = d.Home.FilePointer(d.root, found.Pointer)
+		}
 		local := home.LocalPointer(d.root)
 		if local == nil || local.Store != found.Store || local.Workspace != d.ID() {
 			_ = d.writePointer(state.Position) // The directory may be read-only.

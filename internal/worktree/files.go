@@ -63,9 +63,9 @@ func (d *Dir) files(task string) Files {
 	return files
 }
 
-// ownFolders lists snap's own folders and mounts that lie inside the directory.
+// ownFolders lists snap's own folders, mounts and other working directories that lie inside the directory.
 func (d *Dir) ownFolders() []string {
-	own := []string{d.Home.Path, d.Ledger.Folder.Path}
+	own := append(d.nested(), d.Home.Path, d.Ledger.Folder.Path)
 	mounts, _ := d.Home.Mounts() // If they cannot be listed, a mount in here is captured like any directory.
 	for _, m := range mounts {
 		if !m.Parked {

@@ -94,14 +94,12 @@ func (f *follower) follow(ctx context.Context) (dirstate.Git, error) {
 	}
 	stamp := f.checkout.Stamp(last.Branch)
 	position, moves, err := f.checkout.Since(ctx, old)
+	if ctx.Err() == nil && !errors.Is(err, gitcli.ErrNoGit) {
+		tx.dir.ReportGitTrouble("moves", err)
+	}
 	if err != nil {
-		isKnown := last.Unread || errors.Is(err, gitcli.ErrNoGit)
 		last.Stamp = stamp
-		last.Unread = true
-		if isKnown {
-			return last, nil
-		}
-		return last, err
+		return last, nil //nolint:nilerr // Recording goes on without git.
 	}
 	next := dirstate.Git{Position: position, Stamp: stamp}
 	if stamp == f.checkout.Stamp(last.Branch) { // Otherwise git is at work, and the next command looks again.
@@ -126,6 +124,23 @@ func (f *follower) follow(ctx context.Context) (dirstate.Git, error) {
 		next.UnrecordedOn = tx.Base.Commit
 	}
 	return next, err
+}
+
+// RecordGitCommits records as a person's the edits that git's latest commits hold and the base lacks. It comes before
+// a command that moves the base and keeps edits, after which they could no longer be told from later ones.
+func (tx *Tx) RecordGitCommits(ctx context.Context) error {
+	git := tx.State.Git
+	if git == nil || len(git.Unrecorded) == 0 || git.UnrecordedOn != tx.Base.Commit || tx.State.Merge != nil {
+		return nil
+	}
+	checkout, found := gitmoves.Find(tx.dir.root)
+	if !found {
+		return nil
+	}
+	f := &follower{tx: tx, checkout: checkout}
+	// If it fails they stay uncommitted, and the command reports any trouble with the store.
+	_ = f.plan(ctx, func(r gitfollow.Request) ([]gitfollow.Step, error) { return gitfollow.Plan(ctx, r, git.Unrecorded) })
+	return ctx.Err()
 }
 
 // nameFirstLabel puts a directory that has no commit yet on the label of git's branch.
@@ -175,37 +190,46 @@ func (tx *Tx) recordCheckout(ctx context.Context) {
 
 // plan looks at the files, and records the steps that led to them.
 func (f *follower) plan(ctx context.Context, makeSteps func(gitfollow.Request) ([]gitfollow.Step, error)) error {
-	tx := f.tx
-	if err := tx.RequireNoMerge(); err != nil {
+	request, err := f.look(ctx)
+	if err != nil {
 		return err
 	}
-	if err := tx.mayCommit(ctx, objects.ID{}); err != nil {
+	steps, err := makeSteps(request)
+	if err != nil {
 		return err
+	}
+	return f.record(ctx, steps)
+}
+
+// look captures the files, and describes the time since the base.
+func (f *follower) look(ctx context.Context) (gitfollow.Request, error) {
+	tx := f.tx
+	if err := tx.RequireNoMerge(); err != nil {
+		return gitfollow.Request{}, err
+	}
+	if err := tx.mayCommit(ctx, objects.ID{}); err != nil {
+		return gitfollow.Request{}, err
 	}
 	start, err := objects.SnapshotOf(tx.Batch, tx.Base)
 	if err != nil {
-		return err
+		return gitfollow.Request{}, err
 	}
 	isPrivate, err := tx.privateTest(start)
 	if err != nil {
-		return err
+		return gitfollow.Request{}, err
 	}
 	now, err := tx.capture(ctx, workdir.Options{Unlock: true}, f.span == nil)
 	if err != nil {
-		return err
+		return gitfollow.Request{}, err
 	}
-	steps, err := makeSteps(gitfollow.Request{
+	return gitfollow.Request{
 		Checkout:  f.checkout,
 		Store:     tx.Batch,
 		Start:     start,
 		Now:       now.Snapshot,
 		InRun:     f.span != nil,
 		IsPrivate: isPrivate,
-	})
-	if err != nil {
-		return err
-	}
-	return f.record(ctx, steps)
+	}, nil
 }
 
 // privateTest returns a test for a file that only git has, and so cannot be screened on disk. It must be made

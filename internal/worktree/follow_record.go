@@ -8,6 +8,8 @@ import (
 	"github.com/snap/snap/internal/dirstate"
 	"github.com/snap/snap/internal/gitfollow"
 	"github.com/snap/snap/internal/ledger"
+	"github.com/snap/snap/internal/pack"
+	"github.com/snap/snap/internal/trees"
 	"github.com/snap/snap/internal/words"
 	"github.com/snap/snap/objects"
 	"github.com/snap/snap/refs"
@@ -105,23 +107,24 @@ func (f *follower) recordGits(ctx context.Context, step gitfollow.Step, changed 
 	for _, label := range labels {
 		heads = append(heads, label.To.ID)
 	}
-	files, carried, err := gitfollow.Carry(l.Graph(ctx), tx.Batch, base, files, heads)
+	split, err := gitfollow.Carry(l.Graph(ctx), tx.Batch, base, files, heads)
 	if err != nil {
 		return err
 	}
 
-	work := ledger.GitWork{Title: "git " + strings.Join(step.Verbs, ", "), Head: step.Head, Unsure: step.Unsure}
+	work := ledger.GitWork{Title: "git " + strings.Join(step.Verbs, ", "), Head: step.Head}
+	work.Unsure = trees.SetOf(slices.Concat(step.Unsure, split.Unsure)...).Sorted()
 	if f.span != nil {
 		work.Span = f.span.ID
 	}
 	commit := tx.Base
-	if files != base || commit.IsZero() {
-		commit, err = l.NewGitCommit(tx.Batch, files, work, commit)
+	if split.Fresh != base || commit.IsZero() {
+		commit, err = l.NewGitCommit(tx.Batch, split.Fresh, work, commit)
 		if err != nil {
 			return err
 		}
 	}
-	for _, c := range carried {
+	for _, c := range split.Carried {
 		commit, err = l.NewCarriedCommit(tx.Batch, c.Snapshot, c.Original.Commit, commit)
 		if err != nil {
 			return err
@@ -155,10 +158,7 @@ func (tx *Tx) followBranch(ctx context.Context, branch string) error {
 	}
 	if head.IsZero() {
 		head = tx.Base
-		r := ledger.Request{Ref: refs.Label(branch), Access: ledger.Label, Message: "git made the branch"}
-		_, err = l.Move(ctx, tx.Batch, r, func(found refs.Target) (refs.Target, refs.Op, error) {
-			return refs.TargetOf(head), refs.Create, ledger.RequireNoLabel(branch, found.Revision())
-		})
+		err = createBranchLabel(ctx, l, tx.Batch, branch, head)
 	} else {
 		err = l.Gate.MayPull(ctx, branch)
 	}
@@ -167,4 +167,12 @@ func (tx *Tx) followBranch(ctx context.Context, branch string) error {
 	}
 	tx.State.Previous = new(tx.At(tx.Base))
 	return tx.SetPosition(ctx, dirstate.At(branch, head))
+}
+
+func createBranchLabel(ctx context.Context, l *ledger.Ledger, b *pack.Batch, branch string, at objects.Revision) error {
+	r := ledger.Request{Ref: refs.Label(branch), Access: ledger.Label, Message: "git made the branch"}
+	_, err := l.Move(ctx, b, r, func(found refs.Target) (refs.Target, refs.Op, error) {
+		return refs.TargetOf(at), refs.Create, ledger.RequireNoLabel(branch, found.Revision())
+	})
+	return err
 }

@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"slices"
 
+	"github.com/snap/snap/internal/gitbridge"
 	"github.com/snap/snap/internal/gitview"
 	"github.com/snap/snap/internal/ignore"
 	"github.com/snap/snap/internal/trees"
@@ -119,4 +120,29 @@ func isLeafWithin(root, top, path string) bool {
 			return true
 		}
 	}
+}
+
+// Staging returns what `git add` would make of the directory's files. The caller must have
+// called [RequireGitTrust], and must close it. A mount, and a directory in no checkout, convert nothing.
+func (d *Dir) Staging(ctx context.Context) (gitbridge.Staging, error) {
+	s := gitbridge.Staging{Allowed: trees.SetOf(d.Settings.ShareAllow...)}
+	_, view, err := d.withRules(ctx, workdir.Options{})
+	if err != nil || view.IsPlain() {
+		return s, err
+	}
+	rules := rulesOnDisk(d.root, workdir.Options{Outer: view.Outer})
+	s.Checkout, err = gitbridge.OpenCheckout(ctx, view.Top(), view.Outer.Root, func(path string) bool {
+		ignored, err := rules.IgnoredByGit(path)
+		return (ignored || err != nil) && len(view.Index.Within(path)) == 0
+	})
+	return s, err
+}
+
+// GitFilters returns the filter that git gives each of some paths, where it gives one. It runs no filter.
+func (d *Dir) GitFilters(ctx context.Context, paths []string) (map[string]string, error) {
+	_, view, err := d.withRules(ctx, workdir.Options{})
+	if err != nil || view.IsPlain() || view.Stale { // A damaged repository must not hold up a push. Each commit's own attributes still count.
+		return nil, err
+	}
+	return view.Filters(ctx, paths)
 }

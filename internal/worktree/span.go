@@ -82,6 +82,9 @@ func (d *Dir) beginSpan(ctx context.Context, o SpanOptions, hooked bool) (Record
 		return Recorded{}, nil, err
 	}
 
+	if err := d.noteNested(); err != nil {
+		return Recorded{}, nil, err
+	}
 	if err := d.watchGitPrograms(ctx); err != nil {
 		return Recorded{}, nil, err
 	}

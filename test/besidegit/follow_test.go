@@ -38,6 +38,15 @@ func TestAnUndoLeavesWhatGitDid(t *testing.T) {
 			same(t, c.sh(`git status --porcelain -- a b d; cat d/theirs`), "new")
 			same(t, c.warnings, nil)
 		},
+		"a dry run after later work in git": func(t *testing.T) {
+			c := newCheckout(t, ``)
+			c.run("r", `put a 1 run; git commit -qam run; git branch idea`)
+			c.sh(`put b 1 mine; git commit -qam mine; git checkout -qb later`)
+			c.reopen()
+			preview := c.undo(repo.RevertOptions{Run: "r", DryRun: true})
+			same(t, c.undo(repo.RevertOptions{Run: "r"}).Private.Git, preview.Private.Git)
+			same(t, len(preview.Private.Git), 1)
+		},
 		"a pull between two edits": func(t *testing.T) {
 			c := newCheckout(t, `mate 'put a 5 mate'`)
 			r := c.run("r", `put a 1 early; git commit -qam early; git pull -q --rebase; put a 9 late`)
@@ -58,7 +67,7 @@ func TestAnUndoLeavesWhatGitDid(t *testing.T) {
 			c.run("two", `git pull -q || :; seq 9 >a; put a 5 'mine\nmate\nboth'; git commit -qam merge`)
 			same(t, c.blame("a"), "mine:one both:two")
 			c.undo(repo.RevertOptions{})
-			contains(t, c.lines("a"), "mine ======= mate")
+			contains(t, c.lines("a"), "<<<<<<< ours mine ======= mate >>>>>>>")
 			same(t, c.lines("b"), "mate 2 3 4 5 6 7 8 9")
 		},
 		"a rebase, but not its resolution": func(t *testing.T) {

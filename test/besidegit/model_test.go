@@ -1,6 +1,7 @@
 package besidegit
 
 import (
+	"errors"
 	"fmt"
 	"math/rand/v2"
 	"os"
@@ -168,8 +169,11 @@ func (m *model) throwAway(writer, script string) {
 }
 
 func (m *model) noteReturned(writer string, before []string) {
+	before = slices.Clone(before)
 	for _, line := range m.present() {
-		if !slices.Contains(before, line) {
+		if i := slices.Index(before, line); i >= 0 {
+			before[i] = "" // A second copy of it has returned.
+		} else {
 			m.writers[line] = append(m.writers[line], writer)
 		}
 	}
@@ -236,12 +240,16 @@ func (m *model) checkUndo() {
 	run := runs[m.random.IntN(len(runs))]
 	m.script = append(m.script, "undo "+run)
 	o := repo.RevertOptions{Run: run, DryRun: true}
-	if _, err := m.Revert(ctx, o); fault.Is[*repo.ConflictError](err) {
+	_, err := m.Revert(ctx, o)
+	if err == nil {
+		o.DryRun = false
+		_, err = m.Revert(ctx, o)
+	}
+	if errors.Is(err, repo.ErrDirty) || o.DryRun && fault.Is[*repo.ConflictError](err) {
 		m.conflicts++
 		return
 	}
-	o.DryRun = false
-	m.undo(o)
+	assert.NoError(m.t, err)
 	m.undos++
 
 	after := m.present()
