@@ -258,14 +258,14 @@ func convertObject(ctx context.Context, im *gitbridge.Importer, id gitbridge.Has
 func (in gitImport) convertRef(ctx context.Context, im *gitbridge.Importer, r *GitRef) (target refs.Target, err error) {
 	id := gitbridge.ParseHash(r.Git)
 	var head refs.Entry
-	if in.request(*r).Check() == nil { // Otherwise moving it gives the reason.
+	if r.Tag && in.request(*r).Check() == nil { // Otherwise moving it gives the reason.
 		head, err = in.ledger.Refs.Head(ctx, r.ref())
 		if err != nil {
 			return refs.Target{}, err
 		}
 	}
 	own := gitbridge.Target{Kind: head.To.Kind, ID: head.To.ID}
-	if im.WasImportedAs(own, id) {
+	if im.IsImportedTag(own, id) {
 		r.Outcome = RefUnchanged
 		target, r.Revision, err = gitTarget(im.Store, own)
 		return target, err

@@ -141,18 +141,13 @@ func (im *Importer) recognise(ctx context.Context, id Hash, o textObject) (objec
 	return own, ok && has && im.ExportsAs(ctx, Target{objects.KindCommit, own}, id)
 }
 
-// WasImportedAs reports whether one of the store's commits or tags came from the git object with that id. It asks neither git nor the cache.
-func (im *Importer) WasImportedAs(own Target, id Hash) bool {
-	switch own.Kind {
-	case objects.KindCommit:
-		c, err := objects.ReadCommit(im.Store, own.ID)
-		return err == nil && hashOf(plumbing.CommitObject, originOf(c.Origin, c.Message).bytes()) == id
-	case objects.KindTag:
-		tag, err := objects.ReadTag(im.Store, own.ID)
-		return err == nil && hashOf(plumbing.TagObject, originOf(tag.Origin, tag.Message).bytes()) == id
-	default:
+// IsImportedTag reports whether a tag object of the store's came from the git object with that id. The cache has no tags, and this spares asking git.
+func (im *Importer) IsImportedTag(own Target, id Hash) bool {
+	if own.Kind != objects.KindTag {
 		return false
 	}
+	tag, err := objects.ReadTag(im.Store, own.ID)
+	return err == nil && hashOf(plumbing.TagObject, originOf(tag.Origin, tag.Message).bytes()) == id
 }
 
 // ExportsAs reports whether exporting one of the store's objects gives that git id. It writes nothing to git.
