@@ -2,23 +2,8 @@ package repo
 
 import (
 	"context"
-	"fmt"
-	"path/filepath"
-	"strings"
-	"time"
 
-	"github.com/snap/snap/internal/fault"
-	"github.com/snap/snap/internal/gitbridge"
-	"github.com/snap/snap/internal/gitcli"
-	"github.com/snap/snap/internal/graph"
-	"github.com/snap/snap/internal/ledger"
-	"github.com/snap/snap/internal/nextstep"
-	"github.com/snap/snap/internal/report"
-	"github.com/snap/snap/internal/trees"
-	"github.com/snap/snap/internal/words"
-	"github.com/snap/snap/internal/worktree"
-	"github.com/snap/snap/objects"
-	"github.com/snap/snap/refs"
+	"github.com/snap/snap/internal/gitsync"
 )
 
 // GitOptions tunes [Store.ImportGit] and [Store.ExportGit].
@@ -81,135 +66,42 @@ type Omission struct {
 	Names []string
 }
 
-// failure is nil if every name that had to move did. join says how to join two histories.
-func (t GitTransfer) failure(join func(GitRef) nextstep.Step) error {
-	for _, r := range t.Refs {
-		switch {
-		case r.Outcome == RefDiverged && r.Tag:
-			return refs.Reject(r.Name, Revision{}, "is a tag that names something else there", nextstep.Do(nextstep.ForceTag))
-		case r.Outcome == RefDiverged:
-			return refs.Reject(r.Name, Revision{}, "has diverged: snap and git each have commits that the other lacks", join(r))
-		}
-	}
-	for _, r := range t.Refs {
-		if r.Outcome == RefRefused {
-			return fault.New(ErrIncomplete, "%q was not moved: %s", r.Name, r.Reason).Advise("give it another name, as in `%s:NAME`", r.Name)
-		}
-	}
-	return nil
-}
-
-// splitGitName reads git's full name for a branch or tag. A short name is of the given kind.
-func splitGitName(name string, isTag bool) (string, bool) {
-	if short, ok := strings.CutPrefix(name, gitbridge.TagPrefix); ok {
-		return short, true
-	}
-	short, ok := strings.CutPrefix(name, gitbridge.BranchPrefix)
-	return short, isTag && !ok
-}
-
 // FullName is git's: refs/heads/NAME or refs/tags/NAME.
-func (r GitRef) FullName() string {
-	if r.Tag {
-		return gitbridge.TagPrefix + r.Name
-	}
-	return gitbridge.BranchPrefix + r.Name
+func (r GitRef) FullName() string { return gitsync.Ref{Name: r.Name, Tag: r.Tag}.FullName() }
+
+func gitRefOf(r gitsync.Ref) GitRef {
+	return GitRef{Name: r.Name, Tag: r.Tag, Git: r.Git, Peeled: r.Peeled, Revision: r.Revision, Outcome: RefOutcome(r.Outcome), Reason: r.Reason}
 }
 
-func (r GitRef) ref() refs.Ref {
-	if r.Tag {
-		return refs.Tag(r.Name)
-	}
-	return refs.Label(r.Name)
+func gitTransferOf(t gitsync.Transfer, err error) (GitTransfer, error) {
+	omitted := convertAll(t.Omitted, func(o gitsync.Omission) Omission { return Omission(o) })
+	return GitTransfer{Refs: convertAll(t.Refs, gitRefOf), Commits: t.Commits, Omitted: omitted, Adopted: t.Adopted}, err
 }
 
-func (r *GitRef) refuse(reason string) {
-	r.Outcome = RefRefused
-	r.Reason = reason
+func (s *Store) git() gitsync.Syncer { return gitsync.Syncer{Env: s.env, Names: s.names, Tree: s.tree} }
+
+// ImportGit brings in the branches and tags of the git repository at source, a path
+// or URL, with their history. A label moves only forwards unless forced. If one has
+// diverged, git's side is logged as a result, and the error is a [*RejectedError].
+//
+// It changes no file. If source is the working directory, that is put on git's HEAD, and what was recorded beside git is no divergence.
+func (s *Store) ImportGit(ctx context.Context, source string, o GitOptions) (GitTransfer, error) {
+	return gitTransferOf(s.git().Import(ctx, source, gitsync.Options(o)))
 }
 
-// savingRegularly counts commits, and calls save now and then, so that an interruption costs little.
-func savingRegularly(l *ledger.Ledger, task string, count *int, save func() error) func() error {
-	const every = 10 * time.Second
-	last := l.Now()
-	return func() error {
-		*count++
-		l.Report.Progress(report.Progress{Task: task, Commits: 1})
-		if l.Now().Sub(last) < every {
-			return nil
-		}
-		err := save()
-		last = l.Now()
-		l.Folder.Disk.Point("git-checkpoint")
-		return err
-	}
+// ExportGit writes labels and tags, with their history, to the git repository at dest, a path or URL.
+// A folder that is missing or empty is made a bare one. git gets what `git add` would have stored in the working
+// directory's checkout, and otherwise equal histories give equal git ids everywhere. A branch moves only forwards
+// unless forced; one that has diverged gives a [*RejectedError]. With named labels, the tags in their history go too.
+func (s *Store) ExportGit(ctx context.Context, dest string, o GitOptions) (GitTransfer, error) {
+	return gitTransferOf(s.git().Export(ctx, dest, gitsync.Options(o)))
 }
 
-// gitTarget completes the bridge's name for an object, and finds the commit that it leads to, if any.
-func gitTarget(r objects.Reader, t gitbridge.Target) (refs.Target, Revision, error) {
-	target := refs.Target{Kind: t.Kind, ID: t.ID}
-	at, err := graph.Peel(r, t.Kind, t.ID)
-	if err != nil || at.Kind != objects.KindCommit {
-		return target, Revision{}, err
-	}
-	c, err := objects.ReadCommit(r, at.ID)
-	target.Snapshot = c.Snapshot
-	return target, Revision{Commit: at.ID, CA: c.Snapshot}, err
-}
+// GitRefs lists every label and tag with the id that it has, or would have, in git.
+func (s *Store) GitRefs(ctx context.Context) ([]GitRef, error) { return s.GitRefsFor(ctx, "") }
 
-func interrupted(ctx context.Context, err error, commits int) error {
-	if ctx.Err() != nil && err != nil {
-		return fmt.Errorf("stopped after %s; the same command goes on from there: %w", words.Count(commits, "commit"), ctx.Err())
-	}
-	return err
-}
-
-// requireGitTrust refuses to go on if a run changed a hook, or a setting that names a program, in the working
-// directory's checkout. With accept it trusts the change instead. It also fails if git is not installed.
-func (s *Store) requireGitTrust(ctx context.Context, accept bool) error {
-	if s.tree == nil {
-		return gitcli.RequireGit()
-	}
-	return worktree.RequireGitTrust(ctx, s.ledger.Folder, s.tree.Root(), accept)
-}
-
-// staging returns what `git add` would make of the store's files. It follows [Store.requireGitTrust], and the caller must close it.
-func (s *Store) staging(ctx context.Context) (gitbridge.Staging, error) {
-	if s.tree == nil {
-		return gitbridge.Staging{Allowed: trees.SetOf(s.env.Settings.ShareAllow...)}, nil
-	}
-	return s.tree.Staging(ctx)
-}
-
-// openGit opens the repository at a path, or the mirror of the one at a URL.
-func openGit(ctx context.Context, l *ledger.Ledger, source string) (git *gitbridge.Repository, done func(), err error) {
-	path, isLocal := gitbridge.LocalPath(source)
-	if !isLocal {
-		return openMirror(ctx, l, source)
-	}
-	git, err = gitbridge.Open(ctx, path)
-	if err != nil {
-		return nil, nil, err
-	}
-	return git, git.Close, nil
-}
-
-// openMirror brings the store's copy of the repository at a URL up to date. It is kept, so that the next transfer fetches only what is new.
-func openMirror(ctx context.Context, l *ledger.Ledger, url string) (git *gitbridge.Repository, done func(), err error) {
-	dir := filepath.Join(l.Folder.GitMirrors(), objects.Sum(objects.KindChunk, []byte(gitbridge.Redact(url))).String()[:32])
-	lock, err := l.Folder.Disk.WaitExclusive(ctx, dir+".lock", "another transfer with the same URL")
-	if err != nil {
-		return nil, nil, err
-	}
-	l.Report.Progress(report.Progress{Task: "fetching"})
-	git, err = gitbridge.Mirror(ctx, url, dir)
-	if err != nil {
-		lock.Release()
-		return nil, nil, err
-	}
-	done = func() {
-		git.Close()
-		lock.Release()
-	}
-	return git, done, nil
+// GitRefsFor is [Store.GitRefs] for the git repository at the path dest, in which a commit that it holds keeps its id.
+func (s *Store) GitRefsFor(ctx context.Context, dest string) ([]GitRef, error) {
+	all, err := s.git().Refs(ctx, dest)
+	return convertAll(all, gitRefOf), err
 }

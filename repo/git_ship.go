@@ -10,6 +10,7 @@ import (
 	"github.com/snap/snap/internal/fault"
 	"github.com/snap/snap/internal/gitbridge"
 	"github.com/snap/snap/internal/gitship"
+	"github.com/snap/snap/internal/gitsync"
 	"github.com/snap/snap/internal/ledger"
 	"github.com/snap/snap/internal/nextstep"
 	"github.com/snap/snap/internal/trees"
@@ -102,7 +103,7 @@ func (o ShipOptions) check(branch string) error {
 // changeToShip works out the runs' net change. The caller must close its Staging.
 func (d *Dir) changeToShip(ctx context.Context, b objects.ReadWriter, o ShipOptions) (gitship.Change, error) {
 	s := d.store
-	if err := s.requireGitTrust(ctx, o.Trust); err != nil {
+	if err := s.git().RequireTrust(ctx, o.Trust); err != nil {
 		return gitship.Change{}, err
 	}
 	commits, err := s.commitsOfRuns(ctx, o.Runs)
@@ -124,7 +125,7 @@ func (d *Dir) changeToShip(ctx context.Context, b objects.ReadWriter, o ShipOpti
 	c.From = net.From
 	c.To = net.To
 
-	c.Staging, err = s.staging(ctx)
+	c.Staging, err = s.git().Staging(ctx)
 	if err != nil {
 		return gitship.Change{}, err
 	}
@@ -222,14 +223,14 @@ func commitShip(change gitship.Change, plan gitship.Plan, branch string, o ShipO
 	if err != nil {
 		return "", err
 	}
-	moved := []GitRef{{Name: branch, Git: id.String()}}
-	if err := moveGitRefs(change.Staging.Checkout.Repository(), "", moved, o.Force, "snap: ship"); err != nil {
+	moved := []gitsync.Ref{{Name: branch, Git: id.String()}}
+	if err := gitsync.MoveRefs(change.Staging.Checkout.Repository(), "", moved, o.Force, "snap: ship"); err != nil {
 		return "", err
 	}
 	switch r := moved[0]; r.Outcome {
-	case RefRefused:
+	case gitsync.Refused:
 		return "", fault.New(ErrDenied, "the branch %q cannot be moved: %s", branch, r.Reason).Advise("name another branch")
-	case RefDiverged, RefAhead:
+	case gitsync.Diverged, gitsync.Ahead:
 		return "", refs.Reject(branch, Revision{}, "is a git branch with other commits", nextstep.Do(nextstep.NameOtherBranch, branch))
 	}
 	return id.String(), nil

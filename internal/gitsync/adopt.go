@@ -1,4 +1,4 @@
-package repo
+package gitsync
 
 import (
 	"context"
@@ -63,7 +63,7 @@ func adoptGitHead(ctx context.Context, tree *worktree.Dir, head gitHead) (bool, 
 }
 
 // losesNothing reports whether a directory can go from base to git's head, and leave behind only commits of git's.
-func losesNothing(g graph.Graph, base, head Revision) (bool, error) {
+func losesNothing(g graph.Graph, base, head objects.Revision) (bool, error) {
 	c, err := g.Read(base.Commit)
 	if err != nil || c.Origin.Data != "" {
 		return true, err
@@ -72,7 +72,7 @@ func losesNothing(g graph.Graph, base, head Revision) (bool, error) {
 }
 
 // seeAsGit changes the store's settings where snap would otherwise see changes that git does not.
-func seeAsGit(ctx context.Context, tree *worktree.Dir, at Revision) error {
+func seeAsGit(ctx context.Context, tree *worktree.Dir, at objects.Revision) error {
 	l := tree.Ledger
 	if tree.Settings.Modes == config.ModesExecutable {
 		return nil
@@ -87,7 +87,7 @@ func seeAsGit(ctx context.Context, tree *worktree.Dir, at Revision) error {
 		return err
 	}
 	var differs string
-	err = objects.Compare(hashed, base.Files, now.Snapshot.Files, func(c Change) error {
+	err = objects.Compare(hashed, base.Files, now.Snapshot.Files, func(c objects.Change) error {
 		if c.From.Type == c.To.Type && c.From.Mode != c.To.Mode && c.From.Mode == c.To.Mode.ExecutableOnly(c.To.Type) {
 			differs = c.Path
 		}

@@ -1,4 +1,4 @@
-package repo
+package gitsync
 
 import (
 	"context"
@@ -21,41 +21,37 @@ import (
 	"github.com/snap/snap/refs"
 )
 
-// ImportGit brings in the branches and tags of the git repository at source, a path
-// or URL, with their history. A label moves only forwards unless forced. If one has
-// diverged, git's side is logged as a result, and the error is a [*RejectedError].
-//
-// It changes no file. If source is the working directory, that is put on git's HEAD, and what was recorded beside git is no divergence.
-func (s *Store) ImportGit(ctx context.Context, source string, o GitOptions) (t GitTransfer, err error) {
-	if err := s.requireGitTrust(ctx, o.Trust); err != nil {
-		return GitTransfer{}, err
+// Import brings in a git repository's branches and tags. repo's Import has the contract.
+func (s Syncer) Import(ctx context.Context, source string, o Options) (t Transfer, err error) {
+	if err := s.RequireTrust(ctx, o.Trust); err != nil {
+		return Transfer{}, err
 	}
-	git, done, err := openGit(ctx, s.ledger, source)
+	git, done, err := openGit(ctx, s.Ledger, source)
 	if err != nil {
-		return GitTransfer{}, err
+		return Transfer{}, err
 	}
 	defer done()
 	theirs, err := git.Refs()
 	if err != nil {
-		return GitTransfer{}, err
+		return Transfer{}, err
 	}
 	t.Refs, err = chooseGitRefs(theirs.IDs, o.Refs)
 	if err != nil {
-		return GitTransfer{}, err
+		return Transfer{}, err
 	}
-	staging, err := s.staging(ctx)
+	staging, err := s.Staging(ctx)
 	if err != nil {
-		return GitTransfer{}, err
+		return Transfer{}, err
 	}
 	defer staging.Close()
-	in := gitImport{GitOptions: o, ledger: s.ledger, git: git, staging: staging, source: gitbridge.Redact(source), refs: t.Refs, current: theirs.Current}
-	in.isFollowed = len(o.Refs) == 0 && isCheckout(s.tree, git) && s.tree.Settings.FollowGit
+	in := gitImport{Options: o, ledger: s.Ledger, git: git, staging: staging, source: gitbridge.Redact(source), refs: t.Refs, current: theirs.Current}
+	in.isFollowed = len(o.Refs) == 0 && isCheckout(s.Tree, git) && s.Tree.Settings.FollowGit
 	denials, err := in.refuseDenied(ctx)
 	if err != nil {
 		return t, interrupted(ctx, err, 0)
 	}
 
-	b, err := s.ledger.Begin(ctx)
+	b, err := s.Ledger.Begin(ctx)
 	if err != nil {
 		return t, err
 	}
@@ -69,9 +65,9 @@ func (s *Store) ImportGit(ctx context.Context, source string, o GitOptions) (t G
 		im.IDs.Save()
 		return nil
 	}
-	im.Done = savingRegularly(s.ledger, "importing", &t.Commits, save)
-	im.Graft = func(cut, replacement ID) error { return s.ledger.Graft(ctx, b, cut, replacement) }
-	adopts := len(o.Refs) == 0 && len(denials) == 0 && isCheckout(s.tree, git)
+	im.Done = savingRegularly(s.Ledger, "importing", &t.Commits, save)
+	im.Graft = func(cut, replacement objects.ID) error { return s.Ledger.Graft(ctx, b, cut, replacement) }
+	adopts := len(o.Refs) == 0 && len(denials) == 0 && isCheckout(s.Tree, git)
 	targets, head, err := in.convert(ctx, im, adopts)
 	saveErr := save() // What was converted is kept even after a failure.
 	if err == nil {
@@ -91,22 +87,22 @@ func (s *Store) ImportGit(ctx context.Context, source string, o GitOptions) (t G
 		return t, denials[0]
 	}
 	if adopts {
-		t.Adopted, err = in.adopt(ctx, s.tree, head)
+		t.Adopted, err = in.adopt(ctx, s.Tree, head)
 		if err != nil {
 			return t, err
 		}
 	}
-	return t, t.failure(func(r GitRef) nextstep.Step { return nextstep.Do(nextstep.MergeGitSide, r.Short()) })
+	return t, t.failure(func(r Ref) nextstep.Step { return nextstep.Do(nextstep.MergeGitSide, r.Short()) })
 }
 
 // chooseGitRefs reads each spec's FROM as a branch, a tag or a full git id.
-func chooseGitRefs(all map[string]gitbridge.Hash, specs []string) (chosen []GitRef, err error) {
+func chooseGitRefs(all map[string]gitbridge.Hash, specs []string) (chosen []Ref, err error) {
 	if len(specs) == 0 {
 		specs = slices.Sorted(maps.Keys(all))
 	}
 	for _, spec := range specs {
 		from, to, renamed := strings.Cut(spec, ":")
-		r := GitRef{Git: from}
+		r := Ref{Git: from}
 		for _, name := range [...]string{gitbridge.TagPrefix + from, gitbridge.BranchPrefix + from, from} {
 			if id, ok := all[name]; ok {
 				r.Git = id.String()
@@ -114,7 +110,7 @@ func chooseGitRefs(all map[string]gitbridge.Hash, specs []string) (chosen []GitR
 			}
 		}
 		if r.Name == "" && (!renamed || !gitbridge.IsHash(from)) {
-			return nil, fault.New(ErrNotFound, "git has no branch or tag %q", from).Advise("`git branch` and `git tag` list them")
+			return nil, fault.New(fault.ErrNotFound, "git has no branch or tag %q", from).Advise("`git branch` and `git tag` list them")
 		}
 		if renamed {
 			r.Name, r.Tag = splitGitName(to, r.Tag)
@@ -126,11 +122,11 @@ func chooseGitRefs(all map[string]gitbridge.Hash, specs []string) (chosen []GitR
 
 // gitImport is one import. Its steps fill in its refs.
 type gitImport struct {
-	GitOptions
+	Options
 	ledger *ledger.Ledger
 	git    *gitbridge.Repository
 	source string // Without credentials.
-	refs   []GitRef
+	refs   []Ref
 
 	staging    gitbridge.Staging
 	current    string // The full name of the branch that git is on, if that has a commit.
@@ -146,7 +142,7 @@ type gitHead struct {
 // adopt brings the working directory, which is the source, to git's HEAD.
 func (in gitImport) adopt(ctx context.Context, tree *worktree.Dir, head gitHead) (bool, error) {
 	for i, r := range in.refs {
-		if r.Outcome == RefKept && r.FullName() == in.current {
+		if r.Outcome == Kept && r.FullName() == in.current {
 			return false, joinCheckedOut(ctx, tree, &in.refs[i])
 		}
 	}
@@ -163,12 +159,12 @@ func (in gitImport) newImporter(ctx context.Context, b *pack.Batch, task string)
 		History:  in.ledger.Graph(ctx).Over(b).Read,
 		Progress: in.ledger.Report.Bytes(task),
 		Done:     func() error { return nil },
-		Graft:    func(_, _ ID) error { return nil },
+		Graft:    func(_, _ objects.ID) error { return nil },
 	}
 }
 
 // request is the move that importing r makes.
-func (in gitImport) request(r GitRef) ledger.Request {
+func (in gitImport) request(r Ref) ledger.Request {
 	request := ledger.Request{Ref: r.ref(), Message: words.Title("Import from " + in.source), Force: in.Force || !in.Lease.IsZero()}
 	if r.Tag {
 		request.Access = ledger.Label
@@ -207,7 +203,7 @@ func (in gitImport) refuseDenied(ctx context.Context) (denials []error, err erro
 			continue
 		}
 		err = l.Gate.MayMove(ctx, request, targets[i].Snapshot)
-		if errors.Is(err, ErrDenied) {
+		if errors.Is(err, fault.ErrDenied) {
 			in.refs[i].refuse(err.Error())
 			denials = append(denials, err)
 		} else if err != nil {
@@ -230,7 +226,7 @@ func (in gitImport) convert(ctx context.Context, im *gitbridge.Importer, withHea
 	}
 	targets := make([]refs.Target, len(in.refs))
 	for i := range in.refs {
-		if in.refs[i].Outcome != RefRefused {
+		if in.refs[i].Outcome != Refused {
 			targets[i], err = in.convertRef(ctx, im, &in.refs[i])
 			if err != nil {
 				return nil, gitHead{}, err
@@ -247,15 +243,15 @@ func (in gitImport) convert(ctx context.Context, im *gitbridge.Importer, withHea
 	return targets, head, im.Join(ctx)
 }
 
-func convertObject(ctx context.Context, im *gitbridge.Importer, id gitbridge.Hash) (refs.Target, Revision, error) {
+func convertObject(ctx context.Context, im *gitbridge.Importer, id gitbridge.Hash) (refs.Target, objects.Revision, error) {
 	converted, err := im.Import(ctx, id)
 	if err != nil {
-		return refs.Target{}, Revision{}, err
+		return refs.Target{}, objects.Revision{}, err
 	}
 	return gitTarget(im.Store, converted)
 }
 
-func (in gitImport) convertRef(ctx context.Context, im *gitbridge.Importer, r *GitRef) (target refs.Target, err error) {
+func (in gitImport) convertRef(ctx context.Context, im *gitbridge.Importer, r *Ref) (target refs.Target, err error) {
 	id := gitbridge.ParseHash(r.Git)
 	var head refs.Entry
 	if r.Tag && in.request(*r).Check() == nil { // Otherwise moving it gives the reason.
@@ -266,7 +262,7 @@ func (in gitImport) convertRef(ctx context.Context, im *gitbridge.Importer, r *G
 	}
 	own := gitbridge.Target{Kind: head.To.Kind, ID: head.To.ID}
 	if im.IsImportedTag(own, id) {
-		r.Outcome = RefUnchanged
+		r.Outcome = Unchanged
 		target, r.Revision, err = gitTarget(im.Store, own)
 		return target, err
 	}
@@ -279,14 +275,14 @@ func (in gitImport) convertRef(ctx context.Context, im *gitbridge.Importer, r *G
 }
 
 func (in gitImport) convertHead(ctx context.Context, im *gitbridge.Importer) (gitHead, error) {
-	if i := slices.IndexFunc(in.refs, func(r GitRef) bool { return r.FullName() == in.current }); i >= 0 {
+	if i := slices.IndexFunc(in.refs, func(r Ref) bool { return r.FullName() == in.current }); i >= 0 {
 		r := in.refs[i]
 		return gitHead{Position: dirstate.At(r.Name, r.Revision), git: r.Git}, nil
 	}
 	unborn, detached, err := in.git.Head()
 	if err != nil || detached.IsZero() {
 		name, _ := splitGitName(unborn, false)
-		return gitHead{Position: dirstate.At(name, Revision{})}, err
+		return gitHead{Position: dirstate.At(name, objects.Revision{})}, err
 	}
 	_, base, err := convertObject(ctx, im, detached)
 	return gitHead{Position: dirstate.At("", base), git: detached.String()}, err
@@ -296,14 +292,14 @@ func (in gitImport) moveRefs(ctx context.Context, b *pack.Batch, targets []refs.
 	var group errgroup.Group
 	group.SetLimit(ledger.ParallelMoves)
 	for i := range in.refs {
-		if in.refs[i].Outcome != RefRefused && in.refs[i].Outcome != RefUnchanged {
+		if in.refs[i].Outcome != Refused && in.refs[i].Outcome != Unchanged {
 			group.Go(func() error { return in.moveRef(ctx, b, &in.refs[i], targets[i]) })
 		}
 	}
 	return group.Wait()
 }
 
-func (in gitImport) moveRef(ctx context.Context, b *pack.Batch, r *GitRef, target refs.Target) error {
+func (in gitImport) moveRef(ctx context.Context, b *pack.Batch, r *Ref, target refs.Target) error {
 	l := in.ledger
 	request := in.request(*r)
 	if err := request.Check(); err != nil {
@@ -316,12 +312,12 @@ func (in gitImport) moveRef(ctx context.Context, b *pack.Batch, r *GitRef, targe
 	}
 	head, err := l.Refs.Head(ctx, request.Ref)
 	if err != nil || head.To == target {
-		r.Outcome = RefUnchanged
+		r.Outcome = Unchanged
 		return err
 	}
-	outcome, err := l.Advance(ctx, b, request, target, func(head ID) bool { return in.Force || head == in.Lease })
-	r.Outcome = RefOutcome(outcome)
-	if errors.Is(err, ErrDenied) {
+	outcome, err := l.Advance(ctx, b, request, target, func(head objects.ID) bool { return in.Force || head == in.Lease })
+	r.Outcome = Outcome(outcome)
+	if errors.Is(err, fault.ErrDenied) {
 		r.refuse(err.Error())
 	}
 	if err != nil || outcome != ledger.Diverged || r.IsZero() {
@@ -335,16 +331,16 @@ func (in gitImport) moveRef(ctx context.Context, b *pack.Batch, r *GitRef, targe
 		if isRepeat {
 			return in.replaceLabel(ctx, b, r, head.To.ID, target)
 		}
-		r.Outcome = RefKept
+		r.Outcome = Kept
 	}
 	return l.Keep(ctx, b, words.Title("git's "+r.Name+" in "+in.source), r.Revision)
 }
 
 // replaceLabel moves a label whose head only repeats what git did to git's own commits.
-func (in gitImport) replaceLabel(ctx context.Context, b *pack.Batch, r *GitRef, head ID, target refs.Target) error {
-	outcome, err := in.ledger.Advance(ctx, b, in.request(*r), target, func(found ID) bool { return found == head })
+func (in gitImport) replaceLabel(ctx context.Context, b *pack.Batch, r *Ref, head objects.ID, target refs.Target) error {
+	outcome, err := in.ledger.Advance(ctx, b, in.request(*r), target, func(found objects.ID) bool { return found == head })
 	if outcome.Moves() {
-		r.Outcome = RefAdvanced
+		r.Outcome = Advanced
 	}
 	return err
 }

@@ -1,4 +1,4 @@
-package repo
+package gitsync
 
 import (
 	"context"
@@ -18,40 +18,37 @@ import (
 
 // outgoing is a name on its way to git.
 type outgoing struct {
-	GitRef
+	Ref
 	target gitbridge.Target
 	// follows marks a tag that was not asked for. It goes along if its commit does.
 	follows bool
 }
 
-// ExportGit writes labels and tags, with their history, to the git repository at dest, a path or URL.
-// A folder that is missing or empty is made a bare one. git gets what `git add` would have stored in the working
-// directory's checkout, and otherwise equal histories give equal git ids everywhere. A branch moves only forwards
-// unless forced; one that has diverged gives a [*RejectedError]. With named labels, the tags in their history go too.
-func (s *Store) ExportGit(ctx context.Context, dest string, o GitOptions) (t GitTransfer, err error) {
-	if err := s.requireGitTrust(ctx, o.Trust); err != nil {
-		return GitTransfer{}, err
+// Export writes labels and tags to a git repository. repo's Export has the contract.
+func (s Syncer) Export(ctx context.Context, dest string, o Options) (t Transfer, err error) {
+	if err := s.RequireTrust(ctx, o.Trust); err != nil {
+		return Transfer{}, err
 	}
 	list, err := s.outgoing(ctx, o.Refs)
 	if err != nil {
-		return GitTransfer{}, err
+		return Transfer{}, err
 	}
 	git, done, err := s.openGitDest(ctx, dest, list)
 	if err != nil {
-		return GitTransfer{}, err
+		return Transfer{}, err
 	}
 	defer done()
-	git.Disk = s.ledger.Folder.Disk
+	git.Disk = s.Ledger.Folder.Disk
 	ex, closeExporter, err := s.newExporter(ctx, "exporting", git)
 	if err != nil {
-		return GitTransfer{}, err
+		return Transfer{}, err
 	}
 	defer closeExporter()
 	save := func() error {
 		defer ex.IDs.Save()
 		return ex.Flush()
 	}
-	ex.Done = savingRegularly(s.ledger, "exporting", &t.Commits, save)
+	ex.Done = savingRegularly(s.Ledger, "exporting", &t.Commits, save)
 	list, err = writeOutgoing(ctx, ex, list, o, save)
 	if err != nil {
 		return t, interrupted(ctx, err, t.Commits)
@@ -64,24 +61,26 @@ func (s *Store) ExportGit(ctx context.Context, dest string, o GitOptions) (t Git
 		return t, err
 	}
 
-	t.Refs = convertAll(list, func(out outgoing) GitRef { return out.GitRef })
-	if err := moveGitRefs(git, url, t.Refs, o.Force, "snap: export"); err != nil {
-		return GitTransfer{}, err
+	for _, out := range list {
+		t.Refs = append(t.Refs, out.Ref)
+	}
+	if err := MoveRefs(git, url, t.Refs, o.Force, "snap: export"); err != nil {
+		return Transfer{}, err
 	}
 	t.Omitted, err = omittedFromGit(ex, t.Refs)
 	if err != nil {
 		return t, err
 	}
-	return t, t.failure(func(GitRef) nextstep.Step { return nextstep.Do(nextstep.ImportGitSide, gitbridge.Redact(dest)) })
+	return t, t.failure(func(Ref) nextstep.Step { return nextstep.Do(nextstep.ImportGitSide, gitbridge.Redact(dest)) })
 }
 
-// newExporter follows [Store.requireGitTrust]. dest may be nil for a dry run.
-func (s *Store) newExporter(ctx context.Context, task string, dest *gitbridge.Repository) (_ *gitbridge.Exporter, done func(), _ error) {
-	staging, err := s.staging(ctx)
+// newExporter follows [Syncer.RequireTrust]. dest may be nil for a dry run.
+func (s Syncer) newExporter(ctx context.Context, task string, dest *gitbridge.Repository) (_ *gitbridge.Exporter, done func(), _ error) {
+	staging, err := s.Staging(ctx)
 	if err != nil {
 		return nil, nil, err
 	}
-	l := s.ledger
+	l := s.Ledger
 	ex := &gitbridge.Exporter{
 		Store:    l.Objects(ctx),
 		History:  l.Graph(ctx).Read,
@@ -99,7 +98,7 @@ func (s *Store) newExporter(ctx context.Context, task string, dest *gitbridge.Re
 }
 
 // writeOutgoing gives the destination all the objects of a list, and returns it as [convertOutgoing] does.
-func writeOutgoing(ctx context.Context, ex *gitbridge.Exporter, list []outgoing, o GitOptions, save func() error) ([]outgoing, error) {
+func writeOutgoing(ctx context.Context, ex *gitbridge.Exporter, list []outgoing, o Options, save func() error) ([]outgoing, error) {
 	write := func() ([]outgoing, error) {
 		written, err := convertOutgoing(ctx, ex, list, !o.ObjectsOnly)
 		if err == nil {
@@ -120,7 +119,11 @@ func writeOutgoing(ctx context.Context, ex *gitbridge.Exporter, list []outgoing,
 	if o.Unshallow {
 		return written, ex.Unshallow()
 	}
-	isComplete, err := ex.IsComplete(convertAll(written, func(out outgoing) gitbridge.Hash { return gitbridge.ParseHash(out.Git) }))
+	var tips []gitbridge.Hash
+	for _, out := range written {
+		tips = append(tips, gitbridge.ParseHash(out.Git))
+	}
+	isComplete, err := ex.IsComplete(tips)
 	if err != nil || isComplete {
 		return written, err
 	}
@@ -130,12 +133,9 @@ func writeOutgoing(ctx context.Context, ex *gitbridge.Exporter, list []outgoing,
 	return write()
 }
 
-// GitRefs lists every label and tag with the id that it has, or would have, in git.
-func (s *Store) GitRefs(ctx context.Context) ([]GitRef, error) { return s.GitRefsFor(ctx, "") }
-
-// GitRefsFor is [Store.GitRefs] for the git repository at the path dest, in which a commit that it holds keeps its id.
-func (s *Store) GitRefsFor(ctx context.Context, dest string) ([]GitRef, error) {
-	if err := s.requireGitTrust(ctx, false); err != nil {
+// Refs lists every label and tag with the id that it has, or would have, in the git repository at dest, which may be "".
+func (s Syncer) Refs(ctx context.Context, dest string) ([]Ref, error) {
+	if err := s.RequireTrust(ctx, false); err != nil {
 		return nil, err
 	}
 	list, err := s.outgoing(ctx, nil)
@@ -160,7 +160,7 @@ func (s *Store) GitRefsFor(ctx context.Context, dest string) ([]GitRef, error) {
 	if err != nil {
 		return nil, err
 	}
-	var all []GitRef
+	var all []Ref
 	for _, out := range list {
 		if out.target.Kind == objects.KindTag && !out.IsZero() {
 			id, err := ex.Export(ctx, gitbridge.Target{Kind: objects.KindCommit, ID: out.Commit})
@@ -169,14 +169,14 @@ func (s *Store) GitRefsFor(ctx context.Context, dest string) ([]GitRef, error) {
 			}
 			out.Peeled = id.String()
 		}
-		all = append(all, out.GitRef)
+		all = append(all, out.Ref)
 	}
 	return all, nil
 }
 
 // outgoing lists what specs name, and then every tag as one that may follow. With no specs it lists every label and tag.
-func (s *Store) outgoing(ctx context.Context, specs []string) ([]outgoing, error) {
-	ctx = s.ledger.Gate.AskOnce(ctx)
+func (s Syncer) outgoing(ctx context.Context, specs []string) ([]outgoing, error) {
+	ctx = s.Ledger.Gate.AskOnce(ctx)
 	var list []outgoing
 	listed := map[refs.Ref]bool{}
 	add := func(ref refs.Ref, to refs.Target, follows bool) (err error) {
@@ -185,8 +185,8 @@ func (s *Store) outgoing(ctx context.Context, specs []string) ([]outgoing, error
 		}
 		listed[ref] = true
 		out := outgoing{target: gitbridge.Target{Kind: to.Kind, ID: to.ID}, follows: follows}
-		out.GitRef = GitRef{Name: ref.Name, Tag: ref.Space == refs.Tags}
-		_, out.Revision, err = gitTarget(s.ledger.Objects(ctx), out.target)
+		out.Ref = Ref{Name: ref.Name, Tag: ref.Space == refs.Tags}
+		_, out.Revision, err = gitTarget(s.Ledger.Objects(ctx), out.target)
 		list = append(list, out)
 		return err
 	}
@@ -204,7 +204,7 @@ func (s *Store) outgoing(ctx context.Context, specs []string) ([]outgoing, error
 		spaces = []refs.Space{refs.Tags}
 	}
 	for _, space := range spaces {
-		heads, err := s.ledger.Pullable(ctx, space)
+		heads, err := s.Ledger.Pullable(ctx, space)
 		if err != nil {
 			return nil, err
 		}
@@ -218,26 +218,26 @@ func (s *Store) outgoing(ctx context.Context, specs []string) ([]outgoing, error
 }
 
 // readExportSpec reads LABEL, TAG or REV:NAME.
-func (s *Store) readExportSpec(ctx context.Context, spec string) (refs.Ref, refs.Target, error) {
+func (s Syncer) readExportSpec(ctx context.Context, spec string) (refs.Ref, refs.Target, error) {
 	from, as, renamed := revision.SplitPath(spec)
-	head, err := revision.FindRef(ctx, s.ledger.Refs, from)
+	head, err := revision.FindRef(ctx, s.Ledger.Refs, from)
 	if err != nil {
 		return refs.Ref{}, refs.Target{}, err
 	}
 	to := head.To
 	if !to.IsZero() {
-		if err := s.ledger.Gate.MayPull(ctx, head.Ref.Name); err != nil {
+		if err := s.Ledger.Gate.MayPull(ctx, head.Ref.Name); err != nil {
 			return refs.Ref{}, refs.Target{}, err
 		}
 	} else if !renamed {
 		return refs.Ref{}, refs.Target{}, ledger.NoLabel(from)
 	}
-	r := GitRef{Name: head.Ref.Name, Tag: head.Ref.Space == refs.Tags}
+	r := Ref{Name: head.Ref.Name, Tag: head.Ref.Space == refs.Tags}
 	if renamed {
 		r.Name, r.Tag = splitGitName(as, r.Tag)
 	}
 	if to.IsZero() || !r.Tag && to.Kind != objects.KindCommit {
-		c, err := s.names.Commit(ctx, from)
+		c, err := s.Names.Commit(ctx, from)
 		if err != nil {
 			return refs.Ref{}, refs.Target{}, err
 		}
@@ -247,8 +247,8 @@ func (s *Store) readExportSpec(ctx context.Context, spec string) (refs.Ref, refs
 }
 
 // openGitDest opens the repository that receives the objects. For a URL, that is its mirror.
-func (s *Store) openGitDest(ctx context.Context, dest string, list []outgoing) (git *gitbridge.Repository, done func(), err error) {
-	git, done, err = openGit(ctx, s.ledger, dest)
+func (s Syncer) openGitDest(ctx context.Context, dest string, list []outgoing) (git *gitbridge.Repository, done func(), err error) {
+	git, done, err = openGit(ctx, s.Ledger, dest)
 	if !errors.Is(err, gitbridge.ErrNoRepository) {
 		return git, done, err
 	}
@@ -260,19 +260,19 @@ func (s *Store) openGitDest(ctx context.Context, dest string, list []outgoing) (
 	return git, git.Close, nil
 }
 
-func (s *Store) createGitDest(ctx context.Context, dest string, list []outgoing) (*gitbridge.Repository, error) {
+func (s Syncer) createGitDest(ctx context.Context, dest string, list []outgoing) (*gitbridge.Repository, error) {
 	if len(list) == 0 {
-		return nil, fault.New(ErrNotFound, "there is nothing to export").Try(nextstep.CommitBeforeExport)
+		return nil, fault.New(fault.ErrNotFound, "there is nothing to export").Try(nextstep.CommitBeforeExport)
 	}
 	if err := home.RequireEmpty(dest, nextstep.Say("name a git repository, or a new or empty folder")); err != nil {
 		return nil, err
 	}
-	current, _, err := s.Head(ctx)
+	current, _, err := s.Names.Head(ctx)
 	if err != nil {
 		return nil, err
 	}
 	branch := list[0].Name
-	for _, name := range [...]string{current, DefaultLabel, "master"} {
+	for _, name := range [...]string{current, refs.DefaultLabel, "master"} {
 		if slices.ContainsFunc(list, func(out outgoing) bool { return out.Name == name && !out.Tag }) {
 			branch = name
 			break
@@ -306,21 +306,21 @@ func convertOutgoing(ctx context.Context, ex *gitbridge.Exporter, list []outgoin
 	return kept, nil
 }
 
-// moveGitRefs moves each name to its id where it may, and fills in the outcomes. url is where git is the mirror of, or "".
-func moveGitRefs(git *gitbridge.Repository, url string, list []GitRef, force bool, message string) error {
+// MoveRefs moves each name to its id where it may, and fills in the outcomes. url is where git is the mirror of, or "".
+func MoveRefs(git *gitbridge.Repository, url string, list []Ref, force bool, message string) error {
 	theirs, err := git.Refs()
 	if err != nil {
 		return err
 	}
 	var moves []*gitbridge.RefMove
-	var moved []*GitRef
+	var moved []*Ref
 	for i, r := range list {
 		m := &gitbridge.RefMove{Name: r.FullName(), Old: theirs.IDs[r.FullName()], New: gitbridge.ParseHash(r.Git)}
 		outcome, err := ledger.OutcomeOf(m.Old, m.New, r.Tag, force, git.IsAncestor)
 		if err != nil {
 			return err
 		}
-		list[i].Outcome = RefOutcome(outcome)
+		list[i].Outcome = Outcome(outcome)
 		if outcome.Moves() {
 			m.Forced = outcome == ledger.Forced
 			moves = append(moves, m)
@@ -341,7 +341,7 @@ func moveGitRefs(git *gitbridge.Repository, url string, list []GitRef, force boo
 }
 
 // omittedFromGit lists what git cannot hold of the snapshots that refs were moved to.
-func omittedFromGit(ex *gitbridge.Exporter, exported []GitRef) ([]Omission, error) {
+func omittedFromGit(ex *gitbridge.Exporter, exported []Ref) ([]Omission, error) {
 	found := map[string][]string{"ignored file": ex.Ignored.Sorted()}
 	for _, r := range exported {
 		if r.IsZero() || !ledger.Outcome(r.Outcome).Moves() {

@@ -1,4 +1,4 @@
-package repo
+package gitsync
 
 import (
 	"context"
@@ -6,13 +6,14 @@ import (
 	"github.com/snap/snap/internal/graph"
 	"github.com/snap/snap/internal/ledger"
 	"github.com/snap/snap/internal/worktree"
+	"github.com/snap/snap/objects"
 )
 
 // In a checkout that snap follows, a label and its branch tell of the same work in different commits. That is no divergence.
 
 // addsOnlyGits reports whether all that a label has beyond its branch is snap's record of what git did.
-func addsOnlyGits(g graph.Graph, label, branch ID) (bool, error) {
-	for c, err := range g.Walk(graph.Range{Tips: []ID{label}, Hidden: []ID{branch}}) {
+func addsOnlyGits(g graph.Graph, label, branch objects.ID) (bool, error) {
+	for c, err := range g.Walk(graph.Range{Tips: []objects.ID{label}, Hidden: []objects.ID{branch}}) {
 		if err != nil || !ledger.IsGits(c.Commit) {
 			return false, err
 		}
@@ -21,7 +22,7 @@ func addsOnlyGits(g graph.Graph, label, branch ID) (bool, error) {
 }
 
 // joinCheckedOut joins the imported branch that git has checked out to its label, if the directory is at that label's head.
-func joinCheckedOut(ctx context.Context, tree *worktree.Dir, r *GitRef) error {
+func joinCheckedOut(ctx context.Context, tree *worktree.Dir, r *Ref) error {
 	tx, err := tree.Begin(ctx)
 	if err != nil {
 		return err
@@ -33,7 +34,7 @@ func joinCheckedOut(ctx context.Context, tree *worktree.Dir, r *GitRef) error {
 	}
 	joined, err := tx.JoinGit(ctx, r.Revision, r.Git)
 	if joined && err == nil {
-		r.Outcome = RefJoined
+		r.Outcome = Joined
 	}
 	return err
 }
