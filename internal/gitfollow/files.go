@@ -113,17 +113,32 @@ func mergeContent(s objects.ReadWriter, base, ours, theirs objects.Entry, prefer
 	return ours, false, nil
 }
 
-// showsChange reports whether a later state of the files has some of a change that the present one lacks.
-func showsChange(s objects.ReadWriter, later objects.Snapshot, c change) (bool, error) {
-	e, err := objects.Lookup(s, later.Files, c.path)
-	if err != nil || sameContent(leaf(e), c.present) {
-		return false, err
+// showsChange reports whether a later version of a file has some of a change that the present one lacks.
+func showsChange(s objects.ReadWriter, later objects.Entry, c change) (bool, error) {
+	if sameContent(later, c.present) {
+		return false, nil
 	}
-	if hasMarkers(s, leaf(e)) && !hasMarkers(s, c.present) {
+	if hasMarkers(s, later) && !hasMarkers(s, c.present) {
 		return true, nil
 	}
-	without, _, err := takeBack(s, objects.Change{From: c.from, To: c.to}, c.present, leaf(e))
-	return !sameContent(without, leaf(e)), err
+	without, _, err := takeBack(s, objects.Change{From: c.from, To: c.to}, c.present, later)
+	return !sameContent(without, later), err
+}
+
+// holdsChange reports whether a later version of a file has all of a change, or a conflict that may be over it.
+func holdsChange(s objects.ReadWriter, later objects.Entry, c change) (bool, error) {
+	if sameContent(later, c.to) || hasMarkers(s, later) {
+		return true, nil
+	}
+	if !later.Exists() || !c.to.Exists() {
+		return false, nil
+	}
+	written, err := newLines(s, c.from, c.to)
+	if err != nil {
+		return false, err
+	}
+	lacking, err := newLines(s, later, c.to)
+	return !slices.ContainsFunc(written, func(line string) bool { return slices.Contains(lacking, line) }), err
 }
 
 // edit returns a snapshot with some paths changed. As git does, it removes a directory that this empties, unless model has it.

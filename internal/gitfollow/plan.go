@@ -263,15 +263,9 @@ func (p *planner) playPops(ctx context.Context, later objects.Snapshot, head str
 		if err != nil {
 			return err
 		}
-		var applied []change
-		for _, c := range changes {
-			shows, err := showsChange(p.Store, later, c)
-			if err != nil {
-				return err
-			}
-			if shows {
-				applied = append(applied, c)
-			}
+		applied, err := p.appliedOf(m, changes, later)
+		if err != nil {
+			return err
 		}
 		if len(applied) < len(changes) {
 			waiting = slices.Insert(waiting, 0, m)
@@ -282,6 +276,32 @@ func (p *planner) playPops(ctx context.Context, later objects.Snapshot, head str
 	}
 	p.popped = waiting
 	return nil
+}
+
+// appliedOf returns those of a stash's changes that a later state of the files shows. A stash that is
+// still on the list was probably left alone, so it counts only if all of it is there.
+func (p *planner) appliedOf(m gitmoves.Move, changes []change, later objects.Snapshot) ([]change, error) {
+	var applied []change
+	for _, c := range changes {
+		e, err := objects.Lookup(p.Store, later.Files, c.path)
+		if err != nil {
+			return nil, err
+		}
+		if m.Kind == gitmoves.Apply {
+			isWhole, err := holdsChange(p.Store, leaf(e), c)
+			if err != nil || !isWhole {
+				return nil, err
+			}
+		}
+		shows, err := showsChange(p.Store, leaf(e), c)
+		if err != nil {
+			return nil, err
+		}
+		if shows {
+			applied = append(applied, c)
+		}
+	}
+	return applied, nil
 }
 
 // settle makes git's last step agree with the files, where playing its moves is known not to give them.

@@ -110,13 +110,8 @@ func (t *tracer) trace(ctx context.Context, entries []entry, now Position) error
 			return err
 		}
 	}
-	for _, s := range t.at.Stashes {
-		if !slices.Contains(now.Stashes, s) {
-			t.addStash(Pop, s)
-		}
-	}
-	if n := len(t.at.Stashes); n > 0 && slices.Contains(now.Stashes, t.at.Stashes[n-1]) {
-		t.addStash(Apply, t.at.Stashes[n-1])
+	if now.hasMerged || len(entries) > 0 { // Otherwise a stash that has gone was only dropped.
+		t.offerStashes(now.Stashes)
 	}
 	t.pushed = slices.DeleteFunc(slices.Clone(now.Stashes), func(s Stash) bool { return slices.Contains(t.at.Stashes, s) })
 
@@ -135,6 +130,17 @@ func (t *tracer) trace(ctx context.Context, entries []entry, now Position) error
 		t.add(Move{Kind: Merge, Range: now.Incoming, Verb: "merge"})
 	}
 	return nil
+}
+
+// offerStashes adds the earlier stashes that may have been applied, given those that remain.
+func (t *tracer) offerStashes(remaining []Stash) {
+	for i, s := range t.at.Stashes {
+		if !slices.Contains(remaining, s) {
+			t.addStash(Pop, s)
+		} else if i == len(t.at.Stashes)-1 {
+			t.addStash(Apply, s)
+		}
+	}
 }
 
 func (t *tracer) add(m Move) {

@@ -28,6 +28,8 @@ type Position struct {
 	// Incoming is what a merge, pick or rebase that has stopped was bringing in.
 	Incoming Range   `json:",omitzero"`
 	Stashes  []Stash `json:",omitempty"`
+	// hasMerged is set if AUTO_MERGE exists. Applying a stash writes it, and a move of HEAD removes it.
+	hasMerged bool
 
 	// Entries counts those of HEAD's reflog, and Newest is a digest of the last.
 	Entries int    `json:",omitempty"`
@@ -132,13 +134,14 @@ func (c *Checkout) position(ctx context.Context, last rawjson.String) (Position,
 	if isRebasing { // git leaves REBASE_HEAD behind when a rebase has ended.
 		picking = "REBASE_HEAD"
 	}
-	ids, err := c.resolve(ctx, "HEAD", "refs/stash", "MERGE_HEAD", picking, picking+"^")
+	ids, err := c.resolve(ctx, "HEAD", "refs/stash", "MERGE_HEAD", picking, picking+"^", "AUTO_MERGE")
 	if err != nil {
 		return Position{}, err
 	}
 	head, stash, merging, pick := ids[0], ids[1], ids[2], Range{From: ids[4], To: ids[3]}
 	p.Head = head
 	p.Incoming = pick
+	p.hasMerged = ids[5] != ""
 	if merging != "" {
 		p.Incoming, err = c.mergeOf(ctx, head, merging)
 	}

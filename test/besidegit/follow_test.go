@@ -85,6 +85,14 @@ func TestAnUndoLeavesWhatGitDid(t *testing.T) {
 			c.undo(repo.RevertOptions{})
 			same(t, c.lines("a")+" "+c.lines("notes"), "mine 2 3 4 5 6 7 8 9 note")
 		},
+		"but not lines that a dropped or idle stash happens to have": func(t *testing.T) {
+			c := newCheckout(t, `put a 1 same; put b 1 more; git stash -q`)
+			for _, script := range []string{`git commit -qam run`, `git stash drop -q`} {
+				c.run("r", `put a 1 same; `+script)
+				c.undo(repo.RevertOptions{})
+				same(t, c.lines("a"), "1 2 3 4 5 6 7 8 9")
+			}
+		},
 		"a pull with converted line ends": func(t *testing.T) {
 			c := newCheckout(t, `git config core.autocrlf true; rm a b; git checkout -q .; mate 'put a 2 mate'`)
 			c.run("r", `git pull -q; printf 'run\r\n' >>a`)
