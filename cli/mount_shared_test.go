@@ -172,3 +172,12 @@ func TestAMountReplacesNoFileThatIsBeingWritten(t *testing.T) {
 	appender.Stop()
 	sh.prints(`cat $M/log; snap unmount -q $M 2>/dev/null`, "first\n")
 }
+
+// One kill leaves the pointer behind the state, and another comes between the writes of the two tokens.
+func TestTwoKillsDoNotPassForACopyOfTheMachine(t *testing.T) {
+	sh := newShell(t)
+	sh.prints(`snap init -q ../d --store ../store; cd ../d; echo 1 > f; snap commit -qm one; cp .snap/pointer ../pointer
+		echo 2 > f; snap commit -qm two; turn=$(echo ../store/workspaces/*/turn); cp $turn ../turn
+		snap commit -qm none > /dev/null 2>&1 || :; cp ../turn $turn; cp ../pointer .snap/pointer
+		echo 3 > f; snap commit -qm three; snap log --oneline | wc -l; ls ../store/workspaces | wc -l`, "3\n1\n")
+}

@@ -1,12 +1,13 @@
 package worktree
 
 import (
-	"bytes"
 	"context"
 	"crypto/rand"
 	"errors"
 	"io/fs"
 	"os"
+	"slices"
+	"strings"
 
 	"github.com/snap/snap/internal/dirstate"
 	"github.com/snap/snap/internal/disk"
@@ -34,9 +35,11 @@ func (d *Dir) markMachine() {
 	if !d.mayShareState() {
 		return
 	}
-	token := []byte(rand.Text())
-	if d.Home.SetMachineToken(d.ID(), token) == nil {
-		_ = d.folder.Disk.WriteFile(d.folder.MachineToken(), token)
+	token := rand.Text()
+	// The home folder keeps the store's present token too, in case this process dies between the two writes.
+	present, _ := os.ReadFile(d.folder.MachineToken())
+	if d.Home.SetMachineToken(d.ID(), []byte(token+" "+string(present))) == nil {
+		_ = d.folder.Disk.WriteFile(d.folder.MachineToken(), []byte(token))
 	}
 }
 
@@ -46,7 +49,8 @@ func (d *Dir) overtaken(ctx context.Context) (*dirstate.Position, error) {
 		return nil, nil
 	}
 	latest, err := os.ReadFile(d.folder.MachineToken())
-	if errors.Is(err, fs.ErrNotExist) || err == nil && bytes.Equal(latest, d.Home.MachineToken(d.ID())) {
+	isOwn := slices.Contains(strings.Fields(string(d.Home.MachineToken(d.ID()))), string(latest))
+	if errors.Is(err, fs.ErrNotExist) || isOwn {
 		return nil, nil
 	}
 	local := home.LocalPointer(d.root)
