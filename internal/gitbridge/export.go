@@ -216,8 +216,8 @@ func (ex *Exporter) filesBefore(c objects.Commit) (objects.ID, error) {
 	return ex.filesOf(parent)
 }
 
-// importedTree rebuilds the tree that a commit had in git.
-func (ex *Exporter) importedTree(ctx context.Context, c objects.Commit) (Hash, error) {
+// treeOf exports a commit's files. An imported one gets the tree that it had in git.
+func (ex *Exporter) treeOf(ctx context.Context, c objects.Commit, parents []exportedCommit) (Hash, error) {
 	files, err := ex.filesOf(c)
 	if err != nil {
 		return Hash{}, err
@@ -226,6 +226,9 @@ func (ex *Exporter) importedTree(ctx context.Context, c objects.Commit) (Hash, e
 	if err != nil {
 		return Hash{}, err
 	}
+	if c.Origin.Data == "" {
+		return ex.stagedTree(ctx, files, before, c.Parents, parents)
+	}
 	tree, err := ex.root(ctx, files, before, c.Origin.Annex)
 	if want := originOf(c.Origin, c.Message).field("tree"); err == nil && ParseHash(want) != tree {
 		return Hash{}, fmt.Errorf("its files make the git tree %s, and it was imported with %s", tree, want)
@@ -233,17 +236,14 @@ func (ex *Exporter) importedTree(ctx context.Context, c objects.Commit) (Hash, e
 	return tree, err
 }
 
-func (ex *Exporter) write(ctx context.Context, id objects.ID, c objects.Commit, parents []exportedCommit) (err error) {
-	var tree Hash
-	o := originOf(c.Origin, c.Message)
-	if o.header == "" {
-		tree, err = ex.stagedTree(ctx, c, parents)
-		o = nativeCommit(id, c, tree, parents)
-	} else {
-		tree, err = ex.importedTree(ctx, c)
-	}
+func (ex *Exporter) write(ctx context.Context, id objects.ID, c objects.Commit, parents []exportedCommit) error {
+	tree, err := ex.treeOf(ctx, c, parents)
 	if err != nil {
 		return err
+	}
+	o := originOf(c.Origin, c.Message)
+	if o.header == "" {
+		o = nativeCommit(id, c, tree, parents)
 	}
 	git, err := ex.put(plumbing.CommitObject, o.bytes(), nil)
 	if err != nil {

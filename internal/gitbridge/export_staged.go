@@ -58,27 +58,20 @@ type stager struct {
 	revisit bool
 }
 
-// stagedTree exports the files of a commit that was made in snap.
-func (ex *Exporter) stagedTree(ctx context.Context, c objects.Commit, parents []exportedCommit) (Hash, error) {
-	files, err := ex.filesOf(c)
-	if err != nil {
-		return Hash{}, err
-	}
-	before, err := ex.filesBefore(c)
-	if err != nil {
-		return Hash{}, err
-	}
+// stagedTree exports the files of a commit that was made in snap. before is those of the first of its parents.
+func (ex *Exporter) stagedTree(ctx context.Context, files, before objects.ID, parents []objects.ID, exported []exportedCommit) (Hash, error) {
 	if err := repeats.CheckReceived(ex.Store, "it", repeats.Pair{From: before, To: files}); err != nil {
 		return Hash{}, err
 	}
 	s := stager{Exporter: ex, ctx: ctx, attributes: attributes.OfTree(ex.Store, files)}
 	versions := make([]version, len(parents))
-	for i, exported := range parents {
-		versions[i], err = ex.rootOf(c.Parents[i], exported)
+	for i, parent := range parents {
+		root, err := ex.rootOf(parent, exported[i])
 		if err != nil {
 			return Hash{}, err
 		}
-		s.revisit = s.revisit || exported.tree.IsZero()
+		versions[i] = root
+		s.revisit = s.revisit || exported[i].tree.IsZero()
 	}
 	id, _, err := s.dir("", files, versions)
 	return id, err

@@ -30,9 +30,6 @@ func (t Typed) With(key, value string) Typed {
 	return t
 }
 
-// Typed returns the means to run git in the checkout as its owner would.
-func (c Checkout) Typed() Typed { return Typed{Dir: c.Top} }
-
 // locatingVariables would send git to another repository than the one that is meant.
 var locatingVariables = []string{
 	"GIT_ALTERNATE_OBJECT_DIRECTORIES", "GIT_COMMON_DIR", "GIT_CONFIG", "GIT_DIR", "GIT_GRAFT_FILE", "GIT_IMPLICIT_WORK_TREE",

@@ -103,20 +103,13 @@ func (c *Checkout) markConverted(ctx context.Context, changes []Change) error {
 	if len(changes) == 0 {
 		return nil
 	}
-	var input strings.Builder
+	var paths []string
 	for _, change := range changes {
-		input.WriteString(c.prefix + change.Path + "\x00")
+		paths = append(paths, c.prefix+change.Path)
 	}
-	out, err := c.git.Run(ctx, strings.NewReader(input.String()), "check-attr", "-z", "--stdin", "filter", "ident", "working-tree-encoding")
-	converted := map[string]bool{}
-	for f := gitcli.Fields(out); len(f) >= 3; f = f[3:] {
-		path, value := f[0], f[2]
-		if value != "unspecified" && value != "unset" {
-			converted[path] = true
-		}
-	}
+	converting, err := c.git.Attributes(ctx, paths, "filter", "ident", "working-tree-encoding")
 	for i := range changes {
-		changes[i].Opaque = changes[i].Opaque || converted[c.prefix+changes[i].Path]
+		changes[i].Opaque = changes[i].Opaque || len(converting[paths[i]]) > 0
 	}
 	return err
 }

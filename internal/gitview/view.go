@@ -191,16 +191,15 @@ func (v View) Committed(ctx context.Context, files []string) []string {
 
 // Filters returns the filter that git gives each of some paths, where it gives one.
 func (v View) Filters(ctx context.Context, paths []string) (map[string]string, error) {
-	var input strings.Builder
+	var fromTop []string
 	for _, path := range paths {
-		input.WriteString(objects.Join(v.Outer.Root, path) + "\x00")
+		fromTop = append(fromTop, objects.Join(v.Outer.Root, path))
 	}
-	out, err := v.checkout.Repo().Run(ctx, strings.NewReader(input.String()), "check-attr", "-z", "--stdin", "filter")
+	values, err := v.checkout.Repo().Attributes(ctx, fromTop, "filter")
 	filters := map[string]string{}
-	fields := gitcli.Fields(out)
-	for i := 0; i < len(paths) && 3*i+2 < len(fields); i++ { // Each answer is the path, the attribute and its value.
-		if value := fields[3*i+2]; value != "unspecified" && value != "unset" && value != "set" {
-			filters[paths[i]] = value
+	for i, path := range paths {
+		if filter := values[fromTop[i]]["filter"]; filter != "" && filter != "set" {
+			filters[path] = filter
 		}
 	}
 	return filters, err
