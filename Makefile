@@ -1,7 +1,7 @@
 GO      ?= go
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo devel)
-STAMP    = -X github.com/snap/snap/cli.version=$(VERSION)
-FLAGS    = -ldflags '$(STAMP)'
+STAMP    = -X github.com/snap/snap/internal/version.stamp=$(VERSION)
+FLAGS    = -ldflags '-s -w $(STAMP)'
 NAME    := snap
 TARGETS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
 

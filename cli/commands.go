@@ -79,6 +79,7 @@ func groups(a *app) []group {
 			&fsckCommand{app: a},
 			&duCommand{app: a},
 			&storesCommand{app: a},
+			&watchCommand{app: a},
 		}},
 		{title: "Script and set up", commands: []command{
 			&kvCommand{app: a},

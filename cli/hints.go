@@ -118,6 +118,7 @@ var hints = nextstep.Wording{
 	nextstep.RemoveRemote:                "`snap remote rm $1` removes it",
 	nextstep.RenameOrDeleteTag:           "choose another name, or delete it first with `snap tag -d $1`",
 	nextstep.Repair:                      "`snap fsck --repair` keeps what is whole in it",
+	nextstep.StopWatcher:                 "`snap watch stop` ends this watcher; please report it as a bug",
 	nextstep.RepairFromFiles:             "`snap fsck --repair` takes it from the working files if they have it; otherwise put a good copy anywhere in them and `snap commit`",
 	nextstep.RepairLog:                   "the store is damaged; `snap fsck --repair` keeps what is whole in that log",
 	nextstep.ResetMerge:                  "`snap reset HEAD~1` takes back one that was committed",

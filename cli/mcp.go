@@ -5,6 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/snap/snap/internal/version"
 	"github.com/snap/snap/server"
 )
 
@@ -35,7 +36,7 @@ func (c *mcpCommand) run(*cobra.Command, []string) error {
 	if err != nil {
 		return err
 	}
-	srv := server.New(s, server.Options{Dir: c.repo.dir, Run: cmp.Or(c.runFlag, c.env.getenv("SNAP_RUN")), Version: versionText(), Logger: log})
+	srv := server.New(s, server.Options{Dir: c.repo.dir, Run: cmp.Or(c.runFlag, c.env.getenv("SNAP_RUN")), Version: version.Number(), Logger: log})
 	defer srv.Close()
 	return srv.ServeMCP(c.ctx, c.env.Stdin, c.env.Stdout)
 }

@@ -57,7 +57,7 @@ func (c *mountCommand) serveMount(ctx context.Context, rev string, dir string, r
 func (c *mountCommand) serveForParent(rev string, dir string) error {
 	syscall.CloseOnExec(reportFD)
 	syscall.CloseOnExec(lifelineFD)
-	dropInherited()
+	dropInherited(lifelineFD)
 	ctx, cancel := context.WithCancel(c.ctx)
 	defer cancel()
 	if c.opts.Private {
@@ -82,12 +82,12 @@ func (c *mountCommand) serveForParent(rev string, dir string) error {
 }
 
 // dropInherited closes the descriptors that the caller left open, which would keep its pipes
-// and locks held for as long as the mount lasts. This program's own all close on exec.
-func dropInherited() {
+// and locks held for as long as this process lasts. This program's own all close on exec.
+func dropInherited(lastKept int) {
 	open, _ := os.ReadDir("/dev/fd")
 	for _, entry := range open {
 		fd, _ := strconv.Atoi(entry.Name())
-		if flags, err := unix.FcntlInt(uintptr(fd), unix.F_GETFD, 0); fd > lifelineFD && err == nil && flags&unix.FD_CLOEXEC == 0 {
+		if flags, err := unix.FcntlInt(uintptr(fd), unix.F_GETFD, 0); fd > lastKept && err == nil && flags&unix.FD_CLOEXEC == 0 {
 			_ = unix.Close(fd)
 		}
 	}

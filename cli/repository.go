@@ -75,6 +75,7 @@ func (r *repository) options() repo.Options {
 		},
 	}
 	extra.Of(&o).Wording = hints
+	extra.Of(&o).StartWatcher = r.startWatcher
 	o.Policies = r.policies
 	if r.policies != "" && !strings.Contains(r.policies, "{") {
 		o.Policies = r.env.abs(r.policies)

@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/snap/snap/cli/internal/term"
+	"github.com/snap/snap/internal/version"
 	"github.com/snap/snap/repo"
 	"github.com/snap/snap/server"
 )
@@ -50,7 +51,7 @@ snap serve --store /srv/snap --host 0.0.0.0 --tokens tokens --tls-cert cert.pem 
 }
 
 func (c *serveCommand) run(*cobra.Command, []string) (err error) {
-	c.opts.Version = versionText()
+	c.opts.Version = version.Number()
 	c.opts.Logger = c.ui.logger()
 	if c.tokens != "" {
 		if c.opts.Tokens, err = readTokens(c.env.abs(c.tokens)); err != nil {

@@ -1,16 +1,13 @@
 package cli
 
 import (
-	"cmp"
 	"runtime"
-	"runtime/debug"
-	"strings"
 
 	"github.com/spf13/cobra"
-)
 
-// version is set by the Makefile.
-var version string
+	"github.com/snap/snap/cli/internal/term"
+	"github.com/snap/snap/internal/version"
+)
 
 type versionCommand struct {
 	*app
@@ -27,29 +24,18 @@ func (c *versionCommand) run(*cobra.Command, []string) error {
 	return printVersion(c.app)
 }
 
-func versionText() string {
-	v := version
-	if v == "" {
-		if info, ok := debug.ReadBuildInfo(); ok {
-			v = strings.Trim(info.Main.Version, "()")
-		}
-	}
-	return cmp.Or(v, "devel")
-}
-
 func printVersion(a *app) error {
-	v := versionText()
 	if a.ui.json {
 		return a.ui.emit(struct {
 			Version  string `json:"version"`
 			Go       string `json:"go"`
 			Platform string `json:"platform"`
 		}{
-			Version:  v,
+			Version:  version.Number(),
 			Go:       runtime.Version(),
 			Platform: runtime.GOOS + "/" + runtime.GOARCH,
 		})
 	}
-	a.out.Printf("snap version %s\n", v)
+	a.out.Printf("%s", term.Painted(version.Line()))
 	return nil
 }

@@ -112,5 +112,6 @@ func (o Options) env(opened *storage.Store) worktree.Env {
 		UserHome:         o.UserHome,
 		ConfirmFirst:     o.ConfirmFirst,
 		ReplaceOpenFiles: o.ReplaceOpenFiles,
+		StartWatcher:     extra.Of(&o).StartWatcher,
 	}
 }

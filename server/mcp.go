@@ -4,7 +4,6 @@ import (
 	"context"
 	"encoding/json"
 	"net/http"
-	"strconv"
 	"sync"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
@@ -25,7 +24,7 @@ func (s *Server) newMCP() *mcp.Server {
 			Annotations: &mcp.ToolAnnotations{ReadOnlyHint: about.Effect == wire.Reads, DestructiveHint: new(about.Effect == wire.Overwrites), OpenWorldHint: new(false)},
 		}, func(ctx context.Context, call *mcp.CallToolRequest) (*mcp.CallToolResult, error) {
 			body, status := s.callTool(ctx, e, about.Effect, call)
-			s.metrics.tools.WithLabelValues(about.Tool, strconv.Itoa(status)).Inc()
+			s.counters.addToolCall(about.Tool, status)
 			s.options.Logger.Info("tool", "name", about.Tool, "status", status)
 			return &mcp.CallToolResult{
 				Content: []mcp.Content{&mcp.TextContent{Text: string(body)}}, StructuredContent: body, IsError: status >= http.StatusBadRequest,

@@ -2,31 +2,34 @@ package server
 
 import (
 	"cmp"
+	"fmt"
 	"log/slog"
 	"net/http"
-	"strconv"
 	"time"
 
-	"github.com/prometheus/client_golang/prometheus"
-	"github.com/prometheus/client_golang/prometheus/collectors"
+	"github.com/VictoriaMetrics/metrics"
 )
 
-type metrics struct {
-	registry *prometheus.Registry
-	requests *prometheus.CounterVec
-	seconds  *prometheus.HistogramVec
-	tools    *prometheus.CounterVec
+// counters is what /metrics shows, in Prometheus's text format.
+type counters struct{ set *metrics.Set }
+
+func newCounters() counters { return counters{set: metrics.NewSet()} }
+
+func (c counters) addRequest(route string, status int, took time.Duration) {
+	c.set.GetOrCreateCounter(fmt.Sprintf(`snap_http_requests_total{code="%d",route=%q}`, status, route)).Inc()
+	c.set.GetOrCreatePrometheusHistogram(fmt.Sprintf(`snap_http_request_duration_seconds{route=%q}`, route)).Update(took.Seconds())
 }
 
-func newMetrics() *metrics {
-	m := &metrics{
-		registry: prometheus.NewRegistry(),
-		requests: prometheus.NewCounterVec(prometheus.CounterOpts{Name: "snap_http_requests_total", Help: "HTTP requests answered."}, []string{"route", "code"}),
-		seconds:  prometheus.NewHistogramVec(prometheus.HistogramOpts{Name: "snap_http_request_duration_seconds", Help: "Time to answer an HTTP request."}, []string{"route"}),
-		tools:    prometheus.NewCounterVec(prometheus.CounterOpts{Name: "snap_mcp_calls_total", Help: "MCP tool calls, by the status that HTTP would give."}, []string{"tool", "code"}),
-	}
-	m.registry.MustRegister(m.requests, m.seconds, m.tools, collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
-	return m
+// addToolCall takes the status that HTTP would give.
+func (c counters) addToolCall(tool string, status int) {
+	c.set.GetOrCreateCounter(fmt.Sprintf(`snap_mcp_calls_total{code="%d",tool=%q}`, status, tool)).Inc()
+}
+
+func (c counters) ServeHTTP(w http.ResponseWriter, _ *http.Request) {
+	w.Header().Set("Content-Type", "text/plain; version=0.0.4; charset=utf-8")
+	metrics.ExposeMetadata(true)
+	c.set.WritePrometheus(w)
+	metrics.WriteProcessMetrics(w)
 }
 
 // recorder remembers how a request was answered.
@@ -62,8 +65,7 @@ func (s *Server) observed(next http.Handler) http.Handler {
 		route := cmp.Or(r.Pattern, "refused")
 		took := time.Since(start)
 		level := slog.LevelInfo
-		s.metrics.requests.WithLabelValues(route, strconv.Itoa(answer.status)).Inc()
-		s.metrics.seconds.WithLabelValues(route).Observe(took.Seconds())
+		s.counters.addRequest(route, answer.status, took)
 		if answer.status >= http.StatusInternalServerError {
 			level = slog.LevelError
 		} else if r.URL.Path == "/healthz" {

@@ -14,7 +14,6 @@ import (
 	"time"
 
 	"github.com/google/jsonschema-go/jsonschema"
-	"github.com/prometheus/client_golang/prometheus/promhttp"
 
 	"github.com/snap/snap/internal/fault"
 	"github.com/snap/snap/internal/hosting"
@@ -60,7 +59,7 @@ func (s *Server) routes() (all []route) {
 		upload("write_value", "/api/kv/content/{path...}", "a key's value", s.service.WriteValue),
 		plain("health", "GET /healthz", "Answers 200 while the server is up. It needs no token.",
 			http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { reply(w, http.StatusOK, []byte(`{"status":"ok"}`)) })),
-		plain("metrics", "GET /metrics", "Prometheus metrics.", promhttp.HandlerFor(s.metrics.registry, promhttp.HandlerOpts{})),
+		plain("metrics", "GET /metrics", "Prometheus metrics.", s.counters),
 		plain("openapi", "GET /openapi.json", "This document.",
 			http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { reply(w, http.StatusOK, wire.Encode(document())) })),
 		plain("mcp", "POST /mcp", "MCP over streamable HTTP.", s.mcpHandler()),

@@ -45,10 +45,10 @@ type Options struct {
 
 // Server answers for one store. It is an [http.Handler].
 type Server struct {
-	options Options
-	service *wire.Service
-	metrics *metrics
-	handler http.Handler
+	options  Options
+	service  *wire.Service
+	counters counters
+	handler  http.Handler
 }
 
 // New serves s, which stays the caller's to close after the server.
@@ -57,7 +57,7 @@ func New(s *repo.Store, o Options) *Server {
 	o.Version = cmp.Or(o.Version, "devel")
 	o.MaxUpload = cmp.Or(o.MaxUpload, defaultUpload)
 	o.Stall = cmp.Or(o.Stall, defaultStall)
-	server := &Server{options: o, metrics: newMetrics(), service: &wire.Service{Store: s, Dir: o.Dir, Run: o.Run, Scripts: script.NewRunner(s, script.Config{})}}
+	server := &Server{options: o, counters: newCounters(), service: &wire.Service{Store: s, Dir: o.Dir, Run: o.Run, Scripts: script.NewRunner(s, script.Config{})}}
 	server.handler = server.observed(server.guarded(server.ownerOnly(server.mux())))
 	return server
 }

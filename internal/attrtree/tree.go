@@ -9,6 +9,9 @@ import (
 	"github.com/snap/snap/objects"
 )
 
+// RowCost is about what a file takes in a tree, beside its content.
+const RowCost = 100
+
 // rowsName is the entry that holds a directory's attributes. It also starts every escaped name.
 const rowsName = "%"
 

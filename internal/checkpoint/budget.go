@@ -67,14 +67,11 @@ type tally struct {
 	met           []workdir.PrivateFile
 }
 
-// rowCost is about what a file takes beside its content.
-const rowCost = 100
-
 func (a *admission) costOf(f workdir.PrivateFile) int64 {
 	if f.Known && a.knownIsFree && !a.fresh[f.Path] {
 		return 0
 	}
-	return f.Size + rowCost
+	return f.Size + attrtree.RowCost
 }
 
 // admit returns why a file is left unsaved, or "".
@@ -106,6 +103,15 @@ func (a *admission) admit(f workdir.PrivateFile) string {
 	a.files++
 	a.bytes += f.Size
 	return ""
+}
+
+// admitUnchanged charges for the files that a scan passed over. They were saved before, so it cannot refuse one.
+func (a *admission) admitUnchanged(cost int64) {
+	if a.knownIsFree {
+		return
+	}
+	a.cost += cost
+	a.full = a.full || cost > 0 && a.cost > a.room
 }
 
 func (a *admission) excludes(path string) bool {

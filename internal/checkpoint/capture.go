@@ -14,18 +14,20 @@ import (
 // capture is the taking of one checkpoint, in one scan or several.
 type capture struct {
 	Source
-	store     objects.ReadWriter
-	git       *workdir.Dir // The git folder outside the directory, or nil.
-	previous  []attrtree.Node
-	admission *admission
-	hashOnly  bool
+	store      objects.ReadWriter
+	git        *workdir.Dir // The git folder outside the directory, or nil.
+	previous   []attrtree.Node
+	admission  *admission
+	exclude    []string
+	hashOnly   bool
+	exhaustive bool // Not everything fits, so each file has to be weighed.
 }
 
 // outsideGit is the name that the budget and messages give to a git folder outside the directory.
 const outsideGit = "../.git"
 
 func (s *Store) newCapture(store objects.ReadWriter, workspace string, src Source, gitFolder string) (*capture, error) {
-	c := &capture{Source: src, store: store, admission: &admission{fresh: map[string]bool{}}}
+	c := &capture{Source: src, store: store, exclude: s.Settings.Exclude, admission: &admission{fresh: map[string]bool{}}}
 	if patterns := s.Settings.Exclude; len(patterns) > 0 {
 		rules, err := c.admission.exclude.Child("", []byte(strings.Join(patterns, "\n")), nil)
 		if err != nil {
@@ -38,6 +40,7 @@ func (s *Store) newCapture(store objects.ReadWriter, workspace string, src Sourc
 		c.git = &workdir.Dir{Root: gitFolder, Disk: c.Dir.Disk, Progress: c.Dir.Progress}
 	}
 	c.Dir.Cache = ""
+	c.Dir.Baseline = ""
 	if !s.Exists() { // The caches name private files, so they go nowhere but in the store's own closed folder.
 		return c, nil
 	}
@@ -47,6 +50,7 @@ func (s *Store) newCapture(store objects.ReadWriter, workspace string, src Sourc
 		return nil, err
 	}
 	c.Dir.Cache = caches.StatCache()
+	c.Dir.Baseline = caches.Baseline()
 	if c.git != nil {
 		c.git.Cache = caches.GitStatCache()
 	}
@@ -65,6 +69,7 @@ func (c *capture) withinBudget(ctx context.Context, wasFull bool) (Taken, error)
 		}
 	}
 
+	c.exhaustive = true
 	room := a.room
 	a.room = math.MaxInt64
 	a.maxNew = 0
@@ -142,5 +147,9 @@ func (c *capture) scanFolder(ctx context.Context, d *workdir.Dir, root, prefix s
 		f.Path = objects.Join(prefix, f.Path)
 		return c.admission.admit(f)
 	}
-	return d.CapturePrivate(ctx, c.store, o)
+	o.Rules = c.exclude
+	o.Exhaustive = c.exhaustive
+	captured, err := d.CapturePrivate(ctx, c.store, o)
+	c.admission.admitUnchanged(captured.PassedOver)
+	return captured, err
 }

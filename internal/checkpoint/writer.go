@@ -136,7 +136,7 @@ func (w *Writer) Take(ctx context.Context, a Action, src Source) (Taken, error) 
 		return Taken{}, err
 	}
 	if !startsRun { // A large file that changes a little at each step must not use up the run's room.
-		added := w.Batch.Written() - written + rowCost*int64(len(c.admission.fresh))
+		added := w.Batch.Written() - written + attrtree.RowCost*int64(len(c.admission.fresh))
 		taken.Held = held + min(taken.Held, added)
 	}
 	taken.Run = run

@@ -27,6 +27,7 @@ type Settings struct {
 	ShareAllow          []string
 	Sandbox             Sandbox
 	Retention           time.Duration
+	Watch               Watch
 
 	items []Item // In the order of keys.
 }
@@ -44,6 +45,9 @@ type Sandbox struct {
 	Enabled, Network, RestrictReads bool
 	AllowWrite, AllowRead           []string
 }
+
+// Watch holds the watch.* keys.
+type Watch struct{ Enabled, Verify bool }
 
 // Item is one setting, as text.
 type Item struct {

@@ -129,6 +129,18 @@ var keys = []key{
 		description: "the name on new commits",
 		field:       func(s *Settings) field { return line(&s.UserName) },
 	},
+	{
+		name:        "watch.enabled",
+		initial:     true,
+		description: "in a large directory, keep a process that knows which files have changed",
+		field:       func(s *Settings) field { return boolean(&s.Watch.Enabled) },
+	},
+	{
+		name:        "watch.verify",
+		initial:     false,
+		description: "watch any directory, and fail if a full scan ever disagrees with the watcher",
+		field:       func(s *Settings) field { return boolean(&s.Watch.Verify) },
+	},
 }
 
 func find(path, name string) (int, error) {

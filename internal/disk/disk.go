@@ -200,3 +200,15 @@ func (d Disk) replace(path string, data []byte, create func(path string) (*os.Fi
 	}
 	return d.SyncDir(filepath.Dir(path))
 }
+
+// Overwrite writes a hint in place, if it can, for its owner alone. That is far quicker than replacing
+// a file, but a reader may find it torn, and a crash may leave anything.
+func Overwrite(path string, data []byte) {
+	f, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE, 0o600)
+	if err != nil {
+		return
+	}
+	defer f.Close()
+	_, _ = f.Write(data)
+	_ = f.Truncate(int64(len(data)))
+}

@@ -6,12 +6,15 @@ package extra
 import (
 	"github.com/snap/snap/internal/disk"
 	"github.com/snap/snap/internal/nextstep"
+	"github.com/snap/snap/internal/watch"
 )
 
 // Settings is what [Options] hides.
 type Settings struct {
 	Disk    disk.Disk        // Tests give it a hook, to inject faults.
 	Wording nextstep.Wording // How warnings and reports word a next step.
+	// StartWatcher starts the watcher of a working directory in the background. If it is nil, none is used.
+	StartWatcher func(watch.Place) error
 }
 
 // Options has no exported field or method, so embedding it adds nothing to a type's API.

@@ -3,9 +3,9 @@ package gitfollow
 import (
 	"bytes"
 	"maps"
-	"regexp"
 	"slices"
 
+	"github.com/snap/snap/internal/lazy"
 	"github.com/snap/snap/internal/trees"
 	"github.com/snap/snap/merge"
 	"github.com/snap/snap/objects"
@@ -45,7 +45,7 @@ func withText(w objects.Writer, e objects.Entry, text []byte) (objects.Entry, er
 // hasMarkers reports whether a file shows a conflict. Whoever reads it next reports a failure to.
 func hasMarkers(r objects.Reader, e objects.Entry) bool {
 	texts, isText, _ := readTexts(r, e)
-	return isText && conflictPattern.Match(texts[0])
+	return isText && conflictPattern().Match(texts[0])
 }
 
 // hasOtherLines reports whether a file has any line but conflict markers and those of its sources.
@@ -61,7 +61,7 @@ func hasOtherLines(r objects.Reader, e objects.Entry, sources ...objects.Entry) 
 		}
 	}
 	for line := range bytes.Lines(texts[len(sources)]) {
-		if !known[string(bytes.TrimSpace(line))] && !markerPattern.Match(line) {
+		if !known[string(bytes.TrimSpace(line))] && !markerPattern().Match(line) {
 			return true, nil
 		}
 	}
@@ -69,10 +69,10 @@ func hasOtherLines(r objects.Reader, e objects.Entry, sources ...objects.Entry) 
 }
 
 var (
-	markerPattern   = regexp.MustCompile(`^(<{7}|={7}|>{7}|\|{7})`)
-	conflictPattern = regexp.MustCompile(`(?ms)^<{7} .*^={7}\r?$.*^>{7} `)
+	markerPattern   = lazy.Regexp(`^(<{7}|={7}|>{7}|\|{7})`)
+	conflictPattern = lazy.Regexp(`(?ms)^<{7} .*^={7}\r?$.*^>{7} `)
 	// snap shows a conflict's original lines, and git by default does not.
-	originalPattern = regexp.MustCompile(`(?ms)^\|{7} original\r?\n.*?^(={7}\r?)$`)
+	originalPattern = lazy.Regexp(`(?ms)^\|{7} original\r?\n.*?^(={7}\r?)$`)
 )
 
 // mergeFile makes in ours the change from base to theirs. With no side preferred, it has git's conflicts:
@@ -103,7 +103,7 @@ func mergeContent(s objects.ReadWriter, base, ours, theirs objects.Entry, prefer
 	case isText && ours.Exists() && theirs.Exists():
 		result := merge.Text(texts[0], texts[1], texts[2], merge.Options{Prefer: prefer, Strict: prefer == merge.None})
 		if result.Conflicts > 0 {
-			result.Bytes = originalPattern.ReplaceAll(result.Bytes, []byte("$1"))
+			result.Bytes = originalPattern().ReplaceAll(result.Bytes, []byte("$1"))
 		}
 		merged, err := withText(s, ours, result.Bytes)
 		return merged, result.Conflicts == 0, err

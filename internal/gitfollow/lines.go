@@ -106,7 +106,7 @@ func placeMoved(places []int, from, to [][]byte) {
 func weight(lines [][]byte) int {
 	total := 0
 	for _, line := range lines {
-		if !markerPattern.Match(line) {
+		if !markerPattern().Match(line) {
 			total += len(bytes.TrimSpace(line)) + 1
 		}
 	}

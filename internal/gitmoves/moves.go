@@ -3,11 +3,11 @@ package gitmoves
 import (
 	"cmp"
 	"context"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/snap/snap/internal/gitcli"
+	"github.com/snap/snap/internal/lazy"
 	"github.com/snap/snap/internal/rawjson"
 )
 
@@ -199,11 +199,11 @@ func (t *tracer) commit(to string) {
 }
 
 // A subject is a command with its arguments, perhaps a stage in brackets, and then a colon and a detail.
-var subjectPattern = regexp.MustCompile(`^([a-z][a-z-]*).*?(?: \(([a-z-]+)\))?(?:: (.*))?$`)
+var subjectPattern = lazy.Regexp(`^([a-z][a-z-]*).*?(?: \(([a-z-]+)\))?(?:: (.*))?$`)
 
 // parse splits an entry's subject. The arguments are dropped, since they may hold a URL's password.
 func (e entry) parse() (verb, stage, detail string) {
-	match := subjectPattern.FindStringSubmatch(e.subject)
+	match := subjectPattern().FindStringSubmatch(e.subject)
 	if match == nil {
 		return "checkout", "", ""
 	}

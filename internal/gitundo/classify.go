@@ -1,9 +1,10 @@
 package gitundo
 
 import (
-	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/snap/snap/internal/lazy"
 )
 
 // Class is the part that a file plays in a git folder.
@@ -21,18 +22,18 @@ const (
 
 // Patterns for paths relative to the git folder of one checkout.
 var (
-	programPattern = regexp.MustCompile(`(?s)^(hooks(/.*)?|config|config\.worktree|commondir|gitdir|(remotes|branches)/[^/]+` +
+	programPattern = lazy.Regexp(`(?s)^(hooks(/.*)?|config|config\.worktree|commondir|gitdir|(remotes|branches)/[^/]+` +
 		`|info/(attributes|grafts)|objects/info/(http-)?alternates)$`)
-	objectPattern = regexp.MustCompile(`(?s)^(objects/[0-9a-f]{2}/[0-9a-f]{38,62}` +
+	objectPattern = lazy.Regexp(`(?s)^(objects/[0-9a-f]{2}/[0-9a-f]{38,62}` +
 		`|objects/pack/[^/.][^/]*\.(pack|idx|rev|keep|promisor|mtimes)|(lfs|annex)/objects/.+)$`)
-	noisePattern = regexp.MustCompile(`(?s)^(.*\.lock|logs/(HEAD|refs/.+)|objects/(info/.+|pack/.+|(../)?tmp_.+)` +
+	noisePattern = lazy.Regexp(`(?s)^(.*\.lock|logs/(HEAD|refs/.+)|objects/(info/.+|pack/.+|(../)?tmp_.+)` +
 		`|FETCH_HEAD|ORIG_HEAD|[A-Z]+_EDITMSG|gc\.(log|pid)|info/refs|gitk\.cache|rr-cache/.+` +
 		`|lfs/(tmp|cache|logs|incomplete)/.+|fsmonitor--daemon.*)$`)
-	indexPattern = regexp.MustCompile(`^(index|sharedindex\.[0-9a-f]+)$`)
-	refPattern   = regexp.MustCompile(`(?s)^(HEAD|packed-refs|refs/.+|reftable/[^/]+)$`)
+	indexPattern = lazy.Regexp(`^(index|sharedindex\.[0-9a-f]+)$`)
+	refPattern   = lazy.Regexp(`(?s)^(HEAD|packed-refs|refs/.+|reftable/[^/]+)$`)
 
 	// operationPattern matches the state of a merge, rebase, cherry-pick, revert or bisection.
-	operationPattern = regexp.MustCompile(`^(MERGE_(HEAD|MODE|MSG|RR|AUTOSTASH)|AUTO_MERGE|SQUASH_MSG` +
+	operationPattern = lazy.Regexp(`^(MERGE_(HEAD|MODE|MSG|RR|AUTOSTASH)|AUTO_MERGE|SQUASH_MSG` +
 		`|(CHERRY_PICK|REVERT|REBASE)_HEAD|BISECT_[A-Z_]+|(rebase-merge|rebase-apply|sequencer)/.+)$`)
 )
 
@@ -81,15 +82,15 @@ func classifyOwn(name string) Class {
 		return Ref
 	case strings.HasPrefix(name, "hooks/"):
 		return Program
-	case objectPattern.MatchString(name):
+	case objectPattern().MatchString(name):
 		return Object
-	case programPattern.MatchString(name) && !strings.HasSuffix(name, ".lock"):
+	case programPattern().MatchString(name) && !strings.HasSuffix(name, ".lock"):
 		return Program
-	case noisePattern.MatchString(name):
+	case noisePattern().MatchString(name):
 		return Noise
-	case indexPattern.MatchString(name):
+	case indexPattern().MatchString(name):
 		return Index
-	case refPattern.MatchString(name), operationPattern.MatchString(name):
+	case refPattern().MatchString(name), operationPattern().MatchString(name):
 		return Ref
 	}
 	return Other

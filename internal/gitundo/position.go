@@ -65,7 +65,7 @@ func (e *editor) pendingPosition() position {
 	p := position{
 		head:  !e.before.head.same(e.after.head) && !e.before.head.same(e.now.head),
 		index: e.before.index != e.after.index && e.before.index != e.now.index,
-		files: e.checkout.names(func(name string, f File) bool { return f.pending() && operationPattern.MatchString(name) }),
+		files: e.checkout.names(func(name string, f File) bool { return f.pending() && operationPattern().MatchString(name) }),
 	}
 	for _, name := range unionOfNames(e.before.marks, e.after.marks) {
 		if old := e.before.marks[name]; old != e.after.marks[name] && old != e.now.marks[name] {
@@ -136,7 +136,7 @@ func (e *editor) movedSince() bool {
 		}
 	}
 	return len(e.checkout.names(func(name string, f File) bool {
-		return f.changedSince() && name != "AUTO_MERGE" && operationPattern.MatchString(name)
+		return f.changedSince() && name != "AUTO_MERGE" && operationPattern().MatchString(name)
 	})) > 0
 }
 

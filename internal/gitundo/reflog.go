@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/snap/snap/internal/lazy"
 	"github.com/snap/snap/internal/words"
 )
 
@@ -17,8 +18,8 @@ import (
 type entry struct{ id, name, email, date, message string }
 
 var (
-	storedEntry  = regexp.MustCompile(`(?m)^[0-9a-f]+ ([0-9a-f]+) (.*?) ?<(.*?)> (\d+ [-+]\d+)\t?(.*)$`)
-	printedEntry = regexp.MustCompile(`(?m)^([0-9a-f]+) (.*?) <(.*?)> \S*@\{(\d+ [-+]\d+)\} (.*)$`)
+	storedEntry  = lazy.Regexp(`(?m)^[0-9a-f]+ ([0-9a-f]+) (.*?) ?<(.*?)> (\d+ [-+]\d+)\t?(.*)$`)
+	printedEntry = lazy.Regexp(`(?m)^([0-9a-f]+) (.*?) <(.*?)> \S*@\{(\d+ [-+]\d+)\} (.*)$`)
 )
 
 // reflog is readReflog for a caller to which a log that cannot be read is an empty one.
@@ -38,10 +39,10 @@ func (v view) readReflog(ctx context.Context, ref string) ([]entry, error) {
 		if errors.Is(err, fs.ErrNotExist) {
 			return nil, nil
 		}
-		return parseEntries(storedEntry, text), err
+		return parseEntries(storedEntry(), text), err
 	}
 	text, err := v.git.Run(ctx, nil, "log", "--walk-reflogs", "--date=raw", "--format=%H %gn <%ge> %gD %gs", ref, "--")
-	entries := parseEntries(printedEntry, text)
+	entries := parseEntries(printedEntry(), text)
 	slices.Reverse(entries)
 	return entries, err
 }

@@ -4,11 +4,11 @@ import (
 	"context"
 	"fmt"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/snap/snap/internal/gitcli"
+	"github.com/snap/snap/internal/lazy"
 )
 
 const (
@@ -204,7 +204,7 @@ func (e *editor) moveCommand(ref string, to value) string {
 	return e.command("update-ref", "--no-deref", ref, to.id)
 }
 
-var plainWord = regexp.MustCompile(`^[A-Za-z0-9_./-]+$`)
+var plainWord = lazy.Regexp(`^[A-Za-z0-9_./-]+$`)
 
 // command words a git command for a shell. It names the git folder where the checkout's own might be another.
 func (e *editor) command(args ...string) string {
@@ -213,7 +213,7 @@ func (e *editor) command(args ...string) string {
 	}
 	line := []string{"git"}
 	for _, arg := range args {
-		if !plainWord.MatchString(arg) {
+		if !plainWord().MatchString(arg) {
 			arg = "'" + strings.ReplaceAll(arg, "'", `'\''`) + "'"
 		}
 		line = append(line, arg)

@@ -97,7 +97,7 @@ func (cs *copies) wanted() map[string]File {
 	for _, c := range cs.repo {
 		for name, f := range c.files {
 			class := classifyOwn(name)
-			isRef := class == Ref && !operationPattern.MatchString(name)
+			isRef := class == Ref && !operationPattern().MatchString(name)
 			if isRef || name == "config" || class == Index || strings.HasPrefix(name, "logs/refs/") {
 				wanted[f.Path] = f
 			}
@@ -260,7 +260,7 @@ func (v *view) loadRefs(ctx context.Context, linked bool) error {
 			v.head = value{id: held.id, target: name}
 		}
 		switch {
-		case operationPattern.MatchString(name):
+		case operationPattern().MatchString(name):
 			v.marks[name] = held
 		case !strings.HasPrefix(name, "refs/"):
 		case !linked || isPerWorktree(name):

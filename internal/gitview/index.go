@@ -1,13 +1,14 @@
 package gitview
 
 import (
-	"bytes"
 	"context"
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 
 	"golang.org/x/sys/unix"
 
@@ -15,75 +16,128 @@ import (
 )
 
 // Index is the paths beneath a root that git tracks. They are relative to that root.
+//
+// A large checkout has megabytes of them, and nearly every command asks only whether the ignored paths are
+// among them. So a small file, the summary, keeps the submodules and the paths that were last found not to be.
 type Index struct {
-	// Both are sorted, and each path ends with a NUL. They are searched as they are, since a large checkout has megabytes of them.
-	files, submodules []byte
+	submodules []byte
+	hasFiles   bool
+	all        func() listing // It reads them on the first call. It is nil in the zero Index.
+
+	summaryFile string // "" if the index may not be the present one.
+	stamp       stamp
+	absent      map[string]bool
 }
 
-func (x Index) isEmpty() bool { return len(x.files)+len(x.submodules) == 0 }
+func indexOf(l listing) Index {
+	return Index{submodules: l.submodules, hasFiles: len(l.files) > 0, all: func() listing { return l }}
+}
+
+func (x Index) isEmpty() bool { return !x.hasFiles && len(x.submodules) == 0 }
 
 // Submodules lists the folders that git tracks as other repositories, in order.
 func (x Index) Submodules() []string { return gitcli.Fields(x.submodules) }
 
 // Within lists the files at or beneath path.
 func (x Index) Within(path string) []string {
-	if bytes.HasPrefix(x.from(path), []byte(path+"\x00")) {
-		return []string{path}
+	if !x.hasFiles || x.absent[path] {
+		return nil
 	}
-	// The byte after a slash is a zero.
-	start, end := x.from(path+"/"), x.from(path+"0")
-	return gitcli.Fields(start[:len(start)-len(end)])
+	return x.all().within(path)
 }
 
-// from returns the files that do not sort before path.
-func (x Index) from(path string) []byte {
-	low, high := 0, len(x.files)
-	for low < high {
-		start := low + bytes.LastIndexByte(x.files[low:(low+high)/2], 0) + 1
-		end := start + bytes.IndexByte(x.files[start:], 0)
-		if string(x.files[start:end]) < path {
-			low = end + 1
-		} else {
-			high = start
+// Among returns those of some paths at or beneath which git tracks a file. It remembers the others for the next look.
+func (x Index) Among(paths []string) []string {
+	var tracked, absent []string
+	hasLearnt := false
+	for _, path := range paths {
+		if len(x.Within(path)) > 0 {
+			tracked = append(tracked, path)
+			continue
 		}
+		absent = append(absent, path)
+		hasLearnt = hasLearnt || x.hasFiles && !x.absent[path]
 	}
-	return x.files[low:]
+	if hasLearnt {
+		const spare = 1000 // Callers ask about slightly different paths.
+		if len(x.absent) <= len(absent)+spare {
+			absent = slices.AppendSeq(absent, maps.Keys(x.absent))
+		}
+		x.saveSummary(absent)
+	}
+	return tracked
 }
 
-// encode puts a stamp before the submodules, and an empty path between those and the files.
-func (x Index) encode(s stamp) []byte { return slices.Concat(s[:], x.submodules, []byte{0}, x.files) }
+// A summary is a listing whose files are the absent paths, and then a byte that is 1 if the index has any file.
+func (x Index) saveSummary(absent []string) {
+	summary := listing{submodules: x.submodules}
+	slices.Sort(absent)
+	for _, path := range slices.Compact(absent) {
+		summary.files = append(append(summary.files, path...), 0)
+	}
+	var hasFiles byte
+	if x.hasFiles {
+		hasFiles = 1
+	}
+	save(x.summaryFile, append(summary.encode(x.stamp), hasFiles))
+}
 
-func decodeIndex(data []byte) (x Index, s stamp) {
-	if len(data) <= len(s) {
-		return Index{}, stamp{}
+// loadSummary returns an Index that lacks only the function that reads it whole.
+func loadSummary(file string) Index {
+	data := load(file)
+	if len(data) == 0 {
+		return Index{}
 	}
-	data = data[copy(s[:], data):]
-	end := 0
-	if data[0] != 0 {
-		end = bytes.Index(data, []byte{0, 0}) + 1
+	last := len(data) - 1
+	summary, s := decodeListing(data[:last])
+	x := Index{submodules: summary.submodules, hasFiles: data[last] == 1, summaryFile: file, stamp: s, absent: map[string]bool{}}
+	for _, path := range gitcli.Fields(summary.files) {
+		x.absent[path] = true
 	}
-	return Index{submodules: data[:end], files: data[end+1:]}, s
+	return x
 }
 
 // indexOrLast returns the present index, unless there is trouble already or git gives some. Then it returns the last good one.
 func (v Viewer) indexOrLast(ctx context.Context, checkout gitcli.Checkout, root string, trouble error) (Index, error) {
-	last, lastStamp := decodeIndex(load(v.IndexFile))
 	if trouble != nil {
-		return last, trouble
+		last, _ := decodeListing(load(v.IndexFile))
+		return indexOf(last), trouble
 	}
-	before := stampIndex(checkout, root)
-	if before == lastStamp {
+	now := stampIndex(checkout, root)
+	if x := loadSummary(v.SummaryFile); x.stamp == now {
+		x.all = sync.OnceValue(func() listing {
+			later, cancel := context.WithTimeout(context.WithoutCancel(ctx), patience)
+			defer cancel()
+			l, _ := v.listingOrLast(later, checkout, root, now) // It was listed before, so git is asked only if that copy is lost.
+			return l
+		})
+		return x, nil
+	}
+	l, err := v.listingOrLast(ctx, checkout, root, now)
+	x := indexOf(l)
+	if err == nil {
+		x.summaryFile = v.SummaryFile
+		x.stamp = now
+		x.saveSummary(nil)
+	}
+	return x, err
+}
+
+// listingOrLast lists the index that has a stamp. If git fails, it returns the last good listing too.
+func (v Viewer) listingOrLast(ctx context.Context, checkout gitcli.Checkout, root string, now stamp) (listing, error) {
+	last, lastStamp := decodeListing(load(v.IndexFile))
+	if lastStamp == now {
 		return last, nil
 	}
-	now, err := askIndex(ctx, checkout, root)
+	l, err := askIndex(ctx, checkout, root)
 	if err != nil {
 		return last, err
 	}
-	save(v.IndexFile, now.encode(before))
-	return now, nil
+	save(v.IndexFile, l.encode(now))
+	return l, nil
 }
 
-func askIndex(ctx context.Context, checkout gitcli.Checkout, root string) (Index, error) {
+func askIndex(ctx context.Context, checkout gitcli.Checkout, root string) (listing, error) {
 	args := []string{"ls-files", "--stage", "-z"}
 	prefix := ""
 	if root != "" {
@@ -92,9 +146,9 @@ func askIndex(ctx context.Context, checkout gitcli.Checkout, root string) (Index
 	}
 	out, err := checkout.Repo().Run(ctx, nil, args...)
 	if err != nil {
-		return Index{}, err
+		return listing{}, err
 	}
-	var x Index
+	var x listing
 	previous := "" // A path in conflict is listed once for each side.
 	for _, entry := range gitcli.Fields(out) {
 		_, path, _ := strings.Cut(entry, "\t")

@@ -8,10 +8,10 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"regexp"
 
 	"github.com/snap/snap/internal/fault"
 	"github.com/snap/snap/internal/gitcli"
+	"github.com/snap/snap/internal/lazy"
 )
 
 // settings is what snap needs of git's, and what they depend on.
@@ -158,7 +158,7 @@ func stampSettings(checkout gitcli.Checkout, files []string) stamp {
 	return stampOf(b.Bytes())
 }
 
-var headPattern = regexp.MustCompile(`^(ref:\s*refs/|[0-9a-f]{40})`)
+var headPattern = lazy.Regexp(`^(ref:\s*refs/|[0-9a-f]{40})`)
 
 // looksWhole reports whether the git folder has what git knows one by. When that changes, git is asked for its verdict.
 func looksWhole(checkout gitcli.Checkout) bool {
@@ -168,5 +168,5 @@ func looksWhole(checkout gitcli.Checkout) bool {
 	head, _ := readSmall(filepath.Join(checkout.GitDir, "HEAD"), followLink) // One that cannot be read is empty.
 	_, objectsErr := os.Stat(filepath.Join(checkout.CommonDir, "objects"))
 	_, refsErr := os.Stat(filepath.Join(checkout.CommonDir, "refs"))
-	return headPattern.Match(head) && objectsErr == nil && refsErr == nil
+	return headPattern().Match(head) && objectsErr == nil && refsErr == nil
 }

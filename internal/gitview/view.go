@@ -24,8 +24,8 @@ const (
 // Viewer looks at one directory, which may be a checkout, lie in one, or have nothing to do with git.
 type Viewer struct {
 	Root string // Absolute, and free of symlinks.
-	// SettingsFile and IndexFile keep git's answers. Without them git is asked every time.
-	SettingsFile, IndexFile string
+	// These keep git's answers. Without them git is asked every time.
+	SettingsFile, IndexFile, SummaryFile string
 }
 
 // View is a directory as git sees it. The zero View is that of a plain directory.

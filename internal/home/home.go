@@ -30,6 +30,7 @@ const (
 	remotesDir  = "remotes"
 	privateDir  = "private"
 	tokensDir   = "turns"
+	watchersDir = "watchers"
 )
 
 // Require fails if there is no home folder.
@@ -120,6 +121,14 @@ func (h Folder) PrivatePaths(store layout.Store) []string {
 
 // MakeRemotesFolder makes the parent of every [Folder.RemoteFolder].
 func (h Folder) MakeRemotesFolder() error { return h.makeFolder(remotesDir) }
+
+// WatcherSocket is where the watcher of the directory root listens, if it has one.
+func (h Folder) WatcherSocket(root string) string {
+	return filepath.Join(h.Path, watchersDir, hashOf(root))
+}
+
+// MakeWatchersFolder makes the parent of every [Folder.WatcherSocket].
+func (h Folder) MakeWatchersFolder() error { return h.makeFolder(watchersDir) }
 
 // MachineToken is the word that this machine last left for a workspace, or nothing.
 func (h Folder) MachineToken(workspace string) []byte {

@@ -37,7 +37,7 @@ func classify(rel string) Class {
 		inWorkspace = names[2]
 	}
 	switch {
-	case names[0] == cacheDir, inWorkspace == statCacheFile:
+	case names[0] == cacheDir, inWorkspace == statCacheFile, inWorkspace == baselineFile:
 		return Cache
 	case inWorkspace == stageDir:
 		return Staged

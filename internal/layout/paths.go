@@ -21,6 +21,7 @@ const (
 	spansFile     = "spans"
 	stageDir      = "stage"
 	statCacheFile = "statcache"
+	baselineFile  = "baseline"
 )
 
 // Store is a store's folder, and the disk through which it is written.
@@ -86,6 +87,9 @@ func (s Store) GitMirrors() string { return s.join(cacheDir, "git") }
 
 // Receipts indexes the request ids of a bucket.
 func (s Store) Receipts() string { return s.join(cacheDir, "receipts") }
+
+// Tidied holds the size of the packs after the last upkeep that a watcher did.
+func (s Store) Tidied() string { return s.join(cacheDir, "tidied") }
 
 // PackCache holds ranges of a remote's packs, unless the caller names another folder.
 func (s Store) PackCache() string { return s.join(cacheDir, "packs") }
@@ -157,6 +161,14 @@ func (w Workspace) GitStatCache() string { return w.join("git-" + statCacheFile)
 // StatCache remembers which files have been hashed.
 func (w Workspace) StatCache() string { return w.join(statCacheFile) }
 
+// Baseline is what the latest scan found, for the next one to start from.
+func (w Workspace) Baseline() string { return w.join(baselineFile) }
+
+// DropCaches removes the stat cache and the baseline.
+func (w Workspace) DropCaches() error {
+	return errors.Join(w.Disk.Remove(w.StatCache()), w.Disk.Remove(w.Baseline()))
+}
+
 // Ignored lists the private paths, as of the latest capture.
 func (w Workspace) Ignored() string { return w.join("ignored") }
 
@@ -168,6 +180,9 @@ func (w Workspace) GitSettings() string { return w.join("git-settings") }
 
 // GitIndex keeps the paths that git tracks in the directory.
 func (w Workspace) GitIndex() string { return w.join("git-index") }
+
+// GitSummary keeps what most commands need to know of those paths.
+func (w Workspace) GitSummary() string { return w.join("git-summary") }
 
 // Nested lists the worktrees and working directories that lay inside the directory when its last span began.
 func (w Workspace) Nested() string { return w.join("nested") }
@@ -186,6 +201,9 @@ func (w Workspace) Overruled() string { return w.join("overruled") }
 
 // Fingerprints remembers how to know the private paths under other names.
 func (w Workspace) Fingerprints() string { return w.join("fingerprints") }
+
+// FingerprintsToken says at which of the watcher's tokens they were taken, and of which paths.
+func (w Workspace) FingerprintsToken() string { return w.join("fingerprints-token") }
 
 // MachineToken tells which copy of a machine last worked on the directory.
 func (w Workspace) MachineToken() string { return w.join("turn") }

@@ -116,6 +116,7 @@ const (
 	RemoveRemote                Action = "remove-remote"
 	RenameOrDeleteTag           Action = "rename-or-delete-tag"
 	Repair                      Action = "repair"
+	StopWatcher                 Action = "stop-watcher"
 	RepairFromFiles             Action = "repair-from-files"
 	RepairLog                   Action = "repair-log"
 	ResetMerge                  Action = "reset-merge"

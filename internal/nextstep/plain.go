@@ -116,6 +116,7 @@ var plain = Wording{
 	RemoveRemote:                "remove the remote $1 first",
 	RenameOrDeleteTag:           "choose another name, or delete the tag $1 first",
 	Repair:                      "a repair keeps what is whole in it",
+	StopWatcher:                 "stop the watcher, and report this as a bug",
 	RepairFromFiles:             "a repair takes it from the working files if they have it; otherwise put a good copy anywhere in them and commit",
 	RepairLog:                   "the store is damaged; a repair keeps what is whole in that log",
 	ResetMerge:                  "a reset to HEAD~1 takes back one that was committed",

@@ -6,10 +6,9 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
-	"regexp"
-	"sync"
 
 	"github.com/snap/snap/internal/layout"
+	"github.com/snap/snap/internal/lazy"
 )
 
 // Infos lists the packs for a client. One that is damaged counts as leaving, so that the client sends good copies.
@@ -50,7 +49,7 @@ func (b boundSource) ReadAt(p []byte, offset int64) (int, error) {
 // ErrUnsound reports a pack from elsewhere that is not well formed.
 var ErrUnsound = errors.New("the pack is not sound")
 
-var packName = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^[a-z2-7]{26,64}$`) })
+var packName = lazy.Regexp(`^[a-z2-7]{26,64}$`)
 
 // Receive adds a pack that was made elsewhere, after rehashing every object in it.
 func (b *Batch) Receive(ctx context.Context, name string, content io.Reader) error {

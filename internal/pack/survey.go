@@ -80,6 +80,32 @@ func (l Listing) Size() (total int64) {
 	return total
 }
 
+// KeepAll adds to live every other object of its packs, as history.
+func (l Listing) KeepAll(ctx context.Context, r objects.Reader, live Live) error {
+	for _, f := range l.files {
+		records, err := f.records(ctx)
+		if err != nil {
+			return err
+		}
+		for block := range byBlock(records) {
+			for _, found := range block {
+				if _, marked := live[found.id]; marked {
+					continue
+				}
+				data, err := r.Get(found.kind, found.id)
+				if err != nil {
+					return err
+				}
+				live[found.id] = Use{Kind: found.kind, Order: uint32(len(live)), Size: uint32(len(data))}
+			}
+			if err := ctx.Err(); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
 // Survey weighs each pack against live, telling count of each live object's stored
 // bytes, and chooses the packs to rewrite: with all set, every one.
 func (l Listing) Survey(ctx context.Context, live Live, all bool, count func(Use, int64)) (sv Survey, err error) {

@@ -140,7 +140,7 @@ func (d folder) evict(goal int64) (used int64, err error) {
 	}
 	var pages []found
 	for _, e := range entries {
-		if !e.Type().IsRegular() || !pageName.MatchString(e.Name()) {
+		if !e.Type().IsRegular() || !pageName().MatchString(e.Name()) {
 			continue
 		}
 		info, err := e.Info()

@@ -7,10 +7,12 @@ import (
 	"io"
 	"os"
 	"path/filepath"
-	"regexp"
+	"sync"
 	"time"
 
 	"github.com/zeebo/blake3"
+
+	"github.com/snap/snap/internal/lazy"
 )
 
 // fileName stands for a key.
@@ -28,14 +30,14 @@ type page struct {
 }
 
 var (
-	pageName   = regexp.MustCompile(`^[0-9a-f]{32}-[0-9a-f]{8,}\.page$`)
-	castagnoli = crc32.MakeTable(crc32.Castagnoli)
+	pageName   = lazy.Regexp(`^[0-9a-f]{32}-[0-9a-f]{8,}\.page$`)
+	castagnoli = sync.OnceValue(func() *crc32.Table { return crc32.MakeTable(crc32.Castagnoli) })
 )
 
 func (p page) name() string { return fmt.Sprintf("%x-%08x.page", p.file[:], p.number) }
 
 func checksum(name string, data []byte) uint32 {
-	return crc32.Update(crc32.Checksum([]byte(name), castagnoli), castagnoli, data)
+	return crc32.Update(crc32.Checksum([]byte(name), castagnoli()), castagnoli(), data)
 }
 
 func (d folder) has(p page) bool {

@@ -107,7 +107,7 @@ func (r *repairer) dropCaches(ctx context.Context) error {
 		return err
 	}
 	for _, w := range workspaces {
-		if err := w.Disk.Remove(w.StatCache()); err != nil {
+		if err := w.DropCaches(); err != nil {
 			return err
 		}
 	}

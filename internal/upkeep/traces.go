@@ -53,7 +53,7 @@ func (k Keeper) removeWorkspaceTraces(ctx context.Context, w layout.Workspace) e
 		step := nextstep.Do(nextstep.ForgetDir, string(state.Path))
 		k.Ledger.Report.Suggest(step, "%s is gone or has moved, and gc keeps the commit that it was on", state.Path)
 	}
-	return w.Disk.Remove(w.StatCache())
+	return w.DropCaches()
 }
 
 // removeGitMirrors deletes the copies of imported git repositories. The next import fetches them again.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"sync"
+	"sync/atomic"
 
 	"golang.org/x/sys/unix"
 
@@ -26,12 +27,17 @@ type scan struct {
 	tasks       taskStack
 	private     *privateScan // nil when it captures a snapshot
 
+	watched
+	names      atomic.Int64 // that it has listed
+	passedOver atomic.Int64 // the weight of the private files that it has not looked at
+
 	mu       sync.Mutex
-	visited  map[string]bool    // directories
+	sparse   []string           // the private files with large holes, which their sizes would overweigh
 	readings map[string]reading // of the paths that may have been written since the scan began
 
 	tree      objects.ID     // the result
 	rootAttrs attrtree.Attrs // in a private scan
+	weight    int64          // likewise
 }
 
 // Capture writes the directory's files and trees to store. Only the store's
@@ -73,17 +79,34 @@ func (d *Dir) Capture(ctx context.Context, store objects.ReadWriter, o Options) 
 }
 
 func (d *Dir) scan(ctx context.Context, store objects.ReadWriter, o Options, private *privateScan) (*scan, error) {
+	s, err := d.scanOnce(ctx, store, o, private)
+	if err != nil || !d.Verify || s.suspects == nil {
+		return s, err
+	}
+	return s.verified(ctx)
+}
+
+func (d *Dir) scanOnce(ctx context.Context, store objects.ReadWriter, o Options, private *privateScan) (*scan, error) {
 	ctx, abort := context.WithCancelCause(ctx)
 	defer abort(nil)
 	s := &scan{
 		Dir: d, Filter: NewFilter(o, d.Own), ctx: ctx, abort: abort, store: store, private: private,
 		cache: openStatCache(d.Cache), clock: clock{file: d.Clock},
-		visited: map[string]bool{}, readings: map[string]reading{},
+		readings: map[string]reading{},
 	}
 	defer s.cache.close()
 	root, err := s.start()
 	if err != nil {
 		return nil, err
+	}
+	// The clock has started, so the files that are read are no older than those that are passed over.
+	isWatched := s.mayAskWatcher()
+	if isWatched {
+		s.askWatcher()
+		root.suspects = s.suspects
+	}
+	if private != nil && d.Watcher != nil {
+		private.looked = s.suspects
 	}
 	s.tasks.changed.L = &s.tasks.mu
 	s.tasks.push(func(w *worker) { w.list(root) })
@@ -104,8 +127,12 @@ func (d *Dir) scan(ctx context.Context, store objects.ReadWriter, o Options, pri
 	if err := context.Cause(ctx); err != nil {
 		return nil, err
 	}
-	s.cache.save(d.Disk, func(dir string) bool { return s.visited[dir] || !s.covers(dir) })
+	s.cache.save(d.Disk)
 	s.tree = root.tree
+	s.weight = root.weight.Load()
+	if isWatched {
+		s.concludeWatched()
+	}
 	return s, nil
 }
 

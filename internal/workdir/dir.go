@@ -20,6 +20,11 @@ type Dir struct {
 	Disk disk.Disk
 	// Cache is the file that remembers what has been hashed; "" for none.
 	Cache string
+	// Watcher, if set, lets a scan pass over what has not changed since the one that left the file Baseline.
+	Watcher  Watcher
+	Baseline string
+	// Verify compares each such scan with a full one.
+	Verify bool
 	// Clock is a file on Root's filesystem that may be touched to learn its time.
 	Clock string
 	// ExecutableOnly records modes as 0644 or 0755, whatever the umask.

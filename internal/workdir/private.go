@@ -5,6 +5,7 @@ import (
 	"errors"
 	"path/filepath"
 	"slices"
+	"sync/atomic"
 
 	"golang.org/x/sys/unix"
 
@@ -23,6 +24,10 @@ type PrivateOptions struct {
 	Paths []string
 	// Admit returns why a private file must be left unsaved, or "". It is called from many goroutines, once in each scan.
 	Admit func(PrivateFile) string
+	// Rules are all that Admit's answers depend on, while it has room for every file.
+	Rules []string
+	// Exhaustive has Admit hear of every file, even one that is known not to have changed.
+	Exhaustive bool
 	// Rescanning is called before each scan but the first.
 	Rescanning func()
 	// HashOnly stores the trees, and no content.
@@ -40,6 +45,8 @@ type PrivateFile struct {
 type PrivateCapture struct {
 	Root    attrtree.Node
 	Unsaved []Skipped // sorted
+	// PassedOver weighs the saved files that Admit did not hear of: their sizes, and [attrtree.RowCost] for each.
+	PassedOver int64
 }
 
 // The stat cache of a private capture keeps a whole mode for each name, and these flags above it.
@@ -53,21 +60,26 @@ const (
 type privateScan struct {
 	PrivateOptions
 	torn map[string]bool // The files that an earlier scan found to be changing.
+	// looked is what the earlier scans looked at. Each later one looks at that too, since Admit starts its count afresh.
+	looked suspects
 }
 
 // privateDir is what a directory has in such a scan.
 type privateDir struct {
 	nodes    []attrtree.Node // One for each item.
 	previous objects.ID      // Its tree in the previous capture.
-	// earlier is what that tree holds. It is read only if the cached items are of some other tree.
+	// earlier is what that tree holds. It is read only if the cached items are of some other tree, or some may be passed over.
 	earlier []attrtree.Node
+	// itemsArePrevious says that the cached items are those of that tree.
+	itemsArePrevious bool
+	weight           atomic.Int64 // Of all the files beneath it, as in [PrivateCapture]. Its parent caches that as its size.
 }
 
 // CapturePrivate stores every path that a snapshot leaves out, and the attributes of those that it has. It enters
 // every .git, but not the root's .snap. Only the store's failures are errors: a path that cannot be saved is named.
 // d.Cache must not be the one that [Dir.Capture] uses.
 func (d *Dir) CapturePrivate(ctx context.Context, store objects.ReadWriter, o PrivateOptions) (PrivateCapture, error) {
-	private := &privateScan{PrivateOptions: o, torn: map[string]bool{}}
+	private := &privateScan{PrivateOptions: o, torn: map[string]bool{}, looked: suspects{}}
 	options := Options{Base: objects.Snapshot{Files: o.Tracked}, Paths: o.Paths, HashOnly: o.HashOnly, Unlock: true}
 	s, err := d.scan(ctx, store, options, private)
 	if err != nil {
@@ -100,7 +112,7 @@ func (d *Dir) CapturePrivate(ctx context.Context, store objects.ReadWriter, o Pr
 	}
 	sortSkipped(s.result.Skipped)
 	root := attrtree.Node{Class: attrtree.Tracked, Type: objects.Dir, ID: s.tree, Attrs: s.rootAttrs}
-	return PrivateCapture{Root: root, Unsaved: s.result.Skipped}, nil
+	return PrivateCapture{Root: root, Unsaved: s.result.Skipped, PassedOver: s.passedOver.Load()}, nil
 }
 
 // listPrivate prepares a directory of a private scan, whose cached items have been loaded.
@@ -108,8 +120,13 @@ func (w *worker) listPrivate(d *directory) {
 	var err error
 	d.baseEntries, err = objects.ReadTree(w.private.Snapshots, d.Base.Subtree())
 	w.check(err)
-	if d.tree != d.previous || d.Partial {
-		d.earlier, _ = attrtree.Read(w.store, d.previous) // Without it, each file is looked for in the store.
+	d.itemsArePrevious = d.tree == d.previous && !d.Partial
+	if d.itemsArePrevious && d.suspects == nil {
+		return
+	}
+	d.earlier, err = attrtree.Read(w.store, d.previous)
+	if err != nil { // Without it, each file is looked for in the store.
+		d.suspects = nil
 	}
 }
 
@@ -118,6 +135,10 @@ func (w *worker) visitPrivate(d *directory, i int) {
 	name := d.items[i].Name
 	isOwn := d.parent == nil && name == ".snap" || len(w.Own) > 0 && slices.Contains(w.Own, d.pathOf(i))
 	if isOwn || !w.Reaches(d.Scope, name) {
+		return
+	}
+	if d.itemsArePrevious && !d.suspects.names(name) {
+		w.passOverPrivate(d, i)
 		return
 	}
 	var st unix.Stat_t
@@ -174,7 +195,7 @@ func (w *worker) settledStamp(d *directory, i int, st *unix.Stat_t, unchanged bo
 
 // earlierID is the content or the tree that the previous capture had for the ith name, or zero.
 func (d *directory) earlierID(i int) objects.ID {
-	if d.tree == d.previous && !d.Partial {
+	if d.itemsArePrevious {
 		return d.items[i].ID
 	}
 	if n := attrtree.Search(d.earlier, d.items[i].Name); n.Class != attrtree.Unsaved {
@@ -185,7 +206,12 @@ func (d *directory) earlierID(i int) objects.ID {
 
 func (w *worker) enterPrivate(d *directory, i int, st *unix.Stat_t) {
 	sub := w.subdirectory(d, i, d.nodes[i].Snapshot, st)
-	if d.items[i].Type == objects.Dir {
+	if d.suspects != nil {
+		sub.previous = objects.EmptyTree() // A folder of which the snapshot says everything has no node.
+		if n := attrtree.Search(d.earlier, d.items[i].Name); n.IsDir() {
+			sub.previous = n.ID
+		}
+	} else if d.items[i].Type == objects.Dir {
 		sub.previous = d.earlierID(i)
 	}
 	w.tasks.push(func(w *worker) { w.enter(sub) })
@@ -229,7 +255,16 @@ func (w *worker) privateLeaf(d *directory, i int, n attrtree.Node, st *unix.Stat
 		n.Inode = st.Ino
 	}
 	d.setNode(i, n, settled)
+	d.weight.Add(n.Size + attrtree.RowCost)
+	if st.Size-st.Blocks*512 > largeHole {
+		w.mu.Lock()
+		w.sparse = append(w.sparse, path)
+		w.mu.Unlock()
+	}
 }
+
+// largeHole is the most by which a file that is passed over may be overweighed.
+const largeHole = 1 << 20
 
 // unreadablePrivate leaves out a path that has vanished, and notes any other as unsaved.
 func (w *worker) unreadablePrivate(d *directory, i int, n attrtree.Node, err error) {
@@ -274,12 +309,15 @@ func (d *directory) setNode(i int, n attrtree.Node, s stamp) {
 func (w *worker) leavePrivate(d *directory) {
 	n := d.parent.nodes[d.index]
 	n.ID = d.tree
+	n.Size = d.weight.Load()
+	d.parent.weight.Add(n.Size)
 	unchanged := d.keepsTimes && d.parent.items[d.index].stamp == stampOf(&d.stat)
 	s := d.parent.items[d.index].stamp
 	if !unchanged {
 		s = d.stamp
 	}
 	d.parent.setNode(d.index, n, s)
+	d.parent.nodes[d.index].Size = 0 // Only the cache keeps it.
 }
 
 // writePrivateTree is writeTree for a private scan.
@@ -297,8 +335,8 @@ func (w *worker) writePrivateTree(d *directory) error {
 		d.tree = tree
 	}
 	d.nodes = nil
-	if !d.Partial {
-		w.remember(d, d.tree != cached || d.stale.Load() || d.relisted)
+	if !d.Partial && (d.tree != cached || d.stale.Load() || d.relisted) {
+		w.cache.put(d.Path, d.listing)
 	}
 	return nil
 }

@@ -57,6 +57,7 @@ type directory struct {
 	unsupported  map[string]bool // the items that stand for what the filesystem cannot hold
 
 	privateDir
+	suspects suspects
 
 	relisted bool // its names were read afresh
 	pending  atomic.Int32
@@ -140,6 +141,8 @@ func (w *worker) list(d *directory) {
 		w.giveUp(d, err)
 		return
 	}
+	w.names.Add(int64(len(d.items)))
+	w.narrow(d)
 	if w.private != nil {
 		d.nodes = make([]attrtree.Node, len(d.items))
 	}
@@ -271,6 +274,10 @@ func (w *worker) visit(d *directory, i int) {
 	if d.unsupported[name] || !w.Reaches(d.Scope, name) || w.Reserved(d.Scope, name) {
 		return
 	}
+	if !d.suspects.names(name) {
+		d.passOver(i, base)
+		return
+	}
 	var st unix.Stat_t
 	if err := statBeneath(d.anchor, d.prefix, name, &st); err != nil {
 		w.unreadable(d, i, base, err)
@@ -295,6 +302,7 @@ func (w *worker) visit(d *directory, i int) {
 func (w *worker) subdirectory(d *directory, i int, base objects.Entry, st *unix.Stat_t) *directory {
 	name := d.items[i].Name
 	sub := &directory{Scope: w.Enter(d.Scope, name, base), parent: d, index: i, depth: d.depth + 1, stat: *st, fd: -1}
+	sub.suspects = d.suspects.inside(name)
 	sub.keepsTimes = w.keepsTimes(d, name, st)
 	sub.locked = w.Unlock && isLocked(st)
 	d.pending.Add(1)
@@ -354,16 +362,8 @@ func (w *worker) writeTree(d *directory) (err error) {
 			d.stale.Store(true)
 		}
 	}
-	w.remember(d, d.differs.Load() || d.stale.Load())
-	return nil
-}
-
-// remember keeps a directory in the stat cache, with a new record if it has changed.
-func (w *worker) remember(d *directory, changed bool) {
-	if changed {
+	if d.differs.Load() || d.stale.Load() {
 		w.cache.put(d.Path, d.listing)
 	}
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	w.visited[d.Path] = true
+	return nil
 }

@@ -1,17 +1,13 @@
 package workdir
 
 import (
-	"bufio"
 	"encoding/binary"
-	"errors"
-	"hash/crc32"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
-
-	"golang.org/x/sys/unix"
 
 	"github.com/snap/snap/internal/disk"
 	"github.com/snap/snap/objects"
@@ -30,66 +26,40 @@ type listing struct {
 	items []item     // sorted
 }
 
+func (l listing) has(name string) bool {
+	_, found := slices.BinarySearchFunc(l.items, name, func(it item, name string) int { return strings.Compare(it.Name, name) })
+	return found
+}
+
 const (
-	cacheMagic    = "SNAPSTAT\x01\x00\x00\x00"
-	recordHeader  = 12 // checksum, length of the path, length of the listing
 	listingHeader = 44 // stamp, tree id, number of items
 	itemSize      = 53 // of one that was captured, without its name
 )
 
 var le = binary.LittleEndian
 
-// statCache is a mapped file of one record for each directory, where a later
-// record replaces an earlier one. A scan decodes each directory when it gets
-// there and appends those that changed. It is never synced: a record that does
-// not check out is as good as absent.
+// statCache is one scan's use of the stat cache. It decodes each directory when the scan gets there, and saves those that changed.
 type statCache struct {
-	path    string
-	data    []byte
-	records map[string][]byte
-	end     int // of the last whole record
+	path string
+	file *statFile
 
 	mu      sync.Mutex
 	changed map[string][]byte
 }
 
 func openStatCache(path string) *statCache {
-	c := &statCache{path: path, records: map[string][]byte{}, changed: map[string][]byte{}}
-	f, err := os.Open(path)
-	if err != nil {
-		return c
-	}
-	defer f.Close()
-	if info, err := f.Stat(); err == nil && info.Size() > int64(len(cacheMagic)) {
-		c.data, _ = unix.Mmap(int(f.Fd()), 0, int(info.Size()), unix.PROT_READ, unix.MAP_SHARED)
-	}
-	if c.data == nil || string(c.data[:len(cacheMagic)]) != cacheMagic {
-		return c
-	}
-	c.records = make(map[string][]byte, len(c.data)>>10)
-	for c.end = len(cacheMagic); len(c.data)-c.end >= recordHeader; {
-		rest := c.data[c.end:]
-		pathEnd := recordHeader + int(le.Uint32(rest[4:]))
-		size := pathEnd + int(le.Uint32(rest[8:]))
-		if size > len(rest) || size == pathEnd {
-			break
-		}
-		c.records[string(rest[recordHeader:pathEnd])] = rest[:size]
-		c.end += size
-	}
-	return c
+	return &statCache{path: path, file: openStatFile(path), changed: map[string][]byte{}}
 }
 
-func (c *statCache) close() {
-	if c.data != nil {
-		_ = unix.Munmap(c.data) // It fails only on an address that was never mapped.
-	}
-}
+func (c *statCache) close() { c.file.close() }
 
 // get decodes a directory's record, into spare if that is large enough.
 func (c *statCache) get(dir string, spare []item) listing {
-	record := c.records[dir]
-	if len(record) < recordHeader+len(dir)+listingHeader || le.Uint32(record) != crc32.ChecksumIEEE(record[4:]) {
+	return decodeListing(c.file.find(dir), dir, spare)
+}
+
+func decodeListing(record []byte, dir string, spare []item) listing {
+	if len(record) < recordHeader+len(dir)+listingHeader || !isSound(record) {
 		return listing{}
 	}
 	body := record[recordHeader+len(dir):]
@@ -156,15 +126,14 @@ func (c *statCache) put(dir string, l listing) {
 	}
 	le.PutUint32(b[4:], uint32(len(dir)))
 	le.PutUint32(b[8:], uint32(len(b)-recordHeader-len(dir)))
-	le.PutUint32(b, crc32.ChecksumIEEE(b[4:]))
+	seal(b)
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.changed[dir] = b
 }
 
 // save writes what changed, if it can; the only cost of failing is a slower scan.
-// alive tells which directories are still worth remembering.
-func (c *statCache) save(d disk.Disk, alive func(dir string) bool) {
+func (c *statCache) save(d disk.Disk) {
 	if len(c.changed) == 0 {
 		return
 	}
@@ -176,40 +145,50 @@ func (c *statCache) save(d disk.Disk, alive func(dir string) bool) {
 		return
 	}
 	defer lock.Release()
-	kept := 0
-	for dir, record := range c.records {
-		if c.changed[dir] == nil && alive(dir) {
-			kept += len(record)
-		} else {
-			delete(c.records, dir)
-		}
-	}
-	// Others may have the file mapped, so it is only ever appended to or replaced.
-	whole := c.end > 0 && c.end == len(c.data)
-	mostlyAlive := c.end < 2*kept+1<<16
-	if whole && mostlyAlive {
-		_ = writeRecords(c.path, os.O_APPEND, "", c.changed)
+	present := openStatFile(c.path) // Another scan may have saved meanwhile.
+	defer present.close()
+	if bySlot, fits := present.chooseSlots(c.changed); fits {
+		_ = present.appendRecords(c.path, bySlot)
 		return
 	}
+	records := present.records()
+	maps.Copy(records, c.changed)
+	dropOrphans(records)
+	// Others may have the file mapped, so it is never cut short.
 	temp := c.path + ".new"
-	if err := writeRecords(temp, os.O_CREATE|os.O_TRUNC, cacheMagic, c.records, c.changed); err != nil {
+	if err := writeStatFile(temp, records); err != nil {
 		_ = os.Remove(temp)
 		return
 	}
 	_ = os.Rename(temp, c.path)
 }
 
-func writeRecords(path string, flag int, magic string, sets ...map[string][]byte) error {
-	f, err := os.OpenFile(path, os.O_WRONLY|flag, 0o666)
-	if err != nil {
-		return err
-	}
-	w := bufio.NewWriterSize(f, 1<<16) // It keeps its first error for Flush.
-	_, _ = w.WriteString(magic)
-	for _, records := range sets {
-		for _, record := range records {
-			_, _ = w.Write(record)
+// dropOrphans deletes the records of directories that their parents no longer list, and of all beneath those.
+func dropOrphans(records map[string][]byte) {
+	children := map[string][]string{}
+	for dir := range records {
+		if dir != "" {
+			parent := objects.Parent(dir)
+			children[parent] = append(children[parent], dir)
 		}
 	}
-	return errors.Join(w.Flush(), f.Close())
+	var drop func(dir string)
+	drop = func(dir string) {
+		delete(records, dir)
+		for _, child := range children[dir] {
+			drop(child)
+		}
+	}
+	var l listing
+	for parent, dirs := range children {
+		l = decodeListing(records[parent], parent, l.items)
+		if l.tree.IsZero() { // Only part of it has been scanned.
+			continue
+		}
+		for _, dir := range dirs {
+			if _, name := objects.Split(dir); !l.has(name) {
+				drop(dir)
+			}
+		}
+	}
 }

@@ -50,6 +50,7 @@ func (d *Dir) realFiles(task string) workdir.Dir {
 	} else {
 		files.Clock = workdir.ClockPath(d.root)
 		files.Own = d.ownFolders()
+		d.useWatcher(files)
 	}
 	return *files
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/snap/snap/internal/home"
 	"github.com/snap/snap/internal/layout"
 	"github.com/snap/snap/internal/ledger"
+	"github.com/snap/snap/internal/watch"
 	"github.com/snap/snap/objects"
 	"github.com/snap/snap/refs"
 )
@@ -22,6 +23,8 @@ type Env struct {
 	UserHome         string
 	ConfirmFirst     func(root string) bool
 	ReplaceOpenFiles bool
+
+	StartWatcher func(watch.Place) error // As in package extra.
 }
 
 // Dir is a working directory. Its transactions wait for those of other goroutines and processes.
@@ -36,11 +39,13 @@ type Dir struct {
 	throwaway bool         // It is a mount that is dropped with all its private files.
 	readOnly  bool         // It is mounted so, by another process.
 
+	watcher *watch.Client
+
 	hasFollowed bool // See [Tx.HasFollowedGit]. The directory's lock guards it.
 }
 
 func newDir(env Env, root, id string) *Dir {
-	return &Dir{Env: env, root: root, folder: env.Ledger.Folder.Workspace(id)}
+	return &Dir{Env: env, root: root, folder: env.Ledger.Folder.Workspace(id), watcher: env.newWatcher(root)}
 }
 
 // Root is the directory's absolute path, with symlinks resolved.

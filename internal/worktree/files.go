@@ -60,6 +60,8 @@ func (d *Dir) files(task string) Files {
 	files.Cache = d.folder.StatCache()
 	files.Clock = workdir.ClockPath(d.root)
 	files.Own = d.ownFolders()
+	files.Baseline = d.folder.Baseline()
+	d.useWatcher(files)
 	return files
 }
 

@@ -8,6 +8,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"slices"
 	"syscall"
 
 	"golang.org/x/sys/unix"
@@ -110,10 +111,19 @@ func (d *Dir) writeFingerprints(o workdir.Options, now workdir.Captured) {
 		_ = os.Remove(file)
 		return
 	}
+	changes := d.changesToFingerprinted(paths)
+	if changes.samePaths && !slices.ContainsFunc(paths, changes.reach) && touch(file) == nil {
+		changes.save()
+		return
+	}
 	old, taken := d.readFingerprints()
 	prints := make(map[string]fingerprint, len(paths))
 	for _, path := range paths {
-		prints[path] = d.fingerprintOf(path, old[path], taken)
+		p, known := old[path]
+		if !known || changes.reach(path) {
+			p = d.fingerprintOf(path, p, taken)
+		}
+		prints[path] = p
 	}
 	var encoded bytes.Buffer
 	if err := gob.NewEncoder(&encoded).Encode(prints); err != nil {
@@ -123,8 +133,13 @@ func (d *Dir) writeFingerprints(o workdir.Options, now workdir.Captured) {
 		_ = os.Remove(file + ".new")
 		return
 	}
-	_ = os.Rename(file+".new", file)
+	if os.Rename(file+".new", file) == nil {
+		changes.save()
+	}
 }
+
+// touch gives a file the present time, by its filesystem's clock.
+func touch(file string) error { return unix.UtimesNanoAt(unix.AT_FDCWD, file, nil, 0) }
 
 // fingerprintOf returns old, which was taken at that time, if the path is unchanged or cannot be looked at.
 func (d *Dir) fingerprintOf(path string, old fingerprint, taken int64) fingerprint {

@@ -140,7 +140,7 @@ func (tx *Tx) noteIndexed(o workdir.Options, view gitview.View, private []string
 // inIndex lists the files at or beneath paths that are in git's index.
 func inIndex(view gitview.View, paths []string) []string {
 	var files []string
-	for _, path := range paths {
+	for _, path := range view.Index.Among(paths) {
 		files = append(files, view.Index.Within(path)...)
 	}
 	return files

@@ -16,7 +16,7 @@ import (
 )
 
 func (d *Dir) viewer() gitview.Viewer {
-	return gitview.Viewer{Root: d.root, SettingsFile: d.folder.GitSettings(), IndexFile: d.folder.GitIndex()}
+	return gitview.Viewer{Root: d.root, SettingsFile: d.folder.GitSettings(), IndexFile: d.folder.GitIndex(), SummaryFile: d.folder.GitSummary()}
 }
 
 // GitAuthor returns the name and address that git is set to use here. Either may be empty.
@@ -97,6 +97,10 @@ func rulesOnDisk(root string, o workdir.Options) *ignore.Tree {
 // TrackedByGit lists the files under root that git tracks, at or beneath the paths that a capture with o left out.
 // It omits those that a .snapignore excludes.
 func TrackedByGit(root string, o workdir.Options, view gitview.View, leftOut []string) []string {
+	leftOut = view.Index.Among(leftOut)
+	if len(leftOut) == 0 {
+		return nil
+	}
 	rules := rulesOnDisk(root, o)
 	var tracked []string
 	for _, path := range leftOut {
