@@ -5,8 +5,6 @@ import (
 	"io"
 	"os"
 	"os/signal"
-	"runtime"
-	"runtime/debug"
 	"strings"
 	"time"
 )
@@ -28,9 +26,7 @@ func Main() int {
 	defer stop()
 	context.AfterFunc(ctx, stop)
 	if os.Getenv("GOGC") == "" {
-		// The first collection waits for a heap of 24 MiB, which most commands never reach. It then frees this array.
-		usual := debug.SetGCPercent(600)
-		runtime.AddCleanup(new([64]byte), func(percent int) { debug.SetGCPercent(percent) }, usual)
+		paceCollector()
 	}
 	return Run(ctx, Env{Args: takeArguments(os.Args), Environ: os.Environ(), Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr})
 }

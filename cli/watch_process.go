@@ -4,7 +4,6 @@ import (
 	"context"
 	"os"
 	"os/exec"
-	"path/filepath"
 	"slices"
 	"strconv"
 	"syscall"
@@ -53,7 +52,7 @@ type watchServeCommand struct {
 }
 
 func (c *watchServeCommand) build() *cobra.Command {
-	cmd := &cobra.Command{Use: "serve ROOT SOCKET FILE", Short: "Be a watcher", Hidden: true, Args: takes(3, 3), RunE: c.run}
+	cmd := &cobra.Command{Use: "serve ROOT SOCKET STORE", Short: "Be a watcher", Hidden: true, Args: takes(3, 3), RunE: c.run}
 	cmd.Flags().BoolVar(&c.opts.IsLocal, "upkeep", false, "")
 	cmd.Flags().DurationVar(&c.opts.Rest, "rest", 0, "")
 	return cmd
@@ -70,7 +69,7 @@ func (c *watchServeCommand) run(_ *cobra.Command, args []string) error {
 
 // runUpkeep has another process do the work, so that its memory goes when it ends.
 func (c *watchServeCommand) runUpkeep(ctx context.Context) (finished bool) {
-	cmd, err := c.env.background(ctx, c.repo.options().Home, "watch", "upkeep", "--store", filepath.Dir(c.opts.Store))
+	cmd, err := c.env.background(ctx, c.repo.options().Home, "watch", "upkeep", "--store", c.opts.Store)
 	if err != nil {
 		return true
 	}

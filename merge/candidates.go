@@ -22,25 +22,13 @@ func candidates(x, y *version) (a, b sequence) {
 	if x.from == x.to || y.from == y.to {
 		return a, b
 	}
-	numbers := make(map[string]int32, x.to-x.from)
-	number := func(v *version) []int32 {
-		ids := make([]int32, 0, v.to-v.from)
-		for _, line := range v.lines[v.from:v.to] {
-			id, ok := numbers[string(line)]
-			if !ok {
-				id = int32(len(numbers))
-				numbers[string(line)] = id
-			}
-			ids = append(ids, id)
-		}
-		return ids
-	}
-	idsX, idsY := number(x), number(y)
-
-	inX, inY := make([]int32, len(numbers)), make([]int32, len(numbers))
-	for _, common := range [][][]byte{x.lines[:x.from], x.lines[x.to:]} {
-		for _, line := range common {
-			if id, ok := numbers[string(line)]; ok {
+	numbers := newNumbering(x.to - x.from + y.to - y.from)
+	idsX := numbers.add(x)
+	idsY := numbers.add(y)
+	inX, inY := make([]int32, len(numbers.firsts)), make([]int32, len(numbers.firsts))
+	for _, common := range [...][2]int{{0, x.from}, {x.to, x.lines.len()}} {
+		for i := common[0]; i < common[1]; i++ {
+			if id := *numbers.slot(x.lines.at(i)) - 1; id >= 0 {
 				inX[id]++
 				inY[id]++
 			}
@@ -59,8 +47,8 @@ func candidates(x, y *version) (a, b sequence) {
 // a very common line, such as a blank, that is stranded among those: pairing it
 // would cut one rewrite in two. inOther counts each id in the other version.
 func (v *version) keep(ids, inOther []int32) sequence {
-	common := int32(min(1<<((bits.Len(uint(len(v.lines)))+1)/2), 1024))
-	s := sequence{changed: v.changed}
+	common := int32(min(1<<((bits.Len(uint(v.lines.len()))+1)/2), 1024))
+	s := sequence{ids: make([]int32, 0, len(ids)), at: make([]int32, 0, len(ids)), changed: v.changed}
 	for i, id := range ids {
 		if n := inOther[id]; n == 0 || n >= common && stranded(ids, i, inOther, common) {
 			continue

@@ -12,12 +12,18 @@ func (h Hunk) endB() int { return h.B + h.BLen }
 // unchanged line between any two. A hunk that could sit in several places sits
 // where git's merge puts it. Work is bounded: on pathological input the hunks
 // are larger than they need be, but still right.
-func Diff(a, b [][]byte) []Hunk {
+func Diff(a, b [][]byte) []Hunk { return diff(lineList(a), lineList(b)) }
+
+// DiffText is [Diff] of the [Lines] of two texts, in much less memory.
+func DiffText(a, b []byte) []Hunk { return diff(indexLines(a), indexLines(b)) }
+
+func diff(a, b lineSource) []Hunk {
+	shorter := min(a.len(), b.len())
 	head, tail := 0, 0
-	for head < min(len(a), len(b)) && bytes.Equal(a[head], b[head]) {
+	for head < shorter && bytes.Equal(a.at(head), b.at(head)) {
 		head++
 	}
-	for head+tail < min(len(a), len(b)) && bytes.Equal(a[len(a)-1-tail], b[len(b)-1-tail]) {
+	for head+tail < shorter && bytes.Equal(a.at(a.len()-1-tail), b.at(b.len()-1-tail)) {
 		tail++
 	}
 	x, y := newVersion(a, head, tail), newVersion(b, head, tail)
@@ -29,7 +35,7 @@ func Diff(a, b [][]byte) []Hunk {
 
 // version is one side of a diff.
 type version struct {
-	lines [][]byte
+	lines lineSource
 	// changed marks the lines with no partner in the other version. It has one
 	// more element than lines, always false, so that scans stop by themselves.
 	changed []bool
@@ -37,8 +43,8 @@ type version struct {
 	from, to int
 }
 
-func newVersion(lines [][]byte, head, tail int) *version {
-	v := &version{lines: lines, changed: make([]bool, len(lines)+1), from: head, to: len(lines) - tail}
+func newVersion(lines lineSource, head, tail int) *version {
+	v := &version{lines: lines, changed: make([]bool, lines.len()+1), from: head, to: lines.len() - tail}
 	for i := v.from; i < v.to; i++ {
 		v.changed[i] = true
 	}
@@ -63,7 +69,7 @@ func (v *version) runStart(i int) int {
 
 func hunks(x, y *version) []Hunk {
 	var out []Hunk
-	for i, j := 0, 0; i <= len(x.lines); {
+	for i, j := 0, 0; i <= x.lines.len(); {
 		endI, endJ := x.runEnd(i), y.runEnd(j)
 		if endI > i || endJ > j {
 			out = append(out, Hunk{A: i, ALen: endI - i, B: j, BLen: endJ - j})

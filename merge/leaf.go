@@ -116,7 +116,7 @@ func twoWayText(ours, theirs []byte, prefer Side) TextResult {
 	case Theirs:
 		return TextResult{Bytes: theirs}
 	}
-	a, b := Lines(ours), Lines(theirs)
+	a, b := lineList(Lines(ours)), lineList(Lines(theirs))
 	return TextResult{Bytes: appendConflict(nil, nil, a, b, lineEnd(lineBefore(a, 0), lineBefore(b, 0))), Conflicts: 1}
 }
 

@@ -24,3 +24,42 @@ func Lines(data []byte) [][]byte {
 	}
 	return lines
 }
+
+// lineSource is a text as lines, each with its end.
+type lineSource interface {
+	len() int
+	at(i int) []byte
+}
+
+// lineList is lines that are held one by one.
+type lineList [][]byte
+
+func (l lineList) len() int        { return len(l) }
+func (l lineList) at(i int) []byte { return l[i] }
+
+// lineIndex is a whole text, and where its lines start. It takes a sixth of the room of a [lineList].
+type lineIndex struct {
+	data   []byte
+	starts []uint32 // and then the end of the last
+}
+
+func indexLines(data []byte) *lineIndex {
+	starts := make([]uint32, 1, bytes.Count(data, []byte{'\n'})+2)
+	var end uint32
+	for line := range bytes.Lines(data) {
+		end += uint32(len(line))
+		starts = append(starts, end)
+	}
+	return &lineIndex{data: data, starts: starts}
+}
+
+func (x *lineIndex) len() int        { return len(x.starts) - 1 }
+func (x *lineIndex) at(i int) []byte { return x.text(i, i+1) }
+
+// text returns some lines in one piece.
+func (x *lineIndex) text(from, to int) []byte {
+	return x.data[x.starts[from]:x.starts[to]:x.starts[to]]
+}
+
+// lines returns them one by one.
+func (x *lineIndex) lines(from, to int) [][]byte { return Lines(x.text(from, to)) }

@@ -50,11 +50,11 @@ func endLine(out []byte, eol string) []byte {
 }
 
 // lineBefore returns the line before lines[i], or else the first, or else nil.
-func lineBefore(lines [][]byte, i int) []byte {
-	if len(lines) == 0 {
+func lineBefore(lines lineSource, i int) []byte {
+	if lines.len() == 0 {
 		return nil
 	}
-	return lines[max(i-1, 0)]
+	return lines.at(max(i-1, 0))
 }
 
 // lineEnd returns CRLF if some sample ends that way and none ends in a bare LF.

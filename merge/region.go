@@ -13,10 +13,10 @@ type edit struct {
 	lines [][]byte
 }
 
-func editsOf(side Side, base, lines [][]byte) []edit {
+func editsOf(side Side, base, text *lineIndex) []edit {
 	var edits []edit
-	for _, h := range Diff(base, lines) {
-		edits = append(edits, edit{Hunk: h, side: side, lines: lines[h.B:h.endB()]})
+	for _, h := range diff(base, text) {
+		edits = append(edits, edit{Hunk: h, side: side, lines: text.lines(h.B, h.endB())})
 	}
 	return edits
 }
@@ -45,7 +45,7 @@ func nextRegion(edits []edit) (r region, rest []edit) {
 }
 
 // version returns the whole region as one edit by a side that changed it.
-func (r region) version(side Side, lines [][]byte) edit {
+func (r region) version(side Side, text *lineIndex) edit {
 	from, to := -1, 0
 	for _, e := range r.edits {
 		if e.side != side {
@@ -56,12 +56,12 @@ func (r region) version(side Side, lines [][]byte) edit {
 		}
 		to = e.endB() + (r.end - e.endA())
 	}
-	return edit{Hunk: Hunk{A: r.start, ALen: r.end - r.start, B: from, BLen: to - from}, side: side, lines: lines[from:to]}
+	return edit{Hunk: Hunk{A: r.start, ALen: r.end - r.start, B: from, BLen: to - from}, side: side, lines: text.lines(from, to)}
 }
 
 // separable reports whether the region's edits only touch, in ways that o lets
 // stand one after another, and whether that needs the neighbouring-lines rule.
-func (r region) separable(base [][]byte, o Options) (ok, neighbours bool) {
+func (r region) separable(base *lineIndex, o Options) (ok, neighbours bool) {
 	if o.Strict {
 		return false, false
 	}
@@ -88,9 +88,9 @@ func (r region) separable(base [][]byte, o Options) (ok, neighbours bool) {
 // mayOverlap reports whether one of two adjacent edits is a deletion that could
 // as well be read as taking a line of the other. Both sides may then have
 // removed the same one of two equal lines, and keeping both edits would lose two.
-func mayOverlap(base [][]byte, prev, next edit) bool {
-	return prev.BLen == 0 && bytes.Equal(base[prev.A], base[next.A]) ||
-		next.BLen == 0 && bytes.Equal(base[prev.endA()-1], base[next.endA()-1])
+func mayOverlap(base *lineIndex, prev, next edit) bool {
+	return prev.BLen == 0 && bytes.Equal(base.at(prev.A), base.at(next.A)) ||
+		next.BLen == 0 && bytes.Equal(base.at(prev.endA()-1), base.at(next.endA()-1))
 }
 
 // shareWords reports whether two insertions have a line in common that is more

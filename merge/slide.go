@@ -16,7 +16,7 @@ type slider struct {
 // place faces a change in the other version.
 func (v *version) slide(other *version) {
 	s := slider{v: v, other: other}
-	for s.start <= len(v.lines) {
+	for s.start <= v.lines.len() {
 		s.end, s.facingEnd = v.runEnd(s.start), other.runEnd(s.facing)
 		if s.end > s.start {
 			s.normalise()
@@ -47,11 +47,11 @@ func (s *slider) normalise() {
 func (s *slider) facesChange() bool { return s.facingEnd > s.facing }
 
 func (s *slider) canRise() bool {
-	return s.start > 0 && bytes.Equal(s.v.lines[s.start-1], s.v.lines[s.end-1])
+	return s.start > 0 && bytes.Equal(s.v.lines.at(s.start-1), s.v.lines.at(s.end-1))
 }
 
 func (s *slider) canSink() bool {
-	return s.end < len(s.v.lines) && bytes.Equal(s.v.lines[s.start], s.v.lines[s.end])
+	return s.end < s.v.lines.len() && bytes.Equal(s.v.lines.at(s.start), s.v.lines.at(s.end))
 }
 
 func (s *slider) rise() {

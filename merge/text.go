@@ -18,27 +18,27 @@ type TextResult struct {
 
 // Text merges the changes that ours and theirs made to base, line by line.
 func Text(base, ours, theirs []byte, o Options) TextResult {
-	m := textMerge{Options: o, base: Lines(base), ours: Lines(ours), theirs: Lines(theirs)}
-	m.Bytes = make([]byte, 0, max(len(ours), len(theirs)))
+	m := textMerge{Options: o, base: indexLines(base), ours: indexLines(ours), theirs: indexLines(theirs)}
 	edits := append(editsOf(Ours, m.base, m.ours), editsOf(Theirs, m.base, m.theirs)...)
 	slices.SortFunc(edits, compareEdits)
 
+	m.Bytes = make([]byte, 0, max(len(ours), len(theirs), len(ours)+len(theirs)-len(base)))
 	done := 0
 	for len(edits) > 0 {
 		var r region
 		r, edits = nextRegion(edits)
-		m.write(m.base[done:r.start])
+		m.writeBase(done, r.start)
 		m.merge(r)
 		done = r.end
 	}
-	m.write(m.base[done:])
+	m.writeBase(done, m.base.len())
 	return m.TextResult
 }
 
 type textMerge struct {
 	Options
 	TextResult
-	base, ours, theirs [][]byte
+	base, ours, theirs *lineIndex
 }
 
 func (m *textMerge) merge(r region) {
@@ -66,7 +66,7 @@ func (m *textMerge) merge(r region) {
 	default:
 		m.Conflicts++
 		eol := lineEnd(lineBefore(m.ours, ours.B), lineBefore(m.theirs, theirs.B), lineBefore(m.base, 0))
-		m.Bytes = appendConflict(m.Bytes, m.base[r.start:r.end], ours.lines, theirs.lines, eol)
+		m.Bytes = appendConflict(m.Bytes, m.base.lines(r.start, r.end), ours.lines, theirs.lines, eol)
 	}
 }
 
@@ -75,5 +75,12 @@ func (m *textMerge) merge(r region) {
 func (m *textMerge) write(lines [][]byte) {
 	if len(lines) > 0 {
 		m.Bytes = appendLines(endLine(m.Bytes, lineEnd(lines[0])), lines)
+	}
+}
+
+// writeBase is write for a stretch of the base, which may be most of a large file.
+func (m *textMerge) writeBase(from, to int) {
+	if from < to {
+		m.Bytes = append(endLine(m.Bytes, lineEnd(m.base.at(from))), m.base.text(from, to)...)
 	}
 }

@@ -14,9 +14,9 @@ const maxConflictGap = 3
 // and measures renames against them. So they are laid out as git lays them out,
 // and grow with depth so that they never equal markers that someone committed.
 func virtualText(base, ours, theirs []byte, depth int) TextResult {
-	baseLines := Lines(base)
-	ourLines := Lines(ours)
-	theirLines := Lines(theirs)
+	baseLines := indexLines(base)
+	ourLines := indexLines(ours)
+	theirLines := indexLines(theirs)
 	edits := append(editsOf(Ours, baseLines, ourLines), editsOf(Theirs, baseLines, theirLines)...)
 	slices.SortFunc(edits, compareEdits)
 
@@ -25,7 +25,7 @@ func virtualText(base, ours, theirs []byte, depth int) TextResult {
 	for len(edits) > 0 {
 		var r region
 		r, edits = nextRegion(edits)
-		w.common(baseLines[done:r.start])
+		w.common(baseLines.lines(done, r.start))
 		done = r.end
 		if len(r.edits) == 1 {
 			w.flush()
@@ -34,7 +34,7 @@ func virtualText(base, ours, theirs []byte, depth int) TextResult {
 			w.rivals(r.version(Ours, ourLines).lines, r.version(Theirs, theirLines).lines)
 		}
 	}
-	w.common(baseLines[done:])
+	w.common(baseLines.lines(done, baseLines.len()))
 	w.flush()
 	return w.TextResult
 }

@@ -47,11 +47,16 @@ func (s *Store) Blame(ctx context.Context, rev, path string) ([]BlameLine, error
 	return blameLinesOf(blame.Committed(ctx, history, c.ID, path))
 }
 
-func blameLinesOf(lines []blame.Line, err error) ([]BlameLine, error) {
-	return convertAll(lines, func(l blame.Line) BlameLine {
+func blameLinesOf(r blame.Result, err error) ([]BlameLine, error) {
+	if err != nil {
+		return nil, err
+	}
+	lines := make([]BlameLine, 0, r.Len())
+	for l := range r.Lines() {
 		isUnsure := l.Commit != nil && ledger.IsUnsure(l.Commit.Commit, l.Path)
-		return BlameLine{Text: l.Text, Commit: (*Commit)(l.Commit), Path: l.Path, Number: l.Number, Unsure: isUnsure}
-	}), err
+		lines = append(lines, BlameLine{Text: l.Text, Commit: (*Commit)(l.Commit), Path: l.Path, Number: l.Number, Unsure: isUnsure})
+	}
+	return lines, nil
 }
 
 // uncommitted describes a working file. It has no entry unless the file differs from its base.

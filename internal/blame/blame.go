@@ -4,9 +4,12 @@
 package blame
 
 import (
+	"bytes"
 	"cmp"
 	"context"
+	"iter"
 	"slices"
+	"strings"
 
 	"github.com/snap/snap/internal/fault"
 	"github.com/snap/snap/internal/graph"
@@ -22,6 +25,38 @@ type Line struct {
 	Commit *graph.Commit // nil if the line is not committed
 	Path   string        // The file's name in that commit.
 	Number int           // The line's number there, from 1.
+}
+
+// Result is the blame of a file.
+type Result struct {
+	text    string
+	origins []origin // One for each line.
+	writers []writer
+}
+
+// origin is an index in the writers, and the line's index in that one's version.
+type origin struct{ writer, at int32 }
+
+type writer struct {
+	commit *graph.Commit
+	path   string
+}
+
+// Len is the number of lines.
+func (r Result) Len() int { return len(r.origins) }
+
+// Lines yields them in order.
+func (r Result) Lines() iter.Seq[Line] {
+	return func(yield func(Line) bool) {
+		origins := r.origins
+		for text := range strings.Lines(r.text) {
+			w := r.writers[origins[0].writer]
+			if !yield(Line{Text: text, Commit: w.commit, Path: w.path, Number: int(origins[0].at) + 1}) {
+				return
+			}
+			origins = origins[1:]
+		}
+	}
 }
 
 // Uncommitted is a working file that differs from its base.
@@ -42,21 +77,21 @@ type History struct {
 }
 
 // Committed blames the file at path in a commit.
-func Committed(ctx context.Context, h History, commit objects.ID, path string) ([]Line, error) {
+func Committed(ctx context.Context, h History, commit objects.ID, path string) (Result, error) {
 	g := h.Graph
 	b := &blame{graph: g, warn: h.Warn, imported: h.Imported, open: merge.StoreOpener(g.Objects())}
 	start, err := b.version(commit, path)
 	if err != nil {
-		return nil, err
+		return Result{}, err
 	}
 	if !start.entry.Exists() {
-		return nil, fault.New(fault.ErrNotFound, "%q is not in %s", path, commit.Short()).Try(nextstep.FindMovedFile)
+		return Result{}, fault.New(fault.ErrNotFound, "%q is not in %s", path, commit.Short()).Try(nextstep.FindMovedFile)
 	}
 	return b.run(ctx, start)
 }
 
 // Working blames the working file at path.
-func Working(ctx context.Context, h History, file Uncommitted, path string) ([]Line, error) {
+func Working(ctx context.Context, h History, file Uncommitted, path string) (Result, error) {
 	b := &blame{graph: h.Graph, warn: h.Warn, imported: h.Imported, open: file.Open, workingChanges: file.Changes}
 	start := &suspect{path: path, entry: file.Entry}
 	start.commit.Parents = file.Parents
@@ -72,7 +107,7 @@ type blame struct {
 	workingChanges func(commit objects.ID) ([]objects.Change, error)
 
 	queue  []*suspect // By generation, so that a commit's children have all been examined before it.
-	result []Line
+	result Result
 }
 
 // suspect is one version of the file, and the lines that have been traced as far as it.
@@ -81,26 +116,26 @@ type suspect struct {
 	files  objects.ID
 	path   string
 	entry  objects.Entry
-	text   [][]byte // nil until needed
+	text   []byte // nil until needed
 	lines  []traced
 }
 
 // traced is a line's index in the result, and in a suspect.
-type traced struct{ final, at int }
+type traced struct{ final, at int32 }
 
-func (b *blame) run(ctx context.Context, start *suspect) ([]Line, error) {
+func (b *blame) run(ctx context.Context, start *suspect) (Result, error) {
 	if err := b.load(start); err != nil {
-		return nil, err
+		return Result{}, err
 	}
 	b.queue = []*suspect{start}
 	for len(b.queue) > 0 {
 		if err := ctx.Err(); err != nil {
-			return nil, err
+			return Result{}, err
 		}
 		next := b.queue[len(b.queue)-1]
-		b.queue = b.queue[:len(b.queue)-1]
+		b.queue = slices.Delete(b.queue, len(b.queue)-1, len(b.queue)) // That lets go of its text.
 		if err := b.examine(next); err != nil {
-			return nil, err
+			return Result{}, err
 		}
 	}
 	return b.result, nil
@@ -139,13 +174,14 @@ func (b *blame) load(v *suspect) error {
 	if !isText {
 		return refuse("%q is binary, so it has no lines", v.path)
 	}
-	v.text = merge.Lines(data)
-	v.lines = make([]traced, len(v.text))
-	b.result = make([]Line, len(v.text))
-	for i, line := range v.text {
-		b.result[i].Text = string(line)
-		v.lines[i] = traced{final: i, at: i}
+	v.text = data
+	b.result.text = string(data)
+	v.lines = make([]traced, 0, bytes.Count(data, []byte{'\n'})+1)
+	for range bytes.Lines(data) {
+		i := int32(len(v.lines))
+		v.lines = append(v.lines, traced{final: i, at: i})
 	}
+	b.result.origins = make([]origin, len(v.lines))
 	return nil
 }
 
@@ -174,7 +210,7 @@ func (b *blame) examine(v *suspect) error {
 			p.lines = v.lines
 			v.lines = nil
 		} else {
-			p.lines, v.lines = splitTraced(v.lines, merge.Diff(p.text, v.text))
+			p.lines, v.lines = splitTraced(v.lines, merge.DiffText(p.text, v.text))
 		}
 		b.enqueue(p)
 		if len(v.lines) == 0 {
@@ -186,11 +222,9 @@ func (b *blame) examine(v *suspect) error {
 		commit = new(v.commit)
 	}
 	for _, l := range v.lines {
-		line := &b.result[l.final]
-		line.Commit = commit
-		line.Path = v.path
-		line.Number = l.at + 1
+		b.result.origins[l.final] = origin{writer: int32(len(b.result.writers)), at: l.at}
 	}
+	b.result.writers = append(b.result.writers, writer{commit: commit, path: v.path})
 	return nil
 }
 
@@ -281,7 +315,10 @@ func (b *blame) read(v *suspect) error {
 		return nil
 	}
 	data, _, err := b.open.ReadText(v.path, v.entry, true)
-	v.text = merge.Lines(data)
+	v.text = data
+	if data == nil {
+		v.text = []byte{}
+	}
 	return err
 }
 
@@ -299,18 +336,20 @@ func (b *blame) enqueue(v *suspect) {
 	}
 }
 
-// splitTraced separates the lines that no hunk touched, numbered as on the old side, from the others.
+// splitTraced separates the lines that no hunk touched, numbered as on the old side, from the others. It overwrites lines.
 func splitTraced(lines []traced, hunks []merge.Hunk) (older, touched []traced) {
+	older = lines[:0]
 	for _, l := range lines {
+		at := int(l.at)
 		// i counts the hunks that start at or before the line.
-		i, _ := slices.BinarySearchFunc(hunks, l.at+1, func(h merge.Hunk, at int) int { return cmp.Compare(h.B, at) })
+		i, _ := slices.BinarySearchFunc(hunks, at+1, func(h merge.Hunk, at int) int { return cmp.Compare(h.B, at) })
 		if i > 0 {
 			h := hunks[i-1]
-			if l.at < h.B+h.BLen {
+			if at < h.B+h.BLen {
 				touched = append(touched, l)
 				continue
 			}
-			l.at += h.A + h.ALen - h.B - h.BLen
+			l.at += int32(h.A + h.ALen - h.B - h.BLen)
 		}
 		older = append(older, l)
 	}

@@ -17,7 +17,8 @@ import (
 type files = ledgertest.Files
 
 func blameOf(t *testing.T, s *ledgertest.Store, at objects.Revision, path string) ([]blame.Line, error) {
-	return blame.Committed(t.Context(), blame.History{Graph: s.Graph(t.Context()), Warn: func(warning string) { t.Error(warning) }}, at.Commit, path)
+	r, err := blame.Committed(t.Context(), blame.History{Graph: s.Graph(t.Context()), Warn: func(warning string) { t.Error(warning) }}, at.Commit, path)
+	return slices.Collect(r.Lines()), err
 }
 
 // Every line is unique, so who wrote it, and where, is known as it is written.

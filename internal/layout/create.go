@@ -15,8 +15,10 @@ import (
 )
 
 const (
-	formatVersion = 1
-	formatLine    = "snap store %d\n"
+	firstFormat  = 1 // A new store has it.
+	quickFormat  = 2 // It adds packs in a quicker codec.
+	newestFormat = quickFormat
+	formatLine   = "snap store %d\n"
 )
 
 // Create makes the folder a store with the given mode, if it is missing or empty. Any other folder is left alone.
@@ -67,8 +69,13 @@ func (s Store) setMode(mode fs.FileMode, warn func(string)) error {
 }
 
 // WriteFormat marks the folder as a store.
-func (s Store) WriteFormat() error {
-	return s.Disk.WriteFile(s.Format(), fmt.Appendf(nil, formatLine, formatVersion))
+func (s Store) WriteFormat() error { return s.writeFormat(firstFormat) }
+
+// AllowQuickPacks raises the store's format, so that no snap that cannot read such packs takes them for damaged.
+func (s Store) AllowQuickPacks() error { return s.writeFormat(quickFormat) }
+
+func (s Store) writeFormat(version int) error {
+	return s.Disk.WriteFile(s.Format(), fmt.Appendf(nil, formatLine, version))
 }
 
 // CheckFormat fails unless the folder is a store that this version can read.
@@ -84,13 +91,13 @@ func (s Store) CheckFormat() error {
 	}
 	var version int
 	_, err = fmt.Sscanf(string(text), formatLine, &version)
-	if err != nil || version < formatVersion {
-		line := strings.TrimSpace(fmt.Sprintf(formatLine, formatVersion))
+	if err != nil || version < firstFormat {
+		line := strings.TrimSpace(fmt.Sprintf(formatLine, firstFormat))
 		return fault.New(fault.ErrFormat, "%s does not name a store format", s.Format()).
 			Advise("if this is a snap store, that file should hold the line %q", line)
 	}
-	if version > formatVersion {
-		return fault.New(fault.ErrFormat, "the store %s has format %d, and this snap reads only up to format %d", s.Path, version, formatVersion).
+	if version > newestFormat {
+		return fault.New(fault.ErrFormat, "the store %s has format %d, and this snap reads only up to format %d", s.Path, version, newestFormat).
 			Advise("upgrade snap; the store has not been touched")
 	}
 	return nil
@@ -101,7 +108,7 @@ func (s Store) IsNewer() bool {
 	text, _ := os.ReadFile(s.Format()) // A file that cannot be read names no format.
 	var version int
 	_, err := fmt.Sscanf(string(text), formatLine, &version)
-	return err == nil && version > formatVersion
+	return err == nil && version > newestFormat
 }
 
 // IsMissing reports whether there is no store at the path at all.

@@ -49,6 +49,10 @@ type Batch struct {
 	builder     *builder
 	installed   bool
 	withholding bool
+
+	mayHurry    bool
+	quick       atomic.Bool // It is hurrying.
+	contentSize int64       // of the blocks that it has written
 }
 
 type pendingObject struct {
@@ -193,14 +197,23 @@ func (l *lane) Close() error {
 // write compresses a block on the caller's goroutine and appends it to the pack.
 func (b *Batch) write(open *openBlock) error {
 	work := open.workBlock
-	work.stored = work.encode(work.stored, encoder)
+	with := compress
+	if b.quick.Load() {
+		with = compressQuickly
+	}
+	work.stored = work.encode(work.stored, with)
 	return b.modify(func() (err error) {
 		if b.builder == nil {
-			if b.builder, err = b.store.newBuilder(""); err != nil {
+			prefix := ""
+			if b.quick.Load() {
+				prefix = quickPrefix
+			}
+			if b.builder, err = b.store.newBuilder(prefix); err != nil {
 				return err
 			}
 		}
 		b.written.Add(int64(len(work.stored)))
+		b.contentSize += int64(len(work.content))
 		at := extent{uint32(b.builder.end), uint32(len(work.stored))}
 		if err := b.builder.add(work.stored, work.members, work.ids); err != nil {
 			return err
@@ -214,6 +227,11 @@ func (b *Batch) write(open *openBlock) error {
 		workBlocks.Put(work)
 		if b.builder.full() || b.builder.end >= b.packSize {
 			b.packSize = min(2*b.packSize, maxPackSize)
+			if b.mayHurry {
+				if err := b.considerHurrying(); err != nil {
+					return err
+				}
+			}
 			if b.withholding {
 				return b.withhold()
 			}

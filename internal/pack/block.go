@@ -19,6 +19,7 @@ import (
 const (
 	codecRaw = iota
 	codecZstd
+	codecS2
 )
 
 const (
@@ -78,8 +79,15 @@ func (b *block) object(ordinal int) []byte {
 	return b.content[m.start:m.end:m.end]
 }
 
+// A compressor appends content to out in some codec, and names that.
+type compressor func(content, out []byte) (_ []byte, codec byte)
+
+func compress(content, out []byte) ([]byte, byte) {
+	return encoder().EncodeAll(content, out), codecZstd
+}
+
 // encode writes the block's stored form over out.
-func (b *block) encode(out []byte, enc func() *zstd.Encoder) []byte {
+func (b *block) encode(out []byte, with compressor) []byte {
 	out = append(out[:0], make([]byte, blockHeaderSize)...)
 	for _, m := range b.members {
 		out = binary.AppendUvarint(append(out, byte(m.kind)), uint64(m.end-m.start))
@@ -88,9 +96,10 @@ func (b *block) encode(out []byte, enc func() *zstd.Encoder) []byte {
 	out[4] = codecRaw
 	// A block this small saves less than setting up the encoder costs.
 	if len(b.content) >= 512 {
-		out = enc().EncodeAll(b.content, out)
+		var codec byte
+		out, codec = with(b.content, out)
 		if len(out)-tableEnd < len(b.content) {
-			out[4] = codecZstd
+			out[4] = codec
 		}
 	}
 	if out[4] == codecRaw {
@@ -131,16 +140,19 @@ func decodeBlock(stored []byte) (*block, error) {
 		b.members[i] = member{kind: kind, start: end, end: end + length}
 		end += length
 	}
+	var err error
 	switch stored[4] {
 	case codecRaw:
 	case codecZstd:
-		var err error
 		// The spare capacity lets the decoder copy in wide words.
-		if b.content, err = decoder().DecodeAll(b.content, slices.Grow([]byte(nil), int(size)+32)); err != nil {
-			return nil, fmt.Errorf("%w: %w", errBlock, err)
-		}
+		b.content, err = decoder().DecodeAll(b.content, slices.Grow([]byte(nil), int(size)+32))
+	case codecS2:
+		b.content, err = decompressQuickly(b.content, int(size))
 	default:
-		return nil, fmt.Errorf("%w: unknown codec %d", errBlock, stored[4])
+		err = fmt.Errorf("unknown codec %d", stored[4])
+	}
+	if err != nil {
+		return nil, fmt.Errorf("%w: %w", errBlock, err)
 	}
 	if table.More() || end != size || len(b.content) != int(size) {
 		return nil, errBlock

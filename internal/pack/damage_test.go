@@ -116,7 +116,7 @@ func FuzzBlock(f *testing.F) {
 		for _, o := range sample(seed, 5, 400) {
 			b.add(o.kind, o.data)
 		}
-		f.Add(b.encode(nil, encoder))
+		f.Add(b.encode(nil, compress))
 	}
 	f.Fuzz(func(t *testing.T, stored []byte) {
 		stored = bytes.Clone(stored)

@@ -24,6 +24,10 @@ var thoroughEncoder = sync.OnceValue(func() *zstd.Encoder {
 		zstd.WithEncoderConcurrency(repackers())))
 })
 
+func compressThoroughly(content, out []byte) ([]byte, byte) {
+	return thoroughEncoder().EncodeAll(content, out), codecZstd
+}
+
 func repackers() int { return min(runtime.GOMAXPROCS(0), 8) }
 
 // repack writes objects afresh. Recent ones go in the order of a walk, in blocks of
@@ -87,7 +91,7 @@ func (s *Store) writeBlocks(ctx context.Context, prefix string, all []liveObject
 				b.add(p.Kind, data)
 			}
 			progress(int64(size))
-			return out.add(ctx, b.encode(nil, thoroughEncoder), b.members, ids)
+			return out.add(ctx, b.encode(nil, compressThoroughly), b.members, ids)
 		})
 	}
 	if err := group.Wait(); err != nil {

@@ -22,7 +22,7 @@ const (
 // keeps the count logarithmic, and copies each byte a logarithmic number of times.
 func (s *Store) toRollUp() []*file {
 	files := slices.DeleteFunc(slices.Clone(s.current.Load().files), func(f *file) bool {
-		return f.size >= largePackSize || f.loaded.Load() && f.count >= maxPackObjects || f.damaged.Load() || f.isHistory()
+		return f.size >= largePackSize || f.loaded.Load() && f.count >= maxPackObjects || f.damaged.Load() || f.isHistory() || f.isQuick()
 	})
 	var smaller int64
 	n := 0

@@ -47,7 +47,7 @@ func TestOnlyWhatShrinksIsCompressed(t *testing.T) {
 		for _, o := range sample(seed, 20, 4000) {
 			b.add(o.kind, o.data)
 		}
-		if got := b.encode(nil, encoder)[4]; got != want {
+		if got := b.encode(nil, compress)[4]; got != want {
 			t.Errorf("codec %d, want %d", got, want)
 		}
 	}

@@ -52,7 +52,7 @@ func (s usage) waste() int64 {
 // worthRewriting lets a large pack waste a twentieth of its size, and a small one nothing.
 func (s usage) worthRewriting() bool {
 	const small = 8 << 20
-	return s.damaged.Load() || s.leaving.Load() || s.waste() > s.size/20 || s.waste() > 0 && s.size < small
+	return s.damaged.Load() || s.leaving.Load() || s.isQuick() || s.waste() > s.size/20 || s.waste() > 0 && s.size < small
 }
 
 // Survey is where the bytes of a store's packs go.

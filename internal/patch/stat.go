@@ -22,7 +22,7 @@ func Count(c objects.Change, open merge.Opener) (Stat, error) {
 		if !isText {
 			return Stat{Binary: err == nil}, err
 		}
-		for _, h := range merge.Diff(merge.Lines(from.text), merge.Lines(to.text)) {
+		for _, h := range merge.DiffText(from.text, to.text) {
 			s.Added += h.BLen
 			s.Deleted += h.ALen
 		}

@@ -3,6 +3,7 @@ package watch
 import (
 	"errors"
 	"fmt"
+	"io/fs"
 	"maps"
 	"os"
 	"slices"
@@ -96,7 +97,7 @@ func (t *tree) receive(root int, path string) {
 		return
 	}
 	var st unix.Statx_t
-	err := unix.Statx(root, "./"+path, unix.AT_SYMLINK_NOFOLLOW, unix.STATX_TYPE, &st)
+	err := unix.Statx(root, "./"+path, unix.AT_SYMLINK_NOFOLLOW, unix.STATX_TYPE|unix.STATX_NLINK, &st)
 	switch kind := st.Mode & unix.S_IFMT; {
 	case err != nil:
 	case path != "" && st.Attributes&unix.STATX_ATTR_MOUNT_ROOT != 0: // The table does not hear when a folder above one is renamed.
@@ -106,6 +107,11 @@ func (t *tree) receive(root int, path string) {
 	case kind == unix.S_IFREG:
 		t.examine(root, []string{path}, true)
 		t.journal.add(path)
+	case kind == unix.S_IFLNK && st.Nlink > 1: // A symlink cannot be marked, so its other names have to be found.
+		t.unsure[path] = true
+		if !t.starting {
+			t.restart()
+		}
 	}
 	if err != nil && !vanished(err) {
 		t.unsure[path] = true
@@ -141,7 +147,7 @@ func (t *tree) watchFolder(root int, path string) error {
 	entries, err := os.ReadDir(at)
 	for _, e := range entries {
 		inner := objects.Join(path, e.Name())
-		if e.IsDir() || t.mounts.points[inner] {
+		if e.IsDir() || e.Type() == fs.ModeSymlink || t.mounts.points[inner] {
 			t.arrived[inner] = true
 		} else if e.Type().IsRegular() {
 			t.files = append(t.files, inner)

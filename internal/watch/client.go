@@ -53,9 +53,13 @@ func (c *Client) Since(earlier string) (token string, paths []string) {
 
 // Scanned starts a watcher, if a scan that had none was slow enough.
 func (c *Client) Scanned(names int) {
-	if names < WorthWatching {
-		return
+	if names >= WorthWatching {
+		c.Ensure()
 	}
+}
+
+// Ensure starts a watcher unless there is one, and does not wait for it.
+func (c *Client) Ensure() {
 	if _, err := c.Status(); errors.Is(err, ErrNotRunning) {
 		c.start()
 	}

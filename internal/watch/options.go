@@ -9,7 +9,7 @@ import (
 type Place struct {
 	Root   string
 	Socket string // Its folder must exist.
-	// Store is a file of the directory's store. The watcher ends when it goes, or its folder moves.
+	// Store is the folder of the directory's store. The watcher ends when that goes.
 	Store   string
 	IsLocal bool // That store is a folder, and not a URL.
 }

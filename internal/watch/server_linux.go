@@ -8,7 +8,6 @@ import (
 	"io"
 	"net"
 	"os"
-	"path/filepath"
 	"runtime/debug"
 	"sync"
 	"time"
@@ -85,8 +84,8 @@ func (s *server) run() error {
 			s.end()
 		}
 	}
-	const unlinkedOrMoved = unix.IN_ATTRIB | unix.IN_MOVE_SELF
-	masks := map[string]uint32{s.Socket: unlinkedOrMoved, s.Store: unlinkedOrMoved, filepath.Dir(s.Store): unix.IN_MOVE_SELF}
+	// The socket is in use, so all that its removal changes is its number of links.
+	masks := map[string]uint32{s.Socket: unix.IN_ATTRIB | unix.IN_MOVE_SELF, s.Store: unix.IN_DELETE_SELF | unix.IN_MOVE_SELF}
 	if stop, err := onEvents(masks, checkPlace); err == nil { // With no watch to spare, it ends once it has lingered.
 		defer stop()
 	}

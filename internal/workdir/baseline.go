@@ -22,6 +22,7 @@ type baseline struct {
 	private  objects.ID // The result, if it was a private scan.
 
 	again, ignored, unseen []string
+	hollow                 []string // The untracked directories that held nothing but what was left out.
 	links                  map[string]FileID
 
 	encoded []byte // As it was read.
@@ -53,7 +54,9 @@ func readBaseline(file string) baseline {
 	return b
 }
 
-func (b *baseline) lists() []*[]string { return []*[]string{&b.again, &b.ignored, &b.unseen} }
+func (b *baseline) lists() []*[]string {
+	return []*[]string{&b.again, &b.ignored, &b.unseen, &b.hollow}
+}
 
 // write replaces an earlier baseline, if it can. It takes no lock and syncs nothing,
 // since any whole baseline is true and a torn one costs only a full scan.

@@ -31,8 +31,11 @@ type scan struct {
 	names      atomic.Int64 // that it has listed
 	passedOver atomic.Int64 // the weight of the private files that it has not looked at
 
+	// The filter's lock guards these two.
+	hollow []string // as in baseline
+	sparse []string // the private files with large holes, which their sizes would overweigh
+
 	mu       sync.Mutex
-	sparse   []string           // the private files with large holes, which their sizes would overweigh
 	readings map[string]reading // of the paths that may have been written since the scan began
 
 	tree      objects.ID     // the result

@@ -54,6 +54,7 @@ const (
 	cachedTracked objects.Mode = 1 << (12 + iota)
 	cachedUnsaved
 	cachedXattrs
+ cachedSameMode // as the snapshot has
 )
 
 // privateScan is what a scan has when it captures private files.
@@ -257,9 +258,7 @@ func (w *worker) privateLeaf(d *directory, i int, n attrtree.Node, st *unix.Stat
 	d.setNode(i, n, settled)
 	d.weight.Add(n.Size + attrtree.RowCost)
 	if st.Size-st.Blocks*512 > largeHole {
-		w.mu.Lock()
-		w.sparse = append(w.sparse, path)
-		w.mu.Unlock()
+		w.Filter.list(&w.sparse, path)
 	}
 }
 
@@ -291,6 +290,9 @@ func (d *directory) setNode(i int, n attrtree.Node, s stamp) {
 	switch n.Class {
 	case attrtree.Tracked:
 		e.Mode |= cachedTracked
+		if n.Mode == uint32(n.Snapshot.Mode) {
+			e.Mode |= cachedSameMode
+		}
 	case attrtree.Unsaved:
 		e.Type = objects.File
 		e.Mode |= cachedUnsaved

@@ -334,8 +334,17 @@ func (w *worker) done(d *directory) {
 		if w.private != nil {
 			w.leavePrivate(d)
 		} else {
-			d.parent.set(d.index, d.Leave(d.tree, w.recordedMode(&d.stat, d.Base)), 0)
+			w.leave(d)
 		}
+	}
+}
+
+// leave hands the tree of a finished directory to its parent.
+func (w *worker) leave(d *directory) {
+	e := d.Leave(d.tree, w.recordedMode(&d.stat, d.Base))
+	d.parent.set(d.index, e, 0)
+	if !e.Exists() {
+		w.Filter.list(&w.hollow, d.Path)
 	}
 }
 

@@ -59,7 +59,7 @@ func (c *statCache) get(dir string, spare []item) listing {
 }
 
 func decodeListing(record []byte, dir string, spare []item) listing {
-	if len(record) < recordHeader+len(dir)+listingHeader || !isSound(record) {
+	if len(record) < recordHeader+len(dir)+listingHeader {
 		return listing{}
 	}
 	body := record[recordHeader+len(dir):]

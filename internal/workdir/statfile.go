@@ -80,7 +80,7 @@ func probe(dir string, slots int) iter.Seq[int] {
 
 func (f *statFile) isFree(slot int) bool { return le.Uint64(f.data[slotOffset(slot):]) == 0 }
 
-// recordIn returns the record that a slot leads to and its directory, or nil. Its checksum is not checked.
+// recordIn returns the record that a slot leads to and its directory, or nil. The record may be unsound.
 func (f *statFile) recordIn(slot int) (record, dir []byte) {
 	offset := le.Uint64(f.data[slotOffset(slot):])
 	if offset == 0 || offset > uint64(len(f.data)-recordHeader) {
@@ -95,24 +95,24 @@ func (f *statFile) recordIn(slot int) (record, dir []byte) {
 	return rest[:size], rest[recordHeader:pathEnd]
 }
 
-// find returns a directory's record, or nil.
+// find returns a directory's sound record, or nil.
 func (f *statFile) find(dir string) []byte {
 	for slot := range probe(dir, f.slots) {
 		if f.isFree(slot) {
 			break
 		}
-		if record, name := f.recordIn(slot); record != nil && string(name) == dir {
+		if record, name := f.recordIn(slot); string(name) == dir && isSound(record) {
 			return record
 		}
 	}
 	return nil
 }
 
-// records returns every record by its directory.
+// records returns every sound record by its directory.
 func (f *statFile) records() map[string][]byte {
 	all := map[string][]byte{}
 	for slot := range f.slots {
-		if record, dir := f.recordIn(slot); record != nil {
+		if record, dir := f.recordIn(slot); isSound(record) {
 			all[string(dir)] = record
 		}
 	}

@@ -115,6 +115,10 @@ func (s *scan) askWatcher() {
 	for _, path := range s.earlier.again {
 		found = found.add(path)
 	}
+	// What becomes of an untracked directory depends on the options, so each is decided afresh.
+	for _, dir := range s.earlier.hollow {
+		found = found.insert(dir, s.withhold.holds(dir))
+	}
 	if found == nil {
 		return
 	}
@@ -243,7 +247,13 @@ func (s *scan) baseline() (baseline, error) {
 	b := baseline{token: s.token, settings: s.settings(), tracked: s.Base.Files, links: s.links}
 	b.ignored = sortedSet(slices.Clone(s.result.Ignored))
 	b.unseen = sortedSet(slices.Clone(s.result.Unseen))
-	b.again = slices.Concat(s.result.Withheld, s.result.New, s.sparse)
+	b.hollow = sortedSet(s.hollow)
+	b.again = slices.Concat(s.result.Withheld, s.sparse)
+	for _, path := range s.result.New {
+		if _, isHollow := slices.BinarySearch(b.hollow, path); !isHollow {
+			b.again = append(b.again, path)
+		}
+	}
 	for _, skipped := range s.result.Skipped {
 		b.again = append(b.again, skipped.Path)
 	}

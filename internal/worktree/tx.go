@@ -74,6 +74,9 @@ func (tx *Tx) recover(ctx context.Context) (err error) {
 	}
 	tx.Label = string(tx.State.Label)
 	tx.Base = tx.State.Base
+	if tx.Base.IsZero() && tx.dir.canRelyOnUpkeep() {
+		tx.Batch.Hurry()
+	}
 	if err := tx.resumeRewrite(ctx); err != nil {
 		return err
 	}
@@ -92,6 +95,9 @@ func (tx *Tx) End() {
 	tx.lock.Release()
 	tx.Batch.Close()
 	tx.closeCheckpoints()
+	if tx.Batch.Hurried() {
+		tx.dir.watcher.Ensure()
+	}
 }
 
 // SetPosition records that the files are now staged on at.

@@ -9,7 +9,7 @@ import (
 )
 
 func (env Env) newWatcher(root string) *watch.Client {
-	place := watch.Place{Root: root, Socket: env.Home.WatcherSocket(root), Store: env.Ledger.Folder.Format(), IsLocal: !env.Ledger.Packs.IsRemote()}
+	place := watch.Place{Root: root, Socket: env.Home.WatcherSocket(root), Store: env.Ledger.Folder.Path, IsLocal: !env.Ledger.Packs.IsRemote()}
 	start := func(place watch.Place) error {
 		if err := env.Home.MakeWatchersFolder(); err != nil {
 			return err
@@ -34,6 +34,11 @@ func (d *Dir) useWatcher(files *workdir.Dir) {
 	} else if d.StartWatcher != nil {
 		_ = d.watcher.Stop() // One may be left from before the setting changed.
 	}
+}
+
+// canRelyOnUpkeep reports whether a watcher could look after the store, and no other machine's snap reads its folder.
+func (d *Dir) canRelyOnUpkeep() bool {
+	return d.isWatched() && !d.mayShareState() && watch.Supports(d.root) == nil
 }
 
 // WhyUnwatched says why a directory that has no watcher has none.

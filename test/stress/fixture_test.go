@@ -13,6 +13,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/snap/snap/internal/extra"
+	"github.com/snap/snap/internal/watch"
 	"github.com/snap/snap/repo"
 	"github.com/snap/snap/test/assert"
 	"github.com/snap/snap/test/testenv"
@@ -185,6 +187,17 @@ func (at site) openWith(t assert.T, acked acknowledged, faults *testenv.Faults) 
 	d, _, err := repo.InitDir(ctx, at.path("work"), at.store(), at.optionsWith(faults))
 	assert.NoError(t, err)
 	return &session{site: at, t: t, faults: faults, dir: d, store: d.Store(), acked: acked}
+}
+
+// openWatched opens the site's directory with a watcher, each of whose answers is compared with a full scan.
+func (at site) openWatched(t *testing.T) *repo.Dir {
+	o := at.options()
+	o.UserConfig = at.path("config.toml")
+	testenv.WriteFile(t, o.UserConfig, "watch.verify = true\n")
+	extra.Of(&o).StartWatcher = testenv.WatcherStarter(t, watch.Options{})
+	d := assert.Must(repo.OpenDir(ctx, at.path("work"), o))(t)
+	t.Cleanup(func() { assert.NoError(t, d.Close()) })
+	return d
 }
 
 // start makes the store and its first commit.

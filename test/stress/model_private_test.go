@@ -80,6 +80,9 @@ func newCheckoutModel(t *testing.T, seed uint64) *checkoutModel {
 	assert.NoError(t, err)
 	t.Cleanup(func() { assert.NoError(t, dir.Close()) })
 	m := &checkoutModel{T: t, random: rand.New(rand.NewPCG(seed, 15)), dir: dir}
+	if seed%2 == 1 {
+		m.dir = at.openWatched(t)
+	}
 	t.Cleanup(func() {
 		if t.Failed() {
 			t.Logf("after:\n%s", strings.Join(m.trail, "\n"))

@@ -25,13 +25,13 @@ import (
 //   - Any bytes that were in a tracked file when a command began can still be had.
 //   - Undoing the last run gives exactly the tree from before it.
 func TestRandomWorkLosesNothing(t *testing.T) {
-	for _, kind := range []string{"directory", "mount"} {
+	for _, kind := range []string{"directory", "watched", "mount"} {
 		t.Run(kind, func(t *testing.T) {
 			t.Parallel()
 			done := map[string]int{}
 			for seed := range uint64(scale(2, 40)) {
 				t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
-					m := newModel(t, seed, kind == "mount", done)
+					m := newModel(t, seed, kind, done)
 					for range scale(120, 300) {
 						m.step()
 					}
@@ -62,12 +62,15 @@ type model struct {
 	trail  []string        // what has been typed, for a failure's message
 }
 
-func newModel(t *testing.T, seed uint64, mounted bool, done map[string]int) *model {
+func newModel(t *testing.T, seed uint64, kind string, done map[string]int) *model {
 	m := &model{T: t, site: newSite(t), random: rand.New(rand.NewPCG(seed, 13)), kept: map[string]bool{}, done: done}
 	m.dir = m.site.start(t).dir
 	m.stored = newRecoverable(m.dir.Store())
-	if mounted {
+	switch kind {
+	case "mount":
 		m.mount("main")
+	case "watched":
+		m.dir = m.site.openWatched(t)
 	}
 	t.Cleanup(func() {
 		if t.Failed() {

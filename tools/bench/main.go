@@ -23,13 +23,15 @@ var (
 	chart   = flag.String("chart", "", "write a chart of the main cases to this SVG file")
 	scratch = flag.String("scratch", "", "work in this folder and keep it, so that a later run need not set up again")
 	only    = flag.String("only", "", "run only the cases whose names match this expression")
+	quick   = flag.Bool("quick", false, "run only the main cases on the tree, with one run of each slow one")
 	runs    = flag.Int("runs", 3, "how often to run each slow case; quick ones run five times as often")
 )
 
 const setUp = `
 git config --global user.name bench
 git config --global user.email bench@example.com
-git config --global core.untrackedCache true
+git config --global feature.manyFiles true
+git config --global init.defaultBranch main
 git config --global checkout.workers 0
 git config --global gc.auto 0
 git config --global maintenance.auto false
@@ -52,7 +54,7 @@ func main() {
 
 // allCases lists the benchmarks in the order that they run. The large file has so many bytes.
 func allCases(bytes uint64) []benchmark {
-	return slices.Concat(treeCases, gibibyteCases, mountCases, scaleCases(*files), privateCases(*ignored), renameCases(),
+	return slices.Concat(treeCases, watchCases(*ignored), gibibyteCases, mountCases, textCases, scaleCases(*files, *ignored), privateCases(*ignored), renameCases(),
 		largeCases(bytes), gitCases, historyCases(*commits), serverCases, remoteCases)
 }
 
@@ -64,7 +66,7 @@ func choose(bytes uint64) (chosen []benchmark, err error) {
 	}
 	for _, c := range allCases(bytes) {
 		switch {
-		case !wanted.MatchString(c.name):
+		case !wanted.MatchString(c.name), *quick && !c.main:
 		case c.needs != "" && flag.Lookup(c.needs).Value.String() == "":
 			fmt.Fprintf(os.Stderr, "bench: skipping %q, which needs -%s\n", c.name, c.needs)
 		default:
@@ -81,6 +83,9 @@ func run() error {
 	bytes, err := humanize.ParseBytes(*size)
 	if err != nil || bytes < 1<<20 || *commits < 100 || *files < 10 || *ignored < 10 || *runs < 1 {
 		return errors.New("-size must be at least 1 MiB, -commits at least 100, -files and -ignored at least 10, and -runs at least 1")
+	}
+	if *quick {
+		*runs = 1
 	}
 	cases, err := choose(bytes)
 	if err != nil {
@@ -104,6 +109,7 @@ func run() error {
 	var failures error
 	for _, c := range cases {
 		medians, err := c.measure(sh, *runs)
+		_, _ = sh.run(stopWatchers) // One that is left ends by itself.
 		if err != nil {
 			failures = errors.Join(failures, fmt.Errorf("%s: %w", c.name, err))
 			fmt.Printf("| %s | | failed | | | |\n", c.name)
@@ -134,7 +140,7 @@ func newShell(dir string) (shell, error) {
 		return shell{}, err
 	}
 	env := append(os.Environ(),
-		"BENCH="+self, "SCRATCH="+dir, "SNAP_HOME="+dir+"/home", "SNAP_STORE=", "JJ_CONFIG="+dir+"/jj.toml",
+		"BENCH="+self, "SCRATCH="+dir, "SNAP_HOME="+dir+"/home", "SNAP_STORE=", "JJ_CONFIG="+dir+"/jj.toml", "WATCHMAN_SOCK="+dir+"/watchman.sock",
 		"RESTIC_REPOSITORY="+dir+"/restic", "RESTIC_CACHE_DIR="+dir+"/restic-cache", "RESTIC_PASSWORD=bench",
 		"XDG_CONFIG_HOME="+dir+"/config", "GIT_CONFIG_GLOBAL="+dir+"/gitconfig", "GIT_CONFIG_NOSYSTEM=1")
 	for name, path := range map[string]string{"SNAP": *snap, "TREE": *tree, "REPO": *gitRepo, "PROJECT": "."} {
@@ -144,5 +150,6 @@ func newShell(dir string) (shell, error) {
 		}
 		env = append(env, name+"="+absolute)
 	}
-	return shell{dir: dir, env: env}, nil
+	binary, err := filepath.Abs(*snap)
+	return shell{dir: dir, env: env, snap: binary}, err
 }

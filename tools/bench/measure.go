@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"os/exec"
+	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -17,7 +18,8 @@ import (
 type benchmark struct {
 	name  string
 	needs string // the flag that names its input, if any
-	quick bool   // it gets two warm-up rounds, and five times the runs
+	quick bool   // it gets two warm-up rounds, and five times the runs, or at least fifteen
+	main  bool   // it is among those that -quick runs
 	bytes bool   // each run prints a number of bytes, which is reported in place of its time
 	// worded is run once, and prints its result in words.
 	worded  bool
@@ -29,7 +31,13 @@ type benchmark struct {
 
 // contender is a name and three shell scripts. Only run is measured, and check must
 // fail unless the work was really done.
-type contender struct{ name, before, run, check string }
+type contender struct {
+	name, before, run, check string
+	// direct takes the place of run for work of a few milliseconds, which a shell's start would blur.
+	// Its commands run in dir, and must print nothing.
+	direct [][]string
+	dir    string
+}
 
 type sample struct {
 	value   int64 // nanoseconds or bytes
@@ -44,7 +52,7 @@ func (b benchmark) measure(sh shell, runs int) ([]int64, error) {
 	}
 	warmUps := 0
 	if b.quick {
-		runs *= 5
+		runs = max(15, 5*runs)
 		warmUps = 2
 	} else if b.worded {
 		runs = 1
@@ -71,7 +79,7 @@ func (b benchmark) runOnce(sh shell, c contender) (sample, error) {
 	if _, err := sh.run(c.before + "\nsync"); err != nil {
 		return sample{}, err
 	}
-	s, runErr := sh.run(c.run)
+	s, runErr := sh.measure(c)
 	_, checkErr := sh.run(c.check) // It runs after a failure too, since it also cleans up.
 	err := errors.Join(runErr, checkErr)
 	if err != nil {
@@ -102,7 +110,7 @@ func (b benchmark) report(samples [][]sample) (medians []int64) {
 		median := values[len(values)/2]
 		medians = append(medians, median)
 		memory := fmt.Sprintf("%d MiB", peak>>10)
-		if b.bytes {
+		if b.bytes || peak == 0 {
 			memory = ""
 		}
 		fmt.Printf("| %s | %s | %s | %s to %s | %s | %.2f |\n",
@@ -122,8 +130,32 @@ func (b benchmark) format(value int64) string {
 }
 
 type shell struct {
-	dir string
-	env []string
+	dir  string
+	env  []string
+	snap string // the binary
+}
+
+func (sh shell) measure(c contender) (sample, error) {
+	if c.direct == nil {
+		return sh.run(c.run)
+	}
+	var took time.Duration
+	for _, words := range c.direct {
+		program := words[0]
+		if program == "snap" {
+			program = sh.snap
+		}
+		cmd := exec.Command(program, words[1:]...)
+		cmd.Dir = filepath.Join(sh.dir, c.dir)
+		cmd.Env = sh.env
+		start := time.Now()
+		out, err := cmd.CombinedOutput()
+		took += time.Since(start)
+		if err != nil || len(out) > 0 {
+			return sample{}, errors.Join(err, fmt.Errorf("%q printed %q", words, out))
+		}
+	}
+	return sample{value: int64(took)}, nil
 }
 
 func (sh shell) run(script string) (sample, error) {

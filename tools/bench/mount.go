@@ -59,7 +59,7 @@ var mountCases = []benchmark{
 	}},
 	{
 		name: "Commit of one changed file, in a mount", needs: "tree", quick: true, charted: true,
-		setUp:    committed + "$SNAP -C tree label -q mounted; $SNAP -C tree mount -q mounted ../mnt",
+		setUp:    packed + gitWatches + "$SNAP -C tree label -q mounted; $SNAP -C tree mount -q mounted ../mnt",
 		tearDown: "$SNAP unmount -q mnt; $SNAP -C tree label -q -d mounted",
 		contenders: []contender{
 			{

@@ -23,7 +23,7 @@ var remoteSteps = []contender{
 	},
 	{
 		name:   "push of one changed file",
-		before: edit + "; $SNAP -C tree commit -q",
+		before: editLine + "tree/" + edited + "; $SNAP -C tree commit -q",
 		run:    "$SNAP -C tree push -q",
 		check:  `test "$($SNAP --store $BUCKET/tree id main)" = "$($SNAP -C tree id)"`,
 	},

@@ -10,30 +10,46 @@ import (
 	"github.com/dustin/go-humanize"
 )
 
-// scaleCases compare a generated tree of many files with one of a tenth as many.
-func scaleCases(many int) []benchmark {
-	// In each script, $DIR is the directory, and $DIR.store its store.
-	compare := func(name string, quick bool, before, run, check string) benchmark {
+// scaleCases compare a generated git checkout of many files with one of a tenth as many. Each has so many ignored files too.
+func scaleCases(many, ignored int) []benchmark {
+	compare := func(name string, quick bool, setUp func(dir string) string, work func(name, dir string) contender) benchmark {
 		b := benchmark{name: "Ten times the files: " + name, quick: quick}
 		for _, count := range [...]int{many / 10, many} {
-			dir := fmt.Sprintf("DIR=files-%d\n", count)
-			b.setUp += dir + fmt.Sprintf("[ -d $DIR ] || { $BENCH files $DIR %d; $SNAP init -q $DIR --store $DIR.store; $SNAP -C $DIR commit -q; }\n", count)
-			b.contenders = append(b.contenders, contender{
-				name:   "snap, " + humanize.Comma(int64(count)) + " files",
-				before: dir + before,
-				run:    dir + run,
-				check:  dir + check,
-			})
+			dir := fmt.Sprint("files-", count)
+			// With that threshold git writes one pack, and not a file for each object.
+			b.setUp += fmt.Sprintf(`[ -d %[1]s ] || { $BENCH files %[1]s %[2]d
+(cd %[1]s; git init -q; git -c core.bigFileThreshold=1 add -A; git commit -qm base; git repack -dq; $SNAP init -q; $SNAP commit -q; $SNAP watch stop -q); }
+`, dir, count) + ignoring(dir, ignored) + setUp(dir)
+			b.contenders = append(b.contenders, work("snap, "+humanize.Comma(int64(count))+" files", dir))
 		}
 		return b
 	}
-	checkout := compare("checkout", false, "rm -rf fork", "$SNAP -C $DIR checkout -q main ../fork", "$SNAP -C $DIR id --dir ../fork --against HEAD")
+	nothing := func(string) string { return "" }
+	firstCommit := func(name, dir string) contender {
+		return contender{
+			name:   name,
+			before: "cd " + dir + `; rm -rf "$SNAP_HOME"/stores/` + dir + "-* .snap; $SNAP init -q; " + warm,
+			run:    "$SNAP -C " + dir + " commit -q",
+			check:  "cd " + dir + "; $SNAP watch stop -q; $SNAP id --dir . --against HEAD",
+		}
+	}
+	checkout := compare("checkout", false, nothing, func(name, dir string) contender {
+		return contender{
+			name:   name,
+			before: "rm -rf fork",
+			run:    "$SNAP -C " + dir + " checkout -q HEAD ../fork",
+			check:  "$SNAP -C " + dir + " id --dir ../fork --against HEAD",
+		}
+	})
 	checkout.tearDown = "rm -rf fork files-*"
+	memory := compare("the watcher's memory", false, snapWatches, watcherMemory)
+	memory.bytes = true
 	return []benchmark{
-		compare("first commit", false, "rm -rf $DIR.store $DIR/.snap; $SNAP init -q $DIR --store $DIR.store; cd $DIR; "+warm,
-			"$SNAP -C $DIR commit -q", "$SNAP -C $DIR id --dir . --against HEAD"),
-		compare("clean status", true, "", "$SNAP -C $DIR status -s > out", "test ! -s out"),
-		compare("commit of one file", true, "date +%s%N >> $DIR/0/0/0", "$SNAP -C $DIR commit -q", "$SNAP -C $DIR cat HEAD:0/0/0 | cmp - $DIR/0/0/0"),
+		compare("first commit", false, nothing, firstCommit),
+		compare("clean status", true, snapWatches, func(name, dir string) contender { return cleanStatus(name, dir, "snap") }),
+		compare("commit of one file", true, snapWatches, func(name, dir string) contender { return snapCommitsOne(name, dir, "0/0/0") }),
+		compare("a span that changes one file", true, snapWatches, func(name, dir string) contender { return snapRecordsOne(name, dir, "0/0/0") }),
+		memory,
 		checkout,
 	}
 }

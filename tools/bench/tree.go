@@ -21,32 +21,25 @@ const (
 	committed = copyTree + `cd tree
 [ -d .git ] || git init -q
 git add -A; git commit -q --allow-empty -m base
-$SNAP init -q; $SNAP commit -q --allow-empty -m base
+$SNAP init -q; $SNAP commit -q --allow-empty -m base; $SNAP watch stop -q
 cd ..
 `
-	packed      = committed + "[ -f tree/.git/collected ] || { git -C tree gc -q; touch tree/.git/collected; }\n"
+	packed = committed + "[ -f tree/.git/collected ] || { git -C tree gc -q; touch tree/.git/collected; }\n"
+	// upkeep is what the watcher does after a minute without use.
+	upkeep      = "$SNAP -C tree watch upkeep\n"
 	jjCommitted = copyForJJ + "cd jj-tree; [ -d .jj ] || jj git init --no-colocate; jj commit -m base; cd ..\n"
 	newRestic   = `rm -rf "$RESTIC_REPOSITORY" "$RESTIC_CACHE_DIR"; restic init -q` + "\n"
 	backUpTree  = "cd tree; restic backup -q -e .git -e .snap ."
-	edit        = "date +%s%N >> tree/bench/a/b/edited"
-	snapHasIt   = `cd tree; $SNAP cat HEAD:bench/a/b/edited | cmp - bench/a/b/edited`
 	sameAsTree  = "$SNAP -C tree id --dir ../fork --against HEAD"
 )
 
-var gitCommitsOne = contender{
-	name:   "git",
-	before: edit,
-	run:    "cd tree; git add -A; git commit -q -m one",
-	check:  "cd tree; git show HEAD:bench/a/b/edited | cmp - bench/a/b/edited",
-}
-
 var treeCases = []benchmark{
-	{name: "First commit of the tree", needs: "tree", charted: true, setUp: copyForJJ, contenders: []contender{
+	{name: "First commit of the tree", needs: "tree", main: true, charted: true, setUp: copyForJJ, contenders: []contender{
 		{
 			name:   "snap",
 			before: "cd tree; " + warm + `rm -rf "$SNAP_HOME" .snap; $SNAP init -q`,
 			run:    "cd tree; $SNAP commit -q -m first",
-			check:  sameFiles,
+			check:  sameFiles + "; $SNAP watch stop -q",
 		},
 		{
 			name:   "git",
@@ -69,30 +62,16 @@ var treeCases = []benchmark{
 	}},
 	{
 		name: "Store after it", needs: "tree", bytes: true, charted: true,
-		setUp: copyTree + `rm -rf "$SNAP_HOME" tree/.snap` + "\n" + packed + `[ -d "$RESTIC_REPOSITORY" ] || { ` + newRestic + backUpTree + "; }",
+		setUp: copyTree + `rm -rf "$SNAP_HOME" tree/.snap` + "\n" + packed + sizeOf(`"$SNAP_HOME"`) + " > size-at-once\n" + upkeep + `[ -d "$RESTIC_REPOSITORY" ] || { ` + newRestic + backUpTree + "; }",
 		contenders: []contender{
-			{name: "snap", run: sizeOf(`"$SNAP_HOME"`)},
+			{name: "snap, after upkeep", run: sizeOf(`"$SNAP_HOME"`)},
+			{name: "snap, at once", run: "cat size-at-once"},
 			{name: "git, after gc", run: sizeOf("tree/.git")},
 			{name: "restic", run: sizeOf(`"$RESTIC_REPOSITORY"`)},
 		},
 	},
-	{name: "Commit of one changed file", needs: "tree", quick: true, charted: true, setUp: committed + jjCommitted, contenders: []contender{
-		{name: "snap", before: edit, run: "cd tree; $SNAP commit -q -m one", check: snapHasIt},
-		gitCommitsOne,
-		{
-			name:   "jj",
-			before: "date +%s%N >> jj-tree/bench/a/b/edited",
-			run:    "cd jj-tree; jj commit -m one",
-			check:  "cd jj-tree; jj file show --ignore-working-copy -r @- bench/a/b/edited | cmp - bench/a/b/edited",
-		},
-	}},
-	{name: "Clean status", needs: "tree", quick: true, charted: true, setUp: committed + jjCommitted, contenders: []contender{
-		{name: "snap", run: "cd tree; $SNAP status -s > ../out", check: "test ! -s out"},
-		{name: "git", run: "cd tree; git status -s > ../out", check: "test ! -s out"},
-		{name: "jj", run: "cd jj-tree; jj diff -s > ../out", check: "test ! -s out"},
-	}},
-	{name: "Checkout of the tree", needs: "tree", charted: true, setUp: packed, tearDown: "rm -rf fork", contenders: []contender{
-		{name: "snap", before: "rm -rf fork", run: "$SNAP -C tree checkout -q main ../fork", check: sameAsTree},
+	{name: "Checkout of the tree", needs: "tree", main: true, charted: true, setUp: packed + upkeep, tearDown: "rm -rf fork", contenders: []contender{
+		{name: "snap", before: "rm -rf fork", run: "$SNAP -C tree checkout -q HEAD ../fork", check: sameAsTree},
 		{
 			name:   "git",
 			before: "rm -rf fork; git clone -qsn tree fork",
@@ -100,18 +79,10 @@ var treeCases = []benchmark{
 			check:  `test -z "$(git -C fork status --porcelain)"; git -C fork ls-files` + asMany,
 		},
 	}},
-	{name: "A recorded command that changes nothing", needs: "tree", quick: true, setUp: committed, contenders: []contender{
-		{name: "snap status", run: "cd tree; $SNAP status -s > ../out", check: "test ! -s out"},
-		{
-			name:  "snap exec -- true",
-			run:   "cd tree; $SNAP exec -q --result ../out -- true",
-			check: `grep -q '"exit_code": *0' out; rm out`,
-		},
-	}},
 	tenFiles("Diff of ten files", "$SNAP -C $DIR diff ten-base ten-left > out", `test "$(grep -c '^+left' out)" = 10`),
 	tenFiles("Merge of ten files", "$SNAP -C $DIR merge --json ten-left ten-right > out",
 		`$SNAP -C $DIR diff ten-base "$(sed 's/.*"ca_id":"\([0-9a-f]*\)".*/\1/' out)" > changes; test "$(grep -c '^+\(left\|right\)' changes)" = 20`),
-	{name: "Starting 100 times", quick: true, contenders: []contender{
+	{name: "Starting 100 times", quick: true, main: true, contenders: []contender{
 		{
 			name:  "git --version",
 			run:   "for i in $(seq 100); do git --version; done > out",
@@ -121,6 +92,11 @@ var treeCases = []benchmark{
 			name:  "snap version",
 			run:   "for i in $(seq 100); do $SNAP version; done > out",
 			check: "test $(grep -c snap out) = 100",
+		},
+		{
+			name:  "snap, any other command",
+			run:   "for i in $(seq 100); do $SNAP version --json; done > out",
+			check: "test $(grep -c platform out) = 100",
 		},
 	}},
 }

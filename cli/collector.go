@@ -1,0 +1,31 @@
+package cli
+
+import (
+	"runtime"
+	"runtime/debug"
+	"runtime/metrics"
+)
+
+// paceCollector sets how far the heap may grow between collections. The first waits for 24 MiB, which most commands
+// never reach. After that the heap may double, as is usual, until it is large: then it may grow by a fifth.
+func paceCollector() {
+	debug.SetGCPercent(600)
+	afterEachCollection(func() {
+		const large = 100 << 20
+		live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
+		metrics.Read(live)
+		if live[0].Value.Uint64() > large {
+			debug.SetGCPercent(20)
+		} else {
+			debug.SetGCPercent(100)
+		}
+	})
+}
+
+func afterEachCollection(f func()) {
+	garbage := new([64]byte)
+	runtime.AddCleanup(garbage, func(struct{}) {
+		f()
+		afterEachCollection(f)
+	}, struct{}{})
+}
