@@ -7,7 +7,7 @@ import (
 )
 
 // paceCollector sets how far the heap may grow between collections. The first waits for 24 MiB, which most commands
-// never reach. After that the heap may double, as is usual, until it is large: then it may grow by a fifth.
+// never reach. After that the heap may double, as is usual, until it is large: then it may grow by an eighth.
 func paceCollector() {
 	debug.SetGCPercent(600)
 	afterEachCollection(func() {
@@ -15,7 +15,7 @@ func paceCollector() {
 		live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
 		metrics.Read(live)
 		if live[0].Value.Uint64() > large {
-			debug.SetGCPercent(20)
+			debug.SetGCPercent(12)
 		} else {
 			debug.SetGCPercent(100)
 		}

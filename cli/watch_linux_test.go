@@ -137,7 +137,8 @@ func TestAStormOfChangesUnderVerification(t *testing.T) {
 	}
 	sh.must(`snap undo -q; test -f node_modules/other/package.json; snap status`)
 	if sh.watcher().SeesNewLinks {
-		sh.prints(`snap commit -q --allow-empty; ln mapped ../outside; snap status -s; echo 1 > ../outside; snap status -s; snap commit -q`, "M  mapped\n")
+		sh.must(`snap commit -q --allow-empty`)
+		sh.prints(`ln mapped ../outside; snap status -s; echo 1 > ../outside; snap status -s; snap commit -q`, "M  mapped\n")
 	}
 
 	f := assert.Must(os.OpenFile(sh.root+"/w/mapped", os.O_RDWR, 0))(t)
@@ -157,7 +158,7 @@ func TestAStormOfChangesUnderVerification(t *testing.T) {
 func TestAWatchersUpkeepRecompressesAHurriedFirstCommit(t *testing.T) {
 	t.Parallel()
 	sh := withWatcher(newShell(t))
-	sh.must(`snap init -q $TMPDIR/big; cd $TMPDIR/big; seq -f '%.0f is a number in a long list' 6000000 > numbers; snap commit -q
+	sh.must(`snap init -q $TMPDIR/big; cd $TMPDIR/big; head -c 12M /dev/urandom | od > numbers; snap commit -q
 		ls $SNAP_HOME/stores/big-*/packs/quick-*; grep 'store 2' $SNAP_HOME/stores/big-*/format; snap cat HEAD:numbers | cmp - numbers`)
 	sh.until(`snap -C $TMPDIR/big watch stop | grep Stopped`)
 	// Any command would make the upkeep give way, so none runs until it is done.

@@ -52,9 +52,13 @@ type watchServeCommand struct {
 }
 
 func (c *watchServeCommand) build() *cobra.Command {
-	cmd := &cobra.Command{Use: "serve ROOT SOCKET STORE", Short: "Be a watcher", Hidden: true, Args: takes(3, 3), RunE: c.run}
-	cmd.Flags().BoolVar(&c.opts.IsLocal, "upkeep", false, "")
-	cmd.Flags().DurationVar(&c.opts.Rest, "rest", 0, "")
+	cmd := &cobra.Command{
+		Use: "serve ROOT SOCKET STORE", Short: "Be a watcher, as other commands start one", Hidden: true, Args: takes(3, 3),
+		Example: "snap watch serve /src/app /run/user/1000/app.socket /stores/app",
+		RunE:    c.run,
+	}
+	cmd.Flags().BoolVar(&c.opts.IsLocal, "upkeep", false, "look after the store when at rest")
+	cmd.Flags().DurationVar(&c.opts.Rest, "rest", 0, "do that after `TIME` without use")
 	return cmd
 }
 
@@ -84,7 +88,10 @@ type watchUpkeepCommand struct {
 }
 
 func (c *watchUpkeepCommand) build() *cobra.Command {
-	return &cobra.Command{Use: "upkeep", Short: "Do a watcher's upkeep", Hidden: true, Args: takes(0, 0), RunE: c.run}
+	return &cobra.Command{
+		Use: "upkeep", Short: "Do a watcher's upkeep, until another command starts", Example: "snap watch upkeep", Hidden: true, Args: takes(0, 0),
+		RunE: c.run,
+	}
 }
 
 func (c *watchUpkeepCommand) run(*cobra.Command, []string) error {

@@ -10,6 +10,7 @@ import (
 	"iter"
 	"slices"
 	"strings"
+	"unsafe"
 
 	"github.com/snap/snap/internal/fault"
 	"github.com/snap/snap/internal/graph"
@@ -175,7 +176,7 @@ func (b *blame) load(v *suspect) error {
 		return refuse("%q is binary, so it has no lines", v.path)
 	}
 	v.text = data
-	b.result.text = string(data)
+	b.result.text = unsafe.String(unsafe.SliceData(data), len(data)) // Nothing changes it, and it may be large.
 	v.lines = make([]traced, 0, bytes.Count(data, []byte{'\n'})+1)
 	for range bytes.Lines(data) {
 		i := int32(len(v.lines))

@@ -213,6 +213,7 @@ func (b *Batch) write(open *openBlock) error {
 			}
 		}
 		b.written.Add(int64(len(work.stored)))
+		b.builder.isHuge = b.written.Load() > 2*disk.Huge
 		b.contentSize += int64(len(work.content))
 		at := extent{uint32(b.builder.end), uint32(len(work.stored))}
 		if err := b.builder.add(work.stored, work.members, work.ids); err != nil {

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"sync"
 
+	entropy "github.com/klauspost/compress"
 	"github.com/klauspost/compress/zstd"
 
 	"github.com/snap/snap/internal/codec"
@@ -79,11 +80,29 @@ func (b *block) object(ordinal int) []byte {
 	return b.content[m.start:m.end:m.end]
 }
 
-// A compressor appends content to out in some codec, and names that.
+// A compressor appends content to out in some codec, and names that. For codecRaw it appends nothing.
 type compressor func(content, out []byte) (_ []byte, codec byte)
 
 func compress(content, out []byte) ([]byte, byte) {
+	if looksRandom(content) {
+		return out, codecRaw
+	}
 	return encoder().EncodeAll(content, out), codecZstd
+}
+
+// looksRandom reports whether each of a few samples of a large block is as even in its bytes as compressed data is.
+func looksRandom(content []byte) bool {
+	const samples, size = 4, 2048
+	if len(content) < chunkBlockSize/2 {
+		return false
+	}
+	for i := range samples {
+		sample := content[i*(len(content)-size)/(samples-1):][:size]
+		if entropy.ShannonEntropyBits(sample) < size*8*97/100 {
+			return false
+		}
+	}
+	return true
 }
 
 // encode writes the block's stored form over out.
@@ -98,7 +117,7 @@ func (b *block) encode(out []byte, with compressor) []byte {
 	if len(b.content) >= 512 {
 		var codec byte
 		out, codec = with(b.content, out)
-		if len(out)-tableEnd < len(b.content) {
+		if codec != codecRaw && len(out)-tableEnd < len(b.content) {
 			out[4] = codec
 		}
 	}

@@ -25,11 +25,12 @@ const (
 // Sweep can tell it from that of a dead process.
 type builder struct {
 	*file
-	store    *Store
-	temp     *os.File
-	end      int64
-	flushing int64 // how far the kernel has been asked to write back
-	index    []record
+	store  *Store
+	temp   *os.File
+	end    int64
+	stream disk.Stream
+	isHuge bool // It is part of so much that the kernel should not cache it.
+	index  []record
 }
 
 func (s *Store) newBuilder(prefix string) (*builder, error) {
@@ -74,11 +75,7 @@ func (b *builder) write(data []byte) (extent, error) {
 		return extent{}, err
 	}
 	b.end += int64(len(data))
-	if b.end-b.flushing >= 8<<20 {
-		startWriteBack(b.temp, b.flushing, b.end-b.flushing)
-		b.flushing = b.end
-	}
-	return at, nil
+	return at, b.stream.Wrote(int(b.temp.Fd()), b.end, !b.isHuge)
 }
 
 // add appends a block, and indexes each member whose id is not zero.

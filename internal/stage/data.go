@@ -70,16 +70,25 @@ func (t *Tree) edit(n *node) (*os.File, error) {
 		return f, nil
 	}
 
-	// An old data file may be left over, and the new one must be one hole of the file's size.
-	if err := t.config.Disk.Truncate(f, 0); err != nil {
-		return nil, err
-	}
-	if err := t.config.Disk.Truncate(f, n.Size); err != nil {
+	if err := t.makeHole(f, n.Size); err != nil {
 		return nil, err
 	}
 	n.staged = &staged{limit: n.Size, sparse: n.Size > 0}
 	t.journal.reset(n)
 	return f, nil
+}
+
+// makeHole makes a data file, which may be left over from before, one hole of a size.
+// It cuts none that is empty already, since ext4 would then write that out as soon as it was closed.
+func (t *Tree) makeHole(f *os.File, size int64) error {
+	end, err := f.Seek(0, io.SeekEnd)
+	if err == nil && end > 0 {
+		err = t.config.Disk.Truncate(f, 0)
+	}
+	if err != nil || size == 0 {
+		return err
+	}
+	return t.config.Disk.Truncate(f, size)
 }
 
 func (t *Tree) reader(b objects.Blob) *io.SectionReader {

@@ -1,6 +1,7 @@
 package workdir
 
 import (
+	"bytes"
 	"errors"
 	"io"
 	"io/fs"
@@ -8,6 +9,8 @@ import (
 	"path/filepath"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/snap/snap/objects"
 )
 
 // ClockPath is the file in root's .snap that serves as [Dir.Clock].
@@ -46,10 +49,18 @@ func WritePointer(root string, data []byte) error {
 			return &fs.PathError{Op: "write", Path: path, Err: err}
 		}
 	}
+	if present, err := ReadPointer(root); err == nil && bytes.Equal(present, data) && isRegularAt(dir, "pointer") {
+		return nil
+	}
 	if err := replaceAt(dir, "pointer", data); err != nil {
 		return &fs.PathError{Op: "write", Path: path, Err: err}
 	}
 	return nil
+}
+
+func isRegularAt(dir int, name string) bool {
+	var st unix.Stat_t
+	return statAt(dir, name, &st) == nil && typeOf(&st) == objects.File
 }
 
 func replaceAt(dir int, name string, data []byte) error {

@@ -54,7 +54,7 @@ const (
 	cachedTracked objects.Mode = 1 << (12 + iota)
 	cachedUnsaved
 	cachedXattrs
- cachedSameMode // as the snapshot has
+	cachedSameMode // as the snapshot has
 )
 
 // privateScan is what a scan has when it captures private files.
@@ -326,12 +326,9 @@ func (w *worker) leavePrivate(d *directory) {
 func (w *worker) writePrivateTree(d *directory) error {
 	cached := d.tree
 	if d.differs.Load() || d.tree != d.previous || d.Partial {
-		var store objects.Writer = w.lane
-		if w.HashOnly {
-			store = w.store
-		}
-		tree, err := attrtree.Write(store, slices.DeleteFunc(d.nodes, saysNothing))
-		if err != nil {
+		lane := w.store.Lane() // With one of its own, reading the rows back decompresses no file's content.
+		tree, err := attrtree.Write(lane, slices.DeleteFunc(d.nodes, saysNothing))
+		if err := errors.Join(err, lane.Close()); err != nil {
 			return err
 		}
 		d.tree = tree

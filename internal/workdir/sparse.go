@@ -6,6 +6,8 @@ import (
 	"io"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/snap/snap/internal/disk"
 )
 
 // fileReader reads the first size bytes of an open file, so that one that keeps growing still ends.
@@ -76,7 +78,8 @@ type fileWriter struct {
 	fd      int
 	advance func(n int) error
 	offset  int64
-	written int64 // where the last real write ended
+	written int64        // where the last real write ended
+	stream  *disk.Stream // nil unless the file is huge
 }
 
 func (w *fileWriter) Write(p []byte) (int, error) {
@@ -95,6 +98,11 @@ func (w *fileWriter) Write(p []byte) (int, error) {
 		return start, err
 	}
 	w.offset += int64(len(p))
+	if w.stream != nil {
+		if err := w.stream.Wrote(w.fd, w.offset, false); err != nil {
+			return 0, err
+		}
+	}
 	return len(p), w.advance(len(p))
 }
 

@@ -2,6 +2,7 @@ package workdir
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -12,6 +13,7 @@ import (
 
 	"github.com/snap/snap/objects"
 	"github.com/snap/snap/test/assert"
+	"github.com/snap/snap/test/testenv"
 )
 
 // bytesRead is how much this process has had from read calls.
@@ -70,4 +72,18 @@ func TestHolesChangeNeitherBytesNorIds(t *testing.T) {
 			t.Errorf("a file of %d bytes came back as another, of %d", len(content), len(written))
 		}
 	}
+}
+
+func TestReadingAheadCopiesEveryByteOrFails(t *testing.T) {
+	store := objects.NewMemory()
+	content := testenv.Noise("huge", 3*chunksAhead*64<<10)
+	blob := assert.Must(objects.WriteBytes(store, content))(t)
+	var out bytes.Buffer
+	assert.NoError(t, copyReadingAhead(&out, store, blob))
+	assert.Equal(t, "the copy is the same", bytes.Equal(out.Bytes(), content), true)
+
+	full := assert.Must(os.OpenFile("/dev/full", os.O_WRONLY, 0))(t)
+	defer full.Close()
+	assert.Equal(t, "a full disk is reported", errors.Is(copyReadingAhead(full, store, blob), unix.ENOSPC), true)
+	_ = assert.As[*objects.MissingError](t, copyReadingAhead(&out, objects.NewMemory(), blob))
 }

@@ -7,6 +7,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/snap/snap/internal/disk"
 	"github.com/snap/snap/objects"
 )
 
@@ -154,7 +155,12 @@ func (r *restore) fill(fd int, w write) error {
 		r.progress(0, int64(n))
 		return r.ctx.Err()
 	}}
-	if err := objects.CopyBlob(out, r.store, w.to.Blob()); err != nil {
+	copyBlob := objects.CopyBlob
+	if w.to.Size >= disk.Huge {
+		out.stream = new(disk.Stream)
+		copyBlob = copyReadingAhead
+	}
+	if err := copyBlob(out, r.store, w.to.Blob()); err != nil {
 		return err
 	}
 	if err := out.finish(); err != nil {

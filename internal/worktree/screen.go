@@ -3,6 +3,7 @@ package worktree
 import (
 	"context"
 	"io/fs"
+	"os"
 	"path/filepath"
 	"slices"
 	"sync"
@@ -21,6 +22,11 @@ func (d *Dir) captureScreened(ctx context.Context, store objects.ReadWriter, o w
 	if err != nil || len(now.New) == 0 {
 		return now, nil, err
 	}
+	// A folder that holds only ignored files is new at every capture.
+	if d.areOldFolders(now.New) {
+		now.New = nil
+		return now, nil, nil
+	}
 	screened, err = d.newScreen(store, d.leftOut(now)).privateAmong(ctx, now.New)
 	if err != nil {
 		return workdir.Captured{}, nil, err
@@ -29,6 +35,18 @@ func (d *Dir) captureScreened(ctx context.Context, store objects.ReadWriter, o w
 	o.Withhold = slices.Concat(o.Withhold, screened)
 	now, err = files.Capture(ctx, store, o)
 	return now, screened, err
+}
+
+// areOldFolders reports whether each of some paths is a folder that was there, as it is, when the fingerprints were taken.
+func (d *Dir) areOldFolders(paths []string) bool {
+	prints, err := os.Stat(d.folder.Fingerprints())
+	if err != nil || d.IsMount() {
+		return false
+	}
+	return !slices.ContainsFunc(paths, func(path string) bool {
+		st, ok := d.statPath(path)
+		return !ok || !st.isDir || st.ctime >= prints.ModTime().UnixNano()
+	})
 }
 
 // screen knows private files under new names.

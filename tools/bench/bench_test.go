@@ -21,7 +21,7 @@ func TestEveryScriptParses(t *testing.T) {
 		contenders = append(contenders, b.contenders...)
 	}
 	for _, c := range contenders {
-		if c.run == "" {
+		if c.run == "" && c.direct == nil {
 			t.Errorf("%s has nothing to run", c.name)
 		}
 		scripts = append(scripts, c.before, c.run, c.check)

@@ -16,9 +16,9 @@ func scaleCases(many, ignored int) []benchmark {
 		b := benchmark{name: "Ten times the files: " + name, quick: quick}
 		for _, count := range [...]int{many / 10, many} {
 			dir := fmt.Sprint("files-", count)
-			// With that threshold git writes one pack, and not a file for each object.
+			// git gets an index of the files, which is all that snap reads. Writing its objects too would take longer than all the rest.
 			b.setUp += fmt.Sprintf(`[ -d %[1]s ] || { $BENCH files %[1]s %[2]d
-(cd %[1]s; git init -q; git -c core.bigFileThreshold=1 add -A; git commit -qm base; git repack -dq; $SNAP init -q; $SNAP commit -q; $SNAP watch stop -q); }
+(cd %[1]s; git init -q; git ls-files -o | git update-index --add --info-only --stdin; $SNAP init -q; $SNAP commit -q; $SNAP watch stop -q); }
 `, dir, count) + ignoring(dir, ignored) + setUp(dir)
 			b.contenders = append(b.contenders, work("snap, "+humanize.Comma(int64(count))+" files", dir))
 		}
