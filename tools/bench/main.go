@@ -120,10 +120,10 @@ func run() error {
 			charted = append(charted, result{benchmark: c, medians: medians})
 		}
 	}
-	if failures != nil || *chart == "" {
+	if *chart == "" {
 		return failures
 	}
-	return os.WriteFile(*chart, []byte(drawChart(charted)), 0o666)
+	return errors.Join(failures, os.WriteFile(*chart, []byte(drawChart(charted)), 0o666))
 }
 
 // newShell makes the scratch folder, and keeps the settings and stores of every contender inside it.

@@ -23,7 +23,7 @@ trap 'kill $server; wait' EXIT; until [ -s url ]; do sleep 0.01; done; export SN
 
 const (
 	servedStore = "rm -rf served served.store; $SNAP init -q served --store served.store; echo 1 > served/f; $SNAP -C served commit -q\n"
-	streamFile  = `$SNAP fs exec --timeout 600 '
+	streamFile  = `$SNAP fs exec --timeout 10m '
 const out = await fs.createWriteStream("big"), words = new Uint32Array(1 << 18).map(() => Math.random() * 2 ** 32);
 for (let i = 0; i < 2048; i++) {
 	for (let at = 0; at < words.length; at += 1024) words[at] = i;
