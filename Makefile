@@ -23,14 +23,15 @@ build:
 	$(GO) build $(FLAGS) -o bin/snap ./cmd/snap
 
 test:
+	@[ -n "$$SNAP_TEST_AGENTS" ] || echo "Skipping the tests that run Claude Code and Codex: SNAP_TEST_AGENTS is not set. See CONTRIBUTING.md."
 	$(GO) test ./...
 
 race:
 	CGO_ENABLED=1 $(GO) test -race ./internal/pack ./reflog ./refs ./internal/stage ./internal/workdir ./repo ./internal/rangecache ./internal/ledger ./internal/transfer ./internal/worktree ./test/stress ./server \
-		./mount ./internal/bucket ./internal/script ./internal/peer ./internal/checkpoint ./internal/watch ./test/conformance
+		./mount ./internal/bucket ./internal/script ./internal/peer ./internal/checkpoint ./internal/watch ./internal/channel ./test/conformance
 
 stress:
-	SNAP_STRESS=1 $(GO) test -count=1 -timeout=1h -v ./test/stress ./test/besidegit
+	SNAP_STRESS=1 $(GO) test -count=1 -timeout=1h -v ./test/stress ./test/besidegit ./test/agents
 	grep -r --include='*_test.go' -o '^func Fuzz[A-Za-z0-9]*' . | while IFS=': ' read -r file _ target; do \
 		$(GO) test -run='^$$' -fuzz="^$$target\$$" -fuzztime=$(FUZZTIME) -fuzzminimizetime=10x "$${file%/*}" || exit; \
 	done

@@ -29,7 +29,8 @@ func (c *blameCommand) build() *cobra.Command {
 		SuggestFor: []string{"annotate"},
 		Short:      "Show the commit and run that wrote each line",
 		Long: `Renames and merges are followed. A line that no run wrote shows its author, in
-brackets. Without REV the file is read as it is now, uncommitted lines and all.`,
+brackets. Without REV the file is read as it is now, uncommitted lines and all.
+An agent's line shows the number of its prompt, and the prompts are listed below.`,
 		Example: `snap blame main.go
 snap blame main.go -L 40,60
 snap blame main.go v1 -L 40,+5`,
@@ -81,16 +82,23 @@ func lineRange(text string) (first, last int, err error) {
 }
 
 func (c *blameCommand) print(path string, first int, lines []repo.BlameLine) {
+	writers := map[objects.ID]string{}
+	var prompts []repo.Prompt
 	who := func(l repo.BlameLine) string {
 		switch {
 		case l.Commit == nil:
 			return "(not committed)"
 		case l.Unsure:
 			return "(git, unsure)"
-		case l.Commit.Span == nil:
-			return "(" + term.QuotePath(l.Commit.Author.Name) + ")"
 		}
-		return term.QuotePath(l.Commit.Span.Run)
+		if _, known := writers[l.Commit.ID]; !known {
+			prompt := c.repo.promptOf(l.Commit.Span)
+			writers[l.Commit.ID] = writerOf(*l.Commit, prompt)
+			if prompt.Number > 0 && !slices.Contains(prompts, prompt) {
+				prompts = append(prompts, prompt)
+			}
+		}
+		return writers[l.Commit.ID]
 	}
 	var whoWidth, pathWidth int
 	renamed := false
@@ -120,6 +128,38 @@ func (c *blameCommand) print(path string, first int, lines []repo.BlameLine) {
 		o.Printf("%s %s %*d) %s", o.Paint(style, term.Pad(who(l), whoWidth)), o.Paint(term.Faint, term.Pad(when, len(time.DateTime))),
 			numberWidth, first+i, strings.TrimSuffix(l.Text, "\n")+"\n")
 	}
+	if len(prompts) > 0 {
+		o.Printf("\n")
+	}
+	for _, p := range prompts {
+		o.Printf("%s %s\n", o.Paint(term.Cyan, promptName(p)+":"), promptLine(p))
+	}
+}
+
+func promptName(p repo.Prompt) string { return term.QuotePath(p.Run) + " #" + strconv.Itoa(p.Number) }
+
+// writerOf names who made a commit, in a few words.
+func writerOf(c repo.Commit, prompt repo.Prompt) string {
+	runs := func(suspects []repo.Suspect) string {
+		names := wire.List(suspects, func(s repo.Suspect) string { return term.QuotePath(s.Run) })
+		return strings.Join(slices.Compact(slices.Sorted(slices.Values(names))), ", ")
+	}
+	switch doubt := c.Doubt(); {
+	case prompt.Number > 0:
+		return promptName(prompt)
+	case c.Span != nil:
+		return term.QuotePath(c.Span.Run)
+	case len(doubt.OneOf) > 0:
+		return "(one of " + runs(doubt.OneOf) + ")"
+	case len(doubt.Possibly) > 0:
+		return "(possibly " + runs(doubt.Possibly) + ")"
+	}
+	return "(" + term.QuotePath(c.Author.Name) + ")"
+}
+
+type blameWriterJSON struct {
+	wire.Writer
+	Prompt *promptJSON `json:"prompt,omitempty"`
 }
 
 type blameLineJSON struct {
@@ -135,23 +175,23 @@ type blameLineJSON struct {
 // printJSON describes each commit once, beside the lines.
 func (c *blameCommand) printJSON(path string, first int, lines []repo.BlameLine) error {
 	items := make([]blameLineJSON, len(lines))
-	writers := []wire.Writer{}
+	writers := []blameWriterJSON{}
 	places := map[objects.ID]int{}
 	for i, l := range lines {
 		items[i] = blameLineJSON{Line: first + i, Text: wire.Text(l.Text), SourcePath: wire.Text(l.Path), SourceLine: l.Number, Unsure: l.Unsure}
 		if commit := l.Commit; commit != nil {
 			if _, seen := places[commit.ID]; !seen {
 				places[commit.ID] = len(writers)
-				writers = append(writers, wire.WriterOf(*commit))
+				writers = append(writers, blameWriterJSON{Writer: wire.WriterOf(*commit), Prompt: promptOf(c.repo.promptOf(commit.Span))})
 			}
 			items[i].Commit = &commit.ID
 			items[i].Run = writers[places[commit.ID]].Run
 		}
 	}
 	return c.ui.emit(struct {
-		Path    wire.Text       `json:"path"`
-		Lines   []blameLineJSON `json:"lines"`
-		Commits []wire.Writer   `json:"commits"`
+		Path    wire.Text         `json:"path"`
+		Lines   []blameLineJSON   `json:"lines"`
+		Commits []blameWriterJSON `json:"commits"`
 	}{
 		Path:    wire.Text(path),
 		Lines:   items,

@@ -32,6 +32,7 @@ func groups(a *app) []group {
 			&revertCommand{app: a},
 		}},
 		{title: "Run and record", commands: []command{
+			&agentCommand{app: a},
 			&execCommand{app: a},
 			&spanCommand{app: a},
 		}},

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io/fs"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -90,6 +91,16 @@ func (e *environment) getenv(key string) string {
 	for _, entry := range slices.Backward(e.Environ) {
 		if value, ok := strings.CutPrefix(entry, key+"="); ok {
 			return value
+		}
+	}
+	return ""
+}
+
+// lookPath finds a program on PATH, or returns "".
+func (e *environment) lookPath(name string) string {
+	for _, dir := range filepath.SplitList(e.getenv("PATH")) {
+		if path, err := exec.LookPath(filepath.Join(dir, name)); err == nil && filepath.IsAbs(path) {
+			return path
 		}
 	}
 	return ""

@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/snap/snap/exec"
+	"github.com/snap/snap/internal/channel"
 	"github.com/snap/snap/internal/fault"
 	"github.com/snap/snap/internal/wire"
 	"github.com/snap/snap/repo"
@@ -108,6 +109,9 @@ func (c *execCommand) record(args []string, root string, record recorder) (int, 
 	if err != nil {
 		return 0, err
 	}
+	if sandbox != nil {
+		c.adviseAgent(args, sandbox)
+	}
 	result, err := openResult(c.env.abs(c.result), root)
 	if err != nil {
 		return 0, err
@@ -121,7 +125,7 @@ func (c *execCommand) record(args []string, root string, record recorder) (int, 
 		Stdin: c.env.Stdin, Stdout: c.env.Stdout, Stderr: c.env.Stderr,
 		Signals: signals, Sandbox: sandbox, Warn: c.ui.warn, Quiet: c.ui.quiet, Starting: c.ui.progress.Clear,
 	}
-	r, pushed, err := record(c.ctx, program, exec.Options{Run: c.env.runName(c.runFlag), Message: strings.Join(c.paragraphs, "\n\n"), NoIgnore: c.noIgnore})
+	r, pushed, err := record(c.ctx, program, exec.Options{Run: c.env.runName(c.runFlag), Message: strings.Join(c.paragraphs, "\n\n"), NoIgnore: c.noIgnore, Parent: c.env.getenv(channel.SpanVariable)})
 	failedToStart := fault.Is[*exec.Error](err) && r.Span.ID != ""
 	if err != nil && !hasChanges(r) && !failedToStart {
 		return 0, err // There is no record to report.
@@ -142,7 +146,7 @@ func (c *execCommand) record(args []string, root string, record recorder) (int, 
 		return 0, writeErr
 	}
 	code := r.Span.ExitCode
-	if sandbox != nil && code != 0 && code < 128 && !r.Changed && !matters(r.Private) && c.ui.err.Terminal {
+	if sandbox != nil && code != 0 && code < 128 {
 		c.ui.hint("it ran in the sandbox; if it was denied a path, `snap exec --allow-write PATH` allows that")
 	}
 	return code, nil

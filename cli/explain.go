@@ -54,9 +54,9 @@ func (c *explainCommand) run(_ *cobra.Command, args []string) error {
 	if c.ui.json {
 		return c.ui.emit(struct {
 			Path    wire.Text          `json:"path"`
-			Writes  []wire.Write       `json:"writes"`
+			Writes  []writeJSON        `json:"writes"`
 			Private []privateWriteJSON `json:"private"`
-		}{Path: wire.Text(path), Writes: wire.List(writes, wire.WriteOf), Private: wire.List(private, privateWriteOf)})
+		}{Path: wire.Text(path), Writes: wire.List(writes, c.writeOf), Private: wire.List(private, privateWriteOf)})
 	}
 
 	c.ui.page()
@@ -81,6 +81,33 @@ func (c *explainCommand) run(_ *cobra.Command, args []string) error {
 	return nil
 }
 
+type writeJSON struct {
+	wire.Write
+	Prompt *promptJSON `json:"prompt,omitempty"`
+}
+
+func (c *explainCommand) writeOf(w repo.Write) writeJSON {
+	return writeJSON{Write: wire.WriteOf(w), Prompt: promptOf(c.repo.promptOf(w.Span))}
+}
+
+func (c *explainCommand) printPrompt(p repo.Prompt) {
+	if p.Number > 0 {
+		c.out.Printf("  prompt %d: %s\n", p.Number, promptLine(p))
+	}
+}
+
+func (c *explainCommand) printDoubt(d repo.Doubt) {
+	o := c.out
+	if len(d.OneOf) > 0 {
+		o.Printf("  by one of these, which were open together:\n")
+	} else if len(d.Possibly) > 0 {
+		o.Printf("  in no run, but possibly by this, whose end never came:\n")
+	}
+	for _, s := range slices.Concat(d.OneOf, d.Possibly) {
+		o.Printf("    run %s: %s %s\n", o.Paint(term.Cyan, s.Run), s.Title, o.Paint(term.Faint, "span "+shortSpan(s.Span)))
+	}
+}
+
 func (c *explainCommand) privateWrites(path string) []repo.PrivateWrite {
 	p := c.repo.privateIfAny()
 	if p == nil {
@@ -96,11 +123,13 @@ func (c *explainCommand) privateWrites(path string) []repo.PrivateWrite {
 func (c *explainCommand) printPrivateWrite(w repo.PrivateWrite) {
 	o := c.out
 	o.Printf("%s %s %s\n", o.Paint(term.Magenta, "private"), o.Paint(term.Faint, c.env.localTime(w.At)), w.Name)
+	c.printDoubt(w.Doubt)
 	if w.Run == "" {
 		o.Printf("  span %s, in no run\n", shortSpan(w.ID))
 	} else {
 		o.Printf("  span %s of run %s\n", shortSpan(w.ID), o.Paint(term.Cyan, w.Run))
 	}
+	c.printPrompt(w.Prompt)
 	for _, line := range c.report.privateView(o).Changes(w.Changes) {
 		o.Printf("  %s\n", line)
 	}
@@ -123,11 +152,14 @@ func (c *explainCommand) printWrite(w repo.Write) {
 		o.Printf("  by git, perhaps with somebody's edits\n")
 	case w.ByGit():
 		o.Printf("  by git\n")
+	case w.Doubt().Exists():
+		c.printDoubt(w.Doubt())
 	case w.Span == nil:
 		o.Printf("  by %s, in no run\n", w.Author.Name)
 	default:
 		o.Printf("  run %s: %s\n", o.Paint(term.Cyan, w.Span.Run), c.ui.action(*w.Span))
 	}
+	c.printPrompt(c.repo.promptOf(w.Span))
 	if w.Actor != "" {
 		o.Printf("  sent by %s\n", w.Actor)
 	}

@@ -112,10 +112,31 @@ func stepOf(s repo.Step) stepJSON {
 	return stepJSON{Span: s.ID, Kind: s.Kind, Run: wire.Text(s.Run), Name: wire.Text(s.Name), At: s.At.UTC()}
 }
 
+type promptJSON struct {
+	Run    wire.Text `json:"run"`
+	Number int       `json:"number"`
+	Agent  string    `json:"agent"`
+	Text   wire.Text `json:"text"`
+	At     time.Time `json:"at"`
+}
+
+// promptOf is nil for none.
+func promptOf(p repo.Prompt) *promptJSON {
+	if p.Number == 0 {
+		return nil
+	}
+	return &promptJSON{Run: wire.Text(p.Run), Number: p.Number, Agent: p.Agent, Text: wire.Text(p.Text), At: p.At.UTC()}
+}
+
 // runJSON is a run as this machine knows it.
 type runJSON struct {
 	wire.RunSummary
-	Private *privateRunJSON `json:"private"` // null if it has no checkpoints here
+	Private      *privateRunJSON `json:"private"` // null if it has no checkpoints here
+	Agent        string          `json:"agent,omitempty"`
+	Prompt       wire.Text       `json:"first_prompt,omitempty"`
+	Branch       wire.Text       `json:"branch,omitempty"`
+	Undone       bool            `json:"undone"`
+	PartlyUndone bool            `json:"partly_undone"`
 }
 
 type privateRunJSON struct {
@@ -124,8 +145,16 @@ type privateRunJSON struct {
 }
 
 func runOf(r repo.RunSummary, private map[string]repo.PrivateRun) runJSON {
-	run := runJSON{RunSummary: wire.RunSummaryOf(r)}
-	if p, known := private[r.Name]; known {
+	p := private[r.Name]
+	run := runJSON{
+		RunSummary:   wire.RunSummaryOf(r),
+		Agent:        p.FirstPrompt.Agent,
+		Prompt:       wire.Text(p.FirstPrompt.Text),
+		Branch:       wire.Text(p.Branch),
+		Undone:       p.Undone,
+		PartlyUndone: p.PartlyUndone,
+	}
+	if p.Checkpointed {
 		run.Private = &privateRunJSON{Changes: p.Files, Git: p.Git}
 	}
 	return run
@@ -134,8 +163,17 @@ func runOf(r repo.RunSummary, private map[string]repo.PrivateRun) runJSON {
 type privateWriteJSON struct {
 	stepJSON
 	*privateChangesJSON
+	Prompt   *promptJSON    `json:"prompt,omitempty"`
+	OneOf    []wire.Suspect `json:"one_of,omitempty"`
+	Possibly []wire.Suspect `json:"possibly,omitempty"`
 }
 
 func privateWriteOf(w repo.PrivateWrite) privateWriteJSON {
-	return privateWriteJSON{stepJSON: stepOf(w.Step), privateChangesJSON: privateChangesOf(w.Changes)}
+	return privateWriteJSON{
+		stepJSON:           stepOf(w.Step),
+		privateChangesJSON: privateChangesOf(w.Changes),
+		Prompt:             promptOf(w.Prompt),
+		OneOf:              wire.List(w.Doubt.OneOf, wire.SuspectOf),
+		Possibly:           wire.List(w.Doubt.Possibly, wire.SuspectOf),
+	}
 }

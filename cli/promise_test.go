@@ -83,6 +83,7 @@ func TestJSONAndExitCodesKeepTheirPromises(t *testing.T) {
 		{"", "mount idea $M"}, {"", "mount"}, {"", "unmount $M"}, {"", "exec --fs idea --push -- touch made"},
 		{"echo secret > x.o; echo '*.o' > .snapignore", "exec --run wipe -- rm x.o"}, {"", "explain x.o"}, {"", "ls --private"}, {"", "diff --private wipe^"},
 		{"", "undo"}, {"echo other > x.o", "restore --private x.o"}, {"", "cat --private x.o"}, {"", "untrack f"},
+		{"", "agent install claude"}, {"", "agent status"}, {"", "agent remove"},
 		{"", "gc"}, {"", "fsck"}, {"", "du"}, {"", "stores"},
 	} {
 		sh.must(step[0])

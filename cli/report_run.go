@@ -28,6 +28,7 @@ type recordedJSON struct {
 	Uncommitted wire.Text           `json:"uncommitted"` // why it could make no commit
 	Added       int64               `json:"bytes_added"`
 	Git         gitWorkJSON         `json:"git"`
+	Shared      bool                `json:"shared"` // it may also have made changes that are put down to one of several spans
 }
 
 type gitWorkJSON struct {
@@ -40,7 +41,7 @@ func recordedOf(r repo.Recorded) recordedJSON {
 	outcome := recordedJSON{
 		idsJSON: idsOf(r.Revision), Run: wire.Text(r.Span.Run), ExitCode: wire.ActionOf(r.Span).ExitCode, Span: r.Span.ID, Label: labelOf(r.Label), Changed: r.Changed,
 		Files: wire.Tally(r.Tally), Earlier: wire.VersionOf(r.Earlier), Skipped: wire.List(r.Skipped, skippedOf),
-		Uncommitted: wire.Text(r.Uncommitted), Added: r.Added,
+		Uncommitted: wire.Text(r.Uncommitted), Added: r.Added, Shared: r.Shared,
 	}
 	outcome.Git = gitWorkJSON{Commands: wire.List(r.Git.Commands, wire.TextOf), Files: r.Git.Files, Unsure: wire.List(r.Git.Unsure, wire.TextOf)}
 	if r.Checkpointed {
@@ -60,15 +61,18 @@ func matters(c repo.PrivateChanges) bool {
 // summarise tells what an action did on stderr, since stdout is the action's. err is how its recording ended.
 func (r *reporter) summarise(recorded repo.Recorded, err error) {
 	hasPrivate := matters(recorded.Private)
-	if !r.printRecorded(recorded, recordedOf(recorded)) || !recorded.Changed && !hasPrivate {
+	if !r.printRecorded(recorded, recordedOf(recorded)) || !recorded.Changed && !hasPrivate && recorded.Steps == 0 {
 		return
 	}
 	show, undo := "snap show "+recorded.Short(), "snap undo"
-	if hasPrivate {
+	if hasPrivate || recorded.Steps > 0 {
 		show = "snap show --run " + term.ShellWord(recorded.Span.Run)
 	}
 	if err != nil || recorded.Uncommitted != "" { // A pull or a commit is due, after which undo would mean that one.
 		undo = "snap revert --span " + shortSpan(recorded.Span.ID)
+	}
+	if recorded.Steps > 0 {
+		undo = "snap revert --run " + term.ShellWord(recorded.Span.Run)
 	}
 	r.ui.hint("`%s` shows it; `%s` undoes it", show, undo)
 }
@@ -109,6 +113,10 @@ func (r *reporter) printSummary(o *term.Output, recorded repo.Recorded) {
 	case recorded.Uncommitted != "" && (matters(recorded.Private) || !recorded.Checkpointed):
 		o.Printf("; its changes stay uncommitted, since %s\n", r.ui.env.forDisplay(recorded.Uncommitted))
 		heading = "Changes, both tracked and private:"
+	case recorded.Steps > 0:
+		o.Printf(" and changed no tracked file\n")
+	case recorded.Shared:
+		o.Printf(" and changed no tracked file that is surely its own\n")
 	case recorded.Git.Files > 0:
 		o.Printf(" and changed no tracked file itself\n")
 	case matters(recorded.Private) || !recorded.Checkpointed:
@@ -117,6 +125,12 @@ func (r *reporter) printSummary(o *term.Output, recorded repo.Recorded) {
 		o.Printf(" and changed only git's index, logs or caches\n")
 	default:
 		o.Printf(" and changed nothing\n")
+	}
+	if recorded.Steps > 0 {
+		o.Printf("It took %s, each of which can be undone alone\n", words.Count(recorded.Steps, "step"))
+	}
+	if recorded.Shared {
+		o.Printf("Another span was open too, so some changes are recorded as one of theirs\n")
 	}
 	if git := recorded.Git; git.Files > 0 {
 		o.Printf("git changed %s (%s); an undo leaves that\n", words.Count(git.Files, "file"), strings.Join(git.Commands, ", "))

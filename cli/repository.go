@@ -31,9 +31,10 @@ type repository struct {
 
 	served *slog.Logger // set if the store is being served
 
-	store   *repo.Store   // nil until it is opened
-	dir     *repo.Dir     // nil for a store opened alone
-	private *repo.Private // nil until it is opened
+	store     *repo.Store   // nil until it is opened
+	dir       *repo.Dir     // nil for a store opened alone
+	private   *repo.Private // nil until it is opened
+	noPrivate bool          // it could not be, and that has been said
 }
 
 // readCacheSize takes the size from the environment, unless the flag gave one.
@@ -185,11 +186,12 @@ func (r *repository) privateFiles(name string) (fileTree, error) {
 // privateIfAny opens the checkpoints for a command that can do without them, or returns nil. A store
 // opened alone has none. A failure is only a warning, since it must not keep history from being read.
 func (r *repository) privateIfAny() *repo.Private {
-	if r.dir == nil {
+	if r.dir == nil || r.noPrivate {
 		return nil
 	}
 	p, err := r.openPrivate()
 	if err != nil {
+		r.noPrivate = true
 		r.warnNoPrivate(err)
 	}
 	return p
@@ -209,6 +211,17 @@ func (r *repository) privateRuns() map[string]repo.PrivateRun {
 		return p.Runs()
 	}
 	return nil
+}
+
+// promptOf returns the prompt that a span is a step of, if that is known here.
+func (r *repository) promptOf(span *repo.Span) repo.Prompt {
+	if span == nil {
+		return repo.Prompt{}
+	}
+	if p := r.privateIfAny(); p != nil {
+		return p.PromptOf(*span)
+	}
+	return repo.Prompt{}
 }
 
 func (r *repository) warnNoPrivate(err error) {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"slices"
+	"strconv"
 
 	"github.com/spf13/cobra"
 
@@ -24,7 +25,7 @@ func (c *revertCommand) build() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:     "revert [COMMIT] [-- PATH...]",
 		Aliases: []string{"undo"},
-		Short:   "Undo one commit or one run, and keep what came after",
+		Short:   "Undo a commit, a step, a prompt or a run, and keep what came after",
 		Long: `It makes a new commit, so history is never rewritten and a revert can itself be
 reverted. Where later work overlaps, it leaves markers and exits 4, and
 ` + "`snap commit`" + ` or --abort ends it.
@@ -37,6 +38,7 @@ What a run did to private files, such as ignored ones and .git, is undone too. O
 that has changed since is merged by line, or else stays and is named. A git branch
 that only moved stays, and the git command that moves it back is printed.`,
 		Example: `snap revert                       # the last commit or action
+snap undo --prompt                # all that an agent did for your last prompt
 snap revert --run night-2 --dry-run
 snap revert --run night-2 -- src  # only what it did under src
 snap revert --span 4f1c09ab       # one action of a run
@@ -47,6 +49,9 @@ snap revert --to before-upgrade   # everything since`,
 	flags := cmd.Flags()
 	flags.StringVar(&c.opts.Run, "run", "", "undo all that the run `NAME` did")
 	flags.StringVar(&c.opts.Span, "span", "", "undo only the action `ID`, as show --run lists it")
+	flags.Func("prompt", "undo the last prompt that changed anything, or a run's `N`th", c.setPrompt)
+	flags.Lookup("prompt").NoOptDefVal = lastPrompt
+	flags.BoolVar(&c.opts.Shared, "shared", false, "also undo what it may share with another run or with you")
 	flags.StringVar(&c.opts.To, "to", "", "undo all that has happened since `REV`")
 	flags.BoolVarP(&c.opts.DryRun, "dry-run", "n", false, "show the changes, and make none")
 	flags.BoolVar(&c.stat, "stat", false, "with --dry-run, count the lines instead")
@@ -60,7 +65,23 @@ snap revert --to before-upgrade   # everything since`,
 	completeFlag(cmd, "run", c.complete.runs)
 	completeFlag(cmd, "span", cobra.NoFileCompletions)
 	cmd.MarkFlagsMutuallyExclusive("run", "span", "to", "abort")
+	cmd.MarkFlagsMutuallyExclusive("prompt", "span", "to", "abort")
 	return cmd
+}
+
+const lastPrompt = "last"
+
+func (c *revertCommand) setPrompt(text string) error {
+	if text == lastPrompt {
+		c.opts.Prompt = repo.LastPrompt
+		return nil
+	}
+	n, err := strconv.Atoi(text)
+	if err != nil || n < 1 {
+		return errors.New("it takes a prompt's number, as `snap show --run RUN` lists them")
+	}
+	c.opts.Prompt = n
+	return nil
 }
 
 func (c *revertCommand) run(cmd *cobra.Command, args []string) error {
@@ -68,7 +89,10 @@ func (c *revertCommand) run(cmd *cobra.Command, args []string) error {
 	if err != nil {
 		return err
 	}
-	if extra := len(revisions); extra > 1 || extra == 1 && (c.opts.Run != "" || c.opts.Span != "" || c.opts.To != "" || c.abort) {
+	if c.opts.Prompt == repo.LastPrompt && len(revisions) == 1 && c.setPrompt(revisions[0]) == nil { // It was typed as --prompt N.
+		revisions = nil
+	}
+	if extra := len(revisions); extra > 1 || extra == 1 && (c.opts.Prompt != 0 || c.opts.Run != "" || c.opts.Span != "" || c.opts.To != "" || c.abort) {
 		return misuse(cmd, "unexpected argument %q; paths go after --", revisions[extra-1])
 	}
 	if c.abort {
@@ -110,8 +134,12 @@ func (c *revertCommand) show(r repo.Reverted, outcome error) {
 		c.out.JSON(struct {
 			mergeJSON
 			Private privateUndoJSON `json:"private"`
-		}{mergeJSON: mergeOf(r.MergeUpdate, conflicts), Private: privateUndoOf(r.Private)})
+			Prompt  *promptJSON     `json:"prompt,omitempty"`
+		}{mergeJSON: mergeOf(r.MergeUpdate, conflicts), Private: privateUndoOf(r.Private), Prompt: promptOf(r.Prompt)})
 		return
+	}
+	if p := r.Prompt; p.Number > 0 {
+		c.ui.confirm("Undoing prompt %d of run %s: %s", p.Number, p.Run, promptLine(p))
 	}
 	private := r.Private
 	if errors.Is(outcome, repo.ErrIncomplete) && len(r.Skipped) == 0 {

@@ -95,7 +95,7 @@ func execute(a *app, args []string) error {
 	}
 	root.SetArgs(append([]string{}, args...)) // Given nil, cobra would read os.Args.
 	cmd, err := root.ExecuteContextC(a.ctx)
-	if err == nil {
+	if err == nil || cmd.Annotations[neverFails] != "" {
 		return nil
 	}
 	if !started {

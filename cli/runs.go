@@ -1,13 +1,17 @@
 package cli
 
 import (
+	"cmp"
+	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/snap/snap/cli/internal/term"
 	"github.com/snap/snap/internal/wire"
+	"github.com/snap/snap/internal/words"
 	"github.com/snap/snap/objects"
 	"github.com/snap/snap/repo"
 )
@@ -24,7 +28,10 @@ func (c *runsCommand) build() *cobra.Command {
 		Long: `A run is a named group of actions. It counts as running, interrupted or failed,
 in that order, if any of its actions does. FILES counts the tracked files that it
 wrote. PRIVATE counts its changes to ignored files and names .git, or is a dash
-if the run has no checkpoints in this directory.`,
+if the run has no checkpoints in this directory.
+
+An agent's conversation is a run that is named after the agent. Wherever a run is
+asked for, the start of its name will do, and so will the conversation's id.`,
 		Example: `snap runs
 snap runs -5 --json`,
 		Args: takes(0, 0), ValidArgsFunction: cobra.NoFileCompletions,
@@ -60,27 +67,55 @@ func (c *runsCommand) run(*cobra.Command, []string) error {
 func (c *runsCommand) print(runs []repo.RunSummary, private map[string]repo.PrivateRun) {
 	c.ui.page()
 	t := term.NewTable(c.out)
-	headings := []string{"RUN", "STATUS", "STARTED", "DURATION", "SPANS", "FILES", "PRIVATE"}
-	t.Add(wire.List(headings, func(heading string) term.Cell { return term.Cell{Style: term.Bold, Text: heading} }))
-	for _, r := range runs {
-		t.Add([]term.Cell{
-			{Style: term.Cyan, Text: term.QuotePath(r.Name)},
-			{Style: statusStyle(r.Status), Text: string(r.Status)},
-			{Style: term.Faint, Text: c.env.localTime(r.Start)},
-			{Style: term.Plain, Text: elapsed(r.Status, r.Start, r.End)},
-			{Style: term.Plain, Text: strconv.Itoa(r.SpanCount)},
-			{Style: term.Plain, Text: strconv.Itoa(r.FileCount)},
-			{Style: term.Plain, Text: privateCell(private, r.Name)},
-		})
+	columns := []string{"RUN", "STATUS", "STARTED", "DURATION", "SPANS", "FILES", "PRIVATE", "BRANCH", "AGENT", "FIRST PROMPT"}
+	rows := wire.List(runs, func(r repo.RunSummary) []term.Cell { return c.row(r, private[r.Name]) })
+	for len(rows) > 0 && !slices.ContainsFunc(rows, func(row []term.Cell) bool { return row[len(columns)-1].Text != "" }) {
+		columns = columns[:len(columns)-1]
+	}
+	t.Add(wire.List(columns, func(heading string) term.Cell { return term.Cell{Style: term.Bold, Text: heading} }))
+	for _, row := range rows {
+		t.Add(wire.List(row[:len(columns)], func(cell term.Cell) term.Cell { return term.Cell{Style: cell.Style, Text: cmp.Or(cell.Text, "-")} }))
 	}
 	t.Flush()
 	c.ui.hintBelow("`snap show --run RUN` shows what one did, and `snap revert --run RUN` undoes it")
 }
 
-func privateCell(private map[string]repo.PrivateRun, name string) string {
-	run, known := private[name]
+func (c *runsCommand) row(r repo.RunSummary, private repo.PrivateRun) []term.Cell {
+	return []term.Cell{
+		{Style: term.Cyan, Text: term.QuotePath(r.Name)},
+		runStatus(r, private),
+		{Style: term.Faint, Text: c.env.localTime(r.Start)},
+		{Style: term.Plain, Text: elapsed(r.Status, r.Start, r.End)},
+		{Style: term.Plain, Text: strconv.Itoa(r.SpanCount)},
+		{Style: term.Plain, Text: strconv.Itoa(r.FileCount)},
+		{Style: term.Plain, Text: privateCell(private)},
+		{Style: term.Plain, Text: term.QuotePath(private.Branch)},
+		{Style: term.Plain, Text: term.QuotePath(private.FirstPrompt.Agent)},
+		{Style: term.Plain, Text: term.EscapeControls(promptLine(private.FirstPrompt))},
+	}
+}
+
+// runStatus says how a run ended, and whether it has been undone.
+func runStatus(r repo.RunSummary, private repo.PrivateRun) term.Cell {
+	undone := "undone"
 	switch {
-	case !known:
+	case private.PartlyUndone:
+		undone = "partly undone"
+	case !private.Undone:
+		return term.Cell{Style: statusStyle(r.Status), Text: string(r.Status)}
+	}
+	if r.Status != objects.SpanOK {
+		undone = string(r.Status) + ", " + undone
+	}
+	return term.Cell{Style: term.Faint, Text: undone}
+}
+
+// promptLine is the start of a prompt, on one line.
+func promptLine(p repo.Prompt) string { return words.Title(strings.Join(strings.Fields(p.Text), " ")) }
+
+func privateCell(run repo.PrivateRun) string {
+	switch {
+	case !run.Checkpointed:
 		return "-"
 	case run.Git && run.Files > 0:
 		return strconv.Itoa(run.Files) + " and .git"

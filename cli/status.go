@@ -156,7 +156,7 @@ func (c *statusCommand) print(st repo.Status) {
 	if st.Upstream != nil {
 		c.printUpstream(*st.Upstream)
 	}
-	if span := st.Running; span != nil {
+	for _, span := range st.UnderWay {
 		o.Printf("%s of run %s is under way.\n", span.Name, o.Paint(term.Cyan, span.Run))
 	}
 	verb := "merge"

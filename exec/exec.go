@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 
+	"github.com/snap/snap/internal/channel"
 	"github.com/snap/snap/internal/fault"
 	"github.com/snap/snap/internal/kernel"
 	"github.com/snap/snap/internal/nextstep"
@@ -64,6 +65,7 @@ type Options struct {
 	Run      string // made up if empty
 	Message  string // of the commit; the command line if empty
 	NoIgnore bool   // record the files that it makes even if they are ignored
+	Parent   string // as in [repo.SpanOptions]
 }
 
 // Record runs c in d as a span, whose ExitCode is the program's. Edits made
@@ -87,15 +89,33 @@ func Record(ctx context.Context, d *repo.Dir, c Command, o Options) (repo.Record
 	if dir == "." {
 		dir = ""
 	}
-	action, err := d.Begin(ctx, repo.SpanOptions{Run: o.Run, Name: filepath.Base(c.Args[0]), Args: c.Args, Dir: dir, Message: o.Message, NoIgnore: o.NoIgnore})
+	action, err := d.Begin(ctx, repo.SpanOptions{Run: o.Run, Name: filepath.Base(c.Args[0]), Args: c.Args, Dir: dir, Message: o.Message, NoIgnore: o.NoIgnore, Parent: o.Parent})
 	if err != nil {
 		return repo.Recorded{}, err
 	}
+	closeChannel := p.openChannel(ctx, d, action.Span().ID)
 	code, runErr := p.Run()
+	closeChannel()
 	p.Close() // The temporary folder may lie in the working directory.
 	r, err := action.End(ctx, code)
 	if err != nil {
 		return r, err
 	}
 	return r, runErr
+}
+
+// openChannel lets the program open spans inside its own, as an agent's hooks do.
+func (p *Process) openChannel(ctx context.Context, d *repo.Dir, span string) (closeChannel func()) {
+	p.command.Env = append(p.command.Env, channel.SpanVariable+"="+span)
+	if p.sandbox == nil { // It can reach the store itself.
+		return func() {}
+	}
+	socket := filepath.Join(p.temp, ".snap-channel")
+	p.command.Env = append(p.command.Env, channel.SocketVariable+"="+socket)
+	server, err := channel.Serve(ctx, socket, d, span)
+	if err != nil {
+		p.command.Warn("hooks inside the command will record nothing: " + err.Error())
+		return func() {}
+	}
+	return server.Close
 }

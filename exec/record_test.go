@@ -84,21 +84,22 @@ func TestResultNeverFollowsASymlink(t *testing.T) {
 	})
 }
 
-func TestSecondRunIsRefusedAndAKilledOneIsInterrupted(t *testing.T) {
+func TestTwoRunsShareADirectoryAndAKilledOneIsInterrupted(t *testing.T) {
 	everyUser(t, func(w *world) {
 		k := w.start(`exec snap exec --run first sh -c 'echo half > c; echo ready; exec sleep 60'`)
 		k.await("ready\n")
-		w.exits(125, "snap exec touch d", "is still running", "hint: ")
+		w.sh("snap exec --run second touch d", "recorded as one of theirs")
+		w.sh("snap explain d >&2", "run first: ", "run second: touch d")
 		if err := k.cmd.Process.Kill(); err != nil {
 			w.Fatal(err)
 		}
 		_, _ = io.Copy(io.Discard, k.out) // It ends once the program has died too.
 		k.ends(-1)
 		w.sh("snap status", "interrupted")
-		w.prints("snap cat HEAD:c; test ! -e d", "half")
-		if w.span("main").Status != objects.SpanInterrupted {
-			w.Errorf("recorded %+v", w.span("main"))
-		}
+		w.prints("snap cat HEAD:c", "half")
+		w.sh("snap show --run first >&2", "Status:  interrupted")
+		w.sh("snap revert --run first", `these stay, since something else may have changed them: "d"`)
+		w.sh("test ! -e c; test -e d; snap revert --run second --shared; test ! -e d")
 	})
 }
 

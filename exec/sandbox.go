@@ -40,16 +40,6 @@ var (
 		"/etc/resolv.conf", // often a symlink out of /etc
 		"/System", "/Library", "/opt/homebrew", "/private/var/db/timezone", "/private/var/select",
 	}
-	// cacheVariables move tools' caches to folders within the private one.
-	cacheVariables = []struct{ name, folder string }{
-		{"XDG_CACHE_HOME", ""},
-		{"GOCACHE", "go-build"},
-		{"GOPATH", "go"}, // The checksum database's cache has no variable of its own.
-		{"GOMODCACHE", "go/pkg/mod"},
-		{"PIP_CACHE_DIR", "pip"},
-		{"npm_config_cache", "npm"},
-		{"NPM_CONFIG_CACHE", "npm"},
-	}
 )
 
 // confine makes the private folders and the sandbox.
@@ -70,13 +60,14 @@ func (p *Process) confine(root, store string, hidden []string) (err error) {
 	if p.temp, err = os.MkdirTemp(tempRoot, "snap-"); err != nil {
 		return fmt.Errorf("cannot make the command's temporary folder under TMPDIR: %w", err)
 	}
-	c.Env = s.redirect(withoutTokens(c.Env), root, cache, p.temp)
-
+	folders := toolFolders{cache: cache, temp: p.temp, writable: append([]string{root}, s.AllowWrite...)}
+	c.Env = folders.redirect(withoutTokens(c.Env))
 	checkpoints := home.Folder{Path: s.Home}.PrivatePaths(layout.Store{Path: store})
+	git := gitAccessFor(root, s.Home)
 	policy := sandbox.Policy{
 		Own:           []string{root, cache, p.temp},
-		Write:         slices.Concat(existing(devices), s.AllowWrite),
-		Read:          slices.Concat(existing(systemPaths), s.AllowRead, []string{p.path}),
+		Write:         slices.Concat(existing(devices), s.AllowWrite, git.write),
+		Read:          slices.Concat(existing(systemPaths), s.AllowRead, git.read, []string{p.path}),
 		RestrictReads: s.RestrictReads, NoNetwork: s.NoNetwork,
 		Hidden: slices.Concat([]string{store, s.Home}, checkpoints, hidden),
 	}
@@ -99,23 +90,6 @@ func (p *Process) confine(root, store string, hidden []string) (err error) {
 		c.Warn(note)
 	}
 	return nil
-}
-
-// redirect points tools at the private folders. A cache that was put somewhere writable stays there.
-func (s *Sandbox) redirect(env []string, root, cache, temp string) []string {
-	writable := append([]string{root}, s.AllowWrite...)
-	for _, v := range cacheVariables {
-		path := getenv(env, v.name)
-		if !slices.ContainsFunc(writable, func(dir string) bool { return sandbox.Within(path, dir) }) {
-			env = append(env, v.name+"="+filepath.Join(cache, v.folder))
-		}
-	}
-	for _, name := range [...]string{"TMP", "TEMP", "GOTMPDIR"} {
-		if getenv(env, name) != "" {
-			env = append(env, name+"="+temp)
-		}
-	}
-	return append(env, "TMPDIR="+temp)
 }
 
 func existing(paths []string) []string {

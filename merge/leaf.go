@@ -101,7 +101,7 @@ func (m *treeMerge) lines(path string, v versions) (r TextResult, isText bool, e
 		return virtualText(base, ours, theirs, m.depth), true, nil
 	}
 	if m.twoWay {
-		return twoWayText(ours, theirs, m.Prefer), true, nil
+		return twoWayText(ours, theirs, m.Options), true, nil
 	}
 	o := m.Options
 	o.Strict = o.Strict || !v.base.Exists() // two new files are rivals, not insertions to keep both of
@@ -109,15 +109,15 @@ func (m *treeMerge) lines(path string, v versions) (r TextResult, isText bool, e
 }
 
 // twoWayText makes one conflict of two different files, even if one is empty.
-func twoWayText(ours, theirs []byte, prefer Side) TextResult {
-	switch prefer {
+func twoWayText(ours, theirs []byte, o Options) TextResult {
+	switch o.Prefer {
 	case Ours:
 		return TextResult{Bytes: ours}
 	case Theirs:
 		return TextResult{Bytes: theirs}
 	}
 	a, b := lineList(Lines(ours)), lineList(Lines(theirs))
-	return TextResult{Bytes: appendConflict(nil, nil, a, b, lineEnd(lineBefore(a, 0), lineBefore(b, 0))), Conflicts: 1}
+	return TextResult{Bytes: o.markers().appendConflict(nil, nil, a, b, lineEnd(lineBefore(a, 0), lineBefore(b, 0))), Conflicts: 1}
 }
 
 // mode merges permissions bit by bit. Whoever one side shut out gains nothing

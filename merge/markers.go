@@ -2,12 +2,22 @@ package merge
 
 import "bytes"
 
-const (
-	markerOurs   = "<<<<<<< ours"
-	markerBase   = "||||||| original"
-	markerMiddle = "======="
-	markerTheirs = ">>>>>>> theirs"
+// markers are the lines that open a conflict, precede its base, and close it.
+type markers struct{ ours, base, theirs string }
+
+const markerMiddle = "======="
+
+var (
+	mergeMarkers  = markers{ours: "<<<<<<< ours", base: "||||||| original", theirs: ">>>>>>> theirs"}
+	revertMarkers = markers{ours: "<<<<<<< later work", base: "||||||| after this step", theirs: ">>>>>>> before this step"}
 )
+
+func (o Options) markers() markers {
+	if o.Revert {
+		return revertMarkers
+	}
+	return mergeMarkers
+}
 
 // HasMarkers reports whether data still holds a conflict as Text writes it: a
 // line that opens one or a line that closes one. The middle line alone does not
@@ -15,22 +25,22 @@ const (
 func HasMarkers(data []byte) bool {
 	for line := range bytes.Lines(bytes.TrimPrefix(data, []byte("\ufeff"))) {
 		switch string(bytes.TrimRight(line, " \t\r\n")) {
-		case markerOurs, markerBase, markerTheirs:
+		case mergeMarkers.ours, mergeMarkers.base, mergeMarkers.theirs, revertMarkers.ours, revertMarkers.base, revertMarkers.theirs:
 			return true
 		}
 	}
 	return false
 }
 
-func appendConflict(out []byte, base, ours, theirs [][]byte, eol string) []byte {
+func (m markers) appendConflict(out []byte, base, ours, theirs [][]byte, eol string) []byte {
 	section := func(marker string, lines [][]byte) {
 		out = append(endLine(out, eol), marker+eol...)
 		out = appendLines(out, lines)
 	}
-	section(markerOurs, ours)
-	section(markerBase, base)
+	section(m.ours, ours)
+	section(m.base, base)
 	section(markerMiddle, theirs)
-	section(markerTheirs, nil)
+	section(m.theirs, nil)
 	return out
 }
 

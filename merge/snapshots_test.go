@@ -167,7 +167,7 @@ func TestConflictNamesEachVersion(t *testing.T) {
 	}
 	for want, e := range map[string]*objects.Entry{"L": c.Ours, "R": c.Theirs, "< L | = R >": c.Merged} {
 		got, err := objects.ReadBytes(s, e.Blob())
-		if err != nil || string(got) != string(fromWords(want)) {
+		if err != nil || string(got) != string(revertMarkers.fromWords(want)) {
 			t.Errorf("got %q, %v; want %q", got, err, want)
 		}
 	}

@@ -66,7 +66,7 @@ func (m *textMerge) merge(r region) {
 	default:
 		m.Conflicts++
 		eol := lineEnd(lineBefore(m.ours, ours.B), lineBefore(m.theirs, theirs.B), lineBefore(m.base, 0))
-		m.Bytes = appendConflict(m.Bytes, m.base.lines(r.start, r.end), ours.lines, theirs.lines, eol)
+		m.Bytes = m.markers().appendConflict(m.Bytes, m.base.lines(r.start, r.end), ours.lines, theirs.lines, eol)
 	}
 }
 

@@ -15,8 +15,10 @@ import (
 )
 
 // fromWords makes a line of each word, and markers of < | = and >.
-func fromWords(s string) []byte {
-	markers := map[string]string{"<": markerOurs, "|": markerBase, "=": markerMiddle, ">": markerTheirs}
+func fromWords(s string) []byte { return mergeMarkers.fromWords(s) }
+
+func (m markers) fromWords(s string) []byte {
+	markers := map[string]string{"<": m.ours, "|": m.base, "=": markerMiddle, ">": m.theirs}
 	var out []byte
 	for word := range strings.FieldsSeq(s) {
 		if marker, ok := markers[word]; ok {
@@ -56,7 +58,7 @@ func TestText(t *testing.T) {
 	} {
 		got := Text(fromWords(c.base), fromWords(c.ours), fromWords(c.theirs), c.o)
 		conflicts := strings.Count(c.want, "<")
-		if !bytes.Equal(got.Bytes, fromWords(c.want)) || got.Conflicts != conflicts || got.Neighbours != c.neighbours {
+		if !bytes.Equal(got.Bytes, c.o.markers().fromWords(c.want)) || got.Conflicts != conflicts || got.Neighbours != c.neighbours {
 			t.Errorf("%s: got %q, %d conflicts, neighbours %v; want %q", c.name, got.Bytes, got.Conflicts, got.Neighbours, c.want)
 		}
 		if HasMarkers(got.Bytes) != (conflicts > 0) {

@@ -32,7 +32,8 @@ func (d *Dir) Revert(ctx context.Context, o RevertOptions) (Reverted, error) {
 		return Reverted{}, err
 	}
 
-	r := Reverted{MergeUpdate: upToDate(tx)}
+	d.warnOfSharedPrivate(s)
+	r := Reverted{MergeUpdate: upToDate(tx), Prompt: s.prompt}
 	var tracked func() error
 	var unchanged error
 	if s.tracked {
@@ -59,6 +60,12 @@ func (d *Dir) Revert(ctx context.Context, o RevertOptions) (Reverted, error) {
 		err = s.errUnchanged(unchanged)
 	}
 	return r, err
+}
+
+func (d *Dir) warnOfSharedPrivate(s selection) {
+	if s.sharedNames != "" {
+		d.store.warnOfShared(s.sharedNames)
+	}
 }
 
 // isUnchangedHere reports whether err says that no tracked file is left to undo, so that the private part may go on alone.
@@ -97,6 +104,8 @@ func (d *Dir) previewRevert(ctx context.Context, o RevertOptions) (Reverted, err
 	if s.tracked {
 		r, outcome = d.store.previewRevert(ctx, head, s.options)
 	}
+	r.Prompt = s.prompt
+	d.warnOfSharedPrivate(s)
 	isUnchanged := isUnchangedHere(outcome)
 	if outcome != nil && !isUnchanged && !fault.Is[*ConflictError](outcome) {
 		return r, outcome

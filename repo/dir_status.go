@@ -26,7 +26,8 @@ type Status struct {
 	CA    ID
 	Diff
 	Upstream *Upstream // nil unless a remote is known to have the label
-	Running  *Span     // the action under way, if any
+	Running  *Span     // the oldest action under way, if any
+	UnderWay []Span    // all of them
 	// Merging says that a merge stopped for conflicts, and Reverting that it was a revert's.
 	Merging, Reverting bool
 	// Conflicts are those of the merge in progress that are not yet settled.
@@ -103,8 +104,11 @@ func (s *Store) statusOfLabel(ctx context.Context, state dirstate.State) (st Sta
 		return Status{}, err
 	}
 	st.Reverting = st.Merging && state.Merge.Revert
-	if state.Span != nil {
-		st.Running = new(state.Span.Decode())
+	for _, open := range state.Spans {
+		st.UnderWay = append(st.UnderWay, open.Decode())
+	}
+	if len(st.UnderWay) > 0 {
+		st.Running = &st.UnderWay[0]
 	}
 	if st.Label == "" {
 		return st, nil

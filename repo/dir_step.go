@@ -32,6 +32,17 @@ func (d *Dir) InStep(ctx context.Context, name string, onlyReads bool, work func
 	return updates, work()
 }
 
+// Checkpoint commits any edits, as belonging to no run, and saves the private files, so that the next span has little to do.
+// name says what it comes before.
+func (d *Dir) Checkpoint(ctx context.Context, name string) error {
+	call, err := d.tree.BeginCall(ctx, name, true)
+	if err != nil {
+		return err
+	}
+	_, err = d.tree.EndCall(ctx, call, worktree.Undo{})
+	return err
+}
+
 // RevertInStep is [Store.Revert] within [Dir.InStep]. On the directory's own label it undoes private changes too, as
 // [Dir.Revert] does, but not when a request is repeated. It fails with [ErrUnchanged] if it made no commit, whatever it did
 // to private files. If o names nothing, it undoes only what a span or a call did: the caller may know of nothing else.
@@ -137,7 +148,7 @@ func (d *Dir) selectInStep(ctx context.Context, label string, head Revision, o R
 			return selection{}, false, err
 		}
 	}
-	if o.Commit+o.Run+o.Span+o.To != "" {
+	if o.Commit+o.Run+o.Span+o.To != "" || o.Prompt != 0 {
 		return s, isOwn, nil
 	}
 	return s, isOwn, d.requireCallersOwn(ctx, s, head)

@@ -1,12 +1,16 @@
 package repo
 
 import (
+	"cmp"
 	"context"
 	"slices"
+	"strings"
+	"sync"
 	"time"
 
 	"github.com/snap/snap/internal/checkpoint"
 	"github.com/snap/snap/internal/gitundo"
+	"github.com/snap/snap/internal/nextstep"
 	"github.com/snap/snap/internal/rawjson"
 	"github.com/snap/snap/internal/trees"
 	"github.com/snap/snap/internal/undo"
@@ -101,12 +105,13 @@ func privateUndoOf(u worktree.Undone) PrivateUndo {
 // Step is an action in a working directory that has, or had, checkpoints.
 type Step struct {
 	ID   string // for a span, the span's own
-	Kind string // "span", "call", "revert", "restore", or "displaced" for files that were only saved
+	Kind string // "span", "call", "revert", "restore", "displaced" for files that were only saved, or "unowned" for changes in no run
 	Run  string
 	Name string
 	// Args is a span's arguments as they were given, or its name if it has none. It is set only if something was masked.
-	Args []string
-	At   time.Time
+	Args  []string
+	At    time.Time
+	Input string // what a tool call was asked
 
 	// GitBranch and GitCommit are where git stood when a span began. A detached HEAD has no branch.
 	GitBranch, GitCommit string
@@ -122,12 +127,13 @@ type Step struct {
 
 func stepOf(a checkpoint.Action) Step {
 	return Step{
-		ID:          a.ID,
+		ID:          a.Owner(),
+		Input:       string(a.Input),
 		Kind:        string(a.Kind),
 		Run:         string(a.Run),
 		Name:        string(a.Name),
 		Args:        convertAll(a.Args, func(arg rawjson.String) string { return string(arg) }),
-		At:          a.At,
+		At:          a.Start(),
 		GitBranch:   string(a.GitBranch),
 		GitCommit:   a.GitHead,
 		Files:       a.Summary.Files,
@@ -143,24 +149,53 @@ func stepOf(a checkpoint.Action) Step {
 type Private struct {
 	dir     *Dir
 	store   *checkpoint.Store
-	actions []checkpoint.Action // newest first
+	digest  *checkpoint.Digest
+	prompts prompts
+	actions func() ([]checkpoint.Action, error) // newest first; the first call reads them
 }
 
 // Private opens the directory's checkpoints, which the caller must close. Nothing that serves or sends a store can reach them.
 func (d *Dir) Private() (*Private, error) {
 	store := d.tree.Checkpoints()
-	actions, err := store.Select(d.tree.ID(), func(checkpoint.Action) bool { return true })
+	digest, err := store.Digest(d.tree.ID())
 	if err != nil {
 		return nil, err
 	}
-	return &Private{dir: d, store: store, actions: actions}, nil
+	logged, err := store.Prompts(d.tree.ID())
+	if err != nil {
+		d.ledger.Report.Warnf("not every prompt can be shown: %v", err)
+	}
+	actions := sync.OnceValues(func() ([]checkpoint.Action, error) {
+		return store.Select(d.tree.ID(), func(checkpoint.Action) bool { return true })
+	})
+	return &Private{dir: d, store: store, digest: digest, prompts: promptsOf(logged), actions: actions}, nil
 }
 
 // Close releases the open files.
 func (p *Private) Close() { p.store.Close() }
 
-// Steps lists the actions, newest first.
-func (p *Private) Steps() []Step { return convertAll(p.actions, stepOf) }
+// Steps lists the actions, newest first. A span that others overlapped is one step.
+func (p *Private) Steps() []Step {
+	actions, err := p.actions()
+	if err != nil {
+		p.dir.ledger.Report.Suggest(nextstep.Do(nextstep.CheckStore), "private changes cannot be shown: %v", err)
+	}
+	var steps []Step
+	places := map[string]int{}
+	for _, a := range actions {
+		i, seen := places[a.Owner()]
+		if !seen {
+			places[a.Owner()] = len(steps)
+			steps = append(steps, stepOf(a))
+			continue
+		}
+		steps[i].Files += a.Summary.Files
+		steps[i].Git = steps[i].Git || a.Summary.Git
+		steps[i].Names = cmp.Or(steps[i].Names, string(a.Summary.Names))
+		steps[i].Uncommitted = steps[i].Uncommitted || a.Uncommitted
+	}
+	return steps
+}
 
 func (p *Private) reader(ctx context.Context) (objects.Reader, error) {
 	return p.store.Reader(context.WithoutCancel(ctx), lastingReader(ctx, p.dir.ledger))
@@ -169,9 +204,36 @@ func (p *Private) reader(ctx context.Context) (objects.Reader, error) {
 // Changes is what the action with an id did, or only what it did at or beneath the given paths.
 // One that is open, expired or unknown did nothing that can be shown.
 func (p *Private) Changes(ctx context.Context, id string, paths ...string) (PrivateChanges, error) {
-	a, err := findAction(p.actions, id)
-	if err != nil || a.After.IsZero() {
+	actions, err := p.actions()
+	if err != nil {
 		return PrivateChanges{}, err
+	}
+	found, err := findAction(actions, id)
+	if err != nil {
+		return PrivateChanges{}, err
+	}
+	var all PrivateChanges
+	for _, a := range slices.Backward(actions) {
+		if a.Owner() != found.Owner() {
+			continue
+		}
+		changes, err := p.changesOf(ctx, a)
+		if err != nil {
+			return PrivateChanges{}, err
+		}
+		all.Files = append(all.Files, changes.Files...)
+		all.Git = append(all.Git, changes.Git...)
+	}
+	slices.SortStableFunc(all.Files, func(a, b PrivateChange) int {
+		return slices.Compare(strings.Split(a.Path, "/"), strings.Split(b.Path, "/"))
+	})
+	all.Files = slices.Compact(all.Files)
+	return all.within(paths), nil
+}
+
+func (p *Private) changesOf(ctx context.Context, a checkpoint.Action) (PrivateChanges, error) {
+	if a.After.IsZero() {
+		return PrivateChanges{}, nil
 	}
 	r, err := p.reader(ctx)
 	if err != nil {
@@ -182,7 +244,7 @@ func (p *Private) Changes(ctx context.Context, id string, paths ...string) (Priv
 		return PrivateChanges{}, err
 	}
 	changes, err := step.Changes()
-	return privateChangesOf(changes).within(paths), err
+	return privateChangesOf(changes), err
 }
 
 // within keeps the changes that concern some paths. Inside a git folder, only hooks and settings are known by name.
@@ -205,19 +267,33 @@ type PrivateRun struct {
 	// Files counts the changes outside git folders. A path counts once for each action that changed it.
 	Files int
 	Git   bool // as [GitChange].Matters, for any action and any git folder
+
+	Checkpointed bool // Without this, it may have changed more.
+
+	FirstPrompt Prompt // zero unless it is an agent's conversation
+	Branch      string // git's, when it began
+	// Undone is set once all that it changed has been taken back, and PartlyUndone while only some has.
+	Undone, PartlyUndone bool
 }
 
 // Runs sums up the actions by their run's name.
 func (p *Private) Runs() map[string]PrivateRun {
 	runs := map[string]PrivateRun{}
-	for _, a := range p.actions {
-		if a.Run == "" {
-			continue
+	for _, run := range p.digest.Runs {
+		runs[string(run.Name)] = PrivateRun{
+			Checkpointed: true,
+			Files:        run.Files,
+			Git:          run.Git,
+			Branch:       string(run.Branch),
+			Undone:       run.Undone > 0 && run.Undone == run.Changing,
+			PartlyUndone: run.Undone > 0 && run.Undone < run.Changing,
 		}
-		run := runs[string(a.Run)]
-		run.Files += a.Summary.Files
-		run.Git = run.Git || a.Summary.Git
-		runs[string(a.Run)] = run
+	}
+	for name, prompts := range p.prompts {
+		run := runs[name]
+		run.FirstPrompt = prompts[0]
+		run.Branch = cmp.Or(run.Branch, prompts[0].Label)
+		runs[name] = run
 	}
 	return runs
 }
@@ -226,22 +302,31 @@ func (p *Private) Runs() map[string]PrivateRun {
 type PrivateWrite struct {
 	Step
 	Changes PrivateChanges // only those that concern the path
+	Prompt  Prompt         // zero if it is a step of none
+	Doubt   Doubt
 }
 
 // Explain lists the actions that changed path or anything beneath it, newest first, and at most limit of them if that is positive.
 func (p *Private) Explain(ctx context.Context, path string, limit int) ([]PrivateWrite, error) {
 	var writes []PrivateWrite
-	for _, a := range p.actions {
-		if !a.Summary.Matters() {
-			continue
-		}
-		changes, err := p.Changes(ctx, a.ID, path)
+	if !p.digest.MayHaveChanged(path) {
+		return nil, nil
+	}
+	for a, err := range p.store.Actions(p.dir.tree.ID()) {
 		if err != nil {
 			return nil, err
 		}
+		if !a.Summary.MayHaveChanged(path) {
+			continue
+		}
+		changes, err := p.changesOf(ctx, a)
+		if err != nil {
+			return nil, err
+		}
+		changes = changes.within([]string{path})
 		changes.Git = slices.DeleteFunc(changes.Git, func(g GitChange) bool { return !g.Matters })
 		if !changes.Empty() {
-			writes = append(writes, PrivateWrite{Step: stepOf(a), Changes: changes})
+			writes = append(writes, PrivateWrite{Step: stepOf(a), Changes: changes, Prompt: p.prompts.at(string(a.Run), a.Start()), Doubt: doubtOf(a.Doubt)})
 		}
 		if limit > 0 && len(writes) == limit {
 			break

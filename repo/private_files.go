@@ -35,25 +35,37 @@ func (p *Private) resolve(ctx context.Context, name string) (moment, error) {
 }
 
 func (p *Private) find(ctx context.Context, name string) (moment, error) {
-	history := undo.History{Actions: p.actions}
+	actions, err := p.actions()
+	if err != nil {
+		return moment{}, err
+	}
+	history := undo.History{Actions: actions}
 	stem, before := strings.CutSuffix(name, "^")
 	if stem == "" {
-		i := slices.IndexFunc(p.actions, func(a checkpoint.Action) bool { return a.Kind != checkpoint.Displaced })
+		i := slices.IndexFunc(actions, func(a checkpoint.Action) bool { return a.Kind != checkpoint.Displaced })
 		if i < 0 {
 			return moment{}, fault.New(ErrNotFound, "this directory has no checkpoints").Advise("one is taken before and after each run")
 		}
-		return edgeOf(p.actions[i:i+1], before), nil
+		return edgeOf(actions[i:i+1], before), nil
 	}
 	if run := history.OfRun(stem, nil); len(run) > 0 {
 		return edgeOf(run, before), nil
 	}
 
-	if c, err := p.dir.store.names.Commit(ctx, name); err == nil {
+	const shortestBeforeRevision = 8 // A span's id is a revision too, from this length on.
+	a, findErr := findAction(actions, stem)
+	if c, err := p.dir.store.names.Commit(ctx, name); err == nil && (a.ID == "" || len(stem) < shortestBeforeRevision) {
 		if a, at := history.NewestAt(c); a.ID != "" {
 			return moment{action: a, Checkpoint: at}, nil
 		}
-	} else if a, err := findAction(p.actions, stem); err != nil || a.ID != "" {
-		return edgeOf([]checkpoint.Action{a}, before), err
+	} else if findErr != nil || a.ID != "" {
+		parts := slices.DeleteFunc(slices.Clone(actions), func(other checkpoint.Action) bool { return other.Owner() != a.Owner() })
+		if findErr != nil {
+			return moment{}, findErr
+		}
+		return edgeOf(parts, before), nil
+	} else if run, err := p.dir.store.RunName(ctx, stem); err == nil && len(history.OfRun(run, nil)) > 0 {
+		return edgeOf(history.OfRun(run, nil), before), nil
 	}
 	return moment{}, fault.New(ErrNotFound, "there is no checkpoint for %.200q here", name).Try(nextstep.ListRuns)
 }

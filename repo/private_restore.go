@@ -91,7 +91,11 @@ func (p *Private) planLatest(ctx context.Context, r objects.Reader, now checkpoi
 	if err != nil {
 		return restorePlan{}, err
 	}
-	for _, a := range p.actions {
+	actions, err := p.actions()
+	if err != nil {
+		return restorePlan{}, err
+	}
+	for _, a := range actions {
 		for _, c := range slices.Backward(a.Checkpoints()) {
 			m := moment{action: a, Checkpoint: c}
 			fit, err := fitOf(r, m, now, paths)

@@ -164,3 +164,28 @@ func (s *Store) Query(ctx context.Context, sql string, header func(columns []str
 	}
 	return err
 }
+
+// Doubt is who may have made a change that is no one span's. For most changes it is empty.
+type Doubt struct {
+	OneOf []Suspect // These were open together, and one of them did.
+	// Possibly lists spans that were closed too late to tell, so that a person may have.
+	Possibly []Suspect
+}
+
+// Exists reports whether there is any doubt.
+func (d Doubt) Exists() bool { return len(d.OneOf)+len(d.Possibly) > 0 }
+
+// Suspect is a span that may have made a change.
+type Suspect struct {
+	Span  string // its id
+	Run   string
+	Title string
+}
+
+// Doubt says who may have made the commit, if that is not known.
+func (c Commit) Doubt() Doubt { return doubtOf(ledger.DoubtOf(c.Commit)) }
+
+func doubtOf(d ledger.Doubt) Doubt {
+	convert := func(s ledger.Suspect) Suspect { return Suspect(s) }
+	return Doubt{OneOf: convertAll(d.OneOf, convert), Possibly: convertAll(d.Possibly, convert)}
+}

@@ -128,7 +128,6 @@ func TestRuns(t *testing.T) {
 	assert.Equal(t, "touched", fmt.Sprint(r.Paths, r.Keys), "[a b] [k/1]")
 	assert.Equal(t, "commits", [2]objects.ID{r.Spans[0].Commit, r.Spans[1].Commit}, [2]objects.ID{made.Commit, {}})
 	assert.Refused(t, assert.ErrOf(s.Run(ctx, "three")), repo.ErrNotFound)
-	assert.Refused(t, assert.ErrOf(repo.RunCommits(ctx, s, "three", made.Revision)), repo.ErrNotFound)
 }
 
 func TestIndexIsDisposable(t *testing.T) {

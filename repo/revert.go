@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/snap/snap/internal/undo"
 	"github.com/snap/snap/merge"
 	"github.com/snap/snap/objects"
 )
@@ -25,6 +26,15 @@ type RevertOptions struct {
 	Strict  bool
 	DryRun  bool // only work out the Diff
 	Message string
+
+	// Prompt is one prompt of Run, or else of the run that was prompted last: its number, or [LastPrompt].
+	// Only a working directory has prompts.
+	Prompt int
+	// Shared also undoes the changes that may be the run's, prompt's or span's, and may be another's. Otherwise they are named.
+	Shared bool
+
+	reverts undo.Reverts // Those that a run or a prompt has had already.
+	chosen  *revertPlan  // The commits of the prompt, once they have been found.
 }
 
 // Reverted is the outcome of a revert.
@@ -33,6 +43,7 @@ type Reverted struct {
 	Commits  []Commit    // what was undone, newest first; none for To
 	Diff     Diff        // set by a dry run
 	Private  PrivateUndo // only a working directory has private files
+	Prompt   Prompt      // the one that was undone, if that was asked for
 	Repeated bool        // it was done by an earlier call with the same request id
 }
 
@@ -59,6 +70,9 @@ func (s *Store) publishRevert(ctx context.Context, label string, o RevertOptions
 		w.note("revert", o.Commit, o.Run, o.To, fmt.Sprintf("%q", o.Paths))
 		if o.Span != "" {
 			w.note("span", o.Span)
+		}
+		if o.Prompt != 0 || o.Shared {
+			w.note("prompt", fmt.Sprint(o.Prompt, o.Shared))
 		}
 		if _, repeated, err := w.earlier(ctx, publish); repeated || err != nil {
 			return err

@@ -6,7 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
+	"time"
 
 	"github.com/snap/snap/internal/fault"
 	"github.com/snap/snap/internal/graph"
@@ -26,6 +26,11 @@ type revertPlan struct {
 	commits []graph.Commit
 	what    string // What is being done, for messages.
 	message string // Of the commit that will do it.
+
+	// suspects, if set, picks out those who are being undone, in a commit whose writer is in doubt. None began before since.
+	suspects  func(ledger.Suspect) bool
+	since     time.Time
+	run, span string // Those that are being undone, if any.
 }
 
 func (p revertPlan) undone() []Commit {
@@ -40,6 +45,9 @@ func (p revertPlan) conflictError() error {
 func (o RevertOptions) check() error {
 	if len(slices.DeleteFunc([]string{o.Commit, o.Run, o.Span, o.To}, func(s string) bool { return s == "" })) > 1 {
 		return fault.New(ErrInvalid, "a revert undoes a commit, a run, a span or all since a revision, but only one of them")
+	}
+	if o.Prompt != 0 && o.Commit+o.Span+o.To != "" {
+		return fault.New(ErrInvalid, "a revert of a prompt can name its run, and nothing else")
 	}
 	return trees.CheckPaths(o.Paths...)
 }
@@ -73,6 +81,10 @@ func (s *Store) planRevert(ctx context.Context, b objects.ReadWriter, head Revis
 		if err != nil {
 			return revertPlan{}, err
 		}
+		if err := s.addDoubted(ctx, &p, head, o); err != nil {
+			return revertPlan{}, err
+		}
+		p.commits = slices.DeleteFunc(slices.Clone(p.commits), o.reverts.Cover)
 		p.Plan, err = undo.Commits(s.ledger.Graph(ctx), b, now, p.commits, s.env.MergeRules(o.Prefer, o.Strict))
 		if err != nil {
 			return revertPlan{}, err
@@ -112,88 +124,143 @@ func (s *Store) warnOfUnsure(ctx context.Context, head Revision, commits []graph
 	return err
 }
 
-// commitsToUndo fills in the commits of a plan, and its words.
+// commitsToUndo fills in the commits of a plan, and its words. A run, a prompt or a span may have none.
 func (s *Store) commitsToUndo(ctx context.Context, head Revision, o RevertOptions) (revertPlan, error) {
-	if o.Run != "" {
-		commits, err := s.runCommits(ctx, o.Run, head)
-		if err != nil {
-			return revertPlan{}, err
-		}
-		if len(commits) == 0 {
-			unchanged := fault.New(ErrUnchanged, "run %q made no commit in this history", o.Run).Try(nextstep.ShowRun, o.Run)
-			return revertPlan{}, s.elsewhereOr(ctx, head, o.Run, "", unchanged)
-		}
-		return revertPlan{commits: commits, what: fmt.Sprintf("reverting run %q", o.Run), message: "Revert run " + o.Run}, nil
+	switch {
+	case o.chosen != nil:
+		return *o.chosen, nil
+	case o.Prompt != 0:
+		return revertPlan{}, fault.New(ErrInvalid, "prompts are known only in the directory where they were made, and on its label").Try(nextstep.ListRuns)
+	case o.Run != "":
+		return s.commitsOfRun(ctx, head, o.Run)
 	}
-
-	commits, err := s.stepCommits(ctx, head, o)
+	commits, span, err := s.stepCommits(ctx, head, o)
 	if err != nil {
 		return revertPlan{}, err
 	}
-	c := commits[0]
-	return revertPlan{commits: commits, what: "reverting " + c.ID.Short(), message: `Revert "` + words.Title(c.Message) + `"`}, nil
+	p := revertPlan{commits: commits}
+	if span != nil {
+		p.suspects = func(suspect ledger.Suspect) bool { return suspect.Span == span.ID }
+		p.since = span.Start
+		p.what = fmt.Sprintf("reverting the span %.12s", span.ID)
+		p.message = `Revert "` + ledger.CommandLine(*span) + `"`
+		p.run = span.Run
+		p.span = span.ID
+	}
+	if len(commits) > 0 {
+		p.what = "reverting " + commits[0].ID.Short()
+		p.message = `Revert "` + words.Title(commits[0].Message) + `"`
+	}
+	return p, nil
 }
 
-// stepCommits lists the one commit that o names or, for a span, all of its own. There is at least one.
-func (s *Store) stepCommits(ctx context.Context, head Revision, o RevertOptions) ([]graph.Commit, error) {
+func (s *Store) commitsOfRun(ctx context.Context, head Revision, name string) (revertPlan, error) {
+	run, err := s.findRun(ctx, name)
+	if err != nil {
+		return revertPlan{}, err
+	}
+	commits, err := s.runCommits(ctx, run.Name, head)
+	return revertPlan{
+		commits:  commits,
+		what:     fmt.Sprintf("reverting run %q", run.Name),
+		message:  "Revert run " + run.Name,
+		run:      run.Name,
+		suspects: func(suspect ledger.Suspect) bool { return suspect.Run == run.Name },
+		since:    run.Start,
+	}, err
+}
+
+// addDoubted names the changes that the plan's writers may share with others or, if o says so, adds them to it.
+// It fails if the plan then has no commit.
+func (s *Store) addDoubted(ctx context.Context, p *revertPlan, head Revision, o RevertOptions) error {
+	g := s.ledger.Graph(ctx)
+	var doubted []graph.Commit
+	if p.suspects != nil {
+		var err error
+		doubted, err = undo.Doubted(g, head.Commit, p.since, p.suspects)
+		if err != nil {
+			return err
+		}
+	}
+	doubted = slices.DeleteFunc(doubted, func(c graph.Commit) bool {
+		return slices.ContainsFunc(p.commits, func(own graph.Commit) bool { return own.ID == c.ID })
+	})
+	if o.Shared {
+		p.commits = slices.Concat(p.commits, doubted)
+		slices.SortStableFunc(p.commits, func(a, b graph.Commit) int { return cmp.Compare(b.Generation, a.Generation) })
+	} else if len(doubted) > 0 {
+		paths, err := undo.PathsOf(g, doubted)
+		if err != nil {
+			return err
+		}
+		s.warnOfShared(words.SomeQuoted(paths))
+	}
+	switch {
+	case len(p.commits) > 0:
+		return nil
+	case p.span != "":
+		unchanged := fault.New(ErrUnchanged, "the span %.12s made no commit in this history", p.span).Try(nextstep.ShowRun, p.run)
+		return s.elsewhereOr(ctx, head, p.run, p.span, unchanged)
+	}
+	unchanged := fault.New(ErrUnchanged, "run %q made no commit in this history", p.run).Try(nextstep.ShowRun, p.run)
+	if o.chosen != nil && len(doubted) > 0 {
+		return fault.New(ErrUnchanged, "%s would change nothing", p.what).Try(nextstep.UndoShared)
+	}
+	return s.elsewhereOr(ctx, head, p.run, "", unchanged)
+}
+
+func (s *Store) warnOfShared(names string) {
+	s.ledger.Report.Suggest(nextstep.Do(nextstep.UndoShared), "these stay, since something else may have changed them: %s", names)
+}
+
+// stepCommits lists the one commit that o names or, for a span, all of its own. There is at least one, unless it returns a span.
+func (s *Store) stepCommits(ctx context.Context, head Revision, o RevertOptions) ([]graph.Commit, *Span, error) {
 	g := s.ledger.Graph(ctx)
 	if o.Commit != "" {
 		c, err := s.names.Commit(ctx, o.Commit)
-		return []graph.Commit{c}, err
+		return []graph.Commit{c}, nil, err
 	}
-	last, err := undo.Last(g, head.Commit)
-	isAsked := err == nil && (o.Span == "" || last.Span != nil && last.Span.ID == o.Span)
-	if !isAsked && o.Span == "" {
-		return nil, err
-	}
-	if !isAsked {
+	if o.Span != "" {
 		span, err := s.findSpan(o.Span)
 		if err != nil {
-			return nil, err
+			return nil, nil, err
 		}
-		return s.spanCommits(ctx, span, head)
+		commits, err := s.spanCommits(ctx, span, head)
+		return commits, &span, err
 	}
-
+	last, err := undo.Last(g, head.Commit)
+	if err != nil {
+		return nil, nil, err
+	}
 	// The usual undo has no need of the index.
 	hasSiblings, err := undo.MayHaveSiblings(g, last)
 	if err != nil || !hasSiblings {
-		return []graph.Commit{last}, err
+		return []graph.Commit{last}, last.Span, err
 	}
-	return s.spanCommits(ctx, *last.Span, head)
+	commits, err := s.spanCommits(ctx, *last.Span, head)
+	return commits, last.Span, err
 }
 
-// spanCommits lists a span's commits in the history of head, newest first. It fails if there are none.
+// spanCommits lists a span's commits in the history of head, newest first.
 func (s *Store) spanCommits(ctx context.Context, span Span, head Revision) ([]graph.Commit, error) {
+	g := s.ledger.Graph(ctx)
+	// Nor has that of the last step, if its parent is from before it began.
+	if last, err := undo.Last(g, head.Commit); err == nil && last.Span != nil && last.Span.ID == span.ID {
+		if hasSiblings, err := undo.MayHaveSiblings(g, last); err == nil && !hasSiblings {
+			return []graph.Commit{last}, nil
+		}
+	}
 	commits, err := s.runCommits(ctx, span.Run, head)
-	if err != nil {
-		return nil, err
-	}
-	commits = slices.DeleteFunc(commits, func(c graph.Commit) bool { return c.Span.ID != span.ID })
-	if len(commits) == 0 {
-		unchanged := fault.New(ErrUnchanged, "the span %.12s made no commit in this history", span.ID).Try(nextstep.ShowRun, span.Run)
-		return nil, s.elsewhereOr(ctx, head, span.Run, span.ID, unchanged)
-	}
-	return commits, nil
+	return slices.DeleteFunc(commits, func(c graph.Commit) bool { return c.Span.ID != span.ID }), err
 }
 
 // findSpan returns the span whose id starts with prefix.
 func (s *Store) findSpan(prefix string) (Span, error) {
-	spans := map[string]Span{}
-	err := s.ledger.Spans.Each(func(r ledger.SpanRecord) {
-		if strings.HasPrefix(r.ID, prefix) {
-			spans[r.ID] = r.Span
-		}
-	})
-	switch {
-	case err != nil:
-		return Span{}, err
-	case len(spans) > 1:
-		return Span{}, errAmbiguousSpan(prefix)
+	found, err := s.ledger.Spans.Find(prefix)
+	if err == nil && found.ID == "" {
+		err = fault.New(ErrNotFound, "there is no span %.200q", prefix).Try(nextstep.ListRuns)
 	}
-	for _, span := range spans {
-		return span, nil
-	}
-	return Span{}, fault.New(ErrNotFound, "there is no span %.200q", prefix).Try(nextstep.ListRuns)
+	return found.Span, err
 }
 
 // errElsewhere marks the failure to undo what was done on another label.
@@ -219,8 +286,4 @@ func (s *Store) elsewhereOr(ctx context.Context, head Revision, run, span string
 		}
 	}
 	return unchanged
-}
-
-func errAmbiguousSpan(prefix string) error {
-	return fault.New(ErrInvalid, "the ids of several spans start with %q", prefix).Advise("give more of the id")
 }

@@ -9,10 +9,12 @@ import (
 	"github.com/snap/snap/internal/attrtree"
 	"github.com/snap/snap/internal/checkpoint"
 	"github.com/snap/snap/internal/fault"
+	"github.com/snap/snap/internal/ledger"
 	"github.com/snap/snap/internal/nextstep"
 	"github.com/snap/snap/internal/revision"
 	"github.com/snap/snap/internal/trees"
 	"github.com/snap/snap/internal/undo"
+	"github.com/snap/snap/internal/words"
 	"github.com/snap/snap/internal/worktree"
 	"github.com/snap/snap/objects"
 	"github.com/snap/snap/refs"
@@ -21,8 +23,11 @@ import (
 // selection is what a revert in a working directory takes back.
 type selection struct {
 	worktree.Undo
-	tracked bool          // There may be commits to undo.
-	options RevertOptions // They find those commits.
+	tracked     bool          // There may be commits to undo.
+	options     RevertOptions // They find those commits.
+	prompt      Prompt
+	sharedNames string                    // Of the private files that stay, because something else may have changed them.
+	suspects    func(ledger.Suspect) bool // As in [revertPlan].
 }
 
 func (s selection) errUnchanged(tracked error) error {
@@ -46,13 +51,35 @@ func (d *Dir) selectForRevert(ctx context.Context, checkpoints *checkpoint.Store
 		return s, nil
 	}
 
-	if err := d.selectActions(ctx, &s, history); err != nil {
+	history.Actions, err = d.withoutUnderWay(ctx, history.Actions)
+	if err != nil {
 		return selection{}, err
 	}
+	if o.Run != "" {
+		s.options.Run, err = d.store.RunName(ctx, o.Run)
+		if err != nil {
+			return selection{}, err
+		}
+	}
+	if o.Run != "" || o.Prompt != 0 {
+		s.options.reverts, err = history.Reverts()
+		if err != nil {
+			return selection{}, err
+		}
+	}
+	if o.Prompt != 0 {
+		err = d.selectPrompt(ctx, checkpoints, &s, history)
+	} else {
+		err = d.selectActions(ctx, &s, history)
+	}
+	if err != nil {
+		return selection{}, err
+	}
+	d.selectDoubted(&s, history)
 	if len(s.Actions) == 0 {
 		return s, nil
 	}
-	if o.Run == "" && o.To == "" {
+	if o.Run == "" && o.To == "" && o.Prompt == 0 {
 		only := s.Actions[0]
 		s.What = "reverting " + only.Title()
 		s.Again = nextstep.Do(nextstep.FinishSpanUndo, only.ShortID())
@@ -62,6 +89,35 @@ func (d *Dir) selectForRevert(ctx context.Context, checkpoints *checkpoint.Store
 		s.tracked = len(s.options.Paths) > 0
 	}
 	return s, err
+}
+
+// withoutUnderWay leaves out the actions that open spans began with. All that those have done is in others.
+func (d *Dir) withoutUnderWay(ctx context.Context, actions []checkpoint.Action) ([]checkpoint.Action, error) {
+	state, err := d.tree.Load(ctx)
+	return slices.DeleteFunc(actions, func(a checkpoint.Action) bool { return a.IsOpen() && state.Spans.Find(a.ID) != nil }), err
+}
+
+// selectDoubted names the private changes that the selected writers may share with others or, if asked, selects them too.
+func (d *Dir) selectDoubted(s *selection, history undo.History) {
+	if s.suspects == nil {
+		return
+	}
+	isSelected := map[string]bool{}
+	for _, a := range s.Actions {
+		isSelected[a.ID] = true
+	}
+	var names []string
+	for _, a := range history.Where(func(a checkpoint.Action) bool { return !isSelected[a.ID] && a.Doubt.Names(s.suspects) }) {
+		isSelected[a.ID] = s.options.Shared
+		s.tracked = s.tracked || a.Commits
+		if a.Summary.Matters() {
+			names = append(names, string(a.Summary.Names))
+		}
+	}
+	s.Actions = history.Where(func(a checkpoint.Action) bool { return isSelected[a.ID] })
+	if len(names) > 0 && !s.options.Shared {
+		s.sharedNames = words.Some(names)
+	}
 }
 
 func (d *Dir) selectActions(ctx context.Context, s *selection, history undo.History) (err error) {
@@ -75,6 +131,7 @@ func (d *Dir) selectActions(ctx context.Context, s *selection, history undo.Hist
 			return err
 		}
 		s.Actions = history.OfRun(o.Run, commits)
+		s.suspects = func(suspect ledger.Suspect) bool { return suspect.Run == o.Run }
 		s.tracked = len(commits) > 0 || len(s.Actions) == 0 || slices.ContainsFunc(s.Actions, func(a checkpoint.Action) bool { return a.Commits })
 		return nil
 
@@ -92,7 +149,7 @@ func (d *Dir) selectActions(ctx context.Context, s *selection, history undo.Hist
 	case o.Span != "":
 		a, err := findAction(history.Actions, o.Span)
 		if err == nil && a.ID != "" {
-			s.selectAction(a)
+			s.selectAction(a, history)
 		}
 		return err
 
@@ -102,7 +159,7 @@ func (d *Dir) selectActions(ctx context.Context, s *selection, history undo.Hist
 			a, err = history.LastSpan()
 		}
 		if err != nil || a.ID != "" {
-			s.selectAction(a)
+			s.selectAction(a, history)
 			return err
 		}
 	}
@@ -112,35 +169,44 @@ func (d *Dir) selectActions(ctx context.Context, s *selection, history undo.Hist
 	}
 	plan, err := d.store.commitsToUndo(ctx, history.Head, o)
 	s.Actions = history.OfCommits(plan.commits)
+	s.suspects = plan.suspects
 	return err
 }
 
-// selectAction selects one action, with its commit if it made one.
-func (s *selection) selectAction(a checkpoint.Action) {
-	s.Actions = []checkpoint.Action{a}
+// selectAction selects one action, with the others of its span, and with its commit if it made one.
+func (s *selection) selectAction(a checkpoint.Action, history undo.History) {
+	s.Actions = history.Where(func(other checkpoint.Action) bool { return other.Owner() == a.Owner() })
+	if a.Kind == checkpoint.Displaced {
+		s.Actions = []checkpoint.Action{a}
+	}
 	s.options.Span = ""
-	s.tracked = true
+	s.tracked = slices.ContainsFunc(s.Actions, func(a checkpoint.Action) bool { return a.Commits || a.IsOpen() })
 	switch {
 	case !a.Commit.IsZero():
 		s.options.Commit = a.Commit.String()
-	case a.Kind == checkpoint.Span && (a.Commits || a.IsOpen()):
-		s.options.Span = a.ID
+		s.tracked = true
+	case a.Kind == checkpoint.Span:
+		s.options.Span = a.Owner()
+		s.suspects = func(suspect ledger.Suspect) bool { return suspect.Span == a.Owner() }
 	default:
 		s.tracked = false
 	}
 }
 
-// findAction returns the action whose id starts with prefix, or the zero Action.
+// findAction returns the newest action of the span, or the other action, whose id starts with prefix.
+// What the caller of a span knew it by works too. If there is none, it returns the zero Action.
 func findAction(actions []checkpoint.Action, prefix string) (checkpoint.Action, error) {
 	var found checkpoint.Action
 	for _, a := range actions {
-		if !strings.HasPrefix(a.ID, prefix) {
-			continue
+		switch {
+		case string(a.Key) == prefix && prefix != "":
+			return a, nil
+		case !strings.HasPrefix(a.Owner(), prefix) || a.Owner() == found.Owner():
+		case found.ID != "":
+			return checkpoint.Action{}, ledger.AmbiguousSpan(prefix)
+		default:
+			found = a
 		}
-		if found.ID != "" {
-			return checkpoint.Action{}, errAmbiguousSpan(prefix)
-		}
-		found = a
 	}
 	return found, nil
 }

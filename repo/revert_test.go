@@ -123,12 +123,12 @@ func TestARunThatLocksAFile(t *testing.T) {
 	w.expect(tree{"a": "a", "b": "b"})
 }
 
-func TestOneActionAtATime(t *testing.T) {
+func TestASpanWithNoIDHasTheDirectoryToItself(t *testing.T) {
 	w := newWork(t)
 	base := w.commit(tree{"a": "a"})
 	idle := w.run("one", 0, func() {
 		other := w.at(w.Root())
-		assert.Refused(t, assert.ErrOf(other.Begin(ctx, repo.SpanOptions{Name: "second"})), repo.ErrBusy)
+		assert.Refused(t, assert.ErrOf(other.BeginSpan(ctx, repo.SpanOptions{Name: "second"})), repo.ErrBusy)
 		assert.Refused(t, assert.ErrOf(other.Commit(ctx, repo.CommitOptions{})), repo.ErrBusy)
 		assert.Refused(t, assert.ErrOf(other.EndSpan(ctx, 0)), repo.ErrBusy)
 		assert.Equal(t, "running", other.status().Running.Run, "one")

@@ -2,6 +2,7 @@ package repo
 
 import (
 	"context"
+	"strings"
 	"time"
 
 	"github.com/snap/snap/internal/fault"
@@ -55,17 +56,18 @@ func (s *Store) Runs(ctx context.Context, limit int) (runs []RunSummary, err err
 	return runs, err
 }
 
-// Run returns the run with a name, or [ErrNotFound].
+// Run returns the run that a name stands for, as in [Store.RunName].
 func (s *Store) Run(ctx context.Context, name string) (r Run, err error) {
 	if err := s.ledger.Gate.MayReadAll(ctx); err != nil {
 		return r, err
 	}
-	err = s.readHistory(ctx, ID{}, func(x *history.Index) error {
-		summary, err := findRun(x, name)
-		if err != nil {
-			return err
-		}
-		r = Run{RunSummary: summaryOf(summary)}
+	r.RunSummary, err = s.findRun(ctx, name)
+	if err != nil {
+		return Run{}, err
+	}
+	name = r.Name
+	err = s.readHistory(ctx, ID{}, func(x *history.Index) (err error) {
+		r.Spans = nil
 		if r.Paths, r.Keys, err = x.Touched(name); err != nil {
 			return err
 		}
@@ -101,21 +103,53 @@ func withoutRepeats(g graph.Graph, spans []SpanRecord) ([]SpanRecord, error) {
 	return kept, nil
 }
 
-func findRun(x *history.Index, name string) (history.Run, error) {
-	r, found, err := x.Run(name)
-	if err == nil && !found {
-		err = fault.New(ErrNotFound, "there is no run %.200q", name).Try(nextstep.ListRuns)
+// RunName returns the whole name of a run, given that, the id of an agent's conversation, or the start of only one run's name.
+// Otherwise it fails with [ErrNotFound].
+func (s *Store) RunName(ctx context.Context, text string) (string, error) {
+	run, err := s.findRun(ctx, text)
+	return run.Name, err
+}
+
+func (s *Store) findRun(ctx context.Context, text string) (RunSummary, error) {
+	var found []history.Run
+	err := s.readHistory(ctx, ID{}, func(x *history.Index) (err error) {
+		for _, search := range []func() ([]history.Run, error){
+			func() ([]history.Run, error) { return x.RunsCalled(text) },
+			func() ([]history.Run, error) { return x.RunsEnding(ledger.ConversationSuffix(text)) },
+			func() ([]history.Run, error) { return x.RunsCalled(s.runOfConversation(text)) },
+			func() ([]history.Run, error) { return x.RunsStarting(text) },
+		} {
+			found, err = search()
+			if err != nil || len(found) > 0 {
+				break
+			}
+		}
+		return err
+	})
+	switch {
+	case err != nil:
+		return RunSummary{}, err
+	case len(found) == 0 || text == "" || cutsNumberShort(text, found[0].Name):
+		return RunSummary{}, fault.New(ErrNotFound, "there is no run %.200q", text).Try(nextstep.ListRuns)
+	case len(found) > 1:
+		return RunSummary{}, fault.New(ErrNotFound, "%.200q could be the run %q or %q", text, found[0].Name, found[1].Name).Try(nextstep.ListRuns)
 	}
-	return r, err
+	return summaryOf(found[0]), nil
+}
+
+// cutsNumberShort reports whether text is to a name as night-1 is to night-10. It then means another run, which does not exist.
+func cutsNumberShort(text, name string) bool {
+	const digits, shortestID = "0123456789", 8
+	stem := strings.TrimRight(name, digits)
+	rest, isPrefix := strings.CutPrefix(name, text)
+	lastWord := name[strings.LastIndexByte(name, '-')+1:]
+	return isPrefix && rest != "" && len(text) > len(stem) && len(lastWord) != shortestID
 }
 
 // runCommits lists a run's commits that are in the history of head, newest first.
 func (s *Store) runCommits(ctx context.Context, run string, head Revision) ([]graph.Commit, error) {
 	var ids []ID
 	err := s.readHistory(ctx, head.Commit, func(x *history.Index) (err error) {
-		if _, err := findRun(x, run); err != nil {
-			return err
-		}
 		ids, err = x.RunCommits(run, head.Commit)
 		return err
 	})

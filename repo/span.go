@@ -42,6 +42,16 @@ type SpanOptions struct {
 	// NoIgnore records the files that the action makes even if they are ignored. Ignored
 	// files that were there before it began stay out.
 	NoIgnore bool
+
+	// ID is what the caller knows a span of [Dir.BeginSpan] by. Any number that have one may be open at once.
+	ID string
+	// Paths, if any, are all that it writes, from the root. ReadOnly says that it writes none, so it takes no checkpoint.
+	Paths    []string
+	ReadOnly bool
+	// Parent is the id of the open span that the caller is running in, if any. The new span joins its run.
+	Parent string
+	// Title words the span in full, and Input is what a tool was asked. Like private files, both stay on this machine.
+	Title, Input string
 }
 
 // Recorded is an action and what it did.
@@ -62,6 +72,10 @@ type Recorded struct {
 	Added       int64 // the bytes that it added to history
 	// Git is what the git commands that it typed did to the files. That is in commits of git's own, and an undo leaves it.
 	Git GitWork
+	// Shared is set if changes were made that may be its own or another open span's. They are in none of the above.
+	Shared bool
+	// Steps counts the spans that were opened in it. Revision, Changed and Tally cover theirs too, and Private does not.
+	Steps int
 }
 
 // GitWork is what a checkout, pull, merge, rebase or stash did to the files.
@@ -85,6 +99,8 @@ func recordedOf(r worktree.Recorded, err error) (Recorded, error) {
 		Uncommitted:  r.Uncommitted,
 		Added:        r.Added,
 		Git:          GitWork{Commands: r.Git.Verbs, Files: r.Git.Files, Unsure: r.Git.Unsure},
+		Shared:       r.Shared,
+		Steps:        r.Steps,
 	}, err
 }
 
@@ -100,7 +116,7 @@ type Action struct {
 func (a *Action) Span() Span { return a.span }
 
 // Begin commits any edits made so far, as belonging to no run, and opens a span.
-// Two actions in one directory cannot be told apart, so a second fails with [ErrBusy].
+// What changes while several are open is put down to one of them, without saying which.
 func (d *Dir) Begin(ctx context.Context, o SpanOptions) (*Action, error) {
 	r, lock, err := d.tree.BeginOwnSpan(ctx, worktree.SpanOptions(o))
 	if err != nil {
@@ -117,7 +133,7 @@ func (d *Dir) Begin(ctx context.Context, o SpanOptions) (*Action, error) {
 func (a *Action) End(ctx context.Context, exitCode int) (Recorded, error) {
 	defer a.lock.Release()
 	// The files have changed whether or not the caller still cares.
-	return recordedOf(a.tree.EndSpan(context.WithoutCancel(ctx), a.span.ID, exitCode))
+	return recordedOf(a.tree.EndOwnSpan(context.WithoutCancel(ctx), a.span.ID, exitCode))
 }
 
 // BeginSpan is [Dir.Begin] for an action that another process will end with [Dir.EndSpan].
@@ -125,7 +141,46 @@ func (d *Dir) BeginSpan(ctx context.Context, o SpanOptions) (Recorded, error) {
 	return recordedOf(d.tree.BeginHookedSpan(ctx, worktree.SpanOptions(o)))
 }
 
-// EndSpan is [Action.End] for the span that [Dir.BeginSpan] opened.
+// LogRead records a call that has ended and wrote nothing. It looks at no file, and waits for no other span.
+func (d *Dir) LogRead(ctx context.Context, o SpanOptions) error {
+	state, err := d.tree.Load(ctx)
+	if err != nil {
+		return err
+	}
+	_, err = d.store.LogSpan(ctx, Span{Run: state.Spans.RunInside(o.Parent, o.Run), Name: o.Name, Args: o.Args, Dir: o.Dir})
+	return err
+}
+
+// EndSpan is [Action.End] for the span that [Dir.BeginSpan] opened with no ID.
 func (d *Dir) EndSpan(ctx context.Context, exitCode int) (Recorded, error) {
-	return recordedOf(d.tree.EndSpan(ctx, "", exitCode))
+	return d.EndSpanWith(ctx, SpanEnding{ExitCode: exitCode})
+}
+
+// SpanEnding says which span of [Dir.BeginSpan] has ended, and how.
+type SpanEnding struct {
+	ID string
+	// Parent is as in [SpanOptions]. If that span is open, only one that was opened in it can be ended.
+	Parent   string
+	ExitCode int
+	// Expected keeps an exit code from counting as a failure of the run, as when an agent's search finds nothing.
+	Expected bool
+}
+
+// EndSpanWith is [Dir.EndSpan] for any span of [Dir.BeginSpan].
+func (d *Dir) EndSpanWith(ctx context.Context, e SpanEnding) (Recorded, error) {
+	return recordedOf(d.tree.EndHookedSpan(ctx, worktree.Ending(e)))
+}
+
+// AbandonOptions says which spans [Dir.AbandonSpans] ends.
+type AbandonOptions struct {
+	Prefix string // of their IDs
+	Parent string // as in [SpanEnding]
+	// Late says that a person may have edited since they really ended. They then keep only the
+	// paths that they declared, and the rest is in no run, marked as possibly theirs.
+	Late bool
+}
+
+// AbandonSpans ends spans whose own ends will never come. Any that has waited for an hour is ended as late without being asked.
+func (d *Dir) AbandonSpans(ctx context.Context, o AbandonOptions) error {
+	return d.tree.AbandonSpans(ctx, o.Parent, o.Prefix, o.Late)
 }

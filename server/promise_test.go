@@ -18,6 +18,12 @@ func shape(at string, s *jsonschema.Schema) []string {
 	if s == nil {
 		return nil
 	}
+	if len(s.AnyOf) == 2 { // A value or null.
+		value := *s.AnyOf[0]
+		value.Types = []string{s.AnyOf[1].Type, value.Type}
+		value.Type = ""
+		return shape(at, &value)
+	}
 	lines := []string{at + " " + s.Type + strings.Join(s.Types, "|") + s.Ref}
 	if s.Properties != nil {
 		lines = append(lines, fmt.Sprint(at, " requires ", slices.Sorted(slices.Values(s.Required))))

@@ -42,12 +42,66 @@ func replySchema(t reflect.Type) *jsonschema.Schema {
 	return s
 }
 
+// toolSchema is requestSchema for a model's host, some of which refuse a list of types, or an object with no properties.
+// A field that may be null may also be left out, so it loses nothing.
+func toolSchema(t reflect.Type, strict bool) *jsonschema.Schema {
+	s := requestSchema(t, strict)
+	eachObject(s, func(s *jsonschema.Schema) {
+		if types := slices.DeleteFunc(s.Types, isNull); len(types) == 1 {
+			s.Type = types[0]
+			s.Types = nil
+		}
+		ensureProperties(s)
+	})
+	return s
+}
+
+func isNull(name string) bool { return name == "null" }
+
+func ensureProperties(s *jsonschema.Schema) {
+	if s.Type == "object" && s.Properties == nil {
+		s.Properties = map[string]*jsonschema.Schema{}
+	}
+}
+
+// briefSchema leaves out the fields that only a program needs.
+func briefSchema(t wire.BriefTool) *jsonschema.Schema {
+	s := toolSchema(t.Request, t.Strict)
+	for _, name := range []string{"run", "expected", "request_id", "message"} {
+		if !slices.Contains(s.Required, name) {
+			delete(s.Properties, name)
+			s.PropertyOrder = slices.DeleteFunc(s.PropertyOrder, func(other string) bool { return other == name })
+		}
+	}
+	return s
+}
+
+// spellOutNull writes a list of types as a choice of schemas, which says the same, and which every host takes.
+func spellOutNull(s *jsonschema.Schema) {
+	if s == nil {
+		return
+	}
+	spellOutNull(s.Items)
+	for _, field := range s.Properties {
+		spellOutNull(field)
+	}
+	if types := slices.DeleteFunc(s.Types, isNull); len(types) == 1 {
+		value := *s
+		value.Type = types[0]
+		value.Types = nil
+		ensureProperties(&value)
+		*s = jsonschema.Schema{AnyOf: []*jsonschema.Schema{&value, {Type: "null"}}}
+	}
+	ensureProperties(s)
+}
+
 // toolReplySchema adds the warnings that any tool may give in a working directory.
 func (s *Server) toolReplySchema(t reflect.Type) *jsonschema.Schema {
 	reply := replySchema(t)
 	if s.options.Dir != nil {
 		maps.Copy(reply.Properties, schemaOf(reflect.TypeFor[wire.Warned]()).Properties)
 	}
+	spellOutNull(reply)
 	return reply
 }
 

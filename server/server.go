@@ -35,6 +35,8 @@ type Options struct {
 	Dir *repo.Dir
 	// Run groups the calls that name none.
 	Run string
+	// AgentTools has MCP offer only the few tools that a coding agent needs, with short answers.
+	AgentTools bool
 	// Tokens, if there are any, are the only callers that HTTP accepts.
 	Tokens    []Token
 	MaxUpload int64         // the largest body that streams; 64 GiB if zero

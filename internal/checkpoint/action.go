@@ -1,11 +1,13 @@
 package checkpoint
 
 import (
+	"cmp"
 	"encoding/json"
 	"slices"
 	"strconv"
 	"time"
 
+	"github.com/snap/snap/internal/ledger"
 	"github.com/snap/snap/internal/rawjson"
 	"github.com/snap/snap/objects"
 )
@@ -37,6 +39,8 @@ const (
 	Restore Kind = "restore"
 	// Displaced only saves files that are about to be overwritten. Its two checkpoints are the same.
 	Displaced Kind = "displaced"
+	// Unowned is what changed while spans were open, and is in no run.
+	Unowned Kind = "unowned"
 )
 
 // Action is something that changed a directory. The names of its fields are part of the store's format.
@@ -47,8 +51,21 @@ type Action struct {
 	Run       rawjson.String `json:",omitempty"`
 	Name      rawjson.String
 	// Args is set only if credentials were masked in the span's own or, if it has none, in its name.
-	Args []rawjson.String `json:",omitempty"`
-	At   time.Time
+	Args  []rawjson.String `json:",omitempty"`
+	At    time.Time
+	Key   rawjson.String `json:",omitempty"` // What the span's caller knew it by.
+	Input rawjson.String `json:",omitempty"` // What a tool call was asked.
+
+	// A span that others overlap has an action for each stretch in which it changed anything. The last has its id.
+	// The others have it as Span, with the time at which it began.
+	Span  string    `json:",omitempty"`
+	Began time.Time `json:",omitzero"`
+	// Only and Except select the paths that are the action's, if it shares its checkpoints with others.
+	Only   []rawjson.String `json:",omitempty"`
+	Except []rawjson.String `json:",omitempty"`
+	Doubt  ledger.Doubt     `json:",omitzero"`
+	// Continued says that another action with the same checkpoints is logged straight after it.
+	Continued bool `json:",omitempty"`
 	// GitFolder is the checkout's common git folder, if that lies outside the directory.
 	GitFolder rawjson.String `json:",omitempty"`
 
@@ -83,19 +100,37 @@ type Action struct {
 
 // Summary is what an action changed, in brief.
 type Summary struct {
-	Files int            `json:",omitempty"` // Outside git folders.
-	Git   bool           `json:",omitempty"` // It changed more of a git folder than its index, logs and caches.
-	Names rawjson.String `json:",omitempty"` // The first few, in words.
+	Files  int              `json:",omitempty"` // Outside git folders.
+	Git    bool             `json:",omitempty"` // It changed more of a git folder than its index, logs and caches.
+	Names  rawjson.String   `json:",omitempty"` // The first few, in words.
+	Within []rawjson.String `json:",omitempty"` // A few paths that hold them all.
 }
+
+// NoPath selects nothing, if it is all of an action's Only.
+const NoPath = "/"
 
 // Matters reports whether the action changed anything that a person would want undone.
 func (s Summary) Matters() bool { return s.Files > 0 || s.Git }
 
+// MayHaveChanged reports whether the action may have changed a private path at or beneath path.
+func (s Summary) MayHaveChanged(path string) bool { return overlaps(s.Within, path) }
+
 // IsOpen reports whether the action has begun and not ended.
 func (a Action) IsOpen() bool { return a.After.IsZero() && !a.Expired }
 
+// Owner is the id of the span that the action is part of, or else its own.
+func (a Action) Owner() string { return cmp.Or(a.Span, a.ID) }
+
+// Start is when the action began, or the span that it is part of.
+func (a Action) Start() time.Time {
+	if a.Began.IsZero() {
+		return a.At
+	}
+	return a.Began
+}
+
 // ShortID is as much of the id as a person needs to type.
-func (a Action) ShortID() string { return a.ID[:min(len(a.ID), 12)] }
+func (a Action) ShortID() string { return a.Owner()[:min(len(a.Owner()), 12)] }
 
 // Title names the action in a sentence.
 func (a Action) Title() string {

@@ -45,6 +45,7 @@ func (s Step) Changes() (Changes, error) {
 	err := attrtree.Compare(s.From.Files, s.To.Files, s.Uncommitted, func(c attrtree.Change) error {
 		folder, inside, isGit := SplitGit(c)
 		switch {
+		case !s.Owns(c):
 		case isGit:
 			all.addGit(folder, inside, c)
 		case IsListed(c, s.Uncommitted):
@@ -142,6 +143,9 @@ func (all Changes) Summary() Summary {
 		}
 	}
 	s.Names = rawjson.String(NamePaths(paths))
+	for _, g := range trees.Groups(paths, 8) {
+		s.Within = append(s.Within, rawjson.String(g.Path))
+	}
 	return s
 }
 

@@ -110,6 +110,7 @@ func (s *Store) expire(ctx context.Context, c choice) error {
 				a.Before = Checkpoint{}
 				a.After = Checkpoint{}
 				a.Args = nil
+				a.Input = ""
 			}
 			isForgotten := a.Expired && (c.forget || !a.Summary.Matters() || s.Now().Sub(a.At) > summaryLife)
 			if !seen[a.ID] && !isForgotten {

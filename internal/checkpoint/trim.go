@@ -92,6 +92,9 @@ func (s *Store) Trim(ctx context.Context, o TrimOptions) (Trimmed, error) {
 		return Trimmed{}, err
 	}
 	s.Folder.Disk.Point("checkpoints-expired")
+	if err := s.expirePrompts(ctx, o.Retention); err != nil && !disk.IsFull(err) { // The next trim has room.
+		return Trimmed{}, err
+	}
 	if err := s.collect(ctx, collectOptions{repack: true, all: o.All}); err != nil {
 		return Trimmed{}, err
 	}

@@ -3,6 +3,7 @@ package checkpoint_test
 import (
 	"os"
 	"path/filepath"
+	"reflect"
 	"strings"
 	"testing"
 	"time"
@@ -55,7 +56,7 @@ func TestAnExpiredActionIsRememberedForAWhile(t *testing.T) {
 	}
 	f.now = f.now.Add(20 * day)
 	f.replace("new", kiB)
-	if a := find(); !a.Expired || len(a.Checkpoints()) > 0 || a.Summary != old.Summary {
+	if a := find(); !a.Expired || len(a.Checkpoints()) > 0 || !reflect.DeepEqual(a.Summary, old.Summary) {
 		t.Errorf("after 20 days: %+v", a)
 	}
 	f.now = f.now.Add(80 * day)

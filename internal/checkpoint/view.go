@@ -1,7 +1,11 @@
 package checkpoint
 
 import (
+	"slices"
+
 	"github.com/snap/snap/internal/attrtree"
+	"github.com/snap/snap/internal/rawjson"
+	"github.com/snap/snap/internal/trees"
 	"github.com/snap/snap/objects"
 )
 
@@ -37,6 +41,7 @@ func NewView(r objects.Reader, c Checkpoint) (View, error) {
 type Step struct {
 	Action
 	From, To View // Before it and after it.
+	own      trees.Selection
 }
 
 // NewStep opens an action's checkpoints. r must read both stores.
@@ -49,5 +54,18 @@ func NewStep(r objects.Reader, a Action) (Step, error) {
 	if err != nil {
 		return Step{}, err
 	}
-	return Step{Action: a, From: from, To: to}, nil
+	step := Step{Action: a, From: from, To: to, own: trees.Selection{Only: rawjson.Plain(a.Only), Except: rawjson.Plain(a.Except)}}
+	if len(a.Only) > 0 {
+		step.From.Git = to.Git
+	}
+	return step, nil
+}
+
+// Owns reports whether a change between the step's checkpoints is its own. A folder that was made for one of its files is.
+func (s Step) Owns(c attrtree.Change) bool {
+	leadsTo := func(paths []string) bool {
+		isMadeOrRemoved := c.From.Exists() != c.To.Exists()
+		return isMadeOrRemoved && slices.ContainsFunc(paths, func(path string) bool { return objects.Within(path, c.Path) })
+	}
+	return s.own.Holds(c.Path) || leadsTo(s.own.Only) && (c.From.IsDir() || c.To.IsDir())
 }

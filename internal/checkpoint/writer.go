@@ -4,10 +4,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
-	"errors"
-	"io/fs"
 	"math"
-	"os"
 
 	"github.com/snap/snap/internal/attrtree"
 	"github.com/snap/snap/internal/pack"
@@ -22,7 +19,8 @@ type Writer struct {
 	workspace string
 	Batch     *pack.Batch
 
-	last Checkpoint // The newest that the workspace has, which the next is compared with.
+	last      Checkpoint     // The newest that the workspace has, which the next is compared with.
+	gitFolder rawjson.String // The one outside the directory that it holds, if any.
 
 }
 
@@ -48,11 +46,12 @@ func (s *Store) Begin(ctx context.Context, workspace string) (*Writer, error) {
 
 // findLast reads the log back only as far as the workspace's newest action.
 func (w *Writer) findLast() error {
-	if _, err := os.Stat(w.store.Folder.Workspace(w.workspace).Path); errors.Is(err, fs.ErrNotExist) {
-		return nil // Its first checkpoint makes that folder.
-	}
 	a, err := w.store.Find(w.workspace, func(a Action) bool { return a.Kind != Displaced })
 	w.last = cmp.Or(a.After, a.Before)
+	if a.Continued { // A crash kept the rest from being logged.
+		w.last = a.Before
+	}
+	w.gitFolder = a.GitFolder
 	return err
 }
 
@@ -71,6 +70,12 @@ type overMain struct {
 
 // IsFirst reports whether the workspace has no checkpoint yet.
 func (w *Writer) IsFirst() bool { return w.last.IsZero() }
+
+// Last is the workspace's newest checkpoint, or zero.
+func (w *Writer) Last() Checkpoint { return w.last }
+
+// LastGitFolder is the git folder outside the directory that [Writer.Last] holds, or "".
+func (w *Writer) LastGitFolder() rawjson.String { return w.gitFolder }
 
 // Record makes an action's checkpoints durable, and logs it in place of any earlier record of it.
 func (w *Writer) Record(ctx context.Context, a Action) error {
@@ -142,6 +147,7 @@ func (w *Writer) Take(ctx context.Context, a Action, src Source) (Taken, error) 
 	taken.Run = run
 	if a.Kind != Displaced {
 		w.last = taken.Checkpoint
+		w.gitFolder = a.GitFolder
 
 	}
 	return taken, nil

@@ -62,7 +62,7 @@ func TestTheLogDoesNotGrowWithoutBound(t *testing.T) {
 
 func TestDropEarlierLeavesNoTraceOfPastRuns(t *testing.T) {
 	log := newLog(t)
-	assert.NoError(t, log.Write(t.Context(), dirstate.State{Span: &dirstate.OpenSpan{Message: "a past command"}}))
+	assert.NoError(t, log.Write(t.Context(), dirstate.State{Spans: dirstate.OpenSpans{{Message: "a past command"}}}))
 	detached := dirstate.At("", objects.Revision{Commit: objects.ID{1}})
 	assert.NoError(t, log.Write(t.Context(), dirstate.State{Seq: 7, Previous: &detached}))
 	assert.Must(log.DropEarlier(t.Context()))(t)

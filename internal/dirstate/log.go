@@ -20,9 +20,15 @@ func LogOf(w layout.Workspace, warn func(string)) Log {
 
 // Decode reads one record.
 func Decode(record []byte) (State, error) {
-	var state State
-	err := json.Unmarshal(record, &state)
-	return state, err
+	var stored struct {
+		State
+		Span *OpenSpan // The first release had one at most.
+	}
+	err := json.Unmarshal(record, &stored)
+	if stored.Span != nil {
+		stored.Spans = append(stored.Spans, *stored.Span)
+	}
+	return stored.State, err
 }
 
 // Read returns the state as it was last written, and whether there is any.

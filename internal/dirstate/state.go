@@ -23,7 +23,7 @@ type State struct {
 	Announced string `json:",omitempty"`
 
 	Intent *Intent   `json:"Restoring,omitempty"`
-	Span   *OpenSpan `json:",omitempty"`
+	Spans  OpenSpans `json:",omitempty"`
 	// Undoing is the id of a revert whose private part has not been finished.
 	Undoing  string    `json:",omitempty"`
 	Previous *Position `json:",omitempty"` // Where the last switch came from.
@@ -73,22 +73,4 @@ type Intent struct {
 	Next     Position
 	// AwaitsMove is set until the label has moved. If it never does, the intent is dropped.
 	AwaitsMove bool `json:"MovesHead"`
-}
-
-// OpenSpan is the action under way in a directory.
-type OpenSpan struct {
-	Span    []byte // encoded
-	Message rawjson.String
-	Earlier objects.Revision
-	// Hooked is set if no process stands behind it. Otherwise it lives as long as the action lock is held.
-	Hooked   bool
-	NoIgnore bool `json:",omitempty"`
-	// Uncommitted says why it can make no commit, if that was known when it began.
-	Uncommitted string `json:",omitempty"`
-}
-
-// Decode returns the span as it began.
-func (o *OpenSpan) Decode() objects.Span {
-	span, _ := objects.DecodeSpan(o.Span) // It was checked before it was written, and its record is checksummed.
-	return span
 }

@@ -1,6 +1,7 @@
 package gitcli
 
 import (
+	"errors"
 	"io"
 	"os"
 	"path/filepath"
@@ -17,7 +18,7 @@ type Checkout struct {
 
 // Find returns the checkout at or above dir. It starts no process.
 //
-// The nearest .git decides. A folder of that name is accepted even when damaged. A git folder
+// The nearest .git decides. A folder of that name is accepted even when damaged, unless it is empty. A git folder
 // elsewhere must be a real one, and one outside Top must also name this checkout as its own.
 // Otherwise there is no checkout, so that editing a .git file cannot direct snap to another folder.
 func Find(dir string) (Checkout, bool) {
@@ -30,7 +31,7 @@ func Find(dir string) (Checkout, bool) {
 		return Checkout{}, false
 	}
 	for {
-		if info, err := os.Lstat(filepath.Join(top, ".git")); err == nil {
+		if info, err := os.Lstat(filepath.Join(top, ".git")); err == nil && !isEmptyDir(filepath.Join(top, ".git")) {
 			return checkoutAt(top, info.IsDir())
 		}
 		if top == filepath.Dir(top) {
@@ -38,6 +39,17 @@ func Find(dir string) (Checkout, bool) {
 		}
 		top = filepath.Dir(top)
 	}
+}
+
+// isEmptyDir is true of a mount point that a sandbox has left, as Codex's does with /tmp/.git.
+func isEmptyDir(path string) bool {
+	dir, err := os.OpenFile(path, os.O_RDONLY|syscall.O_DIRECTORY, 0)
+	if err != nil {
+		return false
+	}
+	defer dir.Close()
+	_, err = dir.Readdirnames(1)
+	return errors.Is(err, io.EOF)
 }
 
 func checkoutAt(top string, plain bool) (Checkout, bool) {

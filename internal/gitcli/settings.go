@@ -70,7 +70,7 @@ func LocateAt(top string) (Checkout, bool) {
 	if target, ok := strings.CutPrefix(readSmall(gitDir), "gitdir: "); ok {
 		gitDir = resolve(top, target)
 	}
-	if !isDir(gitDir) {
+	if !isDir(gitDir) || isEmptyDir(gitDir) {
 		return Checkout{}, false
 	}
 	return Checkout{Top: resolve(top, "."), GitDir: gitDir, CommonDir: CommonDir(gitDir)}, true

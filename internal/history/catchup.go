@@ -194,7 +194,7 @@ func (x *Index) addSpans(src Source, from reflog.Cursor) (made []objects.ID, err
 		if !commit.IsZero() {
 			made = append(made, commit)
 		}
-		return x.addSpan(span, span.Status != objects.SpanRunning)
+		return x.addSpan(span, fromLog)
 	})
 	if err != nil {
 		return nil, err
@@ -202,12 +202,23 @@ func (x *Index) addSpans(src Source, from reflog.Cursor) (made []objects.ID, err
 	return made, x.setCursor(spanLog, cursor[:])
 }
 
-// addSpan replaces what is known of a span if that was still running, or if supersede is set.
-func (x *Index) addSpan(s objects.Span, supersede bool) error {
+// spanSource is where a record of a span was found.
+type spanSource int
+
+const (
+	fromLog spanSource = iota
+	fromCommit
+)
+
+// addSpan replaces what is known of a span if the log says that it has ended, or if it was running and a commit has its result.
+func (x *Index) addSpan(s objects.Span, from spanSource) error {
+	supersede := from == fromLog && s.Status != objects.SpanRunning
+	const noResult = -1 // As in package ledger: the commit was made before its span ended.
+	isNews := from == fromLog || s.Status != objects.SpanOK || s.ExitCode != noResult
 	return x.exec(`INSERT INTO _spans VALUES (NULL, ?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10) ON CONFLICT (id) DO UPDATE SET
 		(run, name, args, dir, status, exit_code, started, ended, encoded) = (?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10)
-		WHERE ?11 OR status = 'running'`,
-		s.ID, s.Run, s.Name, jsonArray(s.Args), s.Dir, string(s.Status), s.ExitCode, s.Start.UnixMilli(), s.End.UnixMilli(), objects.EncodeSpan(s), supersede)
+		WHERE ?11 OR ?12 AND status = 'running'`,
+		s.ID, s.Run, s.Name, jsonArray(s.Args), s.Dir, string(s.Status), s.ExitCode, s.Start.UnixMilli(), s.End.UnixMilli(), objects.EncodeSpan(s), supersede, isNews)
 }
 
 // jsonArray passes on bytes that are not UTF-8, as SQLite does and encoding/json does not.

@@ -85,7 +85,7 @@ func (x *Index) addCommit(r objects.Reader, id objects.ID, chain int64, firstPar
 	var spanID, run *string
 	if c.Span != nil {
 		spanID, run = &c.Span.ID, &c.Span.Run
-		if err := x.addSpan(*c.Span, false); err != nil {
+		if err := x.addSpan(*c.Span, fromCommit); err != nil {
 			return at, err
 		}
 	}

@@ -14,7 +14,7 @@ type Run struct {
 	Spans, Files int
 }
 
-const selectRuns = "SELECT name, status, started, ended, spans, " + fileCount + " FROM "
+const selectRuns = "SELECT name, status, started, ended, spans, files FROM "
 
 func (r *Run) fields() []any { return []any{&r.Name, &r.Status, &r.Start, &r.End, &r.Spans, &r.Files} }
 
@@ -27,10 +27,21 @@ func (x *Index) Runs(limit int) ([]Run, error) {
 	return list(x, selectRuns+"(SELECT * FROM _runs"+order+" LIMIT ?)"+order, []any{limit}, (*Run).fields)
 }
 
-// Run finds one run.
-func (x *Index) Run(name string) (r Run, found bool, err error) {
-	found, err = x.row(selectRuns+"_runs WHERE name = ?", []any{name}, r.fields()...)
-	return r, found, err
+// RunsCalled lists the run that has a name, if there is one.
+func (x *Index) RunsCalled(name string) ([]Run, error) { return x.twoRuns("name = ?1", name) }
+
+// RunsStarting lists up to two runs whose names start with prefix.
+func (x *Index) RunsStarting(prefix string) ([]Run, error) {
+	return x.twoRuns("substr(name, 1, length(?1)) = ?1", prefix)
+}
+
+// RunsEnding lists up to two runs whose names end with suffix.
+func (x *Index) RunsEnding(suffix string) ([]Run, error) {
+	return x.twoRuns("substr(name, -length(?1)) = ?1", suffix)
+}
+
+func (x *Index) twoRuns(condition, text string) ([]Run, error) {
+	return list(x, selectRuns+"_runs WHERE "+condition+" ORDER BY name LIMIT 2", []any{text}, (*Run).fields)
 }
 
 // Spans visits a run's spans, oldest first, each with its commit or the zero id.

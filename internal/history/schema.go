@@ -1,11 +1,14 @@
 package history
 
 // version changes whenever the schema, or the meaning of a row, does.
-const version = 3
+const version = 4
 
-// fileCount is the number of paths that the run in a row of _runs wrote.
-const fileCount = `(SELECT count(DISTINCT path) FROM changes WHERE run = name) +
-	(SELECT CAST(total(unlisted) AS INTEGER) FROM _folded WHERE run = name)`
+// countSpan adds a span to the totals of its run. One that only stands for several others is not counted.
+const countSpan = `INSERT INTO _run_totals (name, n, started, ended) SELECT new.run, new.n, new.started, new.ended
+		WHERE NOT EXISTS (SELECT 1 FROM _run_totals WHERE name = new.run);
+	UPDATE _run_totals SET started = min(started, new.started), ended = max(ended, new.ended), members = members + 1,
+		spans = spans + (new.id NOT GLOB '1of-*'), running = running + (new.status = 'running'),
+		interrupted = interrupted + (new.status = 'interrupted'), failed = failed + (new.status = 'failed') WHERE name = new.run;`
 
 // schema has private tables, whose names start with an underscore, and over them
 // the views that docs/provenance.md promises.
@@ -45,11 +48,26 @@ CREATE TABLE _folded (n INTEGER PRIMARY KEY, run TEXT, unlisted INTEGER NOT NULL
 -- The earliest logged move that led to each commit.
 CREATE TABLE _arrivals (n INTEGER PRIMARY KEY, at INTEGER NOT NULL, actor TEXT NOT NULL);
 
-CREATE VIEW _runs AS SELECT run AS name,
-	CASE WHEN max(status = 'running') THEN 'running' WHEN max(status = 'interrupted') THEN 'interrupted'
-		WHEN max(status = 'failed') THEN 'failed' ELSE 'ok' END AS status,
-	min(started) AS started, max(ended) AS ended, count(*) AS spans, min(n) AS n
-	FROM _spans GROUP BY run;
+-- Triggers keep these two, so that listing the runs does not read every span.
+CREATE TABLE _run_totals (name TEXT PRIMARY KEY, n INTEGER, started INTEGER, ended INTEGER,
+	members INTEGER DEFAULT 0, spans INTEGER DEFAULT 0, files INTEGER DEFAULT 0,
+	running INTEGER DEFAULT 0, interrupted INTEGER DEFAULT 0, failed INTEGER DEFAULT 0) WITHOUT ROWID;
+CREATE TABLE _run_paths (run TEXT, path TEXT, PRIMARY KEY (run, path)) WITHOUT ROWID;
+CREATE TRIGGER _span_added AFTER INSERT ON _spans BEGIN ` + countSpan + ` END;
+CREATE TRIGGER _span_replaced AFTER UPDATE ON _spans BEGIN
+	UPDATE _run_totals SET members = members - 1, spans = spans - (old.id NOT GLOB '1of-*'), running = running - (old.status = 'running'),
+		interrupted = interrupted - (old.status = 'interrupted'), failed = failed - (old.status = 'failed') WHERE name = old.run;
+	` + countSpan + ` END;
+CREATE TRIGGER _path_written AFTER INSERT ON _changes WHEN new.status != 'left' BEGIN
+	INSERT OR IGNORE INTO _run_paths SELECT run, new.path FROM _commits WHERE n = new.n AND run IS NOT NULL; END;
+CREATE TRIGGER _path_counted AFTER INSERT ON _run_paths BEGIN
+	UPDATE _run_totals SET files = files + 1 WHERE name = new.run; END;
+CREATE TRIGGER _folded_counted AFTER INSERT ON _folded BEGIN
+	UPDATE _run_totals SET files = min(files + new.unlisted, 9223372036854775807) WHERE name = new.run; END;
+
+CREATE VIEW _runs AS SELECT name,
+	CASE WHEN running THEN 'running' WHEN interrupted THEN 'interrupted' WHEN failed THEN 'failed' ELSE 'ok' END AS status,
+	started, ended, spans, files, n FROM _run_totals WHERE members;
 
 CREATE VIEW commits AS SELECT id, ca_id, strftime('%Y-%m-%d %H:%M:%f', at / 1000.0, 'unixepoch') AS at,
 	author, email, message, span_id, run FROM _commits;
@@ -66,6 +84,6 @@ CREATE VIEW spans AS SELECT id, run, name, args, dir, status, exit_code,
 CREATE VIEW runs AS SELECT name, status,
 	strftime('%Y-%m-%d %H:%M:%f', started / 1000.0, 'unixepoch') AS started,
 	strftime('%Y-%m-%d %H:%M:%f', ended / 1000.0, 'unixepoch') AS ended, ended - started AS duration_ms, spans AS span_count,
-	` + fileCount + ` AS file_count
+	files AS file_count
 	FROM _runs;
 `

@@ -31,6 +31,7 @@ const (
 	privateDir  = "private"
 	tokensDir   = "turns"
 	watchersDir = "watchers"
+	agentsDir   = "agents"
 )
 
 // Require fails if there is no home folder.
@@ -129,6 +130,25 @@ func (h Folder) WatcherSocket(root string) string {
 
 // MakeWatchersFolder makes the parent of every [Folder.WatcherSocket].
 func (h Folder) MakeWatchersFolder() error { return h.makeFolder(watchersDir) }
+
+// AgentFile holds what is known of the agents' hooks, for a directory or for a settings file.
+func (h Folder) AgentFile(subject, name string) string {
+	return filepath.Join(h.Path, agentsDir, hashOf(subject)+"."+name)
+}
+
+// AgentFiles lists those of one name, for every subject.
+func (h Folder) AgentFiles(name string) (files []string) {
+	entries, _ := os.ReadDir(filepath.Join(h.Path, agentsDir)) // If they cannot be listed, none is known.
+	for _, e := range entries {
+		if strings.HasSuffix(e.Name(), "."+name) {
+			files = append(files, filepath.Join(h.Path, agentsDir, e.Name()))
+		}
+	}
+	return files
+}
+
+// MakeAgentsFolder makes the parent of every [Folder.AgentFile].
+func (h Folder) MakeAgentsFolder() error { return h.makeFolder(agentsDir) }
 
 // MachineToken is the word that this machine last left for a workspace, or nothing.
 func (h Folder) MachineToken(workspace string) []byte {

@@ -58,6 +58,9 @@ func (s Store) Spans() string { return s.join(spansFile) }
 // Actions is the log of a private store, which names its checkpoints.
 func (s Store) Actions() string { return s.join("actions") }
 
+// Prompts is the log, in a private store, of what agents were asked.
+func (s Store) Prompts() string { return s.join("prompts") }
+
 // Owner holds the path of the main store that a private store belongs to.
 func (s Store) Owner() string { return s.join("owner") }
 
@@ -106,6 +109,7 @@ const (
 	SpansLock    Lock = "spans"
 	RemotesLock  Lock = "remotes"
 	GitTrustLock Lock = "git-trust"
+	PromptsLock  Lock = "prompts"
 )
 
 // RequestLock is one of the few locks that order the uses of all request ids. Any byte of the id's hash picks it.
@@ -152,14 +156,17 @@ func (w Workspace) StateLock() string { return w.join("state.lock") }
 // Lock is held by the one command that is working on the directory.
 func (w Workspace) Lock() string { return w.join("lock") }
 
-// ActionLock is held by the process behind the open span.
-func (w Workspace) ActionLock() string { return w.join("action.lock") }
+// ActionLock is held by the process behind an open span.
+func (w Workspace) ActionLock(span string) string { return w.join("action-" + span + ".lock") }
 
 // GitStatCache is the stat cache, in a private store, of a git folder that lies outside the directory.
 func (w Workspace) GitStatCache() string { return w.join("git-" + statCacheFile) }
 
 // StatCache remembers which files have been hashed.
 func (w Workspace) StatCache() string { return w.join(statCacheFile) }
+
+// Digest sums up, in a private store, the workspace's actions.
+func (w Workspace) Digest() string { return w.join("digest") }
 
 // Baseline is what the latest scan found, for the next one to start from.
 func (w Workspace) Baseline() string { return w.join(baselineFile) }

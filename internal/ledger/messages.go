@@ -15,18 +15,20 @@ import (
 const (
 	EditsPrefix = "Edits made before "
 	SavedPrefix = "Saved before "
+	// MeanwhilePrefix is for the edits beside those that an open span declared.
+	MeanwhilePrefix = "Edits made during "
 )
 
 // IsAutomatic reports whether snap made c by itself.
 func IsAutomatic(c objects.Commit) bool {
-	return c.Span == nil && (isAutomaticMessage(c.Message) || IsGits(c) || IsCarried(c))
+	return c.Span == nil && (isAutomaticMessage(c.Message) || IsGits(c) || IsCarried(c) || !DoubtOf(c).IsZero())
 }
 
 func isAutomaticMessage(message string) bool {
 	if strings.Contains(message, "\n") {
 		return false
 	}
-	return strings.HasPrefix(message, EditsPrefix) || strings.HasPrefix(message, SavedPrefix)
+	return strings.HasPrefix(message, EditsPrefix) || strings.HasPrefix(message, SavedPrefix) || strings.HasPrefix(message, MeanwhilePrefix)
 }
 
 // PersonsMessage ends a message with a newline if it would otherwise pass for one of snap's own.

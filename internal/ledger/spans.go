@@ -57,6 +57,34 @@ func (s Spans) Each(visit func(SpanRecord)) error {
 	return err
 }
 
+// Find returns the latest record of the span whose id starts with prefix, or the zero SpanRecord.
+func (s Spans) Find(prefix string) (SpanRecord, error) {
+	var found SpanRecord
+	for record, err := range s.Log.Backward() {
+		var r SpanRecord
+		if err == nil {
+			r, err = DecodeSpanRecord(record)
+		}
+		switch {
+		case err != nil:
+			return SpanRecord{}, err
+		case r.ID == prefix:
+			return r, nil
+		case !strings.HasPrefix(r.ID, prefix) || r.ID == found.ID:
+		case found.ID != "":
+			return SpanRecord{}, AmbiguousSpan(prefix)
+		default:
+			found = r
+		}
+	}
+	return found, nil
+}
+
+// AmbiguousSpan is the error for a prefix of the ids of several spans.
+func AmbiguousSpan(prefix string) error {
+	return fault.New(fault.ErrInvalid, "the ids of several spans start with %q", prefix).Advise("give more of the id")
+}
+
 // Complete checks a caller's span, masks its credentials, and fills in what it leaves out. One that names no run is a run of its own.
 func (s Spans) Complete(span objects.Span) (objects.Span, error) {
 	switch {

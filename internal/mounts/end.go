@@ -140,7 +140,7 @@ func (m *Mount) dropThenSave(ctx context.Context) (Ended, error) {
 	if err != nil {
 		return Ended{}, err
 	}
-	now, err := m.dir.Hash(ctx, hashed, workdir.Options{Base: tracked, NoIgnore: state.Span != nil && state.Span.NoIgnore})
+	now, err := m.dir.Hash(ctx, hashed, workdir.Options{Base: tracked, NoIgnore: state.Spans.NoIgnore()})
 	if err != nil {
 		return Ended{}, err
 	}

@@ -268,10 +268,10 @@ func (m *Mount) moveTo(ctx context.Context, at dirstate.Position) error {
 // beginUnserved begins a transaction on a workspace that nothing can be writing to, so any span in it is over.
 func (m *Mount) beginUnserved(ctx context.Context) (*worktree.Tx, error) {
 	tx, err := m.dir.BeginBesideSpan(ctx)
-	if err != nil || tx.State.Span == nil {
+	if err != nil {
 		return tx, err
 	}
-	if err := tx.InterruptSpan(ctx); err != nil {
+	if err := tx.InterruptSpans(ctx); err != nil {
 		tx.End()
 		return nil, err
 	}

@@ -18,3 +18,21 @@ func (s *String) UnmarshalText(text []byte) error {
 	*s = String(plain)
 	return err
 }
+
+// Strings converts a list.
+func Strings(texts []string) []String {
+	var converted []String
+	for _, text := range texts {
+		converted = append(converted, String(text))
+	}
+	return converted
+}
+
+// Plain is the inverse of [Strings].
+func Plain(texts []String) []string {
+	var converted []string
+	for _, text := range texts {
+		converted = append(converted, string(text))
+	}
+	return converted
+}

@@ -2,6 +2,7 @@ package revision
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -76,6 +77,9 @@ func (r Resolver) byName(ctx context.Context, name string) (ledger.Resolved, err
 	if err == nil {
 		return ledger.Resolved{Revision: at}, gate.MayPullAt(ctx, "", at)
 	}
+	if at, found, err := r.bySpan(ctx, name); found {
+		return ledger.Resolved{Revision: at}, errors.Join(err, gate.MayPullAt(ctx, "", at))
+	}
 	// A denied name is denied whether or not it exists.
 	if called := RefsCalled(name); len(called) > 0 {
 		if err := gate.MayPull(ctx, called[len(called)-1].Name); err != nil {
@@ -83,6 +87,20 @@ func (r Resolver) byName(ctx context.Context, name string) (ledger.Resolved, err
 		}
 	}
 	return ledger.Resolved{}, err
+}
+
+// bySpan finds the last commit of the span whose id starts with text.
+func (r Resolver) bySpan(ctx context.Context, text string) (_ objects.Revision, found bool, err error) {
+	const shortest = 8
+	if len(text) < shortest {
+		return objects.Revision{}, false, nil
+	}
+	span, err := r.ledger.Spans.Find(text)
+	if err != nil || span.Commit.IsZero() {
+		return objects.Revision{}, false, nil //nolint:nilerr // It is then an unknown revision.
+	}
+	at, err := r.ledger.Graph(ctx).Revision(span.Commit)
+	return at, true, err
 }
 
 func (r Resolver) head(ctx context.Context) (ledger.Resolved, error) {

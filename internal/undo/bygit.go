@@ -15,7 +15,8 @@ func MayHaveSiblings(g graph.Graph, c graph.Commit) (bool, error) {
 		return false, nil
 	}
 	parent, err := g.Commit(c.Parents[0])
-	isSibling := parent.Span != nil && parent.Span.ID == c.Span.ID
+	// A parent from after the span began may be that of a span that overlapped it.
+	isSibling := parent.Span != nil && parent.Span.ID == c.Span.ID || parent.Committer.When.After(c.Span.Start)
 	return isSibling || ledger.IsCarried(c.Commit) || ledger.IsCarried(parent.Commit) || ledger.IsGits(parent.Commit), err
 }
 

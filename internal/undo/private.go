@@ -124,7 +124,7 @@ func (p *planner) undoStep(step checkpoint.Step) error {
 	units := newUnits(p.virtual, step)
 	same := func(a, b attrtree.Node) bool { return a.Same(b) && isCommitted(step, a) == isCommitted(step, b) }
 	err := attrtree.CompareFunc(step.To.Files, step.From.Files, same, func(c attrtree.Change) error {
-		if _, _, isGit := checkpoint.SplitGit(c); isGit || p.limit != nil && !p.limit.Holds(c.Path) {
+		if _, _, isGit := checkpoint.SplitGit(c); isGit || !step.Owns(c) || p.limit != nil && !p.limit.Holds(c.Path) {
 			return nil
 		}
 		if !p.followCommit(step, c) && !units.add(c.Path) {

@@ -138,8 +138,9 @@ func (l *rootList) addWorkspace(w layout.Workspace, warn func(string)) error {
 		l.add(objects.KindSnapshot, r.To, false)
 		l.addPosition(r.Next, false)
 	}
-	if state.Span != nil {
-		l.add(objects.KindCommit, state.Span.Earlier.Commit, false)
+	for _, open := range state.Spans {
+		l.add(objects.KindCommit, open.Earlier.Commit, false)
+		l.add(objects.KindCommit, open.Committed.Commit, false)
 	}
 	staged, err := stage.Roots(w.Stage())
 	for _, part := range staged {

@@ -111,7 +111,7 @@ func TestGCKeepsAllThatAWorkspaceNames(t *testing.T) {
 			Merge: &dirstate.PendingMerge{Theirs: next(), BeforeBase: next(), Staged: next().CA, Before: next().CA, Versions: next().CA},
 		},
 		Intent:   &dirstate.Intent{From: next().CA, To: next().CA, Next: dirstate.At("", next())},
-		Span:     &dirstate.OpenSpan{Earlier: next()},
+		Spans:    dirstate.OpenSpans{{Earlier: next(), Committed: next()}},
 		Previous: new(dirstate.At("", next())),
 	}
 	assert.NoError(t, dirstate.LogOf(s.Folder.Workspace("w"), nil).Write(t.Context(), state))

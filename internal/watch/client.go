@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/snap/snap/internal/fault"
+	"github.com/snap/snap/internal/longsock"
 )
 
 const (
@@ -100,7 +101,7 @@ func (c *Client) Stop() error {
 var errKilled = fault.New(ErrNotRunning, "the watcher did not reply, and was killed")
 
 func (c *Client) call(v verb, token string) ([]byte, error) {
-	conn, err := dial(c.Socket)
+	conn, err := longsock.Dial(c.Socket)
 	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ECONNREFUSED) || errors.Is(err, errors.ErrUnsupported) {
 		return nil, ErrNotRunning
 	}

@@ -14,6 +14,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/snap/snap/internal/disk"
+	"github.com/snap/snap/internal/longsock"
 )
 
 // throughFD is a path to name in an open folder. It is short, and no rename above that folder changes where it leads.
@@ -21,23 +22,8 @@ func throughFD(dir int, name string) string {
 	return "/proc/self/fd/" + strconv.Itoa(dir) + "/" + name
 }
 
-// withAddress calls use with an address for the socket at path, which may be longer than an address can be.
-func withAddress[T any](path string, use func(*net.UnixAddr) (T, error)) (T, error) {
-	dir, err := unix.Open(filepath.Dir(path), unix.O_PATH|unix.O_DIRECTORY|unix.O_CLOEXEC, 0)
-	if err != nil {
-		var none T
-		return none, &fs.PathError{Op: "open", Path: filepath.Dir(path), Err: err}
-	}
-	defer release(dir)
-	return use(&net.UnixAddr{Net: "unix", Name: throughFD(dir, filepath.Base(path))})
-}
-
 // release closes a descriptor through which nothing was written.
 func release(fd int) { _ = unix.Close(fd) }
-
-func dial(path string) (*net.UnixConn, error) {
-	return withAddress(path, func(address *net.UnixAddr) (*net.UnixConn, error) { return net.DialUnix("unix", nil, address) })
-}
 
 var errRunning = errors.New("a watcher is running already")
 
@@ -48,19 +34,14 @@ func listen(ctx context.Context, path string) (*net.UnixListener, error) {
 		return nil, err
 	}
 	defer lock.Release()
-	if conn, err := dial(path); err == nil {
+	if conn, err := longsock.Dial(path); err == nil {
 		_ = conn.Close() // Nothing was sent.
 		return nil, errRunning
 	}
 	if err := (disk.Disk{}).Remove(path); err != nil {
 		return nil, err
 	}
-	listener, err := withAddress(path, func(address *net.UnixAddr) (*net.UnixListener, error) { return net.ListenUnix("unix", address) })
-	if err != nil {
-		return nil, err
-	}
-	listener.SetUnlinkOnClose(false) // Its address leads nowhere by then.
-	return listener, nil
+	return longsock.Listen(path)
 }
 
 // ownPeer returns the process at the other end, or zero if that is in another namespace. It fails if it is another user's.

@@ -36,14 +36,20 @@ func (s *Service) explain(ctx context.Context, r explainRequest) (explainReply, 
 			return explainReply{}, err
 		}
 		writes, err := s.Store.Explain(ctx, rev, path, r.end()+1)
-		return explainReply{
-			Path: Text(path),
-			Page: r.of(len(writes)),
-			Writes: List(pageOf(r.Paging, writes), func(w repo.Write) Write {
-				w.Changes = w.Changes[:min(len(w.Changes), defaultItems)] // fs_diff lists them all.
-				return WriteOf(w)
-			}),
-		}, err
+		shown := defaultItems // fs_diff lists them all.
+		if isForModel(ctx) {
+			shown = 20
+		}
+		return fit(ctx, r.Paging, func(p Paging) explainReply {
+			return explainReply{
+				Path: Text(path),
+				Page: p.of(len(writes)),
+				Writes: List(pageOf(p, writes), func(w repo.Write) Write {
+					w.Changes = w.Changes[:min(len(w.Changes), shown)]
+					return WriteOf(w)
+				}),
+			}
+		}), err
 	}, r.Path)
 }
 
@@ -58,7 +64,9 @@ func (s *Service) timeline(ctx context.Context, r Paging) (timelineReply, error)
 			return timelineReply{}, err
 		}
 		runs, err := s.Store.Runs(ctx, r.end()+1)
-		return timelineReply{r.of(len(runs)), List(pageOf(r, runs), RunSummaryOf)}, err
+		return fit(ctx, r, func(p Paging) timelineReply {
+			return timelineReply{Page: p.of(len(runs)), Runs: List(pageOf(p, runs), RunSummaryOf)}
+		}), err
 	})
 }
 
@@ -89,13 +97,15 @@ func (s *Service) showRun(ctx context.Context, r showRunRequest) (showRunReply, 
 			return showRunReply{}, err
 		}
 		run, err := s.Store.Run(ctx, string(r.Run))
-		return showRunReply{
-			RunSummary: RunSummaryOf(run.RunSummary),
-			Page:       r.of(max(len(run.Paths), len(run.Keys), len(run.Spans))),
-			Paths:      List(pageOf(r.Paging, run.Paths), TextOf),
-			Keys:       List(pageOf(r.Paging, run.Keys), TextOf),
-			Spans:      List(pageOf(r.Paging, run.Spans), func(s repo.SpanRecord) step { return step{ActionOf(s.Span), nullable(s.Commit)} }),
-		}, err
+		return fit(ctx, r.Paging, func(p Paging) showRunReply {
+			return showRunReply{
+				RunSummary: RunSummaryOf(run.RunSummary),
+				Page:       p.of(max(len(run.Paths), len(run.Keys), len(run.Spans))),
+				Paths:      List(pageOf(p, run.Paths), TextOf),
+				Keys:       List(pageOf(p, run.Keys), TextOf),
+				Spans:      List(pageOf(p, run.Spans), func(s repo.SpanRecord) step { return step{Action: ActionOf(s.Span), Commit: nullable(s.Commit)} }),
+			}
+		}), err
 	}, r.Run)
 }
 
@@ -132,6 +142,8 @@ func (s *Service) toolStats(ctx context.Context, r toolStatsRequest) (toolStatsR
 			all = append(all, toolStat{Name: Text(name), Calls: number(1), Failed: number(2), Total: number(3), Longest: number(4)})
 			return nil
 		}, string(r.Run))
-		return toolStatsReply{r.of(len(all)), append([]toolStat{}, pageOf(r.Paging, all)...)}, err
+		return fit(ctx, r.Paging, func(p Paging) toolStatsReply {
+			return toolStatsReply{Page: p.of(len(all)), Tools: append([]toolStat{}, pageOf(p, all)...)}
+		}), err
 	})
 }

@@ -27,7 +27,7 @@ func (s *Service) getKey(ctx context.Context, r getKeyRequest) (getKeyReply, err
 		if err != nil {
 			return reply, err
 		}
-		page, err := r.read(value)
+		page, err := r.page(ctx, value)
 		return getKeyReply{Version: VersionOf(at.Revision()), Key: r.Key, Content: page}, err
 	}, r.Key)
 }
@@ -71,14 +71,16 @@ func (s *Service) listKeys(ctx context.Context, r listKeysRequest) (listKeysRepl
 			return listKeysReply{}, err
 		}
 		keys, err := at.Keys(string(r.Prefix))
-		return listKeysReply{
-			Version: VersionOf(at.Revision()),
-			Total:   len(keys),
-			Page:    r.of(len(keys)),
-			Keys: List(pageOf(r.Paging, keys), func(k repo.Key) keyEntry {
-				return keyEntry{Key: Text(k.Name), Size: k.Value.Size, ID: k.Value.ID}
-			}),
-		}, err
+		return fit(ctx, r.Paging, func(p Paging) listKeysReply {
+			return listKeysReply{
+				Version: VersionOf(at.Revision()),
+				Total:   len(keys),
+				Page:    p.of(len(keys)),
+				Keys: List(pageOf(p, keys), func(k repo.Key) keyEntry {
+					return keyEntry{Key: Text(k.Name), Size: k.Value.Size, ID: k.Value.ID}
+				}),
+			}
+		}), err
 	}, r.Prefix)
 }
 

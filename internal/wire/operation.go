@@ -102,20 +102,29 @@ func (o Operation[Request, Reply]) Describe() (Route, reflect.Type, reflect.Type
 	return o.Route, reflect.TypeFor[Request](), reflect.TypeFor[Reply]()
 }
 
-// Invoke implements [Endpoint].
-func (o Operation[Request, Reply]) Invoke(ctx context.Context, s *Service, request []byte) (json.RawMessage, int, error) {
+// decodeAndCall carries out a request in JSON. A failure holds the warnings.
+func (o Operation[Request, Reply]) decodeAndCall(ctx context.Context, s *Service, request []byte) (reply Reply, warned Warned, err error) {
 	if o.Strict {
 		if err := checkJSONFields(reflect.TypeFor[Request](), request); err != nil {
-			return nil, 0, err
+			return reply, warned, err
 		}
 	}
 	var r Request
 	if err := Decode(request, &r); err != nil {
-		return nil, 0, err
+		return reply, warned, err
 	}
-	reply, warned, err := o.callInStep(ctx, s, r)
+	reply, warned, err = o.callInStep(ctx, s, r)
 	if err != nil {
-		return nil, 0, warnedError{error: err, Warned: warned}
+		return reply, warned, warnedError{error: err, Warned: warned}
+	}
+	return reply, warned, nil
+}
+
+// Invoke implements [Endpoint].
+func (o Operation[Request, Reply]) Invoke(ctx context.Context, s *Service, request []byte) (json.RawMessage, int, error) {
+	reply, warned, err := o.decodeAndCall(ctx, s, request)
+	if err != nil {
+		return nil, 0, err
 	}
 	status := http.StatusOK
 	switch reply := any(reply).(type) {

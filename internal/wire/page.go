@@ -2,6 +2,7 @@ package wire
 
 import (
 	"cmp"
+	"context"
 	"encoding/base64"
 	"io"
 	"strings"
@@ -15,10 +16,33 @@ const (
 	maxBytes     = 4 << 20
 )
 
+// modelBytes bounds a default page for a model. Even as base64, that is under 10,000 tokens.
+const modelBytes = 13_000
+
+type forModel struct{}
+
+// ForModel marks the calls of a caller that pays for each token, and whose default pages must be small.
+func ForModel(ctx context.Context) context.Context { return context.WithValue(ctx, forModel{}, true) }
+
+func isForModel(ctx context.Context) bool { return ctx.Value(forModel{}) != nil }
+
+// fit builds the reply for a page. If a model left the page's size open, it shortens the page until the reply is small.
+func fit[Reply any](ctx context.Context, p Paging, build func(Paging) Reply) Reply {
+	reply := build(p)
+	if p.Limit != 0 || !isForModel(ctx) {
+		return reply
+	}
+	for p.Limit = defaultItems; p.Limit > 1 && len(Encode(reply)) > modelBytes; {
+		p.Limit = p.Limit * 3 / 4
+		reply = build(p)
+	}
+	return reply
+}
+
 // Paging is the part of a request that picks a page of a list.
 type Paging struct {
 	Offset int `json:"offset,omitempty" jsonschema:"how many items to skip"`
-	Limit  int `json:"limit,omitempty" jsonschema:"the most items to return: 100 if absent, and at most 10000"`
+	Limit  int `json:"limit,omitempty" jsonschema:"the most items to return: 100 if absent, or fewer if that is too long for a model, and at most 10000"`
 }
 
 // Page says how a list goes on. NextOffset is null on the last page.
@@ -50,10 +74,13 @@ func pageOf[Item any](p Paging, all []Item) []Item {
 	return all[min(p.Offset, len(all)):min(p.end(), len(all))]
 }
 
+// firstOf is pageOf for a list that starts at the page's offset.
+func firstOf[Item any](p Paging, rest []Item) []Item { return pageOf(Paging{Limit: p.Limit}, rest) }
+
 // Range is the part of a request that picks a page of bytes.
 type Range struct {
 	Offset int64 `json:"offset,omitempty" jsonschema:"the byte to start at"`
-	Length int64 `json:"length,omitempty" jsonschema:"the most bytes to return: 65536 if absent, and at most 4194304"`
+	Length int64 `json:"length,omitempty" jsonschema:"the most bytes to return: 65536 if absent, or fewer for a model, and at most 4194304"`
 }
 
 // Content is a page of a file or value.
@@ -62,6 +89,19 @@ type Content struct {
 	NextOffset *int64 `json:"next_offset"`
 	Encoding   string `json:"encoding"`
 	Content    string `json:"content"`
+}
+
+// page is read, with [fit]'s rule.
+func (r Range) page(ctx context.Context, from *io.SectionReader) (Content, error) {
+	if r.Length != 0 || !isForModel(ctx) {
+		return r.read(from)
+	}
+	for r.Length = modelBytes; ; r.Length = r.Length * 7 / 8 {
+		c, err := r.read(from)
+		if err != nil || len(Encode(c)) <= modelBytes {
+			return c, err
+		}
+	}
 }
 
 func (r Range) read(from *io.SectionReader) (Content, error) {

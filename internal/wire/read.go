@@ -34,7 +34,7 @@ func (s *Service) read(ctx context.Context, r readRequest) (readReply, error) {
 		if err != nil {
 			return reply, err
 		}
-		page, err := r.read(content)
+		page, err := r.page(ctx, content)
 		return readReply{Version: VersionOf(at.Revision()), Path: Text(path), Content: page}, err
 	})
 }
@@ -109,8 +109,9 @@ func (s *Service) list(ctx context.Context, r listRequest) (listReply, error) {
 		if err != nil && !errors.Is(err, errFull) {
 			return listReply{}, err
 		}
-		reply.Page = r.of(n)
-		return reply, nil
+		return fit(ctx, r.Paging, func(p Paging) listReply {
+			return listReply{Version: reply.Version, Page: p.of(n), Entries: firstOf(p, reply.Entries)}
+		}), nil
 	})
 }
 
@@ -144,13 +145,16 @@ func (s *Service) diff(ctx context.Context, r diffRequest) (diffReply, error) {
 			return diffReply{}, err
 		}
 		changes := pageOf(r.Paging, d.Changes)
-		room := maxBytes
+		room, each := maxBytes, defaultBytes
+		if r.Limit == 0 && isForModel(ctx) {
+			each = modelBytes * 3 / 4
+		}
 		reply := diffReply{
-			Total: len(d.Changes), TotalKeys: len(d.Keys), LinksChanged: d.Links, Page: r.of(max(len(d.Changes), len(d.Keys))),
+			Total: len(d.Changes), TotalKeys: len(d.Keys), LinksChanged: d.Links,
 			Changes: List(changes, ChangeOf), Keys: List(pageOf(r.Paging, d.Keys), ChangeOf), RenameLimits: d.RenameLimits,
 		}
 		for i := 0; r.Patch && i < len(changes); i++ {
-			text := &clipped{room: min(room, defaultBytes)}
+			text := &clipped{room: min(room, each)}
 			if err := patch.Write(text, changes[i], d.Open, patch.Options{Context: patch.DefaultContext}); err != nil && !errors.Is(err, errFull) {
 				return reply, err
 			}
@@ -158,7 +162,13 @@ func (s *Service) diff(ctx context.Context, r diffRequest) (diffReply, error) {
 			reply.Changes[i].PatchCut = text.room < 0
 			room -= text.text.Len()
 		}
-		return reply, nil
+		return fit(ctx, r.Paging, func(p Paging) diffReply {
+			page := reply
+			page.Page = p.of(max(len(d.Changes), len(d.Keys)))
+			page.Changes = firstOf(p, reply.Changes)
+			page.Keys = firstOf(p, reply.Keys)
+			return page
+		}), nil
 	}, r.From, r.To)
 }
 

@@ -12,7 +12,10 @@ import (
 )
 
 type revertRequest struct {
-	Commit Text   `json:"commit,omitempty" jsonschema:"the commit to undo; with none of commit, of_run and to, the label's last"`
+	Commit Text   `json:"commit,omitempty" jsonschema:"the commit to undo; if nothing is named, the last step"`
+	Span   Text   `json:"span,omitempty" jsonschema:"undo the step that has this span id, as explain and show_run give it"`
+	Prompt bool   `json:"prompt,omitempty" jsonschema:"undo the last prompt that changed anything"`
+	Shared bool   `json:"shared,omitempty" jsonschema:"also undo the changes that something else may have made"`
 	OfRun  Text   `json:"of_run,omitempty" jsonschema:"undo every commit of this run"`
 	To     Text   `json:"to,omitempty" jsonschema:"undo everything since this tag, label or id"`
 	Paths  []Text `json:"paths,omitempty" jsonschema:"undo only what lies within these"`
@@ -22,7 +25,7 @@ type revertRequest struct {
 }
 
 // subject is what the request names to undo, if anything.
-func (r revertRequest) subject() Text { return cmp.Or(r.Commit, r.OfRun, r.To) }
+func (r revertRequest) subject() Text { return cmp.Or(r.Commit, r.Span, r.OfRun, r.To) }
 
 // outcome is Changed under another name. Embedded by its own, it would hide its field Changed from the schema.
 type outcome = Changed
@@ -122,11 +125,9 @@ func (s *Service) previewRevert(ctx context.Context, r revertRequest) (revertRep
 		Run:   Text(cmp.Or(string(r.Run), s.Run, readsRun)),
 		Files: tallyOf(planned.Diff.Changes),
 	}
-	reply.Preview = &Preview{
-		DryRun:  true,
-		Changes: List(pageOf(Paging{}, planned.Diff.Changes), ChangeOf),
-		Keys:    List(pageOf(Paging{}, planned.Diff.Keys), ChangeOf),
-	}
+	reply.Preview = fit(ctx, Paging{}, func(p Paging) *Preview {
+		return &Preview{DryRun: true, Changes: List(pageOf(p, planned.Diff.Changes), ChangeOf), Keys: List(pageOf(p, planned.Diff.Keys), ChangeOf)}
+	})
 	reply.Private = privateCountOf(planned.Private)
 	return reply, nil
 }
@@ -162,5 +163,18 @@ func (s *Service) revertOptions(r revertRequest) (repo.RevertOptions, error) {
 	if err != nil {
 		return repo.RevertOptions{}, err
 	}
-	return repo.RevertOptions{Commit: string(r.Commit), Run: string(r.OfRun), To: string(r.To), Paths: paths, Prefer: prefer, DryRun: r.DryRun}, nil
+	o := repo.RevertOptions{
+		Commit: string(r.Commit),
+		Span:   string(r.Span),
+		Run:    string(r.OfRun),
+		To:     string(r.To),
+		Paths:  paths,
+		Prefer: prefer,
+		DryRun: r.DryRun,
+		Shared: r.Shared,
+	}
+	if r.Prompt {
+		o.Prompt = repo.LastPrompt
+	}
+	return o, nil
 }

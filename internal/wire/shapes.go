@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/snap/snap/internal/ledger"
 	"github.com/snap/snap/objects"
 	"github.com/snap/snap/repo"
 )
@@ -90,7 +91,7 @@ type Action struct {
 	Args     []Text             `json:"args"`
 	Dir      Text               `json:"dir"`
 	Status   objects.SpanStatus `json:"status"`
-	ExitCode *int               `json:"exit_code"` // null while it runs
+	ExitCode *int               `json:"exit_code"` // null while it runs, or if it never said
 	Period
 }
 
@@ -105,7 +106,7 @@ func ActionOf(s objects.Span) Action {
 		ExitCode: &s.ExitCode,
 		Period:   PeriodOf(s.Status, s.Start, s.End),
 	}
-	if s.Status == objects.SpanRunning {
+	if !ledger.HasResult(s) {
 		a.ExitCode = nil
 	}
 	return a
@@ -138,11 +139,29 @@ type Writer struct {
 	Message Text      `json:"message"`
 	Run     *Text     `json:"run"`
 	Span    *Action   `json:"span"`
+	// OneOf and Possibly are as in [repo.Doubt].
+	OneOf    []Suspect `json:"one_of,omitempty"`
+	Possibly []Suspect `json:"possibly,omitempty"`
+}
+
+// Suspect is a span that may have made a change.
+type Suspect struct {
+	Span  Text `json:"span_id"`
+	Run   Text `json:"run"`
+	Title Text `json:"title"`
+}
+
+// SuspectOf translates s.
+func SuspectOf(s repo.Suspect) Suspect {
+	return Suspect{Span: Text(s.Span), Run: Text(s.Run), Title: Text(s.Title)}
 }
 
 // WriterOf translates c.
 func WriterOf(c repo.Commit) Writer {
 	w := Writer{Version: VersionOf(c.Revision()), Author: SignatureOf(c.Author), Message: Text(c.Message)}
+	doubt := c.Doubt()
+	w.OneOf = List(doubt.OneOf, SuspectOf)
+	w.Possibly = List(doubt.Possibly, SuspectOf)
 	if c.Span != nil {
 		w.Run = new(Text(c.Span.Run))
 		w.Span = new(ActionOf(*c.Span))

@@ -3,6 +3,7 @@ package worktree
 import (
 	"context"
 	"errors"
+	"slices"
 
 	"github.com/snap/snap/internal/dirstate"
 	"github.com/snap/snap/internal/fault"
@@ -47,7 +48,7 @@ func Create(ctx context.Context, env Env, root, id string) (*Dir, error) {
 // closeDeadSpan ends a span whose process has died, whatever the caller came for, before later edits can be mistaken for its own.
 func (d *Dir) closeDeadSpan(ctx context.Context) {
 	state, _, err := d.read()
-	if err != nil || state.Span == nil || state.Span.Hooked {
+	if err != nil || !slices.ContainsFunc(state.Spans, func(o dirstate.OpenSpan) bool { return !o.Hooked }) {
 		return
 	}
 	tx, err := d.BeginBesideSpan(ctx)
@@ -75,7 +76,7 @@ func (d *Dir) attach(ctx context.Context, found *home.Found) error {
 	}
 	// A run that is under way may have replaced the directory itself, and must still be recorded.
 	// Otherwise only an empty one is offered the history, to restore from. Looking does not claim it.
-	if found.Replaced && state.Span == nil {
+	if found.Replaced && !state.Spans.IsWriting() {
 		return found.CheckNotReplaced()
 	}
 

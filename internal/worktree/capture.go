@@ -53,7 +53,7 @@ func (tx *Tx) capture(ctx context.Context, o workdir.Options, followGit bool) (w
 		return workdir.Captured{}, err
 	}
 	tx.nameAdmitted(admitted, private.names)
-	if tx.State.Span != nil {
+	if tx.State.Spans.IsWriting() {
 		tx.warnOfLostRules(o.Base, now.Withheld)
 		if err := tx.warnOfAddedByRun(ctx, o, now, view); err != nil {
 			return workdir.Captured{}, err
@@ -181,7 +181,7 @@ func (d *Dir) Preview(ctx context.Context, state dirstate.State, store objects.R
 	if err != nil {
 		return workdir.Captured{}, err
 	}
-	if state.Span == nil {
+	if !state.Spans.IsWriting() {
 		return d.captureChosen(ctx, store, o, view, untracked)
 	}
 	private, err := d.readPrivate()

@@ -190,15 +190,7 @@ func (tx *Tx) endAction(ctx context.Context, a *checkpoint.Action, now workdir.C
 		return checkpoint.Changes{}, err
 	}
 	a.After = taken.Checkpoint
-	r, err := tx.reader(ctx)
-	if err != nil {
-		return checkpoint.Changes{}, err
-	}
-	step, err := checkpoint.NewStep(r, *a)
-	if err != nil {
-		return checkpoint.Changes{}, err
-	}
-	changes, err := step.Changes()
+	changes, err := tx.changesOf(ctx, *a)
 	if err != nil {
 		return checkpoint.Changes{}, err
 	}
@@ -208,6 +200,22 @@ func (tx *Tx) endAction(ctx context.Context, a *checkpoint.Action, now workdir.C
 	}
 	tx.dir.folder.Disk.Point("action-ended")
 	return changes, nil
+}
+
+// changesOf compares the two checkpoints of an action.
+func (tx *Tx) changesOf(ctx context.Context, a checkpoint.Action) (checkpoint.Changes, error) {
+	if a.Before.Tree == a.After.Tree && !a.Uncommitted {
+		return checkpoint.Changes{}, nil
+	}
+	r, err := tx.reader(ctx)
+	if err != nil {
+		return checkpoint.Changes{}, err
+	}
+	step, err := checkpoint.NewStep(r, a)
+	if err != nil {
+		return checkpoint.Changes{}, err
+	}
+	return step.Changes()
 }
 
 // action returns the action of this directory that has an id, or the zero Action.

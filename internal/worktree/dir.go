@@ -2,6 +2,7 @@ package worktree
 
 import (
 	"context"
+	"sync/atomic"
 
 	"github.com/snap/snap/internal/config"
 	"github.com/snap/snap/internal/dirstate"
@@ -39,7 +40,8 @@ type Dir struct {
 	throwaway bool         // It is a mount that is dropped with all its private files.
 	readOnly  bool         // It is mounted so, by another process.
 
-	watcher *watch.Client
+	watcher    *watch.Client
+	overlooked atomic.Pointer[[]string] // See [Dir.overlookMountPoints].
 
 	hasFollowed bool // See [Tx.HasFollowedGit]. The directory's lock guards it.
 }

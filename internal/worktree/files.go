@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"path/filepath"
+	"slices"
 
 	"github.com/snap/snap/internal/config"
 	"github.com/snap/snap/internal/dirstate"
@@ -75,12 +76,25 @@ func (d *Dir) ownFolders() []string {
 		}
 	}
 	var inside []string
+	if overlooked := d.overlooked.Load(); overlooked != nil {
+		inside = slices.Clone(*overlooked)
+	}
 	for _, path := range own {
 		if rel, err := filepath.Rel(d.root, path); err == nil && filepath.IsLocal(rel) {
 			inside = append(inside, rel)
 		}
 	}
 	return inside
+}
+
+// overlookMountPoints keeps some empty folders out of every capture, until done is called.
+// Codex's sandbox makes them for as long as a command runs, so another call's hook may meet them.
+func (d *Dir) overlookMountPoints() (done func()) {
+	names := slices.DeleteFunc([]string{".agents", ".aws", ".codex"}, func(name string) bool {
+		return d.IsMount() || !home.IsEmptyDir(filepath.Join(d.root, name))
+	})
+	d.overlooked.Store(&names)
+	return func() { d.overlooked.Store(nil) }
 }
 
 // PlainFiles is any directory, with no cache.

@@ -31,7 +31,7 @@ func (d *Dir) checkoutToFollow(state dirstate.State) (*gitmoves.Checkout, bool) 
 // catchUpWithGit records what git has done, whatever the caller came for, so that even a reader sees the right label and writers.
 func (d *Dir) catchUpWithGit(ctx context.Context) {
 	state, found, err := d.read()
-	if err != nil || !found || state.Span != nil {
+	if err != nil || !found || state.Spans.IsWriting() {
 		return
 	}
 	if _, isBehind := d.checkoutToFollow(state); !isBehind {
@@ -42,9 +42,16 @@ func (d *Dir) catchUpWithGit(ctx context.Context) {
 	}
 }
 
-// followGit records what git has done since the last look, with the edits that came in between as span's or, if that is nil,
-// as a person's. The edits that came last stay uncommitted. Only a cancelled ctx or a failure of the store is an error.
-func (tx *Tx) followGit(ctx context.Context, span *objects.Span) (Followed, error) {
+// writer is who answers for the edits between git's changes. The zero writer is a person.
+type writer struct {
+	span    *objects.Span // It is nil if they are in no run, or in one of several.
+	message string
+	inRun   bool
+}
+
+// followGit records what git has done since the last look, with the edits that came in between as
+// a writer's. The edits that came last stay uncommitted. Only a cancelled ctx or a failure of the store is an error.
+func (tx *Tx) followGit(ctx context.Context, by writer) (Followed, error) {
 	d := tx.dir
 	if !d.Settings.FollowGit {
 		tx.State.Git = nil // If it is turned on again, the moves of the meantime are long recorded.
@@ -53,7 +60,7 @@ func (tx *Tx) followGit(ctx context.Context, span *objects.Span) (Followed, erro
 	if !isBehind {
 		return Followed{}, nil
 	}
-	f := &follower{tx: tx, checkout: checkout, span: span}
+	f := &follower{tx: tx, checkout: checkout, writer: by}
 	next, err := f.follow(ctx)
 	if ctx.Err() != nil {
 		return Followed{}, ctx.Err()
@@ -77,8 +84,8 @@ func (tx *Tx) HasFollowedGit() bool {
 type follower struct {
 	tx       *Tx
 	checkout *gitmoves.Checkout
-	span     *objects.Span
-	done     Followed
+	writer
+	done Followed
 }
 
 // follow records git's moves, and returns how far the directory has then come, even beside an error.
@@ -218,7 +225,7 @@ func (f *follower) look(ctx context.Context) (gitfollow.Request, error) {
 	if err != nil {
 		return gitfollow.Request{}, err
 	}
-	now, err := tx.capture(ctx, workdir.Options{Unlock: true}, f.span == nil)
+	now, err := tx.capture(ctx, workdir.Options{Unlock: true}, !f.inRun)
 	if err != nil {
 		return gitfollow.Request{}, err
 	}
@@ -227,7 +234,7 @@ func (f *follower) look(ctx context.Context) (gitfollow.Request, error) {
 		Store:     tx.Batch,
 		Start:     start,
 		Now:       now.Snapshot,
-		InRun:     f.span != nil,
+		InRun:     f.inRun,
 		IsPrivate: isPrivate,
 	}, nil
 }

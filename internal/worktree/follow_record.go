@@ -65,8 +65,8 @@ func (f *follower) recordOwn(ctx context.Context, step gitfollow.Step, changes [
 		return err
 	}
 	c := objects.Commit{Message: ledger.EditsPrefix + "git " + step.Verbs[0]}
-	if f.span != nil {
-		c = objects.Commit{Message: string(tx.State.Span.Message), Span: f.span}
+	if f.inRun {
+		c = objects.Commit{Message: f.message, Span: f.span}
 	}
 	commit, err := tx.Ledger.NewCommit(tx.Batch, files, c, tx.Base)
 	if err != nil {
@@ -135,11 +135,16 @@ func (f *follower) recordGits(ctx context.Context, step gitfollow.Step, changed 
 
 // commitInPlace moves the label to a commit that descends from the base, and stages the files on that.
 func (tx *Tx) commitInPlace(ctx context.Context, commit objects.Revision, message string) error {
-	r := ledger.Request{Ref: tx.Ref(), Follower: tx.dir, Message: words.Title(message)}
-	if _, err := tx.Advance(ctx, r, commit, objects.ID{}); err != nil {
+	if err := tx.advance(ctx, commit, message); err != nil {
 		return err
 	}
 	return tx.SetPosition(ctx, tx.At(commit))
+}
+
+func (tx *Tx) advance(ctx context.Context, commit objects.Revision, message string) error {
+	r := ledger.Request{Ref: tx.Ref(), Follower: tx.dir, Message: words.Title(message)}
+	_, err := tx.Advance(ctx, r, commit, objects.ID{})
+	return err
 }
 
 // followBranch goes to the label of a branch. A new one starts at the commit just left.

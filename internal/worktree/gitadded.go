@@ -32,7 +32,7 @@ const (
 
 func admissionFor(state dirstate.State, followGit bool) admission {
 	switch {
-	case state.Span != nil:
+	case state.Spans.IsWriting():
 		return admitCommitted
 	case followGit:
 		return admitAdded
@@ -110,7 +110,7 @@ func (tx *Tx) noteIndexed(o workdir.Options, view gitview.View, private []string
 		return err
 	}
 	// A revert counts, since it can put back an index that a run wrote.
-	inAction := tx.State.Span != nil || tx.State.Undoing != ""
+	inAction := tx.State.Spans.IsWriting() || tx.State.Undoing != ""
 	if view.Stale {
 		if inAction { // Any of them may have been added.
 			byRun = append(byRun, private...)

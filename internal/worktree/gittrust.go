@@ -45,8 +45,8 @@ func RequireGitTrust(ctx context.Context, store layout.Store, dir string, accept
 		case isMount && w.Root == dir && hasDotGit(dir):
 			w.Run = "in a mount" // Nothing watches its spans, so any program there may be a run's.
 			open = append(open, w)
-		case !isMount && state.Span != nil:
-			w.Run = state.Span.Decode().Run
+		case !isMount && state.Spans.IsWriting():
+			w.Run = state.Spans.Writers()[0].Decode().Run
 			open = append(open, w)
 		}
 	}

@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/snap/snap/internal/gitbridge"
 	"github.com/snap/snap/internal/gitview"
@@ -75,6 +76,22 @@ func (d *Dir) Ignores(ctx context.Context) (func(path string, isDir bool) bool, 
 		ignored, err := decide(path, isDir)
 		return err != nil || ignored || leftOut.Holds(path)
 	}, nil
+}
+
+// TrackedAmong returns those of some files that a span would now put in its commit. They need not exist.
+func (d *Dir) TrackedAmong(ctx context.Context, paths []string) ([]string, error) {
+	if len(paths) == 0 {
+		return nil, nil
+	}
+	ignores, err := d.Ignores(ctx)
+	if err != nil {
+		return nil, err
+	}
+	private, err := d.readPrivate()
+	names := trees.SetOf(private.names...)
+	return slices.DeleteFunc(slices.Clone(paths), func(path string) bool {
+		return names.Holds(path) || ignores(path, false) || slices.ContainsFunc(strings.Split(path, "/"), objects.Reserved)
+	}), err
 }
 
 // rulesOnDisk applies the rules of o, and the ignore files under root as they are now.

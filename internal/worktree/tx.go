@@ -31,13 +31,13 @@ type Tx struct {
 	addedByPerson trees.PathSet // The private files that a person had added to git, at the latest capture outside an action.
 }
 
-// Begin waits for the directory, and refuses while an action is under way in it. The caller must call [Tx.End].
+// Begin waits for the directory, and refuses while a command, or a span that has no id, is under way in it. The caller must call [Tx.End].
 func (d *Dir) Begin(ctx context.Context) (*Tx, error) {
 	tx, err := d.BeginBesideSpan(ctx)
 	if err != nil {
 		return nil, err
 	}
-	if err := tx.requireNoSpan(); err != nil {
+	if err := tx.settleSpans(ctx); err != nil {
 		tx.End()
 		return nil, err
 	}
@@ -83,10 +83,10 @@ func (tx *Tx) recover(ctx context.Context) (err error) {
 	if err := tx.resumeRevert(ctx); err != nil {
 		return err
 	}
-	if err := tx.reapSpan(ctx); err != nil || tx.State.Span != nil {
+	if err := tx.reapSpans(ctx); err != nil || tx.State.Spans.IsWriting() {
 		return err
 	}
-	_, err = tx.followGit(ctx, nil)
+	_, err = tx.followGit(ctx, writer{})
 	return err
 }
 
@@ -150,7 +150,7 @@ func (tx *Tx) mayCommit(ctx context.Context, ca objects.ID) error {
 // A span or a rewrite that is under way was agreed to when it began.
 func (tx *Tx) confirmFirst(ctx context.Context) error {
 	d := tx.dir
-	if !tx.Base.IsZero() || tx.confirmed || d.IsMount() || tx.State.Span != nil || tx.State.Intent != nil {
+	if !tx.Base.IsZero() || tx.confirmed || d.IsMount() || tx.State.Spans.IsWriting() || tx.State.Intent != nil {
 		return nil
 	}
 	userHome, err := home.RealPath(cmp.Or(d.UserHome, "/"))

@@ -17,7 +17,7 @@ var (
 	tree    = flag.String("tree", "", "a large source tree, which is copied and not changed")
 	gitRepo = flag.String("git", "", "a git repository with a long history, which is cloned and not changed")
 	size    = flag.String("size", "10 GiB", "the size of the large file")
-	commits = flag.Int("commits", 100_000, "how many commits make a long history")
+	commits = flag.Int("commits", 100_000, "how many commits make a long history; a tenth as many tool calls are many")
 	files   = flag.Int("files", 800_000, "how many files make a huge tree")
 	ignored = flag.Int("ignored", 50_000, "how many ignored files a checkpoint holds")
 	chart   = flag.String("chart", "", "write a chart of the main cases to this SVG file")
@@ -55,7 +55,7 @@ func main() {
 // allCases lists the benchmarks in the order that they run. The large file has so many bytes.
 func allCases(bytes uint64) []benchmark {
 	return slices.Concat(treeCases, watchCases(*ignored), gibibyteCases, mountCases, textCases, scaleCases(*files, *ignored), privateCases(*ignored), renameCases(),
-		largeCases(bytes), gitCases, historyCases(*commits), serverCases, remoteCases)
+		largeCases(bytes), gitCases, historyCases(*commits), agentCases(*commits/10), serverCases, remoteCases)
 }
 
 // choose returns the cases that are wanted and have their input.

@@ -16,15 +16,13 @@ import (
 // runTool does for a case's script, which calls $BENCH, what a shell cannot.
 func runTool(args []string) error {
 	switch {
-	case (args[0] == "commits" || args[0] == "files") && len(args) == 3:
+	case (args[0] == "commits" || args[0] == "files" || args[0] == "calls") && len(args) == 3:
 		count, err := strconv.Atoi(args[2])
 		if err != nil {
 			return err
 		}
-		if args[0] == "files" {
-			return makeFiles(args[1], count)
-		}
-		return makeCommits(args[1], count)
+		makers := map[string]func(string, int) error{"commits": makeCommits, "files": makeFiles, "calls": makeCalls}
+		return makers[args[0]](args[1], count)
 	case args[0] == "headed" && len(args) >= 3:
 		count, err := strconv.Atoi(args[2])
 		if err != nil {
@@ -38,7 +36,7 @@ func runTool(args []string) error {
 	case args[0] == "pushes" && len(args) == 2:
 		return racePushes(args[1])
 	}
-	return errors.New("the tools are `commits STORE COUNT`, `files DIR COUNT`, `headed PREFIX COUNT [LINE...]`, `pushes URL`, `remote` and `moved PID SCRIPT`")
+	return errors.New("the tools are `calls DIR COUNT`, `commits STORE COUNT`, `files DIR COUNT`, `headed PREFIX COUNT [LINE...]`, `pushes URL`, `remote` and `moved PID SCRIPT`")
 }
 
 // makeCommits makes a store with a thousand files, and then publishes count changes of one file each.

@@ -100,6 +100,7 @@ func watchCases(ignored int) []benchmark {
 			{name: "snap exec", dir: "tree", direct: [][]string{{"snap", "exec", "-q", "--", "sh", "-c", "echo $$ >> " + edited}}, check: snapHas("tree", edited)},
 			git,
 		}},
+		{name: "Both hooks of an agent's edit", setUp: watching, contenders: []contender{hooksRecordOne("snap", "tree", edited), git}},
 		{name: "The first call after a git commit", setUp: watching, contenders: []contender{
 			afterGit(contender{name: "snap status", dir: "tree", direct: [][]string{{"sh", "-c", "exec $SNAP status > /dev/null"}}}),
 			afterGit(snapRecordsOne("snap, two hooks", "tree", edited)),
