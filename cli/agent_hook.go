@@ -106,7 +106,8 @@ func (c *agentHookCommand) record(ctx context.Context, e agent.Event) error {
 	if socket := c.env.getenv(channel.SocketVariable); socket != "" { // Its server keeps the journal.
 		return channel.Client(socket).Record(ctx, e)
 	}
-	o := c.options()
+	own := &repository{ctx: ctx, env: c.env, ui: c.ui} // Run must not close what may still be at work.
+	o := c.options(own)
 	root, isRecorded := c.findRoot(e, o)
 	if !isRecorded && (!c.init || root == "") {
 		return nil
@@ -125,13 +126,15 @@ func (c *agentHookCommand) record(ctx context.Context, e agent.Event) error {
 	if err != nil {
 		return err
 	}
+	own.dir = d
+	own.store = d.Store()
 	defer d.Close() //nolint:errcheck // What it recorded is already durable.
 	return agent.Recorder{Dir: d, Parent: c.env.getenv(channel.SpanVariable)}.Record(ctx, e)
 }
 
 // options are those of a command that has nobody to talk to.
-func (c *agentHookCommand) options() repo.Options {
-	o := c.repo.options()
+func (c *agentHookCommand) options(own *repository) repo.Options {
+	o := own.options()
 	o.Warn = func(message string) {
 		c.mutex.Lock()
 		defer c.mutex.Unlock()

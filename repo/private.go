@@ -161,14 +161,10 @@ func (d *Dir) Private() (*Private, error) {
 	if err != nil {
 		return nil, err
 	}
-	logged, err := store.Prompts(d.tree.ID())
-	if err != nil {
-		d.ledger.Report.Warnf("not every prompt can be shown: %v", err)
-	}
 	actions := sync.OnceValues(func() ([]checkpoint.Action, error) {
 		return store.Select(d.tree.ID(), func(checkpoint.Action) bool { return true })
 	})
-	return &Private{dir: d, store: store, digest: digest, prompts: promptsOf(logged), actions: actions}, nil
+	return &Private{dir: d, store: store, digest: digest, prompts: prompts{}, actions: actions}, nil
 }
 
 // Close releases the open files.
@@ -289,7 +285,7 @@ func (p *Private) Runs() map[string]PrivateRun {
 			PartlyUndone: run.Undone > 0 && run.Undone < run.Changing,
 		}
 	}
-	for name, prompts := range p.prompts {
+	for name, prompts := range p.firstPrompts() {
 		run := runs[name]
 		run.FirstPrompt = prompts[0]
 		run.Branch = cmp.Or(run.Branch, prompts[0].Label)
@@ -326,7 +322,7 @@ func (p *Private) Explain(ctx context.Context, path string, limit int) ([]Privat
 		changes = changes.within([]string{path})
 		changes.Git = slices.DeleteFunc(changes.Git, func(g GitChange) bool { return !g.Matters })
 		if !changes.Empty() {
-			writes = append(writes, PrivateWrite{Step: stepOf(a), Changes: changes, Prompt: p.prompts.at(string(a.Run), a.Start()), Doubt: doubtOf(a.Doubt)})
+			writes = append(writes, PrivateWrite{Step: stepOf(a), Changes: changes, Prompt: p.PromptOf(Span{Run: string(a.Run), Start: a.Start()}), Doubt: doubtOf(a.Doubt)})
 		}
 		if limit > 0 && len(writes) == limit {
 			break

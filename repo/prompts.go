@@ -1,7 +1,6 @@
 package repo
 
 import (
-	"cmp"
 	"context"
 	"time"
 
@@ -80,11 +79,38 @@ func (all prompts) at(run string, when time.Time) Prompt {
 	return found
 }
 
+func everyRun(string) bool { return true }
+
+// loadPrompts reads those that are wanted. What cannot be read is only left out.
+func (p *Private) loadPrompts(wanted func(run string) bool) prompts {
+	logged, err := p.store.Prompts(p.dir.tree.ID(), wanted)
+	if err != nil {
+		p.dir.ledger.Report.Warnf("not every prompt can be shown: %v", err)
+	}
+	return promptsOf(logged)
+}
+
 // Prompts lists those of a run, oldest first.
-func (p *Private) Prompts(run string) []Prompt { return p.prompts[run] }
+func (p *Private) Prompts(run string) []Prompt {
+	if _, isLoaded := p.prompts[run]; !isLoaded {
+		p.prompts[run] = p.loadPrompts(func(other string) bool { return other == run })[run]
+	}
+	return p.prompts[run]
+}
+
+func (p *Private) firstPrompts() prompts {
+	seen := map[string]bool{}
+	return p.loadPrompts(func(run string) bool {
+		isFirst := !seen[run]
+		seen[run] = true
+		return isFirst
+	})
+}
 
 // PromptOf returns the prompt that a span is a step of, or the zero Prompt.
-func (p *Private) PromptOf(span Span) Prompt { return p.prompts.at(span.Run, span.Start) }
+func (p *Private) PromptOf(span Span) Prompt {
+	return prompts{span.Run: p.Prompts(span.Run)}.at(span.Run, span.Start)
+}
 
 // runOfConversation finds the run of a conversation that took place inside a command, and so has that command's name.
 func (s *Store) runOfConversation(id string) (run string) {
@@ -93,10 +119,10 @@ func (s *Store) runOfConversation(id string) (run string) {
 	}
 	checkpoints := s.tree.Checkpoints()
 	defer checkpoints.Close()
-	logged, _ := checkpoints.Prompts(s.tree.ID()) // Then it is not found.
+	logged, _ := checkpoints.Prompts(s.tree.ID(), everyRun) // Then it is not found.
 	for _, p := range logged {
 		if string(p.Conversation) == id {
-			run = cmp.Or(string(p.Run), run)
+			run = string(p.Run)
 		}
 	}
 	return run

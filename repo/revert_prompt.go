@@ -22,7 +22,7 @@ const LastPrompt = -1
 
 // selectPrompt selects the steps of one prompt.
 func (d *Dir) selectPrompt(ctx context.Context, checkpoints *checkpoint.Store, s *selection, history undo.History) error {
-	logged, err := checkpoints.Prompts(d.tree.ID())
+	logged, err := checkpoints.Prompts(d.tree.ID(), everyRun)
 	if err != nil {
 		return err
 	}

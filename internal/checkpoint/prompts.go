@@ -1,6 +1,7 @@
 package checkpoint
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
@@ -15,7 +16,7 @@ import (
 // Prompt is something that a person asked of an agent. The spans of its run that begin before the next
 // prompt are its steps. The names of its fields are part of the store's format.
 type Prompt struct {
-	Workspace    string
+	Workspace    string // This and Run come first, so that they can be read alone.
 	Run          rawjson.String
 	Agent        string
 	Conversation rawjson.String // The agent's own id for the run.
@@ -45,18 +46,27 @@ func (s *Store) AddPrompt(ctx context.Context, p Prompt) error {
 	})
 }
 
-// Prompts lists those of a workspace, oldest first.
-func (s *Store) Prompts(workspace string) ([]Prompt, error) {
+// Prompts lists those of a workspace, oldest first. It asks wanted about each one's run, and decodes no other.
+func (s *Store) Prompts(workspace string, wanted func(run string) bool) ([]Prompt, error) {
 	if s.Folder.Path == "" {
 		return nil, nil
 	}
 	var prompts []Prompt
+	heads := map[string]Prompt{}
 	_, err := s.promptLog().Since(reflog.Cursor{}, func(record []byte) error {
-		var p Prompt
-		err := json.Unmarshal(record, &p)
-		if p.Workspace == workspace {
-			prompts = append(prompts, p)
+		start, _, _ := bytes.Cut(record, []byte(`,"Agent":`)) // No string holds a bare quote.
+		p, isKnown := heads[string(start)]
+		if !isKnown {
+			if err := json.Unmarshal(slices.Concat(start, []byte("}")), &p); err != nil {
+				return err
+			}
+			heads[string(start)] = p
 		}
+		if p.Workspace != workspace || !wanted(string(p.Run)) {
+			return nil
+		}
+		err := json.Unmarshal(record, &p)
+		prompts = append(prompts, p)
 		return err
 	})
 	return prompts, err

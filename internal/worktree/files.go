@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"os"
 	"path/filepath"
 	"slices"
 
@@ -91,7 +92,11 @@ func (d *Dir) ownFolders() []string {
 // Codex's sandbox makes them for as long as a command runs, so another call's hook may meet them.
 func (d *Dir) overlookMountPoints() (done func()) {
 	names := slices.DeleteFunc([]string{".agents", ".aws", ".codex"}, func(name string) bool {
-		return d.IsMount() || !home.IsEmptyDir(filepath.Join(d.root, name))
+		if d.IsMount() {
+			return true
+		}
+		entries, err := os.ReadDir(filepath.Join(d.root, name))
+		return err != nil || len(entries) > 0
 	})
 	d.overlooked.Store(&names)
 	return func() { d.overlooked.Store(nil) }

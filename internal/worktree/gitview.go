@@ -69,11 +69,10 @@ func (d *Dir) Ignores(ctx context.Context) (func(path string, isDir bool) bool, 
 	leftOut := trees.SetOf(slices.Concat(untracked, o.Submodules)...)
 	rules := rulesOnDisk(d.root, o)
 	return func(path string, isDir bool) bool {
-		decide := rules.Ignored
-		if len(view.Index.Within(path)) > 0 {
-			decide = rules.IgnoredBySnap
+		ignored, err := rules.Ignored(path, isDir)
+		if ignored && len(view.Index.Within(path)) > 0 {
+			ignored, err = rules.IgnoredBySnap(path, isDir)
 		}
-		ignored, err := decide(path, isDir)
 		return err != nil || ignored || leftOut.Holds(path)
 	}, nil
 }
