@@ -143,8 +143,15 @@ func TestAnActionReadsOnlyTheEndOfTheLog(t *testing.T) {
 	assert.Refused(t, assert.ErrOf(f.store.Select("", func(checkpoint.Action) bool { return true })), fault.ErrDamaged)
 
 	assert.Equal(t, "after reverts", f.saved(f.step("run", nil).After), "file")
-	f.workspace = "second"
-	assert.Equal(t, "in a new workspace", f.saved(f.step("run", nil).After), "file")
+}
+
+func TestAWorkspaceThatLostItsCachesStillKnowsItsLastCheckpoint(t *testing.T) {
+	f := newFixture(t, 1024*kiB)
+	last := f.step("run", sizes{"file": kiB}).After
+	assert.NoError(t, os.RemoveAll(f.store.Folder.Workspace(f.workspace).Path))
+	w := assert.Must(f.store.Begin(t.Context(), f.workspace))(t)
+	defer w.Close()
+	assert.Equal(t, "the last checkpoint", w.Last(), last)
 }
 
 func TestAStoreWhoseOwnerIsLongGoneIsSwept(t *testing.T) {

@@ -44,7 +44,8 @@ func (s *Store) Begin(ctx context.Context, workspace string) (*Writer, error) {
 	return w, nil
 }
 
-// findLast reads the log back only as far as the workspace's newest action.
+// findLast reads the log back only as far as the workspace's newest action. A workspace's first checkpoint reads
+// all of it, since nothing else proves that there is none: the workspace's folder holds only caches.
 func (w *Writer) findLast() error {
 	a, err := w.store.Find(w.workspace, func(a Action) bool { return a.Kind != Displaced })
 	w.last = cmp.Or(a.After, a.Before)

@@ -17,6 +17,13 @@ import (
 	"github.com/snap/snap/test/assert"
 )
 
+// TestMain makes the shared codecs outside any synctest bubble, which would otherwise own their channels.
+func TestMain(m *testing.M) {
+	encoder().EncodeAll([]byte("warm"), nil)
+	decoder()
+	m.Run()
+}
+
 // memoryRemote is a [Remote] whose requests can be made to stall or fail.
 type memoryRemote struct {
 	mu      sync.Mutex
@@ -308,12 +315,17 @@ func TestReadersThatShareALoadGiveUpSeparately(t *testing.T) {
 				assert.NoError(t, prepare(s.Reader(t.Context())))
 				read := func(ctx context.Context) error { return holds(s.Reader(ctx), all[:1]) }
 
+				// Requests wait until the owner has given up. It could otherwise finish on what the patient reader fetches.
+				released := make(chan struct{})
 				remote.intercept(func(ctx context.Context, _ string) error {
-					<-ctx.Done()
-					return ctx.Err()
+					select {
+					case <-ctx.Done():
+						return ctx.Err()
+					case <-released:
+						return nil
+					}
 				})
 				cancelOwner, owner := start(t, read)
-				remote.intercept(nil)
 				cancelImpatient, impatient := start(t, read)
 				_, patient := start(t, read)
 
@@ -322,6 +334,7 @@ func TestReadersThatShareALoadGiveUpSeparately(t *testing.T) {
 				assert.Equal(t, "reads that ended with it", len(owner)+len(patient), 0)
 				cancelOwner()
 				requireCancelled(t, <-owner)
+				close(released)
 				assert.NoError(t, <-patient)
 				assert.Equal(t, "damaged", s.Damaged(), false)
 			})
