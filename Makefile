@@ -31,7 +31,7 @@ race:
 		./mount ./internal/bucket ./internal/script ./internal/peer ./internal/checkpoint ./internal/watch ./internal/channel ./test/conformance
 
 stress:
-	SNAP_STRESS=1 $(GO) test -count=1 -timeout=1h -v ./test/stress ./test/besidegit ./test/agents
+	SNAP_STRESS=1 $(GO) test -count=1 -timeout=1h -v ./test/stress ./test/besidegit ./test/likegit ./test/agents
 	grep -r --include='*_test.go' -o '^func Fuzz[A-Za-z0-9]*' . | while IFS=': ' read -r file _ target; do \
 		$(GO) test -run='^$$' -fuzz="^$$target\$$" -fuzztime=$(FUZZTIME) -fuzzminimizetime=10x "$${file%/*}" || exit; \
 	done

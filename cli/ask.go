@@ -20,15 +20,26 @@ func (ui *console) ask(format string, args ...any) bool {
 	}
 	_ = ui.out.Flush() // Only to keep the order.
 	ui.stderr(func(o *term.Output) { o.Printf(format+" [y/N] ", args...) })
-	answer := make(chan string, 1)
+	word, _ := ui.readAnswer(bufio.NewReader(ui.env.Stdin)) // The end of input is a no.
+	return word == "y" || word == "yes"
+}
+
+// readAnswer reads a line in lower case, unless the command is interrupted first.
+func (ui *console) readAnswer(from *bufio.Reader) (string, error) {
+	var line string
+	done := make(chan error, 1)
 	go func() {
-		line, _ := bufio.NewReader(ui.env.Stdin).ReadString('\n') // The end of input is a no.
-		answer <- strings.ToLower(strings.TrimSpace(line))
+		var err error
+		line, err = from.ReadString('\n')
+		done <- err
 	}()
 	select {
-	case word := <-answer:
-		return word == "y" || word == "yes"
+	case err := <-done:
+		if line != "" {
+			err = nil
+		}
+		return strings.ToLower(strings.TrimSpace(line)), err
 	case <-ui.ctx.Done():
-		return false
+		return "", ui.ctx.Err()
 	}
 }

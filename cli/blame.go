@@ -49,7 +49,7 @@ func (c *blameCommand) run(cmd *cobra.Command, args []string) error {
 	if cmd.ArgsLenAtDash() == 1 {
 		slices.Reverse(args) // git's order: REV -- PATH
 	}
-	s, path, err := c.paths.storeAndPath(args[0])
+	s, path, err := c.paths.storeAndPath(args[0], arg(args, 1))
 	if err != nil {
 		return err
 	}

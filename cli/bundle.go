@@ -1,17 +1,13 @@
 package cli
 
 import (
-	"crypto/rand"
 	"errors"
 	"io"
-	"io/fs"
 	"os"
-	"path/filepath"
 
 	"github.com/spf13/cobra"
 
 	"github.com/snap/snap/cli/internal/term"
-	"github.com/snap/snap/internal/disk"
 	"github.com/snap/snap/internal/wire"
 	"github.com/snap/snap/internal/words"
 	"github.com/snap/snap/repo"
@@ -69,44 +65,11 @@ func (c *bundleCreateCommand) run(_ *cobra.Command, args []string) error {
 	if args[0] == "-" {
 		return create(c.env.Stdout)
 	}
-	if err := writeWhole(c.env.abs(args[0]), create); err != nil {
+	if err := writeWhole(c.env.abs(args[0]), 0o600, create); err != nil {
 		return err
 	}
 	c.report.bundle("Bundled", about)
 	return nil
-}
-
-// writeWhole replaces the file at path with what write streams, atomically and durably.
-func writeWhole(path string, write func(io.Writer) error) error {
-	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
-		return fail("%s is not a regular file", term.QuotePath(path)).Advise("name a file, or - for standard output")
-	}
-	if target, err := filepath.EvalSymlinks(path); err == nil {
-		path = target
-	}
-	f, err := os.OpenFile(filepath.Join(filepath.Dir(path), ".bundle-"+rand.Text()+disk.TempSuffix), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
-	if e, ok := errors.AsType[*fs.PathError](err); ok {
-		return fail("cannot write %s: %v", term.QuotePath(path), e.Err).Advise("name a file in a folder that you can write to")
-	}
-	if err := fillAndRename(f, path, write); err != nil {
-		return errors.Join(err, disk.Disk{}.Remove(f.Name()))
-	}
-	return disk.Disk{}.SyncDir(filepath.Dir(path))
-}
-
-// fillAndRename writes, syncs and closes f, and then moves it to path.
-func fillAndRename(f *os.File, path string, write func(io.Writer) error) error {
-	defer f.Close()
-	if err := write(f); err != nil {
-		return err
-	}
-	if err := (disk.Disk{}).Sync(f); err != nil {
-		return err
-	}
-	if err := f.Close(); err != nil {
-		return err
-	}
-	return disk.Disk{}.Rename(f.Name(), path)
 }
 
 type bundleImportCommand struct {

@@ -16,7 +16,6 @@ type commitCommand struct {
 	*app
 	opts       repo.CommitOptions
 	paragraphs []string
-	amend      bool
 }
 
 func (c *commitCommand) build() *cobra.Command {
@@ -27,7 +26,8 @@ func (c *commitCommand) build() *cobra.Command {
 those under the paths given. With no message, one is made up from the changes.
 If the label has moved in the meantime, it exits 3 and the work is kept.`,
 		Example: `snap commit -m "Fix the parser"
-snap commit -m "Subject" -m "Body." docs   # only what is under docs`,
+snap commit -m "Subject" -m "Body." docs   # only what is under docs
+snap commit --amend                        # add to the last commit`,
 		RunE: c.run,
 	}
 	cmd.Flags().StringArrayVarP(&c.paragraphs, "message", "m", nil, "use `TEXT` as the message; each -m is a paragraph")
@@ -37,19 +37,20 @@ snap commit -m "Subject" -m "Body." docs   # only what is under docs`,
 	addNoIgnore(cmd, &c.opts.NoIgnore)
 	addRequestID(cmd, &c.opts.RequestID)
 	addGitFlag(cmd, "all", "a")
-	addGitFlagVar(cmd, &c.amend, "amend", "")
+	cmd.Flags().BoolVar(&c.opts.Amend, "amend", false, "replace the last commit, which stays in the reflog")
+	addGitFlag(cmd, "no-edit", "")
 	return cmd
 }
 
 func (c *commitCommand) run(_ *cobra.Command, args []string) error {
-	if c.amend {
-		return usage("a commit is never amended").Advise("`snap reset --soft HEAD~1` takes it back and keeps the files; then commit again")
-	}
-	d, paths, err := c.paths.dirAndPaths(args)
+	d, spec, err := c.paths.dirAndSpec(args)
 	if err != nil {
 		return err
 	}
-	c.opts.Paths = paths
+	c.opts.Paths, err = c.paths.spellOutChanged(spec, repo.StatusOptions{NoIgnore: c.opts.NoIgnore})
+	if err != nil {
+		return err
+	}
 	c.opts.Message = strings.Join(c.paragraphs, "\n\n")
 	committed, err := d.Commit(c.ctx, c.opts)
 	c.report.warnSkipped(committed.Skipped)
@@ -73,6 +74,9 @@ func (c *commitCommand) run(_ *cobra.Command, args []string) error {
 	c.report.tally(committed.Tally)
 	c.warnWasPrivate(committed.WasPrivate)
 	c.report.hintRepeated(committed.Move)
+	if c.opts.Amend {
+		c.ui.hint("to go back: `snap reset --soft %s`", committed.From.Short())
+	}
 	return nil
 }
 
@@ -85,4 +89,10 @@ func (c *commitCommand) warnWasPrivate(paths []string) {
 	if len(paths) > most {
 		c.ui.warn(fmt.Sprintf("and so are %d more; `snap show --stat` lists the commit's files", len(paths)-most))
 	}
+}
+
+// endMerge commits the merge or revert in progress, as --continue asks.
+func endMerge(a *app, message string) error {
+	commit := commitCommand{app: a, opts: repo.CommitOptions{EndsMerge: true}, paragraphs: []string{message}}
+	return commit.run(nil, nil)
 }

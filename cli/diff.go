@@ -31,6 +31,7 @@ In a pipe, binary changes are written whole, so that git can apply the patch.
 		Example: `snap diff
 snap diff main idea --stat
 snap diff HEAD~1 -- src
+snap diff -w -- '*.go' ':!vendor'
 snap diff v1 v2 | git apply
 snap diff --run night-1
 snap diff --private 'night-1^' night-1 -- .env`,
@@ -47,7 +48,7 @@ snap diff --private 'night-1^' night-1 -- .env`,
 }
 
 func (c *diffCommand) run(cmd *cobra.Command, args []string) error {
-	s, revisions, paths, err := c.paths.splitArgs(cmd, args, func(typed string) bool { return c.paths.isPathIn(c.private, typed) })
+	s, revisions, spec, err := c.paths.splitArgs(cmd, args, func(typed string) bool { return c.paths.isPathIn(c.private, typed) })
 	if err != nil {
 		return err
 	}
@@ -73,7 +74,11 @@ func (c *diffCommand) run(cmd *cobra.Command, args []string) error {
 	if len(revisions) > 2 {
 		return misuse(cmd, "unexpected argument %q", revisions[2])
 	}
-	d, skipped, err := c.compare(revisions, paths)
+	d, skipped, err := c.compare(revisions, spec.Roots())
+	if err != nil {
+		return err
+	}
+	d, err = c.view.Visible(d.Only(spec.Matcher()))
 	if err != nil {
 		return err
 	}

@@ -36,7 +36,7 @@ snap explain notes.txt v1`,
 }
 
 func (c *explainCommand) run(_ *cobra.Command, args []string) error {
-	s, path, err := c.paths.storeAndPath(args[0])
+	s, path, err := c.paths.storeAndPath(args[0], arg(args, 1))
 	if err != nil {
 		return err
 	}

@@ -43,11 +43,14 @@ func (c *gitShipCommand) run(cmd *cobra.Command, args []string) error {
 	if len(c.opts.Runs) == 0 {
 		return misuse(cmd, "name the run to ship with --run; `snap runs` lists them")
 	}
-	d, err := c.repo.openDir()
+	d, spec, err := c.paths.dirAndSpec(args[1:])
 	if err != nil {
 		return err
 	}
-	c.opts.Paths, err = c.paths.allFromRoot(args[1:])
+	c.opts.Paths, err = c.paths.spellOut(spec, "", func() ([]string, error) {
+		changes, err := d.Store().DiffRuns(c.ctx, c.opts.Runs, spec.Roots()...)
+		return changedPaths(changes), err
+	})
 	if err != nil {
 		return err
 	}

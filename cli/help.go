@@ -19,7 +19,8 @@ const conventions = `Revisions:
 
 Paths:
   They are relative to the current folder, and :/ is the root. As in git, the
-  PATH of REV:PATH starts at the root unless it begins with ./ or ../.
+  PATH of REV:PATH starts at the root unless it begins with ./ or ../. Other
+  paths may be globs, such as '*.go', or exclusions, such as ':!vendor'.
 
 Scripts:
   Exit codes are 0 done, 1 failed, 2 usage, 3 the label moved, 4 conflicts.

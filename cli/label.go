@@ -1,6 +1,9 @@
 package cli
 
 import (
+	"cmp"
+	"slices"
+
 	"github.com/charmbracelet/lipgloss"
 	"github.com/spf13/cobra"
 
@@ -11,12 +14,12 @@ import (
 
 type labelCommand struct {
 	*app
-	opts        repo.LabelOptions
-	remove      bool
-	view        labelView
-	list        bool
-	forceRemove bool
-	rename      bool
+	opts                repo.LabelOptions
+	remove              bool
+	view                labelView
+	list                bool
+	forceRemove         bool
+	rename, forceRename bool
 }
 
 func (c *labelCommand) build() *cobra.Command {
@@ -28,6 +31,7 @@ func (c *labelCommand) build() *cobra.Command {
 		Example: `snap label -v
 snap label idea              # at the current commit
 snap label -f stable main~2  # move it there
+snap branch -m idea feature  # rename it
 snap label -d idea`,
 		ValidArgsFunction: c.complete.revisions(many),
 		RunE:              c.run,
@@ -42,14 +46,18 @@ snap label -d idea`,
 	cmd.Flags().BoolVarP(&c.view.remotes, "remotes", "r", false, "list only the tracking labels")
 	addGitFlagVar(cmd, &c.list, "list", "l")
 	addGitFlagVar(cmd, &c.forceRemove, "force-delete", "D")
-	addGitFlagVar(cmd, &c.rename, "move", "M")
+	cmd.Flags().BoolVar(&c.rename, "move", false, "rename a label, or else the current one, as branch -m does")
+	addGitFlagVar(cmd, &c.forceRename, "force-move", "M")
 	return cmd
 }
 
 func (c *labelCommand) run(cmd *cobra.Command, args []string) error {
 	c.remove = c.remove || c.forceRemove
-	if c.rename || cmd.Flags().Changed("message") && (cmd.CalledAs() == "branch" || len(args) == 0) {
-		return usage("a label is not renamed, since its reflog is its own").Advise("`snap switch -c NEW`, then `snap label -d OLD`")
+	if cmd.Flags().Changed("message") && (cmd.CalledAs() == "branch" || len(args) == 0) { // This is git's -m, which took the first name.
+		return c.renameLabel(cmd, append([]string{c.opts.Message}, args...))
+	}
+	if c.rename || c.forceRename {
+		return c.renameLabel(cmd, args)
 	}
 	if c.remove && c.view.remotes {
 		return usage("a tracking label follows its remote").Advise("`snap push --delete LABEL` deletes the label there, and `snap fetch` drops those that have gone")
@@ -75,6 +83,26 @@ func (c *labelCommand) run(cmd *cobra.Command, args []string) error {
 	}
 	c.report.move(m)
 	c.report.hintBehind(m)
+	return nil
+}
+
+func (c *labelCommand) renameLabel(cmd *cobra.Command, names []string) error {
+	if len(names) == 0 || len(names) > 2 || slices.Contains(names, "") || c.remove {
+		return misuse(cmd, "a rename takes the new name, or the old and the new")
+	}
+	s, err := c.repo.openStore()
+	if err != nil {
+		return err
+	}
+	from, to := arg(names[:len(names)-1], 0), names[len(names)-1]
+	m, err := s.RenameLabel(c.ctx, from, to, repo.LabelOptions{Force: c.opts.Force || c.forceRename})
+	if err != nil {
+		return err
+	}
+	if c.ui.json {
+		return c.ui.emit(moveOf(m))
+	}
+	c.ui.confirm("Renamed %s to %s", cmp.Or(from, "the current label"), c.out.Paint(term.Green, to))
 	return nil
 }
 

@@ -72,6 +72,29 @@ func (p *pathResolver) locateIn(open treeOpener, spec string) (at location, err 
 	return at, err
 }
 
+// fromRootIn spells REV or REV:PATH with the path from the root.
+func (p *pathResolver) fromRootIn(spec string) (rev, path string, err error) {
+	rev, _, hasPath := revision.SplitPath(spec)
+	if !hasPath {
+		return rev, "", nil
+	}
+	at, err := p.locate(spec)
+	return rev, at.path, err
+}
+
+// folderOf opens REV, or the folder REV:DIR as a snapshot of its own.
+func (p *pathResolver) folderOf(spec string) (*repo.Snapshot, error) {
+	rev, folder, err := p.fromRootIn(spec)
+	if err != nil {
+		return nil, err
+	}
+	whole, err := p.repo.store.Snapshot(p.ctx, rev)
+	if err != nil {
+		return nil, err
+	}
+	return whole.WithContext(p.ctx).Folder(folder)
+}
+
 // checkpointHelp ends the help of each command that has --private.
 const checkpointHelp = `--private takes the files from a checkpoint, which has the ignored ones too. REV
 is then a run or a span's id for the files as it left them, the same with ^ for

@@ -14,7 +14,10 @@ import (
 	"github.com/snap/snap/objects"
 )
 
-type listing struct{ long, recursive bool }
+type listing struct {
+	long, recursive bool
+	match           func(path string) bool // If set, it picks the files.
+}
 
 type lsCommand struct {
 	*app
@@ -24,16 +27,17 @@ type lsCommand struct {
 
 func (c *lsCommand) build() *cobra.Command {
 	cmd := &cobra.Command{
-		Use:        "ls [REV | REV:DIR | DIR]",
+		Use:        "ls [REV | REV:DIR | DIR] [-- PATH...]",
 		SuggestFor: []string{"ls-files", "ls-tree"},
 		Short:      "List the files of a snapshot",
 		Long:       "It lists the current folder, as the last commit has it, unless told otherwise.\n\n" + checkpointHelp,
 		Example: `snap ls
 snap ls -r v1          # all that is beneath, too
+snap ls v1 -- '*.go'   # the files that match, at any depth
 snap ls -l main:docs   # with modes, sizes and content ids
 snap ls --private 'night-1^'   # with ignored files, as before that run`,
-		Args: takes(0, 1), ValidArgsFunction: c.complete.revisionsOrFiles,
-		RunE: c.run,
+		ValidArgsFunction: c.complete.revisionsOrFiles,
+		RunE:              c.run,
 	}
 	cmd.Flags().BoolVarP(&c.how.long, "long", "l", false, "show modes, sizes and content ids")
 	cmd.Flags().BoolVarP(&c.how.recursive, "recursive", "r", false, "list every file and empty directory beneath")
@@ -41,11 +45,20 @@ snap ls --private 'night-1^'   # with ignored files, as before that run`,
 	return cmd
 }
 
-func (c *lsCommand) run(_ *cobra.Command, args []string) error {
-	if _, err := c.repo.openStore(); err != nil {
+func (c *lsCommand) run(cmd *cobra.Command, args []string) error {
+	_, revisions, paths, err := c.paths.splitArgs(cmd, args, func(typed string) bool { return c.paths.isPathIn(c.private, typed) })
+	if err != nil {
 		return err
 	}
+	if len(revisions) > 1 {
+		return misuse(cmd, "unexpected argument %q", revisions[1])
+	}
 	spec := arg(args, 0)
+	if len(args) > 1 || !paths.IsPlain() {
+		spec = arg(revisions, 0)
+		c.how.recursive = true
+		c.how.match = paths.Match
+	}
 	if _, _, found := revision.SplitPath(spec); !found && !c.paths.isPathIn(c.private, spec) {
 		spec += ":."
 	}
@@ -61,6 +74,7 @@ func listEntries(a *app, at location, how listing) (err error) {
 	visit := func(path string, e objects.Entry) error {
 		switch {
 		case how.recursive && e.Subtree() != objects.EmptyTree():
+		case how.match != nil && !how.match(path):
 		case a.ui.json:
 			list.Add(struct {
 				Path wire.Text `json:"path"`

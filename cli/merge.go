@@ -34,21 +34,24 @@ snap merge main idea   # would they merge?`,
 	cmd.Flags().StringVar(&c.opts.Base, "base", "", "take `REV` as what both sides started from")
 	cmd.Flags().StringVarP(&c.opts.Message, "message", "m", "", "use `TEXT` as the commit's message")
 	cmd.Flags().BoolVar(&c.opts.NoFastForward, "no-ff", false, "make a merge commit even if the label could just move ahead")
+	cmd.Flags().BoolVar(&c.resume, "continue", false, "commit the merge in progress, once its conflicts are settled")
+	cmd.Flags().BoolVar(&c.opts.Squash, "squash", false, "leave the result in the files, for a commit with one parent")
+	addFastForwardOnly(cmd, &c.opts)
 	completeFlag(cmd, "base", c.complete.revisions(many))
 	addMergeRules(cmd, &c.opts)
 	c.repo.addForce(cmd)
 	addGitFlag(cmd, "no-edit", "")
-	addGitFlagVar(cmd, &c.resume, "continue", "")
+	addGitFlag(cmd, "ff", "")
+	cmd.MarkFlagsMutuallyExclusive("abort", "continue", "ff-only", "no-ff", "squash")
 	return cmd
 }
 
 func (c *mergeCommand) run(cmd *cobra.Command, args []string) error {
 	count := takes(1, 2)
-	if c.abort {
+	if c.abort || c.resume {
 		count = takes(0, 0)
-	}
-	if c.resume {
-		return usage("a merge needs no --continue").Advise("`snap commit` ends it")
+	} else if c.opts.Squash || c.opts.FastForwardOnly {
+		count = takes(1, 1)
 	}
 	if err := count(cmd, args); err != nil {
 		return err
@@ -56,6 +59,8 @@ func (c *mergeCommand) run(cmd *cobra.Command, args []string) error {
 	switch {
 	case c.abort:
 		return abortMerge(c.app, "merge")
+	case c.resume:
+		return endMerge(c.app, c.opts.Message)
 	case len(args) == 2:
 		return c.mergeRevisions(args[0], args[1])
 	}
@@ -83,8 +88,16 @@ func abortMerge(a *app, what string) error {
 
 func addMergeRules(cmd *cobra.Command, o *repo.MergeOptions) {
 	addPrefer(cmd, &o.Prefer)
-	cmd.Flags().BoolVar(&o.Strict, "strict", false, "treat edits to neighbouring lines as conflicts, as git does")
+	addStrict(cmd, &o.Strict)
 	addAllowUnrelated(cmd, &o.AllowUnrelatedHistories)
+}
+
+func addStrict(cmd *cobra.Command, strict *bool) {
+	cmd.Flags().BoolVar(strict, "strict", false, "treat edits to neighbouring lines as conflicts, as git does")
+}
+
+func addFastForwardOnly(cmd *cobra.Command, o *repo.MergeOptions) {
+	cmd.Flags().BoolVar(&o.FastForwardOnly, "ff-only", false, "fail unless the label can just move ahead")
 }
 
 func addAllowUnrelated(cmd *cobra.Command, allow *bool) {

@@ -34,6 +34,11 @@ snap pull main --json   # its ids, to give to push --expected`,
 	addMergeRules(cmd, &c.opts)
 	c.repo.addForce(cmd)
 	cmd.Flags().BoolVar(&c.local, "local", false, "look only at this store, even if there is a remote")
+	cmd.Flags().BoolVarP(&c.opts.Rebase, "rebase", "r", false, "put your commits after the remote's, and make no merge")
+	addFastForwardOnly(cmd, &c.opts)
+	cmd.MarkFlagsMutuallyExclusive("rebase", "ff-only")
+	addGitFlag(cmd, "no-rebase", "")
+	addGitFlag(cmd, "autostash", "")
 	return cmd
 }
 
@@ -60,6 +65,9 @@ func (c *pullCommand) run(_ *cobra.Command, args []string) error {
 	}
 	if plan.Merges && c.repo.dir != nil {
 		m, err := c.repo.dir.ApplyPull(c.ctx, plan, c.opts)
+		if m.Outcome == repo.MergeReplayed {
+			return c.report.merge(m, resetBack(m.Update), err)
+		}
 		return c.report.merge(m, "", err)
 	}
 	head := plan.Head

@@ -15,8 +15,8 @@ import (
 
 type pushCommand struct {
 	*app
-	opts                repo.PushOptions
-	local, tags, remove bool
+	opts                     repo.PushOptions
+	local, all, tags, remove bool
 }
 
 func (c *pushCommand) build() *cobra.Command {
@@ -42,6 +42,12 @@ snap push 9f2c41 --label site --expected 07ab3e`,
 	cmd.Flags().BoolVar(&c.local, "local", false, "move the label in this store, even if there is a remote")
 	cmd.Flags().BoolVar(&c.tags, "tags", false, "send every tag that the remote lacks")
 	cmd.Flags().BoolVarP(&c.remove, "delete", "d", false, "delete the label or tag from the remote")
+	cmd.Flags().BoolVar(&c.all, "all", false, "send every label, under its own name")
+	cmd.Flags().BoolVarP(&c.opts.DryRun, "dry-run", "n", false, "say what would happen, and change nothing")
+	cmd.MarkFlagsMutuallyExclusive("all", "delete", "detach")
+	cmd.MarkFlagsMutuallyExclusive("all", "label")
+	cmd.MarkFlagsMutuallyExclusive("all", "expected")
+	cmd.MarkFlagsMutuallyExclusive("all", "request-id")
 	cmd.MarkFlagsMutuallyExclusive("tags", "delete", "detach")
 	cmd.MarkFlagsMutuallyExclusive("tags", "delete", "label")
 	addGitFlag(cmd, "set-upstream", "u")
@@ -49,6 +55,14 @@ snap push 9f2c41 --label site --expected 07ab3e`,
 }
 
 func (c *pushCommand) run(cmd *cobra.Command, args []string) error {
+	err := c.push(cmd, args)
+	if err == nil && c.opts.DryRun {
+		c.ui.notify("that was a dry run, so nothing has changed")
+	}
+	return err
+}
+
+func (c *pushCommand) push(cmd *cobra.Command, args []string) error {
 	s, err := c.repo.openStore()
 	if err != nil {
 		return err
@@ -80,15 +94,16 @@ func (c *pushCommand) run(cmd *cobra.Command, args []string) error {
 			form = rev + " --label " + label
 		}
 		return errNoRemote(remote).Advise("`snap remote add %s LOCATION` adds it; to advance a label in this store: `snap push %s`", remote, form)
-	case remote == "" && (c.tags || c.remove):
+	case remote == "" && (c.all || c.tags || c.remove):
 		return fail("this push needs a remote").Advise("`snap remote add origin LOCATION` adds one; `snap label -d` deletes a label in this store")
 	case remote == "":
 		return c.pushHere(rev)
 	case c.remove && rev == "":
 		return misuse(cmd, "--delete needs the name of a label or tag")
-	case c.tags && rev == "":
-		moves, err := s.PushTags(c.ctx, remote)
-		return c.reportTags(moves, err)
+	case (c.all || c.tags) && rev == "":
+		return c.reportMany(s.PushMany(c.ctx, remote, repo.PushManyOptions{Labels: c.all, Tags: c.tags, Force: c.opts.Force, DryRun: c.opts.DryRun}))
+	case c.all:
+		return misuse(cmd, "--all pushes every label, so it takes no revision")
 	case c.tags:
 		return misuse(cmd, "--tags pushes only tags, so it takes no revision")
 	}
@@ -130,7 +145,9 @@ func (c *pushCommand) pushHere(rev string) error {
 		return c.ui.emit(pushJSON{pushStatus(m), remoteMoveJSON{moveJSON: moveOf(m)}})
 	}
 	c.report.move(m)
-	c.report.hintBehind(m)
+	if !c.opts.DryRun {
+		c.report.hintBehind(m)
+	}
 	if m.From == m.To && c.opts.Label == "" {
 		c.ui.hint("each commit moves the current label by itself; --label names another to advance")
 	}
@@ -171,14 +188,16 @@ func (c *pushCommand) reportPush(m repo.RemoteMove) error {
 	return nil
 }
 
-// reportTags shows the tags that went, even if some did not.
-func (c *pushCommand) reportTags(moves []repo.RemoteMove, err error) error {
+// reportMany shows the labels and tags that went, even if some did not.
+func (c *pushCommand) reportMany(moves []repo.RemoteMove, err error) error {
 	switch {
 	case err != nil && len(moves) == 0:
 	case c.ui.json:
 		return errors.Join(err, c.ui.emit(struct {
 			Moves []remoteMoveJSON `json:"moves"`
 		}{wire.List(moves, remoteMoveOf)}))
+	case len(moves) == 0 && c.all:
+		c.ui.confirm("There is no label to push")
 	case len(moves) == 0:
 		c.ui.confirm("The remote has every tag already")
 	default:

@@ -19,13 +19,13 @@ type remoteCommand struct {
 
 func (c *remoteCommand) build() *cobra.Command {
 	cmd := &cobra.Command{
-		Use: "remote [add|rm|ls]", Short: "Name the other stores that this one fetches from and pushes to",
+		Use: "remote [add|set-url|rm|ls]", Short: "Name the other stores that this one fetches from and pushes to",
 		Long:    "Where no remote is named, commands use origin, or else the only one.",
 		Example: "snap remote add origin /srv/history\nsnap remote",
 		Args:    takes(0, 0), RunE: c.run,
 	}
 	addGitFlag(cmd, "verbose", "v")
-	addCommands(cmd, &remoteAddCommand{app: c.app}, &remoteRemoveCommand{app: c.app}, &remoteListCommand{app: c.app})
+	addCommands(cmd, &remoteAddCommand{app: c.app}, &remoteSetCommand{app: c.app}, &remoteRemoveCommand{app: c.app}, &remoteListCommand{app: c.app})
 	return cmd
 }
 
@@ -52,6 +52,27 @@ func (c *remoteAddCommand) run(_ *cobra.Command, args []string) error {
 	}
 	r, err := s.AddRemote(c.ctx, args[0], c.env.remoteLocation(args[1]))
 	return c.report.remote("Added", r, err)
+}
+
+type remoteSetCommand struct {
+	*app
+}
+
+func (c *remoteSetCommand) build() *cobra.Command {
+	return &cobra.Command{
+		Use: "set-url NAME LOCATION", Short: "Point a remote at another location",
+		Example: "snap remote set-url origin s3://team/app", Args: takes(2, 2), ValidArgsFunction: c.complete.remotes,
+		RunE: c.run,
+	}
+}
+
+func (c *remoteSetCommand) run(_ *cobra.Command, args []string) error {
+	s, err := c.repo.openStore()
+	if err != nil {
+		return err
+	}
+	r, err := s.SetRemoteLocation(c.ctx, args[0], c.env.remoteLocation(args[1]))
+	return c.report.remote("Changed", r, err)
 }
 
 type remoteRemoveCommand struct {

@@ -47,7 +47,11 @@ func (r *reporter) merge(m repo.MergeUpdate, back string, err error) error {
 		r.out.JSON(mergeOf(m, conflicts))
 	}
 	r.printMerge(m, conflicts)
-	if m.Outcome != repo.MergeConflicted { // The hint of that error is the way back.
+	switch m.Outcome {
+	case repo.MergeConflicted: // The hint of that error is the way back.
+	case repo.MergeSquashed:
+		r.ui.hint("`snap commit` ends the merge, and `snap merge --abort` goes back")
+	default:
 		r.hintBack(m.Update, back)
 	}
 	return err
@@ -61,6 +65,10 @@ func (r *reporter) printMerge(m repo.MergeUpdate, conflicts []repo.Conflict) {
 		r.ui.confirm("Already up to date, at %s", r.idAndSubject(m.To))
 	case repo.MergeFastForward:
 		r.ui.confirm("Updated to %s", r.idAndSubject(m.To))
+	case repo.MergeSquashed:
+		r.ui.confirm("Squashed into the files, which are yours to commit")
+	case repo.MergeApplied:
+		r.ui.confirm("Changed the files, and made no commit")
 	default:
 		r.ui.confirm("[%s %s] %s", r.out.Paint(term.Green, cmp.Or(m.Label, "no label")), r.ui.id(m.To), r.subjectOf(m.To))
 	}

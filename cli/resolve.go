@@ -3,13 +3,15 @@ package cli
 import (
 	"github.com/spf13/cobra"
 
+	"github.com/snap/snap/merge"
 	"github.com/snap/snap/repo"
 )
 
 type resolveCommand struct {
 	*app
-	opts               repo.ResolveOptions
-	ours, theirs, keep bool
+	opts  repo.ResolveOptions
+	sides sideFlags
+	keep  bool
 }
 
 func (c *resolveCommand) build() *cobra.Command {
@@ -27,8 +29,7 @@ snap resolve --keep old.c   # renamed two ways: keep both names
 snap resolve --theirs --key model`,
 		RunE: c.run,
 	}
-	cmd.Flags().BoolVar(&c.ours, "ours", false, "take the version that was here before")
-	cmd.Flags().BoolVar(&c.theirs, "theirs", false, "take the version that was brought in")
+	c.sides.add(cmd)
 	cmd.Flags().BoolVar(&c.keep, "keep", false, "accept what is there now")
 	cmd.Flags().StringArrayVar(&c.opts.Keys, "key", nil, "settle the conflict in `KEY`; may be repeated")
 	c.repo.addForce(cmd)
@@ -37,29 +38,60 @@ snap resolve --theirs --key model`,
 }
 
 func (c *resolveCommand) run(cmd *cobra.Command, args []string) error {
-	done := "Kept what is there"
-	switch {
-	case c.ours:
-		c.opts.Take = repo.Ours
-		done = "Took ours"
-	case c.theirs:
-		c.opts.Take = repo.Theirs
-		done = "Took theirs"
-	case !c.keep:
+	c.opts.Take = c.sides.chosen()
+	if c.opts.Take == merge.None && !c.keep {
 		return misuse(cmd, "choose --ours, --theirs or --keep")
 	}
 	if len(args)+len(c.opts.Keys) == 0 {
 		return misuse(cmd, "name a path or a --key, or :/ for every conflict")
 	}
-	d, paths, err := c.paths.dirAndPaths(args)
+	return resolve(c.app, c.opts, args)
+}
+
+// sideFlags are --ours and --theirs.
+type sideFlags struct{ ours, theirs bool }
+
+func (f *sideFlags) add(cmd *cobra.Command) {
+	cmd.Flags().BoolVar(&f.ours, "ours", false, "in a conflict, take the version that was here before")
+	cmd.Flags().BoolVar(&f.theirs, "theirs", false, "in a conflict, take the version that was brought in")
+	cmd.MarkFlagsMutuallyExclusive("ours", "theirs")
+}
+
+func (f *sideFlags) chosen() repo.Side {
+	switch {
+	case f.ours:
+		return repo.Ours
+	case f.theirs:
+		return repo.Theirs
+	}
+	return merge.None
+}
+
+func resolve(a *app, o repo.ResolveOptions, typed []string) error {
+	d, spec, err := a.paths.dirAndSpec(typed)
 	if err != nil {
 		return err
 	}
-	c.opts.Paths = paths
-	u, err := d.Resolve(c.ctx, c.opts)
+	o.Paths, err = a.paths.spellOut(spec, "", func() (paths []string, err error) {
+		st, err := d.Status(a.ctx, repo.StatusOptions{})
+		for _, conflict := range st.Conflicts {
+			if !conflict.Key {
+				paths = append(paths, conflict.Path)
+			}
+		}
+		return paths, err
+	})
+	if err != nil {
+		return err
+	}
+	u, err := d.Resolve(a.ctx, o)
 	if hasNoOutcome(err) {
 		return err
 	}
-	c.ui.confirm("%s", done)
-	return c.report.update(u, "", err)
+	if o.Take == merge.None {
+		a.ui.confirm("Kept what is there")
+	} else {
+		a.ui.confirm("Took %s", o.Take.String())
+	}
+	return a.report.update(u, "", err)
 }

@@ -1,12 +1,21 @@
 package cli
 
-import "github.com/spf13/cobra"
+import (
+	"errors"
+
+	"github.com/spf13/cobra"
+
+	"github.com/snap/snap/merge"
+	"github.com/snap/snap/repo"
+)
 
 type restoreCommand struct {
 	*app
 	from    string
 	staged  bool
 	private bool
+	byHunk  bool
+	sides   sideFlags
 }
 
 func (c *restoreCommand) build() *cobra.Command {
@@ -21,9 +30,9 @@ first, and the way back to it is printed. No label moves.
 Here, with no REV, a private path takes its newest version that differs.`,
 		Example: `snap restore main.go             # drop the edits to one file
 snap restore --from HEAD~3 src
+snap restore -p                  # choose which edits to drop
 snap restore :/                  # drop every uncommitted change
 snap restore --private .env      # an ignored file, as it last was`,
-		Args: takes(1, many),
 		RunE: c.run,
 	}
 	cmd.Flags().StringVarP(&c.from, "from", "s", "", "take the files from `REV`")
@@ -32,13 +41,26 @@ snap restore --private .env      # an ignored file, as it last was`,
 	completeFlag(cmd, "from", c.complete.revisions(many))
 	addPrivate(cmd, &c.private)
 	c.repo.addForce(cmd)
+	addByHunk(cmd, &c.byHunk)
+	c.sides.add(cmd)
+	cmd.MarkFlagsMutuallyExclusive("patch", "private", "ours", "theirs")
+	cmd.MarkFlagsMutuallyExclusive("from", "ours", "theirs")
 	addGitFlagVar(cmd, &c.staged, "staged", "S")
 	return cmd
 }
 
-func (c *restoreCommand) run(_ *cobra.Command, args []string) error {
+func (c *restoreCommand) run(cmd *cobra.Command, args []string) error {
 	if c.staged {
 		return errNothingStaged()
+	}
+	if c.byHunk {
+		return restoreHunks(c.app, c.from, args)
+	}
+	if err := takes(1, many)(cmd, args); err != nil {
+		return err
+	}
+	if side := c.sides.chosen(); side != merge.None {
+		return resolve(c.app, repo.ResolveOptions{Take: side}, args)
 	}
 	if c.private {
 		return c.restoreWithPrivate(args)
@@ -47,11 +69,21 @@ func (c *restoreCommand) run(_ *cobra.Command, args []string) error {
 }
 
 func (c *restoreCommand) restoreWithPrivate(typed []string) error {
-	_, paths, err := c.paths.dirAndPaths(typed)
+	_, spec, err := c.paths.dirAndSpec(typed)
 	if err != nil {
 		return err
 	}
 	p, err := c.repo.openPrivate()
+	if err != nil {
+		return err
+	}
+	paths, err := c.paths.spellOut(spec, "", func() ([]string, error) {
+		d, err := p.Diff(c.ctx, c.from, "", spec.Roots()...)
+		if err == nil && c.from == "" && d.Only(spec.Match).Empty() { // The last action may have made the change.
+			d, err = p.Diff(c.ctx, "^", "", spec.Roots()...)
+		}
+		return changedPaths(d), err
+	})
 	if err != nil {
 		return err
 	}
@@ -84,11 +116,40 @@ func errNothingStaged() error {
 }
 
 func restore(a *app, from string, typed []string) error {
-	d, paths, err := a.paths.dirAndPaths(typed)
+	d, spec, err := a.paths.dirAndSpec(typed)
 	if err != nil {
 		return err
 	}
-	u, err := d.Restore(a.ctx, from, paths)
+	paths, err := a.paths.spellOutChanged(spec, repo.StatusOptions{Against: from})
+	if err != nil && !errors.Is(err, repo.ErrUnchanged) {
+		return err
+	}
+	u, err := d.Restore(a.ctx, from, paths) // With no paths, it changes nothing.
+	return reportRestore(a, from, u, err)
+}
+
+func restoreHunks(a *app, from string, typed []string) error {
+	d, spec, err := a.paths.dirAndSpec(typed)
+	if err != nil {
+		return err
+	}
+	st, err := d.Status(a.ctx, repo.StatusOptions{Against: from, Paths: spec.Roots()})
+	if err != nil {
+		return err
+	}
+	changes := st.Only(spec.Matcher())
+	if changes.Empty() {
+		return reportRestore(a, from, repo.Update{}, nil)
+	}
+	picks, err := chooseHunks(a, changes, "Discard this change from the files")
+	if err != nil || len(picks) == 0 {
+		return err
+	}
+	u, err := d.RestoreParts(a.ctx, from, picks)
+	return reportRestore(a, from, u, err)
+}
+
+func reportRestore(a *app, from string, u repo.Update, err error) error {
 	if hasNoOutcome(err) {
 		return err
 	}

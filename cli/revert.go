@@ -3,6 +3,7 @@ package cli
 import (
 	"cmp"
 	"errors"
+	"fmt"
 	"slices"
 	"strconv"
 
@@ -17,13 +18,13 @@ import (
 
 type revertCommand struct {
 	*app
-	opts        repo.RevertOptions
-	abort, stat bool
+	opts                        repo.RevertOptions
+	abort, resume, stat, byHunk bool
 }
 
 func (c *revertCommand) build() *cobra.Command {
 	cmd := &cobra.Command{
-		Use:     "revert [COMMIT] [-- PATH...]",
+		Use:     "revert [COMMIT | A..B] [-- PATH...]",
 		Aliases: []string{"undo"},
 		Short:   "Undo a commit, a step, a prompt or a run, and keep what came after",
 		Long: `It makes a new commit, so history is never rewritten and a revert can itself be
@@ -42,6 +43,7 @@ snap undo --prompt                # all that an agent did for your last prompt
 snap revert --run night-2 --dry-run
 snap revert --run night-2 -- src  # only what it did under src
 snap revert --span 4f1c09ab       # one action of a run
+snap revert -p --run night-2      # choose which hunks
 snap revert --to before-upgrade   # everything since`,
 		ValidArgsFunction: c.complete.revisionsOrFiles,
 		RunE:              c.run,
@@ -57,7 +59,9 @@ snap revert --to before-upgrade   # everything since`,
 	flags.BoolVar(&c.stat, "stat", false, "with --dry-run, count the lines instead")
 	flags.StringVarP(&c.opts.Message, "message", "m", "", "use `TEXT` as the commit's message")
 	flags.BoolVar(&c.abort, "abort", false, "give up a revert that stopped for conflicts")
-	flags.BoolVar(&c.opts.Strict, "strict", false, "treat edits to neighbouring lines as conflicts, as git does")
+	flags.BoolVar(&c.resume, "continue", false, "commit such a revert, once its conflicts are settled")
+	addByHunk(cmd, &c.byHunk)
+	addStrict(cmd, &c.opts.Strict)
 	addPrefer(cmd, &c.opts.Prefer)
 	c.repo.addForce(cmd)
 	addGitFlag(cmd, "no-edit", "")
@@ -66,6 +70,7 @@ snap revert --to before-upgrade   # everything since`,
 	completeFlag(cmd, "span", cobra.NoFileCompletions)
 	cmd.MarkFlagsMutuallyExclusive("run", "span", "to", "abort")
 	cmd.MarkFlagsMutuallyExclusive("prompt", "span", "to", "abort")
+	cmd.MarkFlagsMutuallyExclusive("patch", "dry-run", "continue", "abort")
 	return cmd
 }
 
@@ -85,27 +90,35 @@ func (c *revertCommand) setPrompt(text string) error {
 }
 
 func (c *revertCommand) run(cmd *cobra.Command, args []string) error {
-	_, revisions, paths, err := c.paths.revisionsAndPaths(cmd, args)
+	_, revisions, spec, err := c.paths.revisionsAndPaths(cmd, args)
 	if err != nil {
 		return err
 	}
 	if c.opts.Prompt == repo.LastPrompt && len(revisions) == 1 && c.setPrompt(revisions[0]) == nil { // It was typed as --prompt N.
 		revisions = nil
 	}
-	if extra := len(revisions); extra > 1 || extra == 1 && (c.opts.Prompt != 0 || c.opts.Run != "" || c.opts.Span != "" || c.opts.To != "" || c.abort) {
+	if extra := len(revisions); extra > 1 || extra == 1 && (c.opts.Prompt != 0 || c.opts.Run != "" || c.opts.Span != "" || c.opts.To != "" || c.abort || c.resume) {
 		return misuse(cmd, "unexpected argument %q; paths go after --", revisions[extra-1])
 	}
 	if c.abort {
 		return abortMerge(c.app, "revert")
 	}
-	c.opts.Commit = arg(revisions, 0)
-	c.opts.Paths = paths
-	var r repo.Reverted
-	if c.repo.dir != nil {
-		r, err = c.repo.dir.Revert(c.ctx, c.opts)
-	} else {
-		r, err = c.repo.store.Revert(c.ctx, "", c.opts, repo.PublishOptions{})
+	if c.resume {
+		return endMerge(c.app, c.opts.Message)
 	}
+	c.opts.Commit = arg(revisions, 0)
+	c.opts.Paths, err = c.paths.spellOut(spec, "", c.pathsToUndo)
+	if err != nil {
+		return err
+	}
+	if c.byHunk {
+		c.opts.Picks, err = c.choose()
+		if err != nil || len(c.opts.Picks) == 0 {
+			return err
+		}
+	}
+
+	r, err := c.revert(c.opts)
 	switch {
 	case r.Outcome == "" && !hasPrivateNews(r.Private):
 		return err
@@ -116,6 +129,56 @@ func (c *revertCommand) run(cmd *cobra.Command, args []string) error {
 	}
 	c.show(r, err)
 	return err
+}
+
+func (c *revertCommand) revert(o repo.RevertOptions) (repo.Reverted, error) {
+	if c.repo.dir != nil {
+		return c.repo.dir.Revert(c.ctx, o)
+	}
+	return c.repo.store.Revert(c.ctx, "", o, repo.PublishOptions{})
+}
+
+// preview is a dry run, in which conflicts are no error.
+func (c *revertCommand) preview() (repo.Reverted, []repo.Conflict, error) {
+	o := c.opts
+	o.DryRun = true
+	r, err := c.revert(o)
+	if conflicts := conflictsIn(err); conflicts != nil {
+		return r, conflicts, nil
+	}
+	return r, nil, err
+}
+
+func (c *revertCommand) pathsToUndo() ([]string, error) {
+	r, conflicts, err := c.preview()
+	paths := changedPaths(r.Diff)
+	for _, conflict := range conflicts {
+		paths = append(paths, conflict.Paths()...)
+	}
+	for _, change := range r.Private.Changes {
+		paths = append(paths, change.Path)
+	}
+	return paths, err
+}
+
+// choose offers the hunks of the tracked files that have no conflict.
+func (c *revertCommand) choose() ([]repo.Pick, error) {
+	r, conflicts, err := c.preview()
+	if err != nil {
+		return nil, err
+	}
+	overlapping := map[string]bool{}
+	for _, conflict := range conflicts {
+		c.ui.warn(fmt.Sprintf("later work overlaps in %s, so it is not offered", conflictName(conflict, c.paths.shown)))
+		for _, path := range conflict.Paths() {
+			overlapping[path] = overlapping[path] || !conflict.Key
+		}
+	}
+	if hasPrivateNews(r.Private) {
+		c.ui.notify("private files are not offered; name one as a path, without -p, to undo it")
+	}
+	r.Diff.Changes = slices.DeleteFunc(r.Diff.Changes, func(change repo.Change) bool { return overlapping[change.Path] || overlapping[change.OldPath] })
+	return chooseHunks(c.app, r.Diff, "Apply this part of the undo")
 }
 
 // hasPrivateNews reports whether an undo changed a private file, or left one that it was asked to change.

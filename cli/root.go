@@ -90,8 +90,12 @@ func execute(a *app, args []string) error {
 		}
 	}
 	wrap(root)
-	if cmd, _, err := root.Find(args); err == nil && cmd.Flags().Lookup(countFlag) != nil {
+	switch cmd, _, err := root.Find(args); {
+	case err != nil:
+	case cmd.Flags().Lookup(countFlag) != nil:
 		args = expandCounts(args)
+	case cmd.Flags().Lookup(contextFlag) != nil:
+		args = expandContext(args)
 	}
 	root.SetArgs(append([]string{}, args...)) // Given nil, cobra would read os.Args.
 	cmd, err := root.ExecuteContextC(a.ctx)

@@ -37,11 +37,12 @@ snap show HEAD~2:README.md`,
 }
 
 func (c *showCommand) run(cmd *cobra.Command, args []string) error {
-	s, revisions, paths, err := c.paths.revisionsAndPaths(cmd, args)
+	s, revisions, spec, err := c.paths.revisionsAndPaths(cmd, args)
 	if err != nil {
 		return err
 	}
-	c.view.Paths = paths
+	c.view.Paths = spec.Roots()
+	c.view.Match = spec.Matcher()
 	if cmd.Flags().Changed("run") {
 		if len(revisions) > 0 {
 			return misuse(cmd, "--run takes no revision")
@@ -65,7 +66,7 @@ func (c *showCommand) run(cmd *cobra.Command, args []string) error {
 	if err := applyDiffDefaults(c.app, cmd, &c.view.DiffView, !c.noPatch); err != nil {
 		return err
 	}
-	if err := c.view.Load(c.ctx, s); err != nil {
+	if err := loadCommitView(c.app, &c.view, s); err != nil {
 		return err
 	}
 	if c.ui.json {
@@ -76,7 +77,7 @@ func (c *showCommand) run(cmd *cobra.Command, args []string) error {
 		return c.ui.emit(result)
 	}
 	c.ui.page()
-	if c.view.IsTagged(commit.ID, rev) && !c.view.Oneline {
+	if c.view.IsTagged(commit.ID, rev) && !c.view.IsBrief() {
 		if err := c.printAnnotation(rev); err != nil {
 			return err
 		}

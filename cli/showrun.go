@@ -3,6 +3,7 @@ package cli
 import (
 	"fmt"
 	"path"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -142,6 +143,9 @@ func (c *showCommand) workOf(spans []repo.SpanRecord, i int, step repo.Step) (_ 
 			c.repo.warnNoPrivate(err)
 			w.step = repo.Step{}
 		}
+		if match := c.view.Match; match != nil {
+			w.private.Files = slices.DeleteFunc(w.private.Files, func(f repo.PrivateChange) bool { return !match(f.Path) })
+		}
 	}
 
 	if span.Commit.IsZero() {
@@ -151,7 +155,7 @@ func (c *showCommand) workOf(spans []repo.SpanRecord, i int, step repo.Step) (_ 
 	if err != nil || !c.view.Wanted() {
 		return w, err
 	}
-	w.diff, err = c.repo.store.Changes(c.ctx, w.commit, c.view.Paths...)
+	w.diff, err = c.view.Changes(c.ctx, c.repo.store, w.commit)
 	return w, err
 }
 

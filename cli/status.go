@@ -36,19 +36,18 @@ snap status -s src   # one line a change, under src only`,
 }
 
 func (c *statusCommand) run(_ *cobra.Command, args []string) error {
-	d, paths, err := c.paths.dirAndPaths(args)
+	d, spec, err := c.paths.dirAndSpec(args)
 	if err != nil {
 		return err
 	}
-	c.opts.Paths = paths
+	c.opts.Paths = spec.Roots()
 	st, err := d.Status(c.ctx, c.opts)
 	if err != nil {
 		return err
 	}
 	c.report.warnSkipped(st.Skipped)
-	if !c.ignored {
-		st.Ignored = nil
-	}
+	st.Diff = st.Only(spec.Matcher())
+	st.Ignored = slices.DeleteFunc(st.Ignored, func(path string) bool { return !c.ignored || !spec.IsPlain() && !spec.Match(path) })
 	switch {
 	case c.ui.json:
 		return c.ui.emit(statusOf(st))
@@ -74,12 +73,13 @@ type statusJSON struct {
 	Head  *wire.Version `json:"head"`
 	Clean bool          `json:"clean"`
 	*render.DiffJSON
-	Merging   bool                `json:"merging"`
-	Reverting bool                `json:"reverting"`
-	Conflicts []wire.ConflictName `json:"conflicts"`
-	Skipped   []skippedJSON       `json:"skipped"`
-	Ignored   []wire.Text         `json:"ignored,omitempty"`
-	Upstream  *upstreamJSON       `json:"upstream"`
+	Merging    bool                `json:"merging"`
+	Reverting  bool                `json:"reverting"`
+	Unfinished string              `json:"unfinished,omitempty"`
+	Conflicts  []wire.ConflictName `json:"conflicts"`
+	Skipped    []skippedJSON       `json:"skipped"`
+	Ignored    []wire.Text         `json:"ignored,omitempty"`
+	Upstream   *upstreamJSON       `json:"upstream"`
 }
 
 type upstreamJSON struct {
@@ -97,18 +97,19 @@ func upstreamOf(u *repo.Upstream) *upstreamJSON {
 
 func statusOf(st repo.Status) statusJSON {
 	return statusJSON{
-		Label:     labelOf(st.Label),
-		CA:        st.CA,
-		Base:      wire.VersionOf(st.Base),
-		Head:      wire.VersionOf(st.Head),
-		Clean:     st.Empty() && !st.Merging,
-		DiffJSON:  render.DiffOf(st.Diff),
-		Merging:   st.Merging,
-		Reverting: st.Reverting,
-		Conflicts: wire.List(st.Conflicts, wire.ConflictNameOf),
-		Skipped:   wire.List(st.Skipped, skippedOf),
-		Ignored:   wire.List(st.Ignored, wire.TextOf),
-		Upstream:  upstreamOf(st.Upstream),
+		Label:      labelOf(st.Label),
+		CA:         st.CA,
+		Base:       wire.VersionOf(st.Base),
+		Head:       wire.VersionOf(st.Head),
+		Clean:      st.Empty() && !st.Merging,
+		DiffJSON:   render.DiffOf(st.Diff),
+		Merging:    st.Merging,
+		Reverting:  st.Reverting,
+		Unfinished: st.Unfinished,
+		Conflicts:  wire.List(st.Conflicts, wire.ConflictNameOf),
+		Skipped:    wire.List(st.Skipped, skippedOf),
+		Ignored:    wire.List(st.Ignored, wire.TextOf),
+		Upstream:   upstreamOf(st.Upstream),
 	}
 }
 
@@ -159,13 +160,15 @@ func (c *statusCommand) print(st repo.Status) {
 	for _, span := range st.UnderWay {
 		o.Printf("%s of run %s is under way.\n", span.Name, o.Paint(term.Cyan, span.Run))
 	}
-	verb := "merge"
-	if st.Reverting {
-		verb = "revert"
+	verb := st.Unfinished
+	finish := "snap " + verb + " --continue"
+	if verb == "merge" || verb == "revert" {
+		finish = "snap commit"
 	}
-	if st.Merging {
+	if verb != "" {
 		o.Printf("A %s is in progress.\n", verb)
 	}
+
 	section := func(title string, lines []term.Painted) {
 		if len(lines) > 0 {
 			o.Printf("\n%s:\n", title)
@@ -190,9 +193,9 @@ func (c *statusCommand) print(st repo.Status) {
 	case st.Head != st.Base:
 		c.ui.hint("`snap pull` brings in what is new")
 	case len(st.Conflicts) > 0:
-		c.ui.hint("settle the conflicts and `snap commit`, or go back with `snap %s --abort`", verb)
-	case st.Merging:
-		c.ui.hint("`snap commit` ends the %s", verb)
+		c.ui.hint("settle the conflicts and `%s`, or go back with `snap %s --abort`", finish, verb)
+	case verb != "":
+		c.ui.hint("`%s` ends the %s", finish, verb)
 	case st.Upstream != nil && st.Upstream.Behind > 0:
 		c.ui.hint("`snap pull %s` brings in what is new", st.Upstream.Remote)
 	case st.Upstream != nil && st.Upstream.Ahead > 0:

@@ -25,7 +25,11 @@ commits still hold them.`,
 }
 
 func (c *untrackCommand) run(_ *cobra.Command, args []string) error {
-	d, paths, err := c.paths.dirAndPaths(args)
+	d, spec, err := c.paths.dirAndSpec(args)
+	if err != nil {
+		return err
+	}
+	paths, err := c.paths.spellOut(spec, "", func() ([]string, error) { return c.paths.filesOf("") })
 	if err != nil {
 		return err
 	}

@@ -89,6 +89,13 @@ func (m *treeMerge) file(path string, v versions) (objects.Entry, *Conflict, err
 
 // lines merges the content of files, unless one of them is binary.
 func (m *treeMerge) lines(path string, v versions) (r TextResult, isText bool, err error) {
+	driver := ByLine
+	if m.driverOf != nil {
+		driver, err = m.driverOf(path)
+	}
+	if err != nil || driver == Whole {
+		return r, false, err
+	}
 	var texts [3][]byte
 	for i, e := range [...]objects.Entry{v.base, v.ours, v.theirs} {
 		texts[i], isText, err = StoreOpener(m.store).ReadText(path, e, true)
@@ -104,6 +111,7 @@ func (m *treeMerge) lines(path string, v versions) (r TextResult, isText bool, e
 		return twoWayText(ours, theirs, m.Options), true, nil
 	}
 	o := m.Options
+	o.Union = driver == ByUnion
 	o.Strict = o.Strict || !v.base.Exists() // two new files are rivals, not insertions to keep both of
 	return Text(base, ours, theirs, o), true, nil
 }

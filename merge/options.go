@@ -3,6 +3,8 @@ package merge
 import (
 	"fmt"
 	"strings"
+
+	"github.com/snap/snap/objects"
 )
 
 // Side names one of the two versions being merged, or neither.
@@ -41,6 +43,16 @@ func (s Side) String() string {
 	}
 }
 
+// Driver is how a file that both sides changed is merged.
+type Driver int
+
+// The drivers.
+const (
+	ByLine  Driver = iota
+	Whole          // As a binary file, whatever it holds.
+	ByUnion        // By line, with [Options].Union.
+)
+
 // Options tunes a merge. The zero value reports every conflict.
 type Options struct {
 	// Prefer settles whatever still conflicts after the line merge.
@@ -52,6 +64,10 @@ type Options struct {
 	// Directories moves a file that one side added to a directory which the other
 	// renamed, and makes that a conflict. Otherwise it stays where it was added.
 	Directories bool
+	// Union keeps the lines of both sides where they conflict, ours first.
+	Union bool
+	// Drivers, if set, says how the files of a tree are to be merged. It is asked about our side's.
+	Drivers func(r objects.Reader, files objects.ID) func(path string) (Driver, error)
 	// Warn is told if a limit may have hidden a rename. It may be nil.
 	Warn func(string)
 }

@@ -53,6 +53,9 @@ func (m merger) snapshots(base *objects.Snapshot, ours, theirs objects.Snapshot)
 		return Result{Snapshot: merged}, nil
 	}
 	files, keys := m.newTreeMerge(), m.newTreeMerge()
+	if m.Drivers != nil {
+		files.driverOf = m.Drivers(m.store, ours.Files)
+	}
 	original := trees{base: base.Files, ours: ours.Files, theirs: theirs.Files}
 	roots, err := files.followDirectories(original)
 	if err != nil {

@@ -58,6 +58,10 @@ func (m *textMerge) merge(r region) {
 		}
 		return
 	}
+	if m.Union {
+		m.writeUnion(ours.lines, theirs.lines)
+		return
+	}
 	switch m.Prefer {
 	case Ours:
 		m.write(ours.lines)
@@ -68,6 +72,14 @@ func (m *textMerge) merge(r region) {
 		eol := lineEnd(lineBefore(m.ours, ours.B), lineBefore(m.theirs, theirs.B), lineBefore(m.base, 0))
 		m.Bytes = m.markers().appendConflict(m.Bytes, m.base.lines(r.start, r.end), ours.lines, theirs.lines, eol)
 	}
+}
+
+// writeUnion writes once what both sides start and end with.
+func (m *textMerge) writeUnion(ours, theirs [][]byte) {
+	hunks := Diff(ours, theirs)
+	first, last := hunks[0], hunks[len(hunks)-1]
+	m.write(ours[:last.A+last.ALen])
+	m.write(theirs[first.B:])
 }
 
 // write appends lines. A revert can put them after a restored last line that

@@ -14,6 +14,8 @@ const maxFileName = 255
 
 // treeMerge merges one tree, and gathers what there is to report by path.
 type treeMerge struct {
+	driverOf func(path string) (Driver, error) // It may be nil.
+
 	merger
 	conflicts  map[string]*Conflict
 	neighbours map[string]bool

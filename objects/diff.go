@@ -129,9 +129,22 @@ func Diff(r Reader, a, b ID, paths ...string) (changes []Change, err error) {
 
 // EachChange is [Diff] as a stream.
 func EachChange(r Reader, a, b ID, paths []string, visit func(Change) error) error {
+	isNamed := map[string]bool{} // It is false for the directories above those that are.
+	for _, path := range paths {
+		isNamed[path] = true
+		for dir := Parent(path); dir != "" && !isNamed[dir]; dir = Parent(dir) {
+			isNamed[dir] = false
+		}
+	}
+	isWithin := func(path string) bool {
+		for path != "" && !isNamed[path] {
+			path = Parent(path)
+		}
+		return isNamed[path]
+	}
 	return Compare(r, a, b, func(c Change) error {
-		if len(paths) > 0 && !slices.ContainsFunc(paths, func(p string) bool { return Within(c.Path, p) }) {
-			if slices.ContainsFunc(paths, func(p string) bool { return Within(p, c.Path) }) {
+		if len(paths) > 0 && !isWithin(c.Path) {
+			if _, isAbove := isNamed[c.Path]; isAbove {
 				return nil
 			}
 			return Skip

@@ -19,14 +19,14 @@ type Expiry struct {
 	Spare []Ref     // logs that never do
 }
 
-// Apply returns what is left of e. The head of a label or tag always stays, but
-// once it is old it no longer says where it came from.
+// Apply returns what is left of e. The head of a label, a tag or a list of stashes always stays,
+// but once it is old it no longer says where it came from.
 func (x Expiry) Apply(e Entry, isHead bool) (left Entry, kept bool) {
 	if x.Until.IsZero() || e.At.After(x.Until) || slices.Contains(x.Spare, e.Ref) {
 		return e, true
 	}
 	e.From = Target{}
-	return e, isHead && e.Op != Delete && e.Ref.Space != System
+	return e, isHead && e.Op != Delete && (e.Ref.Space != System || strings.HasPrefix(e.Ref.Name, stashesPrefix))
 }
 
 var errNothingExpires = errors.New("nothing expires")

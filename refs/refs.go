@@ -30,6 +30,11 @@ type Ref struct {
 	Name  string
 }
 
+const stashesPrefix = "stash-"
+
+// Stashes is the log whose head is the list of a workspace's stashes.
+func Stashes(workspace string) Ref { return Ref{Space: System, Name: stashesPrefix + workspace} }
+
 var (
 	// ErrRaced reports that a ref's head is not the one an entry was to follow.
 	ErrRaced = errors.New("another move came first")

@@ -1,8 +1,12 @@
 package repo
 
 import (
+	"cmp"
 	"context"
+	"slices"
+	"strings"
 
+	"github.com/snap/snap/internal/hunks"
 	"github.com/snap/snap/internal/report"
 	"github.com/snap/snap/internal/trees"
 	"github.com/snap/snap/merge"
@@ -84,4 +88,37 @@ func diffSnapshots(r objects.Reader, from, to objects.Snapshot, paths []string, 
 		d.Keys[i].Path = objects.KeyOf(d.Keys[i].Path)
 	}
 	return d, err
+}
+
+// Only returns the changes to the files that match selects. A rename with one name selected is an addition or a deletion.
+// If match is nil, that is all of d.
+func (d Diff) Only(match func(path string) bool) Diff {
+	if match == nil {
+		return d
+	}
+	only := Diff{RenameLimits: d.RenameLimits, Open: d.Open, OpenKey: d.OpenKey}
+	for _, c := range d.Changes {
+		hasOld, hasNew := match(cmp.Or(c.OldPath, c.Path)), match(c.Path)
+		switch {
+		case hasOld && hasNew:
+			only.Changes = append(only.Changes, c)
+		case hasOld:
+			only.Changes = append(only.Changes, Change{Path: c.OldPath, From: c.From})
+		case hasNew:
+			only.Changes = append(only.Changes, Change{Path: c.Path, To: c.To})
+		}
+	}
+	slices.SortStableFunc(only.Changes, func(a, b Change) int { return strings.Compare(a.Path, b.Path) })
+	return only
+}
+
+// Pick is one of the changes of a [Diff], and what was chosen of it.
+type Pick struct {
+	Change
+	// Edits numbers the chosen runs of changed lines, from 0. With none, the change is chosen whole.
+	Edits []int
+}
+
+func picksOf(picks []Pick) []hunks.Pick {
+	return convertAll(picks, func(p Pick) hunks.Pick { return hunks.Pick(p) })
 }

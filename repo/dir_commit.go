@@ -3,12 +3,14 @@ package repo
 import (
 	"context"
 
+	"github.com/snap/snap/internal/dirstate"
 	"github.com/snap/snap/internal/fault"
 	"github.com/snap/snap/internal/ledger"
 	"github.com/snap/snap/internal/nextstep"
 	"github.com/snap/snap/internal/trees"
 	"github.com/snap/snap/internal/workdir"
 	"github.com/snap/snap/internal/worktree"
+	"github.com/snap/snap/objects"
 	"github.com/snap/snap/refs"
 )
 
@@ -19,7 +21,11 @@ type CommitOptions struct {
 	NoIgnore     bool
 	AllowEmpty   bool
 	AllowMarkers bool // end a merge though conflict markers remain
-	RequestID    string
+	// Amend replaces the last commit, which stays in the reflog. An empty Message keeps its own.
+	Amend bool
+	// EndsMerge fails with [ErrNotFound] unless a merge or a revert is in progress.
+	EndsMerge bool
+	RequestID string
 }
 
 // Committed is the outcome of [Dir.Commit]. Skipped is set even when it fails.
@@ -41,11 +47,20 @@ func (d *Dir) Commit(ctx context.Context, o CommitOptions) (Committed, error) {
 	if err := (ledger.Request{Ref: refs.Results, ID: o.RequestID}).Check(); err != nil {
 		return Committed{}, err
 	}
+	if o.Amend && o.RequestID != "" {
+		return Committed{}, fault.New(ErrInvalid, "an amend takes no request id").Advise("leave it out: repeating an amend changes no file")
+	}
 	tx, err := d.tree.Begin(ctx)
 	if err != nil {
 		return Committed{}, err
 	}
 	defer tx.End()
+	if o.EndsMerge && (tx.State.Merge == nil || tx.State.Merge.Kind != "") {
+		if err := tx.RequireNoMerge(); err != nil {
+			return Committed{}, err
+		}
+		return Committed{}, errNoMerge(nextstep.SeeMoves)
+	}
 	if trees.IsWhole(o.Paths) {
 		o.Paths = nil
 	} else if tx.State.Merge != nil {
@@ -69,6 +84,9 @@ func (d *Dir) Commit(ctx context.Context, o CommitOptions) (Committed, error) {
 	if listErr != nil && err == nil {
 		tx.Ledger.Report.Warnf("the commit is made, but the list of private paths could not be updated: %v", listErr)
 	}
+	if s := tx.State.Sequence; err == nil && s != nil && s.Verb == dirstate.CherryPick && len(s.Todo) == 0 {
+		err = tx.EndSequence(ctx)
+	}
 	return committed, err
 }
 
@@ -88,6 +106,9 @@ func commitCaptured(ctx context.Context, tx *worktree.Tx, now workdir.Captured, 
 	if err := trees.RequirePaths(tx.Batch, o.Paths, tracked, now.Snapshot); err != nil {
 		return ledger.Published{}, err
 	}
+	if o.Amend {
+		return tx.Amend(ctx, now.Snapshot, o.Message)
+	}
 	if pending := tx.State.Merge; pending != nil {
 		if err := pending.CheckSettled(tx.Batch, now.Snapshot, o.AllowMarkers); err != nil {
 			return ledger.Published{}, err
@@ -95,6 +116,13 @@ func commitCaptured(ctx context.Context, tx *worktree.Tx, now workdir.Captured, 
 		p.Summary = string(pending.Message)
 		p.SecondParent = pending.Theirs
 		p.AllowEmpty = true // Settling every conflict the other side's way changes nothing, yet must end the merge.
+		if pending.Kind != dirstate.Stash && !pending.Picked.IsZero() {
+			picked, err := objects.ReadCommit(tx.Batch, pending.Picked)
+			if err != nil {
+				return ledger.Published{}, err
+			}
+			p.Picked = &picked
+		}
 	}
 	return tx.Commit(ctx, p)
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/snap/snap/internal/revision"
 	"github.com/snap/snap/internal/trees"
 	"github.com/snap/snap/internal/worktree"
+	"github.com/snap/snap/merge"
 	"github.com/snap/snap/objects"
 )
 
@@ -25,6 +26,9 @@ const (
 	MergeFastForward MergeOutcome = "fast-forward"
 	MergeCommitted   MergeOutcome = "merged"
 	MergeConflicted  MergeOutcome = "conflict"
+	MergeSquashed    MergeOutcome = "squashed"
+	MergeReplayed    MergeOutcome = "replayed" // Commits were copied, by a rebase or a cherry-pick.
+	MergeApplied     MergeOutcome = "applied"  // The files changed, and nothing was committed.
 )
 
 // MergeUpdate is the outcome of a merge into a working directory.
@@ -53,19 +57,13 @@ func upToDate(tx *worktree.Tx) MergeUpdate {
 // A clean merge is committed. A conflicted one leaves markers in the files and
 // returns its outcome with a [*ConflictError]; [Dir.Commit] or [Dir.AbortMerge] ends it.
 func (d *Dir) Merge(ctx context.Context, theirs string, o MergeOptions) (MergeUpdate, error) {
-	tx, err := d.tree.Begin(ctx)
+	tx, err := d.beginAfresh(ctx)
 	if err != nil {
 		return MergeUpdate{}, err
 	}
 	defer tx.End()
-	if err := tx.RequireNoMerge(); err != nil {
-		return MergeUpdate{}, err
-	}
 	other, err := d.store.names.Whole(ctx, theirs, tx.Base)
 	if err != nil {
-		return MergeUpdate{}, err
-	}
-	if err := tx.RequireUpToDate(ctx); err != nil {
 		return MergeUpdate{}, err
 	}
 	name := revision.Abbreviate(theirs)
@@ -78,15 +76,22 @@ func (d *Dir) Merge(ctx context.Context, theirs string, o MergeOptions) (MergeUp
 		if err != nil {
 			return MergeUpdate{}, err
 		}
-		if ahead && (!o.NoFastForward || tx.Base.IsZero()) {
+		if ahead && !o.Squash && (!o.NoFastForward || tx.Base.IsZero()) {
 			u, err := tx.FastForward(ctx, "merging "+name, "Fast-forward to "+name, other)
 			return mergeUpdateOf(MergeFastForward, nil, u, err)
 		}
 	}
 
+	if o.FastForwardOnly {
+		return MergeUpdate{}, fault.New(ErrInvalid, "cannot fast-forward, since %s lacks commits that are here", name).Try(nextstep.MergeOrRebase, name)
+	}
+
 	result, err := d.store.mergeRevisions(ctx, tx.Batch, tx.Base, other, o)
 	if err != nil {
 		return MergeUpdate{}, err
+	}
+	if o.Squash {
+		return squash(ctx, tx, result, name, o.Message)
 	}
 	if other.Commit.IsZero() {
 		other, err = d.ledger.Producer(ctx, other.CA)
@@ -100,6 +105,14 @@ func (d *Dir) Merge(ctx context.Context, theirs string, o MergeOptions) (MergeUp
 	message := cmp.Or(o.Message, fmt.Sprintf("Merge %s into %s", name, revision.Abbreviate(tx.Label)))
 	u, err := tx.Conclude(ctx, worktree.Incoming{Result: result, What: "merging " + name, Message: message, SecondParent: other})
 	return mergeUpdateOf(MergeCommitted, result.Conflicts, u, err)
+}
+
+func squash(ctx context.Context, tx *worktree.Tx, result merge.Result, name, message string) (MergeUpdate, error) {
+	if len(result.Conflicts) == 0 && result.Snapshot.ID() == tx.Base.CA {
+		return upToDate(tx), nil
+	}
+	u, err := tx.Conclude(ctx, worktree.Incoming{Result: result, What: "merging " + name, Message: cmp.Or(message, "Squash "+name), Squash: true})
+	return mergeUpdateOf(MergeSquashed, result.Conflicts, u, err)
 }
 
 // Pull brings the files up to the head of the current label, merging their
@@ -152,6 +165,9 @@ func (d *Dir) AbortMerge(ctx context.Context) (Update, error) {
 	}
 	defer tx.End()
 	pending := tx.State.Merge
+	if tx.State.Sequence != nil && (pending == nil || pending.Kind == tx.State.Sequence.Verb) {
+		return Update{}, fault.New(ErrBusy, "a %s is in progress, and no merge", tx.State.Sequence.Verb).Try(nextstep.EditThenContinue, tx.State.Sequence.Verb)
+	}
 	if pending == nil {
 		return Update{}, errNoMerge(nextstep.ResetMerge)
 	}
@@ -224,4 +240,15 @@ func (d *Dir) Resolve(ctx context.Context, o ResolveOptions) (Update, error) {
 		return Update{}, err
 	}
 	return updateOf(tx.Apply(ctx, r))
+}
+
+// Conflicts lists those of the merge in progress that are not yet settled, with their versions, which open reads.
+func (d *Dir) Conflicts(ctx context.Context) (conflicts []Conflict, open Opener, err error) {
+	now, err := d.store.look(ctx, StatusOptions{})
+	if err != nil {
+		return nil, nil, err
+	}
+	defer now.release()
+	conflicts, err = now.state.Merge.RemainingWithVersions(now.objects, now.Snapshot, now.open)
+	return conflicts, merge.StoreOpener(lastingReader(ctx, d.ledger)), err
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 
+	"github.com/snap/snap/internal/hunks"
 	"github.com/snap/snap/internal/revision"
 	"github.com/snap/snap/internal/trees"
 	"github.com/snap/snap/internal/workdir"
@@ -41,5 +42,29 @@ func (d *Dir) Restore(ctx context.Context, rev string, paths []string) (Update, 
 	r.Unread = slices.DeleteFunc(r.Unread, func(s workdir.Skipped) bool {
 		return !slices.ContainsFunc(paths, func(p string) bool { return objects.Within(s.Path, p) || objects.Within(p, s.Path) })
 	})
+	return updateOf(tx.Apply(ctx, r))
+}
+
+// RestoreParts takes back some of the changes that [Dir.Status] showed against rev. It fails with [ErrDirty] if such a file has changed since.
+func (d *Dir) RestoreParts(ctx context.Context, rev string, picks []Pick) (Update, error) {
+	tx, err := d.tree.Begin(ctx)
+	if err != nil {
+		return Update{}, err
+	}
+	defer tx.End()
+	source, err := d.store.Snapshot(ctx, rev)
+	if err != nil {
+		return Update{}, err
+	}
+	r, err := tx.Replace(ctx, "restoring from "+revision.Abbreviate(rev), objects.Snapshot{})
+	if err != nil {
+		return Update{}, err
+	}
+	r.Target, err = hunks.Drop(tx.Batch, source.content, r.Present, picksOf(picks))
+	if err != nil {
+		return Update{}, err
+	}
+	r.Next = tx.State.Position
+	r.Unread = nil
 	return updateOf(tx.Apply(ctx, r))
 }

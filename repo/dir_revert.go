@@ -32,6 +32,9 @@ func (d *Dir) Revert(ctx context.Context, o RevertOptions) (Reverted, error) {
 		return Reverted{}, err
 	}
 
+	if len(o.Picks) > 0 {
+		s.Actions = nil
+	}
 	d.warnOfSharedPrivate(s)
 	r := Reverted{MergeUpdate: upToDate(tx), Prompt: s.prompt}
 	var tracked func() error

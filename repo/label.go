@@ -81,6 +81,24 @@ func (s *Store) DeleteLabel(ctx context.Context, name string, o LabelOptions) (M
 	return s.ledger.Delete(ctx, ledger.Request{Ref: refs.Label(name), Message: o.Message, ID: o.RequestID}, ledger.NoLabel(name))
 }
 
+// RenameLabel gives a label, or for "" the current one, another name. This directory follows it.
+// The old name keeps its reflog. Of o it heeds Force, which replaces a label that has the new name.
+func (s *Store) RenameLabel(ctx context.Context, from, to string, o LabelOptions) (Move, error) {
+	from, err := s.names.LabelOrCurrent(ctx, from)
+	if err != nil {
+		return Move{}, err
+	}
+	if s.tree == nil {
+		return s.ledger.Rename(ctx, from, to, o.Force, func() error { return nil })
+	}
+	tx, err := s.tree.Begin(ctx)
+	if err != nil {
+		return Move{}, err
+	}
+	defer tx.End()
+	return tx.RenameLabel(ctx, from, to, o.Force)
+}
+
 // labelRule says which commit a label goes to, given its head and the revision asked for.
 type labelRule func(b *pack.Batch, head Revision, to ledger.Resolved) (Revision, Op, error)
 
@@ -119,6 +137,7 @@ type PushOptions struct {
 	Expected  string
 	Force     bool // skip that check
 	Detach    bool // log the revision as an unlabelled result, and move no label
+	DryRun    bool // only say what would happen
 	Message   string
 	RequestID string
 }
@@ -140,7 +159,7 @@ func (s *Store) Push(ctx context.Context, rev string, o PushOptions) (Move, erro
 // revision as it was written, since the push itself may change what "main~1" means.
 func (s *Store) pushRule(ctx context.Context, rev string, o PushOptions) (ledger.PushRule, error) {
 	rule := ledger.PushRule{Expected: s.names.Expected(ctx, o.Expected)}
-	rule.Request = ledger.Request{Ref: refs.Results, Message: o.Message, ID: o.RequestID}
+	rule.Request = ledger.Request{Ref: refs.Results, Message: o.Message, ID: o.RequestID, DryRun: o.DryRun}
 	rule.Request.Intent = []string{"push", cmp.Or(rev, revision.Head), o.Expected, fmt.Sprint(o.Force)}
 	if o.Detach {
 		return rule, nil

@@ -4,9 +4,13 @@ import (
 	"context"
 	"errors"
 	"iter"
+	"regexp"
+	"time"
 
+	"github.com/snap/snap/internal/fault"
 	"github.com/snap/snap/internal/graph"
 	"github.com/snap/snap/internal/ledger"
+	"github.com/snap/snap/internal/logfilter"
 	"github.com/snap/snap/objects"
 	"github.com/snap/snap/refs"
 )
@@ -34,17 +38,31 @@ type LogOptions struct {
 	Revisions []string
 	All       bool     // start at every label, tracking label and tag too
 	Paths     []string // list only commits that changed one of these
+	// Match, if set, picks the files that count among Paths.
+	Match func(path string) bool
+	// Follow, if set, goes on under the old name of the one path where it was renamed.
+	// Before each commit it is told what the file is called there.
+	Follow      func(names ...string)
+	FirstParent bool // follow no other parent of a merge
+
+	// Each of these that is set must hold. A person is matched as "Name <email>", and the times are the committer's.
+	Author, Committer, Message *regexp.Regexp
+	Since, Until               time.Time
+	Run                        string
+	NoMerges, OnlyMerges       bool
+	// Text lists the commits that change how often a file holds it.
+	Text string
 }
 
 // Log streams commits, newest first and never before their children.
 func (s *Store) Log(ctx context.Context, o LogOptions) iter.Seq2[Commit, error] {
-	r, err := s.logRange(s.ledger.Gate.AskOnce(ctx), o)
+	commits, err := s.log(ctx, o)
 	return func(yield func(Commit, error) bool) {
 		if err != nil {
 			yield(Commit{}, err)
 			return
 		}
-		for c, err := range s.ledger.Graph(ctx).Walk(r) {
+		for c, err := range commits {
 			if !yield(Commit(c), err) {
 				return
 			}
@@ -52,8 +70,35 @@ func (s *Store) Log(ctx context.Context, o LogOptions) iter.Seq2[Commit, error] 
 	}
 }
 
+func (s *Store) log(ctx context.Context, o LogOptions) (logfilter.Commits, error) {
+	r, err := s.logRange(s.ledger.Gate.AskOnce(ctx), o)
+	if err != nil {
+		return nil, err
+	}
+	filter := logfilter.Filter{Author: o.Author, Committer: o.Committer, Message: o.Message, Until: o.Until, NoMerges: o.NoMerges, OnlyMerges: o.OnlyMerges}
+	if o.Run != "" {
+		filter.Run, err = s.RunName(ctx, o.Run)
+		if err != nil {
+			return nil, err
+		}
+	}
+	g := s.ledger.Graph(ctx)
+	if o.Follow == nil {
+		commits := filter.Over(g.Walk(r))
+		if o.Text != "" {
+			commits = logfilter.Pickaxe(g, r, o.Text, commits)
+		}
+		return commits, nil
+	}
+	if len(o.Paths) != 1 || o.Paths[0] == "" || o.Match != nil || o.Text != "" {
+		return nil, fault.New(ErrInvalid, "a log follows exactly one file, and then looks for no text").Advise("name one path, which is no pattern")
+	}
+	r.Paths = nil
+	return filter.Over(logfilter.Follow(g, o.Paths[0], o.FirstParent, o.Follow, g.Walk(r))), nil
+}
+
 func (s *Store) logRange(ctx context.Context, o LogOptions) (graph.Range, error) {
-	all := graph.Range{Paths: o.Paths}
+	all := graph.Range{Paths: o.Paths, Match: o.Match, FirstParent: o.FirstParent, Since: o.Since}
 	if len(o.Revisions) == 0 && !o.All {
 		o.Revisions = []string{""}
 	}
@@ -105,7 +150,11 @@ func (s *Store) Reflog(ctx context.Context, label string, limit int) ([]Move, er
 	if err := s.ledger.Gate.MayPull(ctx, label); err != nil {
 		return nil, err
 	}
-	entries, err := s.ledger.Entries(ctx, refs.Label(label), limit)
+	ref, err := s.names.LoggedRef(ctx, label)
+	if err != nil {
+		return nil, err
+	}
+	entries, err := s.ledger.Entries(ctx, ref, limit)
 	return convertAll(entries, refs.Entry.Move), err
 }
 

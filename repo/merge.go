@@ -26,6 +26,12 @@ type MergeOptions struct {
 	Message string
 	// NoFastForward makes a Dir commit a merge even when it could just move ahead.
 	NoFastForward bool
+	// FastForwardOnly makes a Dir fail with [ErrInvalid] rather than commit a merge.
+	FastForwardOnly bool
+	// Squash leaves the result in a Dir's files, for [Dir.Commit] to record with one parent.
+	Squash bool
+	// Rebase makes a pull put the label's own commits after the remote's, as [Dir.Rebase] does.
+	Rebase bool
 	// AllowUnrelatedHistories merges two commits that have no common ancestor.
 	// Without it or Base, that fails with [ErrInvalid].
 	AllowUnrelatedHistories bool

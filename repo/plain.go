@@ -2,53 +2,52 @@ package repo
 
 import (
 	"context"
-	"os"
+	"strings"
 
 	"github.com/snap/snap/internal/config"
 	"github.com/snap/snap/internal/fault"
 	"github.com/snap/snap/internal/gitview"
 	"github.com/snap/snap/internal/home"
 	"github.com/snap/snap/internal/nextstep"
+	"github.com/snap/snap/internal/plaindir"
+	"github.com/snap/snap/internal/revision"
 	"github.com/snap/snap/internal/workdir"
 	"github.com/snap/snap/internal/worktree"
 	"github.com/snap/snap/objects"
 )
 
-// Checkout writes rev into dir, a plain directory that is missing or empty.
+// Checkout writes rev into dir, a plain directory that is missing or empty. REV:FOLDER writes only that folder.
 func (s *Store) Checkout(ctx context.Context, rev, dir string) (Update, error) {
-	source, err := s.Snapshot(ctx, rev)
+	return s.checkOut(ctx, rev, dir, plaindir.Dir.Fill)
+}
+
+// UpdateCheckout is [Store.Checkout] into a directory that may hold an earlier checkout. It writes only what differs,
+// and leaves alone any file that no checkout wrote. If that would lose an edit, it changes nothing and fails with [ErrDirty].
+func (s *Store) UpdateCheckout(ctx context.Context, rev, dir string) (Update, error) {
+	return s.checkOut(ctx, rev, dir, plaindir.Dir.Update)
+}
+
+func (s *Store) checkOut(ctx context.Context, spec, dir string, write func(plaindir.Dir, context.Context, objects.Snapshot) (plaindir.Written, error)) (Update, error) {
+	rev, folder, _ := revision.SplitPath(spec)
+	whole, err := s.Snapshot(ctx, rev)
 	if err != nil {
 		return Update{}, err
 	}
-	if err := home.RequireEmpty(dir, nextstep.Do(nextstep.CheckOutElsewhere)); err != nil {
+	source, err := whole.WithContext(ctx).Folder(strings.TrimSuffix(folder, "/"))
+	if err != nil {
 		return Update{}, err
 	}
-	stored := s.ledger.Objects(ctx)
-	empty := objects.EmptySnapshot()
-	if err := objects.CheckSnapshot(stored, source.content, empty); err != nil {
-		return Update{}, err
-	}
-	if err := os.MkdirAll(dir, 0o777); err != nil {
-		return Update{}, err
+	if workspaceAt(s.env.Home, dir) != nil && !home.IsEmptyDir(dir) {
+		return Update{}, fault.New(ErrExists, "%s is a working directory", dir).Try(nextstep.CheckOutElsewhere)
 	}
 	files := worktree.PlainFiles(dir, "writing", *s.env.Settings, s.ledger.Report)
 	files.Disk = s.ledger.Folder.Disk
-	skipped, err := files.Apply(ctx, stored, empty, source.content)
-	u := Update{To: source.revision, Skipped: skippedOf(skipped)}
+	written, err := write(plaindir.Dir{Files: files, Objects: source.objects, Home: s.env.Home}, ctx, source.content)
+	u := Update{To: source.revision, Tally: written.Tally, Skipped: skippedOf(written.Skipped)}
 	if err != nil {
 		return u, err
 	}
-	unwritten := worktree.PathsOf(skipped)
-	err = objects.EachChange(stored, empty.Files, source.content.Files, nil, func(c Change) error {
-		if !unwritten.Holds(c.Path) {
-			u.Tally = objects.Count(u.Tally, c)
-		}
-		return nil
-	})
-	if err != nil {
-		return u, err
-	}
-	return u, worktree.Incomplete(skipped, nextstep.Say("once that is put right, check out again into an empty directory"))
+	return u, worktree.Incomplete(written.Skipped, nextstep.Say("once that is put right, check out again into an empty directory"))
 }
 
 // HashOptions tunes [HashDir] and [Store.Verify].

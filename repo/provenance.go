@@ -93,7 +93,7 @@ func (s *Store) Explain(ctx context.Context, rev, path string, limit int) ([]Wri
 			Try(nextstep.CheckIgnored)
 	}
 	var writes []Write
-	repeated := map[repeat]bool{}
+	listed := map[repeat]bool{} // For each, whether it was in a copy.
 	for _, w := range found {
 		c, err := s.ledger.Graph(ctx).Commit(w.Commit)
 		if err != nil {
@@ -102,10 +102,11 @@ func (s *Store) Explain(ctx context.Context, rev, path string, limit int) ([]Wri
 		write := Write{Commit: Commit(c), Actor: w.Actor}
 		for _, change := range w.Changes {
 			key := repeatOf(c, change.Path)
-			if !repeated[key] {
+			wasCopy, isListed := listed[key]
+			listed[key] = wasCopy || ledger.IsCopy(c.Commit)
+			if !isListed || !listed[key] {
 				write.Changes = append(write.Changes, PathChange(change))
 			}
-			repeated[key] = repeated[key] || ledger.IsCarried(c.Commit)
 		}
 		if len(write.Changes) > 0 || len(w.Changes) == 0 {
 			writes = append(writes, write)
@@ -114,18 +115,17 @@ func (s *Store) Explain(ctx context.Context, rev, path string, limit int) ([]Wri
 	return writes, nil
 }
 
-// repeat is what a change has in common with itself when git has carried it along, so that it is listed once.
+// repeat is what a change has in common with itself when it has been copied or carried along, so that it is listed once.
 type repeat struct {
 	written             int64
 	span, message, path string
 }
 
 func repeatOf(c graph.Commit, path string) repeat {
-	r := repeat{written: c.Author.When.UnixMilli(), message: c.Message, path: path}
-	if c.Span != nil {
-		r.span = c.Span.ID
+	if c.Span != nil { // A copy may have been reworded.
+		return repeat{written: c.Author.When.UnixMilli(), span: c.Span.ID, path: path}
 	}
-	return r
+	return repeat{written: c.Author.When.UnixMilli(), message: c.Message, path: path}
 }
 
 // queryLimit is how long a query may work if its context has no deadline.

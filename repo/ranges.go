@@ -17,7 +17,12 @@ type Range struct {
 
 // ResolveRange reads one argument of a log. A revision stands for its history, A..B for the
 // history of B without that of A, and A...B for what only one of them has. An end left out is HEAD.
+// ^A hides the history of A.
 func (s *Store) ResolveRange(ctx context.Context, spec string) (Range, error) {
+	if rev, found := strings.CutPrefix(spec, "^"); found && rev != "" {
+		hidden, err := s.rangeEnds(ctx, rev)
+		return Range{Hidden: hidden}, err
+	}
 	if left, right, found := strings.Cut(spec, "..."); found {
 		bases, err := s.MergeBases(ctx, left, right)
 		if err != nil {
@@ -35,6 +40,12 @@ func (s *Store) ResolveRange(ctx context.Context, spec string) (Range, error) {
 	}
 	tips, err := s.rangeEnds(ctx, spec)
 	return Range{Tips: tips}, err
+}
+
+func isRange(spec string) bool { return strings.Contains(spec, "..") || strings.HasPrefix(spec, "^") }
+
+func errEmptyRange(spec string) error {
+	return fault.New(ErrNotFound, "the range %.200q has no commits", spec).Advise("A..B is what B has and A lacks, so the older goes first")
 }
 
 // rangeEnds returns the commit that each revision names.

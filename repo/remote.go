@@ -65,6 +65,21 @@ func (s *Store) AddRemote(ctx context.Context, name, location string) (Remote, e
 	})
 }
 
+// SetRemoteLocation points a remote at another location, and keeps its tracking labels.
+func (s *Store) SetRemoteLocation(ctx context.Context, name, location string) (Remote, error) {
+	location, err := remotes.Normalise(location)
+	if err != nil {
+		return Remote{}, err
+	}
+	return newRemote(name, location), remotes.Edit(ctx, s.ledger.Folder, func(table remotes.Table) error {
+		if table[name] == "" {
+			return remotes.Missing(name)
+		}
+		table[name] = rawjson.String(location)
+		return nil
+	})
+}
+
 // RemoveRemote forgets a remote and deletes its tracking labels.
 func (s *Store) RemoveRemote(ctx context.Context, name string) (Remote, error) {
 	b, err := s.ledger.Begin(ctx)

@@ -3,8 +3,10 @@ package repo
 import (
 	"cmp"
 	"context"
+	"errors"
 	"path/filepath"
 
+	"github.com/snap/snap/internal/fault"
 	"github.com/snap/snap/internal/ledger"
 	"github.com/snap/snap/internal/remotes"
 	"github.com/snap/snap/internal/revision"
@@ -89,7 +91,7 @@ func (s *Store) screen() transfer.Screen {
 // Without o.Force or o.Expected, it is rejected if it would bring back commits that the label has dropped.
 func (s *Store) PushTo(ctx context.Context, remote, rev string, o PushOptions) (RemoteMove, error) {
 	var m transfer.Moved
-	err := s.sendTo(ctx, remote, true, func(sender *transfer.Sender) error {
+	err := s.sendTo(ctx, remote, !o.DryRun, func(sender *transfer.Sender) error {
 		named, err := revision.FindOwnRef(ctx, s.ledger.Refs, rev)
 		if err != nil {
 			return err
@@ -101,7 +103,7 @@ func (s *Store) PushTo(ctx context.Context, remote, rev string, o PushOptions) (
 		if err := s.ledger.Gate.MayPull(ctx, named.Ref.Name); err != nil {
 			return err
 		}
-		moves, err := sender.PushTags(ctx, ledger.Request{Message: o.Message, ID: o.RequestID}, named)
+		moves, err := sender.PushTags(ctx, ledger.Request{Message: o.Message, ID: o.RequestID, DryRun: o.DryRun}, named)
 		if err != nil {
 			return err
 		}
@@ -162,18 +164,53 @@ func (s *Store) formerHeads(ctx context.Context, location, label string) ([]ID, 
 
 // PushTags sends every tag that a remote lacks. If some differ there, the rest still go, and the error is [ErrExists].
 func (s *Store) PushTags(ctx context.Context, remote string) ([]RemoteMove, error) {
+	return s.PushMany(ctx, remote, PushManyOptions{Tags: true})
+}
+
+// PushManyOptions says what [Store.PushMany] sends.
+type PushManyOptions struct {
+	Labels, Tags  bool // every label; every tag that the remote lacks
+	Force, DryRun bool // as in [PushOptions]
+}
+
+// PushMany sends every label, or every tag, under its own name. If a label is rejected, the rest still go.
+func (s *Store) PushMany(ctx context.Context, remote string, o PushManyOptions) ([]RemoteMove, error) {
+	var labels []Label
+	if o.Labels {
+		var err error
+		labels, err = s.Labels(ctx)
+		if err != nil {
+			return nil, err
+		}
+	}
 	var moves []transfer.Moved
-	err := s.sendTo(ctx, remote, true, func(sender *transfer.Sender) error {
-		made, err := sender.PushMissingTags(ctx)
+	var rejections []error
+	err := s.sendTo(ctx, remote, !o.DryRun, func(sender *transfer.Sender) error {
+		for ; len(labels) > 0; labels = labels[1:] {
+			l := labels[0]
+			m, err := s.pushRevision(ctx, sender, s.nameOf(ctx, l), PushOptions{Label: l.Name, Force: o.Force, DryRun: o.DryRun})
+			switch {
+			case fault.Is[*RejectedError](err):
+				rejections = append(rejections, err)
+			case err != nil:
+				return err
+			default:
+				moves = append(moves, m)
+			}
+		}
+		if !o.Tags {
+			return nil
+		}
+		made, err := sender.PushMissingTags(ctx, o.DryRun)
 		moves = append(moves, made...)
 		return err
 	})
-	return remoteMovesOf(moves), err
+	return remoteMovesOf(moves), errors.Join(append(rejections, err)...)
 }
 
-// DeleteFrom deletes a label, or else a tag, from a remote. Of o it heeds Expected, Message and RequestID.
+// DeleteFrom deletes a label, or else a tag, from a remote. Of o it heeds Expected, DryRun, Message and RequestID.
 func (s *Store) DeleteFrom(ctx context.Context, remote, name string, o PushOptions) (RemoteMove, error) {
-	r := ledger.Request{Ref: refs.Label(name), Message: o.Message, ID: o.RequestID}
+	r := ledger.Request{Ref: refs.Label(name), Message: o.Message, ID: o.RequestID, DryRun: o.DryRun}
 	if err := r.Check(); err != nil {
 		return RemoteMove{}, err
 	}

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/snap/snap/internal/fault"
 	"github.com/snap/snap/internal/graph"
@@ -108,12 +109,12 @@ func (s *Store) startFor(ctx context.Context, label string) (string, error) {
 	return s.nameOf(ctx, found[0].Label), nil
 }
 
-// nameOf is a tracking label's name, or its id if a label or tag has taken the name.
-func (s *Store) nameOf(ctx context.Context, tracking Label) string {
-	if r, err := s.Resolve(ctx, tracking.Name); err != nil || r != tracking.Revision {
-		return tracking.String()
+// nameOf is the name of a label or a tracking label, or its id if something else has taken the name.
+func (s *Store) nameOf(ctx context.Context, l Label) string {
+	if r, err := s.Resolve(ctx, l.Name); err != nil || r != l.Revision {
+		return l.String()
 	}
-	return tracking.Name
+	return l.Name
 }
 
 // PullTracking merges a remote's label, or for "" the current one, as it was last fetched.
@@ -131,6 +132,13 @@ func (d *Dir) PullTracking(ctx context.Context, remote, label string, o MergeOpt
 		if own, err = d.Pull(ctx, o); err != nil {
 			return own, err
 		}
+	}
+	if o.Rebase {
+		m, err := d.pullRebasing(ctx, theirs, refs.Tracking(remote, strings.TrimPrefix(theirs.Name, remote+"/")), o)
+		if err == nil && m.Outcome == MergeUpToDate && own.Outcome == MergeFastForward {
+			return own, nil
+		}
+		return m, err
 	}
 	if u, done, err := d.pullDropped(ctx, remote, theirs); done || err != nil {
 		return MergeUpdate{Outcome: MergeFastForward, Update: u}, err

@@ -15,13 +15,15 @@ import (
 // or the newest run's last step if snap made the last commit by itself. In a working directory,
 // a later action that made no commit comes before both.
 type RevertOptions struct {
-	Commit string // a revision; for a merge, what it brought to its first parent
+	Commit string // a revision, or a range A..B; for a merge, what it brought to its first parent
 	Run    string // every commit of this run
 	Span   string // one action, by its id or the start of that
 	To     string // all that has happened since this revision
 	// Paths limits the undo to these, by their present names, and leaves keys alone.
 	// A rename to or from one of them is undone whole.
-	Paths   []string
+	Paths []string
+	// Picks, if there are any, limits the undo to these parts of what a dry run showed. It leaves private files alone.
+	Picks   []Pick
 	Prefer  Side // Ours keeps the later work, and Theirs the undo
 	Strict  bool
 	DryRun  bool // only work out the Diff
@@ -70,6 +72,9 @@ func (s *Store) publishRevert(ctx context.Context, label string, o RevertOptions
 		w.note("revert", o.Commit, o.Run, o.To, fmt.Sprintf("%q", o.Paths))
 		if o.Span != "" {
 			w.note("span", o.Span)
+		}
+		if len(o.Picks) > 0 {
+			w.note("picks", fmt.Sprint(o.Picks))
 		}
 		if o.Prompt != 0 || o.Shared {
 			w.note("prompt", fmt.Sprint(o.Prompt, o.Shared))

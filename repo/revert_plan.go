@@ -6,10 +6,12 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/snap/snap/internal/fault"
 	"github.com/snap/snap/internal/graph"
+	"github.com/snap/snap/internal/hunks"
 	"github.com/snap/snap/internal/ledger"
 	"github.com/snap/snap/internal/nextstep"
 	"github.com/snap/snap/internal/revision"
@@ -31,10 +33,11 @@ type revertPlan struct {
 	suspects  func(ledger.Suspect) bool
 	since     time.Time
 	run, span string // Those that are being undone, if any.
+	from, to  ID     // The ends of a range, if it is one.
 }
 
 func (p revertPlan) undone() []Commit {
-	return convertAll(p.commits, func(c graph.Commit) Commit { return Commit(c) })
+	return commitsOf(p.commits)
 }
 
 func (p revertPlan) conflictError() error {
@@ -85,7 +88,12 @@ func (s *Store) planRevert(ctx context.Context, b objects.ReadWriter, head Revis
 			return revertPlan{}, err
 		}
 		p.commits = slices.DeleteFunc(slices.Clone(p.commits), o.reverts.Cover)
-		p.Plan, err = undo.Commits(s.ledger.Graph(ctx), b, now, p.commits, s.env.MergeRules(o.Prefer, o.Strict))
+		rules := s.env.MergeRules(o.Prefer, o.Strict)
+		if p.to.IsZero() {
+			p.Plan, err = undo.Commits(s.ledger.Graph(ctx), b, now, p.commits, rules)
+		} else {
+			p.Plan, err = undo.Range(s.ledger.Graph(ctx), b, now, p.from, p.to, rules)
+		}
 		if err != nil {
 			return revertPlan{}, err
 		}
@@ -98,6 +106,13 @@ func (s *Store) planRevert(ctx context.Context, b objects.ReadWriter, head Revis
 			return revertPlan{}, err
 		}
 		p.message += " in " + words.Some(o.Paths)
+	}
+	if len(o.Picks) > 0 {
+		picks := picksOf(o.Picks)
+		if err := p.Pick(b, picks); err != nil {
+			return revertPlan{}, err
+		}
+		p.message += " in part of " + words.Some(hunks.Paths(picks))
 	}
 	if err := s.warnOfUnsure(ctx, head, p.commits); err != nil {
 		return revertPlan{}, err
@@ -133,6 +148,8 @@ func (s *Store) commitsToUndo(ctx context.Context, head Revision, o RevertOption
 		return revertPlan{}, fault.New(ErrInvalid, "prompts are known only in the directory where they were made, and on its label").Try(nextstep.ListRuns)
 	case o.Run != "":
 		return s.commitsOfRun(ctx, head, o.Run)
+	case strings.Contains(o.Commit, ".."):
+		return s.commitsOfRange(ctx, o.Commit)
 	}
 	commits, span, err := s.stepCommits(ctx, head, o)
 	if err != nil {
@@ -151,6 +168,29 @@ func (s *Store) commitsToUndo(ctx context.Context, head Revision, o RevertOption
 		p.what = "reverting " + commits[0].ID.Short()
 		p.message = `Revert "` + words.Title(commits[0].Message) + `"`
 	}
+	return p, nil
+}
+
+func (s *Store) commitsOfRange(ctx context.Context, spec string) (revertPlan, error) {
+	r, err := s.ResolveRange(ctx, spec)
+	if err != nil {
+		return revertPlan{}, err
+	}
+	if len(r.Tips) > 1 {
+		return revertPlan{}, fault.New(ErrInvalid, "%.200q has two ends, so it cannot be undone", spec).Advise("write the range with two dots")
+	}
+	g := s.ledger.Graph(ctx)
+	p := revertPlan{what: "reverting " + spec, from: r.Hidden[0], to: r.Tips[0]}
+	for c, err := range g.Walk(graph.Range{Tips: r.Tips, Hidden: r.Hidden}) {
+		if err != nil {
+			return revertPlan{}, err
+		}
+		p.commits = append(p.commits, c)
+	}
+	if len(p.commits) == 0 {
+		return revertPlan{}, errEmptyRange(spec)
+	}
+	p.message = fmt.Sprintf("Revert %s..%s", p.from.Short(), p.to.Short())
 	return p, nil
 }
 

@@ -79,7 +79,7 @@ func (d *Dir) selectForRevert(ctx context.Context, checkpoints *checkpoint.Store
 	if len(s.Actions) == 0 {
 		return s, nil
 	}
-	if o.Run == "" && o.To == "" && o.Prompt == 0 {
+	if o.Run == "" && o.To == "" && o.Prompt == 0 && !isRange(o.Commit) {
 		only := s.Actions[0]
 		s.What = "reverting " + only.Title()
 		s.Again = nextstep.Do(nextstep.FinishSpanUndo, only.ShortID())
@@ -170,6 +170,8 @@ func (d *Dir) selectActions(ctx context.Context, s *selection, history undo.Hist
 	plan, err := d.store.commitsToUndo(ctx, history.Head, o)
 	s.Actions = history.OfCommits(plan.commits)
 	s.suspects = plan.suspects
+	s.What = plan.what
+	s.Again = nextstep.Do(nextstep.FinishRangeUndo, o.Commit)
 	return err
 }
 

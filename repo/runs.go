@@ -2,6 +2,7 @@ package repo
 
 import (
 	"context"
+	"slices"
 	"strings"
 	"time"
 
@@ -10,6 +11,7 @@ import (
 	"github.com/snap/snap/internal/history"
 	"github.com/snap/snap/internal/ledger"
 	"github.com/snap/snap/internal/nextstep"
+	"github.com/snap/snap/internal/replay"
 )
 
 // RunSummary is a run as a timeline shows it.
@@ -80,27 +82,35 @@ func (s *Store) Run(ctx context.Context, name string) (r Run, err error) {
 	return r, err
 }
 
-// withoutRepeats leaves out the commits that only repeat a span's changes because git carried them along, unless it has no other.
+// withoutRepeats lists each change of a span once. It leaves out a commit that has since been picked or rebased,
+// and one that only repeats a span's changes because git carried them along, unless the span has no other.
 func withoutRepeats(g graph.Graph, spans []SpanRecord) ([]SpanRecord, error) {
 	counts := map[string]int{}
 	for _, span := range spans {
 		counts[span.ID]++
 	}
-	var kept []SpanRecord
+	isRepeat := map[ID]bool{}
+	var several []graph.Commit
 	for _, span := range spans {
-		if counts[span.ID] > 1 {
-			c, err := g.Read(span.Commit)
-			if err != nil {
-				return nil, err
-			}
-			if ledger.IsCarried(c) {
-				counts[span.ID]--
-				continue
-			}
+		if counts[span.ID] < 2 || span.Commit.IsZero() {
+			continue
 		}
-		kept = append(kept, span)
+		c, err := g.Commit(span.Commit)
+		if err != nil {
+			return nil, err
+		}
+		isRepeat[c.ID] = true
+		if ledger.IsCarried(c.Commit) {
+			counts[span.ID]--
+		} else {
+			several = append(several, c)
+		}
 	}
-	return kept, nil
+	newest, err := replay.WithoutCopied(g, several)
+	for _, c := range newest {
+		delete(isRepeat, c.ID)
+	}
+	return slices.DeleteFunc(spans, func(span SpanRecord) bool { return isRepeat[span.Commit] }), err
 }
 
 // RunName returns the whole name of a run, given that, the id of an agent's conversation, or the start of only one run's name.
@@ -163,5 +173,5 @@ func (s *Store) runCommits(ctx context.Context, run string, head Revision) ([]gr
 			return nil, err
 		}
 	}
-	return commits, nil
+	return replay.WithoutCopied(s.ledger.Graph(ctx), commits)
 }

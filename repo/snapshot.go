@@ -4,10 +4,12 @@ import (
 	"context"
 	"io"
 
+	"github.com/snap/snap/internal/archive"
 	"github.com/snap/snap/internal/fault"
 	"github.com/snap/snap/internal/ledger"
 	"github.com/snap/snap/internal/nextstep"
 	"github.com/snap/snap/internal/pack"
+	"github.com/snap/snap/internal/trees"
 	"github.com/snap/snap/objects"
 )
 
@@ -84,4 +86,33 @@ func openContent(r objects.Reader, path string, e Entry) (*io.SectionReader, err
 		return nil, fault.New(ErrInvalid, "%q is a %s, not a file", path, e.Type).Try(nextstep.ListDirectory)
 	}
 	return objects.OpenBlob(r, e.Blob()), nil
+}
+
+// Folder returns the directory at path as a snapshot of its own, with no keys. Its CA id is that of the folder's files alone.
+func (s *Snapshot) Folder(path string) (*Snapshot, error) {
+	e, err := s.Entry(path)
+	if err != nil || path == "" {
+		return s, err
+	}
+	if e.Type != objects.Dir {
+		return nil, fault.New(ErrInvalid, "%q is a %s, not a directory", path, e.Type).Advise("name the folder that holds it")
+	}
+	scratch := objects.NewOverlay(s.objects)
+	part, err := trees.Beneath(scratch, s.content, path, e.ID)
+	return &Snapshot{revision: Revision{CA: part.ID()}, content: part, objects: scratch}, err
+}
+
+// ArchiveOptions tunes [Snapshot.Archive].
+type ArchiveOptions struct {
+	Format string                 // "tar" or "zip"
+	Prefix string                 // goes in front of each name
+	Match  func(path string) bool // if set, picks the files
+}
+
+// Check fails with [ErrInvalid] if [Snapshot.Archive] would, before anything is written.
+func (o ArchiveOptions) Check() error { return archive.Options(o).Check() }
+
+// Archive streams the files. The bytes depend only on the CA id and on o.
+func (s *Snapshot) Archive(ctx context.Context, w io.Writer, o ArchiveOptions) error {
+	return archive.Write(ctx, w, s.objects, s.content, archive.Options(o))
 }

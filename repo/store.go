@@ -40,6 +40,9 @@ func newStore(opened *storage.Store, env worktree.Env, tree *worktree.Dir, o Opt
 		head = tree.Head
 	}
 	names := revision.NewResolver(env.Ledger, head)
+	if tree != nil {
+		names.Workspace = tree.ID()
+	}
 	return &Store{
 		handle:  kernel.NewHandle(kernel.Parts{Env: env, Names: names, Dir: tree}),
 		options: o,

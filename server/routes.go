@@ -57,6 +57,7 @@ func (s *Server) routes() (all []route) {
 		upload("write_file", "/api/fs/content/{path...}", "a file", s.service.WriteFile),
 		download("read_value", "/api/kv/content/{path...}", "a key's value", s.service.OpenValue),
 		upload("write_value", "/api/kv/content/{path...}", "a key's value", s.service.WriteValue),
+		s.archiveRoute(),
 		plain("health", "GET /healthz", "Answers 200 while the server is up. It needs no token.",
 			http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { reply(w, http.StatusOK, []byte(`{"status":"ok"}`)) })),
 		plain("metrics", "GET /metrics", "Prometheus metrics.", s.counters),
@@ -91,6 +92,36 @@ func download(name, path, what string, open func(context.Context, wire.Source, w
 			w.Header().Set("Content-Disposition", "attachment")
 			w.Header().Set("ETag", `"`+content.ID.String()+`"`)
 			http.ServeContent(w, r, "", time.Time{}, content)
+			return nil
+		},
+	}
+}
+
+func (s *Server) archiveRoute() route {
+	return route{
+		Route:   wire.Route{Tool: "read_archive", Pattern: "GET /api/fs/archive", Strict: true, Description: "Stream a snapshot as a tar or zip, whose bytes depend on its CA id alone."},
+		request: reflect.TypeFor[wire.ArchiveRequest](),
+		handle: func(w http.ResponseWriter, r *http.Request, request []byte) error {
+			var asked wire.ArchiveRequest
+			if err := wire.Decode(request, &asked); err != nil {
+				return err
+			}
+			archive, err := s.service.OpenArchive(r.Context(), asked)
+			if err != nil {
+				return err
+			}
+			tag := `"` + archive.ID.String() + `"`
+			w.Header().Set("ETag", tag)
+			if r.Header.Get("If-None-Match") == tag {
+				w.WriteHeader(http.StatusNotModified)
+				return nil
+			}
+			w.Header().Set("Content-Type", "application/octet-stream")
+			w.Header().Set("Content-Disposition", "attachment; filename=snapshot."+archive.Format)
+			if err := archive.Write(w); err != nil {
+				s.options.Logger.Warn("an archive was cut short", "error", err)
+				panic(http.ErrAbortHandler) // The status has gone, so only a broken connection can tell the client.
+			}
 			return nil
 		},
 	}

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/snap/snap/internal/ignore"
+	"github.com/snap/snap/merge"
 	"github.com/snap/snap/objects"
 )
 
@@ -31,11 +32,27 @@ type rule struct {
 
 // OfTree returns the attributes of the tree root.
 func OfTree(r objects.Reader, root objects.ID) *Tree {
-	return &Tree{objects: r, root: root, rules: map[string][]rule{}, macros: map[string][]string{}}
+	return &Tree{objects: r, root: root, rules: map[string][]rule{}, macros: map[string][]string{"binary": {"-diff", "-merge", "-text"}}}
 }
 
 // Value returns the value that an attribute is given for the file at path, or "" if it is given none.
 func (t *Tree) Value(path, name string) (string, error) {
+	state, err := t.state(path, name)
+	_, value, _ := strings.Cut(state, "=")
+	return value, err
+}
+
+// MergeDrivers is for [merge.Options].
+func MergeDrivers(r objects.Reader, root objects.ID) func(path string) (merge.Driver, error) {
+	t := OfTree(r, root)
+	return func(path string) (merge.Driver, error) {
+		state, err := t.state(path, "merge")
+		return map[string]merge.Driver{"-merge": merge.Whole, "merge=binary": merge.Whole, "merge=union": merge.ByUnion}[state], err
+	}
+}
+
+// state returns the one that decides an attribute, or "".
+func (t *Tree) state(path, name string) (string, error) {
 	rules, err := t.rulesOf(objects.Parent(path))
 	decided := map[string]string{}
 	for _, r := range slices.Backward(rules) {
@@ -49,11 +66,11 @@ func (t *Tree) Value(path, name string) (string, error) {
 // decide fills in the attributes that nothing stronger has decided. A later state is stronger.
 func (t *Tree) decide(decided map[string]string, states []string) {
 	for _, state := range slices.Backward(states) {
-		name, value, _ := strings.Cut(strings.TrimLeft(state, "-!"), "=")
+		name, _, _ := strings.Cut(strings.TrimLeft(state, "-!"), "=")
 		if _, isDecided := decided[name]; isDecided {
 			continue
 		}
-		decided[name] = value
+		decided[name] = state
 		if state == name {
 			t.decide(decided, t.macros[name])
 		}

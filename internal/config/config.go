@@ -21,6 +21,7 @@ type Settings struct {
 	Ignore              []string
 	Pager               string
 	MergeStrict         bool
+	MergeTool           string
 	Policy              string
 	Private             Private
 	FollowGit           bool

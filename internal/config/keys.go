@@ -52,6 +52,12 @@ var keys = []key{
 		field:       func(s *Settings) field { return boolean(&s.MergeStrict) },
 	},
 	{
+		name:        "merge.tool",
+		initial:     "",
+		description: "what mergetool runs: a tool's name, or a command that uses $BASE, $LOCAL, $REMOTE and $MERGED",
+		field:       func(s *Settings) field { return line(&s.MergeTool) },
+	},
+	{
 		name:        "policy.json",
 		initial:     "",
 		description: "who may read and move labels: JSON, or the absolute path of a file of it",

@@ -1,6 +1,7 @@
 package dirstate
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -21,6 +22,11 @@ type PendingMerge struct {
 	Revert    bool       `json:",omitempty"` // A revert began it.
 
 	Undo string `json:",omitempty"` // The action that has done that revert's private part.
+	// Kind is [Rebase], [CherryPick] or [Stash], if that began it. Picked is the commit that is being copied,
+	// or the stash that is to be dropped afterwards.
+	Kind   string     `json:",omitempty"`
+	Picked objects.ID `json:",omitzero"`
+
 	// Before is the CA id of the files when it began, and BeforeBase what they were staged on.
 	Before     objects.ID
 	BeforeBase objects.Revision
@@ -31,7 +37,7 @@ func (m *PendingMerge) Verb() string {
 	if m.Revert {
 		return "revert"
 	}
-	return "merge"
+	return cmp.Or(m.Kind, "merge")
 }
 
 // PendingConflict is a conflict of the merge in progress.
@@ -241,6 +247,25 @@ func (m *PendingMerge) Remaining(r objects.Reader, now objects.Snapshot, open me
 	return left, err
 }
 
+// RemainingWithVersions is [PendingMerge.Remaining] with each conflict's base and sides.
+func (m *PendingMerge) RemainingWithVersions(r objects.Reader, now objects.Snapshot, open merge.Opener) (left []merge.Conflict, err error) {
+	if m == nil {
+		return nil, nil
+	}
+	indexes, err := m.unsettled(r, now, open)
+	if err != nil {
+		return nil, err
+	}
+	for _, i := range indexes {
+		c, err := m.withVersions(r, m.Conflicts[i])
+		if err != nil {
+			return nil, err
+		}
+		left = append(left, c)
+	}
+	return left, nil
+}
+
 // CheckSettled refuses to end the merge with now while a conflict remains.
 func (m *PendingMerge) CheckSettled(r objects.Reader, now objects.Snapshot, allowMarkers bool) error {
 	left, err := m.Remaining(r, now, merge.StoreOpener(r))
@@ -254,7 +279,7 @@ func (m *PendingMerge) CheckSettled(r objects.Reader, now objects.Snapshot, allo
 	switch {
 	case len(left) == 0:
 		return nil
-	case len(unmarked) == 0:
+	case len(unmarked) == 0 && m.Kind == "":
 		message := "conflict markers remain in " + merge.NameConflicts(left)
 		return merge.NewConflictError(left, message, nextstep.Do(nextstep.RemoveMarkers, m.Verb()))
 	}
@@ -267,6 +292,10 @@ func hasMarkers(c merge.Conflict) bool { return c.Kind == merge.ConflictText }
 func (m *PendingMerge) NextStep(conflicts []merge.Conflict) nextstep.Step {
 	i := slices.IndexFunc(conflicts, func(c merge.Conflict) bool { return !hasMarkers(c) })
 	switch {
+	case m.Kind != "" && i < 0:
+		return nextstep.Do(nextstep.EditThenContinue, m.Kind)
+	case m.Kind != "":
+		return nextstep.Do(nextstep.ResolveThenContinue, m.Kind)
 	case i < 0:
 		return nextstep.Do(nextstep.EditConflicts, m.Verb())
 	case conflicts[i].Key:

@@ -49,14 +49,26 @@ func (s State) IsGone() bool {
 
 // Position is what the files are staged on.
 type Position struct {
-	Label rawjson.String // "" when detached
-	Base  objects.Revision
-	Merge *PendingMerge `json:",omitempty"`
+	Label    rawjson.String // "" when detached
+	Base     objects.Revision
+	Merge    *PendingMerge `json:",omitempty"`
+	Sequence *Sequence     `json:",omitempty"`
 }
 
 // At is the position on a label, or on none, with no merge in progress.
 func At(label string, base objects.Revision) Position {
 	return Position{Label: rawjson.String(label), Base: base}
+}
+
+// Unfinished names the command that has stopped for conflicts, or is "".
+func (p Position) Unfinished() string {
+	switch {
+	case p.Sequence != nil:
+		return p.Sequence.Verb
+	case p.Merge != nil:
+		return p.Merge.Verb()
+	}
+	return ""
 }
 
 // Tracked is the snapshot that supplies a capture's keys and tracked paths.

@@ -2,8 +2,11 @@ package graph
 
 import (
 	"container/heap"
+	"errors"
 	"iter"
 	"slices"
+	"strings"
+	"time"
 
 	"github.com/snap/snap/objects"
 )
@@ -13,12 +16,17 @@ type Range struct {
 	Tips   []objects.ID
 	Hidden []objects.ID // These and their ancestors are left out.
 	Paths  []string     // If there are any, only the commits that changed one of them count.
+	// Match, if set, picks the files that count among those.
+	Match func(path string) bool
+	// FirstParent follows no other parent of a merge. History ends at a commit from before Since.
+	FirstParent bool
+	Since       time.Time
 }
 
 // Walk lists commits newest first, and never before their children. It reads little beyond what it lists.
 func (g Graph) Walk(r Range) iter.Seq2[Commit, error] {
 	return func(yield func(Commit, error) bool) {
-		w := &walk{graph: g, paths: r.Paths, nodes: map[objects.ID]*walkNode{}}
+		w := &walk{graph: g, Range: r, nodes: map[objects.ID]*walkNode{}, views: map[objects.ID]view{}, found: map[step]objects.Entry{}}
 		w.unexplored.before = isHigher
 		w.ready.before = isNewer
 		if err := w.run(r, yield); err != nil {
@@ -44,8 +52,10 @@ func (g Graph) Count(r Range) (int, error) {
 // A commit may be listed once all its children have been. They all have higher
 // generations, so it is enough to explore down to its generation to count them.
 type walk struct {
-	graph      Graph
-	paths      []string
+	graph Graph
+	Range
+	views      map[objects.ID]view
+	found      map[step]objects.Entry // Most commits share their folders with the next.
 	nodes      map[objects.ID]*walkNode
 	unexplored nodeHeap
 	ready      nodeHeap
@@ -166,7 +176,7 @@ func (w *walk) explore(generation uint64) error {
 		if n.hidden {
 			err = w.hide(n.Parents)
 		} else {
-			n.Follows, err = w.hold(n.Parents)
+			n.Follows, err = w.hold(w.followed(n.Parents))
 		}
 		if err != nil {
 			return err
@@ -175,54 +185,149 @@ func (w *walk) explore(generation uint64) error {
 	return nil
 }
 
-// nearest skips the commits that left the paths as one of their parents had them,
-// following that parent as git does. It returns zero if the paths never existed.
-func (w *walk) nearest(id objects.ID) (objects.ID, error) {
-	if len(w.paths) == 0 {
-		return id, nil
+func (w *walk) followed(parents []objects.ID) []objects.ID {
+	if w.FirstParent {
+		return parents[:min(len(parents), 1)]
 	}
-	c, entries, err := w.entries(id)
-	if err != nil {
-		return objects.ID{}, err
-	}
-search:
-	for {
-		for _, parentID := range c.Parents {
-			parent, theirs, err := w.entries(parentID)
-			if err != nil {
-				return objects.ID{}, err
-			}
-			if slices.Equal(entries, theirs) {
-				id = parentID
-				c = parent
-				continue search
-			}
-		}
-		if len(c.Parents) == 0 && !slices.ContainsFunc(entries, objects.Entry.Exists) {
-			return objects.ID{}, nil
-		}
-		return id, nil
-	}
+	return parents
 }
 
-// entries reads a commit, and what it has at each of the paths.
-func (w *walk) entries(id objects.ID) (objects.Commit, []objects.Entry, error) {
-	c, err := w.graph.Read(id)
-	if err != nil {
-		return objects.Commit{}, nil, err
+// nearest skips the commits that left the paths as one of their parents had them,
+// following that parent as git does. It returns zero if the paths never existed, or if history ends.
+func (w *walk) nearest(id objects.ID) (objects.ID, error) {
+	if len(w.Paths) == 0 && w.Match == nil && w.Since.IsZero() {
+		return id, nil
 	}
-	snapshot, err := objects.ReadSnapshot(w.graph.objects, c.Snapshot)
-	if err != nil {
-		return objects.Commit{}, nil, err
-	}
-	entries := make([]objects.Entry, len(w.paths))
-	for i, path := range w.paths {
-		entries[i], err = objects.Lookup(w.graph.objects, snapshot.Files, path)
+	var skipped []objects.ID
+	for !id.IsZero() {
+		next, err := w.skip(id)
 		if err != nil {
-			return objects.Commit{}, nil, err
+			return objects.ID{}, err
+		}
+		if next == id {
+			break
+		}
+		skipped = append(skipped, id)
+		id = next
+	}
+	for _, from := range skipped {
+		v := w.views[from]
+		v.leadsTo = &id
+		w.views[from] = v
+	}
+	return id, nil
+}
+
+// skip returns the commit that stands for id in the walk: itself, an ancestor or none.
+func (w *walk) skip(id objects.ID) (objects.ID, error) {
+	v, err := w.view(id)
+	switch {
+	case err != nil || v.isTooOld:
+		return objects.ID{}, err
+	case v.leadsTo != nil:
+		return *v.leadsTo, nil
+	case len(w.Paths) == 0 && w.Match == nil:
+		return id, nil
+	}
+	parents := w.followed(v.parents)
+	if len(parents) == 0 {
+		parents = []objects.ID{{}}
+	}
+	for _, parent := range parents {
+		theirs, err := w.view(parent)
+		if err != nil {
+			return objects.ID{}, err
+		}
+		if same, err := w.agree(v, theirs); err != nil || same {
+			return parent, err
 		}
 	}
-	return c, entries, w.graph.ctx.Err()
+	return id, nil
+}
+
+// view is what a walk that is limited needs to know of a commit.
+type view struct {
+	parents  []objects.ID
+	isTooOld bool
+	files    objects.ID
+	entries  []objects.Entry // At each of the paths.
+	leadsTo  *objects.ID     // Set once it has been skipped.
+}
+
+// view takes the zero id for a commit with no files.
+func (w *walk) view(id objects.ID) (view, error) {
+	v, isKnown := w.views[id]
+	if isKnown {
+		return v, nil
+	}
+	v.files = objects.EmptyTree()
+	if !id.IsZero() {
+		c, err := w.graph.Read(id)
+		if err != nil {
+			return view{}, err
+		}
+		snapshot, err := objects.ReadSnapshot(w.graph.objects, c.Snapshot)
+		if err != nil {
+			return view{}, err
+		}
+		v = view{parents: c.Parents, isTooOld: c.Committer.When.Before(w.Since), files: snapshot.Files}
+	}
+	for _, path := range w.Paths {
+		e, err := w.lookUp(v.files, path)
+		if err != nil {
+			return view{}, err
+		}
+		v.entries = append(v.entries, e)
+	}
+	w.views[id] = v
+	return v, w.graph.ctx.Err()
+}
+
+// step is a name in a tree.
+type step struct {
+	tree objects.ID
+	name string
+}
+
+// lookUp is [objects.Lookup], and reads no tree twice for one name.
+func (w *walk) lookUp(root objects.ID, path string) (e objects.Entry, err error) {
+	if path == "" {
+		return objects.Lookup(w.graph.objects, root, path)
+	}
+	for name := range strings.SplitSeq(path, "/") {
+		at := step{tree: root, name: name}
+		var isKnown bool
+		e, isKnown = w.found[at]
+		if !isKnown {
+			e, err = objects.Lookup(w.graph.objects, root, name)
+			if err != nil {
+				return objects.Entry{}, err
+			}
+			w.found[at] = e
+		}
+		root = e.Subtree()
+	}
+	return e, nil
+}
+
+var errDiffers = errors.New("a file that counts differs")
+
+// agree reports whether two commits are the same in all that counts.
+func (w *walk) agree(a, b view) (bool, error) {
+	isSame := slices.Equal(a.entries, b.entries)
+	if w.Match == nil || isSame && len(w.Paths) > 0 {
+		return isSame, nil
+	}
+	err := objects.EachChange(w.graph.objects, a.files, b.files, w.Paths, func(c objects.Change) error {
+		if w.Match(c.Path) {
+			return errDiffers
+		}
+		return nil
+	})
+	if errors.Is(err, errDiffers) {
+		return false, nil
+	}
+	return true, err
 }
 
 type nodeHeap struct {

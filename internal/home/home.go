@@ -24,14 +24,15 @@ type Folder struct {
 
 // The home folder's own folders.
 const (
-	pointersDir = "paths"
-	mountsDir   = "mounts"
-	storesDir   = "stores"
-	remotesDir  = "remotes"
-	privateDir  = "private"
-	tokensDir   = "turns"
-	watchersDir = "watchers"
-	agentsDir   = "agents"
+	pointersDir  = "paths"
+	mountsDir    = "mounts"
+	storesDir    = "stores"
+	remotesDir   = "remotes"
+	privateDir   = "private"
+	tokensDir    = "turns"
+	watchersDir  = "watchers"
+	agentsDir    = "agents"
+	checkoutsDir = "checkouts"
 )
 
 // Require fails if there is no home folder.
@@ -149,6 +150,36 @@ func (h Folder) AgentFiles(name string) (files []string) {
 
 // MakeAgentsFolder makes the parent of every [Folder.AgentFile].
 func (h Folder) MakeAgentsFolder() error { return h.makeFolder(agentsDir) }
+
+// CheckoutNote is what was last noted of the plain checkout at dir, or nothing.
+func (h Folder) CheckoutNote(dir string) []byte {
+	file, err := h.checkoutFile(dir)
+	if err != nil {
+		return nil
+	}
+	note, _ := os.ReadFile(file) // One that cannot be read is as good as none.
+	return note
+}
+
+// NoteCheckout replaces that note.
+func (h Folder) NoteCheckout(dir string, note []byte) error {
+	file, err := h.checkoutFile(dir)
+	if err != nil {
+		return err
+	}
+	if err := h.makeFolder(checkoutsDir); err != nil {
+		return err
+	}
+	return h.Disk.WriteFile(file, note)
+}
+
+func (h Folder) checkoutFile(dir string) (string, error) {
+	if err := h.Require(); err != nil {
+		return "", err
+	}
+	path, err := RealPath(dir)
+	return filepath.Join(h.Path, checkoutsDir, hashOf(path)), err
+}
 
 // MachineToken is the word that this machine last left for a workspace, or nothing.
 func (h Folder) MachineToken(workspace string) []byte {

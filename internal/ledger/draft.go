@@ -34,6 +34,7 @@ type Proposal struct {
 	Message      string // The caller's.
 	Summary      string // The message if the caller gave none. If this is empty too, one is made up from the changes.
 	Span         *objects.Span
+	Picked       *objects.Commit // If set, the commit is a copy of it.
 
 	RequestID string
 	Edits     objects.ID // A digest of what was asked for, by which a repeated request is known.
@@ -154,7 +155,12 @@ func (d *Draft) commit(ctx context.Context, p Proposal) (Published, error) {
 	}
 	message := cmp.Or(PersonsMessage(p.Message), p.Summary, summary)
 	r.Message = words.Title(message)
-	commit, err := l.NewCommit(d.Batch, p.Snapshot, objects.Commit{Message: message, Span: p.Span}, d.Base, p.SecondParent)
+	write, c := l.NewCommit, objects.Commit{Span: p.Span}
+	if p.Picked != nil {
+		write, c = l.NewCopy, *p.Picked
+	}
+	c.Message = message
+	commit, err := write(d.Batch, p.Snapshot, c, d.Base, p.SecondParent)
 	if err != nil {
 		return Published{}, err
 	}

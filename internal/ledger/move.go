@@ -61,7 +61,7 @@ func (l *Ledger) Move(ctx context.Context, b *pack.Batch, r Request, decide Deci
 		if err != nil {
 			return refs.Move{}, err
 		}
-		if e.To == e.From && r.ID == "" {
+		if e.To == e.From && r.ID == "" || r.DryRun {
 			e.RequestID = ""
 			return e.Move(), nil
 		}

@@ -13,6 +13,7 @@ import (
 
 // Request is a move that has yet to be made.
 type Request struct {
+	DryRun   bool // The move is worked out and checked, and not made.
 	Ref      refs.Ref
 	Message  string
 	ID       string   // The caller's, if it wants a receipt.

@@ -21,6 +21,10 @@ type Options struct {
 	Context int
 	// Binary writes binary files whole, instead of saying only that they differ.
 	Binary bool
+	// Space says which differences in white space are none. A file that has no other is left out.
+	Space Space
+	// Words marks the changed words in each line, as [-old-]{+new+}. No program can apply the result.
+	Words bool
 }
 
 // Write writes one change. What git cannot express, which is directories and
@@ -93,6 +97,10 @@ func (p printer) change(c objects.Change) error {
 	if err != nil {
 		return err
 	}
+	text := compare(from.text, to.text, p.Space)
+	if isText && len(text.edits) == 0 && onlyContentDiffers(c) {
+		return nil
+	}
 	if err := p.header(c); err != nil {
 		return err
 	}
@@ -100,13 +108,17 @@ func (p printer) change(c objects.Change) error {
 	case isText:
 		const short = 7
 		p.index(c, from.textID()[:short], to.textID()[:short])
-		writeUnified(p.Writer, from.text, to.text, fileLabel(from.label()), fileLabel(to.label()), p.Context)
+		text.write(p.Writer, fileLabel(from.label()), fileLabel(to.label()), p.Options)
 	case p.Binary:
 		return p.binary(c, from, to)
 	default:
 		p.printf("Binary files %s and %s differ\n", from.label(), to.label())
 	}
 	return nil
+}
+
+func onlyContentDiffers(c objects.Change) bool {
+	return c.OldPath == "" && objects.GitMode(c.From) == objects.GitMode(c.To)
 }
 
 func (p printer) header(c objects.Change) error {

@@ -69,6 +69,9 @@ func (s side) textID() string {
 	return hex.EncodeToString(h.Sum(nil))
 }
 
+// GitID is git's SHA-1 id for a file's content.
+func GitID(e objects.Entry, open merge.Opener) (string, error) { return side{Entry: e}.streamID(open) }
+
 // streamID returns git's id for a side of any size.
 func (s side) streamID(open merge.Opener) (string, error) {
 	if !s.Exists() {

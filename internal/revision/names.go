@@ -1,6 +1,7 @@
 package revision
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -10,6 +11,7 @@ import (
 	"github.com/snap/snap/internal/fault"
 	"github.com/snap/snap/internal/ledger"
 	"github.com/snap/snap/internal/nextstep"
+	"github.com/snap/snap/internal/stash"
 	"github.com/snap/snap/internal/words"
 	"github.com/snap/snap/objects"
 	"github.com/snap/snap/refs"
@@ -164,4 +166,31 @@ func (r Resolver) byGitID(ctx context.Context, prefix string) (objects.Revision,
 
 func errAmbiguous(text string, candidates []string) error {
 	return fault.New(fault.ErrInvalid, "the revision %q is ambiguous: it could be %s", text, words.Some(candidates)).Advise("give more digits")
+}
+
+// LoggedRef is the ref whose log a name means: a label's if there has ever been one, or else a tracking label's.
+func (r Resolver) LoggedRef(ctx context.Context, name string) (refs.Ref, error) {
+	label := refs.Label(name)
+	head, err := r.ledger.Refs.Head(ctx, label)
+	if err != nil || head.Seq > 0 || !strings.Contains(name, "/") {
+		return label, err
+	}
+	return refs.Ref{Space: refs.Remotes, Name: name}, nil
+}
+
+// isStash reports whether e names a stash. A label or tag of that name comes first.
+func (r Resolver) isStash(ctx context.Context, e Expr) bool {
+	if e.Name != "stash" || r.Workspace == "" || e.Back != nil && !e.Back.At.IsZero() {
+		return false
+	}
+	head, err := FindRef(ctx, r.ledger.Refs, e.Name)
+	return err == nil && head.To.IsZero()
+}
+
+func (r Resolver) stashed(ctx context.Context, back *Back) (ledger.Resolved, error) {
+	at, err := stash.List{Ledger: r.ledger, Workspace: r.Workspace}.At(ctx, cmp.Or(back, &Back{}).Moves)
+	if err != nil {
+		return ledger.Resolved{}, err
+	}
+	return ledger.Resolved{Revision: at, Logged: true}, r.ledger.Gate.MayPullAt(ctx, "", at)
 }

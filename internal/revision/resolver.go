@@ -24,6 +24,8 @@ type HeadFunc func(ctx context.Context) (label string, at objects.Revision, err 
 type Resolver struct {
 	ledger *ledger.Ledger
 	Head   HeadFunc
+	// Workspace is the id of the working directory whose stashes can be named, if there is one.
+	Workspace string
 }
 
 // NewResolver returns the resolver of a store. For a nil head, HEAD is the default label.
@@ -48,9 +50,12 @@ func (r Resolver) Resolve(ctx context.Context, text string) (ledger.Resolved, er
 		return ledger.Resolved{}, err
 	}
 	var at ledger.Resolved
-	if expr.Back != nil {
+	switch {
+	case r.isStash(ctx, expr):
+		at, err = r.stashed(ctx, expr.Back)
+	case expr.Back != nil:
 		at, err = r.earlier(ctx, expr.Name, *expr.Back)
-	} else {
+	default:
 		at, err = r.byName(ctx, expr.Name)
 	}
 	if err != nil {
@@ -181,9 +186,13 @@ func (r Resolver) earlier(ctx context.Context, label string, back Back) (ledger.
 	if err := r.ledger.Gate.MayPull(ctx, label); err != nil {
 		return ledger.Resolved{}, err
 	}
+	ref, err := r.LoggedRef(ctx, label)
+	if err != nil {
+		return ledger.Resolved{}, err
+	}
 	var oldest refs.Entry
 	moves := 0
-	for e, err := range r.ledger.Refs.Log(ctx, refs.Label(label)) {
+	for e, err := range r.ledger.Refs.Log(ctx, ref) {
 		if err != nil {
 			return ledger.Resolved{}, err
 		}

@@ -92,7 +92,7 @@ func cutDigits(s string) (digits, rest string) {
 }
 
 func parseBack(text string, now time.Time) (Back, error) {
-	for _, layout := range []string{time.DateOnly, time.DateTime, "2006-01-02 15:04", "2006-01-02T15:04", "2006-01-02T15:04:05", time.RFC3339} {
+	for _, layout := range []string{time.DateOnly, time.DateTime, "2006-01-02 15:04", "2006-01-02T15:04", "2006-01-02T15:04:05", time.RFC3339, "2006-01-02 15:04:05 -0700", time.RFC1123Z} {
 		if at, err := time.ParseInLocation(layout, text, now.Location()); err == nil {
 			return Back{At: at}, nil
 		}
@@ -114,9 +114,37 @@ func parseBack(text string, now time.Time) (Back, error) {
 		seconds = 24 * 3600
 	case "w", "week", "weeks":
 		seconds = 7 * 24 * 3600
+	case "month", "months":
+		return Back{At: now.AddDate(0, -int(n), 0)}, err
+	case "y", "year", "years":
+		return Back{At: now.AddDate(-int(n), 0, 0)}, err
 	}
 	if err != nil || seconds == 0 {
 		return Back{}, fmt.Errorf("%.40q is not a number of moves, an age or a date", text)
 	}
 	return Back{At: time.Unix(now.Unix()-int64(n)*seconds, int64(now.Nanosecond()))}, nil
+}
+
+// ParseTime reads a date or an age, as git log does. So a date with no time has the present time of day.
+func ParseTime(text string, now time.Time) (time.Time, error) {
+	today := time.Date(now.Year(), now.Month(), now.Day(), 0, 0, 0, 0, now.Location())
+	switch word := strings.ToLower(text); {
+	case word == "now" || word == "today":
+		return now, nil
+	case word == "midnight":
+		return today, nil
+	case strings.HasPrefix(word, "last "):
+		text = "1" + word[len("last"):]
+	}
+	if seconds, err := strconv.ParseInt(strings.TrimPrefix(text, "@"), 10, 64); err == nil && seconds >= 1e8 {
+		return time.Unix(seconds, 0), nil
+	}
+	if day, err := time.Parse(time.DateOnly, text); err == nil {
+		return time.Date(day.Year(), day.Month(), day.Day(), now.Hour(), now.Minute(), now.Second(), 0, now.Location()), nil
+	}
+	back, err := parseBack(text, now)
+	if err != nil || back.At.IsZero() {
+		return time.Time{}, errors.New(`it takes a date such as 2026-01-31 or "2026-01-31 09:00", or an age such as "2 weeks ago"`)
+	}
+	return back.At, nil
 }

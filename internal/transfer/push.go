@@ -44,7 +44,9 @@ func (s *Sender) Push(ctx context.Context, p Push) (Moved, error) {
 	if err != nil {
 		return Moved{}, err
 	}
-	s.track(ctx, m)
+	if !r.DryRun {
+		s.track(ctx, m)
+	}
 	return Moved{Move: m, Remote: s.remote.Title()}, nil
 }
 
@@ -67,7 +69,7 @@ func (s *Sender) decide(ctx context.Context, p Push, head refs.Target) (objects.
 	if err != nil {
 		return objects.Revision{}, "", err
 	}
-	if refs.TargetOf(commit) == head && !grafts.AnyJoined() { // With a graft, history may have grown at its root.
+	if p.Rule.Request.DryRun || refs.TargetOf(commit) == head && !grafts.AnyJoined() { // With a graft, history may have grown at its root.
 		return commit, op, nil
 	}
 	return commit, op, s.upload(ctx, head, refs.TargetOf(commit))
@@ -122,8 +124,10 @@ func (s *Sender) PushTags(ctx context.Context, r ledger.Request, tags ...refs.En
 			return nil, err
 		}
 	}
-	if err := s.upload(ctx, refs.Target{}, targetsOf(tags)...); err != nil {
-		return nil, err
+	if !r.DryRun {
+		if err := s.upload(ctx, refs.Target{}, targetsOf(tags)...); err != nil {
+			return nil, err
+		}
 	}
 	var moves []Moved
 	for _, e := range tags {
@@ -138,7 +142,7 @@ func (s *Sender) PushTags(ctx context.Context, r ledger.Request, tags ...refs.En
 }
 
 // PushMissingTags sends every tag that the remote lacks. If some differ there, the rest still go, and the error is [fault.ErrExists].
-func (s *Sender) PushMissingTags(ctx context.Context) ([]Moved, error) {
+func (s *Sender) PushMissingTags(ctx context.Context, dryRun bool) ([]Moved, error) {
 	ours, err := s.local.Pullable(ctx, refs.Tags)
 	if err != nil {
 		return nil, err
@@ -160,7 +164,7 @@ func (s *Sender) PushMissingTags(ctx context.Context) ([]Moved, error) {
 			differing = append(differing, e.Ref.Name)
 		}
 	}
-	moves, err := s.PushTags(ctx, ledger.Request{}, missing...)
+	moves, err := s.PushTags(ctx, ledger.Request{DryRun: dryRun}, missing...)
 	if err == nil && len(differing) > 0 {
 		return moves, errTagsDiffer(differing...)
 	}
@@ -193,7 +197,7 @@ func (s *Sender) Delete(ctx context.Context, r ledger.Request, expected objects.
 	if err != nil {
 		return Moved{}, err
 	}
-	if r.Ref.Space != refs.Tags {
+	if r.Ref.Space != refs.Tags && !r.DryRun {
 		s.track(ctx, m)
 	}
 	return s.remote.moved(s.local.Graph(ctx), r.Ref.Space, m), nil

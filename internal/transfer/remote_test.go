@@ -88,7 +88,7 @@ func TestTagsThatDifferDoNotHoldBackTheRest(t *testing.T) {
 	s.Set(refs.Tag("clash"), ours)
 	s.Set(refs.Tag("new"), ours)
 	hub.Set(refs.Tag("clash"), theirs)
-	err := Send(t.Context(), s.Ledger, origin(hub), func(s *Sender) error { return assert.ErrOf(s.PushMissingTags(t.Context())) })
+	err := Send(t.Context(), s.Ledger, origin(hub), func(s *Sender) error { return assert.ErrOf(s.PushMissingTags(t.Context(), false)) })
 	assert.Refused(t, err, fault.ErrExists)
 	assert.Equal(t, "their tag", hub.At(refs.Tag("clash")), theirs)
 	assert.Equal(t, "the new tag", hub.Files(hub.At(refs.Tag("new"))).String(), "a=ours")

@@ -3,6 +3,7 @@ package trees
 import (
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/snap/snap/objects"
 )
@@ -83,4 +84,31 @@ func (l *LinkGroups) Write(s objects.ReadWriter, files objects.ID) (objects.ID, 
 		members[n] = append(members[n], path)
 	}
 	return objects.WriteLinks(s, files, slices.Collect(maps.Values(members)))
+}
+
+// Beneath returns the folder dir of a snapshot, whose tree is given, as a snapshot of its own. Its links go to s.
+func Beneath(s objects.ReadWriter, whole objects.Snapshot, dir string, tree objects.ID) (objects.Snapshot, error) {
+	if dir == "" {
+		return whole, nil
+	}
+	groups, err := objects.ReadLinks(s, whole)
+	if err != nil {
+		return objects.Snapshot{}, err
+	}
+	var inside objects.Links
+	for _, group := range groups {
+		var names []string
+		for _, path := range group {
+			if name, found := strings.CutPrefix(path, dir+"/"); found {
+				names = append(names, name)
+			}
+		}
+		if len(names) > 1 {
+			inside = append(inside, names)
+		}
+	}
+	part := objects.EmptySnapshot()
+	part.Files = tree
+	part.Links, err = objects.WriteLinks(s, tree, inside)
+	return part, err
 }

@@ -1,11 +1,15 @@
 package undo
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 
+	"github.com/snap/snap/internal/fault"
 	"github.com/snap/snap/internal/graph"
+	"github.com/snap/snap/internal/hunks"
 	"github.com/snap/snap/internal/ledger"
+	"github.com/snap/snap/internal/nextstep"
 	"github.com/snap/snap/internal/trees"
 	"github.com/snap/snap/merge"
 	"github.com/snap/snap/objects"
@@ -36,6 +40,27 @@ func Commits(g graph.Graph, s objects.ReadWriter, now objects.Snapshot, commits 
 	if err != nil {
 		return Plan{}, err
 	}
+	return planOf(s, now, steps, rules)
+}
+
+// Range is the plan that takes out of now all that the commit to has done since it parted from the commit from.
+func Range(g graph.Graph, s objects.ReadWriter, now objects.Snapshot, from, to objects.ID, rules merge.Options) (Plan, error) {
+	last, err := g.Revision(to)
+	if err != nil {
+		return Plan{}, err
+	}
+	after, err := objects.SnapshotOf(s, last)
+	if err != nil {
+		return Plan{}, err
+	}
+	base, err := merge.BaseSnapshot(s, g.Read, from, to)
+	if err != nil {
+		return Plan{}, err
+	}
+	return planOf(s, now, []step{{after: after, before: *cmp.Or(base, new(objects.EmptySnapshot()))}}, rules)
+}
+
+func planOf(s objects.ReadWriter, now objects.Snapshot, steps []step, rules merge.Options) (Plan, error) {
 	rules.Revert = true
 	p := Plan{Result: merge.Result{Snapshot: now}, now: now, steps: steps}
 	for _, step := range steps {
@@ -152,6 +177,20 @@ func (p *Plan) Limit(s objects.ReadWriter, paths []string) error {
 		inside.Add(c.TheirsPath)
 	}
 	p.Snapshot, err = trees.Splice(s, p.now, p.Snapshot, inside.Sorted())
+	return err
+}
+
+// Pick keeps only the chosen parts of the plan. None of them may be in a file that has a conflict.
+func (p *Plan) Pick(s objects.ReadWriter, picks []hunks.Pick) (err error) {
+	picked := trees.SetOf(hunks.Paths(picks)...)
+	for _, c := range p.Conflicts {
+		if !c.Key && slices.ContainsFunc(c.Paths(), picked.Holds) {
+			return fault.New(fault.ErrInvalid, "later work overlaps in %q, so it cannot be undone in part", c.Path).Try(nextstep.PreferSide)
+		}
+	}
+	p.Conflicts = nil
+	p.Neighbours = slices.DeleteFunc(p.Neighbours, func(path string) bool { return !picked.Holds(path) })
+	p.Snapshot, err = hunks.Take(s, p.now, p.Snapshot, picks)
 	return err
 }
 

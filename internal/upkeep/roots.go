@@ -38,7 +38,15 @@ func (l *rootList) add(kind objects.Kind, id objects.ID, current bool) {
 
 func (l *rootList) addPosition(p dirstate.Position, current bool) {
 	l.add(objects.KindCommit, p.Base.Commit, current)
+	if s := p.Sequence; s != nil {
+		l.add(objects.KindCommit, s.Original.Commit, false)
+		l.add(objects.KindSnapshot, s.Before, false)
+		for _, id := range s.Todo {
+			l.add(objects.KindCommit, id, false)
+		}
+	}
 	if m := p.Merge; m != nil {
+		l.add(objects.KindCommit, m.Picked, false)
 		l.add(objects.KindCommit, m.Theirs.Commit, false)
 		l.add(objects.KindCommit, m.BeforeBase.Commit, false)
 		l.add(objects.KindSnapshot, m.Staged, false)

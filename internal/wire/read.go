@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"strings"
 
@@ -51,6 +52,37 @@ func (s *Service) OpenFile(ctx context.Context, from Source, given Text) (Stream
 		e, _ := at.Entry(path) // Content fails in the same way.
 		content, err := at.Content(path)
 		return Stream{content, e.ID}, err
+	})
+}
+
+// ArchiveRequest asks for a snapshot as one file.
+type ArchiveRequest struct {
+	Path   Text   `json:"path,omitempty" jsonschema:"the directory to take; the root if absent"`
+	Format string `json:"format,omitempty" jsonschema:"tar or zip; tar if absent"`
+	Prefix Text   `json:"prefix,omitempty" jsonschema:"what to put in front of each name"`
+	Source
+}
+
+// Archive is one that is ready to be streamed.
+type Archive struct {
+	Format string
+	ID     objects.ID // It stands for the bytes.
+	Write  func(io.Writer) error
+}
+
+// OpenArchive checks a request, and writes nothing yet.
+func (s *Service) OpenArchive(ctx context.Context, r ArchiveRequest) (Archive, error) {
+	return lookAt(ctx, s, "fs_archive", r.Source, r.Path, func(at *repo.Snapshot, dir string) (Archive, error) {
+		o := repo.ArchiveOptions{Format: cmp.Or(r.Format, "tar"), Prefix: string(r.Prefix)}
+		if err := o.Check(); err != nil {
+			return Archive{}, err
+		}
+		files, err := at.Folder(dir)
+		if err != nil {
+			return Archive{}, err
+		}
+		id := objects.Sum(objects.KindChunk, fmt.Append(nil, files.Revision().CA, o.Format, "/", o.Prefix))
+		return Archive{Format: o.Format, ID: id, Write: func(w io.Writer) error { return files.Archive(ctx, w, o) }}, nil
 	})
 }
 

@@ -94,7 +94,7 @@ func (d *Dir) Load(ctx context.Context) (dirstate.State, error) {
 		if state.Intent != nil {
 			state.Intent.AwaitsMove = false
 		} else {
-			state.Position = dirstate.Position{Label: state.Label, Base: e.To.Revision()}
+			state.Position = dirstate.Position{Label: state.Label, Base: e.To.Revision(), Sequence: state.Sequence}
 		}
 		break
 	}

@@ -22,12 +22,13 @@ type Incoming struct {
 	Message      string
 	SecondParent objects.Revision
 	Revert       bool
+	Squash       bool // It stays in progress even if it is clean, for the person to commit.
 }
 
 // Conclude commits a clean result. It writes out a conflicted one to be settled, and returns a [*merge.ConflictError].
 // Either way, uncommitted changes are carried along.
 func (tx *Tx) Conclude(ctx context.Context, in Incoming) (Update, error) {
-	if len(in.Conflicts) > 0 {
+	if len(in.Conflicts) > 0 || in.Squash {
 		if err := tx.mayCommit(ctx, objects.ID{}); err != nil {
 			return Update{}, err
 		}
@@ -87,7 +88,7 @@ func (tx *Tx) StopForConflicts(ctx context.Context, r Rewrite, result merge.Resu
 		return Update{}, err
 	}
 	u.Neighbours = union(u.Neighbours, result.Neighbours)
-	if err != nil {
+	if err != nil || len(result.Conflicts) == 0 {
 		return u, err
 	}
 	message := fmt.Sprintf("%s left %s", r.What, words.Count(len(result.Conflicts), "conflict"))

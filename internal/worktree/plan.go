@@ -4,8 +4,10 @@ import (
 	"context"
 	"slices"
 
+	"github.com/snap/snap/internal/attributes"
 	"github.com/snap/snap/internal/fault"
 	"github.com/snap/snap/internal/nextstep"
+	"github.com/snap/snap/internal/words"
 	"github.com/snap/snap/internal/workdir"
 	"github.com/snap/snap/merge"
 	"github.com/snap/snap/objects"
@@ -13,7 +15,7 @@ import (
 
 // MergeRules are the store's rules for a merge, with a caller's choices.
 func (env Env) MergeRules(prefer merge.Side, strict bool) merge.Options {
-	return merge.Options{Prefer: prefer, Strict: strict || env.Settings.MergeStrict, Warn: env.Ledger.Report.Warn}
+	return merge.Options{Prefer: prefer, Strict: strict || env.Settings.MergeStrict, Drivers: attributes.MergeDrivers, Warn: env.Ledger.Report.Warn}
 }
 
 // Replace plans to put the snapshot to in place of the present files.
@@ -56,4 +58,24 @@ func (tx *Tx) carry(ctx context.Context, what string, to objects.Snapshot, rever
 			Try(nextstep.CommitOrRestore)
 	}
 	return r, nil
+}
+
+// Lay plans to make the change from one snapshot to another in the present files, with no commit. It leaves any conflicts to its caller.
+func (tx *Tx) Lay(ctx context.Context, what string, from, to objects.Snapshot, rules merge.Options) (Rewrite, merge.Result, error) {
+	now, err := tx.Capture(ctx, workdir.Options{Unlock: true})
+	if err != nil {
+		return Rewrite{}, merge.Result{}, err
+	}
+	result, err := merge.Snapshots(tx.Batch, &from, now.Snapshot, to, rules)
+	return Rewrite{What: what, Present: now.Snapshot, Target: result.Snapshot, Next: tx.State.Position, Neighbours: result.Neighbours}, result, err
+}
+
+// RequireNoObstacles refuses a rewrite that would displace a private file.
+func (tx *Tx) RequireNoObstacles(r Rewrite) error {
+	paths, err := tx.dir.files("writing").Obstacles(tx.Batch, r.Present, r.Target)
+	if err != nil || len(paths) == 0 {
+		return err
+	}
+	return fault.New(fault.ErrDirty, "%s would replace %s, which snap does not track", r.What, words.SomeQuoted(paths)).
+		Advise("nothing was changed; move it away first")
 }

@@ -42,6 +42,8 @@ type Rewrite struct {
 	// GuardsUntracked refuses to replace what a person has untracked with other content.
 	// A switch sets it, since switching back would not bring that content back.
 	GuardsUntracked bool
+	// Committed says that a commit which is being logged holds Present already, so it need not be saved.
+	Committed bool
 
 	Unread     []workdir.Skipped // The paths that Present may be wrong about.
 	Neighbours []string          // Those of the merge that made Target.
@@ -144,7 +146,7 @@ func (tx *Tx) SavePresent(ctx context.Context, r Rewrite) (objects.Revision, err
 		return objects.Revision{}, err
 	}
 	untouched := r.Present.Files == r.Target.Files && r.Present.Links == r.Target.Links && r.Next.Base == tx.Base
-	if r.Present == base || untouched {
+	if r.Present == base || untouched || r.Committed {
 		return objects.Revision{}, nil
 	}
 	message := ledger.SavedPrefix + r.What

@@ -118,15 +118,23 @@ func (tx *Tx) SetPosition(ctx context.Context, at dirstate.Position) error {
 	return nil
 }
 
-// At is the position on the current label at a commit.
-func (tx *Tx) At(base objects.Revision) dirstate.Position { return dirstate.At(tx.Label, base) }
+// At is the position on the current label at a commit. A rebase or cherry-pick that has stopped goes on from there.
+func (tx *Tx) At(base objects.Revision) dirstate.Position {
+	at := dirstate.At(tx.Label, base)
+	at.Sequence = tx.State.Sequence
+	return at
+}
 
 // RequireNoMerge refuses to start something new in the middle of a merge.
 func (tx *Tx) RequireNoMerge() error {
-	if m := tx.State.Merge; m != nil {
-		return fault.New(fault.ErrBusy, "a %s is in progress", m.Verb()).Try(nextstep.FinishMerge, m.Verb())
+	verb := tx.State.Unfinished()
+	switch verb {
+	case "":
+		return nil
+	case "merge", "revert":
+		return fault.New(fault.ErrBusy, "a %s is in progress", verb).Try(nextstep.FinishMerge, verb)
 	}
-	return nil
+	return fault.New(fault.ErrBusy, "a %s is in progress", verb).Try(nextstep.EditThenContinue, verb)
 }
 
 // RequireUpToDate refuses to build on a base that the label has left.

@@ -14,15 +14,18 @@ import (
 
 // crashPoints are the operations to kill, each with the points that it must pass.
 var crashPoints = map[string][]string{
-	"commit":   {"pack-synced", "objects-durable", "move-logged"},
-	"publish":  {"pack-synced", "objects-durable", "move-logged"},
-	"merge":    {"pack-synced", "intent-recorded", "move-logged", "files-removed", "file-written", "files-restored"},
-	"revert":   {"pack-synced", "intent-recorded", "move-logged", "files-removed", "file-written", "files-restored"},
-	"switch":   {"intent-recorded", "files-removed", "file-written", "files-restored"},
-	"reset":    {"intent-recorded", "move-logged", "file-written", "files-restored"},
-	"checkout": {"file-written"},
-	"roll-up":  {"pack-synced", "rolled-up"},
-	"gc":       {"gc-expired", "gc-copied", "gc-removed"},
+	"commit":      {"pack-synced", "objects-durable", "move-logged"},
+	"publish":     {"pack-synced", "objects-durable", "move-logged"},
+	"merge":       {"pack-synced", "intent-recorded", "move-logged", "files-removed", "file-written", "files-restored"},
+	"revert":      {"pack-synced", "intent-recorded", "move-logged", "files-removed", "file-written", "files-restored"},
+	"switch":      {"intent-recorded", "files-removed", "file-written", "files-restored"},
+	"reset":       {"intent-recorded", "move-logged", "file-written", "files-restored"},
+	"stash":       {"intent-recorded", "move-logged", "file-written", "files-restored"},
+	"rebase":      {"intent-recorded", "move-logged", "file-written", "files-restored"},
+	"cherry-pick": {"intent-recorded", "move-logged", "file-written", "files-restored"},
+	"checkout":    {"file-written"},
+	"roll-up":     {"pack-synced", "rolled-up"},
+	"gc":          {"gc-expired", "gc-copied", "gc-removed"},
 }
 
 // workerSeries starts one process after another, each to do the same operation at the same site.

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 
+	"github.com/snap/snap/internal/fault"
 	"github.com/snap/snap/internal/layout"
 	"github.com/snap/snap/internal/pack"
 	"github.com/snap/snap/repo"
@@ -84,6 +85,44 @@ var operations = map[string]operation{
 			return s.head(u, err)
 		},
 	},
+	"stash": {
+		prepare: func(s *session, n int) files {
+			want := s.commit(nil).with(edits("ours", n))
+			s.write(edits("ours", n))
+			return want
+		},
+		act: func(s *session, _ int) (repo.Revision, error) {
+			if _, _, err := s.dir.Stash(ctx, repo.StashOptions{}); err != nil && !errors.Is(err, repo.ErrUnchanged) {
+				return repo.Revision{}, err
+			}
+			for {
+				stashes, err := s.dir.Stashes(ctx)
+				if err != nil {
+					return repo.Revision{}, err
+				}
+				if len(stashes) == 0 {
+					return s.head(s.dir.Commit(ctx, repo.CommitOptions{AllowEmpty: true}))
+				}
+				if _, err := s.dir.Unstash(ctx, "stash", repo.UnstashOptions{Drop: true}); err != nil {
+					return repo.Revision{}, err
+				}
+			}
+		},
+	},
+	"rebase": {
+		prepare: func(s *session, n int) files { return s.clash(n).with(files{"clash": fmt.Append(nil, "ours ", n)}) },
+		act: func(s *session, n int) (repo.Revision, error) {
+			return s.seeThrough(repo.SequenceRebase, func() (repo.Replayed, error) { return s.dir.Rebase(ctx, side(n), repo.RebaseOptions{}) })
+		},
+	},
+	"cherry-pick": {
+		prepare: func(s *session, n int) files { return s.clash(n).with(files{"clash": fmt.Append(nil, "theirs ", n)}) },
+		act: func(s *session, n int) (repo.Revision, error) {
+			return s.seeThrough(repo.SequenceCherryPick, func() (repo.Replayed, error) {
+				return s.dir.CherryPick(ctx, []string{side(n) + "~2.." + side(n)}, repo.PickOptions{})
+			})
+		},
+	},
 	"checkout": {
 		prepare: commitOurs,
 		act: func(s *session, _ int) (repo.Revision, error) {
@@ -154,6 +193,38 @@ func (s *session) fork(n int) files {
 	assert.Must(s.store.SetLabel(ctx, side(n), "HEAD", repo.LabelOptions{}))(s.t)
 	s.ack(assert.Must(s.store.Edit(ctx, side(n), repo.PublishOptions{}, edits("theirs", n).stage))(s.t).To, want.digest())
 	return want
+}
+
+// clash gives the directory and another label two commits each, of which the second ones conflict. It returns what they have together.
+func (s *session) clash(n int) files {
+	s.fork(n)
+	assert.Must(s.store.Edit(ctx, side(n), repo.PublishOptions{}, files{"clash": fmt.Append(nil, "theirs ", n)}.stage))(s.t)
+	s.write(edits("ours", n))
+	assert.Must(s.dir.Commit(ctx, repo.CommitOptions{}))(s.t) // A rebase leaves these behind, so they are not acknowledged.
+	both := s.write(files{"clash": fmt.Append(nil, "ours ", n)}).with(edits("theirs", n))
+	assert.Must(s.dir.Commit(ctx, repo.CommitOptions{}))(s.t)
+	return both
+}
+
+// seeThrough begins a sequence unless one is in progress, and settles each conflict for the commit being copied.
+func (s *session) seeThrough(kind repo.Sequence, begin func() (repo.Replayed, error)) (repo.Revision, error) {
+	for hasBegun := false; ; hasBegun = true {
+		status, err := s.dir.Status(ctx, repo.StatusOptions{})
+		switch {
+		case err != nil:
+		case len(status.Conflicts) > 0:
+			_, err = s.dir.Resolve(ctx, repo.ResolveOptions{Paths: []string{""}, Take: repo.Theirs})
+		case status.Unfinished != "":
+			_, err = s.dir.Continue(ctx, kind)
+		case hasBegun:
+			return s.head(nil, nil)
+		default:
+			_, err = begin()
+		}
+		if err != nil && !fault.Is[*repo.ConflictError](err) && !errors.Is(err, repo.ErrUnchanged) {
+			return repo.Revision{}, err
+		}
+	}
 }
 
 func (s *session) mark() {

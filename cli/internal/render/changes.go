@@ -2,9 +2,12 @@ package render
 
 import (
 	"cmp"
+	"fmt"
 	"strings"
 
 	"github.com/snap/snap/cli/internal/term"
+	"github.com/snap/snap/internal/lazy"
+	"github.com/snap/snap/internal/patch"
 	"github.com/snap/snap/internal/wire"
 	"github.com/snap/snap/objects"
 	"github.com/snap/snap/repo"
@@ -77,8 +80,30 @@ func DiffOf(d repo.Diff) *DiffJSON {
 	}
 }
 
-// patchPainter colours a patch line by line.
-func patchPainter(o *term.Output) *term.LineWriter {
+// PrintHunk shows part of a patch, from its @@ line on.
+func PrintHunk(o *term.Output, h patch.Hunk) {
+	painter := patchPainter(o, false)
+	fmt.Fprint(painter, strings.TrimSuffix(h.Header, "\n"), "\n", h.Body)
+	painter.Flush()
+}
+
+var markedWords = lazy.Regexp(`\[-.*?-\]|\{\+.*?\+\}`)
+
+func paintWords(o *term.Output, line string) {
+	at := 0
+	for _, mark := range markedWords().FindAllStringIndex(line, -1) {
+		style := term.Green
+		if line[mark[0]] == '[' {
+			style = term.Red
+		}
+		o.Printf("%s%s", line[at:mark[0]], o.Paint(style, line[mark[0]:mark[1]]))
+		at = mark[1]
+	}
+	o.Printf("%s", line[at:])
+}
+
+// patchPainter colours a patch line by line, or else its marked words.
+func patchPainter(o *term.Output, byWord bool) *term.LineWriter {
 	var section, style term.Style // section is bold in a header, cyan in a hunk, plain in binary data
 	continued := false
 	return &term.LineWriter{Emit: func(line string) {
@@ -94,6 +119,9 @@ func patchPainter(o *term.Output) *term.LineWriter {
 			style = term.Faint
 		case section != term.Cyan:
 			style = section
+		case byWord:
+			paintWords(o, line)
+			return
 		case line[0] == '+':
 			style = term.Green
 		case line[0] == '-':

@@ -12,13 +12,16 @@ import (
 	"github.com/snap/snap/repo"
 )
 
-const dateLayout = "Mon Jan 2 15:04:05 2006 -0700"
-
 // CommitView is how log and show were asked to present commits.
 type CommitView struct {
 	DiffView
 	Oneline bool
+	Dates   Dates
 	Paths   []string
+	Match   func(path string) bool // If set, it picks the files among Paths.
+
+	format       string // As given to [CommitView.SetFormat], or "" for the usual one.
+	isFormatOpen bool   // Its last line is not ended, so that a newline goes only between commits.
 
 	store                  *repo.Store
 	label                  string // the current one
@@ -27,8 +30,11 @@ type CommitView struct {
 }
 
 // Load learns which labels and tags stand at which commits. Call it before showing any.
-func (v *CommitView) Load(ctx context.Context, store *repo.Store) error {
+func (v *CommitView) Load(ctx context.Context, store *repo.Store, forJSON bool) error {
 	v.store = store
+	if !forJSON && v.format != "" && !strings.Contains(strings.ToLower(v.format), "%d") {
+		return nil
+	}
 	label, head, err := v.store.Head(ctx)
 	if err != nil {
 		return err
@@ -86,26 +92,52 @@ func (v *CommitView) decoration(o *term.Output, id objects.ID) term.Painted {
 	return term.Painted(" (" + strings.Join(names, ", ") + ")")
 }
 
+// IsBrief reports whether commits are shown in any form but the usual one, which has blank lines between them.
+func (v *CommitView) IsBrief() bool { return v.Oneline || v.format != "" }
+
+// Separator is what goes between two commits.
+func (v *CommitView) Separator() string {
+	if v.IsBrief() && (!v.isFormatOpen || v.Wanted()) {
+		return ""
+	}
+	return "\n"
+}
+
+// Changes is what is to be shown of a commit's changes.
+func (v *CommitView) Changes(ctx context.Context, store *repo.Store, c repo.Commit) (repo.Diff, error) {
+	d, err := store.Changes(ctx, c, v.Paths...)
+	if err != nil {
+		return repo.Diff{}, err
+	}
+	return v.Visible(d.Only(v.Match))
+}
+
 // Print shows a commit, and its changes if they are wanted.
 func (v *CommitView) Print(ctx context.Context, o *term.Output, c repo.Commit) error {
-	if v.Oneline {
+	switch {
+	case v.format != "":
+		v.printFormatted(o, c)
+		if !v.isFormatOpen || v.Wanted() {
+			o.Printf("\n")
+		}
+	case v.Oneline:
 		o.Printf("%s%s %s\n", o.Paint(term.Yellow, c.Revision().Short()), v.decoration(o, c.ID), words.Subject(c.Message))
-	} else {
+	default:
 		o.Printf("%s%s\n", o.Paint(term.Yellow, "commit "+c.ID.String()), v.decoration(o, c.ID))
 		if len(c.Parents) > 1 {
 			o.Printf("Merge:  %s\n", strings.Join(wire.List(c.Parents, objects.ID.Short), " "))
 		}
-		o.Printf("CA id:  %s\nAuthor: %s <%s>\nDate:   %s\n\n", c.Snapshot.String(), c.Author.Name, c.Author.Email, c.Author.When.Format(dateLayout))
+		o.Printf("CA id:  %s\nAuthor: %s <%s>\nDate:   %s\n\n", c.Snapshot.String(), c.Author.Name, c.Author.Email, v.Dates.spell(c.Author.When))
 		PrintMessage(o, c.Message)
 	}
 	if !v.Wanted() {
 		return nil
 	}
-	d, err := v.store.Changes(ctx, c, v.Paths...)
+	d, err := v.Changes(ctx, v.store, c)
 	if err != nil || d.Empty() {
 		return err
 	}
-	if !v.Oneline {
+	if !v.Oneline && !v.isFormatOpen {
 		o.Printf("\n")
 	}
 	return v.DiffView.Print(ctx, o, d)
@@ -157,7 +189,7 @@ func (v *CommitView) JSON(ctx context.Context, o *term.Output, c repo.Commit) (C
 	if !v.Wanted() {
 		return result, nil
 	}
-	d, err := v.store.Changes(ctx, c, v.Paths...)
+	d, err := v.Changes(ctx, v.store, c)
 	if err != nil {
 		return result, err
 	}

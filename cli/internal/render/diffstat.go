@@ -10,11 +10,12 @@ import (
 	"github.com/snap/snap/cli/internal/term"
 	"github.com/snap/snap/internal/patch"
 	"github.com/snap/snap/internal/words"
+	"github.com/snap/snap/objects"
 	"github.com/snap/snap/repo"
 )
 
 // printStat prints the histogram of --stat.
-func printStat(ctx context.Context, o *term.Output, d repo.Diff) error {
+func printStat(ctx context.Context, o *term.Output, d repo.Diff, space patch.Space) error {
 	var total patch.Stat
 	names := make([]string, len(d.Changes))
 	stats := make([]patch.Stat, len(d.Changes))
@@ -22,7 +23,7 @@ func printStat(ctx context.Context, o *term.Output, d repo.Diff) error {
 	countWidth := 1
 	most := 0
 	for i, c := range d.Changes {
-		stat, err := patch.Count(c, d.Open)
+		stat, err := space.Count(c, d.Open)
 		if err != nil {
 			return err
 		}
@@ -75,3 +76,51 @@ func printStat(ctx context.Context, o *term.Output, d repo.Diff) error {
 	}
 	return nil
 }
+
+// printNumStat prints the counts of --numstat. As in git, it has no line for a directory.
+func printNumStat(ctx context.Context, o *term.Output, d repo.Diff, space patch.Space) error {
+	for _, c := range d.Changes {
+		stat, err := space.Count(c, d.Open)
+		switch {
+		case err != nil:
+			return err
+		case isFolderOrNone(c.From) && isFolderOrNone(c.To):
+		case stat.Binary:
+			o.Printf("-\t-\t%s\n", shortRename(c))
+		default:
+			o.Printf("%d\t%d\t%s\n", stat.Added, stat.Deleted, shortRename(c))
+		}
+		if err := o.Stopped(ctx); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// shortRename spells the folders that both names share once, as in src/{a => b}/x.
+func shortRename(c objects.Change) string {
+	if c.OldPath == "" || term.QuotePath(c.OldPath+c.Path) != c.OldPath+c.Path {
+		return ChangedNames(c, term.QuotePath, " => ")
+	}
+	from, to := strings.Split(c.OldPath, "/"), strings.Split(c.Path, "/")
+	var start, end string
+	for min(len(from), len(to)) > 1 && from[0] == to[0] {
+		start += from[0] + "/"
+		from, to = from[1:], to[1:]
+	}
+	least := 1
+	if start != "" { // The slash that ends the start can begin the end too.
+		least = 0
+	}
+	for min(len(from), len(to)) > least && from[len(from)-1] == to[len(to)-1] {
+		end = "/" + from[len(from)-1] + end
+		from, to = from[:len(from)-1], to[:len(to)-1]
+	}
+	middle := strings.Join(from, "/") + " => " + strings.Join(to, "/")
+	if start+end == "" {
+		return middle
+	}
+	return start + "{" + middle + "}" + end
+}
+
+func isFolderOrNone(e objects.Entry) bool { return !e.Exists() || e.Type == objects.Dir }

@@ -15,12 +15,28 @@ import (
 
 // DiffView is how diff, show and log were asked to present changes.
 type DiffView struct {
-	Patch, Stat, NameOnly, NameStatus bool
+	Patch, Stat, NumStat, NameOnly, NameStatus bool
 	patch.Options
 }
 
 // Wanted reports whether changes are to be shown in any form.
-func (v *DiffView) Wanted() bool { return v.Patch || v.Stat || v.NameOnly || v.NameStatus }
+func (v *DiffView) Wanted() bool { return v.Patch || v.Stat || v.NumStat || v.NameOnly || v.NameStatus }
+
+// Visible leaves out the files that differ only in white space that is to be disregarded.
+func (v *DiffView) Visible(d repo.Diff) (repo.Diff, error) {
+	var visible []repo.Change
+	for _, c := range d.Changes {
+		isHidden, err := v.Space.Hides(c, d.Open)
+		if err != nil {
+			return repo.Diff{}, err
+		}
+		if !isHidden {
+			visible = append(visible, c)
+		}
+	}
+	d.Changes = visible
+	return d, nil
+}
 
 // Print shows d as names, as a histogram, or as a patch.
 func (v *DiffView) Print(ctx context.Context, o *term.Output, d repo.Diff) error {
@@ -35,9 +51,19 @@ func (v *DiffView) Print(ctx context.Context, o *term.Output, d repo.Diff) error
 		}
 		return nil
 	}
-	if v.Stat {
-		if err := printStat(ctx, o, d); err != nil || !v.Patch {
+	if v.NumStat {
+		if err := printNumStat(ctx, o, d, v.Space); err != nil {
 			return err
+		}
+	}
+	if v.Stat {
+		if err := printStat(ctx, o, d, v.Space); err != nil {
+			return err
+		}
+	}
+	if v.Stat || v.NumStat {
+		if !v.Patch {
+			return nil
 		}
 		if !d.Empty() {
 			o.Printf("\n")
@@ -45,7 +71,7 @@ func (v *DiffView) Print(ctx context.Context, o *term.Output, d repo.Diff) error
 	}
 	w := io.Writer(o)
 	if o.Terminal || o.HasColor() {
-		painter := patchPainter(o)
+		painter := patchPainter(o, v.Words)
 		defer painter.Flush()
 		w = painter
 	}
@@ -90,8 +116,8 @@ func printValueDiff(o *term.Output, c objects.Change, open merge.Opener) error {
 func (v *DiffView) JSON(ctx context.Context, o *term.Output, d repo.Diff) (*DiffJSON, error) {
 	result := DiffOf(d)
 	for i, c := range d.Changes {
-		if v.Stat {
-			stat, err := patch.Count(c, d.Open)
+		if v.Stat || v.NumStat {
+			stat, err := v.Space.Count(c, d.Open)
 			if err != nil {
 				return nil, err
 			}
