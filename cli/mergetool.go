@@ -121,7 +121,7 @@ func (c *mergeToolCommand) runTool(conflict repo.Conflict, open repo.Opener) err
 	if err != nil {
 		return err
 	}
-	defer os.RemoveAll(folder)
+	defer os.RemoveAll(folder) //nolint:errcheck // It holds only copies.
 	root := c.repo.dir.Root()
 	tool := exec.CommandContext(c.ctx, "/bin/sh", "-c", command)
 	tool.Dir = root

@@ -16,7 +16,7 @@ func TestAConflictWithoutMarkersStopsACommit(t *testing.T) {
 			sh.exits(1, enter+`snap commit m.bin`, "whole")
 			sh.exits(2, enter+`snap resolve m.bin`, "--ours, --theirs or --keep")
 			sh.exits(2, enter+`snap resolve --ours`, "name a path")
-			sh.exits(2, enter+`snap checkout --ours m.bin`, "snap resolve --ours")
+			sh.prints(enter+`snap checkout -q --ours m.bin; tail -c +2 m.bin`, "ours")
 			sh.prints(enter+`snap resolve -q --theirs m.bin; tail -c +2 m.bin`, "theirs")
 			sh.prints(enter+`snap resolve -q --ours m.bin 2>/dev/null; snap commit -q; snap cat main:m.bin | tail -c +2`, "ours")
 			sh.exits(0, enter+`snap merge idea`, "Already up to date")

@@ -9,6 +9,7 @@ import (
 	"context"
 	"io"
 	"io/fs"
+	"slices"
 	"strings"
 	"time"
 
@@ -118,7 +119,7 @@ func (a *archiver) visit(path string, e objects.Entry) error {
 		m.sameAs = a.firstNames[group]
 		a.firstNames[group] = cmp.Or(m.sameAs, m.name)
 	}
-	members := append(a.waiting, m)
+	members := slices.Concat(a.waiting, []member{m})
 	a.waiting = nil
 	for _, m := range members {
 		if err := a.add(m); err != nil {

@@ -88,7 +88,7 @@ func (s Style) next(pattern string, isStart bool) (part, rest string) {
 			return `\b`, rest[1:]
 		case s.Syntax == Basic && strings.Contains(operators, char):
 			return char, rest[1:]
-		case strings.Contains("wWsSbB123456789", char):
+		case strings.ContainsAny(char, "wWsSbB123456789"):
 			return part + char, rest[1:]
 		}
 		return regexp.QuoteMeta(char), rest[1:]

@@ -166,7 +166,8 @@ func (m *model) pick() {
 }
 
 func (m *model) rebase() {
-	if label := m.oneOf(m.labels...); m.IntN(3) > 0 || m.hasMerge("HEAD~2..") {
+	label := m.oneOf(m.labels...)
+	if m.IntN(3) > 0 || m.hasMerge("HEAD~2..") {
 		m.follow("rebase", "rebase", label)
 	} else {
 		m.follow("rebase", "rebase", "--onto", label, "HEAD~2")
@@ -208,7 +209,9 @@ func (m *model) apply() {
 	}
 	flag := m.oneOf("-R", "-p1")
 	m.typed = append(m.typed, "apply "+flag+"\n"+patch)
-	if git, snap := m.gitWith(patch, "apply", flag), m.snapWith(patch, "apply", flag); (git.code == 0) != (snap.code == 0) {
+	git := m.gitWith(patch, "apply", flag)
+	snap := m.snapWith(patch, "apply", flag)
+	if (git.code == 0) != (snap.code == 0) {
 		m.failf("git: %+v\nsnap: %+v", git, snap)
 	}
 	m.commit()
