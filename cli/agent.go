@@ -34,7 +34,7 @@ snap undo --prompt`,
 		Args: cobra.ArbitraryArgs, RunE: chooseCommand,
 	}
 	addCommands(cmd, &agentInstallCommand{app: c.app}, &agentRemoveCommand{app: c.app}, &agentStatusCommand{app: c.app},
-		&agentHookCommand{app: c.app}, &agentCheckpointCommand{app: c.app})
+		&agentHookCommand{app: c.app}, &agentCheckpointCommand{app: c.app}, &agentWorktreeCommand{app: c.app})
 	return cmd
 }
 
@@ -123,6 +123,7 @@ func (j *agentChangesJSON) add(client agentsetup.Client, change agentsetup.Chang
 type agentInstallCommand struct {
 	*app
 	scope agentScope
+	forks bool
 }
 
 func (c *agentInstallCommand) build() *cobra.Command {
@@ -138,6 +139,8 @@ snap agent install --global   # record any git checkout that an agent works in`,
 		RunE: c.run,
 	}
 	c.scope.add(cmd, "use your own settings, for every git checkout")
+	cmd.Flags().BoolVar(&c.forks, "forks", false, "make Claude Code's worktrees forks, which have the ignored files too")
+	cmd.MarkFlagsMutuallyExclusive("forks", "global")
 	return cmd
 }
 
@@ -146,6 +149,7 @@ func (c *agentInstallCommand) run(_ *cobra.Command, names []string) error {
 	if err != nil {
 		return err
 	}
+	setup.Forks = c.forks
 	clients, err := agentsetup.Named(names)
 	if err != nil {
 		return err

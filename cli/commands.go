@@ -52,6 +52,7 @@ func groups(a *app) []group {
 			&explainCommand{app: a},
 			&blameCommand{app: a},
 			&runsCommand{app: a},
+			&bisectCommand{app: a},
 			&queryCommand{app: a},
 		}},
 		{title: "Name, combine and move", commands: []command{
@@ -69,7 +70,8 @@ func groups(a *app) []group {
 			&pushCommand{app: a},
 			&resetCommand{app: a},
 		}},
-		{title: "Mount", commands: []command{
+		{title: "Work side by side", commands: []command{
+			&forkCommand{app: a},
 			&mountCommand{app: a},
 			&unmountCommand{app: a},
 		}},

@@ -19,10 +19,10 @@ import (
 
 type execCommand struct {
 	*app
-	runFlag, result, fs string
-	push, noIgnore      bool
-	paragraphs          []string
-	sandboxFlags        sandboxFlags
+	runFlag, result, fs  string
+	fork, push, noIgnore bool
+	paragraphs           []string
+	sandboxFlags         sandboxFlags
 }
 
 func (c *execCommand) build() *cobra.Command {
@@ -42,11 +42,13 @@ is not found, 126 if it cannot be run, and 125 if snap itself fails.
 
 With --fs it runs in a private mount instead, so many can run at once. Its commit
 is on no label. If it succeeds, --push merges that into the label, or exits 4 and
-keeps it if the two conflict.`,
+keeps it if the two conflict. --fork does the same in a copy of this directory as
+it is now, which has the ignored files too, and is then thrown away.`,
 		Example: `snap exec -- make generate
 snap exec --run night-1 --allow-write ~/.agent -- agent "fix the tests"
 snap exec --no-network --result ../result.json -- go test ./...
-snap exec --fs main --push -- make generate`,
+snap exec --fs main --push -- make generate
+snap exec --fork -- npm test`,
 		Annotations: textArgs(),
 		PreRunE:     c.check,
 		RunE:        c.run,
@@ -55,7 +57,8 @@ snap exec --fs main --push -- make generate`,
 	cmd.Flags().StringVar(&c.result, "result", "", "write the outcome to `FILE` as JSON")
 	cmd.Flags().StringVar(&c.fs, "fs", "", "run it in a private mount of `REV`")
 	completeFlag(cmd, "fs", c.complete.revisions(many))
-	cmd.Flags().BoolVar(&c.push, "push", false, "with --fs, advance that label to the result")
+	cmd.Flags().BoolVar(&c.fork, "fork", false, "run it in a fork that is thrown away")
+	cmd.Flags().BoolVar(&c.push, "push", false, "with --fs or --fork, advance the label to the result")
 	cmd.Flags().BoolVar(&c.noIgnore, "no-ignore", false, "with --fs, record ignored files too")
 	c.sandboxFlags.add(cmd)
 	cmd.Flags().SetInterspersed(false)
@@ -68,8 +71,13 @@ func (c *execCommand) check(cmd *cobra.Command, args []string) error {
 	if len(args) == 0 {
 		return execFailure(misuse(cmd, "no command was given"))
 	}
-	if c.fs == "" && (c.push || c.noIgnore) {
-		return execFailure(misuse(cmd, "--push and --no-ignore need --fs"))
+	switch {
+	case c.fs != "" && c.fork:
+		return execFailure(misuse(cmd, "--fs and --fork cannot be used together"))
+	case c.fs == "" && c.noIgnore:
+		return execFailure(misuse(cmd, "--no-ignore needs --fs"))
+	case c.fs == "" && c.push && !c.fork:
+		return execFailure(misuse(cmd, "--push needs --fs or --fork"))
 	}
 	if err := refuseEmpty(cmd, args); err != nil {
 		return execFailure(err)
@@ -81,6 +89,9 @@ func (c *execCommand) run(_ *cobra.Command, args []string) error {
 	record := c.recordHere
 	if c.fs != "" {
 		record = c.recordInMount
+	}
+	if c.fork {
+		record = c.recordInFork
 	}
 	code, err := record(args)
 	if err != nil || code == 0 {
@@ -105,7 +116,7 @@ type recorder func(context.Context, exec.Command, exec.Options) (repo.Recorded, 
 
 // record runs a program that may write the folder root, reports what it did, and returns its exit code.
 func (c *execCommand) record(args []string, root string, record recorder) (int, error) {
-	sandbox, err := c.sandbox(root)
+	sandbox, err := c.sandboxFlags.sandbox(c.app, root)
 	if err != nil {
 		return 0, err
 	}
@@ -134,7 +145,7 @@ func (c *execCommand) record(args []string, root string, record recorder) (int, 
 	outcome := recordedOf(r)
 	outcome.Pushed = wire.VersionOf(pushed.To)
 	writeErr := result.write(outcome)
-	if c.fs != "" {
+	if c.fs != "" || c.fork {
 		c.summariseDetached(r, pushed, outcome)
 	} else {
 		c.report.summarise(r, err)

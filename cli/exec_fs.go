@@ -47,7 +47,7 @@ func (c *execCommand) closeMount(m *exec.PrivateMount) {
 	}
 }
 
-// summariseDetached is summarise for an action in a private mount.
+// summariseDetached is summarise for an action in a private mount or fork.
 func (c *execCommand) summariseDetached(r repo.Recorded, pushed repo.Move, outcome recordedJSON) {
 	if !c.report.printRecorded(r, outcome) || r.IsZero() {
 		return
@@ -59,6 +59,8 @@ func (c *execCommand) summariseDetached(r repo.Recorded, pushed repo.Move, outco
 		}
 	})
 	switch {
+	case c.fork && outcome.Pushed != nil:
+		c.report.hintBehind(pushed)
 	case r.Changed && !c.push:
 		c.ui.hint("no label has moved; `snap merge %s` brings it in", r.Short())
 	case r.Changed && r.Span.ExitCode != 0:

@@ -22,13 +22,12 @@ func (f *sandboxFlags) add(cmd *cobra.Command) {
 
 // sandbox lays the flags over the settings, and is nil for no sandbox. A flag
 // that asks for a limit turns on a sandbox that the settings turned off.
-func (c *execCommand) sandbox(root string) (*exec.Sandbox, error) {
-	settings, err := c.repo.settings()
+func (f sandboxFlags) sandbox(a *app, root string) (*exec.Sandbox, error) {
+	settings, err := a.repo.settings()
 	if err != nil {
 		return nil, err
 	}
 	set := settings.Sandbox
-	f := c.sandboxFlags
 	limited := f.restrictReads || f.noNetwork
 	switch {
 	case f.off && limited:
@@ -36,12 +35,12 @@ func (c *execCommand) sandbox(root string) (*exec.Sandbox, error) {
 	case f.off, !set.Enabled && !limited:
 		return nil, nil
 	case len(f.allowRead) > 0 && !f.restrictReads && !set.RestrictReads:
-		c.ui.warn("--allow-read has no effect without --restrict-reads: everything is readable")
+		a.ui.warn("--allow-read has no effect without --restrict-reads: everything is readable")
 	}
 	return &exec.Sandbox{
-		Home: c.repo.options().Home, UserConfig: c.env.userConfig(),
-		AllowWrite:    append(c.env.hostPaths(root, set.AllowWrite), c.env.hostPaths(c.env.cwd, f.allowWrite)...),
-		AllowRead:     append(c.env.hostPaths(root, set.AllowRead), c.env.hostPaths(c.env.cwd, f.allowRead)...),
+		Home: a.repo.options().Home, UserConfig: a.env.userConfig(),
+		AllowWrite:    append(a.env.hostPaths(root, set.AllowWrite), a.env.hostPaths(a.env.cwd, f.allowWrite)...),
+		AllowRead:     append(a.env.hostPaths(root, set.AllowRead), a.env.hostPaths(a.env.cwd, f.allowRead)...),
 		RestrictReads: set.RestrictReads || f.restrictReads,
 		NoNetwork:     !set.Network || f.noNetwork,
 	}, nil

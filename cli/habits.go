@@ -33,8 +33,8 @@ func gitOnlyCommands(a *app) (commands []*cobra.Command) {
 		{
 			name:    "worktree",
 			why:     "there are no worktrees",
-			instead: "`snap mount LABEL DIR` gives a second directory at once, and a copy of this one shares its history too",
-			example: "snap mount idea ../idea",
+			instead: "`snap fork DIR` gives a second directory on a new label, with the ignored files too",
+			example: "snap fork ../idea",
 		},
 	} {
 		commands = append(commands, &cobra.Command{

@@ -160,6 +160,9 @@ func (c *statusCommand) print(st repo.Status) {
 	for _, span := range st.UnderWay {
 		o.Printf("%s of run %s is under way.\n", span.Name, o.Paint(term.Cyan, span.Run))
 	}
+	if st.Bisecting {
+		o.Printf("%s\n", c.env.rename("A bisection is under way, and `snap bisect reset` ends it."))
+	}
 	verb := st.Unfinished
 	finish := "snap " + verb + " --continue"
 	if verb == "merge" || verb == "revert" {

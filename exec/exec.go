@@ -77,7 +77,7 @@ type Options struct {
 func Record(ctx context.Context, d *repo.Dir, c Command, o Options) (repo.Recorded, error) {
 	parts := kernel.Of(d.Store())
 	checkpoints := parts.Home.PrivatePaths(parts.Ledger.Folder) // The sandbox may have been given another home folder.
-	p, err := prepare(c, d.Root(), d.Store().Path(), checkpoints)
+	p, err := prepare(c.readingLender(ctx, d, false), d.Root(), d.Store().Path(), checkpoints)
 	if err != nil {
 		return repo.Recorded{}, err
 	}

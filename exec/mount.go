@@ -92,12 +92,20 @@ func (m *PrivateMount) folder() string { return filepath.Join(m.Root(), m.option
 func (m *PrivateMount) Record(ctx context.Context, c Command, o Options) (r repo.Recorded, pushed repo.Move, err error) {
 	c.Dir = m.folder()
 	r, err = Record(ctx, m.dir, c, o)
-	if err != nil || !m.options.Push || !r.Changed || r.Span.ExitCode != 0 {
+	if err != nil || !m.options.Push {
 		return r, repo.Move{}, err
 	}
-	// The command has succeeded, so an interruption no longer stops its result from landing.
-	pushed, err = m.store.Land(context.WithoutCancel(ctx), r.String(), m.options.Rev, m.start, repo.MergeOptions{})
+	pushed, err = land(ctx, m.store, r, m.options.Rev, m.start)
 	return r, pushed, err
+}
+
+// land merges into a label what a command that began on from has changed, if it succeeded.
+func land(ctx context.Context, s *repo.Store, r repo.Recorded, label string, from repo.Revision) (repo.Move, error) {
+	if !r.Changed || r.Span.ExitCode != 0 {
+		return repo.Move{}, nil
+	}
+	// The command has succeeded, so an interruption no longer stops its result from landing.
+	return s.Land(context.WithoutCancel(ctx), r.String(), label, from, repo.MergeOptions{})
 }
 
 // Close unmounts, even if ctx has ended, and drops the files that no snapshot holds.

@@ -1,6 +1,7 @@
 package exec
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -10,6 +11,7 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/snap/snap/internal/disk"
 	"github.com/snap/snap/internal/nextstep"
 	"github.com/snap/snap/internal/sandbox"
 )
@@ -62,10 +64,7 @@ func prepare(c Command, root, store string, hidden []string) (*Process, error) {
 // ended it. There is a code to report even when there is an error.
 func (p *Process) Run() (int, error) {
 	c := p.command
-	cmd := &osexec.Cmd{
-		Path: p.path, Args: c.Args, Dir: c.Dir, Env: c.Env,
-		Stdin: c.Stdin, Stdout: c.Stdout, Stderr: c.Stderr, WaitDelay: outputGrace,
-	}
+	cmd := p.cmd()
 	if c.Starting != nil {
 		c.Starting()
 	}
@@ -83,7 +82,34 @@ func (p *Process) Run() (int, error) {
 		e := startError(c.Args[0], err)
 		return e.ExitCode, e
 	}
-	err = relay.run(wait, cmd.Process)
+	return outcome(cmd, relay.run(wait, cmd.Process))
+}
+
+// runApart is [Process.Run] in a session of its own, which has no terminal. All its processes are killed when the program or ctx ends.
+func (p *Process) runApart(ctx context.Context) (int, error) {
+	cmd := p.cmd()
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
+	wait, err := p.sandbox.Start(cmd)
+	if err != nil {
+		e := startError(cmd.Args[0], err)
+		return e.ExitCode, e
+	}
+	kill := func() { _ = syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) } // They may all have ended.
+	defer kill()
+	defer context.AfterFunc(ctx, kill)()
+	return outcome(cmd, wait())
+}
+
+func (p *Process) cmd() *osexec.Cmd {
+	c := p.command
+	return &osexec.Cmd{
+		Path: p.path, Args: c.Args, Dir: c.Dir, Env: c.Env,
+		Stdin: c.Stdin, Stdout: c.Stdout, Stderr: c.Stderr, WaitDelay: outputGrace,
+	}
+}
+
+// outcome is the exit code of a command that has been waited for.
+func outcome(cmd *osexec.Cmd, err error) (int, error) {
 	if cmd.ProcessState == nil {
 		return ExitFailed, err
 	}
@@ -102,7 +128,7 @@ func (p *Process) Close() {
 		_ = p.sandbox.Close() // It holds no data.
 	}
 	if p.temp != "" {
-		if err := removeTree(p.temp); err != nil {
+		if err := disk.RemoveTree(p.temp); err != nil {
 			p.command.Warn("the command's temporary folder is left behind: " + err.Error())
 		}
 	}
@@ -131,22 +157,4 @@ func startError(name string, err error) *Error {
 		return newError(ExitNotExecutable, failure, nextstep.Do(nextstep.AllowInterpreter))
 	}
 	return newError(ExitNotExecutable, failure, nextstep.Step{})
-}
-
-// removeTree also removes read-only folders, such as a Go module cache.
-func removeTree(dir string) error {
-	if os.RemoveAll(dir) == nil {
-		return nil
-	}
-	_ = os.Chmod(dir, 0o700) // Whatever fails here fails again below.
-	if root, err := os.OpenRoot(dir); err == nil {
-		defer root.Close()
-		_ = fs.WalkDir(root.FS(), ".", func(path string, entry fs.DirEntry, err error) error {
-			if err == nil && entry.IsDir() {
-				_ = root.Chmod(path, 0o700)
-			}
-			return nil
-		})
-	}
-	return os.RemoveAll(dir)
 }

@@ -56,7 +56,11 @@ func upToDate(tx *worktree.Tx) MergeUpdate {
 // Merge merges theirs into the directory, carrying its uncommitted changes along.
 // A clean merge is committed. A conflicted one leaves markers in the files and
 // returns its outcome with a [*ConflictError]; [Dir.Commit] or [Dir.AbortMerge] ends it.
+// If theirs is the label of a fork, that fork's edits are committed first.
 func (d *Dir) Merge(ctx context.Context, theirs string, o MergeOptions) (MergeUpdate, error) {
+	if err := d.catchUpWithFork(ctx, theirs); err != nil {
+		return MergeUpdate{}, err
+	}
 	tx, err := d.beginAfresh(ctx)
 	if err != nil {
 		return MergeUpdate{}, err
@@ -67,6 +71,12 @@ func (d *Dir) Merge(ctx context.Context, theirs string, o MergeOptions) (MergeUp
 		return MergeUpdate{}, err
 	}
 	name := revision.Abbreviate(theirs)
+	if !other.Commit.IsZero() && o.Base == "" {
+		o.Base, err = d.meetForkPoint(ctx, tx, other, name, o)
+		if err != nil {
+			return MergeUpdate{}, err
+		}
+	}
 	if !other.Commit.IsZero() && o.Base == "" {
 		g := d.ledger.Graph(ctx)
 		if merged, err := g.IsAncestor(other, tx.Base); err != nil || merged {

@@ -32,6 +32,7 @@ type Status struct {
 	Merging, Reverting bool
 	// Unfinished is the command that has stopped, if any: merge, revert, rebase, cherry-pick or stash.
 	Unfinished string
+	Bisecting  bool // A person has begun a search by hand.
 	// Conflicts are those of the merge in progress that are not yet settled.
 	// They have their names and Kind, but no versions.
 	Conflicts []Conflict
@@ -128,6 +129,7 @@ func (s *Store) look(ctx context.Context, o StatusOptions) (now present, err err
 func (s *Store) statusOfLabel(ctx context.Context, state dirstate.State) (st Status, err error) {
 	st = Status{Label: string(state.Label), Base: state.Base, Head: state.Base, Merging: state.Merge != nil}
 	st.Unfinished = state.Unfinished()
+	st.Bisecting = state.Bisect != nil
 	st.Reverting = st.Merging && state.Merge.Revert
 	for _, open := range state.Spans {
 		st.UnderWay = append(st.UnderWay, open.Decode())

@@ -83,7 +83,7 @@ func everyRun(string) bool { return true }
 
 // loadPrompts reads those that are wanted. What cannot be read is only left out.
 func (p *Private) loadPrompts(wanted func(run string) bool) prompts {
-	logged, err := p.store.Prompts(p.dir.tree.ID(), wanted)
+	logged, err := p.store.Prompts("", wanted) // A run may have been made in a fork.
 	if err != nil {
 		p.dir.ledger.Report.Warnf("not every prompt can be shown: %v", err)
 	}
@@ -119,7 +119,7 @@ func (s *Store) runOfConversation(id string) (run string) {
 	}
 	checkpoints := s.tree.Checkpoints()
 	defer checkpoints.Close()
-	logged, _ := checkpoints.Prompts(s.tree.ID(), everyRun) // Then it is not found.
+	logged, _ := checkpoints.Prompts("", everyRun) // Then it is not found.
 	for _, p := range logged {
 		if string(p.Conversation) == id {
 			run = string(p.Run)

@@ -22,11 +22,14 @@ const LastPrompt = -1
 
 // selectPrompt selects the steps of one prompt.
 func (d *Dir) selectPrompt(ctx context.Context, checkpoints *checkpoint.Store, s *selection, history undo.History) error {
-	logged, err := checkpoints.Prompts(d.tree.ID(), everyRun)
+	logged, err := checkpoints.Prompts("", everyRun)
 	if err != nil {
 		return err
 	}
 	all := promptsOf(logged)
+	if s.options.Run == "" { // The last prompt is this directory's, though a run that is named may be a fork's.
+		logged = slices.DeleteFunc(logged, func(p checkpoint.Prompt) bool { return p.Workspace != d.tree.ID() })
+	}
 	p, err := all.choose(s.options, logged, history.Actions)
 	if err != nil {
 		return err

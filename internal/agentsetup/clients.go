@@ -26,6 +26,8 @@ type Client struct {
 	userFile   string
 
 	events []string
+	// forkEvents are those by which it asks for a worktree, and for its removal.
+	forkEvents []string
 	// item is a hook in JSON, with %s for its command. With none, the file is a plugin.
 	item       string
 	hasVersion bool // The file must say that it is of version 1.
@@ -40,8 +42,9 @@ func Clients() []Client {
 		{
 			Name: agent.Claude, Title: "Claude Code", programs: []string{"claude"},
 			projectFile: ".claude/settings.local.json", userFolder: folderAt("CLAUDE_CONFIG_DIR", ".claude"), userFile: "settings.json",
-			events: []string{"UserPromptSubmit", "PreToolUse", "PostToolUse", "PostToolUseFailure", "PostToolBatch", "Stop", "StopFailure", "SubagentStop", "SessionEnd"},
-			item:   groupItem, trust: claudeTrust,
+			events:     []string{"UserPromptSubmit", "PreToolUse", "PostToolUse", "PostToolUseFailure", "PostToolBatch", "Stop", "StopFailure", "SubagentStop", "SessionEnd"},
+			forkEvents: []string{"WorktreeCreate", "WorktreeRemove"},
+			item:       groupItem, trust: claudeTrust,
 		},
 		{
 			Name: agent.Codex, Title: "Codex", programs: []string{"codex"},

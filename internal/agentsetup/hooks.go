@@ -94,15 +94,23 @@ func (s Setup) withHooks(c Client, text []byte, r *receipt) ([]byte, error) {
 	if err := ensure("{}", "hooks"); err != nil {
 		return nil, err
 	}
-	for _, event := range c.events {
-		if slices.Equal(ownCommands(f, event), []string{s.command()}) {
+	for _, event := range slices.Concat(c.events, c.forkEvents) {
+		command := s.command()
+		present := ownCommands(f, event)
+		if slices.Contains(c.forkEvents, event) {
+			if !s.Forks && len(present) == 0 {
+				continue
+			}
+			command = s.Snap + forkSuffix
+		}
+		if slices.Equal(present, []string{command}) {
 			continue
 		}
 		if err := ensure("[]", "hooks", event); err != nil {
 			return nil, err
 		}
 		removeOwn(f, event) // They run a snap that was somewhere else.
-		if err := f.Append(fmt.Sprintf(c.item, quote(s.command())), "hooks", event); err != nil {
+		if err := f.Append(fmt.Sprintf(c.item, quote(command)), "hooks", event); err != nil {
 			return nil, err
 		}
 	}
@@ -125,7 +133,7 @@ func withoutHooks(c Client, text []byte, r receipt) (rest []byte, isEmpty bool, 
 	if err != nil || len(bytes.TrimSpace(text)) == 0 {
 		return text, false, err
 	}
-	for _, event := range c.events {
+	for _, event := range slices.Concat(c.events, c.forkEvents) {
 		removeOwn(f, event)
 	}
 	for _, path := range slices.Backward(r.Members) {

@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/snap/snap/internal/disk"
@@ -20,6 +21,8 @@ type Setup struct {
 	// Snap is the start of a shell command that runs this program.
 	Snap string
 	Home home.Folder
+	// Forks also installs the hooks that make a client's worktrees forks. Without it, any that are there stay.
+	Forks bool
 
 	Environ []string
 	Getenv  func(name string) string
@@ -35,8 +38,13 @@ func (s Setup) command() string {
 	return s.Snap + " agent hook || true"
 }
 
+// forkSuffix ends the command that makes or removes a fork. Its failure must reach the client, which would otherwise use no folder.
+const forkSuffix = " agent worktree"
+
 func isOwnCommand(command string) bool {
-	return strings.HasSuffix(command, " agent hook || true") || strings.HasSuffix(command, " agent hook --init || true")
+	return slices.ContainsFunc([]string{" agent hook || true", " agent hook --init || true", forkSuffix}, func(suffix string) bool {
+		return strings.HasSuffix(command, suffix)
+	})
 }
 
 // File is where a client's hooks go.

@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/json"
 	"slices"
+	"strings"
 	"time"
 )
 
@@ -69,7 +70,8 @@ func inUse(actions []Action, now time.Time) map[string]bool {
 	ids := map[string]bool{}
 	hasLater := map[string]bool{}
 	for _, a := range actions {
-		if a.IsOpen() && !hasLater[a.Workspace] && now.Sub(a.At) < summaryLife {
+		isServed := strings.HasPrefix(a.Workspace, pinPrefix) // A mount may be parked for any time.
+		if a.IsOpen() && !hasLater[a.Workspace] && (now.Sub(a.At) < summaryLife || isServed) {
 			ids[a.ID] = true
 			for _, id := range a.Undoes {
 				ids[id] = true

@@ -46,7 +46,7 @@ func (s *Store) AddPrompt(ctx context.Context, p Prompt) error {
 	})
 }
 
-// Prompts lists those of a workspace, oldest first. It asks wanted about each one's run, and decodes no other.
+// Prompts lists those of a workspace, or of all for "", oldest first. It asks wanted about each one's run, and decodes no other.
 func (s *Store) Prompts(workspace string, wanted func(run string) bool) ([]Prompt, error) {
 	if s.Folder.Path == "" {
 		return nil, nil
@@ -62,7 +62,7 @@ func (s *Store) Prompts(workspace string, wanted func(run string) bool) ([]Promp
 			}
 			heads[string(start)] = p
 		}
-		if p.Workspace != workspace || !wanted(string(p.Run)) {
+		if workspace != "" && p.Workspace != workspace || !wanted(string(p.Run)) {
 			return nil
 		}
 		err := json.Unmarshal(record, &p)

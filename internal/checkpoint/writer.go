@@ -79,12 +79,15 @@ func (w *Writer) Last() Checkpoint { return w.last }
 func (w *Writer) LastGitFolder() rawjson.String { return w.gitFolder }
 
 // Record makes an action's checkpoints durable, and logs it in place of any earlier record of it.
-func (w *Writer) Record(ctx context.Context, a Action) error {
+func (w *Writer) Record(ctx context.Context, a Action) error { return w.RecordFor(ctx, w.workspace, a) }
+
+// RecordFor is [Writer.Record] for an action that is to be found from another workspace.
+func (w *Writer) RecordFor(ctx context.Context, workspace string, a Action) error {
 	if err := w.Batch.Sync(); err != nil {
 		return err
 	}
 	w.store.Folder.Disk.Point("checkpoint-stored")
-	a.Workspace = w.workspace
+	a.Workspace = workspace
 	return w.store.log.Append(ctx, func(last []byte) ([]byte, error) {
 		earlier, _ := decodeAction(last) // There may be none.
 		a.Oldest = a.At

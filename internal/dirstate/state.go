@@ -28,6 +28,32 @@ type State struct {
 	Undoing  string    `json:",omitempty"`
 	Previous *Position `json:",omitempty"` // Where the last switch came from.
 	Git      *Git      `json:",omitempty"` // It is nil until a checkout has been looked at.
+
+	Fork   *Fork      `json:",omitempty"`
+	Bisect *Bisection `json:",omitempty"`
+}
+
+// Fork is how a directory that is a fork came to be.
+type Fork struct {
+	Origin     string // The workspace that it was made from.
+	OriginPath rawjson.String
+	Label      rawjson.String `json:",omitempty"` // The one that was made for it.
+	Start      objects.Revision
+	// Ready is the filesystem's time, in nanoseconds, when the last file was in place. It is zero while the fork is being made or removed.
+	Ready int64 `json:",omitempty"`
+	// Temporary is set for one that a command will throw away.
+	Temporary bool `json:",omitempty"`
+	// Lender is the git folder whose objects its own .git is linked to.
+	Lender rawjson.String `json:",omitempty"`
+	// Private is the tree of the checkpoint that a mount serves its private files from.
+	Private objects.ID `json:",omitzero"`
+}
+
+// Bisection is a search that a person is making by hand.
+type Bisection struct {
+	Back          Position     // Where it began.
+	Bad           objects.ID   `json:",omitzero"`
+	Good, Skipped []objects.ID `json:",omitempty"`
 }
 
 // Git is how far a directory has followed its git checkout.

@@ -101,7 +101,7 @@ var probes = []string{
 	"cat-file --filters HEAD:a", "cat-file --batch-check", "check-attr -a a", "check-ignore -nv a", "config --list", "config --edit",
 	"for-each-ref", "hash-object a b", "ls-files -m", "ls-tree -r HEAD", "merge-base HEAD HEAD~", "rev-list --format=%G? --all",
 	"rev-parse HEAD", "show-ref", "symbolic-ref refs/link refs/heads/main", "update-ref refs/heads/new HEAD",
-	"reflog delete --updateref refs/heads/new@{0}", "var GIT_EDITOR", "read-tree --reset -u HEAD~",
+	"reflog delete --updateref refs/heads/new@{0}", "var GIT_EDITOR", "read-tree --reset -u HEAD~", "pack-objects --revs --stdout", "index-pack --stdin",
 }
 
 func TestRunsNoPlantedProgram(t *testing.T) {
@@ -114,7 +114,7 @@ func TestRunsNoPlantedProgram(t *testing.T) {
 			args := strings.Fields(probe)
 			delete(untried, args[0])
 			_, err := repo.Run(t.Context(), strings.NewReader(missingBlob+"\n"), args...)
-			if err != nil && !slices.Contains([]string{"check-ignore -nv a", "reflog show -p", "cat-file --batch-check"}, probe) {
+			if err != nil && !slices.Contains([]string{"check-ignore -nv a", "reflog show -p", "cat-file --batch-check", "pack-objects --revs --stdout", "index-pack --stdin"}, probe) {
 				t.Errorf("%s: %v", probe, err)
 			}
 			assert.Equal(t, "programs run by "+probe, strings.Join(namesIn(t, ran), " "), "")

@@ -33,6 +33,7 @@ const (
 	watchersDir  = "watchers"
 	agentsDir    = "agents"
 	checkoutsDir = "checkouts"
+	bisectDir    = "bisect"
 )
 
 // Require fails if there is no home folder.
@@ -179,6 +180,18 @@ func (h Folder) checkoutFile(dir string) (string, error) {
 	}
 	path, err := RealPath(dir)
 	return filepath.Join(h.Path, checkoutsDir, hashOf(path)), err
+}
+
+// NewBisectFolder empties and returns the folder for the output of a search in the directory root.
+func (h Folder) NewBisectFolder(root string) (string, error) {
+	if err := h.makeFolder(bisectDir); err != nil {
+		return "", err
+	}
+	folder := filepath.Join(h.Path, bisectDir, hashOf(root)[:8])
+	if err := os.RemoveAll(folder); err != nil {
+		return "", err
+	}
+	return folder, os.Mkdir(folder, 0o700)
 }
 
 // MachineToken is the word that this machine last left for a workspace, or nothing.

@@ -3,7 +3,6 @@ package home
 import (
 	"context"
 	"errors"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
@@ -44,7 +43,7 @@ func (h Folder) RemoveStore(name string, confirm func(StoreInfo) error, warn fun
 	if err := h.removeRecords(store); err != nil {
 		return err
 	}
-	if err := removeReadOnly(config.SandboxCache(h.Path, store.Path)); err != nil {
+	if err := disk.RemoveTree(config.SandboxCache(h.Path, store.Path)); err != nil {
 		return err
 	}
 	if err := os.RemoveAll(h.PrivateStore(store).Path); err != nil {
@@ -57,7 +56,7 @@ func (h Folder) RemoveStore(name string, confirm func(StoreInfo) error, warn fun
 	if err := h.Disk.SyncDir(store.Path); err != nil {
 		return err
 	}
-	return removeReadOnly(store.Path)
+	return disk.RemoveTree(store.Path)
 }
 
 // lockUnused keeps writers out of a store that has no workspace left.
@@ -114,17 +113,6 @@ func (h Folder) removeRecords(store layout.Store) error {
 	return nil
 }
 
-// removeReadOnly is [os.RemoveAll] for a tree that may hold read-only folders, as Go's module cache does.
-func removeReadOnly(dir string) error {
-	_ = filepath.WalkDir(dir, func(path string, e fs.DirEntry, _ error) error {
-		if e != nil && e.IsDir() {
-			_ = os.Chmod(path, 0o700) // If it matters, the removal fails and says so.
-		}
-		return nil
-	})
-	return os.RemoveAll(dir)
-}
-
 // ForgetDir drops a store's record of the working directory that was at path. It refuses while that
 // directory is still there. location is how to name the store.
 func (h Folder) ForgetDir(ctx context.Context, store layout.Store, location, path string, warn func(string)) error {
@@ -149,7 +137,7 @@ func (h Folder) ForgetDir(ctx context.Context, store layout.Store, location, pat
 			present = true
 			continue
 		}
-		if err := h.removeWorkspace(ctx, w, path); err != nil {
+		if err := h.RemoveWorkspace(ctx, w, path); err != nil {
 			return err
 		}
 		forgot = true
@@ -163,7 +151,8 @@ func (h Folder) ForgetDir(ctx context.Context, store layout.Store, location, pat
 	return fault.New(fault.ErrNotFound, "the store %s knows no working directory at %s", location, path).Try(nextstep.ListStoreDirs)
 }
 
-func (h Folder) removeWorkspace(ctx context.Context, w layout.Workspace, path string) error {
+// RemoveWorkspace drops the record of the working directory that was at path.
+func (h Folder) RemoveWorkspace(ctx context.Context, w layout.Workspace, path string) error {
 	lock, err := w.Disk.WaitExclusive(ctx, w.Lock(), "another snap command in that directory")
 	if err != nil {
 		return err

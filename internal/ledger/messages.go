@@ -17,6 +17,8 @@ const (
 	SavedPrefix = "Saved before "
 	// MeanwhilePrefix is for the edits beside those that an open span declared.
 	MeanwhilePrefix = "Edits made during "
+	// ForkPoint is the message of a fork's first commit, which holds the edits that were uncommitted in its original.
+	ForkPoint = EditsPrefix + "the fork"
 )
 
 // IsAutomatic reports whether snap made c by itself.

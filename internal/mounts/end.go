@@ -112,6 +112,9 @@ func (m *Mount) finish(ctx context.Context, discard bool) (Ended, error) {
 		m.record.Parked = true
 		return ended, errors.Join(m.env.Home.RecordMount(m.record), m.release())
 	}
+	if m.fork != nil {
+		defer m.env.ReleaseFork(ctx, m.folder.ID, *m.fork)
+	}
 	return ended, m.remove()
 }
 

@@ -7,6 +7,7 @@ import (
 	"os"
 	"sync"
 
+	"github.com/snap/snap/internal/checkpoint"
 	"github.com/snap/snap/internal/config"
 	"github.com/snap/snap/internal/dirstate"
 	"github.com/snap/snap/internal/disk"
@@ -53,6 +54,9 @@ type Mount struct {
 	tree    *stage.Tree
 	lock    *disk.Lock
 	control *stage.Server
+
+	fork        *dirstate.Fork    // nil unless it is one
+	checkpoints *checkpoint.Store // likewise
 }
 
 // Start serves rev at path, which is made if it is missing and must be empty. A label is mounted
@@ -200,14 +204,19 @@ func (m *Mount) openStage(ctx context.Context, start dirstate.Position) error {
 	}
 	m.Label = string(state.Label)
 	m.Base = state.Base
-	m.tree, err = stage.Open(stage.Config{
+	c := stage.Config{
 		Disk:           m.folder.Disk,
 		Dir:            m.folder.Stage(),
 		Store:          g.Objects(),
 		Start:          content,
 		ExecutableOnly: m.env.Settings.Modes == config.ModesExecutable,
 		History:        sync.OnceValue(func() []stage.Version { return rootVersions(g, m.Base.Commit) }),
-	})
+	}
+	m.fork = state.Fork
+	if err := m.addPrivate(ctx, &c); err != nil {
+		return err
+	}
+	m.tree, err = stage.Open(c)
 	if err != nil {
 		return err
 	}
@@ -311,5 +320,8 @@ func (m *Mount) release() error {
 		m.control.Close()
 	}
 	defer m.lock.Release()
+	if m.checkpoints != nil {
+		defer m.checkpoints.Close()
+	}
 	return m.tree.Close()
 }

@@ -61,7 +61,18 @@ func (c *capture) dir(dir *node, scope *workdir.Scope, depth int) (objects.ID, e
 			names[name] = true
 		}
 	}
-	err := objects.DiffDir(c.store, base, dir.stored.ID, func(name string, _, _ objects.Entry) error {
+	stored := dir.stored.ID
+	if dir.private {
+		stored = objects.EmptyTree()
+		entries, err := c.listing(dir.stored.ID)
+		if err != nil {
+			return base, err
+		}
+		for _, e := range entries {
+			names[e.Name] = true
+		}
+	}
+	err := objects.DiffDir(c.store, base, stored, func(name string, _, _ objects.Entry) error {
 		names[name] = true
 		return c.ctx.Err()
 	})
@@ -138,14 +149,14 @@ func (c *capture) entry(dir *node, scope *workdir.Scope, name string, base objec
 }
 
 func (c *capture) content(n *node, base objects.Entry) (blob objects.Blob, err error) {
-	if blob, known := c.contentOf(n); known && (n.staged == nil || c.Stored(c.store, blob, base)) {
+	if blob, known := c.contentOf(n); known && (n.staged == nil && !n.private || c.Stored(c.store, blob, base)) {
 		return blob, nil
 	}
 	if err := c.ctx.Err(); err != nil {
 		return blob, err
 	}
 	all := c.wholeContent(n)
-	if n.staged.limit == 0 {
+	if n.private || n.staged.limit == 0 {
 		blob, err = objects.WriteBlob(c.store, all)
 	} else {
 		blob, err = objects.RewriteBlob(c.store, n.stored, all, n.staged.unchanged)
@@ -153,8 +164,10 @@ func (c *capture) content(n *node, base objects.Entry) (blob objects.Blob, err e
 	if err != nil {
 		return blob, fmt.Errorf("capturing %q: %w", n.names[0].path(), err)
 	}
-	n.staged.content = blob
-	c.hashed[n] = true
+	if n.staged != nil {
+		n.staged.content = blob
+		c.hashed[n] = true
+	}
 	return blob, nil
 }
 
@@ -198,6 +211,7 @@ func (t *Tree) Settle(committed objects.Snapshot, at int64) error {
 			last = n.Mtime
 			n.stored = n.staged.content
 			n.staged = nil
+			n.private = false
 			n.Mtime = at
 			n.survey = nil
 			n.surveyed = false

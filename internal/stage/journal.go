@@ -54,19 +54,28 @@ func (j *journal) record(kind byte, text string, numbers ...int64) {
 // notStaged is the limit written for a node whose content is all in the store.
 const notStaged = -1
 
+// The flags of a node's record.
+const (
+	flagWriting = 1 << iota
+	flagPrivate
+)
+
 func (j *journal) node(n *node) {
 	limit := int64(notStaged)
-	var writing int64
+	var flags int64
+	if n.private {
+		flags = flagPrivate
+	}
 	var target string
 	if n.staged != nil {
 		limit = n.staged.limit
 		target = n.staged.target
 		if n.staged.writing {
-			writing = 1
+			flags |= flagWriting
 		}
 	}
 	j.record(recordNode, string(n.stored.ID[:])+target, int64(n.Ino), int64(n.Mode), int64(n.UID), int64(n.GID), int64(n.Rdev),
-		n.Atime, n.Mtime, n.Ctime, n.stored.Size, limit, writing)
+		n.Atime, n.Mtime, n.Ctime, n.stored.Size, limit, flags)
 }
 
 // edge records that a name now leads to ino, or to nothing for 0.

@@ -32,6 +32,8 @@ type node struct {
 	names  []edge
 	refs   uint64 // held by the kernel
 	pinned bool
+	// private says that stored is in the private store, and so can go in no snapshot as it is.
+	private bool
 
 	nameIndex map[edge]int // where each is in names, if there are many
 	pinnedAt  uint64       // the count of captures when it was last about to change
@@ -142,7 +144,7 @@ func (t *Tree) listing(tree objects.ID) ([]objects.Entry, error) {
 	if ok {
 		return entries, nil
 	}
-	entries, err := objects.ReadTree(t.config.Store, tree)
+	entries, err := t.readListing(tree)
 	if err != nil {
 		return nil, err
 	}
@@ -164,13 +166,16 @@ func (t *Tree) child(dir *node, name string) (*node, error) {
 	if err != nil || !e.Exists() {
 		return nil, err
 	}
+	if dir.private {
+		return t.privateChild(dir, name)
+	}
 	n := t.newNode(nameHash(dir.Ino, name), e, t.age(dir, e))
 	n.names = []edge{{dir, e.Name}}
 	if n.isDir() && dir.dated {
 		n.origin = objects.Join(dir.origin, name)
 		n.dated = true
 	}
-	return n, nil
+	return n, t.redirect(n)
 }
 
 // find is child for a path.

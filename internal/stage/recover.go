@@ -115,6 +115,7 @@ func (t *Tree) replayRecord(kind byte, v []int64, text []byte, nodes map[uint64]
 		}
 		n.Attr = Attr{Ino: ino, Size: v[8], Atime: v[5], Mtime: v[6], Ctime: v[7], Mode: uint32(v[1]), UID: uint32(v[2]), GID: uint32(v[3]), Rdev: uint32(v[4])}
 		n.stored = objects.Blob{ID: objects.ID(text), Size: v[8]}
+		n.private = v[10]&flagPrivate != 0
 		if v[9] == notStaged {
 			n.staged = nil
 			break
@@ -123,7 +124,7 @@ func (t *Tree) replayRecord(kind byte, v []int64, text []byte, nodes map[uint64]
 			n.staged = &staged{durable: true, sparse: true}
 		}
 		n.staged.limit = v[9]
-		n.staged.writing = v[10] != 0
+		n.staged.writing = v[10]&flagWriting != 0
 		n.staged.target = string(text[len(objects.ID{}):])
 	case n == nil:
 		return false
@@ -154,7 +155,7 @@ func (t *Tree) adopt(dir *node, used map[string]bool) error {
 			continue
 		}
 		n.origin = objects.Join(dir.origin, name)
-		n.dated = true
+		n.dated = !n.private
 		switch {
 		case n.isDir():
 			if err := t.adopt(n, used); err != nil {

@@ -26,7 +26,7 @@ func Roots(dir string) (roots []objects.Part, err error) {
 	}
 	for _, n := range nodes {
 		switch {
-		case n.stored.ID.IsZero(), n.staged != nil && n.staged.limit == 0:
+		case n.stored.ID.IsZero(), n.private, n.staged != nil && n.staged.limit == 0:
 		case n.isDir():
 			roots = append(roots, objects.Part{Kind: objects.KindTree, ID: n.stored.ID})
 		case n.kind() != 0:

@@ -12,6 +12,7 @@ import (
 
 	lru "github.com/hashicorp/golang-lru/v2"
 
+	"github.com/snap/snap/internal/attrtree"
 	"github.com/snap/snap/internal/disk"
 	"github.com/snap/snap/objects"
 )
@@ -29,6 +30,8 @@ type Config struct {
 	// History lists the root's trees, newest first, to date files by. It is called once, when first needed.
 	History        func() []Version
 	ExecutableOnly bool
+
+	Private *Private // nil unless it is a fork's
 }
 
 // Tree is a changeable view of a snapshot.
@@ -38,6 +41,7 @@ type Tree struct {
 	uid, gid uint32
 
 	listings *lru.Cache[objects.ID, []objects.Entry]
+	rows     *lru.Cache[objects.ID, []attrtree.Node] // of private directories
 	readers  *lru.Cache[objects.Blob, *io.SectionReader]
 
 	mu       sync.Mutex
@@ -93,6 +97,7 @@ func Open(c Config) (*Tree, error) {
 		known: map[uint64]*node{}, linked: map[*node]bool{}, hashed: map[*node]bool{},
 		numbers: map[uint32]uint64{}, waitingWrites: map[chan struct{}]bool{},
 		listings: newCache[objects.ID, []objects.Entry](512, nil),
+		rows:     newCache[objects.ID, []attrtree.Node](512, nil),
 		readers:  newCache[objects.Blob, *io.SectionReader](32, nil),
 		ages:     newCache[string, *dirAges](512, nil),
 		files:    newCache(128, func(_ uint64, f *os.File) { _ = f.Close() }), // A later fsync reports any write that failed.
@@ -115,6 +120,9 @@ func (t *Tree) start() error {
 		t.root.pinned = true
 		t.root.dated = true
 		t.unrecordedLinks = t.config.Start.Links
+		if err := t.addPrivate(); err != nil {
+			return err
+		}
 	case err != nil:
 		return err
 	}

@@ -3,6 +3,7 @@ package upkeep
 import (
 	"context"
 	"iter"
+	"slices"
 	"time"
 
 	"github.com/snap/snap/internal/checkpoint"
@@ -145,6 +146,15 @@ func (l *rootList) addWorkspace(w layout.Workspace, warn func(string)) error {
 		l.add(objects.KindSnapshot, r.From, false)
 		l.add(objects.KindSnapshot, r.To, false)
 		l.addPosition(r.Next, false)
+	}
+	if f := state.Fork; f != nil {
+		l.add(objects.KindCommit, f.Start.Commit, false)
+	}
+	if b := state.Bisect; b != nil {
+		l.addPosition(b.Back, false)
+		for _, id := range slices.Concat(b.Good, b.Skipped, []objects.ID{b.Bad}) {
+			l.add(objects.KindCommit, id, false)
+		}
 	}
 	for _, open := range state.Spans {
 		l.add(objects.KindCommit, open.Earlier.Commit, false)

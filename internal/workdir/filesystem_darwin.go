@@ -1,6 +1,10 @@
 package workdir
 
-import "golang.org/x/sys/unix"
+import (
+	"errors"
+
+	"golang.org/x/sys/unix"
+)
 
 // isNative reports whether the file called name in dir is on one of Apple's own
 // filesystems, where every change moves a ctime that no program can put back.
@@ -25,3 +29,6 @@ func chmodAt(dir int, name string, mode uint32) error {
 
 // Flush makes all that has been written to the filesystem of root durable.
 func Flush(string) error { return unix.Sync() }
+
+// reflink fails, since macOS can clone only into a file that does not exist yet.
+func reflink(int, int) error { return errors.ErrUnsupported }

@@ -62,3 +62,6 @@ func Flush(root string) error {
 	defer release(fd)
 	return unix.Syncfs(fd)
 }
+
+// reflink makes an empty file share the blocks of another, until either is written.
+func reflink(source, made int) error { return unix.IoctlFileClone(made, source) }

@@ -6,6 +6,8 @@ import (
 	"time"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/snap/snap/objects"
 )
 
 // stamp digests what changes when a file is written or replaced. It includes the
@@ -77,3 +79,36 @@ func (c *clock) settled(t times) stamp {
 }
 
 func deviceOf(st *unix.Stat_t) uint64 { return uint64(st.Dev) } //nolint:unconvert // It is an int32 on macOS.
+
+// Status is what tells whether a path has been written. The zero Status is that of nothing.
+type Status struct {
+	Type         objects.Type
+	Size         int64
+	MTime, CTime int64 // In nanoseconds.
+}
+
+// StatusOf looks at a path, and follows no symlink at its end.
+func StatusOf(path string) Status {
+	var st unix.Stat_t
+	if statAt(unix.AT_FDCWD, path, &st) != nil {
+		return Status{}
+	}
+	return Status{Type: typeOf(&st), Size: st.Size, MTime: st.Mtim.Nano(), CTime: st.Ctim.Nano()}
+}
+
+// NextTick touches a file until its filesystem's clock has moved, and returns that time in nanoseconds.
+// All that was written there before has an earlier time, unless the clock is too coarse to wait for.
+func NextTick(file string) int64 {
+	const patience = 50 * time.Millisecond
+	touch := func() int64 {
+		_ = unix.UtimesNanoAt(unix.AT_FDCWD, file, nil, unix.AT_SYMLINK_NOFOLLOW) // Its time then stays early, which is the safe side.
+		return max(StatusOf(file).CTime, 1)
+	}
+	first := touch()
+	for start := time.Now(); time.Since(start) < patience; time.Sleep(time.Millisecond) {
+		if now := touch(); now > first {
+			return now
+		}
+	}
+	return first
+}

@@ -71,3 +71,16 @@ func setXattrs(fd int, encoded string) error {
 	}
 	return errors.Join(failures...)
 }
+
+// copyXattrs gives one open file those extended attributes of another that it can take.
+func copyXattrs(source, made int) {
+	list, _ := sized(func(buf []byte) (int, error) { return unix.Flistxattr(source, buf) }) // Many filesystems have none.
+	for name := range strings.SplitSeq(string(list), "\x00") {
+		if name == "" || name == "security.selinux" {
+			continue
+		}
+		if value, err := sized(func(buf []byte) (int, error) { return unix.Fgetxattr(source, name, buf) }); err == nil {
+			_ = unix.Fsetxattr(made, name, value, 0)
+		}
+	}
+}

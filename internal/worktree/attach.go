@@ -71,6 +71,12 @@ func (d *Dir) attach(ctx context.Context, found *home.Found) error {
 		d.mount, err = found.Mount.Connect()
 		return err
 	}
+	if f := state.Fork; f != nil && state.Identity == workdir.Identity(d.root) {
+		d.throwaway = f.Temporary
+		if f.Ready == 0 {
+			return errUnfinishedFork(d.root)
+		}
+	}
 	if found.Sibling != "" {
 		return d.attachWorktree(ctx, found.Sibling)
 	}

@@ -37,7 +37,7 @@ type Dir struct {
 	unsaved dirstate.State
 
 	mount     MountedFiles // nil for real files
-	throwaway bool         // It is a mount that is dropped with all its private files.
+	throwaway bool         // It is a mount or a fork that is dropped with all its private files.
 	readOnly  bool         // It is mounted so, by another process.
 
 	watcher    *watch.Client

@@ -175,9 +175,13 @@ func (tx *Tx) followBranch(ctx context.Context, branch string) error {
 }
 
 func createBranchLabel(ctx context.Context, l *ledger.Ledger, b *pack.Batch, branch string, at objects.Revision) error {
-	r := ledger.Request{Ref: refs.Label(branch), Access: ledger.Label, Message: "git made the branch"}
+	return createLabel(ctx, l, b, branch, at, "git made the branch")
+}
+
+func createLabel(ctx context.Context, l *ledger.Ledger, b *pack.Batch, name string, at objects.Revision, message string) error {
+	r := ledger.Request{Ref: refs.Label(name), Access: ledger.Label, Message: message}
 	_, err := l.Move(ctx, b, r, func(found refs.Target) (refs.Target, refs.Op, error) {
-		return refs.TargetOf(at), refs.Create, ledger.RequireNoLabel(branch, found.Revision())
+		return refs.TargetOf(at), refs.Create, ledger.RequireNoLabel(name, found.Revision())
 	})
 	return err
 }

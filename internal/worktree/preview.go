@@ -68,6 +68,8 @@ func (d *Dir) PreviewRevert(ctx context.Context, s *checkpoint.Store, u Undo) (U
 		return Undone{}, err
 	}
 	undone.addPlan(plan)
+	undone.Edits = plan.Edits
+	undone.Objects = scratch
 
 	stretches, err := undo.GitSteps(steps, u.Paths)
 	if err != nil {

@@ -41,12 +41,8 @@ func sortedSet(paths []string) []string {
 // KeepPrivate adds paths to those that no automatic commit starts tracking.
 // They need not exist yet: no capture in this transaction drops them.
 func (tx *Tx) KeepPrivate(paths []string) error {
-	private, err := tx.dir.readPrivate()
-	if err != nil {
-		return err
-	}
 	tx.keptPrivate = append(tx.keptPrivate, paths...)
-	return tx.dir.writePrivate(append(private.names, paths...))
+	return tx.dir.KeepPrivate(paths)
 }
 
 // updatePrivate records what a capture left out. Of the old names, it keeps those that the capture could not judge.

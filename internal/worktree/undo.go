@@ -36,6 +36,10 @@ type Undone struct {
 	Left    []undo.Left
 	Git     []GitUndone
 	Expired []checkpoint.Action
+
+	// A preview also has the edits that it would make, and a store with their content.
+	Edits   []workdir.Edit
+	Objects objects.ReadWriter
 }
 
 // GitUndone is what an undo did to one git folder.

@@ -23,7 +23,7 @@ func (env Env) newWatcher(root string) *watch.Client {
 func (d *Dir) Watcher() *watch.Client { return d.watcher }
 
 func (d *Dir) isWatched() bool {
-	return d.StartWatcher != nil && d.Settings.Watch.Enabled && !d.IsMount()
+	return d.StartWatcher != nil && d.Settings.Watch.Enabled && !d.IsMount() && !d.throwaway
 }
 
 // useWatcher has the scans of files ask the watcher, unless that is turned off.

@@ -146,3 +146,36 @@ func workInSandbox(p *project, c client, exec ...string) (output string) {
 	assert.Equal(p, "differences after the undo", before.Differences(p.image()), "")
 	return output
 }
+
+func TestClaudeCodesWorktreesAreForks(t *testing.T) {
+	if !isolate(t, agentsVariable) {
+		return
+	}
+	p := newProject(t)
+	c := claude(p)
+	p.run("snap", "agent", "install", "claude", "--forks")
+	p.model.expect("prompt-one", turn{c.shell("cat .env > seen.txt; git branch --show-current >> seen.txt")})
+	t.Log(p.run(append(c.prompt("prompt-one, do the work"), "--worktree", "idea")...))
+	assert.Equal(t, "it wrote in the original", p.has("seen.txt"), false)
+	assert.Equal(t, "git's status", testenv.Git(t, p.dir, "status", "--short"), "")
+	t.Log(p.run("snap", "fork"))
+
+	p.run("snap", "merge", "worktree-idea")
+	assert.Equal(t, "what it saw", testenv.ReadFile(t, p.dir+"/seen.txt"), "TOKEN=original\nworktree-idea\n")
+	assert.Equal(t, "the prompt is known here", strings.Contains(p.run("snap", "explain", "seen.txt"), "prompt-one"), true)
+
+	helper := c.subagent("prompt-helper, help")
+	helper.input["isolation"] = "worktree"
+	helper.input["run_in_background"] = false
+	p.model.expect("prompt-helper", turn{c.shell("cut -d= -f2 .env > helped.txt")})
+	p.model.expect("prompt-two", turn{helper})
+	t.Log(p.run(c.prompt("prompt-two, get help")...))
+	t.Log(p.run("snap", "fork"))
+	for _, f := range ask[struct{ Forks []struct{ Label string } }](p, "fork").Forks {
+		p.run("snap", "merge", f.Label)
+	}
+	assert.Equal(t, "it has its prompt", strings.Contains(p.run("snap", "explain", "helped.txt"), "prompt-two"), true)
+	assert.Equal(t, "what the helper saw", testenv.ReadFile(t, p.dir+"/helped.txt"), "original\n")
+	p.run("snap", "agent", "remove")
+	assert.Equal(t, "the settings are left", p.has(".claude/settings.local.json"), false)
+}
