@@ -125,7 +125,7 @@ func TestExecInAPrivateMount(t *testing.T) {
 	sh.exits(7, `snap exec --fs main --push -- sh -c 'touch x; exit 7'`, "not pushed")
 	sh.prints(`snap exec -q --fs main --push --no-ignore -- touch a.o; snap ls main`, ".gitignore\na.o\nf\n")
 	sh.exits(125, `snap exec --fs main~1 --push -- true`, "needs a label")
-	sh.exits(125, `snap exec --push -- true`, "need --fs")
+	sh.exits(125, `snap exec --push -- true`, "needs --fs")
 	sh.exits(125, `snap exec --fs typo -- true`, "unknown revision")
 	sh.exits(127, `snap exec --fs main -- no-such-program`)
 	sh.prints(`snap mount; ls $TMPDIR`, "")

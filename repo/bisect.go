@@ -260,7 +260,8 @@ func (b *bisection) makeForks(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		if ties := d.tiesOf(root, now); job == 0 {
+		ties := d.tiesOf(root, now)
+		if job == 0 { // Every fork has the same.
 			for _, t := range ties {
 				d.ledger.Report.Warnf("%q ties the forks to this directory: %s", t.Path, t.Why)
 			}
