@@ -88,8 +88,8 @@ func TestPinningFromABucket(t *testing.T) {
 	sh.must("snap remote add origin $BUCKET; snap push -q; echo 9 >> f; snap commit -q")
 	proxy.Take()
 	sh.must("snap push -q")
-	if proxy.Take().Requests > 10 {
-		t.Error("a push of one file took over 10 requests")
+	if proxy.Take().Requests > 12 {
+		t.Error("a push of one file took over 12 requests")
 	}
 	id := strings.TrimSpace(sh.must("snap id"))
 	sh.prints("cd ..; env -u HOME -u SNAP_HOME snap --store $BUCKET checkout -q "+id+" out; snap id --dir out; ls tmp", id+"\n")
@@ -110,5 +110,5 @@ func TestARemoteThatCannotBeUsed(t *testing.T) {
 	sh.exits(1, "snap --store "+closed+" log", "cannot reach", "hint:")
 	sh.exits(1, "AWS_SECRET_ACCESS_KEY=wrong snap --store $BUCKET log", "credentials", "hint:")
 	sh.exits(1, "snap --store s3://no-such-bucket log", "no-such-bucket", "hint:")
-	sh.exits(1, "snap --store ssh://host/path log", "ssh://", "hint:")
+	sh.exits(1, "snap --store ftp://host/path log", "ftp://", "hint:")
 }

@@ -24,11 +24,15 @@ func (c *cloneCommand) build() *cobra.Command {
 		Long: `SOURCE is a store or a working directory, and becomes the remote "origin". If a
 clone fails or is interrupted, the same command goes on from where it stopped.`,
 		Example: `snap clone /srv/history site
-snap clone ../site -b idea site-idea`,
+snap clone ../site -b idea site-idea
+snap clone --lazy me@host:/srv/history site
+snap clone --only docs --only src/api s3://team-snap/site`,
 		Args: takes(1, 2),
 		RunE: c.run,
 	}
 	cmd.Flags().StringVarP(&c.opts.Label, "branch", "b", "", "check out `LABEL`, or a tag, instead of main")
+	cmd.Flags().BoolVar(&c.opts.Lazy, "lazy", false, "take the commits and the head's files, and fetch other content when it is read")
+	cmd.Flags().StringArrayVar(&c.opts.Only, "only", nil, "be lazy, and write out only `FOLDER`; it can be repeated")
 	return cmd
 }
 
@@ -37,11 +41,17 @@ func (c *cloneCommand) run(cmd *cobra.Command, args []string) error {
 	dir := arg(args, 1)
 	if dir == "" {
 		source, _, _ := strings.Cut(address.Public(source), "?")
+		if far, err := address.ParseSSH(source); err == nil && address.IsSSH(source) {
+			source = far.Path
+		}
 		dir = path.Base(source)
 		dir, _, _ = strings.Cut(dir[strings.LastIndex(dir, "@")+1:], ":")
 	}
 	if source == "" || dir == "" {
 		return misuse(cmd, "an argument is missing")
+	}
+	for i, folder := range c.opts.Only {
+		c.opts.Only[i] = path.Clean(folder)
 	}
 	c.opts.Store = c.repo.namedStore()
 	d, f, err := repo.Clone(c.ctx, source, c.env.abs(dir), c.opts, c.repo.options())

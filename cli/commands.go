@@ -83,11 +83,13 @@ func groups(a *app) []group {
 			&archiveCommand{app: a},
 			&bundleCommand{app: a},
 			&serveCommand{app: a},
+			&serveSSHCommand{app: a},
 			&mcpCommand{app: a},
 		}},
 		{title: "Keep the store", commands: []command{
 			&gcCommand{app: a},
 			&fsckCommand{app: a},
+			&purgeCommand{app: a},
 			&duCommand{app: a},
 			&storesCommand{app: a},
 			&watchCommand{app: a},

@@ -10,6 +10,7 @@ import (
 	"github.com/snap/snap/cli/internal/term"
 	"github.com/snap/snap/internal/config"
 	"github.com/snap/snap/internal/layout"
+	"github.com/snap/snap/internal/rules"
 	"github.com/snap/snap/internal/wire"
 	"github.com/snap/snap/repo"
 )
@@ -25,7 +26,8 @@ func (c *configCommand) build() *cobra.Command {
 		Short: "List, read or change settings",
 		Long: `A store's settings win over your own, which --global changes and which are kept
 in $XDG_CONFIG_HOME/snap/config.toml. Without user.name and user.email, commits
-carry git's, or else your login's.`,
+carry git's, or else your login's. A bucket keeps its own gc.retention and
+policy.json, which bind every machine that uses it.`,
 		Example: `snap config                     # every setting, and what it does
 snap config user.name
 snap config --global user.email me@example.com
@@ -66,9 +68,15 @@ func (c *configCommand) run(cmd *cobra.Command, args []string) error {
 		return err
 	}
 	file := files[len(files)-1]
-	if c.unset {
+	switch {
+	case changes && len(args) <= 2 && c.repo.store != nil && c.repo.store.HasRules() && rules.IsRule(args[0]):
+		err = c.repo.store.SetRule(c.ctx, args[0], arg(args, 1))
+		if err == nil {
+			err = config.Unset(c.ctx, file, args[0])
+		}
+	case c.unset:
 		err = config.Unset(c.ctx, file, args[0])
-	} else if changes {
+	case changes:
 		err = config.Set(c.ctx, file, args[0], args[1:]...)
 	}
 	if err != nil {
@@ -127,6 +135,15 @@ func (c *configCommand) printSettings(files []string, key string, changed bool) 
 	settings, err := config.Load(files...)
 	if err != nil {
 		return fail("%v", err).Advise("correct that file, or remove the setting with `snap config --unset KEY`")
+	}
+	if s := c.repo.store; s != nil {
+		shared, err := s.Rules(c.ctx)
+		if err != nil {
+			return err
+		}
+		if settings, err = settings.With(s.Location(), shared); err != nil {
+			return err
+		}
 	}
 	o := c.out
 	if key == "" {

@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/snap/snap/cli/internal/term"
+	"github.com/snap/snap/internal/address"
 	"github.com/snap/snap/internal/gitbridge"
 )
 
@@ -141,9 +142,9 @@ func (e *environment) pathOrURL(typed string) string {
 	return e.abs(typed)
 }
 
-// remoteLocation heeds -C for a path, and leaves a URL as it is.
+// remoteLocation heeds -C for a path, and leaves a URL as it is. A path that exists means itself, though it has a colon.
 func (e *environment) remoteLocation(text string) string {
-	if strings.Contains(text, "://") {
+	if _, err := os.Lstat(e.abs(text)); strings.Contains(text, "://") || err != nil && address.IsSSH(text) {
 		return text
 	}
 	return e.abs(text)

@@ -9,6 +9,7 @@ import (
 
 type fetchCommand struct {
 	*app
+	allContent bool
 }
 
 func (c *fetchCommand) build() *cobra.Command {
@@ -23,6 +24,7 @@ snap log main..origin/main   # what came`,
 		Args: takes(0, 1), ValidArgsFunction: c.complete.remotes,
 		RunE: c.run,
 	}
+	cmd.Flags().BoolVar(&c.allContent, "all-content", false, "make a lazy clone whole, and write out any folders that it left out")
 	addGitFlag(cmd, "prune", "p")
 	addGitFlag(cmd, "tags", "t")
 	return cmd
@@ -33,7 +35,11 @@ func (c *fetchCommand) run(_ *cobra.Command, args []string) error {
 	if err != nil {
 		return err
 	}
-	f, err := s.Fetch(c.ctx, arg(args, 0))
+	fetch := s.Fetch
+	if c.allContent {
+		fetch = s.FetchAllContent
+	}
+	f, err := fetch(c.ctx, arg(args, 0))
 	switch {
 	case err != nil:
 		return err
@@ -43,6 +49,9 @@ func (c *fetchCommand) run(_ *cobra.Command, args []string) error {
 		c.ui.confirm("Nothing is new on %s", f.Remote.Name)
 	}
 	c.report.fetched(f)
+	if c.allContent {
+		c.ui.confirm("This clone holds all of its content")
+	}
 	return nil
 }
 

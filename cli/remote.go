@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/snap/snap/cli/internal/term"
+	"github.com/snap/snap/internal/address"
 	"github.com/snap/snap/internal/fault"
 	"github.com/snap/snap/internal/wire"
 	"github.com/snap/snap/repo"
@@ -165,7 +166,7 @@ func splitRemote(a *app, args []string, local bool) (remoteArgs, error) {
 	switch {
 	case slices.ContainsFunc(remotes, func(r repo.Remote) bool { return r.Name == first }):
 		return remoteArgs{remote: first, rest: second}, nil
-	case strings.Contains(first, "://"), filepath.IsAbs(first), strings.HasPrefix(first, "."): // No revision looks like these.
+	case strings.Contains(first, "://"), address.IsSSH(first) && strings.Contains(first, "@"), filepath.IsAbs(first), strings.HasPrefix(first, "."): // No revision looks like these.
 		return remoteArgs{remote: a.env.remoteLocation(first), rest: second}, nil
 	case len(args) > 1, first == "origin" && !a.repo.resolves(first):
 		return remoteArgs{remote: first, unknown: true, rest: second}, nil

@@ -58,7 +58,7 @@ func (r *repository) pagerSetting() string {
 func (r *repository) namedStore() string {
 	named := cmp.Or(r.storeFlag, r.env.getenv("SNAP_STORE"))
 	if repo.IsURL(named) {
-		return named
+		return r.env.remoteLocation(named)
 	}
 	return r.env.abs(named)
 }
@@ -69,6 +69,8 @@ func (r *repository) options() repo.Options {
 		UserConfig: r.env.userConfig(), Author: sync.OnceValues(r.author), Now: r.env.Now, Warn: r.ui.warn, Notify: r.ui.notify,
 		CacheDir: r.env.abs(cmp.Or(r.cacheDir, r.env.getenv("SNAP_CACHE_DIR"), r.env.xdg("XDG_CACHE_HOME", ".cache", "snap/packs"))), CacheSize: r.cacheSize,
 		Token: r.token(), RemoteToken: r.env.remoteToken,
+		SSHCommand:       cmp.Or(r.env.getenv("SNAP_SSH_COMMAND"), r.env.getenv("GIT_SSH_COMMAND")),
+		SSHProgram:       r.env.getenv("SNAP_SSH_PROGRAM"),
 		ReplaceOpenFiles: r.force,
 		UserHome:         r.env.getenv("HOME"),
 		ConfirmFirst: func(root string) bool {
@@ -76,6 +78,7 @@ func (r *repository) options() repo.Options {
 		},
 	}
 	extra.Of(&o).Wording = hints
+	extra.Of(&o).Environ = r.env.Environ
 	extra.Of(&o).StartWatcher = r.startWatcher
 	o.Policies = r.policies
 	if r.policies != "" && !strings.Contains(r.policies, "{") {

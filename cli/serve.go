@@ -1,12 +1,12 @@
 package cli
 
 import (
-	"crypto/tls"
+	"cmp"
 	"errors"
-	"net"
 	"os"
-	"strconv"
+	"os/signal"
 	"strings"
+	"syscall"
 
 	"github.com/spf13/cobra"
 
@@ -20,6 +20,8 @@ type serveCommand struct {
 	*app
 	host, tokens, cert, key, bucket string
 	port                            uint16
+	socket                          string
+	start                           startLine
 	opts                            server.Options
 }
 
@@ -31,7 +33,8 @@ func (c *serveCommand) build() *cobra.Command {
 and other commands go on working beside it. The log goes to stderr, in JSON.
 
 Any address but loopback needs --tokens: a file with a line for each caller, of
-the form NAME read-only SECRET or NAME read-write SECRET.`,
+the form NAME read-only SECRET or NAME read-write SECRET. A line may go on with
+labels=PREFIX,... and expires=DATE. The file is read again when it changes.`,
 		Example: `snap serve
 snap serve --s3-bucket team-snap --cache-dir /var/cache/snap
 snap serve --store /srv/snap --host 0.0.0.0 --tokens tokens --tls-cert cert.pem --tls-key key.pem`,
@@ -45,16 +48,22 @@ snap serve --store /srv/snap --host 0.0.0.0 --tokens tokens --tls-cert cert.pem 
 	flags.StringVar(&c.key, "tls-key", "", "read the certificate's key from `FILE`")
 	flags.StringVar(&c.bucket, "s3-bucket", "", "serve the store in the bucket `NAME[/PREFIX]`, making it if need be")
 	flags.Func("max-upload", "refuse a streamed body over `SIZE` (default 64GiB)", sizeInto(&c.opts.MaxUpload))
+	flags.StringVar(&c.socket, "socket", "", "listen on a Unix socket at `PATH`, instead of a port")
+	c.start.addFlags(cmd)
 	cmd.MarkFlagsRequiredTogether("tls-cert", "tls-key")
+	for _, ofPort := range []string{"host", "http-port", "tls-cert"} {
+		cmd.MarkFlagsMutuallyExclusive("socket", ofPort)
+	}
 	c.repo.addPolicies(cmd)
 	return cmd
 }
 
-func (c *serveCommand) run(*cobra.Command, []string) (err error) {
+func (c *serveCommand) run(cmd *cobra.Command, _ []string) (err error) {
 	c.opts.Version = version.Number()
 	c.opts.Logger = c.ui.logger()
 	if c.tokens != "" {
-		if c.opts.Tokens, err = readTokens(c.env.abs(c.tokens)); err != nil {
+		c.opts.TokenFile = c.env.abs(c.tokens)
+		if err := checkTokens(c.opts.TokenFile); err != nil {
 			return fail("cannot use the tokens in %s: %v", term.QuotePath(c.tokens), err).Advise("each line is like `ci read-write SECRET`; `openssl rand -hex 20` makes a secret")
 		}
 	}
@@ -65,7 +74,11 @@ func (c *serveCommand) run(*cobra.Command, []string) (err error) {
 		c.repo.storeFlag = "s3://" + strings.TrimPrefix(c.bucket, "s3://")
 	}
 	c.repo.served = c.opts.Logger
-	if strings.HasPrefix(c.repo.namedStore(), "s3://") {
+	create, err := c.start.apply(cmd, c.repo, c.opts.Logger)
+	if err != nil {
+		return err
+	}
+	if create {
 		if c.repo.store, err = repo.Init(c.repo.namedStore(), c.repo.options()); err != nil {
 			return err
 		}
@@ -80,7 +93,8 @@ func (c *serveCommand) run(*cobra.Command, []string) (err error) {
 	if err != nil {
 		return err
 	}
-	url := scheme + "://" + l.Addr().String()
+	defer onHangUp(srv.ReloadTokens, c.tokens != "")()
+	url := scheme + "://" + cmp.Or(c.env.abs(c.socket), l.Addr().String())
 	c.opts.Logger.Info("listening", "url", url, "store", s.Location())
 	if c.ui.json {
 		c.out.JSON(map[string]string{"url": url})
@@ -92,36 +106,29 @@ func (c *serveCommand) run(*cobra.Command, []string) (err error) {
 	return srv.Serve(c.ctx, l)
 }
 
-func readTokens(path string) ([]server.Token, error) {
+func checkTokens(path string) error {
 	file, err := os.Open(path)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	defer file.Close()
-	return server.ReadTokens(file)
+	_, err = server.ReadTokens(file)
+	return err
 }
 
-func (c *serveCommand) listen(srv *server.Server) (l net.Listener, scheme string, err error) {
-	address, err := net.ResolveTCPAddr("tcp", net.JoinHostPort(c.host, strconv.Itoa(int(c.port))))
-	if err != nil {
-		return nil, "", usage("cannot listen on %q: %v", c.host, err)
+// onHangUp calls do at each SIGHUP, if that is wanted, until stop is called.
+func onHangUp(do func(), wanted bool) (stop func()) {
+	signals := make(chan os.Signal, 1)
+	if wanted {
+		signal.Notify(signals, syscall.SIGHUP)
 	}
-	if err := srv.CheckAddress(address); err != nil {
-		return nil, "", usage("%v", err).Advise("--tokens FILE names the callers; `snap serve --help` has the form")
-	}
-	var certificate tls.Certificate
-	if c.cert != "" {
-		if certificate, err = tls.LoadX509KeyPair(c.env.abs(c.cert), c.env.abs(c.key)); err != nil {
-			return nil, "", fail("cannot use the certificate: %v", err).Advise("--tls-cert and --tls-key each take a PEM file")
+	go func() {
+		for range signals {
+			do()
 		}
-	} else if !address.IP.IsLoopback() {
-		c.opts.Logger.Warn("without --tls-cert or a proxy in front, tokens and files cross the network in the clear")
+	}()
+	return func() {
+		signal.Stop(signals)
+		close(signals)
 	}
-	if l, err = net.ListenTCP("tcp", address); err != nil {
-		return nil, "", fail("%v", err).Advise("--http-port chooses another port")
-	}
-	if c.cert == "" {
-		return l, "http", nil
-	}
-	return tls.NewListener(l, &tls.Config{Certificates: []tls.Certificate{certificate}}), "https", nil
 }

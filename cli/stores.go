@@ -51,7 +51,7 @@ snap stores rm project-4kq2mx7a   # once its directories are gone`,
 		Args: cobra.ArbitraryArgs,
 		RunE: c.run,
 	}
-	addCommands(cmd, &storesForgetCommand{app: c.app}, &storesRemoveCommand{app: c.app})
+	addCommands(cmd, &storesForgetCommand{app: c.app}, &storesRemoveCommand{app: c.app}, &storesUpgradeCommand{app: c.app})
 	return cmd
 }
 
@@ -164,5 +164,37 @@ func (c *storesRemoveCommand) run(_ *cobra.Command, args []string) error {
 		return c.ui.emit(map[string]storeJSON{"removed": storeOf(removed)})
 	}
 	c.ui.confirm("Removed the store %s, freeing %s", term.QuotePath(removed.Name), humanize.IBytes(uint64(removed.Size)))
+	return nil
+}
+
+type storesUpgradeCommand struct {
+	*app
+}
+
+func (c *storesUpgradeCommand) build() *cobra.Command {
+	return &cobra.Command{
+		Use:   "upgrade STORE",
+		Short: "Give a shared store the newest format",
+		Long: `snap's first release then refuses to open it, so run this once everyone has upgraded.
+That release does not heed a bucket's rules. No object or id changes.`,
+		Example: `snap stores upgrade /srv/history`,
+		Args:    takes(1, 1),
+		RunE:    c.run,
+	}
+}
+
+func (c *storesUpgradeCommand) run(_ *cobra.Command, args []string) (err error) {
+	c.repo.store, err = repo.OpenStoreOrDir(c.env.remoteLocation(args[0]), c.repo.options())
+	if err != nil {
+		return err
+	}
+	if err := c.repo.store.Upgrade(c.ctx); err != nil {
+		return err
+	}
+	location := c.repo.store.Location()
+	if c.ui.json {
+		return c.ui.emit(map[string]wire.Text{"upgraded": wire.Text(location)})
+	}
+	c.ui.confirm("%s has the newest format", term.QuotePath(location))
 	return nil
 }

@@ -17,11 +17,16 @@ import (
 type Expiry struct {
 	Until time.Time // entries made at or before it expire
 	Spare []Ref     // logs that never do
+	// Map, if set, gives what is to stand for each entry, as a purge needs.
+	Map func(Entry) Entry
 }
 
 // Apply returns what is left of e. The head of a label, a tag or a list of stashes always stays,
 // but once it is old it no longer says where it came from.
 func (x Expiry) Apply(e Entry, isHead bool) (left Entry, kept bool) {
+	if x.Map != nil {
+		e = x.Map(e)
+	}
 	if x.Until.IsZero() || e.At.After(x.Until) || slices.Contains(x.Spare, e.Ref) {
 		return e, true
 	}

@@ -1,12 +1,15 @@
 package repo
 
 import (
+	"context"
 	"time"
 
 	"github.com/snap/snap/internal/extra"
 	"github.com/snap/snap/internal/home"
 	"github.com/snap/snap/internal/ledger"
+	"github.com/snap/snap/internal/purge"
 	"github.com/snap/snap/internal/report"
+	"github.com/snap/snap/internal/sshlink"
 	"github.com/snap/snap/internal/storage"
 	"github.com/snap/snap/internal/worktree"
 )
@@ -35,6 +38,8 @@ type Options struct {
 	Token string
 	// RemoteToken, if set, returns the named remote's own token, or "".
 	RemoteToken func(remote string) string
+	// SSHCommand is a shell command to run in place of ssh, and SSHProgram one to run in place of snap on the far side.
+	SSHCommand, SSHProgram string
 	// Author names whoever commits. It is called only when needed.
 	Author func() (name, email string)
 	Now    func() time.Time
@@ -77,23 +82,41 @@ func (o Options) withRealHome() (Options, error) {
 	return o, err
 }
 
+// withPassingCache is for reading a remote whose objects are then kept in a store, and so need no second copy.
+func (o Options) withPassingCache() Options {
+	extra.Of(&o).PassingCache = true
+	return o
+}
+
 func (o Options) storage() storage.Config {
 	return storage.Config{
-		Home:       o.home(),
-		UserConfig: o.UserConfig,
-		CacheDir:   o.CacheDir,
-		CacheSize:  o.CacheSize,
-		Token:      o.Token,
-		Warn:       o.reporter().Warn,
+		Home:         o.home(),
+		UserConfig:   o.UserConfig,
+		CacheDir:     o.CacheDir,
+		CacheSize:    o.CacheSize,
+		PassingCache: extra.Of(&o).PassingCache,
+		Token:        o.Token,
+		SSH:          sshlink.Config{Command: o.SSHCommand, Program: o.SSHProgram, Env: extra.Of(&o).Environ},
+		Report:       o.reporter(),
 	}
 }
 
 // env builds the ledger of a store that has been opened, and adds what its working directories need.
 func (o Options) env(opened *storage.Store) worktree.Env {
+	o.promise(opened)
+	refusals := purge.Refusals(opened.Shelf)
+	opened.Packs.Refuse(func(ctx context.Context) (map[ID]bool, error) {
+		if !opened.MayHavePurges() {
+			return nil, nil
+		}
+		return refusals(ctx)
+	})
 	c := ledger.Config{
 		Folder:   opened.Folder,
 		Packs:    opened.Packs,
 		Refs:     opened.Refs,
+		Shelf:    opened.Shelf,
+		IsBucket: opened.Bucket != nil,
 		Policies: opened.Policies(o.Policies),
 		Report:   o.reporter(),
 		Now:      o.Now,

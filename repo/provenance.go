@@ -17,6 +17,15 @@ import (
 // readHistory calls read with an index that is up to date and holds the history of also.
 // It calls read again if the index had to be made anew.
 func (s *Store) readHistory(ctx context.Context, also ID, read func(*history.Index) error) error {
+	return s.readIndex(ctx, also, false, read)
+}
+
+// readRuns is readHistory for a reader who asks only about spans.
+func (s *Store) readRuns(ctx context.Context, also ID, read func(*history.Index) error) error {
+	return s.readIndex(ctx, also, s.ledger.Packs.IsLazy(), read)
+}
+
+func (s *Store) readIndex(ctx context.Context, also ID, runsOnly bool, read func(*history.Index) error) error {
 	l := s.ledger
 	main, err := l.LabelHead(ctx, DefaultLabel)
 	if err != nil {
@@ -31,12 +40,13 @@ func (s *Store) readHistory(ctx context.Context, also ID, read func(*history.Ind
 		return err
 	}
 	return history.Read(ctx, history.Source{
-		Dir:     l.Folder.Cache(),
-		Objects: l.Graph(ctx).Grafted(),
-		Refs:    l.Refs,
-		Spans:   l.Spans.Log,
-		Grafts:  grafts,
-		Heads:   []ID{main.Commit, head.Commit, also},
+		Dir:      l.Folder.Cache(),
+		Objects:  l.Graph(ctx).Grafted(),
+		Refs:     l.Refs,
+		Spans:    l.Spans.Log,
+		Grafts:   grafts,
+		RunsOnly: runsOnly,
+		Heads:    []ID{main.Commit, head.Commit, also},
 		DecodeSpan: func(record []byte) (Span, ID, error) {
 			r, err := ledger.DecodeSpanRecord(record)
 			return r.Span, r.Commit, err

@@ -82,6 +82,9 @@ func (s *Store) SetRemoteLocation(ctx context.Context, name, location string) (R
 
 // RemoveRemote forgets a remote and deletes its tracking labels.
 func (s *Store) RemoveRemote(ctx context.Context, name string) (Remote, error) {
+	if s.isOrigin(name) {
+		return Remote{}, fault.New(ErrInvalid, "this is a lazy clone, and %s has the content that it lacks", name).Try(nextstep.MakeWhole)
+	}
 	b, err := s.ledger.Begin(ctx)
 	if err != nil {
 		return Remote{}, err
@@ -101,18 +104,23 @@ func (s *Store) RemoveRemote(ctx context.Context, name string) (Remote, error) {
 }
 
 // openRemote reaches a remote with its own token, or else with [Options.Token] if that is meant for its server.
-func (s *Store) openRemote(r Remote, create bool) (*Store, error) {
+func (s *Store) openRemote(r Remote, o Options, create bool) (*Store, error) {
 	table, err := remotes.Read(s.ledger.Folder)
 	if err != nil {
 		return nil, err
 	}
-	o := r.withToken(s.options, table.SharesToken(s.Location(), r.Location))
+	o = r.withToken(o, table.SharesToken(s.Location(), r.Location))
 	remote, err := r.open(o, create)
 	withheld := s.options.Token != "" && o.Token == "" && address.Token(r.address) == ""
 	if withheld && errors.Is(err, ErrDenied) {
 		return nil, fault.Wrap(nil, err).Try(nextstep.GiveRemoteToken)
 	}
 	return remote, err
+}
+
+// openRemoteToCopy is openRemote for a fetch.
+func (s *Store) openRemoteToCopy(r Remote) (*Store, error) {
+	return s.openRemote(r, s.options.withPassingCache(), false)
 }
 
 // withToken returns o with the token for r: its own, or else the general one if that is shared with it.
@@ -129,18 +137,23 @@ func (r Remote) withToken(o Options, shared bool) Options {
 // open reaches the remote's store, where only its own policy applies. With create, a bucket gets a store if it has none.
 func (r Remote) open(o Options, create bool) (*Store, error) {
 	o.Policies = ""
-	if !remotes.HasScheme(r.address) && o.home().Store(r.address).IsMissing() {
-		store, err := storeOfDir(r.address, o)
-		if err != nil {
-			return nil, err
-		}
-		return Open(store, o)
-	}
-	s, err := Open(r.address, o)
+	s, err := OpenStoreOrDir(r.address, o)
 	if create && errors.Is(err, ErrNotFound) && strings.HasPrefix(r.address, "s3://") {
 		return Init(r.address, o)
 	}
 	return s, err
+}
+
+// OpenStoreOrDir is [Open], but takes the root of a working directory for its store.
+func OpenStoreOrDir(location string, o Options) (*Store, error) {
+	if remotes.HasScheme(location) || !o.home().Store(location).IsMissing() {
+		return Open(location, o)
+	}
+	store, err := storeOfDir(location, o)
+	if err != nil {
+		return nil, err
+	}
+	return Open(store, o)
 }
 
 // storeOfDir returns the store of the working directory whose root is path.

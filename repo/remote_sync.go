@@ -43,7 +43,7 @@ func (s *Store) Fetch(ctx context.Context, remote string) (Fetched, error) {
 	if err != nil {
 		return Fetched{}, err
 	}
-	from, err := s.openRemote(r, false)
+	from, err := s.openRemoteToCopy(r)
 	if err != nil {
 		return Fetched{}, err
 	}
@@ -52,7 +52,12 @@ func (s *Store) Fetch(ctx context.Context, remote string) (Fetched, error) {
 }
 
 func fetch(ctx context.Context, into *Store, r Remote, from *Store) (Fetched, error) {
-	f, err := transfer.Fetch(ctx, into.ledger, r.opened(from))
+	if err := into.followPurges(ctx, r, from); err != nil {
+		return Fetched{}, err
+	}
+	opened := r.opened(from)
+	opened.KeepsContent = into.isOrigin(r.Name)
+	f, err := transfer.Fetch(ctx, into.ledger, opened)
 	return Fetched{Remote: r, Commits: f.Commits, Moves: remoteMovesOf(f.Moves), LeftTags: f.LeftTags}, err
 }
 
@@ -65,13 +70,14 @@ func (s *Store) sendTo(ctx context.Context, remote string, create bool, attempt 
 			return err
 		}
 	}
-	to, err := s.openRemote(r, create)
+	to, err := s.openRemote(r, s.options, create)
 	if err != nil {
 		return err
 	}
 	defer to.Close()
 	opened := r.opened(to)
 	opened.Screen = s.screen()
+	opened.KeepsContent = s.isOrigin(r.Name)
 	return transfer.Send(ctx, s.ledger, opened, attempt)
 }
 

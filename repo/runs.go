@@ -48,7 +48,7 @@ func (s *Store) Runs(ctx context.Context, limit int) (runs []RunSummary, err err
 		return nil, err
 	}
 	var found []history.Run
-	err = s.readHistory(ctx, ID{}, func(x *history.Index) (err error) {
+	err = s.readRuns(ctx, ID{}, func(x *history.Index) (err error) {
 		found, err = x.Runs(limit)
 		return err
 	})
@@ -68,7 +68,7 @@ func (s *Store) Run(ctx context.Context, name string) (r Run, err error) {
 		return Run{}, err
 	}
 	name = r.Name
-	err = s.readHistory(ctx, ID{}, func(x *history.Index) (err error) {
+	err = s.readRuns(ctx, ID{}, func(x *history.Index) (err error) {
 		r.Spans = nil
 		if r.Paths, r.Keys, err = x.Touched(name); err != nil {
 			return err
@@ -122,7 +122,7 @@ func (s *Store) RunName(ctx context.Context, text string) (string, error) {
 
 func (s *Store) findRun(ctx context.Context, text string) (RunSummary, error) {
 	var found []history.Run
-	err := s.readHistory(ctx, ID{}, func(x *history.Index) (err error) {
+	err := s.readRuns(ctx, ID{}, func(x *history.Index) (err error) {
 		for _, search := range []func() ([]history.Run, error){
 			func() ([]history.Run, error) { return x.RunsCalled(text) },
 			func() ([]history.Run, error) { return x.RunsEnding(ledger.ConversationSuffix(text)) },
@@ -159,7 +159,7 @@ func cutsNumberShort(text, name string) bool {
 // runCommits lists a run's commits that are in the history of head, newest first.
 func (s *Store) runCommits(ctx context.Context, run string, head Revision) ([]graph.Commit, error) {
 	var ids []ID
-	err := s.readHistory(ctx, head.Commit, func(x *history.Index) (err error) {
+	err := s.readRuns(ctx, head.Commit, func(x *history.Index) (err error) {
 		ids, err = x.RunCommits(run, head.Commit)
 		return err
 	})

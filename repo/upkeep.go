@@ -8,7 +8,11 @@ import (
 	"strings"
 	"time"
 
+	"github.com/dustin/go-humanize"
+
 	"github.com/snap/snap/internal/fault"
+	"github.com/snap/snap/internal/nextstep"
+	"github.com/snap/snap/internal/purge"
 	"github.com/snap/snap/internal/upkeep"
 	"github.com/snap/snap/internal/words"
 	"github.com/snap/snap/internal/worktree"
@@ -59,8 +63,37 @@ func (s *Store) GC(ctx context.Context, o GCOptions) (Collected, error) {
 		}
 		return Collected{PrivateBefore: trimmed.Before, PrivateAfter: trimmed.After, PrivateExpired: trimmed.Expired}, refusal
 	}
+	var err error
+	if k.Retention, err = s.retention(ctx, o.Retention); err != nil {
+		return Collected{}, err
+	}
 	c, err := k.GC(ctx, upkeep.GCOptions(o))
+	if err == nil && !o.DryRun {
+		s.tendOldVersions(ctx, o.All && *cmp.Or(o.Retention, &k.Retention) == 0)
+	}
 	return Collected(c), err
+}
+
+// tendOldVersions deletes what a bucket with versioning has kept, or else says that it stays.
+func (s *Store) tendOldVersions(ctx context.Context, remove bool) {
+	b := s.storage.Bucket
+	if b == nil || !b.IsVersioned() {
+		return
+	}
+	if remove {
+		if err := b.RemoveOldVersions(ctx); err != nil {
+			s.ledger.Report.Warnf("the bucket keeps old versions, which still hold what was deleted, and they could not be removed: %v", err)
+		}
+		return
+	}
+	old, err := b.OldVersions(ctx)
+	switch {
+	case err != nil:
+		s.ledger.Report.Warnf("the bucket has versioning, so what gc deleted stays there as old versions, which could not be counted: %v", err)
+	case old.Count > 0:
+		s.ledger.Report.Suggest(nextstep.Do(nextstep.ExpireOldVersions), "the bucket has versioning, so %s (%s) stay there, as the backup that it is meant to be",
+			words.Count(old.Count, "old version"), humanize.IBytes(uint64(old.Bytes)))
+	}
 }
 
 // CheckOptions tunes [Store.Check].
@@ -101,6 +134,12 @@ func (s *Store) Check(ctx context.Context, o CheckOptions) (Checked, error) {
 	}
 	refill := func() { worktree.StoreWorkingFiles(ctx, s.env) }
 	r, err := k.Check(ctx, upkeep.CheckOptions{Full: o.Full, Repair: o.Repair, Refill: refill})
+	if err == nil && !s.storage.Served && s.storage.MayHavePurges() {
+		var isUnfinished bool
+		if isUnfinished, err = purge.IsUnfinished(ctx, s.ledger.Shelf); isUnfinished {
+			r.Problems = append(r.Problems, upkeep.Problem{Text: "a purge was cut short, so its content may still be here", Next: nextstep.Do(nextstep.FinishPurge)})
+		}
+	}
 	faults := convertAll(r.Problems, func(p upkeep.Problem) Fault {
 		return Fault{Problem: p.Text, Hint: s.ledger.Report.Wording.Of(p.Next), Commits: p.Commits, Paths: p.Paths}
 	})
@@ -134,6 +173,10 @@ type PathUsage struct {
 func (s *Store) Usage(ctx context.Context) (Usage, error) {
 	k := s.keeper()
 	defer k.Checkpoints.Close()
+	var err error
+	if k.Retention, err = s.retention(ctx, nil); err != nil {
+		return Usage{}, err
+	}
 	m, err := k.Usage(ctx)
 	if err != nil {
 		return Usage{}, err

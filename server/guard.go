@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"net"
 	"net/http"
 	"net/netip"
 	"net/url"
@@ -13,6 +14,7 @@ import (
 	"time"
 
 	"github.com/snap/snap/internal/fault"
+	"github.com/snap/snap/internal/ledger"
 	"github.com/snap/snap/internal/script"
 	"github.com/snap/snap/internal/wire"
 	"github.com/snap/snap/repo"
@@ -30,18 +32,18 @@ func (s *Server) guarded(next http.Handler) http.Handler {
 		w.Header().Set("Cross-Origin-Resource-Policy", "same-origin")
 		control := http.NewResponseController(w)
 		w = &pacedWriter{w, pace{extend: control.SetWriteDeadline, stall: s.options.Stall}}
-		_, known := s.caller(r.Header)
+		_, stranger := s.caller(r.Header)
+		_, overSocket := r.Context().Value(http.LocalAddrContextKey).(*net.UnixAddr)
 		site := r.Header.Get("Sec-Fetch-Site")
 		switch {
 		case r.Header.Get("Origin") != "" || site != "" && site != "none":
 			fail(w, fault.New(repo.ErrDenied, "a web page may not use this server"))
-		case len(s.options.Tokens) == 0 && !isLoopback(r.Host):
+		case !s.hasTokens() && !overSocket && !isLoopback(r.Host):
 			fail(w, fault.New(repo.ErrDenied, "the host %.100q is not this machine's loopback", r.Host).
 				Advise("start the server with --tokens to reach it by another name"))
-		case !known && r.URL.Path != "/healthz":
+		case stranger != nil && r.URL.Path != "/healthz":
 			w.Header().Set("WWW-Authenticate", `Bearer realm="snap"`)
-			fail(w, fault.New(errNoToken, "the request has no bearer token that this server knows").
-				Advise("send `Authorization: Bearer SECRET`; snap sends $SNAP_TOKEN"))
+			fail(w, stranger)
 		default:
 			if r.ContentLength != 0 {
 				body := r.Body
@@ -61,7 +63,13 @@ func isLoopback(host string) bool {
 
 // admit names the caller to the kernel, unless its token does not allow the effect.
 func (s *Server) admit(ctx context.Context, header http.Header, effect wire.Effect) (context.Context, error) {
-	who, _ := s.caller(header) // guarded has turned strangers away.
+	who, stranger := s.caller(header)
+	if stranger != nil && header != nil && effect != wire.Reads { // guarded has turned strangers away, but the tokens may have changed since.
+		return nil, stranger
+	}
+	if who.Labels != "" {
+		ctx = ledger.WithPrefixes(ctx, strings.Split(who.Labels, ","))
+	}
 	if who.ReadOnly && effect != wire.Reads {
 		return nil, fault.New(repo.ErrDenied, "the token %q is read-only", who.Name)
 	}

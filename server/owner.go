@@ -23,7 +23,7 @@ func rememberOwner(ctx context.Context, _ net.Conn) context.Context {
 // ownerOnly keeps other users out of a server that has no tokens, as loopback is open to them all.
 func (s *Server) ownerOnly(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if len(s.options.Tokens) == 0 && r.URL.Path != "/healthz" {
+		if !s.hasTokens() && r.URL.Path != "/healthz" {
 			if err := checkOwner(r); err != nil {
 				fail(w, err)
 				return

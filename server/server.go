@@ -38,7 +38,11 @@ type Options struct {
 	// AgentTools has MCP offer only the few tools that a coding agent needs, with short answers.
 	AgentTools bool
 	// Tokens, if there are any, are the only callers that HTTP accepts.
-	Tokens    []Token
+	Tokens []Token
+	// TokenFile names a file of more, as for [ReadTokens]. It is read again whenever it changes.
+	TokenFile string
+	// Caller is the name of whoever calls a server that has no tokens.
+	Caller    string
 	MaxUpload int64         // the largest body that streams; 64 GiB if zero
 	Stall     time.Duration // how long a client may take over each 32 KiB; 30 s if zero
 	Version   string
@@ -50,6 +54,7 @@ type Server struct {
 	options  Options
 	service  *wire.Service
 	counters counters
+	file     tokenFile
 	handler  http.Handler
 }
 
@@ -81,6 +86,11 @@ func (s *Server) Serve(ctx context.Context, l net.Listener) error {
 		Handler: s, MaxHeaderBytes: maxHeader, ReadHeaderTimeout: min(headerTimeout, s.options.Stall), ReadTimeout: s.options.Stall, IdleTimeout: idleTimeout,
 		ErrorLog: slog.NewLogLogger(s.options.Logger.Handler(), slog.LevelWarn), ConnContext: rememberOwner,
 	}
+	if l.Addr().Network() == "ssh" { // Its one connection carries many requests at once, for as long as ssh runs.
+		h.Protocols = new(http.Protocols)
+		h.Protocols.SetUnencryptedHTTP2(true)
+		h.IdleTimeout = -1
+	}
 	failed := make(chan error, 1)
 	go func() { failed <- h.Serve(netutil.LimitListener(l, maxConnections)) }()
 	select {
@@ -102,7 +112,7 @@ var ErrExposed = errors.New("any address but loopback needs tokens")
 
 // CheckAddress fails with [ErrExposed] if [Server.Serve] would.
 func (s *Server) CheckAddress(address net.Addr) error {
-	if tcp, ok := address.(*net.TCPAddr); ok && !tcp.IP.IsLoopback() && len(s.options.Tokens) == 0 {
+	if tcp, ok := address.(*net.TCPAddr); ok && !tcp.IP.IsLoopback() && !s.hasTokens() {
 		return ErrExposed
 	}
 	return nil

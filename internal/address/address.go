@@ -21,6 +21,9 @@ func Split(location string) (public, credentials string) {
 		searched = rest[:end]
 	}
 	end := strings.LastIndexByte(searched, '@') + 1
+	if scheme == "ssh" && !strings.Contains(rest[:end], ":") { // A user's name is part of where it is.
+		return location, ""
+	}
 	return scheme + "://" + rest[end:], rest[:end]
 }
 

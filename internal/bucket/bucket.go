@@ -28,6 +28,9 @@ type Bucket struct {
 	endpoint  string // as the state records it
 	client    *s3.Client
 
+	noCredentials error       // why requests are not signed, if they are not
+	versioned     atomic.Bool // see [Bucket.IsVersioned]
+
 	life context.Context // ends at Close
 	end  context.CancelFunc
 
@@ -57,7 +60,7 @@ func Create(ctx context.Context, url string, c Config) (*Bucket, error) {
 		if err := b.probe(ctx); err != nil {
 			return err
 		}
-		first := &state{counter: 1, writes: []token{newToken()}, probed: []string{b.endpoint}}
+		first := &state{format: firstFormat, counter: 1, writes: []token{newToken()}, probed: []string{b.endpoint}}
 		for attempt := 0; ; attempt++ {
 			etag, err := b.put(ctx, stateKey, first.encode(), ifAbsent)
 			if err == nil {
@@ -103,7 +106,11 @@ func open(ctx context.Context, url string, c Config, start func(*Bucket) error) 
 	}
 
 	b.life, b.end = context.WithCancel(context.WithoutCancel(ctx))
-	if err := start(b); err != nil {
+	err := start(b)
+	if b.followRegion(err) {
+		err = start(b)
+	}
+	if err != nil {
 		b.end()
 		return nil, err
 	}
@@ -127,6 +134,23 @@ func (b *Bucket) Packs() pack.Remote { return packs{b} }
 
 // Refs returns the bucket as a home of refs.
 func (b *Bucket) Refs() refs.Store { return refStore{b} }
+
+// IsUpgraded reports whether, when its state was last read, the store had the format that the first release refuses.
+func (b *Bucket) IsUpgraded() bool {
+	known := b.latest.Load()
+	return known != nil && known.format >= guardedFormat
+}
+
+// Upgrade gives the store that format.
+func (b *Bucket) Upgrade(ctx context.Context) error {
+	return b.updateIdempotent(ctx, func(s *state) error {
+		if s.format >= guardedFormat {
+			return errUnchanged
+		}
+		s.format = guardedFormat
+		return nil
+	})
+}
 
 // untilClose returns a context that also ends at Close.
 func (b *Bucket) untilClose(ctx context.Context) (context.Context, context.CancelFunc) {

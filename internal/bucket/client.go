@@ -2,6 +2,7 @@ package bucket
 
 import (
 	"context"
+	"errors"
 	"net"
 	"net/http"
 	"net/http/httptrace"
@@ -24,10 +25,28 @@ import (
 
 const connectTimeout = 3 * time.Second
 
+// A service that says that it is busy is asked more often than one that does not answer.
+const (
+	attempts     = 3
+	busyAttempts = 10
+)
+
+// backOff is the wait after a failed attempt. The waits for a busy service add up to over five seconds.
+func backOff(attempt int, failure error) (time.Duration, error) {
+	switch status(failure) {
+	case http.StatusServiceUnavailable, http.StatusTooManyRequests:
+		return min(50*time.Millisecond<<attempt, 800*time.Millisecond) + jitter(attempt+2), nil
+	}
+	if attempt >= attempts {
+		return 0, &retry.MaxAttemptsError{Attempt: attempt, Err: failure}
+	}
+	return jitter(attempt + 4), nil
+}
+
 // stallTimeout is how long a request may go with no byte moving either way.
 var stallTimeout = 8 * time.Second
 
-// connect prepares the client, and finds the credentials so that their absence is named as such.
+// connect prepares the client. Without credentials it signs nothing, which is enough to read a public bucket.
 func (b *Bucket) connect(ctx context.Context, c Config) error {
 	options := []func(*config.LoadOptions) error{config.WithRegion(c.Region), config.WithLogger(logging.Nop{})}
 	if c.AccessKey != "" {
@@ -49,7 +68,9 @@ func (b *Bucket) connect(ctx context.Context, c Config) error {
 		o.ContinueHeaderThresholdBytes = -1
 		o.Retryer = retry.NewStandard(func(r *retry.StandardOptions) {
 			r.RateLimiter = ratelimit.None
-			r.Backoff = retry.BackoffDelayerFunc(func(attempt int, _ error) (time.Duration, error) { return jitter(attempt + 4), nil })
+			r.MaxAttempts = busyAttempts
+			r.Backoff = retry.BackoffDelayerFunc(backOff)
+			r.Retryables = append(r.Retryables, retry.RetryableHTTPStatusCode{Codes: map[int]struct{}{http.StatusTooManyRequests: {}}})
 		})
 		if client, ok := o.HTTPClient.(*awshttp.BuildableClient); ok {
 			o.HTTPClient = client.
@@ -70,10 +91,24 @@ func (b *Bucket) connect(ctx context.Context, c Config) error {
 		if ctx.Err() != nil {
 			return ctx.Err()
 		}
-		return b.failure(err, "no AWS credentials were found: %v", err).
-			Advise("set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or AWS_PROFILE")
+		b.noCredentials = err
+		b.client = s3.New(b.client.Options(), func(o *s3.Options) { o.Credentials = aws.AnonymousCredentials{} })
 	}
 	return nil
+}
+
+// followRegion moves the client to the region that a refusal names, and reports whether that is another.
+func (b *Bucket) followRegion(refusal error) bool {
+	reply, answered := errors.AsType[*awshttp.ResponseError](refusal)
+	if !answered || reply.Response == nil || reply.Response.Response == nil {
+		return false
+	}
+	region := reply.Response.Header.Get("X-Amz-Bucket-Region")
+	if region == "" || region == b.client.Options().Region {
+		return false
+	}
+	b.client = s3.New(b.client.Options(), func(o *s3.Options) { o.Region = region })
+	return true
 }
 
 // unansweredKey is the context key of an *atomic.Int32 that counts the attempts

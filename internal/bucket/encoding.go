@@ -16,15 +16,17 @@ import (
 )
 
 const (
-	stateMagic    = "SNAPREFS"
-	segmentMagic  = "SNAPLOGS"
-	formatVersion = 1
+	stateMagic   = "SNAPREFS"
+	segmentMagic = "SNAPLOGS"
+	firstFormat  = 1
+	// guardedFormat has the same bytes. It keeps out a snap that would not heed the store's rules and purges.
+	guardedFormat = 2
 	maxObject     = 256 << 20 // the size of the state or a segment, compressed or not
 )
 
 // seal compresses body, between a header and a checksum of both.
-func seal(magic string, body []byte) []byte {
-	out := bytes.NewBuffer(binary.LittleEndian.AppendUint32([]byte(magic), formatVersion))
+func seal(magic string, format uint32, body []byte) []byte {
+	out := bytes.NewBuffer(binary.LittleEndian.AppendUint32([]byte(magic), format))
 	w, _ := flate.NewWriter(out, 3) // The level is valid, and a Buffer takes every write.
 	_, _ = w.Write(body)
 	_ = w.Close()
@@ -40,11 +42,11 @@ func unseal(magic string, sealed []byte) ([]byte, error) {
 		return nil, fmt.Errorf("%w: its checksum is wrong", ErrDamaged)
 	}
 	version := binary.LittleEndian.Uint32(sealed[len(magic):])
-	if version > formatVersion {
+	if version > guardedFormat {
 		return nil, fmt.Errorf("in format %d, %w", version, ErrNewer)
 	}
 	body, err := io.ReadAll(io.LimitReader(flate.NewReader(bytes.NewReader(sealed[start:end])), maxObject))
-	if err != nil || version != formatVersion {
+	if err != nil || version < firstFormat {
 		return nil, errMalformed
 	}
 	return body, nil
@@ -52,7 +54,7 @@ func unseal(magic string, sealed []byte) ([]byte, error) {
 
 var errMalformed = fmt.Errorf("%w: it is malformed", ErrDamaged)
 
-func (s *state) encode() []byte { return seal(stateMagic, s.body()) }
+func (s *state) encode() []byte { return seal(stateMagic, s.format, s.body()) }
 
 func (s *state) body() []byte {
 	b := appendList(binary.AppendUvarint(nil, s.counter), s.writes, appendToken)
@@ -81,7 +83,7 @@ func decodeState(sealed []byte) (*state, error) {
 		return nil, err
 	}
 	d := &decoder{codec.Strict(body)}
-	s := &state{heads: map[refs.Ref]head{}}
+	s := &state{format: binary.LittleEndian.Uint32(sealed[len(stateMagic):]), heads: map[refs.Ref]head{}}
 	s.counter = d.Uint()
 	s.writes = readList(d, d.token)
 	s.sweeps = d.Uint()
@@ -101,7 +103,7 @@ func decodeState(sealed []byte) (*state, error) {
 }
 
 func encodeSegment(entries []refs.Entry) []byte {
-	return seal(segmentMagic, appendList(nil, entries, appendEntry))
+	return seal(segmentMagic, firstFormat, appendList(nil, entries, appendEntry))
 }
 
 func decodeSegment(sealed []byte) ([]refs.Entry, error) {

@@ -16,7 +16,7 @@ import (
 )
 
 func sample() *state {
-	s := (&state{counter: 300, writes: []token{{1}, {2}}, sweeps: 2, expiries: 1, horizon: minute(0), probed: []string{"Amazon S3"}, leaving: []string{"a", "b"}}).clone()
+	s := (&state{format: firstFormat, counter: 300, writes: []token{{1}, {2}}, sweeps: 2, expiries: 1, horizon: minute(0), probed: []string{"Amazon S3"}, leaving: []string{"a", "b"}}).clone()
 	for n, name := range []string{"main", "other", "main", "main"} {
 		s.add(after(s.heads[label(name)].Entry, label(name), n))
 		if n < 3 {
@@ -45,7 +45,7 @@ func TestEveryChangedByteIsNoticed(t *testing.T) {
 
 func TestAnUnreadableStateIsLeftAlone(t *testing.T) {
 	newer := sample().encode()
-	newer[len(stateMagic)]++
+	newer[len(stateMagic)] = guardedFormat + 1
 	binary.LittleEndian.PutUint32(newer[len(newer)-4:], crc32.ChecksumIEEE(newer[:len(newer)-4]))
 	for want, content := range map[error][]byte{ErrNewer: newer, ErrDamaged: sample().encode()[:40]} {
 		at := testenv.Bucket(t)
@@ -71,7 +71,7 @@ func FuzzDecodeState(f *testing.F) {
 	f.Add(sample().body())
 	f.Add(sample().encode())
 	f.Fuzz(func(t *testing.T, data []byte) {
-		for _, sealed := range [][]byte{data, seal(stateMagic, data)} {
+		for _, sealed := range [][]byte{data, seal(stateMagic, firstFormat, data)} {
 			s, err := decodeState(sealed)
 			if err != nil {
 				continue

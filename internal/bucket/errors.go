@@ -13,6 +13,7 @@ import (
 	smithyhttp "github.com/aws/smithy-go/transport/http"
 
 	"github.com/snap/snap/internal/fault"
+	"github.com/snap/snap/internal/pack"
 )
 
 // The kinds of failure that a caller may act on.
@@ -57,16 +58,29 @@ func (b *Bucket) explain(err error) error {
 	case code == "AuthorizationHeaderMalformed", status == http.StatusMovedPermanently:
 		return b.failure(err, "the bucket is not in the region %s (%s)", b.client.Options().Region, code).
 			Advise("set AWS_REGION to the bucket's region")
+	case status == http.StatusForbidden && b.noCredentials != nil:
+		return b.failure(err, "no AWS credentials were found, and the bucket does not let everyone do this: %v", b.noCredentials).
+			Advise("set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or AWS_PROFILE")
 	case status == http.StatusForbidden, status == http.StatusUnauthorized:
-		return b.failure(err, "%s denied access (%s)", b.endpoint, code).
-			Advise("the credentials need s3:ListBucket and s3:GetObject, and to write, s3:PutObject and s3:DeleteObject")
+		return b.failure(err, "%s denied access (%s): %s", b.endpoint, code, message(err)).
+			Advise("the credentials need s3:ListBucket and s3:GetObject; to write, s3:PutObject and s3:DeleteObject; and the use of the bucket's KMS key, if it has one")
 	case code != "":
-		reply, _ := errors.AsType[smithy.APIError](err)
-		return b.failure(err, "%s answered %d %s: %s", b.endpoint, status, code, reply.ErrorMessage()).
+		return b.failure(err, "%s answered %d %s: %s", b.endpoint, status, code, message(err)).
 			Advise("try again; if it lasts, check the service, and that AWS_ENDPOINT_URL names its S3 port")
 	}
-	return b.failure(err, "cannot reach %s: %v", b.endpoint, networkCause(err)).
+	return b.failure(unreachable{err}, "cannot reach %s: %v", b.endpoint, networkCause(err)).
 		Advise("check the network and AWS_ENDPOINT_URL, and that the service is running")
+}
+
+// unreachable is a request that got no answer.
+type unreachable struct{ error }
+
+func (u unreachable) Unwrap() error      { return u.error }
+func (unreachable) Is(target error) bool { return target == pack.ErrOffline }
+
+// missing is the error for a key that has no object.
+func (b *Bucket) missing(key string) error {
+	return &fs.PathError{Op: "read", Path: b.url + "/" + key, Err: fs.ErrNotExist}
 }
 
 // networkCause strips the layers that only repeat the request.
@@ -105,6 +119,14 @@ func status(err error) int {
 func code(err error) string {
 	if reply, ok := errors.AsType[smithy.APIError](err); ok {
 		return reply.ErrorCode()
+	}
+	return ""
+}
+
+// message is what S3 said of err, or empty.
+func message(err error) string {
+	if reply, ok := errors.AsType[smithy.APIError](err); ok {
+		return reply.ErrorMessage()
 	}
 	return ""
 }

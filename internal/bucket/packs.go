@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"io/fs"
 	"net/http"
 	"slices"
 	"strings"
@@ -52,17 +51,33 @@ func (p packs) List(ctx context.Context) (list []pack.Info, sweeps uint64, err e
 	return list, s.sweeps, nil
 }
 
-// Fetch fails with [io.ErrUnexpectedEOF] if the pack ends too soon.
+// Fences returns the names of the packs that are leaving, in order, and the count of sweeps.
+func (b *Bucket) Fences(ctx context.Context) (leaving []string, sweeps uint64, err error) {
+	s, err := b.read(ctx)
+	if err != nil {
+		return nil, 0, err
+	}
+	return s.leaving, s.sweeps, nil
+}
+
 func (p packs) Fetch(ctx context.Context, name string, into []byte, offset int64) error {
-	if err := checkNames(name); err != nil || len(into) == 0 {
+	if err := checkNames(name); err != nil {
 		return err
+	}
+	return p.fetchRange(ctx, packKey(name), into, offset)
+}
+
+// fetchRange fails with [io.ErrUnexpectedEOF] if the object ends too soon.
+func (b *Bucket) fetchRange(ctx context.Context, key string, into []byte, offset int64) error {
+	if len(into) == 0 {
+		return nil
 	}
 	span := fmt.Sprintf("%d-%d", offset, offset+int64(len(into))-1)
 	if offset < 0 {
-		return fmt.Errorf("pack %s has no bytes %s", name, span)
+		return fmt.Errorf("%s has no bytes %s", key, span)
 	}
 	var sent string
-	err := p.get(ctx, packKey(name), s3.GetObjectInput{Range: new("bytes=" + span)}, func(out *s3.GetObjectOutput) (err error) {
+	err := b.get(ctx, key, s3.GetObjectInput{Range: new("bytes=" + span)}, func(out *s3.GetObjectOutput) (err error) {
 		sent = aws.ToString(out.ContentRange)
 		if strings.HasPrefix(sent, "bytes "+span+"/") {
 			_, err = io.ReadFull(out.Body, into)
@@ -71,16 +86,16 @@ func (p packs) Fetch(ctx context.Context, name string, into []byte, offset int64
 	})
 	switch {
 	case absent(err):
-		return &fs.PathError{Op: "read", Path: p.url + "/" + packKey(name), Err: fs.ErrNotExist}
+		return b.missing(key)
 	case err != nil && status(err) != http.StatusRequestedRangeNotSatisfiable:
 		if errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, io.EOF) {
-			err = errCut // The pack itself is not short.
+			err = errCut // The object itself is not short.
 		}
-		return p.explain(err)
+		return b.explain(err)
 	case err == nil && sent == "":
-		return p.failure(nil, "%s ignores ranged reads", p.endpoint).Advise("check that no proxy drops the Range header")
+		return b.failure(nil, "%s ignores ranged reads", b.endpoint).Advise("check that no proxy drops the Range header")
 	case !strings.HasPrefix(sent, "bytes "+span+"/"):
-		return fmt.Errorf("pack %s has no bytes %s: %w", name, span, io.ErrUnexpectedEOF)
+		return fmt.Errorf("%s has no bytes %s: %w", key, span, io.ErrUnexpectedEOF)
 	}
 	return nil
 }

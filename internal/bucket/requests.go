@@ -3,6 +3,8 @@ package bucket
 import (
 	"bytes"
 	"context"
+	"crypto/md5"
+	"encoding/base64"
 	"io"
 	"math/rand/v2"
 	"strings"
@@ -35,7 +37,7 @@ func (b *Bucket) get(ctx context.Context, key string, in s3.GetObjectInput, cons
 		}
 		err = consume(out)
 		_ = out.Body.Close()
-		if err == nil || attempt >= b.client.Options().Retryer.MaxAttempts() {
+		if err == nil || attempt >= min(attempts, b.client.Options().Retryer.MaxAttempts()) {
 			return err
 		}
 		if err := pause(ctx, attempt); err != nil {
@@ -48,6 +50,7 @@ func (b *Bucket) get(ctx context.Context, key string, in s3.GetObjectInput, cons
 func (b *Bucket) getWhole(ctx context.Context, key string, in s3.GetObjectInput) (content []byte, etag string, err error) {
 	err = b.get(ctx, key, in, func(out *s3.GetObjectOutput) (err error) {
 		etag = aws.ToString(out.ETag)
+		b.noteVersion(out.VersionId)
 		content, err = io.ReadAll(io.LimitReader(out.Body, maxObject))
 		return err
 	})
@@ -65,13 +68,28 @@ func ifMatch(etag string) condition {
 func (b *Bucket) put(ctx context.Context, key string, content []byte, when condition) (etag string, err error) {
 	ctx, done := b.untilClose(ctx)
 	defer done()
-	in := &s3.PutObjectInput{Bucket: &b.name, Key: b.key(key), Body: bytes.NewReader(content)}
+	sum, _ := contentMD5(bytes.NewReader(content)) // Memory can always be read.
+	in := &s3.PutObjectInput{Bucket: &b.name, Key: b.key(key), Body: bytes.NewReader(content), ContentMD5: sum}
 	when(in)
 	out, err := b.client.PutObject(ctx, in)
 	if err != nil {
 		return "", err
 	}
+	b.noteVersion(out.VersionId)
 	return aws.ToString(out.ETag), nil
+}
+
+func (b *Bucket) noteVersion(id *string) {
+	if aws.ToString(id) != "" {
+		b.versioned.Store(true)
+	}
+}
+
+// contentMD5 is the one checksum that every service takes, and a bucket with Object Lock refuses a write that has none.
+func contentMD5(content io.Reader) (*string, error) {
+	sum := md5.New()
+	_, err := io.Copy(sum, content)
+	return new(base64.StdEncoding.EncodeToString(sum.Sum(nil))), err
 }
 
 func (b *Bucket) remove(ctx context.Context, key string) error {

@@ -14,6 +14,7 @@ const stateKey = "state"
 
 // state is all that changes in a bucket. Once shared it is never modified; see [state.clone].
 type state struct {
+	format   uint32
 	counter  uint64       // how many times it has been written, so that no ETag comes round again
 	writes   []token      // who made the last few of those writes, oldest first
 	sweeps   uint64       // see [pack.Remote]

@@ -158,7 +158,7 @@ func (b *Bucket) update(ctx context.Context, change func(*state) error) (err err
 			return b.failure(nil, "the store has too many labels and tags").Try(nextstep.ExpireDeletedRefs)
 		}
 		var unanswered atomic.Int32
-		etag, err := b.put(context.WithValue(ctx, unansweredKey{}, &unanswered), stateKey, seal(stateMagic, body), ifMatch(base.etag))
+		etag, err := b.put(context.WithValue(ctx, unansweredKey{}, &unanswered), stateKey, seal(stateMagic, next.format, body), ifMatch(base.etag))
 		if err == nil {
 			b.latest.Store(&version{next, etag})
 			return nil

@@ -22,14 +22,21 @@ func (p packs) Upload(ctx context.Context, name string, content *io.SectionReade
 	if err := checkNames(name); err != nil {
 		return err
 	}
-	ctx, done := p.untilClose(ctx)
+	return p.upload(ctx, packKey(name), content)
+}
+
+func (b *Bucket) upload(ctx context.Context, key string, content *io.SectionReader) error {
+	ctx, done := b.untilClose(ctx)
 	defer done()
-	key := p.key(packKey(name))
 	if content.Size() > 2*partSize {
-		return p.explain(p.uploadParts(ctx, key, content))
+		return b.explain(b.uploadParts(ctx, b.key(key), content))
 	}
-	_, err := p.client.PutObject(ctx, &s3.PutObjectInput{Bucket: &p.name, Key: key, Body: io.NewSectionReader(content, 0, content.Size())})
-	return p.explain(err)
+	sum, err := contentMD5(io.NewSectionReader(content, 0, content.Size()))
+	if err != nil {
+		return err
+	}
+	_, err = b.client.PutObject(ctx, &s3.PutObjectInput{Bucket: &b.name, Key: b.key(key), Body: io.NewSectionReader(content, 0, content.Size()), ContentMD5: sum})
+	return b.explain(err)
 }
 
 func (b *Bucket) uploadParts(ctx context.Context, key *string, content *io.SectionReader) (err error) {
@@ -51,8 +58,13 @@ func (b *Bucket) uploadParts(ctx context.Context, key *string, content *io.Secti
 		group.Go(func() error {
 			number := new(int32(i + 1))
 			start := int64(i) * size
+			length := min(size, total-start)
+			sum, err := contentMD5(io.NewSectionReader(content, start, length))
+			if err != nil {
+				return err
+			}
 			out, err := b.client.UploadPart(sending, &s3.UploadPartInput{Bucket: &b.name, Key: key, UploadId: upload.UploadId,
-				PartNumber: number, Body: io.NewSectionReader(content, start, min(size, total-start))})
+				PartNumber: number, Body: io.NewSectionReader(content, start, length), ContentMD5: sum})
 			if err != nil {
 				return err
 			}

@@ -2,6 +2,7 @@ package checkpoint
 
 import (
 	"context"
+	"errors"
 
 	"github.com/snap/snap/internal/graph"
 	"github.com/snap/snap/internal/pack"
@@ -11,7 +12,8 @@ import (
 // weigh returns, for each action, the stored bytes that no action before it in the list has.
 func (s *Store) weigh(ctx context.Context, actions []Action) ([]int64, error) {
 	r := s.packs.Reader(ctx)
-	live := pack.Live{}
+	live := s.packs.NewLive()
+	defer live.Close()
 	for i, a := range actions {
 		if err := mark(ctx, r, live, a, uint32(i)); err != nil {
 			return nil, err
@@ -29,13 +31,12 @@ func (s *Store) weigh(ctx context.Context, actions []Action) ([]int64, error) {
 // mark adds an action's objects to live. It passes over damage, which must not stop the store from shrinking.
 func mark(ctx context.Context, r objects.Reader, live pack.Live, a Action, owner uint32) error {
 	enter := func(p objects.Part) ([]objects.Part, error) {
-		if _, marked := live[p.ID]; marked {
-			return nil, nil
+		if marked, err := live.Has(p.ID); marked || err != nil {
+			return nil, err
 		}
-		use := pack.Use{Kind: p.Kind, Order: uint32(len(live)), Size: uint32(p.Size), Owner: owner, Recent: true}
+		use := pack.Use{Kind: p.Kind, Size: uint32(p.Size), Owner: owner, Recent: true}
 		if p.Kind == objects.KindChunk {
-			live[p.ID] = use
-			return nil, nil
+			return nil, live.Add(p.ID, use)
 		}
 		data, parts, err := graph.ReadParts(r, p)
 		if graph.IsDamage(err) {
@@ -45,8 +46,7 @@ func mark(ctx context.Context, r objects.Reader, live pack.Live, a Action, owner
 			return nil, err
 		}
 		use.Size = uint32(len(data))
-		live[p.ID] = use
-		return parts, ctx.Err()
+		return parts, errors.Join(live.Add(p.ID, use), ctx.Err())
 	}
 	for _, c := range a.Checkpoints() {
 		if err := graph.Traverse(objects.Part{Kind: objects.KindTree, ID: c.Tree}, enter, nil); err != nil {
@@ -57,8 +57,9 @@ func mark(ctx context.Context, r objects.Reader, live pack.Live, a Action, owner
 }
 
 type collectOptions struct {
-	repack bool
-	all    bool // As in [TrimOptions].
+	repack       bool
+	all          bool // As in [TrimOptions].
+	leaveNothing bool // As in [pack.Listing].
 }
 
 // collect deletes what no action leads to. Unless it may repack, it takes only whole packs, which needs no free space.
@@ -68,7 +69,8 @@ func (s *Store) collect(ctx context.Context, o collectOptions) error {
 	if err != nil {
 		return err
 	}
-	live := pack.Live{}
+	live := s.packs.NewLive()
+	defer live.Close()
 	catchUp := func() error {
 		for a, err := range s.Actions("") {
 			if err != nil {
@@ -83,6 +85,7 @@ func (s *Store) collect(ctx context.Context, o collectOptions) error {
 	if err := catchUp(); err != nil {
 		return err
 	}
+	packs.LeaveNothing = o.leaveNothing
 	survey, err := packs.Survey(ctx, live, o.all, func(pack.Use, int64) {})
 	if err != nil {
 		return err

@@ -100,6 +100,21 @@ func (s *Settings) overlay(path string, values map[string]any) error {
 	return nil
 }
 
+// With lays values from some other source than a file over s. It passes over a key that it does not know.
+func (s Settings) With(source string, values map[string]string) (Settings, error) {
+	s.items = slices.Clone(s.items)
+	for _, k := range keys {
+		value, isSet := values[k.name]
+		if !isSet {
+			continue
+		}
+		if _, err := s.assign(source, k.name, value); err != nil {
+			return Settings{}, err
+		}
+	}
+	return s, nil
+}
+
 // Get returns the setting named key, as it was loaded.
 func (s Settings) Get(key string) (Item, error) {
 	i, err := find("", key)

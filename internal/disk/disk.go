@@ -212,3 +212,15 @@ func Overwrite(path string, data []byte) {
 	_, _ = f.Write(data)
 	_ = f.Truncate(int64(len(data)))
 }
+
+// Unnamed makes a temporary file in dir that has no name, so that it goes when it is closed or its process dies.
+func Unnamed(dir string) (*os.File, error) {
+	if err := (Disk{}).MkdirAll(dir); err != nil {
+		return nil, err
+	}
+	f, err := os.CreateTemp(dir, "*"+TempSuffix)
+	if err == nil {
+		_ = os.Remove(f.Name()) // A sweep may have come first.
+	}
+	return f, err
+}

@@ -13,6 +13,9 @@ import (
 type Settings struct {
 	Disk    disk.Disk        // Tests give it a hook, to inject faults.
 	Wording nextstep.Wording // How warnings and reports word a next step.
+	Environ []string         // The environment of ssh. If it is nil, that is this process's.
+	// PassingCache gives a store that is opened by URL a small cache of its own, which goes when it is closed.
+	PassingCache bool
 	// StartWatcher starts the watcher of a working directory in the background. If it is nil, none is used.
 	StartWatcher func(watch.Place) error
 }

@@ -1,8 +1,10 @@
 package history
 
 import (
+	"errors"
 	"slices"
 
+	"github.com/snap/snap/internal/pack"
 	"github.com/snap/snap/objects"
 )
 
@@ -105,7 +107,13 @@ func (x *Index) addCommit(r objects.Reader, id objects.ID, chain int64, firstPar
 			return at, err
 		}
 	}
+	if x.runsOnly && c.Span == nil {
+		return at, nil
+	}
 	w, err := writtenBy(r, c)
+	if x.runsOnly && errors.Is(err, pack.ErrOffline) {
+		return at, nil
+	}
 	if err != nil {
 		return at, err
 	}

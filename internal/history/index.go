@@ -16,6 +16,7 @@ type Index struct {
 	ctx        context.Context
 	conn       *sql.Conn
 	objects    objects.Reader // of the store that it describes
+	runsOnly   bool           // As in [Source].
 	statements map[string]*sql.Stmt
 	emit       func(row []driver.Value) error // hears of each call to rowFunction
 }

@@ -29,6 +29,9 @@ type Source struct {
 	Heads []objects.ID
 	// Grafts changes whenever Objects gives some commit other parents than before. The index is then made anew.
 	Grafts string
+	// RunsOnly is for a lazy clone, which would otherwise fetch the trees of all its history. It is a second index,
+	// which lists what a commit wrote only if it has a span, and if its content could be had.
+	RunsOnly bool
 }
 
 var (
@@ -54,7 +57,7 @@ func Read(ctx context.Context, src Source, read func(*Index) error) error {
 	}
 	// SQLite keeps a database with no name in memory, and then in a file that it has already unlinked.
 	return withIndex(ctx, "", func(x *Index) error {
-		x.objects = src.Objects
+		x.objects, x.runsOnly = src.Objects, src.RunsOnly
 		if err := x.create(); err != nil {
 			return err
 		}
@@ -65,7 +68,13 @@ func Read(ctx context.Context, src Source, read func(*Index) error) error {
 	})
 }
 
-func (src Source) file() string { return filepath.Join(src.Dir, "history.db") }
+func (src Source) file() string {
+	if src.RunsOnly {
+		return filepath.Join(src.Dir, "runs.db")
+	}
+	return filepath.Join(src.Dir, "history.db")
+}
+
 func (src Source) lock() string { return filepath.Join(src.Dir, "history.lock") }
 
 func (src Source) address(mode string) string {
@@ -115,7 +124,7 @@ func withCurrent(ctx context.Context, src Source, use func(*Index) error) error 
 		return errAbsent
 	}
 	return withIndex(ctx, src.address("rw"), func(x *Index) error {
-		x.objects = src.Objects
+		x.objects, x.runsOnly = src.Objects, src.RunsOnly
 		var found int
 		if _, err := x.row("PRAGMA user_version", nil, &found); err != nil {
 			return err
@@ -164,7 +173,7 @@ func Discard(ctx context.Context, dir string) error {
 		return err
 	}
 	defer lock.Release()
-	return src.remove()
+	return errors.Join(src.remove(), Source{Dir: dir, RunsOnly: true}.remove())
 }
 
 func (x *Index) create() error {

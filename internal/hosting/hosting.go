@@ -14,8 +14,10 @@ import (
 	"github.com/snap/snap/internal/fault"
 	"github.com/snap/snap/internal/graph"
 	"github.com/snap/snap/internal/ledger"
+	"github.com/snap/snap/internal/nextstep"
 	"github.com/snap/snap/internal/pack"
 	"github.com/snap/snap/internal/peer"
+	"github.com/snap/snap/internal/shelf"
 	"github.com/snap/snap/objects"
 	"github.com/snap/snap/refs"
 )
@@ -82,7 +84,7 @@ func (h host) accessOf(ctx context.Context, b *pack.Batch, e refs.Entry, claim p
 	access = ledger.Access(claim.Op)
 	force = claim.Force || e.Op == refs.Force
 	switch {
-	case len(h.ledger.Policies) == 0, e.Ref.Space == refs.System:
+	case !h.ledger.Gate.HasPolicy(), e.Ref.Space == refs.System:
 	case e.Ref.Space == refs.Tags, e.Op == refs.Delete:
 		return ledger.Label, force
 	case access == ledger.Label:
@@ -150,15 +152,41 @@ func (h host) checkTarget(ctx context.Context, e refs.Entry) error {
 	return h.ledger.CheckGraft(ctx, stored, cut, e.To.ID)
 }
 
+// mayReadPacks refuses a lazy clone too, whose packs would pass for those of a damaged store.
+func (h host) mayReadPacks(ctx context.Context) error {
+	if h.ledger.Packs.IsLazy() {
+		return fault.New(fault.ErrInvalid, "this store is a lazy clone, which another snap cannot read").Try(nextstep.MakeWhole)
+	}
+	return h.ledger.Gate.MayReadAll(ctx)
+}
+
 func (h host) Packs(ctx context.Context) ([]pack.Info, error) {
-	if err := h.ledger.Gate.MayReadAll(ctx); err != nil {
+	if err := h.mayReadPacks(ctx); err != nil {
 		return nil, err
 	}
 	return h.ledger.Objects(ctx).Infos()
 }
 
+func (h host) Outline(ctx context.Context) (packs []pack.Info, whole bool, err error) {
+	if err := h.mayReadPacks(ctx); err != nil {
+		return nil, false, err
+	}
+	return h.ledger.Objects(ctx).Outline()
+}
+
+func (h host) Find(ctx context.Context, low, high objects.ID, kinds []objects.Kind) ([]pack.Info, error) {
+	if err := h.mayReadPacks(ctx); err != nil {
+		return nil, err
+	}
+	return h.ledger.Objects(ctx).Find(low, high, kinds)
+}
+
+func (h host) Shelf(ctx context.Context) (shelf.Shelf, error) {
+	return h.ledger.Shelf, h.ledger.Gate.MayReadAll(ctx)
+}
+
 func (h host) Pack(ctx context.Context, name string) (*io.SectionReader, error) {
-	if err := h.ledger.Gate.MayReadAll(ctx); err != nil {
+	if err := h.mayReadPacks(ctx); err != nil {
 		return nil, err
 	}
 	return h.ledger.Objects(ctx).Bytes(name)
@@ -180,7 +208,7 @@ func (h host) Receive(ctx context.Context, name string, content io.Reader) error
 	return b.Sync()
 }
 
-func (h host) HasPolicy() bool { return h.ledger.Gate.HasPolicy() }
+func (h host) HasPolicy(ctx context.Context) bool { return h.ledger.Gate.MayDeny(ctx) }
 
 func (h host) Permit(ctx context.Context, q peer.Question) error {
 	switch access := ledger.Access(q.Op); access {

@@ -15,10 +15,12 @@ import (
 )
 
 const (
-	firstFormat  = 1 // A new store has it.
-	quickFormat  = 2 // It adds packs in a quicker codec.
-	newestFormat = quickFormat
-	formatLine   = "snap store %d\n"
+	firstFormat = 1 // A new store has it.
+	quickFormat = 2 // It adds packs in a quicker codec.
+	// guardedFormat keeps out a snap that would not heed a purge, or would take a lazy clone for damaged.
+	guardedFormat = 3
+	newestFormat  = guardedFormat
+	formatLine    = "snap store %d\n"
 )
 
 // Create makes the folder a store with the given mode, if it is missing or empty. Any other folder is left alone.
@@ -72,7 +74,24 @@ func (s Store) setMode(mode fs.FileMode, warn func(string)) error {
 func (s Store) WriteFormat() error { return s.writeFormat(firstFormat) }
 
 // AllowQuickPacks raises the store's format, so that no snap that cannot read such packs takes them for damaged.
-func (s Store) AllowQuickPacks() error { return s.writeFormat(quickFormat) }
+func (s Store) AllowQuickPacks() error { return s.raiseFormat(quickFormat) }
+
+// Upgrade raises the store's format to the newest.
+func (s Store) Upgrade() error { return s.raiseFormat(newestFormat) }
+
+func (s Store) raiseFormat(version int) error {
+	if s.version() >= version {
+		return nil
+	}
+	return s.writeFormat(version)
+}
+
+// version is 0 if the file cannot be read, or names no format.
+func (s Store) version() (version int) {
+	text, _ := os.ReadFile(s.Format())
+	_, _ = fmt.Sscanf(string(text), formatLine, &version)
+	return version
+}
 
 func (s Store) writeFormat(version int) error {
 	return s.Disk.WriteFile(s.Format(), fmt.Appendf(nil, formatLine, version))
@@ -104,12 +123,7 @@ func (s Store) CheckFormat() error {
 }
 
 // IsNewer reports whether the folder is a store of a format that only a later version can read.
-func (s Store) IsNewer() bool {
-	text, _ := os.ReadFile(s.Format()) // A file that cannot be read names no format.
-	var version int
-	_, err := fmt.Sscanf(string(text), formatLine, &version)
-	return err == nil && version > newestFormat
-}
+func (s Store) IsNewer() bool { return s.version() > newestFormat }
 
 // IsMissing reports whether there is no store at the path at all.
 func (s Store) IsMissing() bool { return errors.Is(s.CheckFormat(), fault.ErrNotFound) }

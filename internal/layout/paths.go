@@ -76,6 +76,15 @@ func (s Store) Tokens() string { return s.join("tokens-" + strconv.Itoa(os.Geteu
 // GitTrust lists the hooks and settings of git's that runs have changed.
 func (s Store) GitTrust() string { return s.join("git-trust.json") }
 
+// Shelf is the folder of the records of purges.
+func (s Store) Shelf() string { return s.join("shelf") }
+
+// Lazy is there only in a lazy clone, and names the remote that has the content which it lacks.
+func (s Store) Lazy() string { return s.join("lazy") }
+
+// Only lists the folders that the store's working directories have written out, if that is not all.
+func (s Store) Only() string { return s.join("only") }
+
 // Damaged is the folder where a repair sets files aside.
 func (s Store) Damaged() string { return s.join(damagedDir) }
 
@@ -110,6 +119,7 @@ const (
 	RemotesLock  Lock = "remotes"
 	GitTrustLock Lock = "git-trust"
 	PromptsLock  Lock = "prompts"
+	PurgeLock    Lock = "purge"
 )
 
 // RequestLock is one of the few locks that order the uses of all request ids. Any byte of the id's hash picks it.
@@ -181,6 +191,12 @@ func (w Workspace) Ignored() string { return w.join("ignored") }
 
 // Untracked lists the paths that a person has untracked.
 func (w Workspace) Untracked() string { return w.join("untracked") }
+
+// Held lists the tracked files that still hold what a purge took out of them.
+func (w Workspace) Held() string { return w.join("held") }
+
+// Whole is there if the directory has every folder, though the store lists only some.
+func (w Workspace) Whole() string { return w.join("whole") }
 
 // GitSettings keeps what git is set to in the directory.
 func (w Workspace) GitSettings() string { return w.join("git-settings") }

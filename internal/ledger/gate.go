@@ -4,6 +4,9 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
+	"strconv"
+	"strings"
 	"sync"
 
 	"github.com/snap/snap/internal/fault"
@@ -51,6 +54,7 @@ type Rules func(ctx context.Context, caller string, q Question) (allowed bool, e
 type Policy struct {
 	Load   func() (Rules, error) // It is called for each question, so it must remember its result.
 	Source nextstep.Step         // It says where the policy came from.
+	IsSet  func() bool           // It is nil unless the policy can come and go.
 }
 
 // broken drops the kind of err, since a missing policy file must not pass for a missing label.
@@ -62,9 +66,34 @@ func (p Policy) broken(err error) error {
 var ErrSaidNo = fmt.Errorf("%w", fault.ErrDenied)
 
 type (
-	actorKey   struct{}
-	allowedKey struct{}
+	actorKey    struct{}
+	allowedKey  struct{}
+	prefixesKey struct{}
 )
+
+// WithPrefixes lets the caller move only the labels and tags whose names start with one of the prefixes.
+func WithPrefixes(ctx context.Context, prefixes []string) context.Context {
+	return context.WithValue(ctx, prefixesKey{}, prefixes)
+}
+
+func prefixesOf(ctx context.Context) []string {
+	prefixes, _ := ctx.Value(prefixesKey{}).([]string)
+	return prefixes
+}
+
+// checkPrefix refuses a move of the named ref unless the caller's prefixes allow it.
+func checkPrefix(ctx context.Context, name string) error {
+	prefixes := prefixesOf(ctx)
+	if prefixes == nil || slices.ContainsFunc(prefixes, func(prefix string) bool { return strings.HasPrefix(name, prefix) }) {
+		return nil
+	}
+	return errBeyondPrefixes(ctx, strconv.Quote(name))
+}
+
+func errBeyondPrefixes(ctx context.Context, what string) error {
+	return fault.New(ErrSaidNo, "the token %q may not move %s", ActorOf(ctx), what).
+		Advise("it may write only to labels and tags that start with %s", strings.Join(prefixesOf(ctx), " or "))
+}
 
 // WithActor names the caller, to the policy and in the entries that are logged under the returned context.
 func WithActor(ctx context.Context, name string) context.Context {
@@ -92,7 +121,12 @@ func newGate(policies []Policy, store refs.Store) *Gate {
 }
 
 // HasPolicy reports whether a move can be denied, here or by the store's server.
-func (g *Gate) HasPolicy() bool { return len(g.policies) > 0 || g.server != nil }
+func (g *Gate) HasPolicy() bool {
+	return g.server != nil || slices.ContainsFunc(g.policies, func(p Policy) bool { return p.IsSet == nil || p.IsSet() })
+}
+
+// MayDeny reports whether a move by this caller can be denied.
+func (g *Gate) MayDeny(ctx context.Context) bool { return prefixesOf(ctx) != nil || g.HasPolicy() }
 
 // Load compiles the policies now, rather than at their first use.
 func (g *Gate) Load() error {
@@ -121,10 +155,18 @@ func (g *Gate) AskOnce(ctx context.Context) context.Context {
 
 // Permit fails unless every policy allows q.
 func (g *Gate) Permit(ctx context.Context, q Question) error {
+	if q.Access != Pull && q.Label != "" {
+		if err := checkPrefix(ctx, q.Label); err != nil {
+			return err
+		}
+	}
 	if !g.HasPolicy() {
 		return nil
 	}
-	allowed := g.AskOnce(ctx).Value(allowedKey{}).(*sync.Map)
+	allowed, remembers := ctx.Value(allowedKey{}).(*sync.Map)
+	if !remembers {
+		allowed = new(sync.Map)
+	}
 	wanted := permission{caller: ActorOf(ctx), question: q}
 	if _, known := allowed.Load(wanted); known {
 		return nil
@@ -165,6 +207,9 @@ func (p Policy) ask(ctx context.Context, q Question) error {
 // MayMove asks whether r may take its ref to a snapshot. [Ledger.Move] always asks;
 // whatever logs or overwrites something on the way there asks first.
 func (g *Gate) MayMove(ctx context.Context, r Request, ca objects.ID) error {
+	if r.Ref.Space == refs.System && r.Ref != refs.Results && prefixesOf(ctx) != nil { // A graft changes the history of every label.
+		return errBeyondPrefixes(ctx, "the store's "+r.Ref.Name)
+	}
 	if r.Exempt {
 		return nil
 	}

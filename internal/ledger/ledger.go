@@ -10,6 +10,7 @@ import (
 	"github.com/snap/snap/internal/layout"
 	"github.com/snap/snap/internal/pack"
 	"github.com/snap/snap/internal/report"
+	"github.com/snap/snap/internal/shelf"
 	"github.com/snap/snap/objects"
 	"github.com/snap/snap/reflog"
 	"github.com/snap/snap/refs"
@@ -20,6 +21,8 @@ type Config struct {
 	Folder   layout.Store
 	Packs    *pack.Store
 	Refs     refs.Store
+	Shelf    shelf.Shelf
+	IsBucket bool
 	Report   report.Reporter
 	Now      func() time.Time
 	Author   func() (name, email string)
@@ -61,7 +64,7 @@ func (l *Ledger) Begin(ctx context.Context) (*pack.Batch, error) {
 	if err != nil {
 		return nil, CannotWrite(err)
 	}
-	b.SetWithholding(l.Gate.HasPolicy()) // A move that is denied must leave nothing behind.
+	b.SetWithholding(l.Gate.MayDeny(ctx)) // A move that is denied must leave nothing behind.
 	return b, nil
 }
 

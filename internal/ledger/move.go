@@ -112,6 +112,9 @@ func (l *Ledger) prepare(ctx context.Context, b *pack.Batch, r Request, e refs.E
 	if refusal != nil {
 		return refs.Entry{}, refusal
 	}
+	if err := b.CheckAllowed(e.To.ID); err != nil {
+		return refs.Entry{}, err
+	}
 	if e.From.IsZero() {
 		e.Op = refs.Create
 	}

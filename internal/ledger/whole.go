@@ -43,7 +43,7 @@ func (l *Ledger) RequireWhole(ctx context.Context, known objects.Revision, to Re
 }
 
 func (l *Ledger) checkWhole(ctx context.Context, known, at objects.Revision) error {
-	g := l.Graph(ctx)
+	g := l.Graph(ctx).Over(l.Objects(ctx).Trusting())
 	if at.Commit.IsZero() {
 		return graph.CheckSnapshot(g.Objects(), at, known)
 	}
@@ -67,6 +67,9 @@ func (l *Ledger) CheckReceived(ctx context.Context, r objects.Reader, targets ..
 	whole, err := l.labelledCommits(ctx)
 	if err != nil {
 		return err
+	}
+	if l.Packs.IsLazy() {
+		r = l.Objects(ctx).Trusting()
 	}
 	checked := func() { l.Report.Progress(report.Progress{Task: "checking", Commits: 1}) }
 	return l.Graph(ctx).CheckWhole(r, whole, targets, checked)

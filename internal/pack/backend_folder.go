@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"io/fs"
+	"iter"
 	"os"
 	"path/filepath"
 	"slices"
@@ -100,11 +101,22 @@ func (b *folderBackend) open(ctx context.Context, name string) (*file, error) {
 	return f, nil
 }
 
-func (*folderBackend) searchOrder(l *listing, preferred order) []*file {
-	if preferred == largestFirst {
-		return l.reversed
+func (b *folderBackend) refreshAll(ctx context.Context) error { return b.refresh(ctx) }
+
+func (b *folderBackend) lookAgain(ctx context.Context, _ *listing) error { return b.refresh(ctx) }
+
+func (*folderBackend) candidates(_ context.Context, l *listing, q search) iter.Seq2[*file, error] {
+	return func(yield func(*file, error) bool) {
+		files := l.files
+		if q.order == largestFirst {
+			files = l.reversed
+		}
+		for _, f := range files {
+			if !yield(f, nil) {
+				return
+			}
+		}
 	}
-	return l.files
 }
 
 func (*folderBackend) prefetch(_ context.Context, files []*file, _ objects.ID) int { return len(files) }
@@ -113,7 +125,26 @@ func (*folderBackend) rulesOut(ctx context.Context, f *file, id objects.ID) bool
 	return f.loaded.Load() && f.lacks(ctx, id)
 }
 
-func (*folderBackend) noteHit(*file) {}
+func (*folderBackend) noteHit(context.Context, *file) error { return nil }
+
+func (*folderBackend) confirm(context.Context, *file) error { return nil }
+
+func (b *folderBackend) find(name string) *file { return b.store.current.Load().find(name) }
+
+func (b *folderBackend) exists(ctx context.Context, name string) (bool, error) {
+	err := b.refresh(ctx)
+	return b.find(name) != nil, err
+}
+
+func (*folderBackend) absent(kind objects.Kind, id objects.ID) error {
+	return &objects.MissingError{Kind: kind, ID: id}
+}
+
+func (*folderBackend) close(l *listing) {
+	for _, f := range l.files {
+		f.close()
+	}
+}
 
 func (b *folderBackend) add(ctx context.Context, name string, temp *os.File, _ int64) error {
 	if err := b.disk.Sync(temp); err != nil {
@@ -129,7 +160,7 @@ func (b *folderBackend) add(ctx context.Context, name string, temp *os.File, _ i
 	return b.refresh(ctx)
 }
 
-func (b *folderBackend) sync() error {
+func (b *folderBackend) sync(context.Context) error {
 	if err := b.disk.MkdirAll(b.store.folder.Packs()); err != nil {
 		return err
 	}

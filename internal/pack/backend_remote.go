@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"iter"
 	"math"
 	"os"
 	"path/filepath"
@@ -16,6 +17,7 @@ import (
 
 	"github.com/snap/snap/internal/disk"
 	"github.com/snap/snap/internal/layout"
+	"github.com/snap/snap/internal/packindex"
 	"github.com/snap/snap/objects"
 )
 
@@ -33,6 +35,14 @@ type remoteBackend struct {
 
 	refreshing *semaphore.Weighted // a mutex that a caller can stop waiting for
 	listed     uint64              // the number of the last listing that succeeded
+	listedAll  uint64              // and of the last that had every pack
+
+	mu     sync.Mutex
+	known  map[string]*file // every pack that has been heard of
+	fenced []string         // sorted
+
+	distrusted  atomic.Pointer[packindex.View]
+	warnOfIndex sync.Once
 }
 
 // OpenRemote reads the packs behind link, and keeps its own few files in folder. It makes no request.
@@ -48,7 +58,8 @@ func OpenRemote(folder layout.Store, link Link) *Store {
 		t.rollUpAt = math.MaxInt
 	}
 	s := newStore(folder, t)
-	s.backend = &remoteBackend{store: s, disk: folder.Disk, link: link, refreshing: semaphore.NewWeighted(1)}
+	s.backend = &remoteBackend{store: s, disk: folder.Disk, link: link, refreshing: semaphore.NewWeighted(1), known: map[string]*file{}}
+	s.current.Store(&listing{partial: true})
 	return s
 }
 
@@ -56,74 +67,41 @@ func (*remoteBackend) ioContext(ctx context.Context) context.Context { return ct
 
 func (b *remoteBackend) cacheKey(name string) string { return b.link.Key + "/" + name }
 
-func (b *remoteBackend) newFile(info Info) *file {
-	fetch := func(ctx context.Context, p []byte, offset int64) error {
-		if err := b.link.Fetch(ctx, info.Name, p, offset); err != nil {
-			return unreachable{err}
+// candidates starts with the pack that had the last object, since objects that are read together were written together.
+func (b *remoteBackend) candidates(ctx context.Context, l *listing, q search) iter.Seq2[*file, error] {
+	return func(yield func(*file, error) bool) {
+		last := b.lastHit.Load()
+		if last != nil && !l.partial && !l.covered[last.name] && !slices.Contains(l.loose, last) {
+			last = nil
 		}
-		return nil
+		if last != nil && !yield(last, nil) {
+			return
+		}
+		if l.hints != nil {
+			for info, err := range l.hints(ctx, q.low, q.high, q.kinds) {
+				if err != nil {
+					yield(nil, unreachable{err})
+					return
+				}
+				if f := b.file(info); f != last && !yield(f, nil) {
+					return
+				}
+			}
+		}
+		ready := 0
+		for i, f := range l.loose {
+			if i == ready {
+				ready += b.prefetch(ctx, l.loose[i:], q.low)
+			}
+			if f != last && !yield(f, nil) {
+				return
+			}
+		}
 	}
-	f := newFile(info.Name, b.link.Cache.Reader(b.cacheKey(info.Name), info.Size, fetch))
-	f.size = info.Size
-	f.made = info.Made
-	return f
 }
 
-// refresh lets the callers that wait at once share one listing, begun after they all called.
-// If a listing fails or is cancelled, the next caller makes its own.
-func (b *remoteBackend) refresh(ctx context.Context) error {
-	begunBefore := b.begun.Load()
-	if err := b.refreshing.Acquire(ctx, 1); err != nil {
-		return err
-	}
-	defer b.refreshing.Release(1)
-	if b.listed > begunBefore {
-		return nil
-	}
-
-	number := b.begun.Add(1)
-	packs, sweeps, err := b.link.List(ctx)
-	if err != nil {
-		return err
-	}
-	marks, _ := listDir(b.store.folder.Packs()) // They only save finding the damage again.
-
-	old := b.store.current.Load()
-	known := old.byName()
-	next := &listing{names: marks, sweeps: sweeps}
-	for _, info := range packs {
-		f := known[info.Name]
-		if f == nil {
-			f = b.newFile(info)
-		}
-		f.leaving.Store(info.Leaving)
-		if next.isMarked(f.name) {
-			f.damaged.Store(true)
-		}
-		next.files = append(next.files, f)
-	}
-	next.sort()
-	if !slices.Equal(next.files, old.files) || sweeps != old.sweeps || !slices.Equal(marks, old.names) {
-		b.store.current.Store(next)
-	}
-	b.listed = number
-	return nil
-}
-
-// searchOrder starts with the pack that had the last object, since objects that are read together were written together.
-func (b *remoteBackend) searchOrder(l *listing, _ order) []*file {
-	i := slices.Index(l.files, b.lastHit.Load())
-	if i <= 0 {
-		return l.files
-	}
-	return slices.Concat(l.files[i:i+1], l.files[:i], l.files[i+1:])
-}
-
-// prefetch fetches the index pages of many packs at once. The pack that had the last object is tried by itself.
+// prefetch fetches the index pages of many packs at once.
 func (b *remoteBackend) prefetch(ctx context.Context, files []*file, id objects.ID) int {
-	if files[0] == b.lastHit.Load() {
-		return 1
-	}
 	group := files[:min(len(files), prefetchWidth)]
 	var fetches sync.WaitGroup
 	for _, f := range group {
@@ -139,7 +117,34 @@ func (b *remoteBackend) prefetch(ctx context.Context, files []*file, id objects.
 // rulesOut knows nothing, since a filter would need the whole of an index to be downloaded.
 func (*remoteBackend) rulesOut(context.Context, *file, objects.ID) bool { return false }
 
-func (b *remoteBackend) noteHit(f *file) { b.lastHit.Store(f) }
+func (b *remoteBackend) noteHit(ctx context.Context, f *file) error {
+	err := b.confirm(ctx, f)
+	if err == nil && f.remote != nil {
+		f.remote.used.Store(true)
+		b.lastHit.Store(f)
+	}
+	return err
+}
+
+func (b *remoteBackend) absent(kind objects.Kind, id objects.ID) error {
+	if b.link.Offline != nil {
+		return b.link.Offline
+	}
+	return &objects.MissingError{Kind: kind, ID: id}
+}
+
+// close leaves a note of the packs that were of use, for [Offline].
+func (b *remoteBackend) close(*listing) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	var used []Info
+	for _, f := range b.known {
+		if f.remote.used.Load() {
+			used = append(used, Info{Name: f.name, Size: f.size})
+		}
+	}
+	noteCached(b.link.Cache, b.link.Key, used)
+}
 
 // add puts the pack in the cache too.
 func (b *remoteBackend) add(ctx context.Context, name string, temp *os.File, size int64) error {
@@ -151,10 +156,10 @@ func (b *remoteBackend) add(ctx context.Context, name string, temp *os.File, siz
 	b.link.Cache.Put(b.cacheKey(name), io.NewSectionReader(temp, 0, size))
 
 	listed, err := b.addToListing(ctx, Info{Name: name, Size: size, Made: time.Now()}, sweeps)
-	if err != nil || listed {
-		return err
+	if err == nil && !listed {
+		err = b.refreshAll(ctx)
 	}
-	return b.refresh(ctx)
+	return err
 }
 
 // addToListing saves a request after an upload. It declines if there have been more sweeps, one of which may have taken the pack.
@@ -168,15 +173,21 @@ func (b *remoteBackend) addToListing(ctx context.Context, info Info, sweeps uint
 		return false, nil
 	}
 	if next.find(info.Name) == nil {
-		next.files = append(slices.Clone(next.files), b.newFile(info))
+		f := b.file(info)
+		f.remote.seenAt.Store(sweeps + 1)
+		f.remote.used.Store(true)
+		next.files = append(slices.Clone(next.files), f)
 		next.sort()
 		b.store.current.Store(&next)
 	}
 	return true, nil
 }
 
-// sync has nothing to do, since an upload is durable when it returns.
-func (*remoteBackend) sync() error { return nil }
+// sync only tells the index, since an upload is durable when it returns.
+func (b *remoteBackend) sync(ctx context.Context) error {
+	b.updateIndex(ctx, nil)
+	return nil
+}
 
 // excludeWriters fences before anything is copied. Until then, another collector may take
 // these packs for the ones that stay, and delete every other copy.
@@ -199,7 +210,27 @@ func (b *remoteBackend) remove(ctx context.Context, names []string) error {
 	if err := b.link.Delete(ctx, names); err != nil {
 		return err
 	}
+	for _, name := range names {
+		if f := b.find(name); f != nil {
+			f.remote.gone.Store(true)
+		}
+	}
+	b.updateIndex(ctx, names)
 	return b.refresh(ctx)
+}
+
+func (b *remoteBackend) exists(ctx context.Context, name string) (bool, error) {
+	err := b.link.Fetch(ctx, name, make([]byte, 1), 0)
+	if isGone(err) {
+		return false, nil
+	}
+	return err == nil, err
+}
+
+func (b *remoteBackend) find(name string) *file {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return b.known[name]
 }
 
 func (b *remoteBackend) replace(ctx context.Context, names, copies []string) error {
@@ -208,8 +239,14 @@ func (b *remoteBackend) replace(ctx context.Context, names, copies []string) err
 	}
 	for _, name := range copies {
 		// A gc may have taken the copy for a duplicate of these. They stay fenced, for the next gc to deal with.
-		if f := b.store.current.Load().find(name); f == nil || f.leaving.Load() {
+		f := b.find(name)
+		if f == nil || f.leaving.Load() {
 			return nil
+		}
+		if err := b.confirm(ctx, f); isGone(err) {
+			return nil
+		} else if err != nil {
+			return err
 		}
 	}
 	return b.remove(ctx, names)
@@ -217,7 +254,7 @@ func (b *remoteBackend) replace(ctx context.Context, names, copies []string) err
 
 // localCopy downloads past the cache, so that a failed request cannot pass for damage.
 func (b *remoteBackend) localCopy(ctx context.Context, name, aside string) (string, error) {
-	f := b.store.current.Load().find(name)
+	f := b.find(name)
 	if f == nil || b.link.Managed {
 		return "", errors.New("a damaged pack can be repaired only where it is kept")
 	}

@@ -28,10 +28,12 @@ var errClosed = errors.New("the batch is closed")
 // deletes anything. So an object that a batch found, and chose not to write, is
 // still there when its caller moves a label, provided that comes before Close.
 type Batch struct {
-	written atomic.Int64
-	ctx     context.Context // of its reads and uploads
-	store   *Store
-	lock    *disk.Lock
+	written  atomic.Int64
+	ctx      context.Context // of its reads and uploads
+	fetching context.Context // of the requests of a lazy clone
+	refused  atomic.Pointer[map[objects.ID]bool]
+	store    *Store
+	lock     *disk.Lock
 
 	mu       sync.Mutex
 	pending  map[objects.ID]pendingObject // not yet in an installed pack
@@ -103,16 +105,21 @@ func (s *Store) Join(ctx context.Context) (*Batch, error) {
 	l := s.current.Load()
 	b := &Batch{
 		ctx:      s.backend.ioContext(ctx),
+		fetching: ctx,
 		store:    s,
 		lock:     lock,
 		pending:  map[objects.ID]pendingObject{},
 		epoch:    l.sweeps,
-		doubtful: slices.ContainsFunc(l.files, func(f *file) bool { return f.leaving.Load() }),
+		doubtful: l.anyLeaving,
 		packSize: s.traits.firstPackSize,
 	}
 	b.unchecked.Store(s.traits.uncheckedBytes)
 	b.chunks.batch = b
 	b.others.batch = b
+	if err := b.loadRefused(ctx); err != nil {
+		lock.Release()
+		return nil, err
+	}
 	return b, nil
 }
 
@@ -139,6 +146,9 @@ func (l *lane) Put(kind objects.Kind, data []byte) (objects.ID, error) {
 	}
 	b := l.batch
 	id := objects.Sum(kind, data)
+	if err := b.CheckAllowed(id); err != nil {
+		return id, err
+	}
 	if !b.skipsCheck(len(data)) {
 		found, err := b.store.contains(b.ctx, b.store.current.Load(), kind, id, stayingPacks)
 		if found || err != nil {
@@ -275,6 +285,11 @@ func (b *Batch) install() error {
 
 // Get implements [objects.Reader].
 func (b *Batch) Get(kind objects.Kind, id objects.ID) ([]byte, error) {
+	data, err := b.getHeld(kind, id)
+	return b.store.orFetch(b.fetching, kind, id, data, err)
+}
+
+func (b *Batch) getHeld(kind objects.Kind, id objects.ID) ([]byte, error) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	switch p := b.pending[id]; {
@@ -339,7 +354,7 @@ func (b *Batch) Sync() error {
 
 		// Even with nothing written, this batch may rely on a pack that another
 		// process has named and not yet made durable.
-		return b.store.backend.sync()
+		return b.store.backend.sync(b.ctx)
 	})
 }
 

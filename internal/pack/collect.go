@@ -2,6 +2,7 @@ package pack
 
 import (
 	"context"
+	"errors"
 	"slices"
 
 	"github.com/snap/snap/internal/disk"
@@ -26,13 +27,28 @@ type Collector struct {
 
 // FreeDead removes the chosen packs that hold nothing live, which needs no free space.
 func (c *Collector) FreeDead(ctx context.Context, sv *Survey) error {
-	n := 0
-	for n < len(sv.chosen) && sv.chosen[n].live() == 0 {
-		n++
+	for {
+		n := 0
+		for most := groupSize(sv.chosen); n < most && sv.chosen[n].live() == 0; {
+			n++
+		}
+		if n == 0 {
+			return nil
+		}
+		if err := c.retire(ctx, sv.chosen[:n]); err != nil {
+			return err
+		}
+		sv.chosen = sv.chosen[n:]
 	}
-	dead := sv.chosen[:n]
-	sv.chosen = sv.chosen[n:]
-	return c.retire(ctx, dead)
+}
+
+// groupSize is how many of some packs can be retired together, in bounded memory.
+func groupSize(chosen []usage) (n int) {
+	const mostObjects = 4 * maxPackObjects
+	for objects := 0; n < len(chosen) && objects < mostObjects; n++ {
+		objects += chosen[n].count
+	}
+	return n
 }
 
 // Repack rewrites the rest, as many at a time as there is room for.
@@ -40,7 +56,7 @@ func (c *Collector) Repack(ctx context.Context, sv *Survey) error {
 	for most := int64(maxPackSize); len(sv.chosen) > 0; {
 		room := min(most, disk.FreeSpace(c.Store.folder.Path)/2) - sv.chosen[0].live()
 		n := 1
-		for ; n < len(sv.chosen) && sv.chosen[n].live() <= room; n++ {
+		for limit := groupSize(sv.chosen); n < limit && sv.chosen[n].live() <= room; n++ {
 			room -= sv.chosen[n].live()
 		}
 		switch err := c.retire(ctx, sv.chosen[:n]); {
@@ -121,7 +137,10 @@ func (r *retirement) copyLive(ctx context.Context) error {
 	var moving []liveObject
 	var unmarked []objects.ID
 	for _, id := range r.unmarked {
-		use, live := r.Live[id]
+		use, live, err := r.Live.get(id)
+		if err != nil {
+			return err
+		}
 		if !live {
 			unmarked = append(unmarked, id)
 			continue
@@ -148,7 +167,11 @@ func (r *retirement) needsCopy(ctx context.Context, kind objects.Kind, id object
 	if !r.Lenient {
 		return true, nil
 	}
-	return r.Store.hasSoundCopy(ctx, kind, id, func(*file) bool { return true })
+	_, err = r.Store.get(ctx, kind, id)
+	if errors.Is(err, objects.ErrDamaged) {
+		return false, nil
+	}
+	return err == nil, err
 }
 
 // mark brings Live and the listing up to date. Logs are read one by one, so while another machine
@@ -173,7 +196,10 @@ func (c *Collector) mark(ctx context.Context) error {
 // A request that fails or is cancelled is an error, so that it cannot pass for the loss of the object.
 func (s *Store) hasSoundCopy(ctx context.Context, kind objects.Kind, id objects.ID, counts func(*file) bool) (bool, error) {
 	var failure error
-	for _, f := range s.current.Load().files {
+	for f, err := range s.backend.candidates(ctx, s.current.Load(), searchFor(kind, id, smallestFirst)) {
+		if err != nil {
+			return false, err
+		}
 		if !counts(f) {
 			continue
 		}

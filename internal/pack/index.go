@@ -81,6 +81,7 @@ type file struct {
 	made    time.Time
 	damaged atomic.Bool
 	leaving atomic.Bool
+	remote  *remotePack // nil for a pack on this machine
 	lookUps atomic.Int64
 	filter  atomic.Pointer[filter]
 

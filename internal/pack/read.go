@@ -4,7 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"iter"
+	"slices"
 
 	"github.com/snap/snap/objects"
 )
@@ -41,9 +41,9 @@ func (s *Store) find(ctx context.Context, f *file, kind objects.Kind, id objects
 		return false
 	})
 	if found {
-		s.backend.noteHit(f)
+		err = s.backend.noteHit(ctx, f)
 	}
-	return r, found, err
+	return r, found && err == nil, err
 }
 
 // read returns an object's bytes, checked against its id.
@@ -75,9 +75,9 @@ func (s *Store) readFrom(ctx context.Context, f *file, kind objects.Kind, id obj
 		return !found
 	})
 	if found {
-		s.backend.noteHit(f)
+		err = s.backend.noteHit(ctx, f)
 	}
-	return data, found, errors.Join(err, indexErr)
+	return data, found && err == nil, errors.Join(err, indexErr)
 }
 
 func (b *block) verified(r record) ([]byte, error) {
@@ -87,28 +87,15 @@ func (b *block) verified(r record) ([]byte, error) {
 	return b.object(int(r.ordinal)), nil
 }
 
-// candidates yields the packs of l in which to look for id.
-func (s *Store) candidates(ctx context.Context, l *listing, id objects.ID, preferred order) iter.Seq[*file] {
-	return func(yield func(*file) bool) {
-		ready := 0
-		files := s.backend.searchOrder(l, preferred)
-		for i, f := range files {
-			if i == ready {
-				ready += s.backend.prefetch(ctx, files[i:], id)
-			}
-			if !yield(f) {
-				return
-			}
-		}
-	}
-}
-
 // get reads an object. Where one copy is damaged it tries the others.
 func (s *Store) get(ctx context.Context, kind objects.Kind, id objects.ID) ([]byte, error) {
 	for {
 		l := s.current.Load()
 		var damage error
-		for f := range s.candidates(ctx, l, id, smallestFirst) {
+		for f, err := range s.backend.candidates(ctx, l, searchFor(kind, id, smallestFirst)) {
+			if err != nil {
+				return nil, err
+			}
 			data, found, err := s.readFrom(ctx, f, kind, id)
 			switch {
 			case found:
@@ -121,7 +108,7 @@ func (s *Store) get(ctx context.Context, kind objects.Kind, id objects.ID) ([]by
 			}
 		}
 
-		if err := s.backend.refresh(ctx); err != nil {
+		if err := s.backend.lookAgain(ctx, l); err != nil {
 			return nil, err
 		}
 		if s.current.Load() != l {
@@ -130,7 +117,7 @@ func (s *Store) get(ctx context.Context, kind objects.Kind, id objects.ID) ([]by
 		if damage != nil {
 			return nil, damage
 		}
-		return nil, &objects.MissingError{Kind: kind, ID: id}
+		return nil, s.backend.absent(kind, id)
 	}
 }
 
@@ -141,7 +128,7 @@ func (s *Store) has(ctx context.Context, kind objects.Kind, id objects.ID) (bool
 		if found, err := s.contains(ctx, l, kind, id, allPacks); found || err != nil {
 			return found, err
 		}
-		if err := s.backend.refresh(ctx); err != nil {
+		if err := s.backend.lookAgain(ctx, l); err != nil {
 			return false, err
 		}
 		if s.current.Load() == l {
@@ -160,7 +147,10 @@ const (
 
 // contains reports whether a pack of l has a sound copy of the object.
 func (s *Store) contains(ctx context.Context, l *listing, kind objects.Kind, id objects.ID, among scope) (bool, error) {
-	for f := range s.candidates(ctx, l, id, largestFirst) {
+	for f, err := range s.backend.candidates(ctx, l, searchFor(kind, id, largestFirst)) {
+		if err != nil {
+			return false, err
+		}
 		_, found, err := s.find(ctx, f, kind, id)
 		if found && f.damaged.Load() {
 			_, found, err = s.readFrom(ctx, f, kind, id)
@@ -178,10 +168,76 @@ func (s *Store) contains(ctx context.Context, l *listing, kind objects.Kind, id 
 }
 
 func (s *Store) position(ctx context.Context, kind objects.Kind, id objects.ID) uint64 {
-	for f := range s.candidates(ctx, s.current.Load(), id, largestFirst) {
+	for f, err := range s.backend.candidates(ctx, s.current.Load(), searchFor(kind, id, largestFirst)) {
+		if err != nil {
+			break
+		}
 		if r, found, _ := s.find(ctx, f, kind, id); found {
 			return f.serial<<32 | uint64(r.offset)
 		}
 	}
 	return 0
+}
+
+// search calls visit for what q finds, until it returns false. A damaged index is an error only if nothing is found.
+func (s *Store) search(ctx context.Context, q search, visit func(*file, record) bool) error {
+	for {
+		l := s.current.Load()
+		var damage error
+		hits := 0
+		anyGone := false
+		for f, err := range s.backend.candidates(ctx, l, q) {
+			var found []record
+			if err == nil {
+				found, err = s.searchIn(ctx, f, q)
+			}
+			switch {
+			case isGone(err):
+				anyGone = true
+			case isDamage(err):
+				s.markDamaged(f)
+				damage = fmt.Errorf("pack %s: %w", f.name, err)
+			case err != nil:
+				return err
+			}
+			for _, r := range found {
+				hits++
+				if !visit(f, r) {
+					return nil
+				}
+			}
+		}
+		if hits == 0 && l.hints != nil || anyGone {
+			if err := s.backend.lookAgain(ctx, l); err != nil {
+				return err
+			}
+			if s.current.Load() != l {
+				continue
+			}
+		}
+		if hits > 0 {
+			return nil
+		}
+		if why := s.backend.absent(0, q.low); errors.Is(why, ErrOffline) {
+			return why
+		}
+		return damage
+	}
+}
+
+func (s *Store) searchIn(ctx context.Context, f *file, q search) (found []record, err error) {
+	err = s.scan(ctx, f, q.low, prefixOf(q.high), func(r record) bool {
+		within := r.id.Compare(q.high) <= 0
+		if within && slices.Contains(q.kinds, r.kind) {
+			found = append(found, r)
+		}
+		return within
+	})
+	if len(found) == 0 {
+		return nil, err
+	}
+	if gone := s.backend.noteHit(ctx, f); gone != nil {
+		return nil, gone
+	}
+	return found, err
 }

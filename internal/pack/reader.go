@@ -3,7 +3,6 @@ package pack
 import (
 	"context"
 	"encoding/hex"
-	"fmt"
 	"slices"
 	"strings"
 
@@ -13,18 +12,20 @@ import (
 // Reader reads a store's objects under one context, and implements [objects.Reader].
 // When the context ends, so do its requests to a remote. A read from a folder is too short to need that.
 type Reader struct {
-	ctx   context.Context
-	store *Store
+	ctx      context.Context
+	fetching context.Context // of the requests of a lazy clone
+	store    *Store
 }
 
 // Reader returns a reader that is good for as long as ctx and the store are.
 func (s *Store) Reader(ctx context.Context) *Reader {
-	return &Reader{ctx: s.backend.ioContext(ctx), store: s}
+	return &Reader{ctx: s.backend.ioContext(ctx), fetching: ctx, store: s}
 }
 
 // Get implements [objects.Reader]. Where one copy is damaged it tries the others.
 func (r *Reader) Get(kind objects.Kind, id objects.ID) ([]byte, error) {
-	return r.store.get(r.ctx, kind, id)
+	data, err := r.store.get(r.ctx, kind, id)
+	return r.store.orFetch(r.fetching, kind, id, data, err)
 }
 
 // Has implements [objects.Reader].
@@ -57,48 +58,24 @@ func (r *Reader) Matches(prefix string, kinds ...objects.Kind) ([]Match, error) 
 	}
 	_, _ = hex.Decode(high[:], []byte(prefix+strings.Repeat("f", padding))) // As valid as low.
 
-	s := r.store
-	if err := s.backend.refresh(r.ctx); err != nil {
+	if err := r.store.backend.refresh(r.ctx); err != nil {
 		return nil, err
 	}
 	var matches []Match
-	collect := func(found record) bool {
-		if found.id.Compare(high) > 0 {
-			return false
-		}
-		m := Match{Kind: found.kind, ID: found.id}
-		if slices.Contains(kinds, m.Kind) && !slices.Contains(matches, m) {
+	err := r.store.search(r.ctx, search{low: low, high: high, kinds: kinds}, func(_ *file, found record) bool {
+		if m := (Match{Kind: found.kind, ID: found.id}); !slices.Contains(matches, m) {
 			matches = append(matches, m)
 		}
-		return true
-	}
-
-	var damage error
-	l := s.current.Load()
-	for f := range s.candidates(r.ctx, l, low, smallestFirst) {
-		err := s.scan(r.ctx, f, low, prefixOf(high), collect)
-		switch {
-		case low == high && len(matches) > 0:
-			return matches, nil
-		case isDamage(err):
-			s.markDamaged(f)
-			damage = fmt.Errorf("pack %s: %w", f.name, err)
-		case isGone(err) && s.backend.refresh(r.ctx) == nil && s.current.Load() != l:
-			return r.Matches(prefix, kinds...)
-		case err != nil:
-			return nil, err
-		}
-	}
-	if len(matches) == 0 {
-		return nil, damage
-	}
-	return matches, nil
+		return low != high
+	})
+	return matches, err
 }
 
 // All lists the objects of one kind that the readable indexes hold.
 // It leaves out an index that it cannot fetch, so the list may be short if the context has ended.
 func (r *Reader) All(kind objects.Kind) []objects.ID {
 	var ids []objects.ID
+	_ = r.store.backend.refreshAll(r.ctx) // The last listing will do.
 	for _, f := range r.store.current.Load().files {
 		records, _ := f.records(r.ctx)
 		for _, found := range records {
@@ -113,8 +90,23 @@ func (r *Reader) All(kind objects.Kind) []objects.ID {
 
 // List returns the packs that are there now.
 func (r *Reader) List() (Listing, error) {
-	err := r.store.backend.refresh(r.ctx)
-	return Listing{files: r.store.current.Load().files}, err
+	l, err := r.store.listAll(r.ctx)
+	if err != nil {
+		return Listing{}, err
+	}
+	return Listing{files: l.files}, nil
+}
+
+// listAll returns a listing of every pack, which another caller's partial one may replace at any moment.
+func (s *Store) listAll(ctx context.Context) (*listing, error) {
+	for {
+		if err := s.backend.refreshAll(ctx); err != nil {
+			return nil, err
+		}
+		if l := s.current.Load(); !l.partial {
+			return l, nil
+		}
+	}
 }
 
 // Sweeps lists the packs afresh, and counts the sweeps that a [Remote] has seen. A folder has none.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"iter"
 	"time"
 
 	"github.com/snap/snap/internal/fault"
@@ -44,6 +45,19 @@ type Link struct {
 	Cache *rangecache.Cache
 	// Managed is set if the other end rolls up and collects by itself.
 	Managed bool
+	// A remote with one of these need not be listed.
+	Index  *Index
+	Finder Finder
+	// Offline is why the remote cannot be reached, in a link from [Offline].
+	Offline error
+}
+
+// Finder is a remote that can itself say which packs hold an object.
+type Finder interface {
+	// Outline returns every pack if there are few. Otherwise whole is false.
+	Outline(ctx context.Context) (packs []Info, whole bool, err error)
+	// Find yields the packs that have an object of one of the kinds, with an id from low to high.
+	Find(ctx context.Context, low, high objects.ID, kinds []objects.Kind) iter.Seq2[Info, error]
 }
 
 // IsRemote reports whether reads are requests to a [Remote].
@@ -75,12 +89,14 @@ func (b *Batch) Epoch() (epoch uint64, doubtful bool) {
 
 // Renew moves the batch to the present epoch, after a sweep. What it had found must then be read through [Batch.Rescuer].
 func (b *Batch) Renew() error {
-	err := b.store.backend.refresh(b.ctx)
+	if err := b.store.backend.refresh(b.ctx); err != nil {
+		return err
+	}
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	b.epoch = b.store.current.Load().sweeps
 	b.doubtful = true
-	return err
+	return b.loadRefused(b.ctx) // The sweep may have been a purge.
 }
 
 // Rescuer reads through the batch, and stores afresh whatever only a leaving pack has.

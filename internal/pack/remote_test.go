@@ -146,9 +146,12 @@ func requireCancelled(t *testing.T, err error) {
 
 // collect drops all but keep from s.
 func collect(ctx context.Context, s *Store, keep []object, lenient bool) (dropped int, err error) {
-	live := Live{}
+	live := s.NewLive()
+	defer live.Close()
 	for _, o := range keep {
-		live[o.id()] = Use{Kind: o.kind, Size: uint32(len(o.data)), Recent: true}
+		if err := live.Add(o.id(), Use{Kind: o.kind, Size: uint32(len(o.data)), Recent: true}); err != nil {
+			return 0, err
+		}
 	}
 	l, err := s.Reader(ctx).List()
 	if err != nil {

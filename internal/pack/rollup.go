@@ -64,6 +64,9 @@ func (s *Store) rollUp(ctx context.Context) error {
 		ready += s.backend.prefetch(ctx, files[ready:], objects.ID{}) // A small pack comes whole with its index.
 	}
 	for _, f := range files {
+		if err := s.backend.confirm(ctx, f); err != nil {
+			return err
+		}
 		if err := b.copyPack(ctx, f); err != nil {
 			if errors.Is(err, errIndex) || errors.Is(err, errBlock) {
 				s.markDamaged(f)

@@ -6,34 +6,76 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"slices"
 
 	"github.com/snap/snap/internal/layout"
 	"github.com/snap/snap/internal/lazy"
+	"github.com/snap/snap/objects"
 )
 
-// Infos lists the packs for a client. One that is damaged counts as leaving, so that the client sends good copies.
+// info describes a pack for a client. One that is damaged counts as leaving, so that the client sends good copies.
+func (f *file) info() Info {
+	return Info{Name: f.name, Size: f.size, Made: f.made, Leaving: f.leaving.Load() || f.damaged.Load()}
+}
+
+func infosOf(files []*file) (infos []Info) {
+	for _, f := range files {
+		infos = append(infos, f.info())
+	}
+	return infos
+}
+
+// Infos lists the packs for a client.
 func (r *Reader) Infos() ([]Info, error) {
 	l, err := r.List()
-	var infos []Info
-	for _, f := range l.files {
-		infos = append(infos, Info{Name: f.name, Size: f.size, Made: f.made, Leaving: f.leaving.Load() || f.damaged.Load()})
+	return infosOf(l.files), err
+}
+
+// Outline answers [Finder.Outline] for a client.
+func (r *Reader) Outline() (packs []Info, whole bool, err error) {
+	err = r.store.backend.refresh(r.ctx)
+	l := r.store.current.Load()
+	if err != nil || l.partial || len(l.files) > indexAbove {
+		return nil, false, err
 	}
-	return infos, err
+	return infosOf(l.files), true, nil
+}
+
+// Find answers [Finder.Find] for a client.
+func (r *Reader) Find(low, high objects.ID, kinds []objects.Kind) ([]Info, error) {
+	var files []*file
+	find := func() error {
+		return r.store.search(r.ctx, search{low: low, high: high, kinds: kinds}, func(f *file, _ record) bool {
+			if !slices.Contains(files, f) {
+				files = append(files, f)
+			}
+			return low != high || f.info().Leaving
+		})
+	}
+	if err := find(); err != nil || len(files) > 0 {
+		return infosOf(files), err
+	}
+	if err := r.store.backend.refresh(r.ctx); err != nil {
+		return nil, err
+	}
+	err := find()
+	return infosOf(files), err
 }
 
 // Bytes reads a pack as it is stored, under the reader's context.
 func (r *Reader) Bytes(name string) (*io.SectionReader, error) {
 	s := r.store
-	if s.current.Load().find(name) == nil {
-		if err := s.backend.refresh(r.ctx); err != nil {
+	f := s.backend.find(name)
+	if f == nil {
+		if err := s.backend.refreshAll(r.ctx); err != nil {
 			return nil, err
 		}
+		f = s.backend.find(name)
 	}
-	f := s.current.Load().find(name)
 	if f == nil {
 		return nil, fmt.Errorf("the pack %.100q: %w", name, fs.ErrNotExist)
 	}
-	return io.NewSectionReader(boundSource{r.ctx, f.source}, 0, f.size), nil
+	return io.NewSectionReader(boundSource{r.ctx, f.source}, 0, f.size), s.backend.confirm(r.ctx, f)
 }
 
 // boundSource is a source and a context, as an [io.ReaderAt].
@@ -78,6 +120,9 @@ func (b *Batch) Receive(ctx context.Context, name string, content io.Reader) err
 		return fmt.Errorf("%w: %w", ErrUnsound, err)
 	}
 
+	if err := b.checkNoneRefused(ctx, in.file); err != nil {
+		return err
+	}
 	return b.modify(func() error {
 		// It must not take the place of another, which would lose that one's objects.
 		lock, err := s.folder.Disk.WaitExclusive(ctx, s.folder.Lock(layout.ReceiveLock), "another upload to the store")
@@ -85,7 +130,7 @@ func (b *Batch) Receive(ctx context.Context, name string, content io.Reader) err
 			return err
 		}
 		defer lock.Release()
-		if _, err := s.Reader(ctx).Bytes(name); !errors.Is(err, fs.ErrNotExist) {
+		if taken, err := s.backend.exists(ctx, name); taken || err != nil {
 			return err
 		}
 		in.name = name

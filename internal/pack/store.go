@@ -2,6 +2,7 @@ package pack
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"io/fs"
 	"os"
@@ -12,6 +13,7 @@ import (
 
 	"github.com/snap/snap/internal/disk"
 	"github.com/snap/snap/internal/layout"
+	"github.com/snap/snap/internal/packindex"
 )
 
 const (
@@ -29,6 +31,9 @@ type Store struct {
 	pages   *cache[page]
 	blocks  *cache[*block]
 	current atomic.Pointer[listing]
+
+	promised *promised // nil unless the store is a lazy clone
+	refusals Refusals  // nil if it refuses nothing
 }
 
 // listing is the packs that a store held at one moment. It never changes once it is current.
@@ -37,7 +42,15 @@ type listing struct {
 	files      []*file          // smallest first, which is also roughly newest first
 	reversed   []*file          // the same, largest first
 	unreadable map[string]error // packs whose index could not be loaded
-	sweeps     uint64           // of a remote
+
+	// The rest is only for a remote.
+	sweeps     uint64
+	anyLeaving bool
+	partial    bool            // There are more packs than files, which the hints know of.
+	hints      hints           // nil if there are none
+	view       *packindex.View // behind the hints of a bucket
+	covered    map[string]bool // the files that the hints know of
+	loose      []*file         // the other files, which must each be searched
 }
 
 func (l *listing) sort() {
@@ -46,6 +59,7 @@ func (l *listing) sort() {
 	})
 	l.reversed = slices.Clone(l.files)
 	slices.Reverse(l.reversed)
+	l.loose = slices.DeleteFunc(slices.Clone(l.files), func(f *file) bool { return l.covered[f.name] })
 }
 
 func (l *listing) byName() map[string]*file {
@@ -85,9 +99,8 @@ func newStore(folder layout.Store, t traits) *Store {
 
 // Close releases the open packs.
 func (s *Store) Close() {
-	for _, f := range s.current.Swap(&listing{}).files {
-		f.close()
-	}
+	s.promised.keep(context.Background())
+	s.backend.close(s.current.Swap(&listing{}))
 }
 
 func (s *Store) path(name string) string { return filepath.Join(s.folder.Packs(), name+packSuffix) }

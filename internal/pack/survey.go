@@ -12,21 +12,6 @@ import (
 	"github.com/snap/snap/objects"
 )
 
-// Use is what the marker knows of an object that must be kept.
-type Use struct {
-	Path   uint64 // equal for the versions of one path, and close for similar names
-	Order  uint32 // in which it was found
-	Size   uint32
-	Owner  uint32 // the marker's own, to add up sizes by
-	Kind   objects.Kind
-	Recent bool // it belongs to a snapshot that should stay quick to read
-
-	counted bool
-}
-
-// Live is the objects that must be kept.
-type Live map[objects.ID]Use
-
 // historyPrefix starts the name of a pack whose blocks each hold versions of few paths.
 const historyPrefix = "history-"
 
@@ -70,6 +55,8 @@ type Listing struct {
 	files []*file
 	// Spare, if set, leaves alone the packs made after it, which may belong to an upload under way.
 	Spare time.Time
+	// LeaveNothing has a survey choose every pack that holds anything dead, and no other.
+	LeaveNothing bool
 }
 
 // Size is the bytes of all its packs.
@@ -89,14 +76,9 @@ func (l Listing) KeepAll(ctx context.Context, r objects.Reader, live Live) error
 		}
 		for block := range byBlock(records) {
 			for _, found := range block {
-				if _, marked := live[found.id]; marked {
-					continue
-				}
-				data, err := r.Get(found.kind, found.id)
-				if err != nil {
+				if err := keep(r, live, found); err != nil {
 					return err
 				}
-				live[found.id] = Use{Kind: found.kind, Order: uint32(len(live)), Size: uint32(len(data))}
 			}
 			if err := ctx.Err(); err != nil {
 				return err
@@ -104,6 +86,17 @@ func (l Listing) KeepAll(ctx context.Context, r objects.Reader, live Live) error
 		}
 	}
 	return nil
+}
+
+func keep(r objects.Reader, live Live, found record) error {
+	if marked, err := live.Has(found.id); marked || err != nil {
+		return err
+	}
+	data, err := r.Get(found.kind, found.id)
+	if err != nil {
+		return err
+	}
+	return live.Add(found.id, Use{Kind: found.kind, Size: uint32(len(data))})
 }
 
 // Survey weighs each pack against live, telling count of each live object's stored
@@ -131,6 +124,12 @@ func (l Listing) Survey(ctx context.Context, live Live, all bool, count func(Use
 		sv.Dead += s.dead
 
 		if !l.Spare.IsZero() && f.made.After(l.Spare) && !f.leaving.Load() {
+			continue
+		}
+		if l.LeaveNothing {
+			if s.deadObjects > 0 || f.leaving.Load() {
+				sv.choose(s)
+			}
 			continue
 		}
 		if all || s.worthRewriting() {
@@ -196,12 +195,19 @@ func weigh(ctx context.Context, f *file, live Live, count func(Use, int64)) (usa
 		var content int64
 		uses = uses[:0]
 		for _, r := range block {
-			if use, ok := live[r.id]; ok && !use.counted {
-				use.counted = true
-				live[r.id] = use
-				uses = append(uses, use)
-				content += int64(use.Size)
+			use, isLive, err := live.get(r.id)
+			if err != nil {
+				return s, err
 			}
+			if !isLive || use.counted {
+				continue
+			}
+			use.counted = true
+			if err := live.set(r.id, use); err != nil {
+				return s, err
+			}
+			uses = append(uses, use)
+			content += int64(use.Size)
 		}
 		s.deadObjects += len(block) - len(uses)
 		if len(uses) > 0 && len(uses) < len(block) {

@@ -9,6 +9,8 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/snap/snap/internal/fault"
+	"github.com/snap/snap/internal/nextstep"
 	"github.com/snap/snap/objects"
 )
 
@@ -21,10 +23,10 @@ type Damage struct {
 // Verify checks every pack's index and, if full or if a read has failed in it, every
 // object. It marks the damaged packs, so that Has then answers only for what can be read.
 func (s *Store) Verify(ctx context.Context, full bool, progress func(bytes int64)) (damage []Damage, err error) {
-	if err := s.backend.refresh(ctx); err != nil {
+	l, err := s.listAll(ctx)
+	if err != nil {
 		return nil, err
 	}
-	l := s.current.Load()
 	for _, name := range slices.Sorted(maps.Keys(l.unreadable)) {
 		damage = append(damage, Damage{name, l.unreadable[name]})
 	}
@@ -194,4 +196,48 @@ func (s *Store) MarkLost(ctx context.Context, lost bool) error {
 		}
 	}
 	return s.backend.refresh(ctx)
+}
+
+// EachObject visits every copy of every object in the store, with its bytes if they are wanted.
+func (s *Store) EachObject(ctx context.Context, withData bool, visit func(kind objects.Kind, id objects.ID, data []byte)) error {
+	l, err := s.listAll(ctx)
+	if err != nil {
+		return err
+	}
+	if len(l.unreadable) > 0 {
+		return fault.New(fault.ErrDamaged, "a damaged pack cannot be searched").Try(nextstep.Repair)
+	}
+	for _, f := range l.files {
+		err := f.eachObject(ctx, withData, visit)
+		if isGone(err) { // Its objects are in a pack that was not listed.
+			return s.EachObject(ctx, withData, visit)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (f *file) eachObject(ctx context.Context, withData bool, visit func(objects.Kind, objects.ID, []byte)) error {
+	records, err := f.records(ctx)
+	if err != nil {
+		return err
+	}
+	for inBlock := range byBlock(records) {
+		var b *block
+		if withData {
+			if b, err = f.readBlock(ctx, inBlock[0].extent); err != nil {
+				return err
+			}
+		}
+		for _, r := range inBlock {
+			var data []byte
+			if b != nil && int(r.ordinal) < len(b.members) {
+				data = b.object(int(r.ordinal))
+			}
+			visit(r.kind, r.id, data)
+		}
+	}
+	return ctx.Err()
 }

@@ -19,6 +19,7 @@ import (
 
 	"github.com/snap/snap/internal/fault"
 	"github.com/snap/snap/internal/nextstep"
+	"github.com/snap/snap/internal/pack"
 	"github.com/snap/snap/internal/stall"
 	"github.com/snap/snap/refs"
 )
@@ -28,13 +29,16 @@ var stallTimeout = 30 * time.Second
 
 // Client is a served store. It implements [refs.Store].
 type Client struct {
+	name        string // for messages
 	base, token string
+	conn        net.Conn // the first one, for [DialOver]
 	http        *http.Client
 
 	life context.Context // ends at Close
 	end  context.CancelFunc
 
 	hasPolicy bool
+	purges    []string
 	permitted atomic.Pointer[Question] // the last move that the policy allowed
 }
 
@@ -47,14 +51,34 @@ func Dial(ctx context.Context, address *url.URL, token string) (*Client, error) 
 	password, _ := address.User.Password()
 	bare := *address
 	bare.User = nil
+	base := strings.TrimRight(bare.String(), "/")
+	return start(ctx, &Client{name: base, base: base, token: cmp.Or(password, token)}, transport)
+}
 
-	c := &Client{
-		base:  strings.TrimRight(bare.String(), "/"),
-		token: cmp.Or(password, token),
-		http: &http.Client{
-			Transport:     transport,
-			CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
-		},
+// DialOver is [Dial] for a server that is reached by a connection of another kind, which carries all the
+// requests at once. connect is called again if that is lost. name is for messages.
+func DialOver(ctx context.Context, name string, connect func(context.Context) (net.Conn, error)) (*Client, error) {
+	first, err := connect(ctx) // It is outside any request's time limit, since it may ask the user something.
+	if err != nil {
+		return nil, err
+	}
+	c := &Client{name: name, base: "http://localhost", conn: first}
+	var used atomic.Bool
+	transport := &http.Transport{MaxConnsPerHost: 1, Protocols: new(http.Protocols)}
+	transport.Protocols.SetUnencryptedHTTP2(true)
+	transport.DialContext = func(context.Context, string, string) (net.Conn, error) {
+		if !used.Swap(true) {
+			return first, nil
+		}
+		return connect(c.life)
+	}
+	return start(ctx, c, transport)
+}
+
+func start(ctx context.Context, c *Client, transport *http.Transport) (*Client, error) {
+	c.http = &http.Client{
+		Transport:     transport,
+		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 	}
 	c.life, c.end = context.WithCancel(context.WithoutCancel(ctx))
 	if err := c.greet(ctx); err != nil {
@@ -72,19 +96,23 @@ func (c *Client) greet(ctx context.Context) error {
 	switch {
 	case m.Version == version:
 		c.hasPolicy = m.Policy
+		c.purges = m.Purges
 		return nil
 	case m.Version > version:
-		return fault.New(nil, "%s is served by a newer snap", c.base).Advise("upgrade snap")
-	case errors.Is(err, errUnreachable), errors.Is(err, fault.ErrDenied), errors.Is(err, context.Canceled):
+		return fault.New(nil, "%s is served by a newer snap", c.name).Advise("upgrade snap")
+	case errors.Is(err, pack.ErrOffline), errors.Is(err, fault.ErrDenied), errors.Is(err, context.Canceled):
 		return err
 	}
-	return fault.New(nil, "%s does not answer as a snap server would", c.base).Try(nextstep.CheckServerAddress)
+	return fault.New(nil, "%s does not answer as a snap server would", c.name).Try(nextstep.CheckServerAddress)
 }
 
 // Close cancels the requests for packs that are under way, and makes later ones fail.
 func (c *Client) Close() {
 	c.end()
 	c.http.CloseIdleConnections()
+	if c.conn != nil {
+		_ = c.conn.Close() // It may be closed already.
+	}
 }
 
 // untilClose returns a context that also ends at Close.

@@ -9,11 +9,9 @@ import (
 
 	"github.com/snap/snap/internal/fault"
 	"github.com/snap/snap/internal/nextstep"
+	"github.com/snap/snap/internal/pack"
 	"github.com/snap/snap/refs"
 )
-
-// errUnreachable is the kind of a failure to get an answer.
-var errUnreachable = errors.New("the server cannot be reached")
 
 // status is the kind of a server's refusal. It wraps the kind that the server meant by it.
 type status int
@@ -68,7 +66,7 @@ func (c *Client) refusal(response *http.Response) error {
 	if body.Error == "" {
 		body.Error = response.Status
 	}
-	return fault.New(status(response.StatusCode), "%s: %s", c.base, body.Error).Then(body.nextStep())
+	return fault.New(status(response.StatusCode), "%s: %s", c.name, body.Error).Then(body.nextStep())
 }
 
 // unreachable is the error for a request that got no whole answer.
@@ -76,6 +74,6 @@ func (c *Client) unreachable(ctx context.Context, err error) error {
 	if errors.Is(ctx.Err(), context.Canceled) {
 		return ctx.Err()
 	}
-	kind := errors.Join(errUnreachable, ctx.Err()) // A caller may test for its own deadline.
-	return fault.New(kind, "cannot reach %s: %v", c.base, err).Try(nextstep.StartServer)
+	kind := errors.Join(pack.ErrOffline, ctx.Err()) // A caller may test for its own deadline.
+	return fault.New(kind, "cannot reach %s: %v", c.name, err).Try(nextstep.StartServer)
 }

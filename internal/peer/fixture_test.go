@@ -17,6 +17,7 @@ import (
 	"github.com/snap/snap/internal/disk"
 	"github.com/snap/snap/internal/fault"
 	"github.com/snap/snap/internal/pack"
+	"github.com/snap/snap/internal/shelf"
 	"github.com/snap/snap/objects"
 	"github.com/snap/snap/refs"
 	"github.com/snap/snap/test/assert"
@@ -40,13 +41,24 @@ func (h *fakeHost) Append(ctx context.Context, e refs.Entry, why Claim) error {
 	return h.Folder.Append(ctx, e)
 }
 
-func (h *fakeHost) HasPolicy() bool { return h.protected != "" }
+func (h *fakeHost) HasPolicy(context.Context) bool { return h.protected != "" }
+
+func (h *fakeHost) Outline(ctx context.Context) ([]pack.Info, bool, error) {
+	infos, err := h.Packs(ctx)
+	return infos, true, err
+}
+
+func (h *fakeHost) Find(ctx context.Context, _, _ objects.ID, _ []objects.Kind) ([]pack.Info, error) {
+	return h.Packs(ctx)
+}
+
+func (*fakeHost) Shelf(context.Context) (shelf.Shelf, error) { return nil, fault.ErrDenied }
 
 func (h *fakeHost) Permit(_ context.Context, q Question) error {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	h.questions = append(h.questions, q)
-	if h.HasPolicy() && q.Label == h.protected {
+	if h.protected != "" && q.Label == h.protected {
 		return fault.ErrDenied
 	}
 	return nil

@@ -1,6 +1,7 @@
 package peer
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -8,11 +9,15 @@ import (
 	"iter"
 	"math"
 	"net/http"
+	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/snap/snap/internal/fault"
 	"github.com/snap/snap/internal/pack"
+	"github.com/snap/snap/internal/shelf"
+	"github.com/snap/snap/objects"
 	"github.com/snap/snap/refs"
 )
 
@@ -25,11 +30,14 @@ type Host interface {
 	// Append fails with [refs.ErrCollected] unless the store holds all that e names.
 	Append(ctx context.Context, e refs.Entry, why Claim) error
 
-	HasPolicy() bool
+	HasPolicy(ctx context.Context) bool
 	// Permit fails unless the policy allows a move. For the zero Question, any push will do.
 	Permit(ctx context.Context, q Question) error
 
 	Packs(ctx context.Context) ([]pack.Info, error)
+	Outline(ctx context.Context) (packs []pack.Info, whole bool, err error)
+	Find(ctx context.Context, low, high objects.ID, kinds []objects.Kind) ([]pack.Info, error)
+	Shelf(ctx context.Context) (shelf.Shelf, error)
 	Pack(ctx context.Context, name string) (*io.SectionReader, error)
 	Receive(ctx context.Context, name string, content io.Reader) error
 }
@@ -52,6 +60,9 @@ type message struct {
 	Horizon time.Time  `json:"horizon,omitzero"`
 	Policy  bool       `json:"policy,omitempty"`
 	Packs   []packInfo `json:"packs,omitempty"`
+	Partial bool       `json:"partial,omitempty"` // The packs are too many to list.
+	Purges  []string   `json:"purges,omitempty"`  // The names of their records.
+	Record  []byte     `json:"record,omitempty"`
 	Entries [][]byte   `json:"entries,omitempty"` // as a log holds them
 	Claim   Claim      `json:"claim,omitzero"`
 }
@@ -97,7 +108,7 @@ func Routes(h Host) []Route {
 		{
 			Name:        "store",
 			Pattern:     "GET " + prefix,
-			Description: "The protocol's version, whether there is a policy, and the time up to which the logs have expired.",
+			Description: "The protocol's version, whether there is a policy, the purges, and the time up to which the logs have expired.",
 			Handle:      withJSON(s.describe),
 		},
 		{
@@ -133,8 +144,20 @@ func Routes(h Host) []Route {
 		{
 			Name:        "store_packs",
 			Pattern:     "GET " + prefix + "/packs",
-			Description: "List the packs.",
+			Description: "List the packs. With `few`, a store that has many answers `partial` instead.",
 			Handle:      withJSON(s.packs),
+		},
+		{
+			Name:        "store_find",
+			Pattern:     "GET " + prefix + "/find",
+			Description: "List the packs that have an object of some `kind` whose id is from `low` to `high`.",
+			Handle:      withJSON(s.find),
+		},
+		{
+			Name:        "store_purge",
+			Pattern:     "GET " + prefix + "/purges/{name}",
+			Description: "The record of a purge, which maps the old commits to the new.",
+			Handle:      withJSON(s.purge),
 		},
 		{
 			Name:        "store_upload",
@@ -168,8 +191,32 @@ func withJSON(answer func(r *http.Request, reply *message) error) func(http.Resp
 type handlers struct{ host Host }
 
 func (s handlers) describe(r *http.Request, reply *message) (err error) {
-	reply.Policy = s.host.HasPolicy()
+	reply.Policy = s.host.HasPolicy(r.Context())
 	reply.Horizon, err = s.host.Horizon(r.Context())
+	if err != nil {
+		return err
+	}
+	files, denied := s.host.Shelf(r.Context())
+	if denied != nil {
+		return nil //nolint:nilerr // A caller who can read no pack has no history to bring up to date.
+	}
+	purges, err := files.List(r.Context(), shelf.Purges)
+	for _, item := range purges {
+		reply.Purges = append(reply.Purges, item.Name)
+	}
+	return err
+}
+
+func (s handlers) purge(r *http.Request, reply *message) error {
+	files, err := s.host.Shelf(r.Context())
+	if err != nil {
+		return err
+	}
+	name := r.PathValue("name")
+	if strings.ContainsAny(name, "./") {
+		return fault.New(fault.ErrNotFound, "there is no purge %.100q", name)
+	}
+	reply.Record, err = files.Get(r.Context(), shelf.Purges+name)
 	return err
 }
 
@@ -239,11 +286,46 @@ func (s handlers) permit(r *http.Request, _ *message) error {
 	return s.host.Permit(r.Context(), q)
 }
 
-func (s handlers) packs(r *http.Request, reply *message) error {
-	infos, err := s.host.Packs(r.Context())
+func (m *message) addPacks(infos []pack.Info) {
 	for _, info := range infos {
-		reply.Packs = append(reply.Packs, packInfo(info))
+		m.Packs = append(m.Packs, packInfo(info))
 	}
+}
+
+func (m *message) packs() (infos []pack.Info) {
+	for _, info := range m.Packs {
+		infos = append(infos, pack.Info(info))
+	}
+	return infos
+}
+
+func (s handlers) packs(r *http.Request, reply *message) error {
+	if r.URL.Query().Has("few") {
+		infos, whole, err := s.host.Outline(r.Context())
+		reply.addPacks(infos)
+		reply.Partial = !whole
+		return err
+	}
+	infos, err := s.host.Packs(r.Context())
+	reply.addPacks(infos)
+	return err
+}
+
+func (s handlers) find(r *http.Request, reply *message) error {
+	const shared = 2 // bytes, which keeps the search short
+	low, lowErr := objects.ParseID(r.FormValue("low"))
+	high, highErr := objects.ParseID(r.FormValue("high"))
+	if lowErr != nil || highErr != nil || !bytes.Equal(low[:shared], high[:shared]) {
+		return fmt.Errorf("%w: low and high must be ids that start with the same four digits", fault.ErrInvalid)
+	}
+	var kinds []objects.Kind
+	for kind := objects.KindChunk; kind.Valid(); kind++ {
+		if slices.Contains(r.Form["kind"], kind.String()) {
+			kinds = append(kinds, kind)
+		}
+	}
+	infos, err := s.host.Find(r.Context(), low, high, kinds)
+	reply.addPacks(infos)
 	return err
 }
 

@@ -5,11 +5,13 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"iter"
 	"net/http"
 	"net/url"
 
 	"github.com/snap/snap/internal/pack"
 	"github.com/snap/snap/internal/stall"
+	"github.com/snap/snap/objects"
 )
 
 // Packs is the server's packs, which only it removes.
@@ -18,14 +20,42 @@ func (c *Client) Packs() pack.Remote { return packs{c} }
 // packs implements [pack.Remote].
 type packs struct{ client *Client }
 
-func (p packs) List(ctx context.Context) (infos []pack.Info, sweeps uint64, err error) {
+// Finder asks the server which of its packs hold an object.
+func (c *Client) Finder() pack.Finder { return packs{c} }
+
+func (p packs) get(ctx context.Context, path string) (message, error) {
 	ctx, done := p.client.untilClose(ctx)
 	defer done()
-	m, err := p.client.call(ctx, http.MethodGet, "/packs", nil)
-	for _, info := range m.Packs {
-		infos = append(infos, pack.Info(info))
+	return p.client.call(ctx, http.MethodGet, path, nil)
+}
+
+func (p packs) List(ctx context.Context) (infos []pack.Info, sweeps uint64, err error) {
+	m, err := p.get(ctx, "/packs")
+	return m.packs(), 0, err
+}
+
+func (p packs) Outline(ctx context.Context) (infos []pack.Info, whole bool, err error) {
+	m, err := p.get(ctx, "/packs?few")
+	return m.packs(), !m.Partial, err
+}
+
+func (p packs) Find(ctx context.Context, low, high objects.ID, kinds []objects.Kind) iter.Seq2[pack.Info, error] {
+	return func(yield func(pack.Info, error) bool) {
+		query := url.Values{"low": {low.String()}, "high": {high.String()}}
+		for _, kind := range kinds {
+			query.Add("kind", kind.String())
+		}
+		m, err := p.get(ctx, "/find?"+query.Encode())
+		if err != nil {
+			yield(pack.Info{}, err)
+			return
+		}
+		for _, info := range m.packs() {
+			if !yield(info, nil) {
+				return
+			}
+		}
 	}
-	return infos, 0, err
 }
 
 // Fetch asks again if the answer is cut short, as it is when the pack goes meanwhile.

@@ -10,6 +10,7 @@ import (
 	"io"
 	"net/url"
 	"os"
+	"path/filepath"
 	"strings"
 	"time"
 
@@ -74,25 +75,78 @@ type sourceJSON struct {
 	PolicyPath string `json:"policy_path"`
 }
 
+// Bundle is a chain's JSON, and the text of each file that its policies name, by path.
+type Bundle struct {
+	JSON  string
+	Files map[string]string
+	// IsShared says that it comes from another machine, so its Rego may not reach the network or the environment.
+	IsShared bool
+}
+
 // Load reads a chain from JSON, or from the file that text names, and compiles
 // its Rego. It calls no server.
 func Load(text string) (*Chain, error) {
-	data := []byte(strings.TrimPrefix(text, "\ufeff"))
-	if bytes.HasPrefix(bytes.TrimSpace(data), []byte("{")) {
-		return parse(data)
-	}
-	data, err := readText(text)
+	b, err := Gather(text)
 	if err != nil {
 		return nil, err
 	}
-	c, err := parse(data)
+	c, err := b.Compile()
+	return c, inFile(text, err)
+}
+
+func isJSON(text string) bool {
+	return strings.HasPrefix(strings.TrimSpace(strings.TrimPrefix(text, "\ufeff")), "{")
+}
+
+func inFile(text string, err error) error {
+	if err == nil || isJSON(text) {
+		return err
+	}
+	return fmt.Errorf("in %q: %w", text, err)
+}
+
+// Gather reads all that [Load] would.
+func Gather(text string) (Bundle, error) {
+	b := Bundle{JSON: strings.TrimPrefix(text, "\ufeff"), Files: map[string]string{}}
+	if !isJSON(text) {
+		data, err := readText(text)
+		if err != nil {
+			return Bundle{}, err
+		}
+		b.JSON = string(data)
+	}
+	chain, err := parse([]byte(b.JSON))
 	if err != nil {
-		return nil, fmt.Errorf("in %q: %w", text, err)
+		return Bundle{}, inFile(text, err)
+	}
+	for i, source := range chain.Policies {
+		if path := source.path(); path != "" {
+			if err := b.gather(path); err != nil {
+				return Bundle{}, inFile(text, fmt.Errorf("policy %d: %w", i+1, err))
+			}
+		}
+	}
+	return b, nil
+}
+
+// Compile makes the chain. It reads no file, and calls no server.
+func (b Bundle) Compile() (*Chain, error) {
+	chain, err := parse([]byte(b.JSON))
+	if err != nil {
+		return nil, err
+	}
+	c := &Chain{oneIsEnough: chain.Mode == "any"}
+	for i, source := range chain.Policies {
+		e, err := source.load(b)
+		if err != nil {
+			return nil, fmt.Errorf("policy %d: %w", i+1, err)
+		}
+		c.evaluators = append(c.evaluators, e)
 	}
 	return c, nil
 }
 
-func parse(data []byte) (*Chain, error) {
+func parse(data []byte) (*chainJSON, error) {
 	var file *struct {
 		Chain chainJSON `json:"fs_snapshot"`
 	}
@@ -108,24 +162,25 @@ func parse(data []byte) (*Chain, error) {
 	if mode != "all" && mode != "any" {
 		return nil, fmt.Errorf("the mode cannot be %.80q; it takes all or any", mode)
 	}
-	c := &Chain{oneIsEnough: mode == "any"}
-	for i, source := range file.Chain.Policies {
-		e, err := source.load()
-		if err != nil {
-			return nil, fmt.Errorf("policy %d: %w", i+1, err)
-		}
-		c.evaluators = append(c.evaluators, e)
-	}
-	return c, nil
+	return &file.Chain, nil
 }
 
-func (s sourceJSON) load() (evaluator, error) {
+// path is the file or folder that s names, or "" if it names none.
+func (s sourceJSON) path() string {
+	u, err := url.Parse(s.URL)
+	if err != nil || u.Scheme != "file" || u.Host != "" && u.Host != "localhost" || u.Path == "" {
+		return ""
+	}
+	return filepath.Clean(u.Path)
+}
+
+func (s sourceJSON) load(b Bundle) (evaluator, error) {
 	u, err := url.Parse(s.URL)
 	switch {
 	case err != nil:
 		return evaluator{}, fmt.Errorf("malformed url: %w", errors.Unwrap(err)) // The wrapper repeats any password.
-	case u.Scheme == "file" && (u.Host == "" || u.Host == "localhost") && u.Path != "":
-		return embedded(u.Path, cmp.Or(s.Rule, "data.mcp.fs_snapshot.allow"))
+	case s.path() != "":
+		return embedded(b, s.path(), cmp.Or(s.Rule, "data.mcp.fs_snapshot.allow"))
 	case (u.Scheme == "http" || u.Scheme == "https") && u.Host != "":
 		return remote(u.JoinPath("v1/data", cmp.Or(s.PolicyPath, "mcp/fs_snapshot"))), nil
 	}

@@ -3,6 +3,7 @@ package policy
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/open-policy-agent/opa/v1/ast"
@@ -12,17 +13,17 @@ import (
 )
 
 // embedded compiles a Rego file, or a folder of Rego and data, and decides by one rule.
-func embedded(path, rule string) (evaluator, error) {
+func embedded(b Bundle, path, rule string) (evaluator, error) {
 	ref, err := ast.ParseRef(rule)
 	if err != nil {
 		return evaluator{}, fmt.Errorf("the rule cannot be %.200q; it takes the form data.PACKAGE.RULE", rule)
 	}
-	loaded, err := loadSources(path)
+	loaded, err := b.sources(path)
 	if err != nil {
 		return evaluator{}, err
 	}
 	store := inmem.NewFromObject(loaded.data)
-	compiler, err := compile(loaded.modules, store)
+	compiler, err := compile(loaded.modules, store, b.IsShared)
 	if err != nil {
 		return evaluator{}, err
 	}
@@ -39,9 +40,17 @@ func embedded(path, rule string) (evaluator, error) {
 }
 
 // compile also refuses data that stands where a rule does, since it would replace the rule's answer.
-func compile(modules map[string]*ast.Module, store storage.Store) (*ast.Compiler, error) {
+func compile(modules map[string]*ast.Module, store storage.Store, isShared bool) (*ast.Compiler, error) {
 	ctx := context.Background() // The store is in memory, and never waits.
 	compiler := ast.NewCompiler()
+	if isShared {
+		capabilities := ast.CapabilitiesForThisVersion()
+		capabilities.AllowNet = []string{}
+		capabilities.Builtins = slices.DeleteFunc(capabilities.Builtins, func(b *ast.Builtin) bool {
+			return b == ast.HTTPSend || b == ast.NetLookupIPAddr || b == ast.OPARuntime
+		})
+		compiler = compiler.WithCapabilities(capabilities)
+	}
 	err := storage.Txn(ctx, store, storage.TransactionParams{}, func(txn storage.Transaction) error {
 		compiler.WithPathConflictsCheck(storage.NonEmpty(ctx, store, txn)).Compile(modules)
 		if compiler.Failed() {
@@ -75,12 +84,8 @@ func allows(ctx context.Context, compiler *ast.Compiler, store storage.Store, qu
 }
 
 // parseRego takes Rego v1 or v0. A file that is neither is reported as v1.
-func parseRego(path string) (*ast.Module, error) {
-	data, err := readText(path)
-	if err != nil {
-		return nil, err
-	}
-	text := strings.ReplaceAll(string(data), "\r\n", "\n")
+func parseRego(path, text string) (*ast.Module, error) {
+	text = strings.ReplaceAll(text, "\r\n", "\n")
 	module, err := ast.ParseModuleWithOpts(path, text, ast.ParserOptions{RegoVersion: ast.RegoV1})
 	if err != nil {
 		if old, oldErr := ast.ParseModuleWithOpts(path, text, ast.ParserOptions{RegoVersion: ast.RegoV0}); oldErr == nil {

@@ -2,6 +2,7 @@ package policy
 
 import (
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -17,22 +18,25 @@ type sources struct {
 	data    map[string]any
 }
 
-// loadSources reads a Rego file, or a folder in the way that `opa run` does.
-// OPA's own loader would add its bundle packages to every start of snap.
-func loadSources(path string) (*sources, error) {
-	s := &sources{modules: map[string]*ast.Module{}, data: map[string]any{}}
+// gather reads a Rego file, or the Rego and data beneath a folder that are not hidden.
+func (b Bundle) gather(path string) error {
 	info, err := os.Stat(path)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	if info.IsDir() {
-		return s, s.addFolder(path, nil)
+		return b.gatherFolder(path)
 	}
-	return s, s.addRego(path)
+	return b.gatherFile(path)
 }
 
-// addFolder adds all beneath dir that is not hidden. The data in dir itself goes under keys.
-func (s *sources) addFolder(dir string, keys []string) error {
+func (b Bundle) gatherFile(path string) error {
+	text, err := readText(path)
+	b.Files[path] = string(text)
+	return err
+}
+
+func (b Bundle) gatherFolder(dir string) error {
 	entries, err := os.ReadDir(dir)
 	if err != nil {
 		return err
@@ -43,18 +47,12 @@ func (s *sources) addFolder(dir string, keys []string) error {
 		}
 		path := filepath.Join(dir, entry.Name())
 		info, err := os.Stat(path) // It follows symlinks, of which a mounted ConfigMap is made.
-		if err != nil {
-			return err
-		}
-		switch extension := strings.ToLower(filepath.Ext(path)); {
+		switch {
+		case err != nil:
 		case info.IsDir():
-			err = s.addFolder(path, append(slices.Clone(keys), entry.Name()))
-		case extension == ".rego":
-			err = s.addRego(path)
-		case extension == ".json":
-			err = s.addData(path, keys, util.UnmarshalJSON)
-		case extension == ".yaml", extension == ".yml":
-			err = s.addData(path, keys, util.Unmarshal)
+			err = b.gatherFolder(path)
+		case slices.Contains([]string{".rego", ".json", ".yaml", ".yml"}, extension(path)):
+			err = b.gatherFile(path)
 		}
 		if err != nil {
 			return err
@@ -63,20 +61,34 @@ func (s *sources) addFolder(dir string, keys []string) error {
 	return nil
 }
 
-func (s *sources) addRego(path string) error {
-	module, err := parseRego(path)
-	if err != nil {
-		return err
+func extension(path string) string { return strings.ToLower(filepath.Ext(path)) }
+
+// sources parses a Rego file, or a folder in the way that `opa run` does.
+// OPA's own loader would add its bundle packages to every start of snap.
+func (b Bundle) sources(root string) (*sources, error) {
+	s := &sources{modules: map[string]*ast.Module{}, data: map[string]any{}}
+	for _, path := range slices.Sorted(maps.Keys(b.Files)) {
+		within, isWithin := strings.CutPrefix(path, root+"/")
+		names := strings.Split(within, "/")
+		folders := names[:len(names)-1]
+		var err error
+		switch {
+		case path == root, isWithin && extension(path) == ".rego":
+			s.modules[path], err = parseRego(path, b.Files[path])
+		case isWithin && extension(path) == ".json":
+			err = s.addData(path, []byte(b.Files[path]), folders, util.UnmarshalJSON)
+		case isWithin:
+			err = s.addData(path, []byte(b.Files[path]), folders, util.Unmarshal)
+		}
+		if err != nil {
+			return nil, err
+		}
 	}
-	s.modules[path] = module
-	return nil
+	return s, nil
 }
 
-func (s *sources) addData(path string, keys []string, decode func([]byte, any) error) error {
-	text, err := readText(path)
-	if err != nil {
-		return err
-	}
+// addData puts a file's data under keys.
+func (s *sources) addData(path string, text []byte, keys []string, decode func([]byte, any) error) error {
 	var value any
 	if err := decode(text, &value); err != nil {
 		return fmt.Errorf("the data in %q is malformed: %w", path, err)

@@ -2,7 +2,13 @@ package rangecache
 
 import (
 	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
 	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
 	"sync"
 	"sync/atomic"
 
@@ -96,3 +102,37 @@ func (c *Cache) Close() {
 }
 
 func pagesIn(size int64) int64 { return (size + pageSize - 1) / pageSize }
+
+// Note returns what [Cache.SetNote] last kept for a key, or nil.
+func (c *Cache) Note(key string) []byte {
+	note, _ := os.ReadFile(c.notePath(key)) // It is a cache.
+	return note
+}
+
+// SetNote keeps a few bytes that are never evicted, if the folder can be written.
+func (c *Cache) SetNote(key string, note []byte) {
+	temp := c.notePath(key) + "." + rand.Text()
+	if os.WriteFile(temp, note, 0o600) != nil || os.Rename(temp, c.notePath(key)) != nil {
+		_ = os.Remove(temp) // There may be none.
+	}
+}
+
+func (c *Cache) notePath(key string) string {
+	return filepath.Join(c.dir, fmt.Sprintf("%x.note", nameOf(key)))
+}
+
+// Clear deletes every page in the folder, whichever file it is of.
+func (c *Cache) Clear() error {
+	c.pending.Wait()
+	c.hot.Purge()
+	if _, err := os.Stat(c.dir); errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	lock, err := c.lock()
+	if err != nil {
+		return err
+	}
+	defer lock.Release()
+	_, err = c.evict(0) // The counter stays too high, which only brings the next recount forward.
+	return err
+}

@@ -96,7 +96,9 @@ func CheckName(name string) error {
 }
 
 // HasScheme tells a remote's URL from a path.
-func HasScheme(location string) bool { return strings.Contains(location, "://") }
+func HasScheme(location string) bool {
+	return strings.Contains(location, "://") || address.IsSSH(location)
+}
 
 // Normalise checks a location, and makes a path absolute so that it means the same from any folder.
 func Normalise(location string) (string, error) {

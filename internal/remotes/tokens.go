@@ -39,8 +39,13 @@ func (t Table) SharesToken(own, location string) bool {
 func CheckCredentials(location string) error {
 	public, credentials := address.Split(location)
 	switch {
+	case credentials == "" && address.IsSSH(location):
+		_, err := address.ParseSSH(location)
+		return err
 	case credentials == "":
 		return nil
+	case address.IsSSH(location):
+		return fault.New(fault.ErrInvalid, "the URL %s cannot hold a password", public).Advise("leave it out, and let ssh use a key or ask")
 	case strings.HasPrefix(location, "s3://"):
 		return fault.New(fault.ErrInvalid, "the URL of the bucket %s cannot hold keys", public).
 			Advise("leave them out, and set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or AWS_PROFILE")

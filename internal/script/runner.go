@@ -8,6 +8,7 @@ import (
 	"sync"
 
 	"github.com/snap/snap/internal/fault"
+	"github.com/snap/snap/internal/kernel"
 	"github.com/snap/snap/repo"
 )
 
@@ -77,7 +78,11 @@ func (r *Runner) Start(ctx context.Context, q StartRequest) (Started, error) {
 		e.cancel(errCancelled)
 	}
 	r.executions[e.id] = e
-	go func() { r.finish(e, e.run(ctx, q.Code)) }()
+	go func() {
+		final := e.run(ctx, q.Code)
+		r.share(ctx, e, final)
+		r.finish(e, final)
+	}()
 	return Started{ID: e.id, Warning: e.state.Warning}, nil
 }
 
@@ -118,13 +123,21 @@ func (r *Runner) finish(e *execution, final Execution) {
 // find returns an execution, provided that the caller started it.
 func (r *Runner) find(ctx context.Context, id string) (*execution, error) {
 	r.mu.Lock()
-	defer r.mu.Unlock()
-	e, ok := r.executions[strings.ToLower(id)]
-	if !ok {
-		return nil, fault.New(repo.ErrNotFound, "there is no execution %.64q; only the last %d to end are remembered, until snap stops", id, r.limits.Records)
+	e := r.executions[strings.ToLower(id)]
+	r.mu.Unlock()
+	if e == nil {
+		var err error
+		if e, err = r.findShared(ctx, strings.ToLower(id)); err != nil {
+			return nil, err
+		}
 	}
-	if e.owner != ownerOf(ctx) {
-		return nil, fault.New(repo.ErrDenied, "the execution %s belongs to another caller; use the token that started it", e.id)
+	switch {
+	case e == nil && kernel.Of(r.store).Ledger.IsBucket:
+		return nil, fault.New(repo.ErrNotFound, "there is no execution %.64q; one that is still running is known only to the server that runs it", id)
+	case e == nil:
+		return nil, fault.New(repo.ErrNotFound, "there is no execution %.64q; only the last %d to end are remembered, until snap stops", id, r.limits.Records)
+	case e.owner != ownerOf(ctx):
+		return nil, errNotOwner(e.id)
 	}
 	return e, nil
 }

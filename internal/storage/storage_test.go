@@ -8,12 +8,13 @@ import (
 	"github.com/snap/snap/internal/fault"
 	"github.com/snap/snap/internal/layout"
 	"github.com/snap/snap/internal/nextstep"
+	"github.com/snap/snap/internal/report"
 	"github.com/snap/snap/test/assert"
 	"github.com/snap/snap/test/testenv"
 )
 
 func TestOnlyAMissingOrEmptyFolderBecomesAStore(t *testing.T) {
-	c := Config{Warn: func(message string) { t.Error(message) }}
+	c := Config{Report: report.Reporter{OnWarning: func(message string) { t.Error(message) }}}
 	path := filepath.Join(t.TempDir(), "store")
 	assert.Refused(t, assert.ErrOf(Open(path, c)), fault.ErrNotFound)
 	for range 2 {

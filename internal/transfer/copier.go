@@ -27,13 +27,14 @@ const (
 
 // copier is one transfer. As an [objects.Reader] it reads from whichever end is nearer.
 type copier struct {
-	ctx      context.Context
-	from, to *ledger.Ledger
-	source   *pack.Reader
-	batch    *pack.Batch
-	near     objects.Reader // The destination if that is local, else the source.
-	task     string
-	screen   *Screen // nil unless it is a push
+	ctx         context.Context
+	from, to    *ledger.Ledger
+	source      *pack.Reader
+	batch       *pack.Batch
+	near        objects.Reader // The destination if that is local, else the source.
+	task        string
+	screen      *Screen // nil unless it is a push
+	commitsOnly bool    // See [Remote.KeepsContent].
 
 	copied map[objects.ID]bool // All but chunks, which would make memory grow with the data.
 	window []objects.Part
@@ -55,7 +56,7 @@ func (c *copier) Has(kind objects.Kind, id objects.ID) (bool, error) { return c.
 
 func (c *copier) Get(kind objects.Kind, id objects.ID) ([]byte, error) {
 	if c.source.IsRemote() && !c.batch.IsRemote() {
-		if data, err := c.batch.Get(kind, id); err == nil {
+		if data, err := c.batch.Held().Get(kind, id); err == nil {
 			return data, nil
 		}
 	}
@@ -90,7 +91,7 @@ func (c *copier) copyAll(p objects.Part) error { return c.copyExcept(p, nil) }
 func (c *copier) copyExcept(root objects.Part, held map[objects.ID]bool) error {
 	return graph.Traverse(root, func(p objects.Part) ([]objects.Part, error) {
 		switch {
-		case !graph.IsStored(p), p.Kind == objects.KindCommit, held[p.ID], c.copied[p.ID]:
+		case !graph.IsStored(p), p.Kind == objects.KindCommit, held[p.ID], c.copied[p.ID], c.commitsOnly && p.Kind != objects.KindTag:
 			return nil, nil
 		case p.Kind == objects.KindChunk:
 			return nil, c.queue(p)

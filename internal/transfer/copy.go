@@ -43,7 +43,7 @@ func (c *copier) run(tips, common []refs.Target) (int, error) {
 		if syncErr != nil {
 			return 0, syncErr
 		}
-		if err := to.CheckReceived(ctx, b, slices.AppendSeq(slices.Clone(tips), maps.Values(grafts))...); err != nil {
+		if err := c.check(slices.AppendSeq(slices.Clone(tips), maps.Values(grafts))); err != nil {
 			return 0, err
 		}
 	}
@@ -53,6 +53,14 @@ func (c *copier) run(tips, common []refs.Target) (int, error) {
 		}
 	}
 	return len(commits), nil
+}
+
+// check fails unless what has come is whole. A lazy clone has hashed each commit, and leaves the rest until it is read.
+func (c *copier) check(tips []refs.Target) error {
+	if c.commitsOnly {
+		return nil
+	}
+	return c.to.CheckReceived(c.ctx, c.batch, tips...)
 }
 
 // plan copies the tags among tips. It lists the commits to copy, parents first, and the replacement to log for each cut.
@@ -145,7 +153,11 @@ func (c *copier) betterReplacement(offeredID, presentID objects.ID) (refs.Target
 
 // copyCommits copies what each commit adds to its parents, and then the commits, side by side.
 func (c *copier) copyCommits(commits []graph.Commit) error {
-	for _, commit := range commits {
+	withContent := commits
+	if c.commitsOnly {
+		withContent = nil
+	}
+	for _, commit := range withContent {
 		var parents []objects.Part
 		for _, id := range commit.Parents {
 			parent, err := objects.ReadCommit(c, id)

@@ -24,6 +24,8 @@ type Remote struct {
 	Name     string // "" if this store has no name for it
 	Location string
 	Screen   Screen // For a push.
+	// KeepsContent says that it is the remote of a lazy clone, which fetches only commits and tags from it.
+	KeepsContent bool
 }
 
 // Title is the remote's name, or its location if it has none.
@@ -199,9 +201,43 @@ func receive(ctx context.Context, l *ledger.Ledger, b *pack.Batch, r Remote, tar
 	if err != nil {
 		return 0, err
 	}
-	n, err := Copy(ctx, r.Ledger, l, b, "fetching", targets, targetsOf(append(labels, tags...)))
+	c := newCopier(ctx, r.Ledger, l, b, "fetching")
+	c.commitsOnly = r.KeepsContent
+	n, err := c.run(targets, targetsOf(append(labels, tags...)))
 	if graph.IsDamage(err) {
 		return 0, fault.New(err, "cannot fetch from %s: %v", r.Location, err).Try(nextstep.CheckRemoteStore)
 	}
 	return n, err
+}
+
+// FetchContent copies into a lazy clone the content of all that its remote's labels lead to.
+func FetchContent(ctx context.Context, l *ledger.Ledger, r Remote) error {
+	labels, err := r.Ledger.Pullable(ctx, refs.Labels)
+	if err != nil {
+		return err
+	}
+	b, err := l.Begin(ctx)
+	if err != nil {
+		return err
+	}
+	defer b.Close()
+	_, err = Copy(ctx, r.Ledger, l, b, "fetching", targetsOf(labels), nil)
+	return err
+}
+
+// FetchSnapshot copies one snapshot into a lazy clone, which is quicker than fetching each file as it is read.
+func FetchSnapshot(ctx context.Context, l *ledger.Ledger, r Remote, id objects.ID) error {
+	b, err := l.Begin(ctx)
+	if err != nil {
+		return err
+	}
+	defer b.Close()
+	c := newCopier(ctx, r.Ledger, l, b, "fetching")
+	if err := c.copyAll(objects.Part{Kind: objects.KindSnapshot, ID: id}); err != nil {
+		return err
+	}
+	if err := c.flush(); err != nil {
+		return err
+	}
+	return b.Sync()
 }

@@ -7,7 +7,9 @@ import (
 
 	"github.com/snap/snap/internal/graph"
 	"github.com/snap/snap/internal/nextstep"
+	"github.com/snap/snap/internal/pack"
 	"github.com/snap/snap/internal/report"
+	"github.com/snap/snap/internal/spill"
 	"github.com/snap/snap/objects"
 )
 
@@ -28,13 +30,21 @@ type auditor struct {
 	report  report.Reporter
 	strict  bool // Each snapshot must also be in its one canonical form.
 
-	below map[objects.ID][]loss // The losses at and beneath each object that has been visited.
-	named map[loss]bool
+	askRemote bool // What a lazy clone lacks must be on its remote.
+
+	packs   *pack.Store
+	visited *spill.Table
+	below   map[objects.ID][]loss // The losses at and beneath each object that has any.
+	named   map[loss]bool
 }
 
 // audit checks that all which the roots lead to is there.
 func (k Keeper) audit(ctx context.Context, all rootList, strict bool) (Checked, error) {
-	a := &auditor{ctx: ctx, objects: k.Ledger.Objects(ctx), report: k.Ledger.Report, strict: strict}
+	a := &auditor{ctx: ctx, objects: k.Ledger.Objects(ctx).Held(), report: k.Ledger.Report, packs: k.Ledger.Packs}
+	a.strict = strict && !a.packs.IsLazy()
+	a.askRemote = strict
+	a.visited = spill.New(a.packs.Scratch())
+	defer a.visited.Close()
 	a.below = map[objects.ID][]loss{}
 	a.named = map[loss]bool{}
 	for _, r := range all {
@@ -50,16 +60,29 @@ func (k Keeper) audit(ctx context.Context, all rootList, strict bool) (Checked, 
 		}
 		a.attribute(objects.Revision{}, lost)
 	}
-	a.Objects = len(a.below)
+	a.Objects = a.visited.Len()
 	return a.Checked, nil
+}
+
+// firstVisit reports whether an object is yet to be checked, which from now on it is not.
+func (a *auditor) firstVisit(id objects.ID) (bool, error) {
+	if _, seen, err := a.visited.Get(id); seen || err != nil {
+		return false, err
+	}
+	return true, a.visited.Set(id, spill.Value{})
+}
+
+func (a *auditor) noteLosses(id objects.ID, lost []loss) {
+	if len(lost) > 0 {
+		a.below[id] = lost[:min(len(lost), listedUses)]
+	}
 }
 
 // checkHistory checks a commit or tag with its content, and returns the commits and tags beneath it.
 func (a *auditor) checkHistory(p objects.Part) (earlier []objects.Part, err error) {
-	if _, seen := a.below[p.ID]; seen {
-		return nil, nil
+	if first, err := a.firstVisit(p.ID); !first || err != nil {
+		return nil, err
 	}
-	a.below[p.ID] = nil
 	parts, lost, err := a.read(p)
 	if err != nil {
 		return nil, err
@@ -96,10 +119,11 @@ func (a *auditor) checkHistory(p objects.Part) (earlier []objects.Part, err erro
 // checkContent returns the losses at and beneath root, with paths that start at its name.
 func (a *auditor) checkContent(root objects.Part) ([]loss, error) {
 	enter := func(p objects.Part) (parts []objects.Part, err error) {
-		if _, seen := a.below[p.ID]; seen {
-			return nil, nil
+		if first, err := a.firstVisit(p.ID); !first || err != nil {
+			return nil, err
 		}
-		parts, a.below[p.ID], err = a.read(p)
+		parts, lost, err := a.read(p)
+		a.noteLosses(p.ID, lost)
 		return parts, err
 	}
 	leave := func(p objects.Part, parts []objects.Part) {
@@ -107,7 +131,7 @@ func (a *auditor) checkContent(root objects.Part) ([]loss, error) {
 		for _, part := range parts {
 			lost = append(lost, a.lossesOf(part)...)
 		}
-		a.below[p.ID] = lost[:min(len(lost), listedUses)]
+		a.noteLosses(p.ID, lost)
 	}
 	err := graph.Traverse(root, enter, leave)
 	return a.lossesOf(root), err
@@ -133,6 +157,14 @@ func (a *auditor) read(p objects.Part) ([]objects.Part, []loss, error) {
 		return nil, nil, err
 	}
 	_, parts, err := graph.ReadParts(a.objects, p)
+	if a.packs.IsPromised(err) {
+		if !a.askRemote {
+			return nil, nil, nil
+		}
+		if there, err := a.packs.Reader(a.ctx).Trusting().Has(p.Kind, p.ID); there || err != nil {
+			return nil, nil, err
+		}
+	}
 	lost, err := a.lossOf(p, err)
 	return parts, lost, err
 }

@@ -74,6 +74,13 @@ func (k Keeper) checkHistory(ctx context.Context, o CheckOptions) (r Checked, er
 		return r, err
 	}
 	rootsKnown := len(r.Problems) == 0
+	badIndex, err := l.Packs.IndexIsDamaged(ctx)
+	if err != nil {
+		return r, err
+	}
+	if badIndex {
+		r.Problems = append(r.Problems, repairable("the index across the packs is damaged, which loses nothing but makes reading slow"))
+	}
 	damage, err := l.Packs.Verify(ctx, o.Full && !o.Repair, l.Report.Bytes("checking"))
 	if err != nil {
 		return r, err

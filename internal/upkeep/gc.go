@@ -17,6 +17,7 @@ import (
 	"github.com/snap/snap/internal/ledger"
 	"github.com/snap/snap/internal/nextstep"
 	"github.com/snap/snap/internal/pack"
+	"github.com/snap/snap/internal/shelf"
 	"github.com/snap/snap/internal/tracking"
 	"github.com/snap/snap/objects"
 	"github.com/snap/snap/reflog"
@@ -44,8 +45,9 @@ type Collected struct {
 type gc struct {
 	Keeper
 	GCOptions
-	retention time.Duration
-	result    Collected
+	retention    time.Duration
+	leaveNothing bool // As in [pack.Listing].
+	result       Collected
 }
 
 // GC expires old log entries, deletes what nothing then leads to, and compresses history.
@@ -95,6 +97,7 @@ func (g *gc) run(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
+		s.marker.live.Close()
 		g.result = Collected{Before: s.size, After: s.size - s.Collectable, Objects: s.Objects, Expired: s.marker.expired}
 		return nil
 	}
@@ -117,8 +120,14 @@ func (g *gc) run(ctx context.Context) error {
 		return err
 	}
 	g.result.Before = start.Size()
+	if err := l.Packs.IndexLoosePacks(ctx); err != nil {
+		return err
+	}
 
 	if err := g.expireEvenIfFull(ctx, x); err != nil {
+		return err
+	}
+	if err := g.expireExecutions(ctx, x); err != nil {
 		return err
 	}
 	l.Folder.Disk.Point("gc-expired")
@@ -128,6 +137,9 @@ func (g *gc) run(ctx context.Context) error {
 		}
 	}
 	if err := g.collect(ctx, true); err != nil {
+		return err
+	}
+	if err := l.Packs.Reindex(ctx); err != nil {
 		return err
 	}
 	l.Folder.FillReserve()
@@ -144,6 +156,7 @@ type survey struct {
 }
 
 // survey marks what would be live after x. count, if not nil, hears of each live object's stored size.
+// The caller closes the marker's live set.
 func (g *gc) survey(ctx context.Context, x refs.Expiry, count func(pack.Use, int64)) (survey, error) {
 	packs, err := g.Ledger.Objects(ctx).List()
 	if err != nil {
@@ -153,14 +166,18 @@ func (g *gc) survey(ctx context.Context, x refs.Expiry, count func(pack.Use, int
 	if grace := min(24*time.Hour, g.retention); g.Ledger.Packs.IsRemote() && grace > 0 {
 		packs.Spare = g.Ledger.Now().Add(-grace)
 	}
+	packs.LeaveNothing = g.leaveNothing
 	s := survey{marker: g.newMarker(ctx, x, g.Force), size: packs.Size()}
-	if err := s.marker.catchUp(); err != nil {
-		return survey{}, err
-	}
 	if count == nil {
 		count = func(pack.Use, int64) {}
 	}
-	s.Survey, err = packs.Survey(ctx, s.marker.live, g.All, count)
+	err = s.marker.catchUp()
+	if err == nil {
+		s.Survey, err = packs.Survey(ctx, s.marker.live, g.All, count)
+	}
+	if err != nil {
+		s.marker.live.Close()
+	}
 	return s, err
 }
 
@@ -197,8 +214,9 @@ func (g *gc) collectOnce(ctx context.Context, repack bool) error {
 	if err != nil {
 		return err
 	}
+	defer s.marker.live.Close()
 	isLive := func(id objects.ID) bool {
-		_, live := s.marker.live[id]
+		live, _ := s.marker.live.Has(id) // An id that is forgotten in error is only worked out again.
 		return live || objects.Implicit(id)
 	}
 	collector := pack.Collector{
@@ -261,6 +279,17 @@ func (g *gc) expire(ctx context.Context, x refs.Expiry) error {
 		return err
 	}
 	return history.Discard(ctx, l.Folder.Cache())
+}
+
+// expireExecutions removes the records by which one server on a bucket answers for another's executions.
+func (g *gc) expireExecutions(ctx context.Context, x refs.Expiry) error {
+	items, err := g.Ledger.Shelf.List(ctx, shelf.Executions)
+	for _, item := range items {
+		if err == nil && (g.retention == 0 || !item.Made.After(x.Until)) {
+			err = g.Ledger.Shelf.Remove(ctx, item.Name)
+		}
+	}
+	return err
 }
 
 // sweep removes what killed processes were writing.

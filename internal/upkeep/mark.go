@@ -27,8 +27,9 @@ type marker struct {
 	expired int
 }
 
+// newMarker returns a marker, whose live set the caller must close.
 func (k Keeper) newMarker(ctx context.Context, x refs.Expiry, lenient bool) *marker {
-	return &marker{ctx: ctx, keeper: k, objects: k.Ledger.Objects(ctx), expiry: x, lenient: lenient, live: pack.Live{}, owners: map[string]uint32{}}
+	return &marker{ctx: ctx, keeper: k, objects: k.Ledger.Objects(ctx).Held(), expiry: x, lenient: lenient, live: k.Ledger.Packs.NewLive(), owners: map[string]uint32{}}
 }
 
 // version is content that a commit, a tag or a workspace holds.
@@ -76,6 +77,9 @@ func (m *marker) markHistory(all rootList) ([]version, error) {
 	}
 	var versions []version
 	enter := func(p objects.Part) (earlier []objects.Part, err error) {
+		if marked, err := m.live.Has(p.ID); marked || err != nil {
+			return nil, err
+		}
 		v := version{current: isCurrent[p.ID]}
 		parts, err := m.mark(p, pack.Use{Recent: v.current})
 		if err != nil {
@@ -117,8 +121,8 @@ type place struct {
 func (m *marker) markContent(root objects.Part, recent bool) error {
 	above := []place{{use: pack.Use{Recent: recent}}}
 	enter := func(p objects.Part) ([]objects.Part, error) {
-		if _, marked := m.live[p.ID]; marked {
-			return nil, nil
+		if marked, err := m.live.Has(p.ID); marked || err != nil {
+			return nil, err
 		}
 		here := m.placeOf(p.Name, above[len(above)-1])
 		parts, err := m.mark(p, here.use)
@@ -148,29 +152,23 @@ func (m *marker) placeOf(name string, parent place) place {
 	return here
 }
 
-// mark marks one object, and returns its parts unless it was marked before.
+// mark marks one object that was not, and returns its parts.
 func (m *marker) mark(p objects.Part, use pack.Use) ([]objects.Part, error) {
-	if _, marked := m.live[p.ID]; marked {
-		return nil, nil
-	}
 	use.Kind = p.Kind
-	use.Order = uint32(len(m.live))
 	use.Size = uint32(p.Size)
 	if p.Kind == objects.KindChunk {
-		m.live[p.ID] = use
-		return nil, nil
+		return nil, m.live.Add(p.ID, use)
 	}
 	if err := m.ctx.Err(); err != nil {
 		return nil, err
 	}
 	data, parts, err := graph.ReadParts(m.objects, p)
-	if graph.IsDamage(err) && m.lenient {
+	if graph.IsDamage(err) && m.lenient || m.keeper.Ledger.Packs.IsPromised(err) {
 		return nil, nil
 	}
 	if err != nil {
 		return nil, err
 	}
 	use.Size = uint32(len(data))
-	m.live[p.ID] = use
-	return parts, nil
+	return parts, m.live.Add(p.ID, use)
 }

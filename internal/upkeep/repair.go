@@ -42,6 +42,9 @@ func (r *repairer) note(format string, args ...any) {
 
 func (r *repairer) run(ctx context.Context) error {
 	r.sweep()
+	if err := r.repairIndex(ctx); err != nil {
+		return err
+	}
 	if err := r.repairPacks(ctx); err != nil {
 		return err
 	}
@@ -49,6 +52,17 @@ func (r *repairer) run(ctx context.Context) error {
 		return err
 	}
 	return r.dropCaches(ctx)
+}
+
+func (r *repairer) repairIndex(ctx context.Context) error {
+	damaged, err := r.Ledger.Packs.IndexIsDamaged(ctx)
+	if err != nil {
+		return err
+	}
+	if damaged {
+		r.note("rebuilt the index across the packs")
+	}
+	return r.Ledger.Packs.Reindex(ctx)
 }
 
 func (r *repairer) repairPacks(ctx context.Context) error {
@@ -127,12 +141,17 @@ func (r *repairer) recoverCommits(ctx context.Context) error {
 	}
 	defer b.Close()
 	m := r.newMarker(ctx, refs.Expiry{}, true)
+	defer m.live.Close()
 	if m.catchUp() != nil {
 		return ctx.Err() // The check that follows says what is wrong with the roots.
 	}
 	var strays []graph.Commit
 	for _, id := range l.Objects(ctx).All(objects.KindCommit) {
-		if _, live := m.live[id]; live {
+		live, err := m.live.Has(id)
+		if err != nil {
+			return err
+		}
+		if live {
 			continue
 		}
 		if c, err := l.Graph(ctx).Commit(id); err == nil {

@@ -60,6 +60,7 @@ func (k Keeper) compress(ctx context.Context) error {
 		return err
 	}
 	m := k.newMarker(ctx, refs.Expiry{}, false)
+	defer m.live.Close()
 	if err := m.catchUp(); err != nil {
 		return err
 	}

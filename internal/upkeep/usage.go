@@ -24,6 +24,7 @@ func (k Keeper) Usage(ctx context.Context) (Usage, error) {
 	if err != nil {
 		return Usage{}, err
 	}
+	s.marker.live.Close()
 	u := Usage{Current: s.Recent, History: s.History, Unreachable: s.Dead, Collectable: s.Collectable, Paths: map[string]int64{}}
 	u.Other = s.size - u.Current - u.History - u.Unreachable
 	for name, owner := range s.marker.owners {

@@ -166,8 +166,11 @@ func (tx *Tx) AcceptChosen(c Chosen) error {
 	if len(c.Ignored)+len(c.Withheld) <= fewPrivate {
 		d.writeFingerprints(c.options, c.Captured)
 	}
-	untracked := slices.DeleteFunc(c.before.untracked, func(path string) bool { return slices.Contains(c.options.Paths, path) })
-	return WritePaths(d.folder.Disk, d.folder.Untracked(), untracked)
+	isNamed := func(path string) bool { return slices.Contains(c.options.Paths, path) }
+	if err := d.release(isNamed); err != nil {
+		return err
+	}
+	return WritePaths(d.folder.Disk, d.folder.Untracked(), slices.DeleteFunc(c.before.untracked, isNamed))
 }
 
 // Preview is [Dir.Hash] of what the next commit would take in: that of the open span, or else a person's.

@@ -64,7 +64,7 @@ func (d *Dir) files(task string) Files {
 	files.Own = d.ownFolders()
 	files.Baseline = d.folder.Baseline()
 	d.useWatcher(files)
-	return files
+	return d.partial(files)
 }
 
 // ownFolders lists snap's own folders, mounts and other working directories that lie inside the directory.

@@ -23,8 +23,8 @@ func (tx *Tx) resumeRewrite(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if files, onDisk := tx.dir.files("writing").(*workdir.Dir); onDisk {
-		if err := files.RemoveTemporaries(tx.Batch, from, to); err != nil {
+	if !tx.dir.IsMount() {
+		if err := (&workdir.Dir{Root: tx.dir.root}).RemoveTemporaries(tx.Batch, from, to); err != nil {
 			return err
 		}
 	}

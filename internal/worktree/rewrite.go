@@ -62,7 +62,6 @@ type Rewrite struct {
 // if the label has moved, and otherwise drops the intent.
 func (tx *Tx) Apply(ctx context.Context, r Rewrite) (Update, error) {
 	u := Update{Label: string(r.Next.Label), From: tx.Base, To: r.Next.Base, Neighbours: r.Neighbours}
-	files := tx.dir.files("writing")
 	tracked, err := tx.State.Tracked(tx.Batch)
 	if err != nil {
 		return Update{}, err
@@ -74,6 +73,10 @@ func (tx *Tx) Apply(ctx context.Context, r Rewrite) (Update, error) {
 	if err := tx.SpareUntracked(&r); err != nil {
 		return Update{}, err
 	}
+	files, err := tx.filesFor(r)
+	if err != nil {
+		return Update{}, err
+	}
 	displaced, err := tx.saveObstacles(ctx, files, r)
 	if errors.Is(err, fault.ErrDirty) { // A refusal has public words of its own.
 		return Update{}, err
@@ -82,7 +85,7 @@ func (tx *Tx) Apply(ctx context.Context, r Rewrite) (Update, error) {
 		return Update{}, ConcealFailure(err)
 	}
 
-	if err := workdir.Verify(ctx, tx.Batch, r.Present, r.Target); err != nil {
+	if err := tx.verify(ctx, files, r); err != nil {
 		return Update{}, err
 	}
 	outputs, err := tx.protectOpenFiles(&r, tracked, displaced.files)
@@ -127,6 +130,12 @@ func (tx *Tx) Apply(ctx context.Context, r Rewrite) (Update, error) {
 	tx.dir.folder.Disk.Point("files-restored")
 	unwritten := PathsOf(skipped)
 	u.Changes = slices.DeleteFunc(planned, func(c objects.Change) bool { return unwritten.Holds(c.Path) })
+	wasWritten := func(path string) bool {
+		return slices.ContainsFunc(u.Changes, func(c objects.Change) bool { return c.Path == path })
+	}
+	if err := tx.dir.release(wasWritten); err != nil {
+		return u, err
+	}
 	u.Skipped = append(withUnread(skipped, r.Unread), outputs...)
 
 	if err := tx.SetPosition(ctx, r.Next); err != nil {

@@ -18,7 +18,7 @@ import (
 
 func TestAWorkingDirectoryAndAPinnedCheckout(t *testing.T) {
 	everywhere(t, func(f fixture) {
-		o := repo.Options{Home: f.TempDir()}
+		o := f.options()
 		root := f.TempDir()
 		d, _, err := repo.InitDir(ctx, root, f.location, o)
 		assert.NoError(f, err)

@@ -5,9 +5,12 @@ import (
 	"fmt"
 	"io/fs"
 	"net/http/httptest"
+	"os"
 	"strings"
 	"testing"
+	"time"
 
+	"github.com/snap/snap/cli"
 	"github.com/snap/snap/internal/hosting"
 	"github.com/snap/snap/internal/kernel"
 	"github.com/snap/snap/internal/peer"
@@ -26,6 +29,37 @@ type fixture struct {
 	location string          // how a client reaches it
 	backing  string          // the folder or bucket itself, which is where gc runs
 	faults   *testenv.Faults // of every store that it opens
+	isLazy   bool
+
+	ssh, farSnap string
+}
+
+// options is what a new machine needs to reach the store.
+func (f fixture) options() repo.Options {
+	return repo.Options{Home: f.TempDir(), SSHCommand: f.ssh, SSHProgram: f.farSnap}
+}
+
+// overSSH returns the same store, reached through a real sshd. The test binary is the far snap.
+func (f fixture) overSSH() fixture {
+	f.ssh = testenv.SSHD(f)
+	f.farSnap = asSnap + "=1 " + assert.Must(os.Executable())(f)
+	f.location = testenv.SSHHost + ":" + f.location
+	return f
+}
+
+// lazyClone returns a store that lacks the content of its remote's one label.
+func (f fixture) lazyClone() fixture {
+	origin := f.open()
+	for version := range 3 {
+		write(f, origin, "left", "behind/file", noise(version, 1000))
+	}
+	store := f.TempDir()
+	d, _, err := repo.Clone(ctx, f.location, f.TempDir(), repo.CloneOptions{Lazy: true, Store: store}, f.options())
+	assert.NoError(f, err)
+	assert.Must(d.Switch(ctx, "left", repo.SwitchOptions{Detach: true}))(f)
+	assert.Must(d.Store().DeleteLabel(ctx, "left", repo.LabelOptions{}))(f) // Its tracking label stays.
+	assert.NoError(f, d.Close())
+	return fixture{T: f.T, location: store, backing: store, faults: f.faults, isLazy: true}
 }
 
 // open reaches the store as a machine that has never seen it would.
@@ -39,7 +73,7 @@ func (f fixture) openUnder(policy string) *repo.Store {
 }
 
 func (f fixture) openWith(location string, o repo.Options) *repo.Store {
-	o.Home = f.TempDir()
+	o.Home, o.SSHCommand, o.SSHProgram = f.TempDir(), f.ssh, f.farSnap
 	f.faults.Attach(&o)
 	s := assert.Must(repo.Open(location, o))(f)
 	f.Cleanup(func() { assert.NoError(f, s.Close()) })
@@ -77,6 +111,8 @@ func everywhere(t *testing.T, test func(fixture)) {
 	for kind, create := range map[string]func(*testing.T) fixture{
 		"folder":        func(t *testing.T) fixture { return newFixture(t, t.TempDir()) },
 		"server":        func(t *testing.T) fixture { return newFixture(t, t.TempDir()).served() },
+		"ssh":           func(t *testing.T) fixture { return newFixture(t, t.TempDir()).overSSH() },
+		"lazy clone":    func(t *testing.T) fixture { return newFixture(t, t.TempDir()).lazyClone() },
 		"bucket":        func(t *testing.T) fixture { return newFixture(t, newBucket(t)) },
 		"served bucket": func(t *testing.T) fixture { return newFixture(t, newBucket(t)).served() },
 	} {
@@ -122,7 +158,13 @@ func sameContent(t testing.TB, what, got, want string) {
 // peerOf returns the side of a store that a server offers to other snaps.
 func peerOf(s *repo.Store) peer.Host { return hosting.New(kernel.Of(s).Ledger) }
 
+// asSnap is the variable that makes the test binary snap itself.
+const asSnap = "SNAP_TEST_AS_SNAP"
+
 func TestMain(m *testing.M) {
+	if os.Getenv(asSnap) != "" {
+		os.Exit(cli.Run(ctx, cli.Env{Args: os.Args, Environ: os.Environ(), Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr, Now: time.Now}))
+	}
 	defer testenv.StopMinIO()
 	m.Run()
 }

@@ -32,7 +32,7 @@ func shallowClone(t *testing.T) (whole, shallow string) {
 func TestExplainSeesAHistoryThatWasJoinedLater(t *testing.T) {
 	whole, shallow := shallowClone(t)
 	everywhere(t, func(f fixture) {
-		source := newFixture(f.T, f.TempDir()).open()
+		source := f.openAt(newFixture(f.T, f.TempDir()).location)
 		// These stay open, and keep their indexes.
 		readers := []*repo.Store{f.open(), f.openAt(f.backing)}
 		push := func(git string, commits int) {

@@ -15,7 +15,7 @@ import (
 func TestCheckpointsAreKeptUpOnThisMachine(t *testing.T) {
 	everywhere(t, func(f fixture) {
 		root := f.TempDir()
-		d, _, err := repo.InitDir(ctx, root, f.location, repo.Options{Home: f.TempDir()})
+		d, _, err := repo.InitDir(ctx, root, f.location, f.options())
 		assert.NoError(f, err)
 		defer d.Close()
 		s := d.Store()

@@ -20,6 +20,7 @@ import (
 	"github.com/snap/snap/internal/nextstep"
 	"github.com/snap/snap/internal/pack"
 	"github.com/snap/snap/internal/report"
+	"github.com/snap/snap/internal/shelf"
 	"github.com/snap/snap/objects"
 	"github.com/snap/snap/refs"
 	"github.com/snap/snap/test/assert"
@@ -75,6 +76,7 @@ func open(t testing.TB, path string, clock *atomic.Int64, rules []ledger.Rules) 
 		Folder:   folder,
 		Packs:    packs,
 		Refs:     refs.NewFolder(folder.Disk, folder.Refs(), s.warn),
+		Shelf:    shelf.Folder{Path: folder.Shelf(), Disk: folder.Disk},
 		Report:   report.Reporter{OnWarning: s.warn},
 		Now:      func() time.Time { return time.Unix(clock.Add(1), 0).UTC() },
 		Author:   func() (string, string) { return "Test", "test@example.com" },

@@ -105,7 +105,7 @@ func (s *Server) await() error {
 			return errExited
 		case <-time.After(25 * time.Millisecond):
 		}
-		if err := s.request(http.MethodGet, ""); err == nil || time.Now().After(deadline) {
+		if err := request(s.config, http.MethodGet, "", ""); err == nil || time.Now().After(deadline) {
 			return err
 		}
 	}
@@ -127,7 +127,7 @@ type Bucket struct {
 // NewBucket makes an empty bucket.
 func (s *Server) NewBucket() (Bucket, error) {
 	name := "snap-" + strings.ToLower(rand.Text())
-	return Bucket{Name: name, URL: "s3://" + name, Config: s.config}, s.request(http.MethodPut, name)
+	return Bucket{Name: name, URL: "s3://" + name, Config: s.config}, request(s.config, http.MethodPut, name, "")
 }
 
 // Via returns b as reached through p. It gives p the keys, to sign again the requests that a [Fault] alters.
@@ -147,15 +147,27 @@ func (b Bucket) Env() []string {
 	}
 }
 
-func (s *Server) request(method, bucket string) error {
+// KeepVersions turns on the bucket's versioning.
+func (b Bucket) KeepVersions() error {
+	return request(b.Config, http.MethodPut, b.Name+"?versioning=", "<VersioningConfiguration><Status>Enabled</Status></VersioningConfiguration>")
+}
+
+// MakePublic lets anyone list and read the bucket.
+func (b Bucket) MakePublic() error {
+	const policy = `{"Version": "2012-10-17", "Statement": [{"Effect": "Allow", "Principal": "*",
+		"Action": ["s3:GetObject", "s3:ListBucket"], "Resource": ["arn:aws:s3:::%[1]s", "arn:aws:s3:::%[1]s/*"]}]}`
+	return request(b.Config, http.MethodPut, b.Name+"?policy=", fmt.Sprintf(policy, b.Name))
+}
+
+func request(c Config, method, path, body string) error {
 	ctx, cancel := context.WithTimeout(context.Background(), 30*time.Second)
 	defer cancel()
-	r, err := http.NewRequestWithContext(ctx, method, s.config.Endpoint+"/"+bucket, nil)
+	r, err := http.NewRequestWithContext(ctx, method, c.Endpoint+"/"+path, strings.NewReader(body))
 	if err != nil {
 		return err
 	}
-	r.Header.Set(contentHash, fmt.Sprintf("%x", sha256.Sum256(nil)))
-	if err := sign(r, s.config); err != nil {
+	r.Header.Set(contentHash, fmt.Sprintf("%x", sha256.Sum256([]byte(body))))
+	if err := sign(r, c); err != nil {
 		return err
 	}
 	reply, err := http.DefaultClient.Do(r)
@@ -163,7 +175,7 @@ func (s *Server) request(method, bucket string) error {
 		return err
 	}
 	defer reply.Body.Close()
-	if reply.StatusCode != http.StatusOK {
+	if reply.StatusCode >= http.StatusMultipleChoices {
 		said, _ := io.ReadAll(reply.Body)
 		return fmt.Errorf("minio answered %s: %s", reply.Status, said)
 	}

@@ -96,7 +96,7 @@ func (b benchmark) report(samples [][]sample) (medians []int64) {
 	for i, c := range b.contenders {
 		if b.worded {
 			for line := range strings.Lines(samples[i][0].output) {
-				fmt.Printf("| %s | %s | %s | | | |\n", b.name, c.name, strings.TrimSpace(line))
+				fmt.Printf("| %s | %s | %s | | %s | |\n", b.name, c.name, strings.TrimSpace(line), humanize.IBytes(uint64(samples[i][0].peakKiB)<<10))
 			}
 			continue
 		}

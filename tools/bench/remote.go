@@ -59,8 +59,8 @@ var remoteCases = []benchmark{
 	{name: "S3, with 20 ms of latency", needs: "tree", worded: true, setUp: committed, contenders: []contender{{name: "snap", run: "$BENCH remote"}}},
 }
 
-// countRemote prints a row for each step, which starts with an empty cache.
-func countRemote() error {
+// countRemote prints a row for each step, which starts with an empty cache. fill, if set, first writes to the bucket.
+func countRemote(steps []contender, latency time.Duration, fill func(minio.Bucket) error) error {
 	dir, err := os.MkdirTemp(".", "minio-")
 	if err != nil {
 		return err
@@ -75,6 +75,11 @@ func countRemote() error {
 	if err != nil {
 		return err
 	}
+	if fill != nil {
+		if err := fill(b); err != nil {
+			return err
+		}
+	}
 	proxy, err := minio.NewProxy(b.Config.Endpoint)
 	if err != nil {
 		return err
@@ -83,7 +88,7 @@ func countRemote() error {
 	proxy.SetLatency(latency)
 	sh := shell{dir: ".", env: append(os.Environ(), b.Via(proxy).Env()...)}
 	sh.env = append(sh.env, "BUCKET="+b.URL, "SNAP_CACHE_DIR="+os.Getenv("SCRATCH")+"/cache")
-	for _, step := range remoteSteps {
+	for _, step := range steps {
 		if _, err := sh.run("(\n" + step.before + "\n:); rm -rf cache"); err != nil {
 			return err
 		}

@@ -32,11 +32,15 @@ func runTool(args []string) error {
 	case args[0] == "moved" && len(args) == 3:
 		return printMoved(args[1], args[2])
 	case args[0] == "remote":
-		return countRemote()
+		return countRemote(remoteSteps, latency, nil)
+	case args[0] == "many-packs":
+		return countRemote(manyPacksSteps, 0, fillManyPacks)
+	case args[0] == "many-objects" && len(args) == 2:
+		return makeManyObjects(args[1])
 	case args[0] == "pushes" && len(args) == 2:
 		return racePushes(args[1])
 	}
-	return errors.New("the tools are `calls DIR COUNT`, `commits STORE COUNT`, `files DIR COUNT`, `headed PREFIX COUNT [LINE...]`, `pushes URL`, `remote` and `moved PID SCRIPT`")
+	return errors.New("the tools are `calls DIR COUNT`, `commits STORE COUNT`, `files DIR COUNT`, `headed PREFIX COUNT [LINE...]`, `pushes URL`, `remote`, `many-packs`, `many-objects STORE` and `moved PID SCRIPT`")
 }
 
 // makeCommits makes a store with a thousand files, and then publishes count changes of one file each.
