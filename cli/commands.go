@@ -49,6 +49,7 @@ func groups(a *app) []group {
 			&idCommand{app: a},
 		}},
 		{title: "Find out what wrote what", commands: []command{
+			&uiCommand{app: a},
 			&explainCommand{app: a},
 			&blameCommand{app: a},
 			&runsCommand{app: a},

@@ -29,6 +29,7 @@ type repository struct {
 	force               bool   // replace files that are open for writing
 	policies            string // --policies-json
 
+	hear   func(string) // set if warnings are for a page, and not the terminal
 	served *slog.Logger // set if the store is being served
 
 	store     *repo.Store   // nil until it is opened
@@ -84,7 +85,10 @@ func (r *repository) options() repo.Options {
 	if r.policies != "" && !strings.Contains(r.policies, "{") {
 		o.Policies = r.env.abs(r.policies)
 	}
-	if r.served != nil {
+	if r.hear != nil {
+		o.Warn, o.Notify = r.hear, r.hear
+		o.ConfirmFirst = func(string) bool { return false }
+	} else if r.served != nil {
 		o.Warn = func(message string) { r.served.Warn(message) }
 		o.Notify = func(message string) { r.served.Info(message) }
 		o.ConfirmFirst = func(string) bool { return false }

@@ -3,9 +3,11 @@ package repo
 import (
 	"context"
 	"errors"
+	"fmt"
 
 	"github.com/snap/snap/internal/fault"
 	"github.com/snap/snap/internal/worktree"
+	"github.com/snap/snap/objects"
 )
 
 // Revert undoes a commit, a span or a run, keeping all later work. Tracked changes are undone with a new commit,
@@ -22,6 +24,9 @@ func (d *Dir) Revert(ctx context.Context, o RevertOptions) (Reverted, error) {
 	}
 	defer tx.End()
 	if err := d.ledger.Gate.MayPullAt(ctx, tx.Label, tx.Base); err != nil {
+		return Reverted{}, err
+	}
+	if err := d.checkSeen(ctx, o); err != nil {
 		return Reverted{}, err
 	}
 	if err := tx.RecordGitCommits(ctx); err != nil {
@@ -65,6 +70,31 @@ func (d *Dir) Revert(ctx context.Context, o RevertOptions) (Reverted, error) {
 	return r, err
 }
 
+// checkSeen repeats the dry run, now that the directory is held.
+func (d *Dir) checkSeen(ctx context.Context, o RevertOptions) error {
+	if o.Seen == "" {
+		return nil
+	}
+	now, err := d.previewRevert(ctx, o)
+	switch {
+	case now.Seen == o.Seen:
+		return nil
+	case now.Seen == "" && !errors.Is(err, ErrUnchanged):
+		return err
+	}
+	return fault.New(ErrDirty, "the directory has changed since this undo was shown").Advise("look at it again")
+}
+
+// seen sums up the tracked files, and all that a revert would do to them and to private ones.
+func (d *Dir) seen(ctx context.Context, r Reverted, private worktree.Undone) (string, error) {
+	status, err := d.Status(ctx, StatusOptions{})
+	summary := fmt.Append(nil, status.Label, status.Base.Commit, status.Head.Commit, status.CA, r.To.CA, r.Private)
+	for _, e := range private.Edits {
+		summary = fmt.Append(summary, e.Path, e.From.ID, e.To.ID)
+	}
+	return objects.Sum(objects.KindChunk, summary).String(), err
+}
+
 func (d *Dir) warnOfSharedPrivate(s selection) {
 	if s.sharedNames != "" {
 		d.store.warnOfShared(s.sharedNames)
@@ -102,6 +132,9 @@ func (d *Dir) previewRevert(ctx context.Context, o RevertOptions) (Reverted, err
 		return Reverted{}, err
 	}
 
+	if len(o.Picks) > 0 {
+		s.Actions = nil
+	}
 	var r Reverted
 	outcome := s.errUnchanged(nil)
 	if s.tracked {
@@ -118,6 +151,9 @@ func (d *Dir) previewRevert(ctx context.Context, o RevertOptions) (Reverted, err
 		return Reverted{}, err
 	}
 	r.Private = privateUndoOf(undone)
+	if r.Seen, err = d.seen(ctx, r, undone); err != nil {
+		return Reverted{}, err
+	}
 	if isUnchanged && undone.DidSomething() {
 		r.Outcome = MergeUpToDate
 		r.Update = Update{Label: label, From: head, To: head}

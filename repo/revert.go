@@ -34,6 +34,8 @@ type RevertOptions struct {
 	Prompt int
 	// Shared also undoes the changes that may be the run's, prompt's or span's, and may be another's. Otherwise they are named.
 	Shared bool
+	// Seen, from a dry run in a working directory, makes the revert fail with [ErrDirty] if the directory has changed since.
+	Seen string
 
 	reverts undo.Reverts // Those that a run or a prompt has had already.
 	chosen  *revertPlan  // The commits of the prompt, once they have been found.
@@ -46,6 +48,7 @@ type Reverted struct {
 	Diff     Diff        // set by a dry run
 	Private  PrivateUndo // only a working directory has private files
 	Prompt   Prompt      // the one that was undone, if that was asked for
+	Seen     string      // set by a dry run in a working directory, for [RevertOptions]
 	Repeated bool        // it was done by an earlier call with the same request id
 }
 

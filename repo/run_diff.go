@@ -17,6 +17,21 @@ func (s *Store) DiffRuns(ctx context.Context, runs []string, paths ...string) (D
 	if err != nil {
 		return Diff{}, err
 	}
+	return s.netDiff(ctx, commits, paths)
+}
+
+// DiffCommits is the net change that some commits, oldest first, made to files or only to the given paths. It leaves out what came between them.
+func (s *Store) DiffCommits(ctx context.Context, commits []Commit, paths ...string) (Diff, error) {
+	switch err := s.ledger.Gate.MayReadAll(ctx); {
+	case err != nil || len(commits) == 0:
+		return Diff{}, err
+	case len(commits) == 1:
+		return s.Changes(ctx, commits[0], paths...)
+	}
+	return s.netDiff(ctx, convertAll(commits, func(c Commit) graph.Commit { return graph.Commit(c) }), paths)
+}
+
+func (s *Store) netDiff(ctx context.Context, commits []graph.Commit, paths []string) (Diff, error) {
 	scratch := objects.NewOverlay(lastingReader(ctx, s.ledger))
 	net, err := undo.NetOf(s.ledger.Graph(ctx), scratch, commits, paths, s.env.MergeRules(merge.None, false))
 	if err != nil {

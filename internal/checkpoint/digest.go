@@ -105,14 +105,19 @@ func (s *Store) digestAll(workspace string) (*Digest, reflog.Cursor, error) {
 func Undone(actions []Action) map[string]bool {
 	undone := map[string]bool{}
 	for _, a := range actions {
-		if undone[a.ID] || len(a.Paths) > 0 || a.IsOpen() {
-			continue
-		}
-		for _, id := range a.Undoes {
-			undone[id] = true
-		}
+		a.NoteUndone(undone)
 	}
 	return undone
+}
+
+// NoteUndone adds to undone what a takes back for good. All later actions must have been noted.
+func (a Action) NoteUndone(undone map[string]bool) {
+	if undone[a.ID] || len(a.Paths) > 0 || a.IsOpen() {
+		return
+	}
+	for _, id := range a.Undoes {
+		undone[id] = true
+	}
 }
 
 func (d *Digest) add(a Action, undone bool) {

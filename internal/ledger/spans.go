@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"crypto/rand"
+	"iter"
 	"strings"
 	"time"
 	"unicode"
@@ -57,14 +58,25 @@ func (s Spans) Each(visit func(SpanRecord)) error {
 	return err
 }
 
+// Backward streams every record, newest first. An error ends the sequence.
+func (s Spans) Backward() iter.Seq2[SpanRecord, error] {
+	return func(yield func(SpanRecord, error) bool) {
+		for record, err := range s.Log.Backward() {
+			var r SpanRecord
+			if err == nil {
+				r, err = DecodeSpanRecord(record)
+			}
+			if !yield(r, err) || err != nil {
+				return
+			}
+		}
+	}
+}
+
 // Find returns the latest record of the span whose id starts with prefix, or the zero SpanRecord.
 func (s Spans) Find(prefix string) (SpanRecord, error) {
 	var found SpanRecord
-	for record, err := range s.Log.Backward() {
-		var r SpanRecord
-		if err == nil {
-			r, err = DecodeSpanRecord(record)
-		}
+	for r, err := range s.Backward() {
 		switch {
 		case err != nil:
 			return SpanRecord{}, err

@@ -24,14 +24,20 @@ func hooksRecordOne(name, dir, file string) contender {
 	return contender{name: name, dir: dir, before: events, direct: [][]string{{"sh", "-c", edit}}, check: snapHas(dir, file)}
 }
 
+func callsDir(count int) string { return fmt.Sprint("calls-", count) }
+
+// callsIn makes the directory in which an agent has made so many tool calls.
+func callsIn(count int) string {
+	return fmt.Sprintf("[ -d %[1]s ] || { git init -q %[1]s; $SNAP init -q %[1]s; $BENCH calls %[1]s %[2]d; }\n", callsDir(count), count)
+}
+
 // agentCases compare a directory in which an agent has made a few tool calls with one in which it has made many.
 func agentCases(many int) []benchmark {
 	compare := func(name string, work func(name, dir string) contender) benchmark {
 		b := benchmark{name: "Many tool calls: " + name, quick: true}
 		for _, count := range [...]int{10, many} {
-			dir := fmt.Sprint("calls-", count)
-			b.setUp += fmt.Sprintf("[ -d %[1]s ] || { git init -q %[1]s; $SNAP init -q %[1]s; $BENCH calls %[1]s %[2]d; }\n", dir, count)
-			b.contenders = append(b.contenders, work("snap, after "+humanize.Comma(int64(count)), dir))
+			b.setUp += callsIn(count)
+			b.contenders = append(b.contenders, work("snap, after "+humanize.Comma(int64(count)), callsDir(count)))
 		}
 		return b
 	}

@@ -55,7 +55,7 @@ func main() {
 // allCases lists the benchmarks in the order that they run. The large file has so many bytes.
 func allCases(bytes uint64) []benchmark {
 	return slices.Concat(treeCases, watchCases(*ignored), gibibyteCases, mountCases, textCases, scaleCases(*files, *ignored), privateCases(*ignored), forkCases(*ignored), renameCases(),
-		largeCases(bytes), gitCases, everydayCases(), historyCases(*commits), agentCases(*commits/10), serverCases, remoteCases, teamCases)
+		largeCases(bytes), gitCases, everydayCases(), historyCases(*commits), agentCases(*commits/10), uiCases(*commits/10), serverCases, remoteCases, teamCases)
 }
 
 // choose returns the cases that are wanted and have their input.

@@ -92,7 +92,7 @@ const (
 	// ratioToFiles prints the room that the clone takes, with its store and any cache, against that of its files.
 	ratioToFiles = `files=$(du -sk --exclude .snap clone | cut -f1); all=$(du -skc clone clone-store clone-cache 2> /dev/null | tail -n1 | cut -f1)
 echo "$all KiB for $files KiB of files: $(awk "BEGIN {printf \"%.2f\", $all / $files}") times"; rm -rf clone clone-store clone-cache`
-	cloneOrigin = "SNAP_CACHE_DIR=$SCRATCH/clone-cache $SNAP --store clone-store clone -q "
+	cloneOrigin = "SNAP_CACHE_DIR=$SCRATCH/clone-cache $SNAP --store clone-store clone -q 2> /dev/null "
 )
 
 var teamCases = []benchmark{
@@ -106,6 +106,10 @@ var teamCases = []benchmark{
 			{name: "snap gc", run: "$SNAP --store objects gc | head -n1"},
 			{name: "snap fsck", run: "$SNAP --store objects fsck"},
 		},
+	},
+	{
+		name: "Room for a lazy clone of the tree", needs: "tree", worded: true, setUp: committed,
+		contenders: []contender{{name: "snap", run: cloneOrigin + "--lazy tree clone; " + ratioToFiles}},
 	},
 	{
 		name: "Room for a clone", needs: "git", worded: true, setUp: lazyOrigin,
