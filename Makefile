@@ -28,7 +28,7 @@ test:
 
 race:
 	CGO_ENABLED=1 $(GO) test -race ./internal/pack ./reflog ./refs ./internal/stage ./internal/workdir ./repo ./internal/rangecache ./internal/ledger ./internal/transfer ./internal/worktree ./test/stress ./server \
-		./mount ./internal/bucket ./internal/script ./internal/peer ./internal/checkpoint ./internal/watch ./internal/channel ./test/conformance
+		./mount ./internal/bucket ./internal/script ./internal/peer ./internal/checkpoint ./internal/watch ./internal/channel ./internal/ui ./test/conformance
 
 stress:
 	SNAP_STRESS=1 $(GO) test -count=1 -timeout=1h -v ./test/stress ./test/besidegit ./test/likegit ./test/agents

@@ -85,14 +85,15 @@ func (r *repository) options() repo.Options {
 	if r.policies != "" && !strings.Contains(r.policies, "{") {
 		o.Policies = r.env.abs(r.policies)
 	}
-	if r.hear != nil {
+	switch {
+	case r.hear != nil:
 		o.Warn, o.Notify = r.hear, r.hear
 		o.ConfirmFirst = func(string) bool { return false }
-	} else if r.served != nil {
+	case r.served != nil:
 		o.Warn = func(message string) { r.served.Warn(message) }
 		o.Notify = func(message string) { r.served.Info(message) }
 		o.ConfirmFirst = func(string) bool { return false }
-	} else if r.ui.err.Terminal && !r.ui.quiet && !r.ui.json && r.env.getenv("TERM") != "dumb" {
+	case r.ui.err.Terminal && !r.ui.quiet && !r.ui.json && r.env.getenv("TERM") != "dumb":
 		o.Progress = r.ui.progress.Add
 	}
 	return o

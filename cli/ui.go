@@ -37,6 +37,7 @@ snap ui --no-open --port 4000`,
 }
 
 func (c *uiCommand) run(*cobra.Command, []string) error {
+	staysOpen.Store(true)
 	var notes ui.Notes
 	c.repo.hear = notes.Add
 	d, err := c.repo.openDir()

@@ -106,7 +106,7 @@ func TestAHomeFolderInsideTheDirectoryIsNotCaptured(t *testing.T) {
 }
 
 func TestWhatIsNoStoreIsLeftUntouched(t *testing.T) {
-	for want, files := range map[error]tree{repo.ErrNotFound: {"notes": "mine"}, repo.ErrFormat: {"format": "snap store 3\n"}} {
+	for want, files := range map[error]tree{repo.ErrNotFound: {"notes": "mine"}, repo.ErrFormat: {"format": "snap store 99\n"}} {
 		dir := tempDir(t)
 		files.write(t, dir)
 		before := readTree(t, dir)

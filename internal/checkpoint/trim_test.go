@@ -184,7 +184,7 @@ func TestAStoreWhoseOwnerIsLongGoneIsSwept(t *testing.T) {
 
 func TestARepairLeavesALaterFormatAlone(t *testing.T) {
 	f := newFixture(t, 1024*kiB)
-	const later = "snap store 3\n"
+	const later = "snap store 99\n"
 	testenv.WriteFile(t, f.store.Folder.Format(), later)
 	assert.Equal(t, "problems", len(assert.Must(f.store.Check(ctx, true, true))(t).Problems), 1)
 	assert.Equal(t, "the format", testenv.ReadFile(t, f.store.Folder.Format()), later)

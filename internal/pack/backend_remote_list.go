@@ -125,13 +125,14 @@ func (b *remoteBackend) refreshTo(ctx context.Context, wanted depth) error {
 		}
 	}
 	next.sort()
+	isFirst := b.listed == 0
 	b.listed = number
 	if !next.partial {
 		b.listedAll = number
 	}
 	unchanged := slices.Equal(next.files, old.files) && next.partial == old.partial && next.view == old.view &&
 		next.sweeps == old.sweeps && next.anyLeaving == old.anyLeaving && slices.Equal(next.names, old.names)
-	if !unchanged {
+	if isFirst || !unchanged {
 		b.store.current.Store(next)
 	}
 	return nil

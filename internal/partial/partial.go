@@ -39,7 +39,7 @@ func (f Files) Capture(ctx context.Context, store objects.ReadWriter, o workdir.
 	if !trees.IsWhole(asked) {
 		paths = overlap(paths, asked)
 	}
-	o.Paths = append(paths, nothing)
+	o.Paths = slices.Concat(paths, []string{nothing})
 	now, err := f.Dir.Capture(ctx, store, o)
 	for _, path := range f.Held {
 		if trees.IsWhole(asked) || trees.SetOf(asked...).Holds(path) {

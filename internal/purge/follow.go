@@ -68,10 +68,10 @@ func (s Store) follow(ctx context.Context, name string, theirs record, f *Follow
 	ours := newRecord()
 	ours.Paths, ours.Deleted = theirs.Paths, theirs.Deleted
 	p, err := s.newPass(ctx, b, Target{Texts: theirs.texts(held)}, ours)
-	defer p.clean.Close()
 	if err != nil {
 		return err
 	}
+	defer p.clean.Close()
 	if l.Packs.IsLazy() {
 		p.held = held
 		p.Edited = maps.Clone(theirs.Edited)

@@ -69,7 +69,11 @@ type pass struct {
 }
 
 func (s Store) newPass(ctx context.Context, store objects.ReadWriter, t Target, r record) (*pass, error) {
-	p := &pass{Store: s, target: t, private: map[objects.ID]bool{}}
+	roots, err := s.Keeper.Roots(ctx)
+	if err != nil {
+		return nil, err
+	}
+	p := &pass{Store: s, target: t, roots: roots, private: map[objects.ID]bool{}}
 	p.rewriter = &rewriter{
 		record:    r,
 		ctx:       ctx,
@@ -80,9 +84,7 @@ func (s Store) newPass(ctx context.Context, store objects.ReadWriter, t Target, 
 		snapshots: map[objects.ID]objects.ID{},
 		files:     trees.PathSet{},
 	}
-	var err error
-	p.roots, err = s.Keeper.Roots(ctx)
-	return p, err
+	return p, nil
 }
 
 // rewrite writes the new objects. Nothing leads to them yet.
@@ -220,10 +222,10 @@ func (s Store) Plan(ctx context.Context, t Target) (Plan, error) {
 		return Plan{}, err
 	}
 	p, err := s.newPass(ctx, objects.NewHasher(s.Ledger.Objects(ctx)), t, r)
-	defer p.clean.Close()
 	if err != nil {
 		return Plan{}, err
 	}
+	defer p.clean.Close()
 	if err := p.rewrite(); err != nil {
 		return Plan{}, err
 	}
@@ -290,10 +292,10 @@ func (s Store) purgeOnce(ctx context.Context, t Target, done *Done) (Target, map
 	}
 	defer b.Close()
 	p, err := s.newPass(ctx, b, t, r)
-	defer p.clean.Close()
 	if err != nil {
 		return t, nil, err
 	}
+	defer p.clean.Close()
 	if err := p.rewrite(); err != nil {
 		return t, nil, err
 	}

@@ -114,7 +114,8 @@ func (r *Reader) Page(ctx context.Context, f Filter, skip, limit int) (Page, err
 			page.Next = seen
 			break
 		}
-		if seen++; seen > skip {
+		seen++
+		if seen > skip {
 			page.Events = append(page.Events, e)
 		}
 	}

@@ -118,11 +118,11 @@ type view struct {
 // failure is the data of the page for an error.
 type failure struct{ Text, Hint string }
 
-func (s *Server) page(make func(*http.Request) (view, error)) http.Handler {
+func (s *Server) page(build func(*http.Request) (view, error)) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		s.mu.Lock()
 		defer s.mu.Unlock()
-		v, err := make(r)
+		v, err := build(r)
 		status := http.StatusOK
 		if err != nil {
 			status = statusOf(err)

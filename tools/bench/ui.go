@@ -20,8 +20,8 @@ func uiCases(many int) []benchmark {
 			check:  `test "$(grep -c 'class="title"' out)" = 60`,
 		})
 	}
-	tour := "cd " + callsDir(many) + "; " + startUI + `get "$url"
-for page in '?text=no+such' '?path=f0' '?from=9000' 'file?path=f1&blame=1' "changes?run=$($SNAP runs --json -n 1 | sed 's/.*"name":"\([^"]*\)".*/\1/')"; do
+	tour := "cd " + callsDir(many) + "; " + startUI + `get "$url"; run=$(grep -o -m 1 'changes?run=[^"&]*' ../out | head -n 1)
+for page in '?text=no+such' '?path=f0' '?from=9000' 'file?path=f1&blame=1' "$run"; do
 	echo "${page%%=claude*}: $(get -w '%{time_total}' "$root$page") s"
 done
 grep VmHWM /proc/$server/status`
