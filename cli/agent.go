@@ -185,7 +185,8 @@ func (c *agentInstallCommand) run(_ *cobra.Command, names []string) error {
 		c.out.JSON(result)
 	}
 	if slices.ContainsFunc(result.Agents, func(a agentChangeJSON) bool { return a.Changed }) {
-		c.ui.hint("restart any agent that is running; after it has worked, `snap runs` shows what it did, and `snap undo --prompt` takes back the last prompt")
+		c.ui.hint("restart any agent that is running, so that it reads its hooks")
+		c.ui.hint("`snap runs` shows what it then does, and `snap undo --prompt` takes back your last prompt")
 	}
 	return lastFailure(c.ui, failures)
 }

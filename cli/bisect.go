@@ -111,7 +111,7 @@ func (c *bisectCommand) showProgress(t repo.Trial, v repo.Verdict) {
 	if c.ui.quiet || c.ui.json {
 		return
 	}
-	what := fmt.Sprintf("%s (1 of %d in doubt)", stepTitle(t.Step), t.Suspects)
+	what := fmt.Sprintf("after %s (%s left)", stepTitle(t.Step), words.Count(t.Suspects, "suspect"))
 	switch t.Purpose {
 	case repo.CheckGoodEnd:
 		what = "before the first step"

@@ -49,7 +49,7 @@ func showBisecting(a *app, b repo.Bisecting, err error) error {
 	case !b.HasGood:
 		a.ui.hint("`snap bisect good [REV]` marks a commit that works")
 	case len(b.Suspects) == 0:
-		a.ui.confirm("%s in doubt, and about %s to go", words.Count(b.Left, "commit"), words.Count(bits.Len(uint(b.Left-1)), "test"))
+		a.ui.confirm("%s left to search, in about %s", words.Count(b.Left, "commit"), words.Count(bits.Len(uint(b.Left-1)), "test"))
 		a.ui.confirm("Now at %s", a.report.idAndSubject(b.To))
 		a.report.warnSkipped(b.Skipped)
 		a.ui.hint("test it, and say `snap bisect good`, `snap bisect bad` or `snap bisect skip`")

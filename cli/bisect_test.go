@@ -142,3 +142,12 @@ func TestBisectByHandAgreesWithGit(t *testing.T) {
 	sh.exits(1, `cd $S; snap bisect good`, "snap bisect start")
 	sh.exits(1, `cd $S; snap bisect start main main~2; snap bisect skip main~2..main~1`, "only skipped commits are left")
 }
+
+func TestBisectTellsOfAnOverlapOnlyIfThereWasOne(t *testing.T) {
+	const edit = `snap span begin -q Edit --id e --run $R --path a; echo $R > a; `
+	const search = `snap bisect --run $R -- sh -c "! grep -q $R a" 2>&1 | grep -c 'ran at the same time' || :`
+	sh := newShell(t)
+	sh.must(`mkdir d; cd d; echo .env > .gitignore; echo good > a; snap init -q; snap commit -q`)
+	sh.prints(`cd d; R=alone; `+edit+`snap span end -q --id e; `+search, "0\n")
+	sh.prints(`cd d; R=beside; snap span begin -q Bash --id b --run $R; `+edit+`echo key > .env; snap span end -q --id e; snap span end -q --id b; `+search, "1\n")
+}

@@ -42,6 +42,24 @@ func TestShipMakesOneCleanCommit(t *testing.T) {
 			sh.prints(`cd $G; git diff HEAD fix`+changedLines, "-1 +good -9 +more\n")
 			sh.exits(1, `cd $G; snap revert -q --run r; snap git ship again --run r`, "nothing to ship")
 		},
+		"without a step that was undone under another message": func(sh *shell) {
+			sh.must(recorded + `run r 'sed -i s/1/bad/ a'; run r 'sed -i s/9/good/ a'; snap revert -q HEAD~1 -m Oops; snap git ship -q fix --run r`)
+			sh.prints(`cd $G; git diff HEAD fix`+changedLines, "-9 +good\n")
+			sh.prints(`cd $G; snap revert -q HEAD -m 'It was right'; snap diff --run r`+changedLines, "-1 +bad -9 +good\n")
+		},
+		"without a step whose undo met a conflict": func(sh *shell) {
+			sh.exits(4, recorded+`run r 'sed -i s/1/bad/ a; echo bad > b'; run r 'sed -i s/bad/good/ a'; snap revert -q HEAD~1`)
+			sh.prints(`cd $G; snap resolve -q --ours a 2>/dev/null; snap commit -qm Settled; snap diff --run r`+changedLines, "-1 +good\n")
+		},
+		"without what a revert to an earlier commit took back": func(sh *shell) {
+			sh.must(recorded + `run r 'sed -i s/1/good/ a'; snap tag -q fine; echo mine > b; run r 'sed -i s/9/bad/ a; echo bad > n'; snap revert -q --to fine`)
+			sh.prints(`cd $G; snap diff --run r`+changedLines, "-1 +good\n")
+			sh.prints(`cd $G; run() { snap exec -q --run r -- sh -c "$1"; }; run 'echo bad > n'; snap revert -q --to fine -m Again; snap diff --run r`+changedLines, "-1 +good\n")
+		},
+		"by the start of a run's name": func(sh *shell) {
+			sh.exits(0, recorded+`run night 'sed -i s/1/good/ a; echo key > .env'; snap git ship fix --run ni --run night`, "private .env")
+			sh.prints(`cd $G; git log -1 --format='%s, %(trailers:key=Snap-Run)' fix; git diff HEAD fix`+changedLines, "Apply night, Snap-Run: night\n\n-1 +good\n")
+		},
 		"or not at all": func(sh *shell) {
 			sh.exits(4, recorded+`sed -i s/5/mine/ a; run r 'sed -i s/mine/run/ a'; snap git ship fix --run r`, "does not apply", "--onto")
 			sh.exits(4, stepOfRun+`run s 'echo 1 > n'; echo mine > n; run s 'echo run >> n; sed -i s/mine/run/ n'; snap git ship fix --run s`, "somebody else")

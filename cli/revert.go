@@ -12,6 +12,7 @@ import (
 	"github.com/snap/snap/cli/internal/render"
 	"github.com/snap/snap/cli/internal/term"
 	"github.com/snap/snap/internal/patch"
+	"github.com/snap/snap/internal/undo"
 	"github.com/snap/snap/internal/wire"
 	"github.com/snap/snap/repo"
 )
@@ -26,7 +27,7 @@ func (c *revertCommand) build() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:     "revert [COMMIT | A..B] [-- PATH...]",
 		Aliases: []string{"undo"},
-		Short:   "Undo a commit, a step, a prompt or a run, and keep what came after",
+		Short:   "Take back a commit, step, prompt or run, and keep later work (also: undo)",
 		Long: `It makes a new commit, so history is never rewritten and a revert can itself be
 reverted. Where later work overlaps, it leaves markers and exits 4, and
 ` + "`snap commit`" + ` or --abort ends it.
@@ -128,7 +129,19 @@ func (c *revertCommand) run(cmd *cobra.Command, args []string) error {
 		return err
 	}
 	c.show(r, err)
+	isBare := c.opts.Commit+c.opts.Run+c.opts.Span+c.opts.To == "" && c.opts.Prompt == 0
+	if isBare && err == nil && !c.ui.quiet && c.undidAnUndo(r) {
+		c.ui.hint("that took back your last undo; to go further back, use `snap undo --prompt`, or name a run or a commit")
+	}
 	return err
+}
+
+func (c *revertCommand) undidAnUndo(r repo.Reverted) bool {
+	if len(r.Commits) > 0 {
+		return undo.IsRevert(r.Commits[0].Message)
+	}
+	steps := slices.DeleteFunc(slices.Clone(c.repo.steps()), func(s repo.Step) bool { return s.Files == 0 && !s.Git })
+	return len(steps) > 1 && steps[1].Kind == "revert" // The first is this one.
 }
 
 func (c *revertCommand) revert(o repo.RevertOptions) (repo.Reverted, error) {
@@ -232,7 +245,7 @@ func (c *revertCommand) show(r repo.Reverted, outcome error) {
 func (c *revertCommand) headingWithoutCommit(u repo.PrivateUndo) string {
 	for _, step := range c.repo.steps() {
 		if shortSpan(step.ID) == u.Action {
-			return "Finished " + step.Name + ", which needed no commit:"
+			return "Finished " + step.Name + ":"
 		}
 	}
 	return "No commit was needed:"

@@ -18,10 +18,12 @@ func rootCommand(a *app) *cobra.Command {
 		Use:         a.env.program,
 		Annotations: map[string]string{cobra.CommandDisplayNameAnnotation: a.env.name},
 		Short:       "Version control for what programs do to files",
-		Example: `snap init                 # start recording this folder
+		Example: `snap agent install        # record what coding agents do in this project
+snap exec -- make fix     # or record one command
+snap undo                 # take back the last step
+snap init                 # start recording this folder
 snap commit -m "Start"    # there is no staging area
-snap switch -c idea       # a label is a branch
-snap log --graph --all`,
+snap switch -c idea       # a label is a branch`,
 		SilenceErrors: true, SilenceUsage: true,
 		CompletionOptions: cobra.CompletionOptions{DisableDefaultCmd: true},
 	}

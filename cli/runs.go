@@ -57,7 +57,7 @@ func (c *runsCommand) run(*cobra.Command, []string) error {
 			Runs []runJSON `json:"runs"`
 		}{wire.List(firstN(runs, c.limit), func(r repo.RunSummary) runJSON { return runOf(r, private) })})
 	case len(runs) == 0:
-		c.ui.hint("there are no runs yet; `snap exec -- COMMAND` records one")
+		c.ui.hint("there are no runs yet; `snap exec -- COMMAND` records one, and so does each conversation with an agent after `snap agent install`")
 	case c.limit != 0:
 		c.print(runs, private)
 	}
@@ -72,6 +72,7 @@ func (c *runsCommand) print(runs []repo.RunSummary, private map[string]repo.Priv
 	for len(rows) > 0 && !slices.ContainsFunc(rows, func(row []term.Cell) bool { return row[len(columns)-1].Text != "" }) {
 		columns = columns[:len(columns)-1]
 	}
+	t.WrapsLast = columns[len(columns)-1] == "FIRST PROMPT"
 	t.Add(wire.List(columns, func(heading string) term.Cell { return term.Cell{Style: term.Bold, Text: heading} }))
 	for _, row := range rows {
 		t.Add(wire.List(row[:len(columns)], func(cell term.Cell) term.Cell { return term.Cell{Style: cell.Style, Text: cmp.Or(cell.Text, "-")} }))

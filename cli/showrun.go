@@ -39,6 +39,7 @@ func (c *showCommand) showRun(cmd *cobra.Command, patchByDefault bool) error {
 	c.printRunHeading(r, private)
 	canDiff := false
 	var prompt repo.Prompt
+	var lastPosition string
 	for i, span := range r.Spans {
 		work, err := c.workOf(r.Spans, i, steps[span.ID])
 		if err != nil {
@@ -52,6 +53,10 @@ func (c *showCommand) showRun(cmd *cobra.Command, patchByDefault bool) error {
 		prompt = work.prompt
 		if isNewPrompt && prompt.Number > 0 {
 			c.printPrompt(prompt)
+		}
+		if position := gitPosition(work.step); position != "" && position != lastPosition {
+			work.position = position
+			lastPosition = position
 		}
 		if err := c.printSpan(work); err != nil {
 			return err
@@ -95,7 +100,7 @@ func (c *showCommand) printRunHeading(r repo.Run, private repo.PrivateRun) {
 
 	var changed []string
 	if private.Files > 0 {
-		changed = append(changed, words.Count(private.Files, "change")+" to files")
+		changed = append(changed, words.Count(private.Files, "file change"))
 	}
 	if private.Git {
 		changed = append(changed, "changes to .git")
@@ -113,6 +118,8 @@ type spanWork struct {
 	step    repo.Step   // zero if it has no checkpoints here
 	private repo.PrivateChanges
 	prompt  repo.Prompt // zero if it is a step of none
+
+	position string // Where git stood, if that has changed since the span before.
 }
 
 // title is in full for a tool call, whose commit and span hold only what can be shared.
@@ -165,7 +172,7 @@ func (c *showCommand) printSpan(w spanWork) error {
 	if w.commit.ID.IsZero() {
 		id = o.Paint(term.Faint, term.Pad("no commit", len(w.commit.ID.Short())))
 	}
-	o.Printf("%s %s %s %s\n", id, o.Paint(term.Faint, c.env.localTime(w.Start)), c.ui.titledAction(w.title(), w.Span), o.Paint(term.Faint, "span "+shortSpan(w.ID)+gitPosition(w.step)))
+	o.Printf("%s %s %s %s\n", id, o.Paint(term.Faint, c.env.localTime(w.Start)), c.ui.titledAction(w.title(), w.Span), o.Paint(term.Faint, "span "+shortSpan(w.ID)+w.position))
 	if c.private && w.step.Input != "" {
 		o.Printf(" Input: %s\n", strings.ReplaceAll(w.step.Input, "\n", " "))
 	}

@@ -58,6 +58,31 @@ echo mine >> a/y; snap commit -q; snap gc -q; snap fsck -q`)
 	sh.prints("cd ../lazy; snap fetch -q --all-content; rm -r ../origin; snap fsck -q --full; snap log -p | grep -c '^-c/x'", "2\n")
 }
 
+func TestALazyCloneAnswersAsAWholeOneDoes(t *testing.T) {
+	sh := newOriginShell(t)
+	for _, script := range []string{
+		"snap checkout -q main~2 ../out; cat ../out/b/x",
+		"snap checkout -q main~2:a ../out; snap checkout -q --update main~1:a ../out; cat ../out/y",
+		"snap archive main~2 | cksum",
+		"snap grep -c 2 main~2",
+		"snap blame b/x; snap log -S 'c/x 1' --format=%s",
+		"snap id --dir . --against main~2 || :",
+		"snap restore -q --from main~2 b; cat b/x",
+		"snap reset -q --allow-unlogged main~2; cat b/x",
+		"snap revert -q --to main~2; cat b/x; snap cherry-pick -q main~2; cat b/x",
+		"snap fork -q --from main~2 ../out; cat ../out/b/x",
+		"snap bundle create -q ../out; snap init -q --bare ../bare; snap --store ../bare bundle import -q ../out; snap --store ../bare cat main~2:b/x",
+		"snap init -q --bare ../bare; snap push -q $PWD/../bare main; snap --store ../bare cat main~2:b/x",
+		"snap clone -q . ../out; snap -C ../out cat main~2:b/x",
+		"snap git export -q ../out; git -C ../out show main~2:b/x",
+	} {
+		in := func(flags string) string {
+			return sh.must(`cd $(mktemp -d ../in-XXXXXX); snap clone -q ` + flags + " ../origin clone; cd clone; { " + script + "; } 2>/dev/null")
+		}
+		assert.Equal(t, script, in("--lazy"), in(""))
+	}
+}
+
 func TestACloneOfSomeFoldersNeverDeletesTheRest(t *testing.T) {
 	sh := newOriginShell(t)
 	sh.exits(1, "snap clone --only nope ../origin ../x", `no folder "nope"`)

@@ -54,3 +54,11 @@ func TestAProofOfARestoreLooksInsideGitlinks(t *testing.T) {
 	sh.must(`snap id --dir ../out --against imported`)
 	sh.exits(1, `mkdir ../out/sub/deep; echo x > ../out/sub/deep/extra; snap id --dir ../out --against imported`, "sub/deep/extra")
 }
+
+func TestASecondUndoSaysThatItTookBackTheFirst(t *testing.T) {
+	const twice = `snap undo 2>&1 | grep -c 'your last undo' || :; snap undo 2>&1 | grep -c 'your last undo'`
+	sh := newShell(t)
+	sh.must(`mkdir d; cd d; echo .env > .gitignore; snap init -q; snap commit -q`)
+	sh.prints(`cd d; snap exec -q -- touch a; `+twice, "0\n1\n")
+	sh.prints(`cd d; snap exec -q -- touch .env; `+twice, "0\n1\n")
+}

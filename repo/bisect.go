@@ -134,7 +134,7 @@ func stepAt(p bisect.Point) BisectStep {
 	}
 	if a := p.Action; a.ID != "" {
 		s.Step = stepOf(a)
-		s.Overlapped = len(a.Only)+len(a.Except) > 0
+		s.Overlapped = p.Overlapped
 	}
 	return s
 }

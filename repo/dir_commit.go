@@ -8,6 +8,7 @@ import (
 	"github.com/snap/snap/internal/ledger"
 	"github.com/snap/snap/internal/nextstep"
 	"github.com/snap/snap/internal/trees"
+	"github.com/snap/snap/internal/undo"
 	"github.com/snap/snap/internal/workdir"
 	"github.com/snap/snap/internal/worktree"
 	"github.com/snap/snap/objects"
@@ -114,6 +115,12 @@ func commitCaptured(ctx context.Context, tx *worktree.Tx, now workdir.Captured, 
 			return ledger.Published{}, err
 		}
 		p.Summary = string(pending.Message)
+		if pending.Revert && p.Message != "" {
+			p.Message, err = undo.Reword(tx.Batch, p.Message, p.Summary)
+			if err != nil {
+				return ledger.Published{}, err
+			}
+		}
 		p.SecondParent = pending.Theirs
 		p.AllowEmpty = true // Settling every conflict the other side's way changes nothing, yet must end the merge.
 		if pending.Kind != dirstate.Stash && !pending.Picked.IsZero() {

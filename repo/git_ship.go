@@ -53,6 +53,11 @@ func (d *Dir) Ship(ctx context.Context, branch string, o ShipOptions) (Shipped, 
 	if err := o.check(branch); err != nil {
 		return Shipped{}, err
 	}
+	runs, err := d.store.fullNames(ctx, o.Runs)
+	if err != nil {
+		return Shipped{}, err
+	}
+	o.Runs = runs
 	// It holds git's versions of the files, and the merged ones, until gc frees them.
 	b, err := d.ledger.Begin(ctx)
 	if err != nil {

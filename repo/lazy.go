@@ -99,6 +99,26 @@ func errNotFetched(err error) error {
 	return fault.New(pack.ErrOffline, "this is a lazy clone, and its remote did not supply content that it lacks: %v", err).Try(nextstep.ReachOrigin)
 }
 
+// withOrigin makes r answer, in a lazy clone, that it has whatever a read would fetch.
+func (s *Store) withOrigin(ctx context.Context, r objects.Reader) objects.Reader {
+	if !s.ledger.Packs.IsLazy() {
+		return r
+	}
+	return eitherHas{Reader: r, other: s.ledger.Objects(ctx).Trusting()}
+}
+
+type eitherHas struct {
+	objects.Reader
+	other objects.Reader
+}
+
+func (e eitherHas) Has(kind objects.Kind, id ID) (bool, error) {
+	if has, err := e.Reader.Has(kind, id); has || err != nil {
+		return has, err
+	}
+	return e.other.Has(kind, id)
+}
+
 // IsLazy reports whether the store leaves content on its remote until it is asked for.
 func (s *Store) IsLazy() bool {
 	_, err := os.Stat(s.ledger.Folder.Lazy())

@@ -42,7 +42,7 @@ func (s *Store) checkOut(ctx context.Context, spec, dir string, write func(plain
 	}
 	files := worktree.PlainFiles(dir, "writing", *s.env.Settings, s.ledger.Report)
 	files.Disk = s.ledger.Folder.Disk
-	written, err := write(plaindir.Dir{Files: files, Objects: source.objects, Home: s.env.Home}, ctx, source.content)
+	written, err := write(plaindir.Dir{Files: files, Objects: s.withOrigin(ctx, source.objects), Home: s.env.Home}, ctx, source.content)
 	u := Update{To: source.revision, Tally: written.Tally, Skipped: skippedOf(written.Skipped)}
 	if err != nil {
 		return u, err

@@ -78,7 +78,7 @@ func (s *Store) planRevert(ctx context.Context, b objects.ReadWriter, head Revis
 		if err != nil {
 			return revertPlan{}, err
 		}
-		p = revertPlan{Plan: undo.To(now, earlier), what: "reverting to " + revision.Abbreviate(o.To), message: "Revert to " + to.Short()}
+		p = revertPlan{Plan: undo.To(now, earlier), what: "reverting to " + revision.Abbreviate(o.To), message: undo.RevertToSubject(to)}
 	} else {
 		p, err = s.commitsToUndo(ctx, head, o)
 		if err != nil {
@@ -120,8 +120,11 @@ func (s *Store) planRevert(ctx context.Context, b objects.ReadWriter, head Revis
 	if p.ChangesNothing() {
 		return revertPlan{}, fault.New(ErrUnchanged, "%s would change nothing", p.what).Try(nextstep.SeeWhatCommitsDid)
 	}
-	p.message = cmp.Or(o.Message, p.message+undo.RevertBody(p.commits))
-	return p, nil
+	p.message += undo.RevertBody(p.commits)
+	if o.Message != "" {
+		p.message, err = undo.Reword(b, o.Message, p.message)
+	}
+	return p, err
 }
 
 // warnOfUnsure names the files that stay because the edits of the commits' spans cannot be told from git's.

@@ -50,7 +50,11 @@ func (s *Store) netDiff(ctx context.Context, commits []graph.Commit, paths []str
 func (s *Store) commitsOfRuns(ctx context.Context, runs []string) ([]graph.Commit, error) {
 	g := s.ledger.Graph(ctx)
 	var commits []graph.Commit
-	for _, name := range slices.Compact(slices.Sorted(slices.Values(runs))) {
+	runs, err := s.fullNames(ctx, runs)
+	if err != nil {
+		return nil, err
+	}
+	for _, name := range runs {
 		run, err := s.Run(ctx, name)
 		if err != nil {
 			return nil, err
@@ -71,4 +75,18 @@ func (s *Store) commitsOfRuns(ctx context.Context, runs []string) ([]graph.Commi
 		return nil, err
 	}
 	return undo.WithReverts(g, head.Commit, commits)
+}
+
+// fullNames spells out the names of runs, which may be cut short, and gives each once.
+func (s *Store) fullNames(ctx context.Context, runs []string) (names []string, err error) {
+	for _, text := range runs {
+		run, err := s.findRun(ctx, text)
+		if err != nil {
+			return nil, err
+		}
+		if !slices.Contains(names, run.Name) {
+			names = append(names, run.Name)
+		}
+	}
+	return names, nil
 }

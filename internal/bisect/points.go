@@ -19,6 +19,8 @@ type Point struct {
 	// Action is the step. It is zero for one that has no checkpoints, such as a person's edits.
 	Action     checkpoint.Action
 	Checkpoint checkpoint.Checkpoint // It has the private files, and is zero if none is known.
+	// Overlapped is set if the checkpoint also has the private changes of an action that ran beside this one.
+	Overlapped bool
 	Parents    []int
 }
 
@@ -64,7 +66,24 @@ func Points(r Request) ([]Point, error) {
 		}
 	}
 	l.fillCheckpoints()
+	l.markOverlaps()
 	return l.points, nil
+}
+
+func (l *lister) markOverlaps() {
+	type stretch struct{ before, after objects.ID }
+	writers := map[stretch][]string{}
+	for _, a := range l.Actions {
+		if a.Summary.Files > 0 {
+			at := stretch{before: a.Before.Tree, after: a.After.Tree}
+			writers[at] = append(writers[at], a.ID)
+		}
+	}
+	for i, p := range l.points {
+		beside := writers[stretch{before: p.Action.Before.Tree, after: p.Action.After.Tree}]
+		isShared := len(p.Action.Only)+len(p.Action.Except) > 0
+		l.points[i].Overlapped = isShared && slices.ContainsFunc(beside, func(id string) bool { return id != p.Action.ID })
+	}
 }
 
 type lister struct {

@@ -11,5 +11,5 @@
 //
 // The state is replaced only by a write that names the version it replaces, so that one write
 // is the compare-and-swap of every ref. A service that ignores such a condition is refused.
-// docs/format.md has the bytes, and docs/s3.md the protocol.
+// docs/format.md has the bytes and the protocol.
 package bucket

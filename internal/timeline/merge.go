@@ -13,6 +13,7 @@ import (
 	"github.com/snap/snap/internal/checkpoint"
 	"github.com/snap/snap/internal/ledger"
 	"github.com/snap/snap/internal/redact"
+	"github.com/snap/snap/internal/undo"
 	"github.com/snap/snap/internal/words"
 	"github.com/snap/snap/objects"
 	"github.com/snap/snap/repo"
@@ -265,7 +266,7 @@ func kindOf(c repo.Commit) Kind {
 	switch {
 	case ledger.IsGits(c.Commit), ledger.IsCarried(c.Commit):
 		return Git
-	case strings.HasPrefix(c.Message, "Revert "):
+	case undo.IsRevert(c.Message):
 		return Undo
 	}
 	return Person

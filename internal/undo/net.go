@@ -3,7 +3,6 @@ package undo
 import (
 	"cmp"
 	"slices"
-	"strings"
 
 	"github.com/snap/snap/internal/graph"
 	"github.com/snap/snap/internal/ledger"
@@ -23,14 +22,23 @@ type Net struct {
 // NetOf works out the net change of commits, which are oldest first, or only what lies within paths. What it makes goes to s.
 func NetOf(g graph.Graph, s objects.ReadWriter, commits []graph.Commit, paths []string, rules merge.Options) (Net, error) {
 	first := map[string]objects.Entry{}
+	isOwn := map[objects.ID]bool{}
 	steps := make([]step, len(commits))
 	for i, c := range commits {
 		before, after, err := changedFiles(g, c, paths)
 		if err != nil {
 			return Net{}, err
 		}
+		// A revert that also takes back other work counts only in the files that have been touched so far.
+		isWider := i > 0 && c.Span == nil && takesBackOthers(c.Message, isOwn)
+		isOwn[c.ID] = true
 		for path, e := range before {
-			if _, isTouched := first[path]; !isTouched {
+			switch _, isTouched := first[path]; {
+			case isTouched:
+			case isWider:
+				delete(before, path)
+				delete(after, path)
+			default:
 				first[path] = e
 			}
 		}
@@ -89,21 +97,6 @@ func (n *Net) play(s objects.ReadWriter, st step, rules merge.Options) error {
 	return err
 }
 
-// revertsLine begins each line of a revert's message that names a commit.
-const revertsLine = "This reverts commit "
-
-// RevertBody is what follows the first line of the message of a revert of commits.
-func RevertBody(commits []graph.Commit) string {
-	if len(commits) == 0 {
-		return ""
-	}
-	body := "\n"
-	for _, c := range commits {
-		body += "\n" + revertsLine + c.ID.String() + "."
-	}
-	return body
-}
-
 // WithReverts returns some spans' commits with those behind head that revert them, and those that revert the reverts, oldest first.
 func WithReverts(g graph.Graph, head objects.ID, commits []graph.Commit) ([]graph.Commit, error) {
 	if len(commits) == 0 {
@@ -134,7 +127,7 @@ func WithReverts(g graph.Graph, head objects.ID, commits []graph.Commit) ([]grap
 		case isOwn[c.ID]:
 		case c.Span != nil && spans[c.Span.ID]: // git carried it along.
 			isOwn[c.ID] = true
-		case !ledger.IsCarried(c.Commit) && slices.ContainsFunc(reverted(c.Commit), func(id objects.ID) bool { return isOwn[id] }):
+		case !ledger.IsCarried(c.Commit) && takesBack(c.Message, isOwn):
 			isOwn[c.ID] = true
 			all = append(all, c)
 		}
@@ -145,16 +138,4 @@ func WithReverts(g graph.Graph, head objects.ID, commits []graph.Commit) ([]grap
 
 func byAge(a, b graph.Commit) int {
 	return cmp.Or(a.Committer.When.Compare(b.Committer.When), cmp.Compare(a.Generation, b.Generation))
-}
-
-// reverted lists the commits that c's message says that it reverts.
-func reverted(c objects.Commit) []objects.ID {
-	var ids []objects.ID
-	for line := range strings.Lines(c.Message) {
-		text, isRevert := strings.CutPrefix(strings.TrimSpace(line), revertsLine)
-		if id, err := objects.ParseID(strings.TrimSuffix(text, ".")); isRevert && err == nil {
-			ids = append(ids, id)
-		}
-	}
-	return ids
 }

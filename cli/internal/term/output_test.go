@@ -47,3 +47,18 @@ func TestQuoting(t *testing.T) {
 	assert.Equal(t, "a word with a quote", ShellWord("it's"), `'it'\''s'`)
 	assert.Equal(t, "a word with a newline", ShellWord("a\nb"), `$'a\nb'`)
 }
+
+func TestATableThatIsTooWideWrapsItsLastColumn(t *testing.T) {
+	for width, want := range map[int]string{9: "run  text\n", 8: "run\n  text\n"} {
+		var b strings.Builder
+		o := NewOutput(&b, &b)
+		o.Terminal = true
+		o.Width = width
+		table := NewTable(o)
+		table.WrapsLast = true
+		table.Add([]Cell{{Text: "run"}, {Text: "text"}})
+		table.Flush()
+		assert.NoError(t, o.Flush())
+		assert.Equal(t, "the table", b.String(), want)
+	}
+}

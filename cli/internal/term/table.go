@@ -11,6 +11,9 @@ type Cell struct {
 // Table aligns rows in columns. It holds a bounded number of them, so the
 // columns of a long one may widen further down.
 type Table struct {
+	// WrapsLast puts the last column on lines of its own, if a terminal is too narrow for the table.
+	WrapsLast bool
+
 	out    *Output
 	rows   [][]Cell
 	widths []int
@@ -34,13 +37,22 @@ func (t *Table) Add(row []Cell) {
 
 // Flush prints the rows that are held.
 func (t *Table) Flush() {
+	const gap = "  "
+	width := -len(gap)
+	for _, w := range t.widths {
+		width += w + len(gap)
+	}
+	wraps := t.WrapsLast && t.out.Terminal && width > t.out.Width
 	for _, row := range t.rows {
 		for i, c := range row {
-			gap := "\n"
-			if i < len(row)-1 {
-				gap = Pad(c.Text, t.widths[i])[len(c.Text):] + "  "
+			after := Pad(c.Text, t.widths[i])[len(c.Text):] + gap
+			switch {
+			case i == len(row)-1:
+				after = "\n"
+			case i == len(row)-2 && wraps:
+				after = "\n" + gap
 			}
-			t.out.Printf("%s%s", t.out.Paint(c.Style, c.Text), gap)
+			t.out.Printf("%s%s", t.out.Paint(c.Style, c.Text), after)
 		}
 	}
 	t.rows = nil
