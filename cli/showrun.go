@@ -67,6 +67,9 @@ func (c *showCommand) showRun(cmd *cobra.Command, patchByDefault bool) error {
 	if canDiff {
 		c.ui.hintBelow("`snap diff --private %s %s` shows what is in the private files", term.ShellWord(r.Name+"^"), run)
 	}
+	if private.Undone {
+		return nil
+	}
 	if len(r.Paths)+len(r.Keys) > 0 || hasPrivate {
 		c.ui.hintBelow("`snap revert --run %s` undoes it and keeps later work; `snap revert --span ID` undoes one action", run)
 	}

@@ -21,10 +21,39 @@ works() (
 	"$@" explain page 2>&1 | grep -q 'run bad'
 	"$@" revert -q --run bad
 	seq 10 | cmp - page
-	git clone -q "snap::$HOME/site" ../copy
-	cmp page ../copy/page
+	hooksWork "$@"
+	timelineWorks "$@"
+	if command -v git-remote-snap >/dev/null; then
+		git clone -q "snap::$HOME/site" ../copy
+		cmp page ../copy/page
+	fi
 	echo "ok: $("$@" version), as $*"
 )
+
+# hooksWork COMMAND... plays an agent that deletes an ignored file. It runs the installed hook with snap off the PATH.
+hooksWork() {
+	echo .env >.gitignore && echo key >.env
+	"$@" agent install -q claude >/dev/null
+	hook=$(python3 -c 'import json; print(json.load(open(".claude/settings.local.json"))["hooks"]["PreToolUse"][0]["hooks"][0]["command"])')
+	event='{"session_id":"1","transcript_path":"t","cwd":"%s","hook_event_name":"%s","tool_name":"Bash","tool_use_id":"1","tool_input":{"command":"rm .env"}}'
+	printf "$event" "$PWD" PreToolUse | PATH=/nonexistent /bin/sh -c "$hook"
+	rm .env
+	printf "$event" "$PWD" PostToolUse | PATH=/nonexistent /bin/sh -c "$hook"
+	"$@" undo -q
+	grep -qx key .env
+}
+
+# timelineWorks COMMAND... finds that step on the first page of the timeline.
+timelineWorks() {
+	mkfifo ../address
+	"$@" ui -q --no-open >../address &
+	server=$!
+	trap 'kill $server' EXIT
+	read -r url <../address
+	curl -qsfL --noproxy '*' -c ../cookies -o ../timeline "$url"
+	grep -qF 'Bash: rm .env' ../timeline
+}
+
 isVersion() { "$1" version | grep -qE "^snap version $version(-dirty)?\$"; }
 
 git clone -q "file://$project" "$work/clone"
@@ -37,17 +66,21 @@ make -s -C "$work/clone" install BINDIR="$work/renamed" NAME=snap-vcs
 works "$work/renamed" snap-vcs
 (cd "$work/clone" && GOBIN=$work/go go install ./cmd/snap)
 "$work/go/snap" version | grep -qF "$(git describe --tags --exact-match 2>/dev/null || git rev-parse --short=12 HEAD)"
+works "$work/go" snap
+for bin in made renamed; do [ -x "$work/$bin/git-remote-snap" ]; done
 
 (cd dist && sha256sum --quiet -c SHA256SUMS)
 mkdir "$work/archive"
 tar -C "$work/archive" --strip-components=1 -xzf dist/snap-*-linux-"$arch".tar.gz
 isVersion "$work/archive/bin/snap"
+[ -x "$work/archive/bin/git-remote-snap" ]
 works "$work/archive/bin" snap
 grep -q 'no\\*-sandbox' "$work/archive/share/man/man1/snap-exec.1"
 
 dpkg-deb -x dist/snap-vcs_*_"$arch".deb "$work/deb"
 [ -z "$(find "$work/deb" -name snap -o -name _snap -o -name 'snap.*')" ]
 isVersion "$work/deb/usr/bin/snap-vcs"
+[ -x "$work/deb/usr/bin/git-remote-snap" ]
 works "$work/deb/usr/bin" snap-vcs
 works "$work/deb/usr/bin" git snap
 bash -c ". '$work/deb/usr/share/bash-completion/completions/snap-vcs' && complete -p snap-vcs" >/dev/null
