@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 
 	"golang.org/x/text/encoding/unicode"
@@ -39,15 +40,23 @@ type payload struct {
 	Reason     string          `json:"reason"`
 
 	// Cursor's.
-	Conversation string   `json:"conversation_id"`
-	Roots        []string `json:"workspace_roots"`
+	Conversation string          `json:"conversation_id"`
+	Roots        []string        `json:"workspace_roots"`
+	CursorOutput string          `json:"tool_output"`
+	CursorError  json.RawMessage `json:"error_message"`
 
 	// Copilot's.
 	CopilotSession string          `json:"sessionId"`
 	CopilotTool    string          `json:"toolName"`
 	CopilotInput   json.RawMessage `json:"toolArgs"`
-	CopilotResult  json.RawMessage `json:"toolResult"`
+	CopilotResult  *copilotResult  `json:"toolResult"`
+	CopilotAgent   string          `json:"agentId"`
+	CopilotParent  string          `json:"parentAgentId"`
 	StopReason     string          `json:"stopReason"`
+
+	// Copilot's, when it runs Claude Code's hooks.
+	Result *copilotResult `json:"tool_result"`
+	Parent string         `json:"parent_agent_id"`
 }
 
 // Parse reads one event, and no further than its end.
@@ -67,8 +76,8 @@ func Parse(r io.Reader) (Event, error) {
 	e := Event{
 		Client:       p.client(),
 		Name:         p.name(),
-		Conversation: cmp.Or(p.Conversation, p.Session, p.CopilotSession),
-		Subagent:     p.Subagent,
+		Conversation: p.conversation(),
+		Subagent:     cmp.Or(p.Subagent, p.CopilotAgent),
 		Folder:       p.folder(),
 	}
 	if e.Conversation == "" || e.Name == "" {
@@ -105,6 +114,14 @@ func (p payload) client() string {
 	return Claude
 }
 
+// conversation is the one that a person began. Copilot gives a subagent a session of its own, and names the parent's.
+func (p payload) conversation() string {
+	if p.client() == Copilot {
+		return cmp.Or(p.CopilotParent, p.Parent, p.CopilotSession, p.Session)
+	}
+	return cmp.Or(p.Conversation, p.Session)
+}
+
 // name is the event's own, or for Copilot, which sends none, the one that its fields tell.
 func (p payload) name() string {
 	switch {
@@ -120,6 +137,8 @@ func (p payload) name() string {
 		return "userPromptSubmitted"
 	case p.StopReason != "":
 		return "agentStop"
+	case p.Reason != "":
+		return "sessionEnd"
 	}
 	return ""
 }
@@ -131,6 +150,9 @@ func (p payload) folder() string {
 	}
 	return p.Folder
 }
+
+// interruptions are the reasons for a session's end that a signal can give. Copilot calls it complete even then.
+var interruptions = []string{"other", "exit", "complete", "abort"}
 
 func kindOf(name, reason string) Kind {
 	switch strings.ToLower(name) {
@@ -147,7 +169,7 @@ func kindOf(name, reason string) Kind {
 	case "interrupt":
 		return Interrupted
 	case "sessionend":
-		if reason == "other" || reason == "exit" { // A signal gives these.
+		if slices.Contains(interruptions, reason) {
 			return Interrupted
 		}
 		return Left
@@ -157,7 +179,7 @@ func kindOf(name, reason string) Kind {
 
 var notification = lazy.Regexp(`(?s)^\s*<task-notification>(?:.*?<tool-use-id>([^<]{1,200})</tool-use-id>)?`)
 
-// takePrompt drops a prompt that is not a person's. Claude Code sends one to say that a background command has ended.
+// takePrompt drops a prompt that is not a person's. Claude Code and Copilot send one to say that a background command has ended.
 func (e *Event) takePrompt(text *string) {
 	if text == nil {
 		e.Kind = ""
@@ -167,7 +189,7 @@ func (e *Event) takePrompt(text *string) {
 	case match != nil:
 		e.Kind = CallEnded
 		e.Call = Call{ID: match[1], Background: true, ExitCode: ledger.NoResult}
-	case e.Subagent != "":
+	case e.Subagent != "", strings.HasPrefix(*text, "<system_notification>"):
 		e.Kind = ""
 	default:
 		e.Prompt = clip(*text, maxPrompt)

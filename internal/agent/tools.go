@@ -5,11 +5,9 @@ import (
 	"encoding/json"
 	"path/filepath"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/snap/snap/internal/lazy"
-	"github.com/snap/snap/internal/ledger"
 	"github.com/snap/snap/objects"
 )
 
@@ -28,6 +26,7 @@ var (
 		"todowrite", "todoread", "write_todos", "update_plan", "taskcreate", "taskupdate", "tasklist", "taskget",
 		"askuserquestion", "ask_user", "question", "request_user_input", "enterplanmode", "report_intent", "update_topic",
 		"task", "agent", "invoke_agent", "spawn_agent", "wait_agent", "close_agent", "send_input", "sendmessage", "taskoutput",
+		"read_agent", "write_agent", "list_agents", "list_bash", "update_todo",
 	}
 	editingTools = []string{"write", "edit", "multiedit", "notebookedit", "write_file", "replace", "create", "delete"}
 	shellTools   = []string{"bash", "shell", "run_shell_command"}
@@ -42,15 +41,29 @@ type arguments struct {
 	Command       string `json:"command"`
 	Patch         string `json:"patchText"`
 
-	RunInBackground bool `json:"run_in_background"`
-	IsBackground    bool `json:"is_background"`
+	RunInBackground bool   `json:"run_in_background"`
+	IsBackground    bool   `json:"is_background"`
+	Mode            string `json:"mode"`
+}
+
+// asksForBackground reports whether a shell is told not to wait for its command.
+func (a arguments) asksForBackground() bool {
+	return a.RunInBackground || a.IsBackground || a.Mode == "async"
 }
 
 func (p payload) call(client, folder string) Call {
 	input := p.input()
 	var args arguments
 	_ = json.Unmarshal(input, &args) // A field of another type stays empty.
-	c := Call{ID: p.CallID, Tool: cmp.Or(p.Tool, p.CopilotTool, "tool"), Input: clip(string(input), maxInput), ExitCode: p.exitCode()}
+	if !json.Valid(input) {          // Copilot's apply_patch takes the bare patch.
+		args.Patch = string(input)
+	}
+	c := Call{
+		ID:       p.CallID,
+		Tool:     cmp.Or(p.Tool, p.CopilotTool, "tool"),
+		Input:    clip(string(input), maxInput),
+		ExitCode: p.failureCode(),
+	}
 	if c.ID == "" {
 		c.ID = digest(input)
 	}
@@ -66,39 +79,25 @@ func (p payload) call(client, folder string) Call {
 		c.Paths = absolute(cmp.Or(p.Folder, folder), patchedPaths(cmp.Or(args.Patch, args.Command)))
 	case slices.Contains(shellTools, tool):
 		c.Command = clip(args.Command, maxInput)
-		c.Background = args.RunInBackground || args.IsBackground || leavesJob(args.Command)
-		c.takeResponse(client, p.Response)
+		c.Background = args.asksForBackground() || leavesJob(args.Command)
+		if c.ExitCode == 0 && !c.Background {
+			c.ExitCode, c.Detached = p.shellOutcome(client)
+		}
 	}
 	return c
 }
 
-// takeResponse notes how a shell command ended. Only some clients say.
-func (c *Call) takeResponse(client string, response json.RawMessage) {
-	var fields struct {
-		Task string          `json:"backgroundTaskId"`
-		Text json.RawMessage `json:"llmContent"`
-	}
-	_ = json.Unmarshal(response, &fields) // It may be only the output.
-	c.Detached = fields.Task != "" && !c.Background
-	switch {
-	case c.ExitCode != 0 || c.Background:
-	case client == Gemini:
-		c.ExitCode = exitCodeIn(fields.Text, 0)
-	case client == Codex || c.Detached:
-		c.ExitCode = ledger.NoResult
-	}
-}
-
-// input is the tool's, which Copilot may send as JSON inside a string.
+// input is the tool's. Copilot may send it inside a string.
 func (p payload) input() json.RawMessage {
-	if p.CopilotInput == nil {
-		return p.Input
+	input := p.Input
+	if p.CopilotInput != nil {
+		input = p.CopilotInput
 	}
 	var text string
-	if json.Unmarshal(p.CopilotInput, &text) == nil {
+	if json.Unmarshal(input, &text) == nil {
 		return json.RawMessage(text)
 	}
-	return p.CopilotInput
+	return input
 }
 
 // digest pairs the events of a call that has no id. It does not depend on the order of the fields.
@@ -134,23 +133,4 @@ func absolute(folder string, paths []string) (all []string) {
 		all = append(all, path)
 	}
 	return all
-}
-
-var exitCodeText = lazy.Regexp(`(?i)(?:^"|\\n)exit code:? (\d{1,3})\b`)
-
-// exitCode is what the client says of the call, which is often nothing.
-func (p payload) exitCode() int {
-	if p.Error == nil && !strings.EqualFold(p.Event, "PostToolUseFailure") {
-		return 0
-	}
-	return exitCodeIn(p.Error, 1)
-}
-
-func exitCodeIn(text json.RawMessage, otherwise int) int {
-	match := exitCodeText().FindSubmatch(text)
-	if match == nil {
-		return otherwise
-	}
-	code, _ := strconv.Atoi(string(match[1])) // It is digits.
-	return code
 }

@@ -72,9 +72,10 @@ func Clients() []Client {
 		},
 		{
 			Name: agent.Copilot, Title: "Copilot CLI", programs: []string{"copilot"},
+			ToDo:        "trust this folder when Copilot CLI asks, and have it remember that; until then it skips the hooks",
 			projectFile: ".github/hooks/snap.json", userFolder: folderAt("COPILOT_HOME", ".copilot"), userFile: "hooks/snap.json",
-			events: []string{"userPromptSubmitted", "preToolUse", "postToolUse", "postToolUseFailure", "agentStop"},
-			item:   `{"type": "command", "bash": %s, "timeoutSec": 60}`, hasVersion: true,
+			events: []string{"userPromptSubmitted", "preToolUse", "postToolUse", "postToolUseFailure", "agentStop", "sessionEnd"},
+			item:   `{"type": "command", "bash": %s, "timeoutSec": 60}`, hasVersion: true, trust: copilotTrust,
 		},
 	}
 }

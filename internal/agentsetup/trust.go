@@ -12,6 +12,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/snap/snap/internal/home"
 	"github.com/snap/snap/internal/jsonedit"
 )
 
@@ -91,6 +92,23 @@ func geminiTrust(_ context.Context, s Setup) Trust {
 		return Untrusted
 	}
 	return Trusted
+}
+
+func copilotTrust(_ context.Context, s Setup) Trust {
+	if s.Root == "" {
+		return Trusted
+	}
+	var isOff bool
+	setting(filepath.Join(s.Root, ".github/copilot/settings.json"), &isOff, "disableAllHooks")
+	if isOff {
+		return TurnedOff
+	}
+	var trusted []string
+	setting(filepath.Join(folderAt("COPILOT_HOME", ".copilot")(s), "config.json"), &trusted, "trustedFolders")
+	if slices.ContainsFunc(trusted, func(folder string) bool { return home.IsInside(s.Root, folder) }) {
+		return Trusted
+	}
+	return Untrusted
 }
 
 // CodexHook is one of snap's hooks, as Codex lists it.

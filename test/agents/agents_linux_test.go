@@ -14,6 +14,7 @@ func TestClaudeCode(t *testing.T) { testClient(t, agentsVariable, claude) }
 func TestCodex(t *testing.T)      { testClient(t, agentsVariable, codex) }
 func TestGeminiCLI(t *testing.T)  { testClient(t, moreAgentsVariable, gemini) }
 func TestOpencode(t *testing.T)   { testClient(t, moreAgentsVariable, opencode) }
+func TestCopilotCLI(t *testing.T) { testClient(t, moreAgentsVariable, copilot) }
 
 type statusJSON struct {
 	Agents []struct {
@@ -43,7 +44,7 @@ func testClient(t *testing.T, modules string, start func(*project) client) {
 	p := newProject(t)
 	c := start(p)
 	t.Log(p.run("snap", "agent", "install", c.name))
-	if c.name == "codex" || c.name == "gemini" {
+	if c.name == "codex" || c.name == "gemini" || c.name == "copilot" {
 		assert.Equal(t, "trust at first", ask[statusJSON](p, "agent", "status", c.name).Agents[0].Trust, "not trusted")
 	}
 	c.trust()

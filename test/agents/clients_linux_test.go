@@ -177,3 +177,33 @@ func opencode(p *project) client {
 		denied: shell("touch denied.txt"),
 	}
 }
+
+func copilot(p *project) client {
+	p.link("copilot", find(p, moreAgentsVariable, "@github/copilot-linux-ARCH/copilot"))
+	p.environ = append(p.environ, "COPILOT_OFFLINE=true", "COPILOT_AUTO_UPDATE=false", "COPILOT_PROVIDER_BASE_URL="+p.url+"/v1", "COPILOT_MODEL=mock")
+	prompt := func(text string) []string {
+		return []string{"copilot", "-p", text, "--allow-all-tools", "--deny-tool", "shell(touch)"}
+	}
+	shell := func(command string) call {
+		return call{tool: "bash", input: object{"command": command, "description": "Work"}}
+	}
+	return client{
+		name: "copilot",
+		trust: func() {
+			testenv.WriteFile(p, p.home+"/.copilot/config.json", encode(object{"trustedFolders": []string{p.dir}}))
+		},
+		prompt: prompt,
+		resume: func(text string) []string { return append(prompt(text), "--continue") },
+		write: func(path, text string) call {
+			return call{tool: "create", input: object{"path": filepath.Join(p.dir, path), "file_text": text}}
+		},
+		shell: shell,
+		background: func(command string) call {
+			return call{tool: "bash", input: object{"command": command, "description": "Work", "mode": "async"}}
+		},
+		subagent: func(prompt string) call {
+			return call{tool: "task", input: object{"name": "helper", "description": "Help", "prompt": prompt, "agent_type": "general-purpose"}}
+		},
+		denied: shell("touch denied.txt"),
+	}
+}
