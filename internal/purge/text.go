@@ -41,7 +41,8 @@ func ReadTexts(r io.Reader) (texts []string, err error) {
 		if err := checkText(text); err != nil {
 			return nil, fmt.Errorf("line %d: %w", n, err)
 		}
-		if texts = append(texts, text); len(texts) > most {
+		texts = append(texts, text)
+		if len(texts) > most {
 			return nil, fmt.Errorf("it has over %d strings", most)
 		}
 	}
@@ -96,8 +97,12 @@ func (n needles) find(content *io.SectionReader) (hits []hit, err error) {
 			}
 		}
 	}
-	slices.SortStableFunc(hits, func(a, b hit) int { return cmp.Compare(a.offset, b.offset) })
+	sortHits(hits)
 	return hits, nil
+}
+
+func sortHits(hits []hit) {
+	slices.SortStableFunc(hits, func(a, b hit) int { return cmp.Compare(a.offset, b.offset) })
 }
 
 func indexes(data []byte, needle string) iter.Seq[int] {
@@ -133,13 +138,34 @@ func (n needles) areIn(data []byte) bool {
 	return slices.ContainsFunc(n, func(needle string) bool { return bytes.Contains(data, []byte(needle)) })
 }
 
+// redact takes the needles out of a message or a record, with any start of one that was left when the text was shortened.
 func (n needles) redact(text string) string {
-	if !n.areIn([]byte(text)) {
+	hits, _ := n.find(sectionOf(text)) // Memory can always be read.
+	hits = append(hits, n.findCut(text)...)
+	if len(hits) == 0 {
 		return text
 	}
-	hits, _ := n.find(sectionOf(text)) // Memory can always be read.
+	sortHits(hits)
 	result, _ := io.ReadAll(redacted(sectionOf(text), hits))
 	return string(result)
+}
+
+// findCut lists the places where the start of a needle is followed by an ellipsis, as at the end of a long title, prompt or input.
+func (n needles) findCut(text string) (hits []hit) {
+	const ellipsis = "…"
+	if !strings.Contains(text, ellipsis) {
+		return nil
+	}
+	data := []byte(text)
+	for _, needle := range n {
+		for at := range indexes(data, needle[:shortestText]) {
+			start, _, isCut := strings.Cut(text[at:], ellipsis)
+			if isCut && len(start) >= shortestText && strings.HasPrefix(needle, start) {
+				hits = append(hits, hit{offset: int64(at), length: len(start)})
+			}
+		}
+	}
+	return hits
 }
 
 func (n needles) redactSpan(s objects.Span) objects.Span {
@@ -152,13 +178,22 @@ func (n needles) redactSpan(s objects.Span) objects.Span {
 	return s
 }
 
-// inJSON is the needles as a JSON string spells them.
+// inJSON is the needles as a record spells them. A tool's input is JSON already, so a needle in it is escaped twice.
 func (n needles) inJSON() needles {
 	var spelt []string
 	for _, needle := range n {
-		plain, _ := json.Marshal(needle) // Any string can be.
-		raw, _ := json.Marshal(rawjson.String(needle))
-		spelt = append(spelt, string(plain[1:len(plain)-1]), string(raw[1:len(raw)-1]))
+		for _, text := range []string{needle, escape(needle, true), escape(needle, false)} {
+			spelt = append(spelt, escape(text, true), escape(rawjson.String(text), true))
+		}
 	}
 	return newNeedles(spelt)
+}
+
+// escape returns the inside of a JSON string. Go escapes <, > and & as well, and most other writers do not.
+func escape[T ~string](text T, asGoDoes bool) string {
+	var quoted strings.Builder
+	encoder := json.NewEncoder(&quoted)
+	encoder.SetEscapeHTML(asGoDoes)
+	_ = encoder.Encode(text) // Every string has a form.
+	return strings.TrimSuffix(quoted.String()[1:], "\"\n")
 }

@@ -1,9 +1,12 @@
 package purge
 
 import (
+	"encoding/json"
 	"strings"
 	"testing"
 
+	"github.com/snap/snap/internal/rawjson"
+	"github.com/snap/snap/internal/words"
 	"github.com/snap/snap/objects"
 	"github.com/snap/snap/test/assert"
 )
@@ -31,6 +34,26 @@ func TestOnlyTheValuesOfJSONChange(t *testing.T) {
 	w.Mapped[old] = now
 	got := w.JSON([]byte(`{"Workspace":"my Workspace","Args":["is a \"quoted\" word"],"Base":"` + old.String() + `"}`))
 	assert.Equal(t, "the document", string(got), `{"Workspace":"my ***REMOVED***","Args":["is ***REMOVED***"],"Base":"`+now.String()+`"}`)
+}
+
+func TestAStringIsFoundInAToolsInput(t *testing.T) {
+	const text = `pa"ss\&<wörd>`
+	w := &rewriter{record: newRecord(), needles: newNeedles([]string{text})}
+	for _, input := range []string{`{"content":"pa\"ss\\&<wörd>"}`, `{"content":"pa\"ss\\\u0026\u003cwörd\u003e"}`} {
+		document := assert.Must(json.Marshal(rawjson.String(input)))(t)
+		var got rawjson.String
+		assert.NoError(t, json.Unmarshal(w.JSON(document), &got))
+		assert.Equal(t, input, string(got), `{"content":"***REMOVED***"}`)
+	}
+}
+
+func TestAStringThatATitleCutShortIsRedacted(t *testing.T) {
+	token := "start-of-token-" + strings.Repeat("0123456789", 30)
+	n := newNeedles([]string{token})
+	title := words.Title("login " + token)
+	assert.Equal(t, "a title", n.redact(title), "login ***REMOVED***…")
+	assert.Equal(t, "a quoted title", n.redact(`Revert "`+title+`"`), `Revert "login ***REMOVED***…"`)
+	assert.Equal(t, "too little to tell", n.redact("a fresh start…"), "a fresh start…")
 }
 
 func TestAnErrorNeverRepeatsAString(t *testing.T) {
