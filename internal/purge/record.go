@@ -64,7 +64,8 @@ func (r record) texts(from objects.Reader) (texts []string) {
 			content = sectionOf(string(data))
 		}
 		text := make([]byte, min(max(w.Length, 0), longestText))
-		if read, _ := content.ReadAt(text, w.Offset); read == w.Length && checkText(string(text)) == nil && !slices.Contains(texts, string(text)) {
+		read, _ := content.ReadAt(text, w.Offset) // The count shows any failure.
+		if read == w.Length && checkText(string(text)) == nil && !slices.Contains(texts, string(text)) {
 			texts = append(texts, string(text))
 		}
 	}
