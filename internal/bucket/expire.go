@@ -42,6 +42,7 @@ func (r refStore) Expire(ctx context.Context, x refs.Expiry) (expired int, err e
 		return 0, err
 	}
 	r.abortOldUploads(ctx)
+	r.askAboutVersioning(ctx) // Both gc and a purge go on to see to old versions.
 	return expired, r.removeOrphans(ctx)
 }
 

@@ -35,6 +35,7 @@ func (b *Bucket) get(ctx context.Context, key string, in s3.GetObjectInput, cons
 		if err != nil {
 			return err
 		}
+		b.noteVersion(out.VersionId)
 		err = consume(out)
 		_ = out.Body.Close()
 		if err == nil || attempt >= min(attempts, b.client.Options().Retryer.MaxAttempts()) {
@@ -50,7 +51,6 @@ func (b *Bucket) get(ctx context.Context, key string, in s3.GetObjectInput, cons
 func (b *Bucket) getWhole(ctx context.Context, key string, in s3.GetObjectInput) (content []byte, etag string, err error) {
 	err = b.get(ctx, key, in, func(out *s3.GetObjectOutput) (err error) {
 		etag = aws.ToString(out.ETag)
-		b.noteVersion(out.VersionId)
 		content, err = io.ReadAll(io.LimitReader(out.Body, maxObject))
 		return err
 	})
@@ -79,12 +79,6 @@ func (b *Bucket) put(ctx context.Context, key string, content []byte, when condi
 	return aws.ToString(out.ETag), nil
 }
 
-func (b *Bucket) noteVersion(id *string) {
-	if aws.ToString(id) != "" {
-		b.versioned.Store(true)
-	}
-}
-
 // contentMD5 is the one checksum that every service takes, and a bucket with Object Lock refuses a write that has none.
 func contentMD5(content io.Reader) (*string, error) {
 	sum := md5.New()
@@ -95,11 +89,17 @@ func contentMD5(content io.Reader) (*string, error) {
 func (b *Bucket) remove(ctx context.Context, key string) error {
 	ctx, done := b.untilClose(ctx)
 	defer done()
-	_, err := b.client.DeleteObject(ctx, &s3.DeleteObjectInput{Bucket: &b.name, Key: b.key(key)})
+	out, err := b.client.DeleteObject(ctx, &s3.DeleteObjectInput{Bucket: &b.name, Key: b.key(key)})
 	if absent(err) {
 		return nil
 	}
-	return err
+	if err != nil {
+		return err
+	}
+	if aws.ToBool(out.DeleteMarker) { // Amazon leaves one even while versioning is suspended.
+		b.versioned.Store(true)
+	}
+	return nil
 }
 
 // list visits the objects directly in dir, which ends in a slash.

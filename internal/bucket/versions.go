@@ -24,8 +24,28 @@ type oldVersion struct {
 	isMark  bool
 }
 
-// IsVersioned reports whether the service has given the state a version, as it does where old ones are kept.
+// IsVersioned reports whether any reply so far has shown that the bucket has versioning, or once had it.
 func (b *Bucket) IsVersioned() bool { return b.versioned.Load() }
+
+func (b *Bucket) noteVersion(id *string) {
+	if aws.ToString(id) != "" {
+		b.versioned.Store(true)
+	}
+}
+
+// askAboutVersioning finds out whether versioning is suspended, if the credentials allow.
+// Such a bucket keeps the versions that it has, but its other replies need not show that.
+func (b *Bucket) askAboutVersioning(ctx context.Context) {
+	if b.IsVersioned() {
+		return
+	}
+	ctx, done := b.untilClose(ctx)
+	defer done()
+	out, err := b.client.GetBucketVersioning(ctx, &s3.GetBucketVersioningInput{Bucket: &b.name})
+	if err == nil && out.Status != "" {
+		b.versioned.Store(true)
+	}
+}
 
 // OldVersions counts the old versions of the store's objects.
 func (b *Bucket) OldVersions(ctx context.Context) (OldVersions, error) {

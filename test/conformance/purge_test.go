@@ -146,3 +146,18 @@ func TestOldVersionsInABucket(t *testing.T) {
 	assert.Equal(f, "those that a gc of everything leaves", old(), 0)
 	f.requireSound()
 }
+
+func TestAPurgeReachesOldVersionsAfterVersioningIsSuspended(t *testing.T) {
+	b := testenv.Bucket(t)
+	assert.NoError(t, b.KeepVersions())
+	f := newFixture(t, reach(t, b))
+	leak(f, f.open())
+	assert.NoError(t, b.SuspendVersions())
+	write(f, f.open(), "main", "more", "1")
+
+	assert.Must(f.open().Purge(ctx, repo.PurgeOptions{Texts: []string{secret}}))(f)
+	at := assert.Must(bucket.Open(ctx, f.location, b.Config))(f)
+	defer at.Close()
+	assert.Equal(f, "the old versions", assert.Must(at.OldVersions(ctx))(f), bucket.OldVersions{})
+	f.requireSound()
+}

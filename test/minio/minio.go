@@ -152,6 +152,11 @@ func (b Bucket) KeepVersions() error {
 	return request(b.Config, http.MethodPut, b.Name+"?versioning=", "<VersioningConfiguration><Status>Enabled</Status></VersioningConfiguration>")
 }
 
+// SuspendVersions stops the bucket from making more versions. It keeps those that it has.
+func (b Bucket) SuspendVersions() error {
+	return request(b.Config, http.MethodPut, b.Name+"?versioning=", "<VersioningConfiguration><Status>Suspended</Status></VersioningConfiguration>")
+}
+
 // MakePublic lets anyone list and read the bucket.
 func (b Bucket) MakePublic() error {
 	const policy = `{"Version": "2012-10-17", "Statement": [{"Effect": "Allow", "Principal": "*",
