@@ -60,6 +60,7 @@ func overlap(a, b []string) []string {
 // present lists the paths for which the disk speaks, rather than base.
 func (f Files) present(r objects.Reader, base objects.Snapshot) (paths []string, err error) {
 	only := trees.SetOf(f.Only...)
+	isWritten := func(path string) bool { return len(only) == 0 || only.Holds(path) }
 	leadsToHeld := func(dir string) bool {
 		return slices.ContainsFunc(f.Held, func(path string) bool { return objects.Within(path, dir) })
 	}
@@ -71,17 +72,21 @@ func (f Files) present(r objects.Reader, base objects.Snapshot) (paths []string,
 		}
 		isDir := f.list(dir)
 		for _, e := range entries {
-			if path := objects.Join(dir, e.Name); !isDir[e.Name] && (len(only) == 0 || only.Holds(path) || f.leadsToOnly(path)) {
+			path := objects.Join(dir, e.Name)
+			if !isDir[e.Name] && (isWritten(path) || f.leadsToOnly(path)) {
 				isDir[e.Name] = false // Its absence counts.
 			}
 		}
 		for name, onDisk := range isDir {
 			path := objects.Join(dir, name)
 			e := objects.Search(entries, name)
-			isWritten := len(only) == 0 || only.Holds(path)
+			holdsHeld := onDisk && leadsToHeld(path)
+			isUnwritten := !isWritten(path) && (onDisk || f.isAbsent(path))
 			switch {
 			case slices.Contains(f.Held, path):
-			case e.Type == objects.Dir && (onDisk && leadsToHeld(path) || !isWritten && (onDisk || f.isAbsent(path))):
+			case holdsHeld && !e.Exists():
+				err = visit(path, objects.EmptyTree())
+			case e.Type == objects.Dir && (holdsHeld || isUnwritten):
 				err = visit(path, e.ID)
 			default:
 				paths = append(paths, path)
