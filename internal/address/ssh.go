@@ -30,7 +30,7 @@ func ParseSSH(location string) (SSH, error) {
 	if short := scpLike().FindStringSubmatch(location); short != nil {
 		s.Host = strings.NewReplacer("[", "", "]", "").Replace(short[1])
 		s.Path = location[len(short[1])+1:]
-	} else if u, err := url.Parse(location); err == nil && u.Hostname() != "" {
+	} else if u, err := url.Parse(escapeDelimiters(location)); err == nil && u.Hostname() != "" {
 		s = SSH{Host: u.Hostname(), Port: u.Port(), Path: u.Path}
 		if u.User != nil {
 			s.Host = u.User.Username() + "@" + s.Host
@@ -47,6 +47,11 @@ func ParseSSH(location string) (SSH, error) {
 		return SSH{}, fault.New(fault.ErrInvalid, "%.200q does not name a host and a path on it", Public(location)).Advise(form)
 	}
 	return s, nil
+}
+
+// escapeDelimiters keeps a ? or # in the path, as git does. Left alone, it would cut the path short, and so name another store.
+func escapeDelimiters(location string) string {
+	return strings.NewReplacer("?", "%3F", "#", "%23").Replace(location)
 }
 
 // isNotOfAName keeps out what a shell would heed, since ssh puts the host and the user into a ProxyCommand.

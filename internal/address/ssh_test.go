@@ -13,6 +13,7 @@ func TestSSHLocationsAreReadAsGitReadsThem(t *testing.T) {
 		"host:/srv/site":           {Host: "host", Path: "/srv/site"},
 		"me@[::1]:a:b":             {Host: "me@::1", Path: "a:b"},
 		"ssh://me@host:2222/srv/s": {Host: "me@host", Port: "2222", Path: "/srv/s"},
+		"ssh://host/srv/c#/why?":   {Host: "host", Path: "/srv/c#/why?"},
 		"ssh://host/~/site":        {Host: "host", Path: "~/site"},
 	} {
 		assert.Equal(t, location, assert.Must(ParseSSH(location))(t), want)

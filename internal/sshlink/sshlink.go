@@ -51,7 +51,8 @@ func quote(path string) string {
 
 // Dial runs ssh, and waits for the far snap's greeting for as long as ctx lasts, since ssh may be asking for a password.
 func Dial(ctx context.Context, to address.SSH, c Config) (net.Conn, error) {
-	args := []string{"-c", "exec " + cmp.Or(c.Command, "ssh") + ` "$@"`, "ssh"}
+	// The user's command gets no exec before it, since it may begin by setting a variable.
+	args := []string{"-c", cmp.Or(c.Command, "exec ssh") + ` "$@"`, "ssh"}
 	if to.Port != "" {
 		args = append(args, "-p", to.Port)
 	}
