@@ -29,9 +29,12 @@ type Index struct {
 
 func infoOf(p packindex.Pack) Info { return Info{Name: p.Name, Size: p.Size, Made: p.Made} }
 
+// needsNoIndex reports whether the store has no index, and too few packs to gain from one.
+func (l *listing) needsNoIndex() bool { return l.view == nil && len(l.files) <= indexAbove }
+
 // readIndex returns the index if there is one that can be used. A store that had few packs and none is spared the request.
 func (b *remoteBackend) readIndex(ctx context.Context, old *listing) (*packindex.View, error) {
-	if b.link.Index == nil || b.listed > 0 && old.view == nil && len(old.files) <= indexAbove {
+	if b.link.Index == nil || b.listed > 0 && old.needsNoIndex() {
 		return nil, nil
 	}
 	view, err := b.link.Index.Read(ctx)
@@ -114,7 +117,7 @@ func (f *file) contents(ctx context.Context) (packindex.Contents, error) {
 // updateIndex adds the packs that are known to be in no index, and takes out those that are gone.
 func (b *remoteBackend) updateIndex(ctx context.Context, gone []string) {
 	l := b.store.current.Load()
-	if b.link.Index == nil || l.view == nil && len(l.files) <= indexAbove {
+	if b.link.Index == nil || l.needsNoIndex() {
 		return
 	}
 	added := slices.DeleteFunc(slices.Clone(l.loose), func(f *file) bool { return f.remote.indexed.Load() || slices.Contains(gone, f.name) })
@@ -158,7 +161,7 @@ func (b *remoteBackend) reindex(ctx context.Context) error {
 		return err
 	}
 	l := b.store.current.Load()
-	if l.view == nil && len(l.files) <= indexAbove && b.distrusted.Load() == nil {
+	if l.needsNoIndex() && b.distrusted.Load() == nil {
 		return nil
 	}
 	present := l.byName()

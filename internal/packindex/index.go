@@ -53,6 +53,19 @@ type head struct {
 	Runs    []runInfo `json:"runs"`
 }
 
+func decodeHead(content []byte) (head, error) {
+	var h head
+	if json.Unmarshal(content, &h) != nil || h.Format != format {
+		return head{}, ErrDamaged
+	}
+	for _, r := range h.Runs {
+		if !runName().MatchString(r.Name) {
+			return head{}, ErrDamaged
+		}
+	}
+	return h, nil
+}
+
 // View is the index as it was at one moment.
 type View struct {
 	version string
@@ -88,10 +101,8 @@ func (v *View) versionOrNone() string {
 
 // adopt makes a head the latest view. Runs that were in the last one keep what has been read of them.
 func (x *Index) adopt(content []byte, version string) *View {
-	v := &View{version: version}
-	var h head
-	err := json.Unmarshal(content, &h)
-	v.damaged = err != nil || h.Format != format || slices.ContainsFunc(h.Runs, func(r runInfo) bool { return !runName().MatchString(r.Name) })
+	h, err := decodeHead(content)
+	v := &View{version: version, damaged: err != nil}
 	if !v.damaged {
 		v.inline = &run{runInfo: h.Inline, source: localSource{bytes.NewReader(h.Content)}}
 		for _, info := range h.Runs {

@@ -189,10 +189,15 @@ func (x *Index) Update(ctx context.Context, added iter.Seq2[Contents, error], go
 // spill moves the newest entries out of the head, into one run with those that are not much larger.
 func (c *change) spill(newest *run, older []*run, keep func(string) bool) (inline *run, runs []runInfo, err error) {
 	joined := []*run{newest}
-	for entries := newest.Entries; len(older) > 0 && older[0].Entries < growth*entries && older[0].Entries < writerEntries; older = older[1:] {
-		joined = append(joined, c.uncached(older[0].runInfo))
-		entries += older[0].Entries
+	entries := newest.Entries
+	for _, r := range older {
+		if r.Entries >= growth*entries || r.Entries >= writerEntries {
+			break
+		}
+		joined = append(joined, c.uncached(r.runInfo))
+		entries += r.Entries
 	}
+	unjoined := older[len(joined)-1:]
 	merged, err := c.merge(keep, joined...)
 	if err != nil {
 		return nil, nil, err
@@ -202,7 +207,7 @@ func (c *change) spill(newest *run, older []*run, keep func(string) bool) (inlin
 		return nil, nil, err
 	}
 	inline, err = c.merge(keep)
-	return inline, append([]runInfo{info}, infosOf(older)...), err
+	return inline, append([]runInfo{info}, infosOf(unjoined)...), err
 }
 
 // Compact makes one run of added and of what from says of the packs that are present. With a nil from, it
