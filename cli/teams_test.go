@@ -132,6 +132,12 @@ snap exec -q --no-sandbox -- sh -c "echo $SECRET > build.o; echo kept > other.o;
 	sh.prints("snap pull -q; snap push -q; ls own-*; snap log -p | grep -c $SECRET || :", "own-lazy\nown-mate\n0\n")
 }
 
+func TestAFileThatHeldPurgedTextStaysOutAfterItsRunIsUndone(t *testing.T) {
+	sh := newShell(t)
+	sh.must(`echo secret-secret > ../list; snap exec -q --run r -- sh -c 'mkdir d; cat ../list > d/conf'; snap purge -qy --text ../list; snap undo -q --run r`)
+	sh.prints(`snap exec -q -- touch new 2>/dev/null; snap ls -r; snap log -p | grep -c secret-secret || :`, ".gitignore\nf\nnew\n0\n")
+}
+
 func TestAPurgedFileCannotBeImportedAgain(t *testing.T) {
 	sh := newShell(t)
 	project := t.TempDir()

@@ -147,7 +147,7 @@ func (s *Store) followPurges(ctx context.Context, r Remote, from *Store) error {
 		return fmt.Errorf("cannot follow a purge of %s: %w", r.Name, err)
 	}
 	if f.Commits > 0 {
-		s.ledger.Report.Notef("%s has purged content from its history, so %s here now have new ids, and the old ones are gone", r.Name, words.Count(f.Commits, "commit"))
+		s.ledger.Report.Notef("%s has purged content from its history, so snap has rewritten %s here, and deleted what was purged", r.Name, words.Count(f.Commits, "commit"))
 	}
 	if len(f.Kept) > 0 {
 		s.ledger.Report.Notef("still on disk, and now private: %s", words.SomeQuoted(keptPaths(f.Kept)))

@@ -22,7 +22,7 @@ type Info struct {
 }
 
 // Remote keeps packs somewhere that has no locks. Its methods are safe for concurrent
-// use, by any number of machines, and give up when their context ends. docs/s3.md has the protocol.
+// use, by any number of machines, and give up when their context ends. docs/format.md has the protocol.
 type Remote interface {
 	// List returns every pack, and how many sweeps there had been at some moment before it began listing.
 	// A pack that had been fenced by that moment is Leaving or absent.

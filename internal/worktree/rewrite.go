@@ -131,7 +131,7 @@ func (tx *Tx) Apply(ctx context.Context, r Rewrite) (Update, error) {
 	unwritten := PathsOf(skipped)
 	u.Changes = slices.DeleteFunc(planned, func(c objects.Change) bool { return unwritten.Holds(c.Path) })
 	wasWritten := func(path string) bool {
-		return slices.ContainsFunc(u.Changes, func(c objects.Change) bool { return c.Path == path })
+		return slices.ContainsFunc(u.Changes, func(c objects.Change) bool { return c.Path == path && c.To.Exists() })
 	}
 	if err := tx.dir.release(wasWritten); err != nil {
 		return u, err
