@@ -96,7 +96,12 @@ func (b *Bucket) abort(ctx context.Context, key, id *string) {
 func (b *Bucket) abortOldUploads(ctx context.Context) {
 	ctx, done := b.untilClose(ctx)
 	defer done()
-	pages := s3.NewListMultipartUploadsPaginator(b.client, &s3.ListMultipartUploadsInput{Bucket: &b.name, Prefix: b.key(packDir)})
+	b.abortOldUploadsIn(ctx, packDir)
+	b.abortOldUploadsIn(ctx, runDir)
+}
+
+func (b *Bucket) abortOldUploadsIn(ctx context.Context, dir string) {
+	pages := s3.NewListMultipartUploadsPaginator(b.client, &s3.ListMultipartUploadsInput{Bucket: &b.name, Prefix: b.key(dir)})
 	for pages.HasMorePages() {
 		page, err := pages.NextPage(ctx)
 		if err != nil {
