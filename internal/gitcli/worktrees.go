@@ -1,6 +1,7 @@
 package gitcli
 
 import (
+	"io/fs"
 	"os"
 	"path/filepath"
 )
@@ -37,4 +38,23 @@ func (c Checkout) Siblings() []string {
 		}
 	}
 	return tops
+}
+
+// Submodules lists, at any depth, the submodules whose git folders lie in the checkout's and whose files lie beneath its top.
+// It starts no process.
+func (c Checkout) Submodules() []Checkout {
+	var found []Checkout
+	// A submodule's name may have slashes, so its git folder is the first on the way down that has a HEAD.
+	_ = filepath.WalkDir(filepath.Join(c.GitDir, "modules"), func(dir string, entry fs.DirEntry, err error) error {
+		if err != nil || !entry.IsDir() || readSmall(filepath.Join(dir, "HEAD")) == "" {
+			return nil //nolint:nilerr // Most have no such folder.
+		}
+		inner := Checkout{Top: resolve(dir, workTreeSetting(dir)), GitDir: dir, CommonDir: dir}
+		if c.holds(inner.Top) {
+			found = append(found, inner)
+			found = append(found, inner.Submodules()...)
+		}
+		return fs.SkipDir
+	})
+	return found
 }

@@ -8,13 +8,10 @@ package gitfork
 import (
 	"context"
 	"fmt"
-	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"github.com/snap/snap/internal/gitcli"
-	"github.com/snap/snap/internal/workdir"
 )
 
 const keepPrefix = "refs/snap/forks/"
@@ -61,97 +58,19 @@ func (s Source) Make(ctx context.Context, o Options) error {
 	if err := untie(ctx, own, s.IsLinked()); err != nil {
 		return err
 	}
-	if err := setRefs(ctx, own, o); err != nil || o.KeepAs == "" {
+	if err := s.relinkSubmodules(ctx, own); err != nil {
 		return err
+	}
+	if err := s.mendReftable(ctx, own); err != nil {
+		return err
+	}
+	if err := setRefs(ctx, own, o); err != nil {
+		return err
+	}
+	if o.KeepAs == "" {
+		return nil
 	}
 	return s.keep(ctx, own, o.KeepAs)
-}
-
-// perWorktree lists what a linked worktree has in place of the main one's.
-var perWorktree = []string{"HEAD", "index", "sharedindex.*", "config.worktree", "info/sparse-checkout"}
-
-// leftBehind lists what is no use in another repository, or is about work that is under way in this one.
-var leftBehind = []string{
-	"worktrees", "lfs/objects", "lfs/tmp", "logs", "refs/bisect", "refs/worktree", "refs/rewritten", "gc.pid", "gc.log",
-	"fsmonitor--daemon*", "*_HEAD", "MERGE_*", "AUTO_MERGE", "BISECT_*", "rebase-merge", "rebase-apply", "sequencer",
-}
-
-func matchesAny(patterns []string, path string) bool {
-	return slices.ContainsFunc(patterns, func(pattern string) bool {
-		matches, _ := filepath.Match(pattern, path) // The patterns are constant.
-		return matches
-	})
-}
-
-func (s Source) copyFolder(ctx context.Context, gitDir string) error {
-	if err := os.Mkdir(gitDir, 0o700); err != nil {
-		return err
-	}
-	borrows := s.Lender == s.CommonDir // A fork's own objects are few, and are copied with its link.
-	err := copyAll(ctx, s.CommonDir, gitDir, func(path string) bool {
-		return matchesAny(leftBehind, path) || strings.HasSuffix(path, ".lock") || borrows && path == "objects" ||
-			s.IsLinked() && (matchesAny(perWorktree, path) || path == "modules")
-	})
-	if err != nil {
-		return err
-	}
-	if s.IsLinked() {
-		err := copyAll(ctx, s.GitDir, gitDir, func(path string) bool { return path != "info" && !matchesAny(perWorktree, path) })
-		if err != nil {
-			return err
-		}
-	}
-	if !borrows {
-		return nil
-	}
-	for _, name := range []string{"objects/info", "objects/pack"} {
-		if err := os.MkdirAll(filepath.Join(gitDir, name), 0o777); err != nil {
-			return err
-		}
-	}
-	return os.WriteFile(filepath.Join(gitDir, "objects/info/alternates"), []byte(quoteAlternate(filepath.Join(s.Lender, "objects"))+"\n"), 0o666)
-}
-
-// quoteAlternate quotes a path that would not fit on one line.
-func quoteAlternate(path string) string {
-	if !strings.Contains(path, "\n") {
-		return path
-	}
-	return `"` + strings.NewReplacer(`\`, `\\`, `"`, `\"`, "\n", `\n`).Replace(path) + `"`
-}
-
-// copyAll fails if anything cannot be read, since part of a git folder is no use.
-func copyAll(ctx context.Context, from, to string, skip func(path string) bool) error {
-	o := workdir.CopyOptions{Skip: skip, Relink: func(path, target string) string {
-		if inside := filepath.Join(filepath.Dir(path), target); filepath.IsAbs(target) || filepath.IsLocal(filepath.Join(".git", inside)) {
-			return target
-		}
-		return filepath.Join(from, filepath.Dir(path), target)
-	}}
-	skipped, err := (&workdir.Dir{Root: from}).CopyTo(ctx, to, o)
-	if err == nil && len(skipped) > 0 {
-		return fmt.Errorf("cannot read %s: %s", filepath.Join(from, skipped[0].Path), skipped[0].Reason)
-	}
-	return err
-}
-
-// untie takes out the settings that would send git to the original's files.
-func untie(ctx context.Context, own gitcli.Repo, wasLinked bool) error {
-	const notSet = 5
-	for _, name := range []string{"config", "config.worktree"} {
-		file := filepath.Join(own.GitDir, name)
-		if text, _ := os.ReadFile(file); !strings.Contains(strings.ToLower(string(text)), "worktree") { // Most need no call of git.
-			continue
-		}
-		if _, err := own.Run(ctx, nil, "config", "--file", file, "--unset-all", "core.worktree"); err != nil && !gitcli.ExitedWith(err, notSet) {
-			return err
-		}
-	}
-	if !wasLinked {
-		return nil
-	}
-	_, err := own.Run(ctx, nil, "config", "--file", filepath.Join(own.GitDir, "config"), "core.bare", "false")
-	return err
 }
 
 // setRefs drops the stashes and the refs that are kept for other forks, and starts the new branch.
