@@ -83,20 +83,45 @@ func (v Viewer) Author(ctx context.Context) (name, email string, err error) {
 	return now.Name, now.Email, trouble
 }
 
-// find returns the checkout around the root, or a zero one. If the last one has a .git that leads nowhere, it is that one.
+// find returns the checkout around the root, or a zero one. If git must not be asked about it, the error says why.
 func (v Viewer) find(last settings) (gitcli.Checkout, error) {
 	if checkout, found := gitcli.Find(v.Root); found {
 		return checkout, nil
 	}
-	if last.Top == "" || !strings.HasPrefix(v.Root+"/", strings.TrimSuffix(last.Top, "/")+"/") {
-		return gitcli.Checkout{}, nil
+	if !v.isStillIn(last.Top) {
+		return v.findUnconfirmed()
 	}
 	dotGit := filepath.Join(last.Top, ".git")
-	if _, err := os.Lstat(dotGit); err != nil {
-		return gitcli.Checkout{}, nil //nolint:nilerr // It is a plain directory now.
-	}
 	err := fault.New(fault.ErrDamaged, "%s does not lead to this checkout's repository", dotGit).Advise("git worktree repair may mend it")
 	return gitcli.Checkout{Top: last.Top}, err
+}
+
+// isStillIn reports whether the root lies in what was the top of a checkout, and that still has a .git of some kind.
+func (v Viewer) isStillIn(top string) bool {
+	if top == "" || !strings.HasPrefix(v.Root+"/", strings.TrimSuffix(top, "/")+"/") {
+		return false
+	}
+	_, err := os.Lstat(filepath.Join(top, ".git"))
+	return err == nil
+}
+
+// findUnconfirmed finds a checkout that git accepts, though its git folder lies elsewhere and does not name it.
+// That is what git init --separate-git-dir makes, and also what a run can forge. So only its ignore files are read.
+func (v Viewer) findUnconfirmed() (gitcli.Checkout, error) {
+	located, found := gitcli.Locate(v.Root)
+	if !found || !looksWhole(located) {
+		return gitcli.Checkout{}, nil
+	}
+	if _, isConfirmed := gitcli.Find(located.Top); isConfirmed { // It lies above a .git that leads nowhere.
+		return gitcli.Checkout{}, nil
+	}
+	remedy := "set git's core.worktree to " + located.Top
+	if located.IsLinked() {
+		remedy = "run git worktree repair"
+	}
+	err := fault.New(fault.ErrInvalid, "the git folder %s does not name %s as its checkout", located.GitDir, located.Top).
+		Advise("if they belong together, %s", remedy)
+	return gitcli.Checkout{Top: located.Top, CommonDir: located.CommonDir}, err
 }
 
 // readRules fills in the ignore files from outside the root. It passes over any that cannot be used, and returns why.
