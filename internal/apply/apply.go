@@ -52,6 +52,9 @@ func Parse(r io.Reader, o Options) (Patch, error) {
 	if crlfHeader().Match(text) { // A patch of CRLF files has plain headers, so this one was saved with other line ends.
 		text = bytes.ReplaceAll(text, []byte("\r\n"), []byte("\n"))
 	}
+	if o.Strip == 0 {
+		text = withPrefixes(text)
+	}
 	files, _, err := gitdiff.Parse(bytes.NewReader(text))
 	if err == nil && len(files) == 0 {
 		err = errors.New("it changes no file")
@@ -112,7 +115,13 @@ func reverse(f *gitdiff.File) {
 	for _, h := range f.TextFragments {
 		h.OldPosition, h.NewPosition = h.NewPosition, h.OldPosition
 		for i, line := range h.Lines {
-			h.Lines[i].Op = map[gitdiff.LineOp]gitdiff.LineOp{gitdiff.OpAdd: gitdiff.OpDelete, gitdiff.OpDelete: gitdiff.OpAdd}[line.Op]
+			switch line.Op {
+			case gitdiff.OpAdd:
+				h.Lines[i].Op = gitdiff.OpDelete
+			case gitdiff.OpDelete:
+				h.Lines[i].Op = gitdiff.OpAdd
+			case gitdiff.OpContext:
+			}
 		}
 	}
 }
@@ -125,11 +134,12 @@ func (p Patch) To(s objects.ReadWriter, now objects.Snapshot) (objects.Snapshot,
 			return objects.Snapshot{}, err
 		}
 	}
-	files, err := trees.OfFiles(s, nonZero(a.written))
+	existing := nonZero(a.written)
+	files, err := trees.OfFiles(s, existing)
 	if err != nil {
 		return objects.Snapshot{}, err
 	}
-	for name := range nonZero(a.written) {
+	for name := range existing {
 		if err := a.checkFolders(name); err != nil {
 			return objects.Snapshot{}, err
 		}

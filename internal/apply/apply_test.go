@@ -16,8 +16,12 @@ import (
 type files = ledgertest.Files
 
 func patched(t *testing.T, start files, text string, reverse bool) (files, error) {
+	return patchedWith(t, start, text, apply.Options{Strip: 1, Reverse: reverse})
+}
+
+func patchedWith(t *testing.T, start files, text string, o apply.Options) (files, error) {
 	s := objects.NewOverlay(nil)
-	p, err := apply.Parse(strings.NewReader(text), apply.Options{Strip: 1, Reverse: reverse})
+	p, err := apply.Parse(strings.NewReader(text), o)
 	if err != nil {
 		return nil, err
 	}
@@ -43,6 +47,19 @@ func TestGitsPatchAppliesBothWays(t *testing.T) {
 		assert.Equal(t, "backwards", fmt.Sprint(assert.Must(patched(t, after, text, true))(t)), fmt.Sprint(before))
 		assert.Refused(t, assert.ErrOf(patched(t, after, text, false)), fault.ErrDirty)
 	}
+}
+
+func TestGitsPatchWithNoPrefixKeepsItsFolders(t *testing.T) {
+	long := strings.Repeat("a line\n", 20)
+	before := files{"f": "-- x\n", "d/f": "-- x\n", "d/old name": long, "d/gone": "x\n"}
+	after := files{"f": "-- x\n", "d/f": "++ y\n", "e/new é": long + "more\n", "d/é": "new\n", "d/is empty": "", "d/bin": "\x00"}
+	dir := t.TempDir()
+	testenv.Git(t, dir, "init", "-q")
+	testenv.GitCommit(t, dir, "before", before)
+	testenv.Git(t, dir, "rm", "-rq", ".")
+	testenv.GitCommit(t, dir, "after", after)
+	text := testenv.Git(t, dir, "diff", "--binary", "--no-prefix", "HEAD~1", "HEAD")
+	assert.Equal(t, "the files", fmt.Sprint(assert.Must(patchedWith(t, before, text, apply.Options{Strip: 0}))(t)), fmt.Sprint(after))
 }
 
 func TestAPatchAppliesHoweverItWasSavedAndWhereverItsLinesHaveMoved(t *testing.T) {
