@@ -16,12 +16,14 @@ import (
 )
 
 const (
-	// gather is how long events are left to pile up after a read, so that a busy writer does not wake the watcher for each.
-	gather = 2 * time.Millisecond
-	// settle is how long the backlog waits, so that a file which is soon gone costs nothing.
-	settle = 100 * time.Millisecond
-	// slice is the longest that work on the backlog holds up an answer.
-	slice = 5 * time.Millisecond
+	// gatherTime is how long events are left to pile up after a read, so that a busy writer does not wake the watcher for each.
+	gatherTime = 2 * time.Millisecond
+	// backlogDelay is how long the backlog waits, so that a file which is soon gone costs nothing.
+	backlogDelay = 100 * time.Millisecond
+	// workSlice is the longest that work on the backlog holds up an answer.
+	workSlice = 5 * time.Millisecond
+	// longWork is how much work on the backlog leaves enough garbage to be worth giving back to the system.
+	longWork = 20 * workSlice
 )
 
 // server is a running watcher.
@@ -140,7 +142,7 @@ func (s *server) follow(ended *os.File) {
 		_, _ = unix.Poll(fds, -1) // If it is interrupted, there is only nothing to read.
 		s.use((*tree).drain)
 		signal(s.wake)
-		time.Sleep(gather)
+		time.Sleep(gatherTime)
 	}
 }
 
@@ -155,13 +157,13 @@ func (s *server) catchUp() {
 		select {
 		case <-s.ctx.Done():
 			return
-		case <-time.After(settle):
+		case <-time.After(backlogDelay):
 		}
-		slices := 0
-		for more := true; more && s.ctx.Err() == nil; slices++ {
-			s.use(func(t *tree) { more = t.work(slice) })
+		start := time.Now()
+		for more := true; more && s.ctx.Err() == nil; {
+			s.use(func(t *tree) { more = t.work(workSlice) })
 		}
-		if slices > 20 {
+		if time.Since(start) > longWork {
 			debug.FreeOSMemory()
 		}
 	}

@@ -174,9 +174,9 @@ func (t *tree) takeEvent(path string, e event) {
 		if !e.is(unix.IN_ISDIR) {
 			t.opened[path] = true
 		}
-	case e.is(unix.IN_DELETE | unix.IN_MOVED_FROM):
+	case e.is(unix.IN_DELETE):
 		t.leave(path)
-	case e.is(unix.IN_CREATE | unix.IN_MOVED_TO):
+	case e.is(unix.IN_CREATE | unix.IN_MOVE): // After an exchange, the name that was moved from is still there.
 		t.arrive(path)
 	case t.unsure[path] && !e.is(unix.IN_MODIFY): // It may have lost its writer, or have become readable.
 		t.arrive(path)
