@@ -1,11 +1,9 @@
 package gitfollow
 
 import (
-	"bytes"
 	"maps"
 	"slices"
 
-	"github.com/snap/snap/internal/lazy"
 	"github.com/snap/snap/internal/trees"
 	"github.com/snap/snap/merge"
 	"github.com/snap/snap/objects"
@@ -42,39 +40,6 @@ func withText(w objects.Writer, e objects.Entry, text []byte) (objects.Entry, er
 	return objects.FileEntry(blob, e.Mode), err
 }
 
-// hasMarkers reports whether a file shows a conflict. Whoever reads it next reports a failure to.
-func hasMarkers(r objects.Reader, e objects.Entry) bool {
-	texts, isText, _ := readTexts(r, e)
-	return isText && conflictPattern().Match(texts[0])
-}
-
-// hasOtherLines reports whether a file has any line but conflict markers and those of its sources.
-func hasOtherLines(r objects.Reader, e objects.Entry, sources ...objects.Entry) (bool, error) {
-	texts, isText, err := readTexts(r, append(sources, e)...)
-	if err != nil || !isText {
-		return true, err
-	}
-	known := map[string]bool{}
-	for _, text := range texts[:len(sources)] {
-		for line := range bytes.Lines(text) {
-			known[string(bytes.TrimSpace(line))] = true
-		}
-	}
-	for line := range bytes.Lines(texts[len(sources)]) {
-		if !known[string(bytes.TrimSpace(line))] && !markerPattern().Match(line) {
-			return true, nil
-		}
-	}
-	return false, nil
-}
-
-var (
-	markerPattern   = lazy.Regexp(`^(<{7}|={7}|>{7}|\|{7})`)
-	conflictPattern = lazy.Regexp(`(?ms)^<{7} .*^={7}\r?$.*^>{7} `)
-	// snap shows a conflict's original lines, and git by default does not.
-	originalPattern = lazy.Regexp(`(?ms)^\|{7} original\r?\n.*?^(={7}\r?)$`)
-)
-
 // mergeFile makes in ours the change from base to theirs. With no side preferred, it has git's conflicts:
 // one in text is marked, and any other leaves a side that exists.
 func mergeFile(s objects.ReadWriter, base, ours, theirs objects.Entry, prefer merge.Side) (_ objects.Entry, isClean bool, _ error) {
@@ -103,7 +68,7 @@ func mergeContent(s objects.ReadWriter, base, ours, theirs objects.Entry, prefer
 	case isText && ours.Exists() && theirs.Exists():
 		result := merge.Text(texts[0], texts[1], texts[2], merge.Options{Prefer: prefer, Strict: prefer == merge.None})
 		if result.Conflicts > 0 {
-			result.Bytes = originalPattern().ReplaceAll(result.Bytes, []byte("$1"))
+			result.Bytes = markAsGit(result.Bytes)
 		}
 		merged, err := withText(s, ours, result.Bytes)
 		return merged, result.Conflicts == 0, err

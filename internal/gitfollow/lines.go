@@ -124,13 +124,18 @@ func (a alignment) without() []byte {
 	removed := map[int]bool{}
 	inserted := map[int][][]byte{} // By the line that they go before.
 	var matched, written, arrived int
+	// Whoever resolves a conflict deletes lines that were only ever between its markers. They cannot be expected to go again.
+	isResolution := conflictPattern().Match(bytes.Join(a.old, nil))
 	for _, h := range merge.Diff(a.old, a.made) {
 		lost := a.old[h.A : h.A+h.ALen]
 		if h.BLen == 0 {
-			written += weight(lost)
-			if at, isGone := a.gap(h); isGone {
+			at, isGone := a.gap(h)
+			if isGone {
 				inserted[at] = append(inserted[at], lost...)
 				matched += weight(lost)
+			}
+			if isGone || !isResolution {
+				written += weight(lost)
 			}
 			continue
 		}

@@ -57,7 +57,8 @@ func Plan(ctx context.Context, r Request, moves []gitmoves.Move) ([]Step, error)
 			return nil, err
 		}
 	}
-	return p.steps, p.settle()
+	err := p.agreeWithFiles()
+	return p.steps, err
 }
 
 func (p *planner) play(ctx context.Context, m gitmoves.Move) error {
@@ -177,7 +178,7 @@ func (p *planner) playMerge(m gitmoves.Move, changes []change) error {
 			return err
 		}
 		edits[c.path] = merged
-		if isClean || !hasMarkers(p.Store, c.now) {
+		if isClean || m.Resolved || !hasMarkers(p.Store, c.now) {
 			continue
 		}
 		// The conflict is still there, and git marks one otherwise than snap does.
@@ -304,9 +305,9 @@ func (p *planner) appliedOf(m gitmoves.Move, changes []change, later objects.Sna
 	return applied, nil
 }
 
-// settle makes git's last step agree with the files, where playing its moves is known not to give them.
+// agreeWithFiles makes git's last step agree with the files, where playing its moves is known not to give them.
 // That is so for a path that cannot be played, and for one that did not change at all, as outside a sparse checkout.
-func (p *planner) settle() error {
+func (p *planner) agreeWithFiles() error {
 	last := -1
 	for i, step := range p.steps {
 		if step.ByGit {

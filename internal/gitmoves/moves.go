@@ -43,6 +43,8 @@ type Move struct {
 	Head   string `json:",omitempty"` // The commit that HEAD was at afterwards.
 	// Unsure is set for an Update that may hold somebody's edits too.
 	Unsure bool `json:",omitempty"`
+	// Resolved is set for a Merge that the next move, a Commit, ended. Any conflict that the files now show is another's.
+	Resolved bool `json:",omitempty"`
 }
 
 // Since returns the present position, and the moves that led to it from old. If old is nil there are none.
@@ -299,31 +301,62 @@ func (t *tracer) followResolution(ctx context.Context, e entry, verb string) (er
 	if verb == "commit" {
 		verb = "cherry-pick"
 	}
-	t.add(Move{Kind: Merge, Range: incoming, Verb: verb})
+	t.add(Move{Kind: Merge, Range: incoming, Verb: verb, Resolved: true})
 	t.commit(e.id)
 	return nil
 }
 
-// pickedFor finds the commit that e's is a copy of: an earlier one with the same date of writing and title.
-// Each rebase makes another such copy, so it is the one that HEAD was last at, or else the newest.
+// pickedFor finds the commit that e's is a copy of. Each rebase makes another such copy, even one that is given up.
+// So it is the one on the branch that is being rebased, or else the one that HEAD was last at, or else the newest.
 func (t *tracer) pickedFor(ctx context.Context, e entry) (Range, error) {
-	const fields = 4
-	_, _, title := e.parse()
-	out, err := t.checkout.git.Run(ctx, nil, "log", "--all", "--reflog", "--no-merges", "--since=@"+e.authored+" +0000", "-z", "--format=%H%x00%P%x00%at%x00%s")
-	var copies []Range
-	for f := gitcli.Fields(out); len(f) >= fields; f = f[fields:] {
-		if f[0] != e.id && f[2] == e.authored && f[3] == title {
-			copies = append(copies, Range{From: f[1], To: f[0]})
+	earlier := t.reflog[:slices.IndexFunc(t.reflog, func(other entry) bool { return other.id == e.id })]
+	if tip := tipBeforeRebase(earlier); tip != "" {
+		copies, err := t.copiesOf(ctx, e, tip)
+		if err != nil {
+			return Range{}, err
+		}
+		if len(copies) == 1 {
+			return copies[0], nil
 		}
 	}
-	if len(copies) == 0 {
+	copies, err := t.copiesOf(ctx, e, "--all", "--reflog")
+	if err != nil || len(copies) == 0 {
 		return Range{}, err
 	}
-	earlier := t.reflog[:slices.IndexFunc(t.reflog, func(other entry) bool { return other.id == e.id })]
 	for _, visited := range slices.Backward(earlier) {
 		if i := slices.IndexFunc(copies, func(r Range) bool { return r.To == visited.id }); i >= 0 {
-			return copies[i], err
+			return copies[i], nil
 		}
 	}
-	return copies[0], err
+	return copies[0], nil
+}
+
+// tipBeforeRebase returns the commit that HEAD left for a rebase that some entries begin and do not end, or "".
+func tipBeforeRebase(entries []entry) string {
+	for i := len(entries) - 1; i > 0; i-- {
+		_, stage, _ := entries[i].parse()
+		switch stage {
+		case "start":
+			return entries[i-1].id
+		case "finish", "abort":
+			return ""
+		}
+	}
+	return ""
+}
+
+// copiesOf lists the other commits behind some tips that have the title and the date of writing of e's, newest first.
+func (t *tracer) copiesOf(ctx context.Context, e entry, tips ...string) ([]Range, error) {
+	const fields = 4
+	_, _, title := e.parse()
+	args := []string{"log", "--no-merges", "--since=@" + e.authored + " +0000", "-z", "--format=%H%x00%P%x00%at%x00%s"}
+	out, err := t.checkout.git.Run(ctx, nil, slices.Concat(args, tips, []string{"--"})...)
+	var copies []Range
+	for f := gitcli.Fields(out); len(f) >= fields; f = f[fields:] {
+		id, parent, authored, subject := f[0], f[1], f[2], f[3]
+		if id != e.id && authored == e.authored && subject == title {
+			copies = append(copies, Range{From: parent, To: id})
+		}
+	}
+	return copies, err
 }
