@@ -32,20 +32,17 @@ func (r Repo) Settings(ctx context.Context) (Settings, error) {
 	s := Settings{values: map[string]string{}, Files: standardFiles()}
 	fields := Fields(out)
 	for i := 0; i+1 < len(fields); i += 2 {
-		key, value, hasValue := strings.Cut(fields[i+1], "\n")
-		if !hasValue {
-			value = "true"
-		}
-		s.values[key] = value
+		one := parseSetting(fields[i+1])
+		s.values[one.Key] = one.Value
 		file, isFile := strings.CutPrefix(fields[i], "file:")
 		if !isFile {
 			continue
 		}
 		file = expandPath(r.WorkTree, file)
 		s.Files = append(s.Files, file)
-		if key == "include.path" || strings.HasPrefix(key, "includeif.") && strings.HasSuffix(key, ".path") {
-			s.Files = append(s.Files, expandPath(filepath.Dir(file), value))
-			s.ByBranch = s.ByBranch || strings.HasPrefix(key, "includeif.onbranch:")
+		if one.IsInclude() {
+			s.Files = append(s.Files, expandPath(filepath.Dir(file), one.Value))
+			s.ByBranch = s.ByBranch || strings.HasPrefix(one.Key, "includeif.onbranch:")
 		}
 	}
 	slices.Sort(s.Files)

@@ -11,17 +11,26 @@ import (
 // Setting is one of git's settings. Its key is in lower case, but for the subsection.
 type Setting struct{ Key, Value string }
 
+// IsInclude reports whether the value names another file of settings, with or without a condition.
+func (s Setting) IsInclude() bool {
+	return s.Key == "include.path" || strings.HasPrefix(s.Key, "includeif.") && strings.HasSuffix(s.Key, ".path")
+}
+
 // ParseSettings reads the output of `git config --list -z`.
 func ParseSettings(out []byte) []Setting {
 	var all []Setting
 	for _, field := range Fields(out) {
-		key, value, hasValue := strings.Cut(field, "\n")
-		if !hasValue {
-			value = "true"
-		}
-		all = append(all, Setting{Key: key, Value: value})
+		all = append(all, parseSetting(field))
 	}
 	return all
+}
+
+func parseSetting(field string) Setting {
+	key, value, hasValue := strings.Cut(field, "\n")
+	if !hasValue {
+		value = "true"
+	}
+	return Setting{Key: key, Value: value}
 }
 
 // SettingsIn has git read the text of one file of settings. It follows no include.

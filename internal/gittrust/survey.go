@@ -7,25 +7,22 @@ import (
 	"io"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 	"syscall"
 
 	"github.com/snap/snap/internal/gitcli"
+	"github.com/snap/snap/internal/lazy"
 	"github.com/snap/snap/internal/rawjson"
 	"github.com/snap/snap/internal/redact"
 )
 
 // programKey matches the settings that name a program, or decide where git finds one.
-var programKey = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`(?is)^(alias|filter|hook|pager|protocol|lfs\.(customtransfer|extension))\.` +
-		`|^(browser|difftool|man|mergetool)\..*\.path$|^core\.worktree$` +
-		`|(cmd|command|program|hook|insteadof|transferagent)$` +
-		`|\.(askpass|browser|difffilter|driver|editor|external|fsmonitor|gitproxy|helper|hookspath|httpd|pager` +
-		`|receivepack|smtpserver|templatedir|textconv|tunnel|uploadpack|vcs)$`)
-})
+var programKey = lazy.Regexp(`(?is)^(alias|filter|hook|pager|protocol|lfs\.(customtransfer|extension))\.` +
+	`|^(browser|difftool|man|mergetool)\..*\.path$|^core\.worktree$` +
+	`|(cmd|command|program|hook|insteadof|transferagent)$` +
+	`|\.(askpass|browser|difffilter|driver|editor|external|fsmonitor|gitproxy|helper|hookspath|httpd|pager` +
+	`|receivepack|smtpserver|templatedir|textconv|tunnel|uploadpack|vcs)$`)
 
 func namesProgram(s gitcli.Setting) bool {
 	switch {
@@ -62,7 +59,7 @@ func readSettings(ctx context.Context, text []byte) settingsFile {
 	f := settingsFile{Unreadable: err != nil}
 	for _, s := range settings {
 		switch {
-		case s.Key == "include.path", strings.HasPrefix(s.Key, "includeif.") && strings.HasSuffix(s.Key, ".path"):
+		case s.IsInclude():
 			// The condition is passed over, since a run can make it true.
 			f.Includes = append(f.Includes, rawjson.String(s.Value))
 		case s.Key == "core.hookspath":
@@ -122,9 +119,8 @@ func (s *survey) addCheckout(ctx context.Context, c gitcli.Checkout) {
 		s.addSettings(ctx, gitDir+"/config.worktree", true)
 	}
 	// A run in the main checkout can write the settings of the linked ones.
-	linked, _ := os.ReadDir(c.CommonDir + "/worktrees") // Most have none.
-	for _, entry := range linked {
-		s.addSettings(ctx, filepath.Join(c.CommonDir, "worktrees", entry.Name(), "config.worktree"), true)
+	for _, linked := range gitcli.LinkedGitDirs(c.CommonDir) {
+		s.addSettings(ctx, filepath.Join(linked, "config.worktree"), true)
 	}
 	for _, file := range gitcli.UserSettingsFiles() {
 		s.addSettings(ctx, file, false)

@@ -28,6 +28,16 @@ func (c *checkout) names(keep func(name string, f File) bool) []string {
 	return names
 }
 
+// hasAny reports whether test accepts any of the files.
+func (c *checkout) hasAny(test func(name string, f File) bool) bool {
+	for name, f := range c.files {
+		if test(name, f) {
+			return true
+		}
+	}
+	return false
+}
+
 // pending returns the files of these classes that the run changed, and that are not back yet.
 func (c *checkout) pending(classes ...Class) []string {
 	return c.names(func(name string, f File) bool {
@@ -37,12 +47,12 @@ func (c *checkout) pending(classes ...Class) []string {
 
 // created reports whether the run made this git folder.
 func (c *checkout) created() bool {
-	return len(c.names(func(_ string, f File) bool { return f.Before != "" })) == 0
+	return !c.hasAny(func(_ string, f File) bool { return f.Before != "" })
 }
 
 // gone reports whether the run left none of its files.
 func (c *checkout) gone() bool {
-	return len(c.names(func(_ string, f File) bool { return f.After != "" })) == 0
+	return !c.hasAny(func(_ string, f File) bool { return f.After != "" })
 }
 
 // lostHead reports whether the run deleted HEAD, without which git does not know the folder.
@@ -53,7 +63,7 @@ func (c *checkout) lostHead() bool {
 
 // refsChangedSince reports whether anyone has changed a ref since the run.
 func (c *checkout) refsChangedSince() bool {
-	return len(c.names(func(name string, f File) bool { return f.changedSince() && classifyOwn(name) == Ref })) > 0
+	return c.hasAny(func(name string, f File) bool { return f.changedSince() && classifyOwn(name) == Ref })
 }
 
 // describe says which checkout a thing belongs to, unless that is the folder's own.

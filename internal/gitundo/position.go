@@ -135,9 +135,9 @@ func (e *editor) movedSince() bool {
 			return true
 		}
 	}
-	return len(e.checkout.names(func(name string, f File) bool {
+	return e.checkout.hasAny(func(name string, f File) bool {
 		return f.changedSince() && name != "AUTO_MERGE" && operationPattern().MatchString(name)
-	})) > 0
+	})
 }
 
 // restoreIndex first brings back the shared part that a split index needs.

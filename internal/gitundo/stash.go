@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"github.com/snap/snap/internal/words"
 )
 
 // undoStashes puts the stashes that the run dropped back in their places, beneath any newer ones.
@@ -42,10 +44,10 @@ func (e *editor) undoStashes(ctx context.Context) {
 		}
 	}
 	if made > 0 {
-		e.leave(e.checkout, countStashes(made), "the run stashed that work", "")
+		e.leave(e.checkout, words.Count(made, "stash"), "the run stashed that work", "")
 	}
 	if dropped > 0 && !slices.EqualFunc(now, wanted, sameID) {
-		e.report(countStashes(dropped), e.rewriteStashes(ctx, now, wanted), "")
+		e.report(words.Count(dropped, "stash"), e.rewriteStashes(ctx, now, wanted), "")
 	}
 }
 
@@ -105,11 +107,4 @@ func (e *editor) dropStash(ctx context.Context, depth int, id string) error {
 		return errors.New("the stashes changed during the undo, so one is listed twice")
 	}
 	return e.write(ctx, "reflog", "delete", "--rewrite", "--updateref", name)
-}
-
-func countStashes(n int) string {
-	if n == 1 {
-		return "1 stash"
-	}
-	return fmt.Sprintf("%d stashes", n)
 }

@@ -105,18 +105,18 @@ func (u *undoer) undoCheckout(ctx context.Context, c *checkout, copies *copies) 
 
 // changedLooseFiles reports whether the run changed any file that restoreLooseFiles deals with.
 func (c *checkout) changedLooseFiles() bool {
-	return len(c.names(func(name string, f File) bool {
+	return c.hasAny(func(name string, f File) bool {
 		class := classifyOwn(name)
 		return f.changed() && (class == Program || class == Other)
-	})) > 0
+	})
 }
 
 // needsGit reports whether the run changed anything that only git can interpret.
 func (c *checkout) needsGit() bool {
-	return len(c.names(func(name string, f File) bool {
+	return c.hasAny(func(name string, f File) bool {
 		class := classifyOwn(name)
 		return f.changed() && (class == Ref || class == Index || name == "config" || isReflog(name))
-	})) > 0
+	})
 }
 
 // needsAllFiles reports whether the run left the checkout unusable or in another format, and

@@ -181,12 +181,12 @@ func readFormat(ctx context.Context, scratch, config string) (format, error) {
 		return format{}, err
 	}
 	var f format
-	for _, field := range gitcli.Fields(out) {
-		switch key, text, _ := strings.Cut(field, "\n"); key {
+	for _, s := range gitcli.ParseSettings(out) {
+		switch s.Key {
 		case "extensions.objectformat":
-			f.sha256 = text == "sha256"
+			f.sha256 = s.Value == "sha256"
 		case "extensions.refstorage":
-			f.reftable = text == "reftable"
+			f.reftable = s.Value == "reftable"
 		}
 	}
 	return f, nil

@@ -35,15 +35,16 @@ func (f Filter) passes(c graph.Commit) bool {
 	isMerge := len(c.Parents) > 1
 	switch {
 	case f.NoMerges && isMerge, f.OnlyMerges && !isMerge:
+		return false
 	case !f.Until.IsZero() && c.Committer.When.Unix() > f.Until.Unix():
+		return false
 	case f.Run != "" && (c.Span == nil || c.Span.Run != f.Run):
-	default:
-		return matches(f.Author, nameOf(c.Author)) && matches(f.Committer, nameOf(c.Committer)) && matches(f.Message, c.Message)
+		return false
 	}
-	return false
+	return matches(f.Author, nameOf(c.Author)) && matches(f.Committer, nameOf(c.Committer)) && matches(f.Message, c.Message)
 }
 
-// where gives each commit that it keeps nothing to follow, since its parents may be left out.
+// where yields the commits that keep accepts. It clears their Follows, since their parents may be left out.
 func where(commits Commits, keep func(graph.Commit) (bool, error)) Commits {
 	return func(yield func(graph.Commit, error) bool) {
 		for c, err := range commits {
@@ -52,7 +53,11 @@ func where(commits Commits, keep func(graph.Commit) (bool, error)) Commits {
 				isKept, err = keep(c)
 			}
 			c.Follows = nil
-			if (isKept || err != nil) && !yield(c, err) || err != nil {
+			if err != nil {
+				yield(c, err)
+				return
+			}
+			if isKept && !yield(c, nil) {
 				return
 			}
 		}

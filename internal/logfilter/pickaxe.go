@@ -26,7 +26,9 @@ func Pickaxe(g graph.Graph, r graph.Range, text string, commits Commits) Commits
 		size := 2
 		for c, err := range commits {
 			if err != nil {
-				_ = p.yieldAll(batch, yield) && yield(c, err)
+				if p.yieldAll(batch, yield) {
+					yield(c, err)
+				}
 				return
 			}
 			if len(c.Parents) < 2 || r.FirstParent {
@@ -103,8 +105,12 @@ func (p pickaxe) anyDiffers(changes []objects.Change) (bool, error) {
 		if err != nil {
 			return false, err
 		}
-		if to, err := p.count(c.To); err != nil || from != to {
-			return err == nil, err
+		to, err := p.count(c.To)
+		if err != nil {
+			return false, err
+		}
+		if from != to {
+			return true, nil
 		}
 	}
 	return false, nil

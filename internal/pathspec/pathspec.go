@@ -77,10 +77,8 @@ func cutMagic(text string) (m magic, rest string, err error) {
 }
 
 func parseItem(typed string, at Place) (item, error) {
-	m, text := magic{}, typed
-	if !IsPattern(typed) && !strings.HasPrefix(typed, ":/") || !strings.HasPrefix(typed, ":/") && at.Exists(typed) {
-		m.literal = true
-	} else {
+	m, text := magic{literal: true}, typed
+	if strings.HasPrefix(typed, ":/") || IsPattern(typed) && !at.Exists(typed) {
 		var err error
 		m, text, err = cutMagic(typed)
 		if err != nil {

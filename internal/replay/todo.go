@@ -33,7 +33,7 @@ func ToRebase(g graph.Graph, head, upstream objects.ID, hidden ...objects.ID) (t
 		byPaths[paths] = append(byPaths[paths], c)
 	}
 	for _, c := range slices.DeleteFunc(oldestFirst(own), isMerge) {
-		isApplied, err := hasTwin(g, c, byPaths)
+		isApplied, err := hasEquivalent(g, c, byPaths)
 		switch {
 		case err != nil:
 			return nil, nil, err
@@ -104,7 +104,8 @@ func changesOf(g graph.Graph, c graph.Commit) (changes []objects.Change, paths s
 	return changes, key.String(), err
 }
 
-func hasTwin(g graph.Graph, c graph.Commit, byPaths map[string][]graph.Commit) (bool, error) {
+// hasEquivalent reports whether any of some commits, which are keyed by the paths that they changed, has the patch that c has.
+func hasEquivalent(g graph.Graph, c graph.Commit, byPaths map[string][]graph.Commit) (bool, error) {
 	changes, paths, err := changesOf(g, c)
 	if err != nil || paths == "" || len(byPaths[paths]) == 0 {
 		return false, err
@@ -118,8 +119,12 @@ func hasTwin(g graph.Graph, c graph.Commit, byPaths map[string][]graph.Commit) (
 		if err != nil {
 			return false, err
 		}
-		if id, err := patchID(g.Objects(), changes); err != nil || id == own {
-			return err == nil, err
+		id, err := patchID(g.Objects(), changes)
+		if err != nil {
+			return false, err
+		}
+		if id == own {
+			return true, nil
 		}
 	}
 	return false, nil
