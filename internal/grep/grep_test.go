@@ -25,7 +25,7 @@ func TestLinesAreThoseThatGitFinds(t *testing.T) {
 	s := objects.NewOverlay(nil)
 	tree := ledgertest.Snapshot(t, s, files).Files
 	styles := map[string]grep.Style{"-G": {}, "-E": {Syntax: grep.Extended}, "-F": {Syntax: grep.Fixed}, "-i": {IgnoreCase: true}, "-w": {WholeWords: true}}
-	for _, typed := range []string{`-G a+b`, `-G a\+b`, `-E a+b`, `-F (x)`, `-G (x)`, `-G a\{2\}`, `-G *star`, `-G last$`, `-G ^aab\|end$`, `-i foo`, `-w foo`, `-G \<bar\|^[[:upper:]]`} {
+	for _, typed := range []string{`-G a+b`, `-G a\+b`, `-E a+b`, `-F (x)`, `-G (x)`, `-G a\{2\}`, `-G *star`, `-G ^a\{,2\}b`, `-E ^a{,2}b`, `-G last$`, `-G ^aab\|end$`, `-i foo`, `-w foo`, `-G \<bar\|^[[:upper:]]`} {
 		flag, pattern, _ := strings.Cut(typed, " ")
 		var found strings.Builder
 		query := grep.Query{Pattern: assert.Must(styles[flag].Compile(pattern))(t)}

@@ -69,6 +69,9 @@ func (s Style) translate(pattern string) string {
 		var part string
 		part, rest = s.next(rest, isStart)
 		out.WriteString(part)
+		if part == "{" && strings.HasPrefix(rest, ",") { // Go takes {,2} for plain text.
+			out.WriteString("0")
+		}
 		isStart = part == "(" || part == "|" || part == "^"
 	}
 	return out.String()
