@@ -129,6 +129,8 @@ func (p *planner) playUpdate(m gitmoves.Move, changes []change) error {
 		switch {
 		case isClean:
 			updated[c.path] = merged
+		case !c.present.Exists() && !c.now.Exists(): // git did not write it, as outside a sparse checkout.
+			continue
 		case sameContent(c.now, c.to) || !hasMarkers(p.Store, c.now):
 			// git overwrites no edits, so the writer had done away with them.
 			discarded[c.path] = c.from

@@ -28,6 +28,14 @@ func cases(t *testing.T, all map[string]func(*testing.T)) {
 
 func TestAnUndoLeavesWhatGitDid(t *testing.T) {
 	cases(t, map[string]func(*testing.T){
+		"a pull into a sparse checkout": func(t *testing.T) {
+			c := newCheckout(t, `mate 'mkdir out; seq 9 >out/f'; git pull -q; git sparse-checkout set in; mate 'put out/f 1 mate; put b 1 mate'`)
+			c.run("first", `:`)
+			r := c.run("r", `git pull -q; put a 8 run`)
+			same(t, r.Tally, repo.Tally{Modified: 1})
+			c.undo(repo.RevertOptions{})
+			same(t, c.sh(`git status --porcelain -- a b out`), "")
+		},
 		"a pull": func(t *testing.T) {
 			c := newCheckout(t, `mate 'mkdir d; echo new >d/theirs; put a 2 mate; git rm -q b'`)
 			r := c.run("r", `git pull -q; put a 8 run`)
