@@ -128,7 +128,7 @@ func (s Staging) Commit(n NewCommit) (Hash, error) {
 	c := s.Checkout
 	var edits bytes.Buffer
 	for _, change := range n.Changes {
-		mode, id, err := s.add(n.Store, change)
+		mode, id, err := s.add(n, change)
 		if err != nil {
 			return Hash{}, err
 		}
@@ -156,7 +156,7 @@ func (s Staging) Commit(n NewCommit) (Hash, error) {
 }
 
 // add stores the new side of a change. The mode of a deletion is 0.
-func (s Staging) add(store objects.Reader, change objects.Change) (mode string, id Hash, err error) {
+func (s Staging) add(n NewCommit, change objects.Change) (mode string, id Hash, err error) {
 	e := change.To
 	switch {
 	case !e.Exists():
@@ -164,14 +164,47 @@ func (s Staging) add(store objects.Reader, change objects.Change) (mode string, 
 	case e.Type == objects.Gitlink:
 		return objects.GitMode(e), Hash(e.ID[:]), nil
 	case e.Type == objects.File:
-		id, err = s.Convert(StagedFile{Path: change.Path, Store: store, Blob: e.Blob()}, true)
+		id, err = s.convertChange(n, change)
 	}
 	if err != nil || !id.IsZero() {
 		return objects.GitMode(e), id, err
 	}
 	c := s.Checkout
-	out, err := c.gitFor(conversion{}).Run(c.repo.ctx, objects.OpenBlob(store, e.Blob()), "hash-object", "-w", "--stdin", "--no-filters")
+	out, err := c.gitFor(conversion{}).Run(c.repo.ctx, objects.OpenBlob(n.Store, e.Blob()), "hash-object", "-w", "--stdin", "--no-filters")
 	return objects.GitMode(e), ParseHash(strings.TrimSpace(string(out))), err
+}
+
+// convertChange is [Staging.Convert] for the new side of a change. What git does to its line ends depends on the old side's.
+func (s Staging) convertChange(n NewCommit, change objects.Change) (Hash, error) {
+	f := StagedFile{Path: change.Path, Store: n.Store, Blob: change.To.Blob()}
+	isKept, err := s.Checkout.keepsCarriageReturns(n, change)
+	if err != nil {
+		return Hash{}, err
+	}
+	if isKept {
+		f.InGit = change.From.Blob()
+	}
+	return s.Convert(f, true)
+}
+
+// keepsCarriageReturns reports whether the old side of a change has carriage returns in the parent commit, and not only on disk.
+func (c *Checkout) keepsCarriageReturns(n NewCommit, change objects.Change) (bool, error) {
+	if change.From.Type != objects.File {
+		return false, nil
+	}
+	old := change.From.Blob()
+	if found, err := hasCarriageReturn(n.Store, old); err != nil || !found {
+		return false, err
+	}
+	onDisk := plumbing.NewHasher(plumbing.BlobObject, old.Size)
+	if err := objects.CopyBlob(onDisk, n.Store, old); err != nil {
+		return false, err
+	}
+	stored, err := c.repo.run("", "rev-parse", "--verify", "--quiet", n.Parent.String()+":"+c.prefix+change.Path)
+	if gitcli.ExitedWith(err, 1) {
+		return false, nil
+	}
+	return ParseHash(strings.TrimSpace(string(stored))) == onDisk.Sum(), err
 }
 
 // editTree makes a commit's tree with some edits, in an index of its own.
