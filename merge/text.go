@@ -32,6 +32,9 @@ func Text(base, ours, theirs []byte, o Options) TextResult {
 		done = r.end
 	}
 	m.writeBase(done, m.base.len())
+	if len(m.clashes) > 0 {
+		m.insertTheirClashes()
+	}
 	return m.TextResult
 }
 
@@ -39,6 +42,7 @@ type textMerge struct {
 	Options
 	TextResult
 	base, ours, theirs *lineIndex
+	clashes            []clash // Only a union has any.
 }
 
 func (m *textMerge) merge(r region) {
@@ -59,7 +63,7 @@ func (m *textMerge) merge(r region) {
 		return
 	}
 	if m.Union {
-		m.writeUnion(ours.lines, theirs.lines)
+		m.writeOurClashes(ours, theirs)
 		return
 	}
 	switch m.Prefer {
@@ -74,25 +78,22 @@ func (m *textMerge) merge(r region) {
 	}
 }
 
-// writeUnion writes once what both sides start and end with.
-func (m *textMerge) writeUnion(ours, theirs [][]byte) {
-	hunks := Diff(ours, theirs)
-	first, last := hunks[0], hunks[len(hunks)-1]
-	m.write(ours[:last.A+last.ALen])
-	m.write(theirs[first.B:])
-}
-
-// write appends lines. A revert can put them after a restored last line that
-// has no newline; that line then gets one, so that the two stay apart.
+// write appends lines.
 func (m *textMerge) write(lines [][]byte) {
 	if len(lines) > 0 {
-		m.Bytes = appendLines(endLine(m.Bytes, lineEnd(lines[0])), lines)
+		m.Bytes = appendLines(m.endedBefore(lines[0]), lines)
 	}
 }
 
 // writeBase is write for a stretch of the base, which may be most of a large file.
 func (m *textMerge) writeBase(from, to int) {
 	if from < to {
-		m.Bytes = append(endLine(m.Bytes, lineEnd(m.base.at(from))), m.base.text(from, to)...)
+		m.Bytes = append(m.endedBefore(m.base.at(from)), m.base.text(from, to)...)
 	}
+}
+
+// endedBefore returns the text so far, ready for another line. A revert or a union can put one after
+// a last line that has no newline. That line then gets the file's kind, so that the two stay apart.
+func (m *textMerge) endedBefore(next []byte) []byte {
+	return endLine(m.Bytes, lineEnd(next, lineBefore(m.ours, 0)))
 }

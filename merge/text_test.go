@@ -81,9 +81,14 @@ func TestTextKeepsBytes(t *testing.T) {
 }
 
 func TestRevertNeverJoinsLines(t *testing.T) {
-	got := Text([]byte("x\nrun\n"), []byte("x\nrun\nperson\n"), []byte("x"), Options{Revert: true})
-	if string(got.Bytes) != "x\nperson\n" {
-		t.Errorf("got %q", got.Bytes)
+	for _, c := range []struct{ base, ours, want string }{
+		{"x\nrun\n", "x\nrun\nperson\n", "x\nperson\n"},
+		{"x\r\nrun\r\n", "x\r\nrun\r\nperson", "x\r\nperson"},
+	} {
+		got := Text([]byte(c.base), []byte(c.ours), []byte("x"), Options{Revert: true})
+		if string(got.Bytes) != c.want {
+			t.Errorf("got %q, want %q", got.Bytes, c.want)
+		}
 	}
 }
 

@@ -64,10 +64,9 @@ func markAsGit(text []byte) []byte {
 
 // joinNearby makes one hunk of those that git would put in one conflict.
 func joinNearby(hunks []merge.Hunk) []merge.Hunk {
-	const mostLinesBetween = 3
 	var joined []merge.Hunk
 	for _, h := range hunks {
-		if n := len(joined); n > 0 && h.A-(joined[n-1].A+joined[n-1].ALen) <= mostLinesBetween {
+		if n := len(joined); n > 0 && h.A-(joined[n-1].A+joined[n-1].ALen) <= merge.ConflictGap {
 			previous := &joined[n-1]
 			previous.ALen = h.A + h.ALen - previous.A
 			previous.BLen = h.B + h.BLen - previous.B

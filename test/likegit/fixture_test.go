@@ -147,26 +147,9 @@ func (p *pair) requireSameFiles(except ...string) {
 		delete(git, path)
 		delete(snap, path)
 	}
-	isRepeated := repeatsLinesOf(git[unionFile], snap[unionFile])
-	if isRepeated {
-		git[unionFile] = snap[unionFile]
-	}
 	if !maps.Equal(git, snap) {
 		p.failf("git has\n%q\nand snap\n%q", git, snap)
 	}
-	if isRepeated {
-		p.t.Skip("git's union has repeated some lines, so the two histories part here")
-	}
-}
-
-// unionFile is merged by the union driver. git first joins conflicts that are at most three lines apart, and so
-// writes the lines between them twice. snap writes them once.
-const unionFile = "list"
-
-// repeatsLinesOf reports whether text has just the lines of other, and some of them more often.
-func repeatsLinesOf(text, other string) bool {
-	distinct := func(text string) []string { return slices.Compact(slices.Sorted(strings.Lines(text))) }
-	return len(text) > len(other) && slices.Equal(distinct(text), distinct(other))
 }
 
 // revertSubject is worded in another way by newer gits.

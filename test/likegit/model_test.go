@@ -51,9 +51,9 @@ func TestRandomCommandsGiveGitsFilesConflictsAndHistory(t *testing.T) {
 }
 
 func (m *model) play() {
-	m.write(".gitattributes", unionFile+" merge=union\nlock merge=binary\n")
+	m.write(".gitattributes", "list merge=union\nlock merge=binary\n")
 	m.write("src/keep", "keep\n")
-	for _, name := range []string{"a.go", "b.txt", "src/c.go", unionFile, "lock"} {
+	for _, name := range []string{"a.go", "b.txt", "src/c.go", "list", "lock"} {
 		m.write(name, m.lines(6))
 	}
 	m.commit()
