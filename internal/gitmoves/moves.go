@@ -6,7 +6,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/snap/snap/internal/gitcli"
 	"github.com/snap/snap/internal/lazy"
 	"github.com/snap/snap/internal/rawjson"
 )
@@ -304,59 +303,4 @@ func (t *tracer) followResolution(ctx context.Context, e entry, verb string) (er
 	t.add(Move{Kind: Merge, Range: incoming, Verb: verb, Resolved: true})
 	t.commit(e.id)
 	return nil
-}
-
-// pickedFor finds the commit that e's is a copy of. Each rebase makes another such copy, even one that is given up.
-// So it is the one on the branch that is being rebased, or else the one that HEAD was last at, or else the newest.
-func (t *tracer) pickedFor(ctx context.Context, e entry) (Range, error) {
-	earlier := t.reflog[:slices.IndexFunc(t.reflog, func(other entry) bool { return other.id == e.id })]
-	if tip := tipBeforeRebase(earlier); tip != "" {
-		copies, err := t.copiesOf(ctx, e, tip)
-		if err != nil {
-			return Range{}, err
-		}
-		if len(copies) == 1 {
-			return copies[0], nil
-		}
-	}
-	copies, err := t.copiesOf(ctx, e, "--all", "--reflog")
-	if err != nil || len(copies) == 0 {
-		return Range{}, err
-	}
-	for _, visited := range slices.Backward(earlier) {
-		if i := slices.IndexFunc(copies, func(r Range) bool { return r.To == visited.id }); i >= 0 {
-			return copies[i], nil
-		}
-	}
-	return copies[0], nil
-}
-
-// tipBeforeRebase returns the commit that HEAD left for a rebase that some entries begin and do not end, or "".
-func tipBeforeRebase(entries []entry) string {
-	for i := len(entries) - 1; i > 0; i-- {
-		_, stage, _ := entries[i].parse()
-		switch stage {
-		case "start":
-			return entries[i-1].id
-		case "finish", "abort":
-			return ""
-		}
-	}
-	return ""
-}
-
-// copiesOf lists the other commits behind some tips that have the title and the date of writing of e's, newest first.
-func (t *tracer) copiesOf(ctx context.Context, e entry, tips ...string) ([]Range, error) {
-	const fields = 4
-	_, _, title := e.parse()
-	args := []string{"log", "--no-merges", "--since=@" + e.authored + " +0000", "-z", "--format=%H%x00%P%x00%at%x00%s"}
-	out, err := t.checkout.git.Run(ctx, nil, slices.Concat(args, tips, []string{"--"})...)
-	var copies []Range
-	for f := gitcli.Fields(out); len(f) >= fields; f = f[fields:] {
-		id, parent, authored, subject := f[0], f[1], f[2], f[3]
-		if id != e.id && authored == e.authored && subject == title {
-			copies = append(copies, Range{From: parent, To: id})
-		}
-	}
-	return copies, err
 }

@@ -22,6 +22,15 @@ func TestLinesKeepTheirWritersThroughConflicts(t *testing.T) {
 			c.sh(`git checkout -qb again main`)
 			same(t, c.blame("a"), "run:r")
 		},
+		"a rebase of commits that have one title and one date": func(t *testing.T) {
+			c := newCheckout(t, `mate 'put b 5 upstream'; mate 'put a 5 mate'`)
+			c.run("first", `:`)
+			c.sh(`export GIT_AUTHOR_DATE='@1700000000 +0000'
+				put b 5 upstream; git commit -qam wip; put b 1 one; git commit -qam wip
+				put a 5 two; git commit -qam wip; put b 9 three; git commit -qam wip`)
+			c.run("r", keepBoth+`git pull -q --rebase || :; both a; git rebase --continue`)
+			same(t, c.blame("a"), "two:person")
+		},
 		"a rebase that is tried again": func(t *testing.T) {
 			c := newCheckout(t, `mate 'put a 5 mate'; put a 5 mine; put b 5 mine; git commit -qam mine`)
 			c.run("first", `put a 4 last; git commit -qam last`)
