@@ -8,7 +8,6 @@ import (
 	"github.com/snap/snap/internal/fault"
 	"github.com/snap/snap/internal/graph"
 	"github.com/snap/snap/internal/hunks"
-	"github.com/snap/snap/internal/ledger"
 	"github.com/snap/snap/internal/nextstep"
 	"github.com/snap/snap/internal/trees"
 	"github.com/snap/snap/merge"
@@ -64,7 +63,7 @@ func planOf(s objects.ReadWriter, now objects.Snapshot, steps []step, rules merg
 	rules.Revert = true
 	p := Plan{Result: merge.Result{Snapshot: now}, now: now, steps: steps}
 	for _, step := range steps {
-		merged, err := step.takeOutOf(s, p.Snapshot, rules)
+		merged, err := step.takeOutOf(s, p.Result, rules)
 		if err != nil {
 			return Plan{}, err
 		}
@@ -79,25 +78,6 @@ func planOf(s objects.ReadWriter, now objects.Snapshot, steps []step, rules merg
 	slices.Sort(p.Neighbours)
 	p.Neighbours = slices.Compact(p.Neighbours)
 	return p, nil
-}
-
-// takeOutOf undoes the step in now. Where its repeat has been undone already, what no longer applies is no conflict.
-func (st step) takeOutOf(s objects.ReadWriter, now objects.Snapshot, rules merge.Options) (merge.Result, error) {
-	merged, err := merge.Snapshots(s, &st.after, now, st.before, rules)
-	if err != nil || len(st.carried) == 0 {
-		return merged, err
-	}
-	rules.Prefer = merge.Ours
-	rules.Strict = true // Otherwise lines that are back already could come back twice.
-	remainder, err := merge.Snapshots(s, &st.after, now, st.before, rules)
-	if err != nil {
-		return merge.Result{}, err
-	}
-	carried := trees.SetOf(st.carried...)
-	merged.Conflicts = slices.DeleteFunc(merged.Conflicts, func(c merge.Conflict) bool { return !c.Key && carried[c.Path] })
-	merged.Neighbours = slices.DeleteFunc(merged.Neighbours, carried.Holds)
-	merged.Snapshot, err = trees.Splice(s, merged.Snapshot, remainder.Snapshot, st.carried)
-	return merged, err
 }
 
 // stepsOf makes one step of each unbroken series in commits. One that a later commit repeats is a step by itself.
@@ -132,33 +112,6 @@ func ends(g graph.Graph, newest, oldest graph.Commit) (after, before objects.Sna
 		return after, before, err
 	}
 	return objects.SnapshotsOf(g.Objects(), newest.Revision(), parent)
-}
-
-// carriedPaths has, for each of commits that later ones among them repeat, the paths in which they do.
-func carriedPaths(g graph.Graph, commits []graph.Commit) (map[objects.ID][]string, error) {
-	bySpan := map[string][]string{}
-	byCommit := map[objects.ID][]string{}
-	for _, c := range commits {
-		if c.Span == nil {
-			continue
-		}
-		byCommit[c.ID] = bySpan[c.Span.ID]
-		if !ledger.IsCarried(c.Commit) {
-			continue
-		}
-		after, before, err := ends(g, c, c)
-		if err != nil {
-			return nil, err
-		}
-		err = objects.EachChange(g.Objects(), before.Files, after.Files, nil, func(change objects.Change) error {
-			bySpan[c.Span.ID] = append(bySpan[c.Span.ID], change.Path)
-			return nil
-		})
-		if err != nil {
-			return nil, err
-		}
-	}
-	return byCommit, nil
 }
 
 // ChangesNothing reports whether there is nothing left to undo.

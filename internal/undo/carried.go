@@ -1,0 +1,124 @@
+package undo
+
+import (
+	"slices"
+
+	"github.com/snap/snap/internal/graph"
+	"github.com/snap/snap/internal/ledger"
+	"github.com/snap/snap/internal/trees"
+	"github.com/snap/snap/merge"
+	"github.com/snap/snap/objects"
+)
+
+// When git takes a span's lines away and brings them back, they are recorded again under that span. An undo takes
+// the later commit out first. Of the earlier one, it must then take out only what had never left.
+
+// carriedPaths has, for each of commits that later ones among them repeat, the paths in which they do.
+// Commits that git brought back in one go are different parts of their span, and do not repeat each other.
+func carriedPaths(g graph.Graph, commits []graph.Commit) (map[objects.ID][]string, error) {
+	byCommit := map[objects.ID][]string{}
+	repeated := map[string][]string{} // By span.
+	inBatch := map[string][]string{}  // Likewise, for the commits of batch.
+	var batch map[objects.ID]bool
+	for _, c := range commits {
+		if c.Span == nil {
+			continue
+		}
+		if !batch[c.ID] {
+			for span, paths := range inBatch {
+				repeated[span] = append(repeated[span], paths...)
+			}
+			clear(inBatch)
+			var err error
+			batch, err = carriedUpTo(g, c)
+			if err != nil {
+				return nil, err
+			}
+		}
+		byCommit[c.ID] = repeated[c.Span.ID]
+		if !ledger.IsCarried(c.Commit) {
+			continue
+		}
+		after, before, err := ends(g, c, c)
+		if err != nil {
+			return nil, err
+		}
+		err = objects.EachChange(g.Objects(), before.Files, after.Files, nil, func(change objects.Change) error {
+			inBatch[c.Span.ID] = append(inBatch[c.Span.ID], change.Path)
+			return nil
+		})
+		if err != nil {
+			return nil, err
+		}
+	}
+	return byCommit, nil
+}
+
+// carriedUpTo returns the unbroken series of carried commits that ends with c. It is empty if c was not carried.
+func carriedUpTo(g graph.Graph, c graph.Commit) (_ map[objects.ID]bool, err error) {
+	series := map[objects.ID]bool{}
+	for ledger.IsCarried(c.Commit) && len(c.Parents) > 0 {
+		series[c.ID] = true
+		c, err = g.Commit(c.Parents[0])
+		if err != nil {
+			return nil, err
+		}
+	}
+	return series, nil
+}
+
+// takeOutOf undoes the step in the result of undoing later ones.
+func (st step) takeOutOf(s objects.ReadWriter, now merge.Result, rules merge.Options) (merge.Result, error) {
+	st, err := st.withoutRepeatedHunks(s, now)
+	if err != nil {
+		return merge.Result{}, err
+	}
+	merged, err := merge.Snapshots(s, &st.after, now.Snapshot, st.before, rules)
+	if err != nil || len(st.carried) == 0 {
+		return merged, err
+	}
+
+	// In the carried paths that are left, what no longer applies is no conflict.
+	rules.Prefer = merge.Ours
+	rules.Strict = true // Otherwise lines that are back already could come back twice.
+	remainder, err := merge.Snapshots(s, &st.after, now.Snapshot, st.before, rules)
+	if err != nil {
+		return merge.Result{}, err
+	}
+	carried := trees.SetOf(st.carried...)
+	merged.Conflicts = slices.DeleteFunc(merged.Conflicts, func(c merge.Conflict) bool { return !c.Key && carried[c.Path] })
+	merged.Neighbours = slices.DeleteFunc(merged.Neighbours, carried.Holds)
+	merged.Snapshot, err = trees.Splice(s, merged.Snapshot, remainder.Snapshot, st.carried)
+	return merged, err
+}
+
+// withoutRepeatedHunks returns the step with only those hunks of its carried files that are still to be undone.
+// The paths that stay carried are those in which lines cannot tell: binary or missing files, and those with a conflict.
+func (st step) withoutRepeatedHunks(s objects.ReadWriter, now merge.Result) (_ step, err error) {
+	if len(st.carried) == 0 {
+		return st, nil
+	}
+	paths := trees.SetOf(st.carried...).Sorted()
+	st.carried = nil
+	files := objects.NewEditor(s, st.before.Files)
+	for _, path := range paths {
+		file, isText, err := readVersions(s, path, st.before, st.after, now.Snapshot)
+		if err != nil {
+			return step{}, err
+		}
+		hasConflict := slices.ContainsFunc(now.Conflicts, func(c merge.Conflict) bool { return !c.Key && c.Path == path })
+		if !isText || hasConflict {
+			st.carried = append(st.carried, path)
+			continue
+		}
+		blob, err := objects.WriteBytes(s, file.beforeRemainingHunks())
+		if err != nil {
+			return step{}, err
+		}
+		if err := files.Set(path, objects.FileEntry(blob, file.mode)); err != nil {
+			return step{}, err
+		}
+	}
+	st.before.Files, err = files.Tree()
+	return st, err
+}
