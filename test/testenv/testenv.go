@@ -25,7 +25,7 @@ func Need(t testing.TB, program string) string {
 func NeedPath(t testing.TB, variable string) string {
 	t.Helper()
 	if _, err := os.Stat(os.Getenv(variable)); err != nil {
-		lacks(t, variable+" names nothing; .ci/run shows how to install it")
+		lacks(t, variable+" names nothing; CONTRIBUTING.md says what it is for")
 	}
 	return os.Getenv(variable)
 }
