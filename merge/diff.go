@@ -17,6 +17,23 @@ func Diff(a, b [][]byte) []Hunk { return diff(lineList(a), lineList(b)) }
 // DiffText is [Diff] of the [Lines] of two texts, in much less memory.
 func DiffText(a, b []byte) []Hunk { return diff(indexLines(a), indexLines(b)) }
 
+// PlacesOf says where each of the count lines on the old side of hunks is on the new side, or -1.
+func PlacesOf(count int, hunks []Hunk) []int {
+	places := make([]int, count)
+	shift := 0
+	for i := range places {
+		for len(hunks) > 0 && hunks[0].endA() <= i {
+			shift += hunks[0].BLen - hunks[0].ALen
+			hunks = hunks[1:]
+		}
+		places[i] = i + shift
+		if len(hunks) > 0 && hunks[0].A <= i {
+			places[i] = -1
+		}
+	}
+	return places
+}
+
 func diff(a, b lineSource) []Hunk {
 	shorter := min(a.len(), b.len())
 	head, tail := 0, 0

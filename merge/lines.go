@@ -1,6 +1,9 @@
 package merge
 
-import "bytes"
+import (
+	"bytes"
+	"unicode"
+)
 
 // MaxTextSize is the size in bytes above which a file counts as binary.
 // Comparing lines holds every version in memory, and this bounds it.
@@ -23,6 +26,11 @@ func Lines(data []byte) [][]byte {
 		lines = append(lines, line)
 	}
 	return lines
+}
+
+// HasWords reports whether a line is more than space and punctuation. A line that is not often matches another by chance.
+func HasWords(line []byte) bool {
+	return bytes.ContainsFunc(line, func(r rune) bool { return unicode.IsLetter(r) || unicode.IsDigit(r) })
 }
 
 // lineSource is a text as lines, each with its end.

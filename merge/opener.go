@@ -45,3 +45,18 @@ func (open Opener) ReadText(path string, e objects.Entry, old bool) ([]byte, boo
 	}
 	return data.Bytes(), true, nil
 }
+
+// ReadTexts reads some files, if all are text. One that is missing is empty.
+func ReadTexts(r objects.Reader, entries ...objects.Entry) (texts [][]byte, isText bool, err error) {
+	for _, e := range entries {
+		if e.Exists() && e.Type != objects.File {
+			return nil, false, nil
+		}
+		text, isText, err := StoreOpener(r).ReadText("", e, true)
+		if err != nil || !isText {
+			return nil, false, err
+		}
+		texts = append(texts, text)
+	}
+	return texts, true, nil
+}

@@ -3,7 +3,6 @@ package merge
 import (
 	"bytes"
 	"cmp"
-	"unicode"
 )
 
 // edit is one side's hunk against the base, with the lines that it puts in.
@@ -98,9 +97,7 @@ func mayOverlap(base *lineIndex, prev, next edit) bool {
 func shareWords(a, b [][]byte) bool {
 	wordy := make(map[string]bool, len(a))
 	for _, line := range a {
-		wordy[string(line)] = bytes.ContainsFunc(line, func(r rune) bool {
-			return unicode.IsLetter(r) || unicode.IsDigit(r)
-		})
+		wordy[string(line)] = HasWords(line)
 	}
 	for _, line := range b {
 		if wordy[string(line)] {

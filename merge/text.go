@@ -32,8 +32,8 @@ func Text(base, ours, theirs []byte, o Options) TextResult {
 		done = r.end
 	}
 	m.writeBase(done, m.base.len())
-	if len(m.clashes) > 0 {
-		m.insertTheirClashes()
+	if len(m.unionConflicts) > 0 {
+		m.insertTheirsForUnion()
 	}
 	return m.TextResult
 }
@@ -42,7 +42,7 @@ type textMerge struct {
 	Options
 	TextResult
 	base, ours, theirs *lineIndex
-	clashes            []clash // Only a union has any.
+	unionConflicts     []unionConflict
 }
 
 func (m *textMerge) merge(r region) {
@@ -63,7 +63,7 @@ func (m *textMerge) merge(r region) {
 		return
 	}
 	if m.Union {
-		m.writeOurClashes(ours, theirs)
+		m.writeOursForUnion(ours, theirs)
 		return
 	}
 	switch m.Prefer {
@@ -93,7 +93,7 @@ func (m *textMerge) writeBase(from, to int) {
 }
 
 // endedBefore returns the text so far, ready for another line. A revert or a union can put one after
-// a last line that has no newline. That line then gets the file's kind, so that the two stay apart.
+// a last line that has no newline. That line then gets the file's line ending, so that the two stay apart.
 func (m *textMerge) endedBefore(next []byte) []byte {
 	return endLine(m.Bytes, lineEnd(next, lineBefore(m.ours, 0)))
 }

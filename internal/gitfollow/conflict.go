@@ -19,13 +19,13 @@ var (
 
 // hasMarkers reports whether a file shows a conflict. Whoever reads it next reports a failure to.
 func hasMarkers(r objects.Reader, e objects.Entry) bool {
-	texts, isText, _ := readTexts(r, e)
+	texts, isText, _ := merge.ReadTexts(r, e)
 	return isText && conflictPattern().Match(texts[0])
 }
 
 // hasOtherLines reports whether a file has any line but conflict markers and those of its sources.
 func hasOtherLines(r objects.Reader, e objects.Entry, sources ...objects.Entry) (bool, error) {
-	texts, isText, err := readTexts(r, append(sources, e)...)
+	texts, isText, err := merge.ReadTexts(r, append(sources, e)...)
 	if err != nil || !isText {
 		return true, err
 	}

@@ -20,21 +20,6 @@ func leaf(e objects.Entry) objects.Entry {
 // sameContent reports whether two entries differ in nothing but their modes.
 func sameContent(a, b objects.Entry) bool { return a.Type == b.Type && a.ID == b.ID }
 
-// readTexts reads some files, if all are text. One that is missing is empty.
-func readTexts(r objects.Reader, entries ...objects.Entry) (texts [][]byte, isText bool, err error) {
-	for _, e := range entries {
-		if e.Exists() && e.Type != objects.File {
-			return nil, false, nil
-		}
-		text, isText, err := merge.StoreOpener(r).ReadText("", e, true)
-		if err != nil || !isText {
-			return nil, false, err
-		}
-		texts = append(texts, text)
-	}
-	return texts, true, nil
-}
-
 func withText(w objects.Writer, e objects.Entry, text []byte) (objects.Entry, error) {
 	blob, err := objects.WriteBytes(w, text)
 	return objects.FileEntry(blob, e.Mode), err
@@ -61,7 +46,7 @@ func mergeContent(s objects.ReadWriter, base, ours, theirs objects.Entry, prefer
 	case sameContent(base, theirs) || sameContent(ours, theirs):
 		return ours, true, nil
 	}
-	texts, isText, err := readTexts(s, base, ours, theirs)
+	texts, isText, err := merge.ReadTexts(s, base, ours, theirs)
 	switch {
 	case err != nil:
 		return objects.Entry{}, false, err

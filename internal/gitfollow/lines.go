@@ -23,7 +23,7 @@ func takeBack(s objects.ReadWriter, earlier objects.Change, before, present obje
 		}
 		return present, false, nil
 	}
-	texts, isText, err := readTexts(s, old, made, before, present)
+	texts, isText, err := merge.ReadTexts(s, old, made, before, present)
 	switch {
 	case err != nil:
 		return present, false, err
@@ -56,28 +56,11 @@ type alignment struct {
 
 func newAlignment(old, made, before, present [][]byte) alignment {
 	a := alignment{old: old, made: made, before: before, present: present, arrivals: merge.Diff(before, present)}
-	a.madeInPresent = placesOf(len(made), merge.Diff(made, present))
+	a.madeInPresent = merge.PlacesOf(len(made), merge.Diff(made, present))
 	placeMoved(a.madeInPresent, made, present)
-	a.oldInBefore = placesOf(len(old), merge.Diff(old, before))
-	a.beforeStays = placesOf(len(before), a.arrivals)
+	a.oldInBefore = merge.PlacesOf(len(old), merge.Diff(old, before))
+	a.beforeStays = merge.PlacesOf(len(before), a.arrivals)
 	return a
-}
-
-// placesOf says where each of the count lines on the old side of hunks is on the new side, or -1.
-func placesOf(count int, hunks []merge.Hunk) []int {
-	places := make([]int, count)
-	shift := 0
-	for i := range places {
-		for len(hunks) > 0 && hunks[0].A+hunks[0].ALen <= i {
-			shift += hunks[0].BLen - hunks[0].ALen
-			hunks = hunks[1:]
-		}
-		places[i] = i + shift
-		if len(hunks) > 0 && hunks[0].A <= i {
-			places[i] = -1
-		}
-	}
-	return places
 }
 
 // placeMoved fills in the place of each line that a diff lost because it changed order with others, if only one place will do.
@@ -215,7 +198,7 @@ func (a alignment) gap(h merge.Hunk) (at int, isGone bool) {
 
 // newLines lists the lines that a change of a text file brings, other than blank ones and conflict markers.
 func newLines(r objects.Reader, from, to objects.Entry) ([]string, error) {
-	texts, isText, err := readTexts(r, from, to)
+	texts, isText, err := merge.ReadTexts(r, from, to)
 	if err != nil || !isText {
 		return nil, err
 	}

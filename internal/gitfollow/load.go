@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/snap/snap/internal/gitmoves"
+	"github.com/snap/snap/merge"
 	"github.com/snap/snap/objects"
 )
 
@@ -133,7 +134,7 @@ func (p *planner) convertLineEnds(c *change) error {
 	if sameContent(onDisk, c.to) || sameContent(onDisk, c.from) {
 		return nil
 	}
-	texts, isText, err := readTexts(p.Store, onDisk, c.from, c.to)
+	texts, isText, err := merge.ReadTexts(p.Store, onDisk, c.from, c.to)
 	if err != nil || !isText {
 		return err
 	}

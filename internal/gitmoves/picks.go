@@ -40,16 +40,16 @@ func (t *tracer) pickedByRebase(ctx context.Context, e entry, earlier []entry) (
 	if err != nil {
 		return Range{}, err
 	}
-	left := len(copies)
+	unpicked := len(copies)
 	for _, done := range earlier[start+1:] {
 		if done.authored == e.authored && done.title() == e.title() {
-			left--
+			unpicked--
 		}
 	}
-	if left < 1 {
+	if unpicked < 1 {
 		return Range{}, nil
 	}
-	return copies[left-1], nil
+	return copies[unpicked-1], nil
 }
 
 // startOfRebase returns the index of the entry that begins a rebase which no later one ends, or -1.
@@ -66,7 +66,7 @@ func startOfRebase(entries []entry) int {
 	return -1
 }
 
-// title is that of the commit which an entry made.
+// title returns the first line of the commit that an entry made.
 func (e entry) title() string {
 	_, _, detail := e.parse()
 	return detail
@@ -75,12 +75,13 @@ func (e entry) title() string {
 // copiesOf lists the other commits among some revisions that have the title and the date of writing of e's, newest first.
 func (t *tracer) copiesOf(ctx context.Context, e entry, revisions ...string) ([]Range, error) {
 	const fields = 4
+	title := e.title()
 	args := []string{"log", "--no-merges", "--since=@" + e.authored + " +0000", "-z", "--format=%H%x00%P%x00%at%x00%s"}
 	out, err := t.checkout.git.Run(ctx, nil, slices.Concat(args, revisions, []string{"--"})...)
 	var copies []Range
 	for f := gitcli.Fields(out); len(f) >= fields; f = f[fields:] {
 		id, parent, authored, subject := f[0], f[1], f[2], f[3]
-		if id != e.id && authored == e.authored && subject == e.title() {
+		if id != e.id && authored == e.authored && subject == title {
 			copies = append(copies, Range{From: parent, To: id})
 		}
 	}

@@ -13,24 +13,25 @@ import (
 // When git takes a span's lines away and brings them back, they are recorded again under that span. An undo takes
 // the later commit out first. Of the earlier one, it must then take out only what had never left.
 
-// carriedPaths has, for each of commits that later ones among them repeat, the paths in which they do.
+// carriedPaths says, for each commit, in which paths a later one repeats it. The commits are newest first.
 // Commits that git brought back in one go are different parts of their span, and do not repeat each other.
 func carriedPaths(g graph.Graph, commits []graph.Commit) (map[objects.ID][]string, error) {
 	byCommit := map[objects.ID][]string{}
-	repeated := map[string][]string{} // By span.
-	inBatch := map[string][]string{}  // Likewise, for the commits of batch.
-	var batch map[objects.ID]bool
+	var series map[objects.ID]bool // The carried commits that came back together with the present one.
+	// These hold each span's carried paths: those in the series, and those in later ones.
+	inSeries := map[string][]string{}
+	repeated := map[string][]string{}
 	for _, c := range commits {
 		if c.Span == nil {
 			continue
 		}
-		if !batch[c.ID] {
-			for span, paths := range inBatch {
+		if !series[c.ID] {
+			for span, paths := range inSeries {
 				repeated[span] = append(repeated[span], paths...)
 			}
-			clear(inBatch)
+			clear(inSeries)
 			var err error
-			batch, err = carriedUpTo(g, c)
+			series, err = carriedUpTo(g, c)
 			if err != nil {
 				return nil, err
 			}
@@ -44,7 +45,7 @@ func carriedPaths(g graph.Graph, commits []graph.Commit) (map[objects.ID][]strin
 			return nil, err
 		}
 		err = objects.EachChange(g.Objects(), before.Files, after.Files, nil, func(change objects.Change) error {
-			inBatch[c.Span.ID] = append(inBatch[c.Span.ID], change.Path)
+			inSeries[c.Span.ID] = append(inSeries[c.Span.ID], change.Path)
 			return nil
 		})
 		if err != nil {
@@ -93,7 +94,7 @@ func (st step) takeOutOf(s objects.ReadWriter, now merge.Result, rules merge.Opt
 }
 
 // withoutRepeatedHunks returns the step with only those hunks of its carried files that are still to be undone.
-// The paths that stay carried are those in which lines cannot tell: binary or missing files, and those with a conflict.
+// A file that is binary, is missing or already has a conflict cannot be compared by line, so it stays in carried.
 func (st step) withoutRepeatedHunks(s objects.ReadWriter, now merge.Result) (_ step, err error) {
 	if len(st.carried) == 0 {
 		return st, nil
@@ -102,12 +103,16 @@ func (st step) withoutRepeatedHunks(s objects.ReadWriter, now merge.Result) (_ s
 	st.carried = nil
 	files := objects.NewEditor(s, st.before.Files)
 	for _, path := range paths {
+		hasConflict := slices.ContainsFunc(now.Conflicts, func(c merge.Conflict) bool { return !c.Key && c.Path == path })
+		if hasConflict {
+			st.carried = append(st.carried, path)
+			continue
+		}
 		file, isText, err := readVersions(s, path, st.before, st.after, now.Snapshot)
 		if err != nil {
 			return step{}, err
 		}
-		hasConflict := slices.ContainsFunc(now.Conflicts, func(c merge.Conflict) bool { return !c.Key && c.Path == path })
-		if !isText || hasConflict {
+		if !isText {
 			st.carried = append(st.carried, path)
 			continue
 		}
